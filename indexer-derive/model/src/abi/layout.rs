@@ -1,0 +1,225 @@
+//! On-chain types with their nested structs spelled out.
+
+use std::collections::BTreeSet;
+
+use super::{Abis, FieldAbi, StructAbi};
+use crate::move_type::{ModuleId, MoveType, StructType};
+use crate::names::excerpt;
+use crate::scanner::MAX_DEPTH;
+use crate::shape::{Scalar, Shape};
+
+/// The key under which a node sends the variant of an enum.
+pub const VARIANT_FIELD: &str = "__variant__";
+
+/// How many types one field may expand to. A few small structs can describe billions.
+const MAX_TYPES_PER_FIELD: usize = 2_000;
+
+/// A field of an event.
+#[derive(Clone, Debug)]
+pub struct EventField {
+    /// Its on-chain name.
+    pub name: String,
+    /// Its Move type, fit to print.
+    pub move_type: String,
+    /// What it holds.
+    pub layout: Layout,
+}
+
+/// An on-chain type, expanded as far as the ABIs at hand allow.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Layout {
+    /// A primitive or a string.
+    Scalar(Scalar),
+    /// `Object<T>`.
+    Object,
+    /// `Option<T>`.
+    Option(Box<Layout>),
+    /// `vector<T>`.
+    Vector(Box<Layout>),
+    /// A struct and its fields, in order of declaration.
+    Struct(StructType, Vec<(String, Layout)>),
+    /// An enum, and the fields of each variant.
+    Enum(StructType, Vec<(String, Vec<(String, Layout)>)>),
+    /// A struct whose declaration is not at hand.
+    Missing(StructType),
+    /// A type without a Rust counterpart, or one past the limits of size and depth.
+    Unsupported,
+}
+
+impl Layout {
+    /// The shape to compare a Rust type with.
+    pub fn shape(&self) -> Shape {
+        let of_struct = |fields: &[(String, Self)]| {
+            Shape::Struct(fields.iter().map(|(name, ty)| (name.clone(), ty.shape())).collect())
+        };
+        match self {
+            Self::Scalar(scalar) => Shape::Scalar(*scalar),
+            Self::Object => of_struct(&[("inner".to_owned(), Self::Scalar(Scalar::Address))]),
+            Self::Option(inner) => Shape::option(inner.shape()),
+            Self::Vector(item) => Shape::vector(item.shape()),
+            Self::Struct(_, fields) => of_struct(fields),
+            Self::Enum(_, variants) => Shape::Enum(
+                variants.iter().map(|(name, fields)| (name.clone(), of_struct(fields))).collect(),
+            ),
+            Self::Missing(_) | Self::Unsupported => Shape::Unknown,
+        }
+    }
+
+    pub(super) fn collect_modules(&self, modules: &mut BTreeSet<ModuleId>) {
+        let (ty, fields): (_, Vec<_>) = match self {
+            Self::Option(inner) | Self::Vector(inner) => return inner.collect_modules(modules),
+            Self::Scalar(_) | Self::Object | Self::Unsupported => return,
+            Self::Struct(ty, fields) => (ty, fields.iter().collect()),
+            Self::Enum(ty, variants) => (ty, variants.iter().flat_map(|(_, f)| f).collect()),
+            Self::Missing(ty) => (ty, Vec::new()),
+        };
+        modules.insert(ty.module.clone());
+        for (_, layout) in fields {
+            layout.collect_modules(modules);
+        }
+    }
+}
+
+pub(super) fn event_fields(abis: &Abis, event: &StructType, abi: &StructAbi) -> Vec<EventField> {
+    let expand = |field: &FieldAbi| EventField {
+        name: field.name.clone(),
+        move_type: excerpt(&field.ty),
+        layout: Expansion { abis, budget: MAX_TYPES_PER_FIELD }.field(field, event, 0),
+    };
+    if abi.variants.is_empty() {
+        return abi.fields.iter().map(expand).collect();
+    }
+
+    // An event that is an enum arrives flat: the name of the variant beside that variant's fields.
+    let mut fields = vec![EventField {
+        name: VARIANT_FIELD.to_owned(),
+        move_type: "0x1::string::String".to_owned(),
+        layout: Layout::Scalar(Scalar::String),
+    }];
+    let declared = || abi.variants.iter().flat_map(|variant| &variant.fields);
+    let mut seen = BTreeSet::new();
+    for first in declared().filter(|field| seen.insert(&field.name)) {
+        let twins: Vec<_> = declared().filter(|other| other.name == first.name).collect();
+        let mut field = expand(first);
+        if twins.iter().any(|twin| twin.ty != first.ty) {
+            field.layout = Layout::Unsupported;
+        }
+        if twins.len() < abi.variants.len() && !matches!(field.layout, Layout::Option(_)) {
+            field.layout = Layout::Option(Box::new(field.layout));
+        }
+        fields.push(field);
+    }
+    fields
+}
+
+struct Expansion<'a> {
+    abis: &'a Abis,
+    budget: usize,
+}
+
+impl Expansion<'_> {
+    fn field(&mut self, field: &FieldAbi, owner: &StructType, depth: usize) -> Layout {
+        match MoveType::parse_field(&field.ty) {
+            Ok(ty) if self.spend(ty.size()) => self.ty(&ty.instantiate(&owner.arguments), depth),
+            _ => Layout::Unsupported,
+        }
+    }
+
+    fn ty(&mut self, ty: &MoveType, depth: usize) -> Layout {
+        // Half the lock's limit, since an enum takes two levels there.
+        if depth >= MAX_DEPTH / 2 - 1 || !self.spend(ty.size()) {
+            return Layout::Unsupported;
+        }
+        match ty {
+            MoveType::Primitive(name) => {
+                Scalar::from_move_name(name).map_or(Layout::Unsupported, Layout::Scalar)
+            }
+            MoveType::Vector(item) => Layout::Vector(Box::new(self.ty(item, depth + 1))),
+            MoveType::Struct(ty) => self.named(ty, depth + 1),
+            MoveType::Parameter(_) => Layout::Unsupported,
+        }
+    }
+
+    fn named(&mut self, ty: &StructType, depth: usize) -> Layout {
+        if ty.is_standard("string", "String") {
+            return Layout::Scalar(Scalar::String);
+        }
+        if ty.is_standard("object", "Object") {
+            return Layout::Object;
+        }
+        if ty.is_standard("option", "Option")
+            && let [inner] = &*ty.arguments
+        {
+            return Layout::Option(Box::new(match self.ty(inner, depth) {
+                // NULL cannot tell `None` from `Some(None)`.
+                Layout::Option(_) => Layout::Unsupported,
+                inner => inner,
+            }));
+        }
+        let Some(declared) = self.abis.declaration(ty) else { return Layout::Missing(ty.clone()) };
+        let mut fields = |fields: &[FieldAbi]| -> Vec<_> {
+            fields.iter().map(|field| (field.name.clone(), self.field(field, ty, depth))).collect()
+        };
+        match &*declared.variants {
+            [] => Layout::Struct(ty.clone(), fields(&declared.fields)),
+            variants => Layout::Enum(
+                ty.clone(),
+                variants.iter().map(|v| (v.name.clone(), fields(&v.fields))).collect(),
+            ),
+        }
+    }
+
+    fn spend(&mut self, types: usize) -> bool {
+        self.budget = self.budget.saturating_sub(types);
+        self.budget > 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::super::read_modules;
+    use super::*;
+
+    fn fields(list: &[(&str, &str)]) -> Value {
+        list.iter().map(|(name, ty)| json!({"name": name, "type": ty})).collect()
+    }
+
+    fn shapes(structs: Value, event: &str) -> Vec<String> {
+        let module = json!({"address": "0xa", "name": "m", "structs": structs});
+        let mut abis = Abis::default();
+        abis.insert(read_modules(&module.to_string()).unwrap().remove(0));
+        let fields = abis.event_fields(&event.parse().unwrap()).unwrap().unwrap();
+        fields.iter().map(|field| format!("{}: {}", field.name, field.layout.shape())).collect()
+    }
+
+    #[test]
+    fn type_arguments_reach_nested_structs() {
+        let event = fields(&[("a", "0xa::m::Box<vector<T0>>"), ("b", "0xb::far::Away")]);
+        let structs = json!([
+            {"name": "E", "generic_type_params": [{}], "fields": event},
+            {"name": "Box", "generic_type_params": [{}], "fields": fields(&[("v", "T0")])},
+        ]);
+        assert_eq!(shapes(structs, "0xa::m::E<u256>"), ["a: { v: Vec<U256> }", "b: _"]);
+    }
+
+    #[test]
+    fn an_enum_event_is_flat_and_optional_where_its_variants_differ() {
+        let structs = json!([{"name": "E", "variants": [
+            {"name": "V1", "fields": fields(&[("a", "u8")])},
+            {"name": "V2", "fields": fields(&[("a", "u8"), ("b", "bool")])},
+        ]}]);
+        assert_eq!(
+            shapes(structs, "0xa::m::E"),
+            ["__variant__: String", "a: u8", "b: Option<bool>"]
+        );
+    }
+
+    #[test]
+    fn a_type_that_holds_itself_ends_in_a_shape_that_the_lock_can_read() {
+        let own = fields(&[("a", "0xa::m::E"), ("b", "0xa::m::E"), ("c", "0xa::m::E")]);
+        let expanded = shapes(json!([{"name": "E", "fields": own}]), "0xa::m::E");
+        assert!(expanded[0]["a: ".len()..].parse::<Shape>().is_ok());
+    }
+}

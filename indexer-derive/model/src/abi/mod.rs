@@ -1,0 +1,156 @@
+//! Move module ABIs: what the chain says that an event holds.
+
+mod layout;
+mod read;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+pub use layout::{EventField, Layout, VARIANT_FIELD};
+pub use read::{AbiError, MAX_ABI_BYTES, read_modules};
+
+use crate::move_type::{ModuleId, MoveType, StructType};
+use crate::names::suggest;
+
+/// The structs of one module. Every name in it is a checked identifier.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Module {
+    /// Its address and name.
+    pub id: ModuleId,
+    /// Its structs and enums.
+    pub structs: Vec<StructAbi>,
+}
+
+/// A struct or an enum, as nodes describe it.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct StructAbi {
+    /// Its name.
+    pub name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    is_event: Option<bool>,
+    #[serde(default)]
+    abilities: Vec<String>,
+    #[serde(default)]
+    generic_type_params: Vec<serde_json::Value>,
+    #[serde(default)]
+    fields: Vec<FieldAbi>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    variants: Vec<VariantAbi>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+struct VariantAbi {
+    name: String,
+    #[serde(default)]
+    fields: Vec<FieldAbi>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+struct FieldAbi {
+    name: String,
+    #[serde(rename = "type")]
+    ty: String,
+}
+
+impl StructAbi {
+    /// Whether the module may emit it. Supra's ABIs do not say, so the abilities must do.
+    pub fn may_be_event(&self) -> bool {
+        let has = |ability| self.abilities.iter().any(|own| own == ability);
+        let storable = has("drop") && has("store");
+        // Events that go through a handle carry no mark even where `is_event` exists.
+        match self.is_event {
+            Some(marked) => marked || (storable && self.name.ends_with("Event")),
+            None => storable,
+        }
+    }
+
+    /// How many type arguments it takes.
+    pub fn type_parameters(&self) -> usize {
+        self.generic_type_params.len()
+    }
+}
+
+/// The modules at hand.
+#[derive(Debug, Default)]
+pub struct Abis {
+    modules: BTreeMap<ModuleId, Module>,
+}
+
+impl Abis {
+    /// Adds a module, in place of any earlier one of its name.
+    pub fn insert(&mut self, module: Module) {
+        self.modules.insert(module.id.clone(), module);
+    }
+
+    /// The module called `id`.
+    pub fn get(&self, id: &ModuleId) -> Option<&Module> {
+        self.modules.get(id)
+    }
+
+    /// All the modules, in order of name.
+    pub fn modules(&self) -> impl Iterator<Item = &Module> {
+        self.modules.values()
+    }
+
+    /// The fields of `event`, or why there is no such event; `None` without its module.
+    pub fn event_fields(&self, event: &StructType) -> Option<Result<Vec<EventField>, String>> {
+        let module = self.get(&event.module)?;
+        let Some(declared) = module.structs.iter().find(|s| s.name == event.name) else {
+            let events = module.structs.iter().filter(|s| s.may_be_event());
+            let help = suggest(&event.name, events.map(|s| &*s.name));
+            return Some(Err(format!("`{}` has no event `{}`; {help}", module.id, event.name)));
+        };
+        let (expected, found) = (declared.type_parameters(), event.arguments.len());
+        if expected != found {
+            let example = match expected {
+                0 => "remove them".to_owned(),
+                _ => {
+                    let arguments = vec!["0x1::supra_coin::SupraCoin"; expected].join(", ");
+                    format!("give each in full, as in `{}<{arguments}>`", event.name)
+                }
+            };
+            let plural = if expected == 1 { "" } else { "s" };
+            return Some(Err(format!(
+                "`{}` takes {expected} type argument{plural} on chain, but has {found} here; {example}",
+                event.name
+            )));
+        }
+        Some(self.check_arguments(event).map(|()| layout::event_fields(self, event, declared)))
+    }
+
+    /// The modules that must be added to see all of `event`.
+    pub fn missing_modules(&self, event: &StructType) -> BTreeSet<ModuleId> {
+        let mut used = self.used_modules(event);
+        used.retain(|module| self.get(module).is_none());
+        used
+    }
+
+    /// The modules that declare `event` and the types of its fields, as far as they can be seen.
+    pub fn used_modules(&self, event: &StructType) -> BTreeSet<ModuleId> {
+        let mut used = BTreeSet::from([event.module.clone()]);
+        for field in self.event_fields(event).and_then(Result::ok).unwrap_or_default() {
+            field.layout.collect_modules(&mut used);
+        }
+        used
+    }
+
+    /// Refuses type arguments that a module at hand does not declare.
+    fn check_arguments(&self, ty: &StructType) -> Result<(), String> {
+        for argument in &ty.arguments {
+            let MoveType::Struct(argument) = argument else { continue };
+            if let Some(module) = self.get(&argument.module)
+                && self.declaration(argument).is_none()
+            {
+                let help = suggest(&argument.name, module.structs.iter().map(|s| &*s.name));
+                return Err(format!("`{}` has no type `{}`; {help}", module.id, argument.name));
+            }
+            self.check_arguments(argument)?;
+        }
+        Ok(())
+    }
+
+    fn declaration(&self, ty: &StructType) -> Option<&StructAbi> {
+        self.get(&ty.module)?.structs.iter().find(|declared| declared.name == ty.name)
+    }
+}

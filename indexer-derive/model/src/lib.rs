@@ -1,0 +1,19 @@
+//! What the macros, the CLI and the library of `supra-indexer` must agree on: how a struct becomes
+//! a table, what `indexer.lock` says, and what an ABI means.
+//!
+//! This crate serves those three alone and has no stable API.
+
+pub mod abi;
+pub mod address;
+pub mod bookkeeping;
+#[cfg(feature = "project")]
+pub mod lock;
+pub mod move_type;
+pub mod names;
+mod scanner;
+pub mod shape;
+#[cfg(feature = "project")]
+pub mod syntax;
+pub mod table;
+
+pub use scanner::SyntaxError;

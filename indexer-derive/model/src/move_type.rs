@@ -1,0 +1,314 @@
+//! Move type names, such as `0x1::coin::Deposit<0x1::supra_coin::SupraCoin>`.
+//!
+//! Nodes and people spell one type in many ways, so types are compared parsed, never as text.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::address::{AddressBook, MoveAddress};
+use crate::names::{excerpt, is_identifier};
+use crate::scanner::{Scanner, SyntaxError};
+
+const PRIMITIVES: [&str; 15] = [
+    "bool", "address", "signer", "u8", "u16", "u32", "u64", "u128", "u256", "i8", "i16", "i32",
+    "i64", "i128", "i256",
+];
+
+/// Any Move type.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum MoveType {
+    /// `bool`, `address` or an integer.
+    Primitive(&'static str),
+    /// `vector<T>`.
+    Vector(Box<MoveType>),
+    /// A struct or an enum.
+    Struct(StructType),
+    /// `T0`, `T1` and so on, which only the fields in an ABI hold.
+    Parameter(usize),
+}
+
+/// A struct or enum type; every event has one.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct StructType {
+    /// Where it is declared.
+    pub module: ModuleId,
+    /// Its name within the module.
+    pub name: String,
+    /// Its type arguments.
+    pub arguments: Vec<MoveType>,
+}
+
+/// `ADDRESS::module`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ModuleId {
+    /// The account that published the module.
+    pub account: Account,
+    /// The module's name.
+    pub name: String,
+}
+
+/// The `ADDRESS` of a type.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Account {
+    /// Written in hex.
+    Literal(MoveAddress),
+    /// To be looked up in an [`AddressBook`]; one that is left out has the unnamed key.
+    Named(String),
+}
+
+/// A named address that `--contract-address` does not give.
+#[derive(Debug, PartialEq, Eq)]
+pub struct UnknownAddress(String);
+
+impl fmt::Display for UnknownAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.as_str() {
+            AddressBook::UNNAMED => write!(f, "has no address; pass `--contract-address 0x…`"),
+            name => {
+                write!(f, "needs the address of `{name}`; pass `--contract-address {name}=0x…`")
+            }
+        }
+    }
+}
+
+impl ModuleId {
+    /// This module with its address spelled out.
+    pub fn resolve(&self, book: &AddressBook) -> Result<Self, UnknownAddress> {
+        let address = match &self.account {
+            Account::Literal(address) => address,
+            Account::Named(name) => book.0.get(name).ok_or_else(|| UnknownAddress(name.clone()))?,
+        };
+        Ok(Self { account: Account::Literal(*address), name: self.name.clone() })
+    }
+
+    fn from_path(path: &[&str]) -> Result<Option<Self>, SyntaxError> {
+        let (account, name) = match *path {
+            [name] => (Account::Named(AddressBook::UNNAMED.to_owned()), name),
+            [account, name] => match account.parse() {
+                Ok(address) => (Account::Literal(address), name),
+                Err(_) if is_identifier(account) => (Account::Named(account.to_owned()), name),
+                Err(error) => return Err(error),
+            },
+            _ => return Ok(None),
+        };
+        Ok(is_identifier(name).then(|| Self { account, name: name.to_owned() }))
+    }
+}
+
+impl StructType {
+    /// This type with every named address spelled out, in its arguments too.
+    pub fn resolve(&self, book: &AddressBook) -> Result<Self, UnknownAddress> {
+        let arguments = self.arguments.iter().map(|argument| argument.resolve(book));
+        Ok(Self {
+            module: self.module.resolve(book)?,
+            name: self.name.clone(),
+            arguments: arguments.collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// Whether this is `0x1::module::name`.
+    pub fn is_standard(&self, module: &str, name: &str) -> bool {
+        self.module.account == Account::Literal(MoveAddress::ONE)
+            && self.module.name == module
+            && self.name == name
+    }
+
+    /// Whether some choice of named addresses makes the two types equal.
+    pub fn may_equal(&self, other: &Self) -> bool {
+        let accounts_may_equal = match (&self.module.account, &other.module.account) {
+            (Account::Literal(a), Account::Literal(b)) => a == b,
+            _ => true,
+        };
+        accounts_may_equal
+            && (&self.module.name, &self.name) == (&other.module.name, &other.name)
+            && self.arguments.len() == other.arguments.len()
+            && self.arguments.iter().zip(&other.arguments).all(|(a, b)| a.may_equal(b))
+    }
+
+    fn scan(scanner: &mut Scanner<'_>, path: &[&str], in_abi: bool) -> Result<Self, SyntaxError> {
+        let invalid = || {
+            let path = excerpt(&path.join("::"));
+            SyntaxError(format!("expected `ADDRESS::module::Name`, found `{path}`"))
+        };
+        let (name, module) = path.split_last().ok_or_else(invalid)?;
+        let module = ModuleId::from_path(module)?.filter(|_| is_identifier(name));
+        let module = module.ok_or_else(invalid)?;
+        let mut arguments = Vec::new();
+        if scanner.eat("<") {
+            arguments = scanner.list(">", |scanner| MoveType::scan(scanner, in_abi))?;
+        }
+        Ok(Self { module, name: (*name).to_owned(), arguments })
+    }
+}
+
+impl MoveType {
+    /// Reads the type of a field in an ABI, which may name type parameters.
+    pub fn parse_field(text: &str) -> Result<Self, SyntaxError> {
+        Scanner::parse(text, |scanner| Self::scan(scanner, true))
+    }
+
+    /// This type with `T0`, `T1` and so on replaced by `arguments`.
+    pub fn instantiate(&self, arguments: &[Self]) -> Self {
+        match self {
+            Self::Parameter(index) => arguments.get(*index).unwrap_or(self).clone(),
+            Self::Vector(item) => Self::Vector(Box::new(item.instantiate(arguments))),
+            Self::Struct(ty) => Self::Struct(StructType {
+                module: ty.module.clone(),
+                name: ty.name.clone(),
+                arguments: ty.arguments.iter().map(|ty| ty.instantiate(arguments)).collect(),
+            }),
+            Self::Primitive(_) => self.clone(),
+        }
+    }
+
+    /// How many types this one is made of, itself included.
+    pub(crate) fn size(&self) -> usize {
+        1 + match self {
+            Self::Vector(item) => item.size(),
+            Self::Struct(ty) => ty.arguments.iter().map(Self::size).sum(),
+            Self::Primitive(_) | Self::Parameter(_) => 0,
+        }
+    }
+
+    fn resolve(&self, book: &AddressBook) -> Result<Self, UnknownAddress> {
+        Ok(match self {
+            Self::Vector(item) => Self::Vector(Box::new(item.resolve(book)?)),
+            Self::Struct(ty) => Self::Struct(ty.resolve(book)?),
+            Self::Primitive(_) | Self::Parameter(_) => self.clone(),
+        })
+    }
+
+    fn may_equal(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Vector(a), Self::Vector(b)) => a.may_equal(b),
+            (Self::Struct(a), Self::Struct(b)) => a.may_equal(b),
+            _ => self == other,
+        }
+    }
+
+    fn scan(scanner: &mut Scanner<'_>, in_abi: bool) -> Result<Self, SyntaxError> {
+        let path = scan_path(scanner)?;
+        let [word] = *path else {
+            return StructType::scan(scanner, &path, in_abi).map(Self::Struct);
+        };
+        if word == "vector" {
+            let item = scanner.argument(|scanner| Self::scan(scanner, in_abi))?;
+            return Ok(Self::Vector(Box::new(item)));
+        }
+        let parameter = word.strip_prefix('T').filter(|_| in_abi).and_then(|n| n.parse().ok());
+        let primitive = PRIMITIVES.into_iter().find(|primitive| *primitive == word);
+        parameter.map(Self::Parameter).or(primitive.map(Self::Primitive)).ok_or_else(|| {
+            SyntaxError(format!(
+                "`{}` is not a type; give type arguments in full, as in `0x1::supra_coin::SupraCoin`",
+                excerpt(word)
+            ))
+        })
+    }
+}
+
+fn scan_path<'a>(scanner: &mut Scanner<'a>) -> Result<Vec<&'a str>, SyntaxError> {
+    let mut path = vec![scanner.word()?];
+    while scanner.eat("::") {
+        path.push(scanner.word()?);
+    }
+    Ok(path)
+}
+
+impl FromStr for StructType {
+    type Err = SyntaxError;
+
+    fn from_str(text: &str) -> Result<Self, SyntaxError> {
+        Scanner::parse(text, |scanner| {
+            let path = scan_path(scanner)?;
+            Self::scan(scanner, &path, false)
+        })
+    }
+}
+
+impl FromStr for ModuleId {
+    type Err = SyntaxError;
+
+    fn from_str(text: &str) -> Result<Self, SyntaxError> {
+        Self::from_path(&Scanner::parse(text, scan_path)?)?.ok_or_else(|| {
+            SyntaxError(format!("expected `ADDRESS::module`, found `{}`", excerpt(text)))
+        })
+    }
+}
+
+impl fmt::Display for Account {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Literal(address) => address.fmt(f),
+            Self::Named(name) => name.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for ModuleId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.account {
+            Account::Named(name) if name == AddressBook::UNNAMED => self.name.fmt(f),
+            account => write!(f, "{account}::{}", self.name),
+        }
+    }
+}
+
+impl fmt::Display for StructType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}::{}", self.module, self.name)?;
+        if self.arguments.is_empty() {
+            return Ok(());
+        }
+        let arguments: Vec<_> = self.arguments.iter().map(ToString::to_string).collect();
+        write!(f, "<{}>", arguments.join(", "))
+    }
+}
+
+impl fmt::Display for MoveType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Primitive(name) => name.fmt(f),
+            Self::Vector(item) => write!(f, "vector<{item}>"),
+            Self::Struct(ty) => ty.fmt(f),
+            Self::Parameter(index) => write!(f, "T{index}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> StructType {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn spelling_does_not_matter() {
+        let typed = format!(" 0X0A::m::E< 0x{:0>64}::c::C,vector <u8> > ", 1);
+        assert_eq!(parse(&typed).to_string(), "0xa::m::E<0x1::c::C, vector<u8>>");
+    }
+
+    #[test]
+    fn names_resolve_inside_arguments_too() {
+        let book = AddressBook::parse(&["0x7".into(), "dex=0x8".into()]).unwrap();
+        let resolved = parse("m::E<vector<dex::c::C>>").resolve(&book).unwrap();
+        assert_eq!(resolved.to_string(), "0x7::m::E<vector<0x8::c::C>>");
+        assert_eq!(parse("m::E<lp::c::C>").resolve(&book), Err(UnknownAddress("lp".into())));
+    }
+
+    #[test]
+    fn malformed_types_are_refused() {
+        let deep = format!("0x1::m::E<{}u8{}>", "vector<".repeat(99), ">".repeat(99));
+        for text in ["", "E", "0x1::m", "0x1:m:E", "0xz::m::E", "a::b::c::D", "m::E<T0>", &deep] {
+            assert!(text.parse::<StructType>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_name_may_stand_for_any_address() {
+        assert!(parse("dex::m::E<0x1::c::C>").may_equal(&parse("0x5::m::E<c::C>")));
+        assert!(!parse("0x4::m::E").may_equal(&parse("0x5::m::E")));
+        assert!(!parse("dex::m::E").may_equal(&parse("dex::m::F")));
+    }
+}

@@ -1,0 +1,166 @@
+//! The options inside `#[supra(...)]`.
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use syn::ext::IdentExt;
+use syn::parse::{ParseStream, Parser};
+use syn::spanned::Spanned;
+use syn::{Attribute, Ident, LitStr, Meta, Token, Type};
+
+use super::{Errors, Name};
+use crate::names::suggest;
+
+/// Where an attribute stands, which decides what it may hold.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Place {
+    Event,
+    EventField,
+    Nested,
+    NestedField,
+    Variant,
+}
+
+impl Place {
+    /// Each option, with an example of it.
+    fn options(self) -> &'static [(&'static str, &'static str)] {
+        const RENAME: (&str, &str) = ("rename", "rename = \"on_chain_name\"");
+        const STORED_AS: (&str, &str) = ("stored_as", "stored_as = u64");
+        match self {
+            Self::Event => &[
+                ("event", "event = \"0x1::coin::CoinDeposit\""),
+                ("table", "table = \"deposits\""),
+                ("index", "index(account, amount)"),
+            ],
+            Self::EventField => {
+                &[("index", "index"), ("column", "column = \"sql_name\""), RENAME, STORED_AS]
+            }
+            Self::NestedField => &[RENAME, STORED_AS],
+            Self::Variant => &[RENAME],
+            Self::Nested => &[],
+        }
+    }
+
+    fn example(self, option: &str) -> Option<&'static str> {
+        self.options().iter().find(|(name, _)| *name == option).map(|(_, example)| *example)
+    }
+
+    fn unknown(self, option: &str) -> String {
+        let help = match self {
+            Self::Nested => "a `MoveStruct` takes options only on its fields and variants".into(),
+            Self::Event if Self::EventField.example(option).is_some() => "put it on a field".into(),
+            Self::EventField if Self::Event.example(option).is_some() => {
+                "put it on the struct".into()
+            }
+            _ => suggest(option, self.options().iter().map(|(name, _)| *name)),
+        };
+        format!("unknown option `{option}` here\nhelp: {help}")
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Options {
+    pub event: Option<Name>,
+    pub table: Option<Name>,
+    pub indexes: Vec<(Span, Vec<Name>)>,
+    pub index: Option<Span>,
+    pub column: Option<Name>,
+    pub rename: Option<Name>,
+    pub stored_as: Option<Type>,
+    /// Whether some option was not understood, so that a missing one may just be misspelt.
+    pub incomplete: bool,
+}
+
+/// Whether `attributes` mark an event struct, under whatever name its derive was imported.
+pub fn names_an_event(attributes: &[Attribute]) -> bool {
+    Options::read(attributes, Place::Event, &mut Errors::default()).event.is_some()
+}
+
+impl Options {
+    pub fn read(attributes: &[Attribute], place: Place, errors: &mut Errors) -> Self {
+        let mut options = Self::default();
+        let known_errors = errors.0.len();
+        for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("supra")) {
+            let Meta::List(list) = &attribute.meta else {
+                errors.add(attribute.path().span(), "expected options, as in `#[supra(...)]`");
+                continue;
+            };
+            // Each option is parsed alone, so that a bad one does not hide the next.
+            let tokens: Vec<_> = list.tokens.clone().into_iter().collect();
+            for option in split_options(&tokens) {
+                let parser = |input: ParseStream<'_>| options.read_one(input, place);
+                errors.take(parser.parse2(option));
+            }
+        }
+        options.incomplete = errors.0.len() > known_errors;
+        options
+    }
+
+    fn read_one(&mut self, input: ParseStream<'_>, place: Place) -> syn::Result<()> {
+        let key = input.call(Ident::parse_any)?;
+        let name = key.to_string();
+        let fail = |message| syn::Error::new(key.span(), message);
+        let example = place.example(&name).ok_or_else(|| fail(place.unknown(&name)))?;
+        match self.read_value(&key, input, place) {
+            Ok(true) if input.is_empty() => Ok(()),
+            Ok(false) => Err(fail(format!("`{name}` is given twice\nhelp: remove one"))),
+            _ => Err(fail(format!("malformed `{name}`\nhelp: write it as `{example}`"))),
+        }
+    }
+
+    /// Returns whether the option was new.
+    fn read_value(
+        &mut self,
+        key: &Ident,
+        input: ParseStream<'_>,
+        place: Place,
+    ) -> syn::Result<bool> {
+        let string = || {
+            input.parse::<Token![=]>()?;
+            input.parse().map(|text: LitStr| Name { text: text.value(), span: text.span() })
+        };
+        Ok(match &*key.to_string() {
+            "event" => set_once(&mut self.event, string()?),
+            "table" => set_once(&mut self.table, string()?),
+            "column" => set_once(&mut self.column, string()?),
+            "rename" => set_once(&mut self.rename, string()?),
+            "stored_as" => {
+                input.parse::<Token![=]>()?;
+                set_once(&mut self.stored_as, input.parse()?)
+            }
+            _ if place == Place::EventField => set_once(&mut self.index, key.span()),
+            _ => {
+                let content;
+                syn::parenthesized!(content in input);
+                let columns = content.parse_terminated(Ident::parse_any, Token![,])?;
+                if columns.is_empty() {
+                    return Err(content.error("an index needs a column"));
+                }
+                self.indexes.push((key.span(), columns.iter().map(Name::from).collect()));
+                true
+            }
+        })
+    }
+}
+
+fn set_once<T>(slot: &mut Option<T>, value: T) -> bool {
+    let is_new = slot.is_none();
+    slot.get_or_insert(value);
+    is_new
+}
+
+/// Splits at the commas that are not between the angle brackets of a type.
+fn split_options(tokens: &[TokenTree]) -> Vec<TokenStream> {
+    let mut depth = 0_usize;
+    let options = tokens.split(|token| {
+        let TokenTree::Punct(punct) = token else { return false };
+        match punct.as_char() {
+            '<' => depth += 1,
+            '>' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        punct.as_char() == ',' && depth == 0
+    });
+    options
+        .filter(|option| !option.is_empty())
+        .map(|option| option.iter().cloned().collect())
+        .collect()
+}

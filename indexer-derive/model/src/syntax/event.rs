@@ -1,0 +1,178 @@
+//! Structs that derive `SupraEvent`.
+
+use heck::ToSnakeCase;
+use proc_macro2::Span;
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Fields, Ident};
+
+use super::attributes::{Options, Place};
+use super::{Errors, Field, Name};
+use crate::move_type::StructType;
+use crate::names::{MAX_SQL_NAME_BYTES, excerpt, is_identifier, suggest};
+use crate::table::{BUILT_IN_COLUMNS, is_reserved_column, is_reserved_table};
+
+/// An event struct. After a mistake it holds what could still be understood.
+pub struct EventStruct {
+    /// Its Rust name.
+    pub ident: Ident,
+    /// The on-chain type, and where it is written.
+    pub event: Option<(StructType, Span)>,
+    /// The name of its table.
+    pub table: Name,
+    /// Whether `table` can be used.
+    pub has_valid_table: bool,
+    /// Its fields.
+    pub fields: Vec<EventField>,
+    /// Its indexes.
+    pub indexes: Vec<Index>,
+}
+
+/// A field, and the column that holds it.
+pub struct EventField {
+    /// The field.
+    pub field: Field,
+    /// The name of the column, unless it was refused.
+    pub column: Option<Name>,
+}
+
+/// An index.
+pub struct Index {
+    /// The names of its columns.
+    pub columns: Vec<String>,
+    /// The option that asks for it.
+    pub span: Span,
+}
+
+impl EventStruct {
+    /// Reads the item under `#[derive(SupraEvent)]`.
+    pub fn read(input: &DeriveInput, errors: &mut Errors) -> Self {
+        let options = Options::read(&input.attrs, Place::Event, errors);
+        let name = Name::from(&input.ident);
+        if !is_identifier(&name.text) {
+            errors.add(name.span, "the name of an event struct must be ASCII");
+        }
+        if options.event.is_none() && !options.incomplete {
+            let example = format!("#[supra(event = \"0x1::module::{}\")]", name.text);
+            errors.add(name.span, format!("which event is this?\nhelp: add `{example}`"));
+        }
+        let table = options.table.unwrap_or(Name { text: name.text.to_snake_case(), ..name });
+        let mut this = Self {
+            ident: input.ident.clone(),
+            event: options.event.and_then(|event| errors.take(parse_event(&event))),
+            has_valid_table: errors.take(check_table(&table)).is_some(),
+            table,
+            fields: Vec::new(),
+            indexes: Vec::new(),
+        };
+
+        let fields = errors.take(named_fields(input)).unwrap_or(&Fields::Unit);
+        for (field, options) in Field::read_all(fields, Place::EventField, errors) {
+            let column = options.column.unwrap_or_else(|| field.rust_name());
+            let column = errors.take(this.check_column(&column)).map(|()| column);
+            if let (Some(span), Some(column)) = (options.index, &column) {
+                this.add_index(vec![column.text.clone()], span, errors);
+            }
+            this.fields.push(EventField { field, column });
+        }
+        for (span, names) in options.indexes {
+            let columns: Vec<_> = names.iter().map(|name| this.find_column(name, errors)).collect();
+            if let Some(columns) = columns.into_iter().collect() {
+                this.add_index(columns, span, errors);
+            }
+        }
+        this
+    }
+
+    /// The fields that have a column, each with that column's name.
+    pub fn columns(&self) -> impl Iterator<Item = (&Field, &Name)> {
+        self.fields.iter().filter_map(|field| Some((&field.field, field.column.as_ref()?)))
+    }
+
+    fn check_column(&self, column: &Name) -> syn::Result<()> {
+        check_sql_name(column, "column")?;
+        let name = &column.text;
+        // SQLite ignores case in names.
+        let problem = if is_reserved_column(name) {
+            "is the name of a built-in column"
+        } else if self.columns().any(|(_, other)| other.text.eq_ignore_ascii_case(name)) {
+            "is the column of another field"
+        } else {
+            return Ok(());
+        };
+        let help = format!("store it under another, as in `#[supra(column = \"event_{name}\")]`");
+        Err(syn::Error::new(column.span, format!("`{name}` {problem}\nhelp: {help}")))
+    }
+
+    /// The column meant by `name`, which is a field's name or a column's.
+    fn find_column(&self, name: &Name, errors: &mut Errors) -> Option<String> {
+        if let Some(field) = self.fields.iter().find(|f| f.field.rust_name().text == name.text) {
+            return field.column.as_ref().map(|column| column.text.clone());
+        }
+        let built_in = BUILT_IN_COLUMNS.iter().map(|(name, _)| *name);
+        let columns: Vec<_> = self.columns().map(|(_, c)| &*c.text).chain(built_in).collect();
+        if columns.contains(&&*name.text) {
+            return Some(name.text.clone());
+        }
+        let help = suggest(&name.text, columns);
+        errors.add(name.span, format!("there is no field `{}` to index\nhelp: {help}", name.text));
+        None
+    }
+
+    fn add_index(&mut self, columns: Vec<String>, span: Span, errors: &mut Errors) {
+        if (1..columns.len()).any(|i| columns[..i].contains(&columns[i])) {
+            errors.add(span, "this index names a column twice\nhelp: remove one");
+        } else if self.indexes.iter().any(|index| index.columns == columns) {
+            errors.add(span, "this index is given twice\nhelp: remove one");
+        } else {
+            self.indexes.push(Index { columns, span });
+        }
+    }
+}
+
+fn named_fields(input: &DeriveInput) -> syn::Result<&Fields> {
+    if let Some(parameter) = input.generics.params.first() {
+        let message = "an event struct cannot be generic\n\
+                       help: put the type arguments in the event's name, \
+                       as in `event = \"0x1::m::Swap<0x1::supra_coin::SupraCoin>\"`";
+        return Err(syn::Error::new(parameter.span(), message));
+    }
+    match &input.data {
+        Data::Struct(data) if !matches!(data.fields, Fields::Unnamed(_)) => Ok(&data.fields),
+        _ => Err(syn::Error::new(
+            input.ident.span(),
+            "an event must be a struct with named fields, which become its columns",
+        )),
+    }
+}
+
+fn parse_event(event: &Name) -> syn::Result<(StructType, Span)> {
+    let help = "write `ADDRESS::module::Name`, where `ADDRESS` is hex, a name, or left out";
+    let fail =
+        |error| syn::Error::new(event.span, format!("bad event type: {error}\nhelp: {help}"));
+    Ok((event.text.parse().map_err(fail)?, event.span))
+}
+
+fn check_table(table: &Name) -> syn::Result<()> {
+    check_sql_name(table, "table")?;
+    if is_reserved_table(&table.text) {
+        let message = format!(
+            "the table name `{}` is reserved for the indexer or the database\n\
+             help: choose another with `#[supra(table = \"...\")]`",
+            table.text
+        );
+        return Err(syn::Error::new(table.span, message));
+    }
+    Ok(())
+}
+
+fn check_sql_name(name: &Name, option: &str) -> syn::Result<()> {
+    let problem = if !is_identifier(&name.text) {
+        format!("must be ASCII letters, digits and `_`, but is `{}`", excerpt(&name.text))
+    } else if name.text.len() > MAX_SQL_NAME_BYTES {
+        format!("has {} bytes, but Postgres keeps only {MAX_SQL_NAME_BYTES}", name.text.len())
+    } else {
+        return Ok(());
+    };
+    let help = format!("choose another with `#[supra({option} = \"...\")]`");
+    Err(syn::Error::new(name.span, format!("the {option} name {problem}\nhelp: {help}")))
+}

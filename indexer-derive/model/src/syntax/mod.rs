@@ -1,0 +1,60 @@
+//! Reads annotated items. The macros and the CLI both go through here, so they cannot disagree.
+//!
+//! Every reader goes on after a mistake and adds it to [`Errors`], so one run reports them all.
+
+mod attributes;
+mod event;
+mod nested;
+mod types;
+
+use std::fmt::Display;
+
+use proc_macro2::Span;
+use syn::Ident;
+use syn::ext::IdentExt;
+
+pub use attributes::names_an_event;
+pub use event::{EventField, EventStruct, Index};
+pub use nested::{Field, NestedType, Variant};
+pub use types::{TypeError, builtin_shape, shape_of, type_arguments};
+
+/// The mistakes found so far.
+#[derive(Default)]
+pub struct Errors(pub Vec<syn::Error>);
+
+impl Errors {
+    /// Notes a mistake at `span`.
+    pub fn add(&mut self, span: Span, message: impl Display) {
+        self.0.push(syn::Error::new(span, message));
+    }
+
+    /// Notes the mistake in `result`, if there is one.
+    pub fn take<T>(&mut self, result: syn::Result<T>) -> Option<T> {
+        result.map_err(|error| self.0.push(error)).ok()
+    }
+}
+
+/// A name, and the place to point at when it is wrong.
+#[derive(Clone, Debug)]
+pub struct Name {
+    /// The name, without any `r#`.
+    pub text: String,
+    /// The identifier or the literal that gave it.
+    pub span: Span,
+}
+
+impl From<&Ident> for Name {
+    fn from(ident: &Ident) -> Self {
+        Self { text: ident.unraw().to_string(), span: ident.span() }
+    }
+}
+
+/// `name` spelled so that Rust takes it as an identifier.
+pub fn rust_identifier(name: &str) -> String {
+    match name {
+        "_" | "self" | "Self" | "super" | "crate" => format!("{name}_"),
+        "gen" | "try" => format!("r#{name}"),
+        _ if syn::parse_str::<Ident>(name).is_err() => format!("r#{name}"),
+        _ => name.to_owned(),
+    }
+}

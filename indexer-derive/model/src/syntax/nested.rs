@@ -1,0 +1,148 @@
+//! Types that derive `MoveStruct`, and the fields that they have in common with events.
+
+use syn::spanned::Spanned;
+use syn::{Attribute, Data, DeriveInput, Fields, Ident, Member, Type};
+
+use super::attributes::{Options, Place};
+use super::types::{TypeError, apparent_shape, declared_shape};
+use super::{Errors, Name};
+use crate::names::{excerpt, is_word};
+use crate::shape::Shape;
+
+/// A struct or an enum inside an event.
+pub enum NestedType {
+    /// A struct's fields.
+    Struct(Vec<Field>),
+    /// An enum's variants.
+    Enum(Vec<Variant>),
+}
+
+/// A variant of an enum.
+pub struct Variant {
+    /// Its Rust name.
+    pub ident: Ident,
+    /// Its on-chain name.
+    pub on_chain: Name,
+    /// Its fields.
+    pub fields: Vec<Field>,
+}
+
+/// A field of an event or of a nested type.
+pub struct Field {
+    /// Its Rust name or position.
+    pub member: Member,
+    /// Its Rust type.
+    pub ty: Type,
+    /// Its doc comments.
+    pub docs: Vec<Attribute>,
+    /// Its on-chain name.
+    pub on_chain: Name,
+    /// The shape that `stored_as` declares.
+    pub declared: Option<Shape>,
+    /// The shape that the text of its type suggests, if it names only built-in types.
+    pub apparent: Option<Shape>,
+    /// False if its type was refused, so that no code should rely on it.
+    pub is_supported: bool,
+}
+
+impl NestedType {
+    /// Reads the item under `#[derive(MoveStruct)]`.
+    pub fn read(input: &DeriveInput, errors: &mut Errors) -> Self {
+        Options::read(&input.attrs, Place::Nested, errors);
+        let read_fields = |fields: &Fields, errors: &mut Errors| {
+            Field::read_all(fields, Place::NestedField, errors)
+                .into_iter()
+                .map(|(f, _)| f)
+                .collect()
+        };
+        match &input.data {
+            Data::Struct(data) => Self::Struct(read_fields(&data.fields, errors)),
+            Data::Enum(data) => {
+                let variant = |variant: &syn::Variant| {
+                    let rename = Options::read(&variant.attrs, Place::Variant, errors).rename;
+                    Variant {
+                        ident: variant.ident.clone(),
+                        on_chain: rename.unwrap_or_else(|| Name::from(&variant.ident)),
+                        fields: read_fields(&variant.fields, errors),
+                    }
+                };
+                let variants: Vec<_> = data.variants.iter().map(variant).collect();
+                check_on_chain_names(variants.iter().map(|variant| &variant.on_chain), errors);
+                Self::Enum(variants)
+            }
+            Data::Union(data) => {
+                errors.add(
+                    data.union_token.span,
+                    "Move has no unions\nhelp: use a struct or an enum",
+                );
+                Self::Struct(Vec::new())
+            }
+        }
+    }
+}
+
+impl Field {
+    pub(super) fn read_all(
+        fields: &Fields,
+        place: Place,
+        errors: &mut Errors,
+    ) -> Vec<(Self, Options)> {
+        let read = |(field, member)| Self::read(field, member, place, errors);
+        let fields: Vec<_> = fields.iter().zip(fields.members()).map(read).collect();
+        check_on_chain_names(fields.iter().map(|(field, _)| &field.on_chain), errors);
+        fields
+    }
+
+    /// Its Rust name, or its position in a tuple.
+    pub fn rust_name(&self) -> Name {
+        member_name(&self.member, &self.ty)
+    }
+
+    fn read(
+        field: &syn::Field,
+        member: Member,
+        place: Place,
+        errors: &mut Errors,
+    ) -> (Self, Options) {
+        let options = Options::read(&field.attrs, place, errors);
+        let (apparent, is_supported) = match apparent_shape(&field.ty) {
+            Ok(shape) => (Some(shape), true),
+            Err(TypeError::Unresolved) => (None, true),
+            Err(TypeError::Unsupported(error)) => {
+                errors.0.push(error);
+                (None, false)
+            }
+        };
+        let field = Self {
+            on_chain: options.rename.clone().unwrap_or_else(|| member_name(&member, &field.ty)),
+            member,
+            ty: field.ty.clone(),
+            docs: field.attrs.iter().filter(|attr| attr.path().is_ident("doc")).cloned().collect(),
+            declared: options.stored_as.as_ref().and_then(|ty| errors.take(declared_shape(ty))),
+            apparent,
+            is_supported,
+        };
+        (field, options)
+    }
+}
+
+fn member_name(member: &Member, ty: &Type) -> Name {
+    match member {
+        Member::Named(ident) => Name::from(ident),
+        Member::Unnamed(position) => Name { text: position.index.to_string(), span: ty.span() },
+    }
+}
+
+fn check_on_chain_names<'a>(names: impl Iterator<Item = &'a Name>, errors: &mut Errors) {
+    let mut seen = Vec::new();
+    for Name { text, span } in names {
+        if !is_word(text) {
+            let help =
+                "give one of ASCII letters, digits and `_` with `#[supra(rename = \"...\")]`";
+            errors.add(*span, format!("`{}` is not a Move name\nhelp: {help}", excerpt(text)));
+        } else if seen.contains(&text) {
+            errors.add(*span, format!("the on-chain `{text}` is read twice\nhelp: remove one"));
+        }
+        seen.push(text);
+    }
+}

@@ -1,0 +1,104 @@
+//! What can be told of a field's shape from the text of its type.
+
+use syn::spanned::Spanned;
+use syn::{GenericArgument, Path, PathArguments, Type};
+
+use crate::shape::{Scalar, Shape};
+
+const SUPPORTED: &str = "use `bool`, an integer, `U256`, `Address`, `String`, `Json`, a type that \
+                         derives `MoveStruct`, or an `Option` or `Vec` of one";
+
+/// Why a type has no shape.
+pub enum TypeError {
+    /// It can never be a field.
+    Unsupported(syn::Error),
+    /// Its text does not say. The compiler's traits can still tell.
+    Unresolved,
+}
+
+type Resolve<'a> = dyn FnMut(&Path) -> Result<Shape, TypeError> + 'a;
+
+/// The shape of `ty`, with `resolve` to look up the names in it.
+pub fn shape_of(ty: &Type, resolve: &mut Resolve<'_>) -> Result<Shape, TypeError> {
+    match ty {
+        Type::Group(group) => shape_of(&group.elem, resolve),
+        Type::Paren(paren) => shape_of(&paren.elem, resolve),
+        Type::Array(array) => shape_of(&array.elem, resolve).map(Shape::vector),
+        Type::Path(path) if path.qself.is_none() => resolve(&path.path),
+        Type::Path(_) | Type::Macro(_) => Err(TypeError::Unresolved),
+        _ => Err(unsupported(ty, "this type is not supported in an event", SUPPORTED)),
+    }
+}
+
+/// The type arguments of the last segment of `path`.
+pub fn type_arguments(path: &Path) -> Vec<&Type> {
+    let arguments = match path.segments.last().map(|segment| &segment.arguments) {
+        Some(PathArguments::AngleBracketed(brackets)) => brackets.args.iter(),
+        _ => return Vec::new(),
+    };
+    let types = arguments.filter_map(|argument| match argument {
+        GenericArgument::Type(ty) => Some(ty),
+        _ => None,
+    });
+    types.collect()
+}
+
+/// The shape of `path` if it is the standard or SDK type called `name`.
+pub fn builtin_shape(
+    name: &str,
+    path: &Path,
+    resolve: &mut Resolve<'_>,
+) -> Result<Shape, TypeError> {
+    match (name, &*type_arguments(path)) {
+        ("Option", [inner]) => match shape_of(inner, resolve)? {
+            Shape::Option(_) => Err(unsupported(
+                path,
+                "NULL cannot tell `None` from `Some(None)`",
+                "use `Option<Json>`",
+            )),
+            inner => Ok(Shape::option(inner)),
+        },
+        ("Vec", [item]) => shape_of(item, resolve).map(Shape::vector),
+        ("Json", []) => Ok(Shape::Json),
+        ("f32" | "f64" | "usize" | "isize" | "i128" | "char" | "str", [])
+        | ("HashMap" | "BTreeMap" | "HashSet" | "BTreeSet" | "Box" | "Rc" | "Arc", [_, ..]) => {
+            Err(unsupported(path, &format!("`{name}` is not supported in an event"), SUPPORTED))
+        }
+        (_, []) => Scalar::from_rust_name(name).map(Shape::Scalar).ok_or(TypeError::Unresolved),
+        _ => Err(TypeError::Unresolved),
+    }
+}
+
+/// The shape of `ty` if every name in it means what it usually does.
+pub(super) fn apparent_shape(ty: &Type) -> Result<Shape, TypeError> {
+    fn resolve(path: &Path) -> Result<Shape, TypeError> {
+        let name = path.segments.last().ok_or(TypeError::Unresolved)?.ident.to_string();
+        builtin_shape(&name, path, &mut resolve)
+    }
+    shape_of(ty, &mut resolve)
+}
+
+/// The shape that `stored_as = ty` declares. There `Json` stands for any type stored as JSON.
+pub(super) fn declared_shape(ty: &Type) -> syn::Result<Shape> {
+    fn loosen(shape: &Shape) -> Shape {
+        match shape {
+            Shape::Json => Shape::Unknown,
+            Shape::Option(inner) => Shape::option(loosen(inner.get())),
+            Shape::Vector(item) => Shape::vector(loosen(item.get())),
+            _ => shape.clone(),
+        }
+    }
+    match apparent_shape(ty) {
+        Ok(shape) => Ok(loosen(&shape)),
+        Err(TypeError::Unsupported(error)) => Err(error),
+        Err(TypeError::Unresolved) => Err(syn::Error::new(
+            ty.span(),
+            "`stored_as` takes only built-in types\n\
+             help: write one such as `u64` or `Option<Address>`, or `Json` for a struct",
+        )),
+    }
+}
+
+fn unsupported(at: impl Spanned, problem: &str, help: &str) -> TypeError {
+    TypeError::Unsupported(syn::Error::new(at.span(), format!("{problem}\nhelp: {help}")))
+}

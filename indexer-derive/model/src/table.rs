@@ -1,0 +1,206 @@
+//! Event tables, and their column types on each database.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use crate::move_type::StructType;
+use crate::names::{MAX_SQL_NAME_BYTES, stable_hash};
+use crate::shape::{Scalar, Shape};
+
+/// The columns that every event table starts with.
+pub const BUILT_IN_COLUMNS: [(&str, ColumnType); 3] = [
+    ("block_height", ColumnType::BigInt),
+    ("event_index", ColumnType::BigInt),
+    ("tx_hash", ColumnType::Text),
+];
+
+/// The primary key of every event table.
+pub const KEY_COLUMNS: [&str; 2] = ["block_height", "event_index"];
+
+/// The most columns that Diesel takes by default.
+pub const DEFAULT_MAX_COLUMNS: usize = 32;
+
+/// The most columns that Diesel takes with [`WIDE_TABLES_FEATURE`].
+pub const WIDE_MAX_COLUMNS: usize = 64;
+
+/// The feature of `supra-indexer` that raises the column limit.
+pub const WIDE_TABLES_FEATURE: &str = "64-column-tables";
+
+/// Postgres refuses B-tree entries of about 2,700 bytes. The rest is room for the other columns.
+pub const MAX_INDEXED_BYTES: usize = 2_000;
+
+/// Whether a column may not be called `name`: it is built in, or Postgres keeps it for itself.
+pub fn is_reserved_column(name: &str) -> bool {
+    let others = ["block_time", "tx_sender", "tableoid", "xmin", "xmax", "cmin", "cmax", "ctid"];
+    let mut reserved = BUILT_IN_COLUMNS.iter().map(|(name, _)| *name).chain(others);
+    reserved.any(|reserved| reserved.eq_ignore_ascii_case(name))
+}
+
+/// Whether a table may not be called `name`: the library or a database keeps it for itself.
+pub fn is_reserved_table(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["block_heights", "ingestion_errors"].contains(&&*name)
+        || ["sqlite_", "pg_", "__"].iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// A kind of database.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Backend {
+    /// PostgreSQL.
+    Postgres,
+    /// SQLite.
+    Sqlite,
+}
+
+impl Backend {
+    /// Both of them.
+    pub const ALL: [Self; 2] = [Self::Postgres, Self::Sqlite];
+}
+
+/// The name of its folder under `migrations/`, and of its cargo feature.
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Postgres => "postgres",
+            Self::Sqlite => "sqlite",
+        })
+    }
+}
+
+/// How a value is held in a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum ColumnType {
+    Bool,
+    SmallInt,
+    Integer,
+    BigInt,
+    U64,
+    U128,
+    U256,
+    Text,
+    Bytes,
+    Json,
+}
+
+impl ColumnType {
+    /// Its SQL name, spelled as the database's catalogue reports it.
+    pub fn sql(self, backend: Backend) -> &'static str {
+        // On SQLite any declared numeric type would round our wide integers to floats.
+        let (postgres, sqlite) = match self {
+            Self::Bool => ("boolean", "integer"),
+            Self::SmallInt => ("smallint", "integer"),
+            Self::Integer => ("integer", "integer"),
+            Self::BigInt => ("bigint", "bigint"),
+            Self::U64 => ("numeric(20,0)", ""),
+            Self::U128 => ("numeric(39,0)", ""),
+            Self::U256 => ("numeric(78,0)", ""),
+            Self::Text => ("text", "text"),
+            Self::Bytes => ("bytea", "blob"),
+            Self::Json => ("jsonb", "text"),
+        };
+        match backend {
+            Backend::Postgres => postgres,
+            Backend::Sqlite => sqlite,
+        }
+    }
+}
+
+/// The table of one event struct.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    /// Its SQL name.
+    pub name: String,
+    /// The name of the struct that defines it.
+    pub rust_struct: String,
+    /// The event that fills it.
+    pub event: StructType,
+    /// Its columns after the built-in ones.
+    pub columns: Vec<Column>,
+    /// The columns of each of its indexes.
+    pub indexes: BTreeSet<Vec<String>>,
+}
+
+/// A column that holds a field of the event.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    /// Its SQL name.
+    pub name: String,
+    /// The field's on-chain name, which identifies the column across renames.
+    pub field: String,
+    /// The shape of the Rust field.
+    pub shape: Shape,
+}
+
+impl Table {
+    /// The column called `name`.
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+
+    /// The column that holds the on-chain `field`.
+    pub fn column_of(&self, field: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.field == field)
+    }
+
+    /// The SQL name of the primary key.
+    pub fn key_name(&self) -> String {
+        derived_name(&[&self.name], "pkey")
+    }
+
+    /// The SQL name of the index on `columns`.
+    pub fn index_name(&self, columns: &[String]) -> String {
+        let parts: Vec<&str> = [&self.name].into_iter().chain(columns).map(|s| &**s).collect();
+        derived_name(&parts, "idx")
+    }
+
+    /// How the index on `columns` copes with long values.
+    pub fn index_kind(&self, columns: &[String]) -> IndexKind {
+        let shapes = columns.iter().filter_map(|name| Some(&self.column(name)?.shape));
+        IndexKind::of(columns.len(), shapes)
+    }
+}
+
+/// How an index copes with long values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IndexKind {
+    /// A B-tree over values that are always short.
+    Bounded,
+    /// An index on one string. On Postgres it is a radix tree, which holds any length.
+    AnyString,
+    /// A B-tree whose entries must stay within [`MAX_INDEXED_BYTES`].
+    Limited,
+}
+
+impl IndexKind {
+    /// The kind for an index of `width` columns, of which those with a field have `shapes`.
+    pub fn of<'a>(width: usize, mut shapes: impl Iterator<Item = &'a Shape>) -> Self {
+        match shapes.find(|shape| shape.is_unbounded()).map(Shape::required) {
+            None => Self::Bounded,
+            Some(Shape::Scalar(Scalar::String)) if width == 1 => Self::AnyString,
+            Some(_) => Self::Limited,
+        }
+    }
+}
+
+/// The hash keeps `a_b(c)` apart from `a(b_c)`, and long names apart once they are cut.
+fn derived_name(parts: &[&str], kind: &str) -> String {
+    let suffix = format!("_{kind}_{:08x}", stable_hash(&parts.join(",")) as u32);
+    let stem: String = parts.join("_").chars().take(MAX_SQL_NAME_BYTES - suffix.len()).collect();
+    stem + &suffix
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn derived_names_fit_postgres_and_stay_apart() {
+        let long = "t".repeat(MAX_SQL_NAME_BYTES);
+        let names = [[&*long, "a"], [&*long, "b"], ["a_b", "c"], ["a", "b_c"]]
+            .map(|parts| derived_name(&parts, "idx"));
+        assert!(names.iter().all(|name| name.len() <= MAX_SQL_NAME_BYTES));
+        assert_eq!(BTreeSet::from(names).len(), 4);
+    }
+}
