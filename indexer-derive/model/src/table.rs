@@ -5,7 +5,7 @@ use std::fmt;
 
 use crate::move_type::StructType;
 use crate::names::{MAX_SQL_NAME_BYTES, stable_hash};
-use crate::shape::{Scalar, Shape};
+use crate::shape::{Against, Scalar, Shape, compare};
 
 /// The columns that every event table starts with.
 pub const BUILT_IN_COLUMNS: [(&str, ColumnType); 3] = [
@@ -131,6 +131,15 @@ pub struct Column {
     pub field: String,
     /// The shape of the Rust field.
     pub shape: Shape,
+}
+
+impl Column {
+    /// Whether the values stored in this column are still right for a field of the shape `new`.
+    pub fn keeps_rows_as(&self, new: &Shape) -> bool {
+        self.shape.column_type() == new.column_type()
+            && (new.is_optional() || !self.shape.is_optional())
+            && compare(&self.name, new, &self.shape, Against::StoredRows).is_empty()
+    }
 }
 
 impl Table {

@@ -65,6 +65,11 @@ impl StructAbi {
         }
     }
 
+    /// Whether the ABI itself says that it is an event.
+    pub fn is_marked_as_event(&self) -> bool {
+        self.is_event == Some(true)
+    }
+
     /// How many type arguments it takes.
     pub fn type_parameters(&self) -> usize {
         self.generic_type_params.len()
@@ -126,9 +131,13 @@ impl Abis {
         used
     }
 
-    /// The modules that declare `event` and the types of its fields, as far as they can be seen.
+    /// The modules that declare `event`, its arguments and its fields' types, as far as is known.
     pub fn used_modules(&self, event: &StructType) -> BTreeSet<ModuleId> {
-        let mut used = BTreeSet::from([event.module.clone()]);
+        let arguments = event.arguments.iter().filter_map(|argument| match argument {
+            MoveType::Struct(argument) => Some(&argument.module),
+            _ => None,
+        });
+        let mut used: BTreeSet<_> = arguments.chain([&event.module]).cloned().collect();
         for field in self.event_fields(event).and_then(Result::ok).unwrap_or_default() {
             field.layout.collect_modules(&mut used);
         }

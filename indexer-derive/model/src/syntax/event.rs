@@ -21,6 +21,8 @@ pub struct EventStruct {
     pub table: Name,
     /// Whether `table` can be used.
     pub has_valid_table: bool,
+    /// Whether the item is a plain struct with named fields, as it must be.
+    pub is_struct: bool,
     /// Its fields.
     pub fields: Vec<EventField>,
     /// Its indexes.
@@ -56,16 +58,18 @@ impl EventStruct {
             errors.add(name.span, format!("which event is this?\nhelp: add `{example}`"));
         }
         let table = options.table.unwrap_or(Name { text: name.text.to_snake_case(), ..name });
+        let fields = errors.take(named_fields(input));
         let mut this = Self {
             ident: input.ident.clone(),
             event: options.event.and_then(|event| errors.take(parse_event(&event))),
             has_valid_table: errors.take(check_table(&table)).is_some(),
             table,
+            is_struct: fields.is_some(),
             fields: Vec::new(),
             indexes: Vec::new(),
         };
 
-        let fields = errors.take(named_fields(input)).unwrap_or(&Fields::Unit);
+        let fields = fields.unwrap_or(&Fields::Unit);
         for (field, options) in Field::read_all(fields, Place::EventField, errors) {
             let column = options.column.unwrap_or_else(|| field.rust_name());
             let column = errors.take(this.check_column(&column)).map(|()| column);

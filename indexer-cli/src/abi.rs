@@ -1,0 +1,147 @@
+//! Getting ABIs from files or a node, and saving them in the project.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use supra_indexer::__private::AbiClient;
+use supra_indexer::IndexerConfig;
+use supra_indexer_model::abi::{Abis, MAX_ABI_BYTES, Module, read_modules};
+use supra_indexer_model::address::AddressBook;
+use supra_indexer_model::lock::abi_path;
+use supra_indexer_model::move_type::{Account, ModuleId, StructType};
+use tokio::runtime::{Builder, Runtime};
+
+use crate::args::Source;
+use crate::project::Project;
+use crate::{migrate, scan};
+
+pub(crate) fn pull(mut project: Project, source: &Source) -> Result<()> {
+    let found = scan::events(&project)?;
+    ensure!(
+        !found.is_empty(),
+        "no struct here has `#[derive(SupraEvent)]`\nhelp: add one with `supra-indexer add`"
+    );
+    let mut library = Library::open(source, &project)?;
+    let (mut events, mut missing) = (Vec::new(), Vec::new());
+    for event in found.iter().map(|found| &found.table.event) {
+        match library.module(&event.module) {
+            Ok(_) => events.push(library.resolve(event)?),
+            Err(error) => missing.push(error),
+        }
+    }
+    // Files may well hold only some of the modules, but a node has them all.
+    if !missing.is_empty() && (events.is_empty() || library.node.is_some()) {
+        return Err(missing.remove(0));
+    }
+    missing.iter().for_each(|error| {
+        eprintln!("warning: {}", error.to_string().lines().next().unwrap_or_default())
+    });
+    library.complete(&events);
+    library.save(&mut project, &events);
+    if !project.has_lock() {
+        migrate::adopt(&mut project)?;
+    }
+    project.save_and_report()
+}
+
+/// The ABIs within reach: those of the given files, and then those of the given node.
+pub(crate) struct Library {
+    pub abis: Abis,
+    addresses: AddressBook,
+    /// Declared first, since it must go before its runtime does.
+    node: Option<(AbiClient, Runtime)>,
+}
+
+impl Library {
+    pub fn open(source: &Source, project: &Project) -> Result<Self> {
+        let has_node = source.network.is_some() || !source.rpc_url.is_empty();
+        let mut abis = Abis::default();
+        if !has_node {
+            ensure!(
+                !source.files.is_empty() || !project.lock.abis.is_empty(),
+                "there is nowhere to get ABIs from\nhelp: pass `--network mainnet`, `--rpc-url URL` or `--abi FILE`"
+            );
+            for module in &project.lock.abis {
+                // One that is damaged may be the very one that the files replace.
+                let _ = project.lock.load_abi(project.files.root(), module, &mut abis);
+            }
+        }
+        for path in &source.files {
+            let modules =
+                read_file(path).with_context(|| format!("cannot use {}", path.display()))?;
+            modules.into_iter().for_each(|module| abis.insert(module));
+        }
+        let mut addresses = project.lock.addresses.clone();
+        addresses.0.extend(
+            AddressBook::parse(&source.contract_addresses).context("bad `--contract-address`")?.0,
+        );
+        Ok(Self { abis, addresses, node: has_node.then(|| connect(source)).transpose()? })
+    }
+
+    /// The module called `id`. An address that is only named may be learnt from the files.
+    pub fn module(&mut self, id: &ModuleId) -> Result<&Module> {
+        let mut namesakes = self.abis.modules().filter(|module| module.id.name == id.name);
+        if let (Account::Named(name), Some(only), None) =
+            (&id.account, namesakes.next(), namesakes.next())
+            && let Account::Literal(address) = only.id.account
+        {
+            self.addresses.0.entry(name.clone()).or_insert(address);
+        }
+        drop(namesakes);
+        let id = id.resolve(&self.addresses).map_err(|unknown| anyhow!("`{id}` {unknown}"))?;
+        if let (None, Some((node, runtime))) = (self.abis.get(&id), &self.node) {
+            self.abis.insert(runtime.block_on(node.module(&id))?);
+        }
+        self.abis.get(&id).with_context(|| {
+            let known: Vec<_> = self.abis.modules().map(|module| module.id.to_string()).collect();
+            let help = supra_indexer_model::names::suggest(&id.to_string(), known.iter().map(String::as_str));
+            format!("no ABI is given for `{id}`\nhelp: {help}\nhelp: or pass its file with `--abi`, or a node with `--network`")
+        })
+    }
+
+    pub fn resolve(&self, event: &StructType) -> Result<StructType> {
+        event.resolve(&self.addresses).map_err(|unknown| anyhow!("`{event}` {unknown}"))
+    }
+
+    /// Fetches what the node has of the modules that the fields of `events` use.
+    pub fn complete(&mut self, events: &[StructType]) {
+        if let Some((node, runtime)) = &self.node {
+            runtime.block_on(node.complete(&mut self.abis, events));
+        }
+    }
+
+    /// Adds the ABIs that `events` use to the project's pending writes, and to its lock.
+    pub fn save(&self, project: &mut Project, events: &[StructType]) {
+        let used = events.iter().flat_map(|event| self.abis.used_modules(event));
+        for module in used.filter_map(|id| self.abis.get(&id)) {
+            project.files.write(abi_path(&module.id), module.to_json());
+            project.lock.abis.insert(module.id.clone());
+        }
+        project.lock.addresses = self.addresses.clone();
+    }
+}
+
+fn read_file(path: &Path) -> Result<Vec<Module>> {
+    let mut text = String::new();
+    File::open(path)?.take(MAX_ABI_BYTES as u64 + 1).read_to_string(&mut text)?;
+    let modules = read_modules(&text)?;
+    if modules.is_empty() {
+        bail!("it holds no ABI");
+    }
+    Ok(modules)
+}
+
+fn connect(source: &Source) -> Result<(AbiClient, Runtime)> {
+    let mut config = source.rpc_url.iter().fold(IndexerConfig::new(), IndexerConfig::rpc_url);
+    config = source.network.into_iter().fold(config, IndexerConfig::network);
+    for header in &source.headers {
+        let (name, value) = header
+            .split_once(':')
+            .context("a `--header` is malformed\nhelp: write `Name: value`")?;
+        config = config.header(name, value);
+    }
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    Ok((runtime.block_on(AbiClient::connect(config))?, runtime))
+}

@@ -1,0 +1,124 @@
+//! The command line. The doc comments here are its `--help`.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use clap_complete::Shell;
+use supra_indexer::Network;
+
+/// Scaffolds indexers, saves ABIs and generates migrations. It never opens a database.
+#[derive(Parser)]
+#[command(name = "supra-indexer", version)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Create a project that indexes some events
+    New {
+        /// The folder to create, which also names the package
+        dir: PathBuf,
+        /// ADDRESS::module::Name, or ADDRESS::module for all its events
+        #[arg(long = "event", value_name = "TYPE", required = true, num_args = 1..)]
+        events: Vec<String>,
+        #[command(flatten)]
+        source: Source,
+        /// Where the project gets supra-indexer [default: where this command came from]
+        #[arg(long, value_name = "PATH_OR_GIT_URL")]
+        sdk: Option<String>,
+    },
+    /// Add events to this project, with their ABIs and a migration
+    Add {
+        /// ADDRESS::module::Name, or ADDRESS::module for all its events
+        #[arg(value_name = "TYPE", required = true)]
+        events: Vec<String>,
+        #[command(flatten)]
+        source: Source,
+    },
+    /// Work with the saved ABIs
+    #[command(subcommand)]
+    Abi(AbiCommand),
+    /// Work with the migrations
+    #[command(subcommand)]
+    Migrate(MigrateCommand),
+    /// Print the completion script for a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum AbiCommand {
+    /// Save the ABIs of this crate's events, so that every build checks the structs against them
+    Pull {
+        #[command(flatten)]
+        source: Source,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum MigrateCommand {
+    /// Write a migration for what the structs have changed since indexer.lock
+    Generate {
+        /// What the migration does, such as init or add_fee
+        name: String,
+        #[command(flatten)]
+        permissions: Permissions,
+    },
+    /// Write an empty migration, for tables of your own
+    New {
+        /// What the migration does
+        name: String,
+    },
+    /// Exit with status 1, and show the changes, if `generate` would write anything
+    Check,
+}
+
+#[derive(Clone, Copy, Default, clap::Args)]
+pub(crate) struct Permissions {
+    /// Drop the tables and columns that no struct has any more, with their data
+    #[arg(long)]
+    pub allow_drop: bool,
+    /// Empty and index again each table whose stored rows no longer fit its struct
+    #[arg(long)]
+    pub reindex: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Where ABIs come from")]
+pub(crate) struct Source {
+    /// The chain
+    #[arg(long, default_value = "supra", ignore_case = true)]
+    pub chain: Chain,
+    /// A file with a module's ABI, a node's reply for one, or an array of either; may be repeated
+    #[arg(long = "abi", value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The public node of mainnet, testnet or devnet
+    #[arg(long, env = "INDEXER_NETWORK")]
+    pub network: Option<Network>,
+    /// The node at this URL
+    #[arg(
+        long,
+        value_name = "URL",
+        env = "INDEXER_RPC_URL",
+        hide_env_values = true,
+        value_delimiter = ','
+    )]
+    pub rpc_url: Vec<String>,
+    /// Send this header to the node; may be repeated
+    #[arg(long = "header", value_name = "NAME: VALUE", value_delimiter = '\n')]
+    #[arg(env = "INDEXER_HEADER", hide_env_values = true)]
+    pub headers: Vec<String>,
+    /// The address of types that leave theirs out, or of a name; may be repeated
+    #[arg(long = "contract-address", value_name = "[NAME=]0x…", value_delimiter = ',')]
+    #[arg(env = "INDEXER_CONTRACT_ADDRESS")]
+    pub contract_addresses: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Chain {
+    Supra,
+}

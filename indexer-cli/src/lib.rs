@@ -1,0 +1,58 @@
+//! The `supra-indexer` command. This library is its inside, and has no stable API.
+
+/// Prints a line. Unlike `println!`, it does not panic when the reader has gone.
+macro_rules! say {
+    ($($message:tt)*) => {{
+        use std::io::Write;
+        let _ = writeln!(std::io::stdout(), $($message)*);
+    }};
+}
+
+mod abi;
+mod args;
+mod files;
+mod migrate;
+mod project;
+mod scaffold;
+mod scan;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use supra_indexer_model::names::printable;
+
+use args::{AbiCommand, Args, Command, MigrateCommand};
+use project::Project;
+
+/// Runs the command line, and returns the exit status.
+pub fn main() -> ExitCode {
+    match run(Args::parse().command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let lines: Vec<_> = format!("{error:#}").lines().map(printable).collect();
+            eprintln!("error: {}", lines.join("\n"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::New { dir, events, source, sdk } => {
+            scaffold::new(&dir, &events, &source, sdk.as_deref())
+        }
+        Command::Add { events, source } => scaffold::add(Project::open()?, &events, &source),
+        Command::Abi(AbiCommand::Pull { source }) => abi::pull(Project::open()?, &source),
+        Command::Migrate(MigrateCommand::Generate { name, permissions }) => {
+            migrate::generate(Project::open()?, &name, permissions)
+        }
+        Command::Migrate(MigrateCommand::New { name }) => migrate::new(Project::open()?, &name),
+        Command::Migrate(MigrateCommand::Check) => migrate::check(Project::open()?),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), "supra-indexer", &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! `migrate generate`, `migrate new` and `migrate check`.
+
+mod diff;
+mod history;
+mod sql;
+
+use anyhow::{Result, bail, ensure};
+use supra_indexer_model::bookkeeping;
+use supra_indexer_model::lock::FILE_NAME;
+use supra_indexer_model::table::{Backend, IndexKind, MAX_INDEXED_BYTES, Table};
+
+use diff::{Diff, Misfit, Tables};
+pub(crate) use history::adopt;
+
+use crate::args::Permissions;
+use crate::project::Project;
+use crate::scan;
+
+pub(crate) fn generate(mut project: Project, name: &str, permissions: Permissions) -> Result<()> {
+    let tables = scan::events(&project)?.into_iter().map(|found| found.table);
+    stage(&mut project, tables.collect(), name, permissions)?;
+    project.save_and_report()
+}
+
+/// Adds a migration from the lock's tables to `tables` to the project's pending writes.
+pub(crate) fn stage(
+    project: &mut Project,
+    tables: Vec<Table>,
+    name: &str,
+    permissions: Permissions,
+) -> Result<()> {
+    let name = history::check_name(name)?;
+    ensure!(
+        !tables.is_empty() || project.has_lock(),
+        "no struct here has `#[derive(SupraEvent)]`\n\
+         help: add one, or run `supra-indexer migrate new {name}` for a table of your own"
+    );
+    let new_databases = adopt(project)?;
+    let (old, new, none) =
+        (std::mem::take(&mut project.lock.tables), by_name(tables), Tables::new());
+    let diff = Diff::between(&old, &new);
+    check_permissions(&diff, &name, permissions)?;
+
+    let scripts = |backend: &Backend| {
+        let old = if new_databases.contains(backend) { &none } else { &old };
+        let diff = Diff::between(old, &new);
+        let (mut up, down) =
+            (sql::script(&diff, *backend), sql::script(&diff.reversed(), *backend));
+        if old.is_empty() && !up.is_empty() {
+            up += "\n-- The indexer's own tables. It would create them itself, but later migrations need them.\n";
+            up += &format!("{}\n", bookkeeping::CREATE_TABLES);
+        }
+        (!up.is_empty()).then_some((*backend, up, down))
+    };
+    let scripts = project.databases.iter().filter_map(scripts).collect();
+    history::add(project, &name, scripts)?;
+    project.lock.databases = project.databases.clone();
+
+    diff.describe().iter().for_each(|change| say!("- {change}"));
+    warn_of_limited_indexes(&old, &new);
+    project.lock.tables = new.clone();
+    Ok(())
+}
+
+pub(crate) fn new(mut project: Project, name: &str) -> Result<()> {
+    let name = history::check_name(name)?;
+    // A database that lacks the event tables must get those first.
+    let lacking = adopt(&mut project)?;
+    ensure!(
+        lacking.is_empty(),
+        "a database was added in Cargo.toml\nhelp: run `supra-indexer migrate generate NAME` first"
+    );
+    let scripts = project.databases.iter().map(|backend| {
+        (
+            *backend,
+            format!("-- Your SQL for {backend} goes here.\n"),
+            "-- This must undo up.sql.\n".to_owned(),
+        )
+    });
+    let scripts = scripts.collect();
+    history::add(&mut project, &name, scripts)?;
+    project.save_and_report()
+}
+
+pub(crate) fn check(mut project: Project) -> Result<()> {
+    let tables = by_name(scan::events(&project)?.into_iter().map(|found| found.table).collect());
+    let before = project.lock.clone();
+    adopt(&mut project)?;
+    let mut changes = Diff::between(&before.tables, &tables).describe();
+    let adopted = project
+        .lock
+        .migrations
+        .iter()
+        .filter(|(name, backends)| before.migrations.get(*name) != Some(backends));
+    changes.extend(adopted.map(|(name, _)| format!("list the migration {name} in {FILE_NAME}")));
+    if project.has_lock() {
+        let toggled = before.databases.symmetric_difference(&project.databases);
+        changes.extend(
+            toggled.map(|backend| format!("follow Cargo.toml on whether to migrate {backend}")),
+        );
+    }
+    if !changes.is_empty() {
+        bail!(
+            "the migrations are behind:\n  - {}\nhelp: run `supra-indexer migrate generate NAME`",
+            changes.join("\n  - ")
+        );
+    }
+    say!("The structs, {FILE_NAME} and the migrations agree.");
+    Ok(())
+}
+
+fn by_name(tables: Vec<Table>) -> Tables {
+    tables.into_iter().map(|table| (table.name.clone(), table)).collect()
+}
+
+fn check_permissions(diff: &Diff<'_>, name: &str, permissions: Permissions) -> Result<()> {
+    let losses = diff.losses();
+    let misfits: Vec<_> = diff
+        .kept
+        .iter()
+        .flat_map(|kept| kept.misfits().into_iter().map(move |m| (kept, m)))
+        .collect();
+    let (mut reasons, mut helps, mut flags) = (Vec::new(), Vec::new(), String::new());
+    if !losses.is_empty() {
+        flags += " --allow-drop";
+        if !permissions.allow_drop {
+            reasons.extend(losses);
+            helps.push("`--allow-drop` drops these with their data; to rename a column, keep its on-chain name with `#[supra(rename = \"...\")]`");
+        }
+    }
+    if !misfits.is_empty() {
+        flags += " --reindex";
+        if !permissions.reindex {
+            reasons.extend(misfits.iter().map(|(kept, misfit)| kept.explain(misfit)));
+            if misfits.iter().any(|(_, misfit)| {
+                matches!(misfit, Misfit::NewRequired(_) | Misfit::NowRequired(_))
+            }) {
+                helps.push("an `Option<T>` field keeps the stored rows, which hold NULL there");
+            }
+            helps.push("`--reindex` empties each such table, and the indexer fills it again from its first block");
+        }
+    }
+    ensure!(
+        reasons.is_empty(),
+        "nothing was written, because this would lose stored data:\n  - {}\nhelp: {}\n\
+         help: to go ahead, run `supra-indexer migrate generate {name}{flags}`",
+        reasons.join("\n  - "),
+        helps.join("\nhelp: ")
+    );
+    Ok(())
+}
+
+fn warn_of_limited_indexes(old: &Tables, new: &Tables) {
+    for table in new.values() {
+        let is_new = |index: &&Vec<String>| {
+            old.get(&table.name).is_none_or(|old| !old.indexes.contains(*index))
+        };
+        for index in table
+            .indexes
+            .iter()
+            .filter(is_new)
+            .filter(|index| table.index_kind(index) == IndexKind::Limited)
+        {
+            eprintln!(
+                "warning: the index on `{}` ({}) holds at most {MAX_INDEXED_BYTES} bytes a row; an event with \
+                 more goes to `ingestion_errors`. An index on one `String` alone has no limit.",
+                table.name,
+                index.join(", ")
+            );
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The project's `Cargo.toml`, and where it gets `supra-indexer` from.
+
+use std::path::Path;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use heck::ToKebabCase;
+use supra_indexer_model::table::WIDE_TABLES_FEATURE;
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};
+
+use crate::files::Files;
+
+/// Names that Cargo refuses for a binary, or that would hide a dependency.
+const TAKEN_NAMES: [&str; 10] = [
+    "build",
+    "core",
+    "deps",
+    "diesel",
+    "examples",
+    "incremental",
+    "std",
+    "supra-indexer",
+    "test",
+    "tokio",
+];
+
+pub(super) fn new(folder: &Path, sdk: Option<&str>) -> Result<String> {
+    let mut dependency = sdk.map_or_else(own_source, named_source)?;
+    dependency.fmt();
+    let mut manifest = format!(
+        "[package]\nname = \"{}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n\n\
+         [dependencies]\ndiesel = \"2.4\"\nsupra-indexer = {dependency}\n\
+         tokio = {{ version = \"1\", features = [\"macros\", \"rt-multi-thread\"] }}\n",
+        package_name(folder)?
+    );
+    if folder.ancestors().any(|parent| parent.join("Cargo.toml").is_file()) {
+        manifest += "\n# Keeps this package apart from the one around it.\n[workspace]\n";
+    }
+    Ok(manifest)
+}
+
+fn package_name(folder: &Path) -> Result<String> {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let is_legal = |name: &str| {
+        name.starts_with(|c: char| c.is_ascii_lowercase())
+            && name
+                .chars()
+                .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c))
+            && !TAKEN_NAMES.contains(&&*name.replace('_', "-"))
+    };
+    let choices =
+        [name.to_string(), name.to_kebab_case(), format!("indexer-{}", name.to_kebab_case())];
+    let legal = choices.into_iter().find(|name| is_legal(name));
+    legal.with_context(|| {
+        format!("`{name}` cannot name a package\nhelp: use ASCII letters, digits, `-` and `_`")
+    })
+}
+
+fn named_source(sdk: &str) -> Result<InlineTable> {
+    if sdk.contains("://") {
+        return Ok(InlineTable::from_iter([("git", sdk)]));
+    }
+    if let Some((host, path)) = sdk.split_once(':').filter(|(host, _)| host.starts_with("git@")) {
+        return Ok(InlineTable::from_iter([("git", format!("ssh://{host}/{path}"))]));
+    }
+    let given = fs::canonicalize(sdk).with_context(|| format!("cannot use `--sdk {sdk}`"))?;
+    let path = [given.join("indexer-core"), given]
+        .into_iter()
+        .find(|path| path.join("src/lib.rs").is_file());
+    let path = path.with_context(|| format!("{sdk} is not a checkout of supra-indexer"))?;
+    Ok(InlineTable::from_iter([("path", path.display().to_string())]))
+}
+
+/// The place that this command was built from: a git repository, a checkout, or the registry.
+fn own_source() -> Result<InlineTable> {
+    if let Some((url, revision)) = installed_from_git() {
+        return Ok(InlineTable::from_iter([("git", url), ("rev", revision)]));
+    }
+    let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("indexer-core");
+    if checkout.is_dir() {
+        return named_source(&checkout.display().to_string());
+    }
+    Ok(InlineTable::from_iter([("version", env!("CARGO_PKG_VERSION"))]))
+}
+
+/// `cargo install` notes each package's source beside its `bin` folder.
+fn installed_from_git() -> Option<(String, String)> {
+    let record =
+        fs::read_to_string(env::current_exe().ok()?.parent()?.with_file_name(".crates.toml"))
+            .ok()?;
+    let entry =
+        record.lines().find(|line| line.starts_with(concat!("\"", env!("CARGO_PKG_NAME"), " ")))?;
+    let (source, _) = entry.split_once("(git+")?.1.split_once(')')?;
+    let (url, revision) = source.rsplit_once('#')?;
+    Some((url.split('?').next()?.to_owned(), revision.to_owned()))
+}
+
+pub(super) fn allow_wide_tables(files: &mut Files) -> Result<()> {
+    let mut manifest: DocumentMut = files.read("Cargo.toml")?.parse()?;
+    let dependency = manifest.get_mut("dependencies").and_then(|all| all.get_mut("supra-indexer"));
+    let dependency = dependency
+        .filter(|item| !item.is_none())
+        .context("Cargo.toml does not depend on supra-indexer")?;
+    if let Some(version) = dependency.as_str() {
+        *dependency = InlineTable::from_iter([("version", version)]).into();
+    }
+    ensure!(dependency.is_table_like(), "the `supra-indexer` line of Cargo.toml is malformed");
+    let features = dependency["features"].or_insert(Item::Value(Value::Array(Array::new())));
+    let features = features.as_array_mut().context("`features` in Cargo.toml is not a list")?;
+    if !features.iter().any(|feature| feature.as_str() == Some(WIDE_TABLES_FEATURE)) {
+        features.push(WIDE_TABLES_FEATURE);
+        say!(
+            "Turned on the `{WIDE_TABLES_FEATURE}` feature for a wide event. Diesel will take longer to build."
+        );
+    }
+    if let Some(table) = dependency.as_inline_table_mut() {
+        table.fmt();
+    }
+    files.write("Cargo.toml", manifest.to_string());
+    Ok(())
+}

@@ -1,0 +1,152 @@
+//! `new` and `add`: from a contract's ABI to structs, a migration and a program that runs.
+
+mod manifest;
+mod naming;
+mod selection;
+mod structs;
+mod wiring;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use supra_indexer_model::move_type::ModuleId;
+use supra_indexer_model::table::{BUILT_IN_COLUMNS, DEFAULT_MAX_COLUMNS};
+
+use naming::Names;
+use selection::Selected;
+use structs::SourceFile;
+
+use crate::abi::Library;
+use crate::args::{Permissions, Source};
+use crate::migrate;
+use crate::project::Project;
+use crate::scan::{self, Found};
+
+const MAIN: &str = "use supra_indexer::prelude::*;
+
+#[tokio::main]
+async fn main() -> Result<(), supra_indexer::Error> {
+    Indexer::new(IndexerConfig::from_args())
+        .migrations(migrations!())
+        .run()
+        .await
+}
+";
+
+pub(crate) fn new(dir: &Path, events: &[String], source: &Source, sdk: Option<&str>) -> Result<()> {
+    let taken = || {
+        format!(
+            "{} exists already\nhelp: choose another folder, or run `supra-indexer add` inside it",
+            dir.display()
+        )
+    };
+    ensure!(dir.symlink_metadata().is_err(), taken());
+    let target: PathBuf = std::path::absolute(dir)?.components().collect();
+    let manifest = manifest::new(&target, sdk)?;
+
+    // Built beside its place and renamed, so that a failure leaves nothing behind.
+    let nearest = target.ancestors().find(|dir| dir.is_dir()).unwrap_or(&target);
+    let draft = tempfile::Builder::new().prefix(".supra-indexer-").tempdir_in(nearest);
+    let draft = draft.with_context(|| format!("cannot write in {}", nearest.display()))?;
+    let root = draft.path().join("project");
+    fs::create_dir(&root)?;
+    let mut project = Project::blank(root.clone())?;
+    project.files.write("Cargo.toml", manifest);
+    project.files.write("src/main.rs", MAIN.to_owned());
+    project.files.write(".gitignore", "/target\n/indexer.db*\n".to_owned());
+    project.files.write(".gitattributes", "indexer.lock merge=union\n".to_owned());
+    stage_events(&mut project, events, source, "init")?;
+    let addresses = project.lock.addresses.0.clone();
+    project.save()?;
+    fs::create_dir_all(target.parent().unwrap_or(nearest))?;
+    fs::rename(root, &target).with_context(taken)?;
+
+    let node =
+        source.network.map_or("--rpc-url URL".to_owned(), |network| format!("--network {network}"));
+    let addresses =
+        addresses.iter().map(|(name, address)| format!(" --contract-address {name}={address}"));
+    let addresses = addresses.collect::<String>().replace(" _=", " ");
+    say!(
+        "\nCreated {0}. To run it:\n\n    cd {0}\n    cargo run --release -- {node}{addresses}",
+        dir.display()
+    );
+    Ok(())
+}
+
+pub(crate) fn add(mut project: Project, events: &[String], source: &Source) -> Result<()> {
+    stage_events(&mut project, events, source, "add_events")?;
+    project.save_and_report()
+}
+
+/// Adds structs, their registration, their ABIs and their migration to the pending writes.
+fn stage_events(
+    project: &mut Project,
+    wanted: &[String],
+    source: &Source,
+    migration: &str,
+) -> Result<()> {
+    let existing = scan::events(project)?;
+    let mut library = Library::open(source, project)?;
+    let selected = selection::select(&mut library, wanted, &existing)?;
+    if selected.is_empty() {
+        return Ok(());
+    }
+    let resolved: Vec<_> = selected.iter().map(|event| event.resolved.clone()).collect();
+    library.save(project, &resolved);
+    if selected
+        .iter()
+        .any(|event| BUILT_IN_COLUMNS.len() + event.fields.len() > DEFAULT_MAX_COLUMNS)
+    {
+        manifest::allow_wide_tables(&mut project.files)?;
+    }
+    write_structs(project, &selected, &existing)?;
+
+    // Only the new tables: any other edit to the structs is the user's to migrate.
+    let is_new = |found: &Found| existing.iter().all(|old| old.table.name != found.table.name);
+    let new_tables = scan::events(project)?.into_iter().filter(is_new).map(|found| found.table);
+    let tables = project.lock.tables.values().cloned().chain(new_tables).collect();
+    migrate::stage(project, tables, migration, Permissions::default())
+}
+
+/// Each Move module has a file under `src/events`, which keeps equal struct names apart.
+fn write_structs(project: &mut Project, selected: &[Selected], existing: &[Found]) -> Result<()> {
+    let main = wiring::main_file(project)?;
+    let folder = main.with_file_name("events");
+    let mut by_module = BTreeMap::<&ModuleId, Vec<_>>::new();
+    selected
+        .iter()
+        .for_each(|event| by_module.entry(&event.written.module).or_default().push(event));
+
+    let mut tables = Names::of_tables(
+        existing.iter().map(|found| &found.table.name).chain(project.lock.tables.keys()),
+    );
+    let mut paths = Vec::new();
+    for (module, events) in by_module {
+        let is_home = |found: &&Found| {
+            found.table.event.module == *module
+                && found.file.parent() == Some(&folder)
+                && !found.file.ends_with("mod.rs")
+        };
+        let home = existing
+            .iter()
+            .find(is_home)
+            .and_then(|found| Some(found.file.file_stem()?.to_str()?.to_owned()));
+        let stem = home.unwrap_or_else(|| {
+            naming::file_stem(module, |stem| {
+                project.files.exists(folder.join(format!("{stem}.rs")))
+            })
+        });
+        let path = folder.join(format!("{stem}.rs"));
+        let mut file = match project.files.exists(&path) {
+            true => SourceFile::extend(project.files.read(&path)?)?,
+            false => SourceFile::new(module),
+        };
+        for event in events {
+            paths.push((stem.clone(), file.add_event(event, &mut tables)));
+        }
+        project.files.write(path, file.finish());
+    }
+    wiring::register(&mut project.files, &main, &paths)
+}

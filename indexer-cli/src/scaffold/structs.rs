@@ -1,0 +1,221 @@
+//! The Rust source of event structs and their nested types.
+//!
+//! Every name in it was checked to be a plain word when its ABI was read, and every type was parsed.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use anyhow::Result;
+use heck::ToSnakeCase;
+use supra_indexer_model::abi::Layout;
+use supra_indexer_model::move_type::{ModuleId, StructType};
+use supra_indexer_model::names::MAX_SQL_NAME_BYTES;
+use supra_indexer_model::syntax::{Name, rust_identifier};
+use supra_indexer_model::table::{BUILT_IN_COLUMNS, WIDE_MAX_COLUMNS, is_reserved_column};
+use syn::Item;
+
+use super::naming::{Names, camel, shortened, snake};
+use super::selection::Selected;
+
+pub(super) struct SourceFile {
+    /// What the file held before, which stays as it is.
+    kept: String,
+    text: String,
+    types: Names,
+    /// The nested types written so far, and their Rust names.
+    nested: Vec<(Layout, String)>,
+    /// Those that go after the event that is being written.
+    pending: String,
+}
+
+impl SourceFile {
+    pub fn new(module: &ModuleId) -> Self {
+        let text = format!("//! The events of `{module}`.\n\nuse supra_indexer::prelude::*;\n");
+        Self {
+            kept: String::new(),
+            text,
+            types: Names::of_types([].into_iter()),
+            nested: Vec::new(),
+            pending: String::new(),
+        }
+    }
+
+    /// Goes on at the end of an existing file.
+    pub fn extend(text: String) -> Result<Self> {
+        let declared = syn::parse_file(&text)?.items.into_iter().filter_map(|item| match item {
+            Item::Struct(item) => Some(item.ident),
+            Item::Enum(item) => Some(item.ident),
+            Item::Type(item) => Some(item.ident),
+            _ => None,
+        });
+        let types = Names::of_types(declared.map(|ident| Name::from(&ident).text));
+        let kept = if text.ends_with('\n') { text + "\n" } else { text + "\n\n" };
+        Ok(Self { kept, text: String::new(), types, nested: Vec::new(), pending: String::new() })
+    }
+
+    pub fn finish(self) -> String {
+        self.kept + rustfmt(&self.text).as_deref().unwrap_or(&self.text).trim_start()
+    }
+
+    /// Returns the name of the struct.
+    pub fn add_event(&mut self, event: &Selected, tables: &mut Names) -> String {
+        let plain = camel(&event.written.name);
+        let name = self.types.take_type(&[
+            plain.clone(),
+            if plain.ends_with("Event") { plain } else { plain + "Event" },
+        ]);
+        let table = tables.take_table(&event.written.module.name, &name);
+        let mut options = vec![format!("event = \"{}\"", event.written)];
+        options.extend((table != name.to_snake_case()).then(|| format!("table = \"{table}\"")));
+
+        let fields: Vec<_> =
+            event.fields.iter().map(|field| (field.name.clone(), field.layout.clone())).collect();
+        let (fields, left_out) =
+            fields.split_at(fields.len().min(WIDE_MAX_COLUMNS - BUILT_IN_COLUMNS.len()));
+        let mut body = self.fields(fields, "    ", Owner::Event);
+        for (field, _) in left_out {
+            body += &format!(
+                "    // `{field}` is left out: a table has at most {WIDE_MAX_COLUMNS} columns.\n"
+            );
+        }
+        let attribute = attribute(&options, "");
+        self.text += &format!(
+            "\n#[derive(Debug, SupraEvent)]\n{attribute}pub struct {name} {}\n",
+            braces(&body, "")
+        );
+        self.text += &std::mem::take(&mut self.pending);
+        name
+    }
+
+    fn fields(&mut self, fields: &[(String, Layout)], indent: &str, owner: Owner) -> String {
+        // The compiler gives an empty struct this field.
+        let fields =
+            if matches!(fields, [(only, _)] if only == "dummy_field") { &[] } else { fields };
+        let mut names = Names::default();
+        let idents: Vec<_> =
+            fields.iter().map(|(on_chain, _)| names.take(&[snake(on_chain)])).collect();
+
+        let mut text = String::new();
+        for ((on_chain, layout), ident) in fields.iter().zip(idents) {
+            let mut options = Vec::new();
+            options.extend((ident != *on_chain).then(|| format!("rename = \"{on_chain}\"")));
+            if owner == Owner::Event
+                && (is_reserved_column(&ident) || ident.len() > MAX_SQL_NAME_BYTES)
+            {
+                let column = if is_reserved_column(&ident) {
+                    format!("event_{ident}")
+                } else {
+                    shortened(&ident)
+                };
+                options.push(format!("column = \"{}\"", names.take(&[column])));
+            }
+            if let Some(reason) = why_json(layout) {
+                text += &format!("{indent}// Kept as JSON: {reason}.\n");
+            }
+            let visibility = if owner == Owner::Variant { "" } else { "pub " };
+            let (attribute, ident, ty) =
+                (attribute(&options, indent), rust_identifier(&ident), self.rust_type(layout));
+            text += &format!("{attribute}{indent}{visibility}{ident}: {ty},\n");
+        }
+        text
+    }
+
+    fn rust_type(&mut self, layout: &Layout) -> String {
+        if let Some((_, name)) = self.nested.iter().find(|(known, _)| known == layout) {
+            return name.clone();
+        }
+        match layout {
+            Layout::Scalar(scalar) => scalar.rust_name().to_owned(),
+            Layout::Object => "Address".to_owned(),
+            Layout::Option(inner) => format!("Option<{}>", self.rust_type(inner)),
+            Layout::Vector(item) => format!("Vec<{}>", self.rust_type(item)),
+            Layout::Missing(_) | Layout::Unsupported => "Json".to_owned(),
+            Layout::Struct(ty, fields) => {
+                let body = self.fields(fields, "    ", Owner::Struct);
+                self.add_nested(layout, ty, "struct", &body)
+            }
+            Layout::Enum(ty, variants) => {
+                let mut names = Names::default();
+                let body: String = variants
+                    .iter()
+                    .map(|(name, fields)| self.variant(name, fields, &mut names))
+                    .collect();
+                self.add_nested(layout, ty, "enum", &body)
+            }
+        }
+    }
+
+    fn variant(
+        &mut self,
+        on_chain: &str,
+        fields: &[(String, Layout)],
+        names: &mut Names,
+    ) -> String {
+        let name = names.take_type(&[camel(on_chain)]);
+        let rename: Vec<_> =
+            (name != on_chain).then(|| format!("rename = \"{on_chain}\"")).into_iter().collect();
+        let body = self.fields(fields, "        ", Owner::Variant);
+        let body = if body.is_empty() { body } else { format!(" {}", braces(&body, "    ")) };
+        format!("{}    {name}{body},\n", attribute(&rename, "    "))
+    }
+
+    fn add_nested(
+        &mut self,
+        layout: &Layout,
+        ty: &StructType,
+        keyword: &str,
+        body: &str,
+    ) -> String {
+        let plain = camel(&ty.name);
+        let name = self.types.take_type(&[plain.clone(), plain + "Value"]);
+        let head = format!("/// `{ty}`\n#[derive(Clone, Debug, PartialEq, MoveStruct)]\n");
+        self.pending += &format!("\n{head}pub {keyword} {name} {}\n", braces(body, ""));
+        self.nested.push((layout.clone(), name.clone()));
+        name
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    Event,
+    Struct,
+    Variant,
+}
+
+fn why_json(layout: &Layout) -> Option<String> {
+    match layout {
+        Layout::Option(inner) | Layout::Vector(inner) => why_json(inner),
+        Layout::Missing(ty) => Some(format!(
+            "the ABI of `{}`, which declares `{}`, was not at hand",
+            ty.module, ty.name
+        )),
+        Layout::Unsupported => Some("its type has no counterpart here".to_owned()),
+        _ => None,
+    }
+}
+
+fn attribute(options: &[String], indent: &str) -> String {
+    if options.is_empty() {
+        String::new()
+    } else {
+        format!("{indent}#[supra({})]\n", options.join(", "))
+    }
+}
+
+fn braces(body: &str, indent: &str) -> String {
+    if body.is_empty() { "{}".to_owned() } else { format!("{{\n{body}{indent}}}") }
+}
+
+/// Without rustfmt the code is still tidy; only its longest lines stay unbroken.
+fn rustfmt(source: &str) -> Option<String> {
+    let mut command = Command::new("rustfmt");
+    command
+        .args(["--edition", "2024"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    let mut child = command.spawn().ok()?;
+    child.stdin.take()?.write_all(source.as_bytes()).ok()?;
+    let output = child.wait_with_output().ok().filter(|output| output.status.success())?;
+    String::from_utf8(output.stdout).ok()
+}

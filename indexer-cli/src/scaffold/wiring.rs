@@ -1,0 +1,128 @@
+//! Declares new modules and registers new structs, by inserting lines and changing none.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use proc_macro2::Span;
+use supra_indexer_model::syntax::{Name, rust_identifier};
+use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
+use syn::{Expr, ExprMethodCall, Item};
+
+use crate::files::Files;
+use crate::project::Project;
+
+/// The crate root that builds the `Indexer`, from the package's root.
+pub(super) fn main_file(project: &Project) -> Result<PathBuf> {
+    let is_ours = |kind: &String| kind == "bin" || kind.ends_with("lib");
+    let roots = project
+        .targets
+        .iter()
+        .filter(|target| target.kind.iter().any(is_ours))
+        .map(|target| &target.src_path);
+    let rank = |path: &&PathBuf| {
+        let builds_indexer =
+            project.files.read(path).is_ok_and(|text| text.contains("Indexer::new"));
+        (!builds_indexer, !path.ends_with("src/main.rs"))
+    };
+    let root = roots.min_by_key(rank).context("this package has neither a binary nor a library")?;
+    Ok(project.files.relative(root).to_owned())
+}
+
+/// `structs` are the name of a file under `events`, and that of a struct in it.
+pub(super) fn register(files: &mut Files, main: &Path, structs: &[(String, String)]) -> Result<()> {
+    let in_folder = main.with_file_name("events").join("mod.rs");
+    let parent =
+        if files.exists(&in_folder) { in_folder } else { main.with_file_name("events.rs") };
+    let mut modules = if files.exists(&parent) {
+        files.read(&parent)?
+    } else {
+        "//! The events to index, by Move module.\n".to_owned()
+    };
+    for (stem, _) in structs {
+        modules = declare_module(modules, "pub mod", stem)?;
+    }
+    files.write(parent, modules);
+
+    let mut text = declare_module(files.read(main)?, "mod", "events")?;
+    let calls: Vec<_> = structs
+        .iter()
+        .map(|(stem, name)| format!(".index::<events::{}::{name}>()", rust_identifier(stem)))
+        .collect();
+    let mut finder = RunFinder(None);
+    finder.visit_file(&syn::parse_file(&text)?);
+    match finder.0.map(|dot| offset(&text, dot)) {
+        Some(at) => {
+            let line_start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
+            let indent = &text[line_start..at];
+            let separator = if indent.trim().is_empty() {
+                format!("{}{indent}", line_end(&text))
+            } else {
+                String::new()
+            };
+            text.insert_str(at, &(calls.join(&separator) + &separator));
+        }
+        None => say!(
+            "Add these to your `Indexer`, which was not found in {}:\n    {}",
+            main.display(),
+            calls.join("\n    ")
+        ),
+    }
+    files.write(main, text);
+    Ok(())
+}
+
+/// Adds `mod name;` in order among the other modules, or else before the first item.
+fn declare_module(mut text: String, keyword: &str, name: &str) -> Result<String> {
+    let items = syn::parse_file(&text)?.items;
+    let modules = items
+        .iter()
+        .filter_map(|item| if let Item::Mod(module) = item { Some(module) } else { None });
+    if let Some(module) = modules.clone().find(|module| Name::from(&module.ident).text == name) {
+        anyhow::ensure!(
+            module.content.is_none(),
+            "the inline `mod {name}` is in the way\nhelp: move it to a file of its own"
+        );
+        return Ok(text);
+    }
+    let (line, newline) = (format!("{keyword} {};", rust_identifier(name)), line_end(&text));
+    let declared: Vec<_> = modules.filter_map(|module| Some((module, module.semi?))).collect();
+    let later = declared.iter().find(|(module, _)| *Name::from(&module.ident).text > *name);
+    let (at, insertion) = match (later, declared.last(), items.first()) {
+        (Some((module, _)), ..) => (offset(&text, module.span()), line + newline),
+        (_, Some((_, semicolon)), _) => {
+            (offset(&text, semicolon.span) + 1, format!("{newline}{line}"))
+        }
+        (.., Some(first)) => (offset(&text, first.span()), format!("{line}{newline}{newline}")),
+        _ => (text.len(), format!("{newline}{line}{newline}")),
+    };
+    text.insert_str(at, &insertion);
+    Ok(text)
+}
+
+/// Where `span` starts. The parser does not count a byte order mark.
+fn offset(text: &str, span: Span) -> usize {
+    span.byte_range().start + text.len() - text.trim_start_matches('\u{feff}').len()
+}
+
+fn line_end(text: &str) -> &'static str {
+    if text.contains("\r\n") { "\r\n" } else { "\n" }
+}
+
+/// Finds the dot of the `.run()` that ends a chain which builds an indexer.
+struct RunFinder(Option<Span>);
+
+impl Visit<'_> for RunFinder {
+    fn visit_expr_method_call(&mut self, call: &ExprMethodCall) {
+        let mut chain = std::iter::successors(Some(call), |call| match &*call.receiver {
+            Expr::MethodCall(earlier) => Some(earlier),
+            _ => None,
+        });
+        if call.method == "run"
+            && chain.any(|call| call.method == "migrations" || call.method == "index")
+        {
+            self.0.get_or_insert(call.dot_token.span);
+        }
+        visit::visit_expr_method_call(self, call);
+    }
+}

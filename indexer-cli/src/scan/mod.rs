@@ -1,0 +1,103 @@
+//! Finds the event structs of a package in its source, which need not compile.
+
+mod modules;
+mod resolve;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use proc_macro2::Span;
+use supra_indexer_model::syntax::{Errors, EventStruct, Name, TypeError};
+use supra_indexer_model::table::{BUILT_IN_COLUMNS, Column, Table, WIDE_MAX_COLUMNS};
+use syn::spanned::Spanned;
+
+use modules::{ModuleId, Modules};
+
+use crate::project::Project;
+
+/// An event struct, as a table.
+pub(crate) struct Found {
+    pub table: Table,
+    /// From the package's root.
+    pub file: PathBuf,
+    line: usize,
+}
+
+/// Every event struct, in order of table name. It fails with every mistake that it finds.
+pub(crate) fn events(project: &Project) -> Result<Vec<Found>> {
+    let modules = Modules::load(project)?;
+    let mut tables = BTreeMap::<String, (Found, ModuleId)>::new();
+    let mut problems = Vec::new();
+    for (module, input) in &modules.events {
+        let file = modules[*module].file.clone();
+        let place = |span: Span| {
+            format!("{}:{}:{}", file.display(), span.start().line, span.start().column + 1)
+        };
+        let mut errors = Errors::default();
+        let event = EventStruct::read(input, &mut errors);
+        if let Some(table) = table(&modules, *module, &event, &mut errors) {
+            let found = Found { table, file: file.clone(), line: event.ident.span().start().line };
+            let root = modules[*module].root;
+            // SQLite ignores case in names.
+            match tables.get(&found.table.name.to_ascii_lowercase()) {
+                None => drop(tables.insert(found.table.name.to_ascii_lowercase(), (found, root))),
+                // Several binaries may share one definition, or each have a copy of it.
+                Some((other, other_root))
+                    if other.table == found.table
+                        && (*other_root != root
+                            || (&other.file, other.line) == (&found.file, found.line)) => {}
+                Some((other, _)) => errors.add(event.table.span, clash(other)),
+            }
+        }
+        problems.extend(errors.0.iter().map(|error| format!("{}: {error}", place(error.span()))));
+    }
+    ensure!(problems.is_empty(), "{}", problems.join("\n\n"));
+    Ok(tables.into_values().map(|(found, _)| found).collect())
+}
+
+fn clash(Found { table, file, line }: &Found) -> String {
+    format!(
+        "the table `{}` also belongs to `{}` at {}:{line}\nhelp: give one of them another with `#[supra(table = \"...\")]`",
+        table.name,
+        table.rust_struct,
+        file.display()
+    )
+}
+
+fn table(
+    modules: &Modules,
+    module: ModuleId,
+    event: &EventStruct,
+    errors: &mut Errors,
+) -> Option<Table> {
+    if BUILT_IN_COLUMNS.len() + event.fields.len() > WIDE_MAX_COLUMNS {
+        let problem =
+            format!("a table has at most {WIDE_MAX_COLUMNS} columns, the built-in ones included");
+        errors.add(event.ident.span(), format!("{problem}\nhelp: leave fields out"));
+    }
+    let mut columns = Vec::new();
+    for (field, column) in event.columns().filter(|(field, _)| field.is_supported) {
+        match field.declared.clone().map_or_else(|| modules.shape(module, &field.ty), Ok) {
+            Ok(shape) => columns.push(Column { name: column.text.clone(), field: field.on_chain.text.clone(), shape }),
+            Err(TypeError::Unsupported(error)) => errors.add(field.ty.span(), error),
+            Err(TypeError::Unresolved) => errors.add(
+                field.ty.span(),
+                format!(
+                    "cannot tell how to store `{}`: its type is not an alias or a `MoveStruct` of this package\n\
+                     help: add `#[derive(MoveStruct)]` to the type, or if it comes from another crate, say \
+                     what it is, as in `#[supra(stored_as = u64)]`, or `stored_as = Json` for a struct",
+                    field.rust_name().text
+                ),
+            ),
+        }
+    }
+    let (event_type, _) = event.event.clone().filter(|_| errors.0.is_empty())?;
+    Some(Table {
+        name: event.table.text.clone(),
+        rust_struct: Name::from(&event.ident).text,
+        event: event_type,
+        columns,
+        indexes: event.indexes.iter().map(|index| index.columns.clone()).collect(),
+    })
+}

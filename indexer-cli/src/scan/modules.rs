@@ -1,0 +1,250 @@
+//! The module trees of a package, with what each module declares and imports.
+
+use std::collections::HashMap;
+use std::ops::Index;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use supra_indexer_model::lock::find_root;
+use supra_indexer_model::syntax::{Name, names_an_event};
+use syn::visit::{self, Visit};
+use syn::{Attribute, DeriveInput, Expr, Ident, Item, ItemMod, ItemType, Lit, UseTree};
+
+use crate::files::Files;
+use crate::project::Project;
+
+/// Deeper than any real crate. It ends a `#[path]` that leads in a circle.
+const MAX_DEPTH: usize = 64;
+
+pub(super) type ModuleId = usize;
+
+#[derive(Default)]
+pub(super) struct Module {
+    pub root: ModuleId,
+    pub parent: Option<ModuleId>,
+    /// From the package's root.
+    pub file: PathBuf,
+    pub names: HashMap<String, Declaration>,
+    /// The paths whose contents it imports with `*`.
+    pub globs: Vec<Vec<String>>,
+}
+
+pub(super) enum Declaration {
+    Module(ModuleId),
+    Import(Vec<String>),
+    Alias(Box<ItemType>),
+    Nested(Box<DeriveInput>),
+    /// A type that cannot be a field.
+    Other,
+}
+
+#[derive(Default)]
+pub(super) struct Modules {
+    all: Vec<Module>,
+    /// The package's library, and the name by which its other targets import it.
+    pub library: Option<(String, ModuleId)>,
+    pub events: Vec<(ModuleId, DeriveInput)>,
+}
+
+impl Index<ModuleId> for Modules {
+    type Output = Module;
+
+    fn index(&self, id: ModuleId) -> &Module {
+        &self.all[id]
+    }
+}
+
+impl Modules {
+    pub fn load(project: &Project) -> Result<Self> {
+        let mut modules = Self::default();
+        for target in project.targets.iter().filter(|target| target.kind != ["custom-build"]) {
+            // The macros, too, take the nearest lock.
+            if find_root(&target.src_path).is_some_and(|root| root != project.files.root()) {
+                continue;
+            }
+            let root = modules.all.len();
+            modules.all.push(Module { root, ..Module::default() });
+            if target.kind.iter().any(|kind| kind.ends_with("lib")) {
+                modules.library = Some((target.name.replace('-', "_"), root));
+            }
+            let folder = parent(&target.src_path);
+            modules.read_file(&project.files, root, &target.src_path, folder, 0)?;
+        }
+        Ok(modules)
+    }
+
+    /// `children` is the folder in which the file's `mod name;` items are looked for.
+    fn read_file(
+        &mut self,
+        files: &Files,
+        id: ModuleId,
+        path: &Path,
+        children: PathBuf,
+        depth: usize,
+    ) -> Result<()> {
+        let name = files.relative(path).to_owned();
+        let file = syn::parse_file(&files.read(path)?).map_err(|error| {
+            let start = error.span().start();
+            anyhow!(
+                "{}:{}:{}: {error}\nhelp: correct the syntax first",
+                name.display(),
+                start.line,
+                start.column + 1
+            )
+        })?;
+        self.all[id].file = name;
+        let mut reader = Reader {
+            modules: self,
+            files,
+            id,
+            children,
+            base: parent(path),
+            depth,
+            outcome: Ok(()),
+        };
+        reader.visit_file(&file);
+        reader.outcome
+    }
+}
+
+fn parent(path: &Path) -> PathBuf {
+    path.parent().unwrap_or(path).to_owned()
+}
+
+/// Reads one module. Items inside its functions count as its own.
+struct Reader<'a> {
+    modules: &'a mut Modules,
+    files: &'a Files,
+    id: ModuleId,
+    children: PathBuf,
+    /// The folder that a `#[path]` starts from.
+    base: PathBuf,
+    depth: usize,
+    outcome: Result<()>,
+}
+
+impl Visit<'_> for Reader<'_> {
+    fn visit_item(&mut self, item: &Item) {
+        match item {
+            Item::Mod(module) if self.outcome.is_ok() => self.outcome = self.read_module(module),
+            Item::Use(import) => self.import(Vec::new(), &import.tree),
+            Item::Type(alias) => {
+                self.declare(&alias.ident, Declaration::Alias(alias.clone().into()))
+            }
+            Item::Struct(item) => self.read_type(item.clone().into()),
+            Item::Enum(item) => self.read_type(item.clone().into()),
+            _ => visit::visit_item(self, item),
+        }
+    }
+}
+
+impl Reader<'_> {
+    fn declare(&mut self, name: &Ident, declaration: Declaration) {
+        self.modules.all[self.id].names.insert(Name::from(name).text, declaration);
+    }
+
+    fn read_type(&mut self, input: DeriveInput) {
+        if names_an_event(&input.attrs) || self.derives(&input.attrs, "SupraEvent") {
+            self.modules.events.push((self.id, input.clone()));
+        }
+        let is_nested = self.derives(&input.attrs, "MoveStruct");
+        let name = input.ident.clone();
+        self.declare(
+            &name,
+            if is_nested { Declaration::Nested(input.into()) } else { Declaration::Other },
+        );
+    }
+
+    fn derives(&self, attributes: &[Attribute], derive: &str) -> bool {
+        let is_it = |name: &Ident| {
+            let import = self.modules[self.id].names.get(&name.to_string());
+            name == derive
+                || matches!(import, Some(Declaration::Import(path)) if path.last().is_some_and(|n| n == derive))
+        };
+        let mut found = false;
+        for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("derive")) {
+            // A malformed list is for the compiler to report.
+            let _ = attribute.parse_nested_meta(|meta| {
+                found |= meta.path.segments.last().is_some_and(|last| is_it(&last.ident));
+                Ok(())
+            });
+        }
+        found
+    }
+
+    fn import(&mut self, mut path: Vec<String>, tree: &UseTree) {
+        let (source, name) = match tree {
+            UseTree::Path(step) => {
+                path.push(Name::from(&step.ident).text);
+                return self.import(path, &step.tree);
+            }
+            UseTree::Group(group) => {
+                return group.items.iter().for_each(|tree| self.import(path.clone(), tree));
+            }
+            UseTree::Glob(_) => return self.modules.all[self.id].globs.push(path),
+            UseTree::Name(name) => (&name.ident, &name.ident),
+            UseTree::Rename(rename) => (&rename.ident, &rename.rename),
+        };
+        if source != "self" {
+            path.push(Name::from(source).text);
+        }
+        let name = if name == "self" {
+            path.last().cloned().unwrap_or_default()
+        } else {
+            Name::from(name).text
+        };
+        // An import with the name of an item here can only be a function or a macro.
+        self.modules.all[self.id].names.entry(name).or_insert(Declaration::Import(path));
+    }
+
+    fn read_module(&mut self, item: &ItemMod) -> Result<()> {
+        let (name, here) = (Name::from(&item.ident).text, &self.modules[self.id]);
+        let place = format!("{}:{}", here.file.display(), item.ident.span().start().line);
+        anyhow::ensure!(self.depth < MAX_DEPTH, "{place}: the module `{name}` includes itself");
+        let (id, depth) = (self.modules.all.len(), self.depth + 1);
+        let module = Module {
+            root: here.root,
+            parent: Some(self.id),
+            file: here.file.clone(),
+            ..Module::default()
+        };
+        self.modules.all.push(module);
+        self.declare(&item.ident, Declaration::Module(id));
+
+        let explicit = path_attribute(&item.attrs).map(|path| self.base.join(path));
+        let folder = self.children.join(&name);
+        if let Some((_, items)) = &item.content {
+            let children = explicit.unwrap_or(folder);
+            let (modules, files, base) = (&mut *self.modules, self.files, children.clone());
+            let mut reader = Reader { modules, files, id, children, base, depth, outcome: Ok(()) };
+            items.iter().for_each(|item| reader.visit_item(item));
+            return reader.outcome;
+        }
+        let candidates = match explicit {
+            Some(file) => vec![(file.clone(), parent(&file))],
+            None => {
+                vec![(folder.with_extension("rs"), folder.clone()), (folder.join("mod.rs"), folder)]
+            }
+        };
+        let is_conditional =
+            item.attrs.iter().any(|a| a.path().is_ident("cfg") || a.path().is_ident("cfg_attr"));
+        match candidates.iter().find(|(file, _)| self.files.exists(file)) {
+            Some((file, children)) => {
+                self.modules.read_file(self.files, id, file, children.clone(), depth)
+            }
+            None if is_conditional => Ok(()),
+            // Going on would take its tables for dropped.
+            None => Err(anyhow!(
+                "{place}: the module `{name}` has no file\nhelp: create {}",
+                self.files.relative(&candidates[0].0).display()
+            )),
+        }
+    }
+}
+
+fn path_attribute(attributes: &[Attribute]) -> Option<String> {
+    let attribute = attributes.iter().find(|attribute| attribute.path().is_ident("path"))?;
+    let Expr::Lit(literal) = &attribute.meta.require_name_value().ok()?.value else { return None };
+    let Lit::Str(path) = &literal.lit else { return None };
+    Some(path.value())
+}

@@ -1,0 +1,105 @@
+//! The command line of every indexer program. The doc comments here are its `--help`.
+
+use std::time::Duration;
+
+use clap::builder::BoolishValueParser;
+use clap::{Parser, Subcommand};
+
+use super::{FirstBlock, LastBlock, Network};
+
+/// Indexes blockchain events into a database.
+#[derive(Clone, Default, Parser)]
+#[command(about = "Indexes blockchain events into a database", long_about = None)]
+pub(super) struct Flags {
+    /// Use the public node of mainnet, testnet or devnet
+    #[arg(long, env = "INDEXER_NETWORK", help_heading = "Node")]
+    pub network: Option<Network>,
+
+    /// Use the node at this URL; repeat it for several
+    #[arg(long = "rpc-url", value_name = "URL", value_delimiter = ',')]
+    #[arg(env = "INDEXER_RPC_URL", hide_env_values = true, help_heading = "Node")]
+    pub rpc_urls: Vec<String>,
+
+    /// Send this header with every request; may be repeated
+    #[arg(long = "header", value_name = "NAME: VALUE", value_delimiter = '\n')]
+    #[arg(env = "INDEXER_HEADER", hide_env_values = true, help_heading = "Node")]
+    pub headers: Vec<String>,
+
+    /// The address of events that leave theirs out, or of a name; may be repeated
+    #[arg(long = "contract-address", value_name = "[NAME=]0x…", value_delimiter = ',')]
+    #[arg(env = "INDEXER_CONTRACT_ADDRESS", help_heading = "Node")]
+    pub contract_addresses: Vec<String>,
+
+    /// Stream from this WebSocket [default: follows from the node's URL]
+    #[arg(long, value_name = "URL")]
+    #[arg(env = "INDEXER_STREAMING_URL", hide_env_values = true, help_heading = "Node")]
+    pub streaming_url: Option<String>,
+
+    /// Only poll
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    #[arg(env = "INDEXER_NO_STREAMING", help_heading = "Node")]
+    pub no_streaming: bool,
+
+    /// How often to ask for new blocks while polling [default: 1s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(env = "INDEXER_POLL_INTERVAL", help_heading = "Node")]
+    pub poll_interval: Option<Duration>,
+
+    /// How long replicas get to catch up before a block is polled [default: 1s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(env = "INDEXER_TIP_LAG", help_heading = "Node")]
+    pub tip_lag: Option<Duration>,
+
+    /// The most requests in flight to each node [default: 32]
+    #[arg(long, value_name = "N", env = "INDEXER_MAX_IN_FLIGHT", help_heading = "Node")]
+    pub max_in_flight: Option<usize>,
+
+    /// The most requests a second to each node
+    #[arg(long, value_name = "N", env = "INDEXER_MAX_RPS", help_heading = "Node")]
+    pub max_rps: Option<f64>,
+
+    /// Run only these events, by table or by on-chain name [default: all]
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
+    #[arg(env = "INDEXER_EVENTS", help_heading = "Range")]
+    pub events: Vec<String>,
+
+    /// Where an event without a checkpoint begins [default: earliest]
+    #[arg(long, value_name = "N|earliest|latest")]
+    #[arg(env = "INDEXER_FIRST_BLOCK", help_heading = "Range")]
+    pub first_block: Option<FirstBlock>,
+
+    /// Exit once this block is indexed
+    #[arg(long, value_name = "N|latest", env = "INDEXER_LAST_BLOCK", help_heading = "Range")]
+    pub last_block: Option<LastBlock>,
+
+    /// Stop a collector after this many undecodable events in a row; 0 never does [default: 100]
+    #[arg(long, value_name = "N", env = "INDEXER_MAX_UNDECODABLE", help_heading = "Range")]
+    pub max_undecodable: Option<usize>,
+
+    /// postgres://… or sqlite://PATH [default: sqlite://indexer.db]
+    #[arg(long, value_name = "URL", global = true)]
+    #[arg(env = "DATABASE_URL", hide_env_values = true, help_heading = "Database")]
+    pub database_url: Option<String>,
+
+    /// Keep all tables in this Postgres schema
+    #[arg(long, global = true, env = "INDEXER_SCHEMA", help_heading = "Database")]
+    pub schema: Option<String>,
+
+    /// Fail on a pending migration, in place of applying it
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    #[arg(env = "INDEXER_NO_MIGRATE", help_heading = "Database")]
+    pub no_migrate: bool,
+
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Clone, Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Apply the pending migrations, and exit
+    Migrate {
+        /// Undo the newest migration instead
+        #[arg(long)]
+        revert: bool,
+    },
+}

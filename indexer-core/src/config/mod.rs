@@ -1,0 +1,189 @@
+//! What to index, from where, and into what.
+
+mod flags;
+mod settings;
+mod values;
+
+use std::fmt;
+use std::time::Duration;
+
+use clap::Parser;
+
+pub(crate) use flags::Command;
+use flags::Flags;
+pub(crate) use settings::{NodeSettings, Settings};
+pub use values::{FirstBlock, LastBlock, Network};
+
+use crate::Error;
+
+/// The settings of an [`Indexer`](crate::Indexer).
+///
+/// Each setting is a flag, an environment variable and a method of the same name: `--rpc-url`,
+/// `INDEXER_RPC_URL`, [`rpc_url`](Self::rpc_url). A flag wins over its variable, and a method over
+/// both. Values are checked when the indexer runs.
+///
+/// ```
+/// use supra_indexer::{IndexerConfig, Network};
+///
+/// let config = IndexerConfig::new()
+///     .network(Network::Testnet)
+///     .database_url("postgres://localhost/indexer")
+///     .first_block(149_000_000);
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct IndexerConfig {
+    flags: Flags,
+    /// Whether the program is a command, which exits with status 2 on a usage error.
+    pub(crate) is_from_args: bool,
+}
+
+impl IndexerConfig {
+    /// The defaults, whatever the command line and the environment say.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads the command line and the environment.
+    ///
+    /// Like any command, it exits after `--help`, and with status 2 after a usage error.
+    pub fn from_args() -> Self {
+        Self { flags: Flags::parse(), is_from_args: true }
+    }
+
+    /// Reads the environment alone, for a program that has a command line of its own.
+    ///
+    /// # Errors
+    ///
+    /// If a variable holds something that its setting does not take.
+    pub fn from_env() -> Result<Self, Error> {
+        let flags = Flags::try_parse_from(["indexer"]).map_err(|error| {
+            let problem =
+                error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
+            Error::usage(problem, "correct the `INDEXER_` variable of that name")
+        })?;
+        Ok(Self { flags, is_from_args: false })
+    }
+
+    /// Uses the public node of a network. Beside [`rpc_url`](Self::rpc_url), it only checks that
+    /// the node is on that network.
+    pub fn network(mut self, network: Network) -> Self {
+        self.flags.network = Some(network);
+        self
+    }
+
+    /// Adds a node. With several, requests are spread over those that can answer.
+    pub fn rpc_url(mut self, url: impl Into<String>) -> Self {
+        self.flags.rpc_urls.push(url.into());
+        self
+    }
+
+    /// Adds a header to every request to every node.
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.flags.headers.push(format!("{name}: {value}"));
+        self
+    }
+
+    /// Adds `0x…`, the address of the events that leave theirs out, or `NAME=0x…`, that of a name.
+    pub fn contract_address(mut self, address: impl Into<String>) -> Self {
+        self.flags.contract_addresses.push(address.into());
+        self
+    }
+
+    /// Runs only these of the registered events, each given by its table or its on-chain name.
+    pub fn events(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.flags.events = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Streams from this WebSocket URL, in place of the one that follows from the node's.
+    pub fn streaming_url(mut self, url: impl Into<String>) -> Self {
+        self.flags.streaming_url = Some(url.into());
+        self
+    }
+
+    /// Only polls.
+    pub fn no_streaming(mut self) -> Self {
+        self.flags.no_streaming = true;
+        self
+    }
+
+    /// How often to ask for new blocks while polling. The default is one second.
+    pub fn poll_interval(mut self, interval: Duration) -> Self {
+        self.flags.poll_interval = Some(interval);
+        self
+    }
+
+    /// How long a block must have been known before it is polled. The default is one second.
+    ///
+    /// Behind one URL there may be replicas, and one that lags can answer as if a block were empty.
+    pub fn tip_lag(mut self, lag: Duration) -> Self {
+        self.flags.tip_lag = Some(lag);
+        self
+    }
+
+    /// The most requests in flight to each node. The default is 32.
+    pub fn max_in_flight(mut self, requests: usize) -> Self {
+        self.flags.max_in_flight = Some(requests);
+        self
+    }
+
+    /// The most requests a second to each node. By default only the node's 429s set a limit.
+    pub fn max_rps(mut self, requests_per_second: f64) -> Self {
+        self.flags.max_rps = Some(requests_per_second);
+        self
+    }
+
+    /// Where an event that has no checkpoint yet begins. The default is [`FirstBlock::Earliest`].
+    pub fn first_block(mut self, block: impl Into<FirstBlock>) -> Self {
+        self.flags.first_block = Some(block.into());
+        self
+    }
+
+    /// Returns once this block is indexed. By default the indexer follows the chain for ever.
+    pub fn last_block(mut self, block: impl Into<LastBlock>) -> Self {
+        self.flags.last_block = Some(block.into());
+        self
+    }
+
+    /// Stops a collector after this many undecodable events in a row, which means that its struct
+    /// is wrong. The default is 100, and 0 never stops.
+    pub fn max_undecodable(mut self, events: usize) -> Self {
+        self.flags.max_undecodable = Some(events);
+        self
+    }
+
+    /// `postgres://…` or `sqlite://PATH`. Its variable is `DATABASE_URL`, and the default is
+    /// `sqlite://indexer.db`.
+    pub fn database_url(mut self, url: impl Into<String>) -> Self {
+        self.flags.database_url = Some(url.into());
+        self
+    }
+
+    /// Keeps all tables in this Postgres schema, which is created if it is missing.
+    pub fn schema(mut self, schema: impl Into<String>) -> Self {
+        self.flags.schema = Some(schema.into());
+        self
+    }
+
+    /// Fails on a pending migration, in place of applying it.
+    pub fn no_migrate(mut self) -> Self {
+        self.flags.no_migrate = true;
+        self
+    }
+}
+
+/// Leaves out the URLs and headers, which may hold secrets.
+impl fmt::Debug for IndexerConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Flags { network, contract_addresses, events, first_block, last_block, .. } =
+            &self.flags;
+        f.debug_struct("IndexerConfig")
+            .field("network", network)
+            .field("contract_addresses", contract_addresses)
+            .field("events", events)
+            .field("first_block", first_block)
+            .field("last_block", last_block)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,116 @@
+//! The settings that are more than a number or a string.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::Error;
+
+/// A public network.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Network {
+    /// The production network.
+    Mainnet,
+    /// The public test network.
+    Testnet,
+    /// The network that runs release candidates.
+    Devnet,
+}
+
+/// Where indexing begins. A `u64` converts into it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FirstBlock {
+    /// The oldest block that the node keeps.
+    #[default]
+    Earliest,
+    /// The newest block when the indexer first starts.
+    Latest,
+    /// The block at this height.
+    Height(u64),
+}
+
+/// Where indexing ends, inclusive. A `u64` converts into it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LastBlock {
+    /// The newest block when the indexer starts.
+    Latest,
+    /// The block at this height, which is waited for if need be.
+    Height(u64),
+}
+
+impl From<u64> for FirstBlock {
+    fn from(height: u64) -> Self {
+        Self::Height(height)
+    }
+}
+
+impl From<u64> for LastBlock {
+    fn from(height: u64) -> Self {
+        Self::Height(height)
+    }
+}
+
+impl fmt::Display for Network {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Mainnet => "mainnet",
+            Self::Testnet => "testnet",
+            Self::Devnet => "devnet",
+        })
+    }
+}
+
+impl FromStr for Network {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let mut all = [Self::Mainnet, Self::Testnet, Self::Devnet].into_iter();
+        all.find(|network| network.to_string().eq_ignore_ascii_case(text.trim()))
+            .ok_or_else(|| Error::usage("expected `mainnet`, `testnet` or `devnet`", ""))
+    }
+}
+
+impl FromStr for FirstBlock {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.parse() {
+            Ok(LastBlock::Height(height)) => Ok(Self::Height(height)),
+            Ok(LastBlock::Latest) => Ok(Self::Latest),
+            Err(_) if text.trim().eq_ignore_ascii_case("earliest") => Ok(Self::Earliest),
+            Err(_) => Err(Error::usage("expected a height in digits, `earliest` or `latest`", "")),
+        }
+    }
+}
+
+impl FromStr for LastBlock {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        if text.trim().eq_ignore_ascii_case("latest") {
+            return Ok(Self::Latest);
+        }
+        // Explorers show heights with commas, and Rust writes them with underscores.
+        let height = text.trim().replace([',', '_'], "").parse();
+        height
+            .map(Self::Height)
+            .map_err(|_| Error::usage("expected a height in digits, or `latest`", ""))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_read_as_people_type_them() {
+        assert_eq!(" TestNet\r".parse::<Network>().unwrap(), Network::Testnet);
+        assert_eq!("Earliest".parse::<FirstBlock>().unwrap(), FirstBlock::Earliest);
+        assert_eq!("1,250,000 ".parse::<FirstBlock>().unwrap(), FirstBlock::Height(1_250_000));
+        for text in ["earliest", "-1", "1.5", ""] {
+            assert!(text.parse::<LastBlock>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! What the live database says of its tables, and how that differs from the structs.
+
+use diesel::prelude::*;
+use diesel::sql_types::{Bool, Text};
+use supra_indexer_model::names::{printable, quoted};
+use supra_indexer_model::table::{BUILT_IN_COLUMNS, Backend};
+
+use super::{Connection, TableSpec, each_database};
+
+const POSTGRES_COLUMNS: &str = "
+    SELECT attname::text AS name, format_type(atttypid, atttypmod) AS sql_type,
+           attnotnull AS is_required, atthasdef OR attidentity <> '' AS has_default
+    FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped";
+
+const SQLITE_COLUMNS: &str = r#"
+    SELECT name, lower(type) AS sql_type,
+           "notnull" AS is_required, dflt_value IS NOT NULL AS has_default
+    FROM pragma_table_info(?)"#;
+
+#[derive(QueryableByName)]
+struct LiveColumn {
+    #[diesel(sql_type = Text)]
+    name: String,
+    #[diesel(sql_type = Text)]
+    sql_type: String,
+    #[diesel(sql_type = Bool)]
+    is_required: bool,
+    #[diesel(sql_type = Bool)]
+    has_default: bool,
+}
+
+fn columns(connection: &mut Connection<'_>, table: &str) -> QueryResult<Vec<LiveColumn>> {
+    let (query, table) = match connection.backend() {
+        Backend::Postgres => (POSTGRES_COLUMNS, quoted(table)),
+        Backend::Sqlite => (SQLITE_COLUMNS, table.to_owned()),
+    };
+    each_database!(connection, db, diesel::sql_query(query).bind::<Text, _>(table).load(db))
+}
+
+pub(crate) fn has_table(connection: &mut Connection<'_>, table: &str) -> QueryResult<bool> {
+    Ok(!columns(connection, table)?.is_empty())
+}
+
+/// Each difference that would stop the rows of `table` from being written or loaded.
+///
+/// An extra column that can be left out is none: a newer release of the program may have added it.
+pub(crate) fn differences(
+    connection: &mut Connection<'_>,
+    table: &TableSpec,
+) -> QueryResult<Vec<String>> {
+    let mut live = columns(connection, table.name)?;
+    if live.is_empty() {
+        return Ok(vec![format!("the table `{}` does not exist", table.name)]);
+    }
+    let built_in = BUILT_IN_COLUMNS.into_iter().map(|(name, ty)| (name, ty, true));
+    let fields =
+        table.columns.iter().map(|c| (c.name, c.shape.column_type(), !c.shape.is_optional()));
+
+    let mut differences = Vec::new();
+    for (name, ty, is_required) in built_in.chain(fields) {
+        let path = format!("`{}.{name}`", table.name);
+        let expected = definition(ty.sql(connection.backend()), is_required);
+        match live.iter().position(|column| column.name == name).map(|i| live.remove(i)) {
+            None => differences.push(format!("{path} does not exist")),
+            Some(column) => {
+                let found = definition(&printable(&column.sql_type), column.is_required);
+                if found != expected {
+                    differences
+                        .push(format!("{path} is `{found}`, but its field needs `{expected}`"));
+                }
+            }
+        }
+    }
+    let in_the_way = live.iter().filter(|column| column.is_required && !column.has_default);
+    differences.extend(in_the_way.map(|column| {
+        format!("`{}.{}` needs a value, but no field has one", table.name, printable(&column.name))
+    }));
+    Ok(differences)
+}
+
+fn definition(sql_type: &str, is_required: bool) -> String {
+    let nullability = if is_required { "NOT NULL" } else { "NULL" };
+    format!("{sql_type} {nullability}").trim_start().to_owned()
+}

@@ -1,0 +1,131 @@
+//! One connection or pool, of either database.
+
+#[cfg(feature = "postgres")]
+use diesel::PgConnection;
+#[cfg(feature = "sqlite")]
+use diesel::SqliteConnection;
+use diesel::r2d2::{self, ConnectionManager};
+use supra_indexer_model::table::Backend;
+
+/// A Diesel connection, inside one of the indexer's transactions.
+///
+/// Match on it to use one database, or use [`with_connection!`](crate::with_connection) to write
+/// the code once for both.
+#[non_exhaustive]
+pub enum Connection<'a> {
+    /// A connection to Postgres.
+    #[cfg(feature = "postgres")]
+    Postgres(&'a mut PgConnection),
+    /// A connection to SQLite.
+    #[cfg(feature = "sqlite")]
+    Sqlite(&'a mut SqliteConnection),
+    #[cfg(not(any(feature = "postgres", feature = "sqlite")))]
+    #[doc(hidden)]
+    None(&'a std::convert::Infallible),
+}
+
+/// Compiles `|connection| body` once for each database, and runs the one that a [`Connection`] is.
+///
+/// ```
+/// # use diesel::prelude::*;
+/// # use supra_indexer::{Connection, with_connection};
+/// # diesel::table! { notes (id) { id -> BigInt } }
+/// fn clear(connection: &mut Connection<'_>) -> QueryResult<usize> {
+///     with_connection!(connection, |db| diesel::delete(notes::table).execute(db))
+/// }
+/// ```
+#[macro_export]
+macro_rules! with_connection {
+    ($connection:expr, |$db:ident| $body:expr) => {
+        $crate::__each_database!(&mut *$connection, $db, $body)
+    };
+}
+
+// A `cfg` inside the expansion would test the caller's features, so each case has its own macro.
+macro_rules! define_each_database {
+    ($dollar:tt $($variant:ident)*) => {
+        #[doc(hidden)]
+        #[macro_export]
+        macro_rules! __each_database {
+            ($dollar connection:expr, $dollar db:ident, $dollar body:expr) => {
+                match $dollar connection {
+                    $($crate::Connection::$variant(db) => {
+                        let $dollar db = &mut **db;
+                        $dollar body
+                    })*
+                    #[allow(unreachable_patterns)]
+                    _ => ::core::unreachable!("every database that was built has an arm"),
+                }
+            };
+        }
+        pub(crate) use __each_database as each_database;
+    };
+}
+
+#[cfg(all(feature = "postgres", feature = "sqlite"))]
+define_each_database!($ Postgres Sqlite);
+#[cfg(all(feature = "postgres", not(feature = "sqlite")))]
+define_each_database!($ Postgres);
+#[cfg(all(not(feature = "postgres"), feature = "sqlite"))]
+define_each_database!($ Sqlite);
+#[cfg(not(any(feature = "postgres", feature = "sqlite")))]
+define_each_database!($);
+
+impl Connection<'_> {
+    pub(crate) fn backend(&self) -> Backend {
+        match self {
+            #[cfg(feature = "postgres")]
+            Self::Postgres(_) => Backend::Postgres,
+            #[allow(unreachable_patterns)]
+            _ => Backend::Sqlite,
+        }
+    }
+
+    /// Runs SQL that has no parameters.
+    pub(crate) fn execute(&mut self, sql: &str) -> diesel::QueryResult<()> {
+        each_database!(self, db, diesel::connection::SimpleConnection::batch_execute(db, sql))
+    }
+
+    /// Runs `work` so that an error undoes it, and leaves the transaction usable.
+    pub(crate) fn savepoint<T, E: From<diesel::result::Error>>(
+        &mut self,
+        work: impl FnOnce(&mut Connection<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        each_database!(self, db, diesel::Connection::transaction(db, |db| work(&mut db.into())))
+    }
+}
+
+/// An r2d2 pool of either database, for [`Indexer::pool`](crate::Indexer::pool).
+///
+/// Both kinds of pool convert into it.
+#[derive(Clone)]
+pub struct Pool(pub(super) AnyPool);
+
+#[derive(Clone)]
+pub(super) enum AnyPool {
+    #[cfg(feature = "postgres")]
+    Postgres(r2d2::Pool<ConnectionManager<PgConnection>>),
+    #[cfg(feature = "sqlite")]
+    Sqlite(r2d2::Pool<ConnectionManager<SqliteConnection>>),
+}
+
+macro_rules! conversions {
+    ($feature:literal, $variant:ident, $connection:ty) => {
+        #[cfg(feature = $feature)]
+        impl<'a> From<&'a mut $connection> for Connection<'a> {
+            fn from(connection: &'a mut $connection) -> Self {
+                Self::$variant(connection)
+            }
+        }
+
+        #[cfg(feature = $feature)]
+        impl From<r2d2::Pool<ConnectionManager<$connection>>> for Pool {
+            fn from(pool: r2d2::Pool<ConnectionManager<$connection>>) -> Self {
+                Self(AnyPool::$variant(pool))
+            }
+        }
+    };
+}
+
+conversions!("postgres", Postgres, PgConnection);
+conversions!("sqlite", Sqlite, SqliteConnection);

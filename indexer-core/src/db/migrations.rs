@@ -1,0 +1,253 @@
+//! The user's migrations, and those of the library's own tables.
+
+use std::fmt;
+
+use diesel::backend::Backend as DieselBackend;
+use diesel::connection::BoxableConnection;
+use diesel::migration::{self, MigrationMetadata, MigrationName, MigrationVersion};
+use diesel::prelude::*;
+use diesel_migrations::MigrationHarness;
+use supra_indexer_model::bookkeeping;
+use supra_indexer_model::names::{printable, quoted, stable_hash};
+use supra_indexer_model::table::Backend;
+
+use super::catalog::has_table;
+use super::{Connection, Failure, each_database};
+use crate::Error;
+
+/// Step `n` takes the library's tables from version `n` to the next. Steps are only ever added.
+const LIBRARY_UPGRADES: [&str; 1] = [bookkeeping::CREATE_TABLES];
+
+diesel::table! {
+    __supra_indexer_versions (version) { version -> BigInt }
+}
+
+diesel::table! {
+    __diesel_schema_migrations (version) { version -> Text }
+}
+
+/// A project's migrations, which [`migrations!`](crate::migrations) embeds in the program.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Migrations {
+    pub(crate) postgres: &'static [Migration],
+    pub(crate) sqlite: &'static [Migration],
+}
+
+/// One migration, in the order of its version.
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct Migration {
+    pub name: &'static str,
+    pub version: &'static str,
+    pub up: &'static str,
+    pub down: Option<&'static str>,
+}
+
+impl Migrations {
+    /// Brings the database up to date, and returns the names of the migrations that it ran.
+    pub(crate) fn apply(
+        self,
+        connection: &mut Connection<'_>,
+        schema: Option<&str>,
+    ) -> Result<Vec<&'static str>, Failure> {
+        let migrations = self.of(connection)?;
+        take_turn(connection)?;
+        if let Some(schema) = schema {
+            create_schema(connection, schema)?;
+        }
+        upgrade_library_tables(connection)?;
+        let pending = pending(connection, migrations)?;
+        for migration in &pending {
+            run(connection, migration, Direction::Up)?;
+        }
+        Ok(pending.iter().map(|migration| migration.name).collect())
+    }
+
+    /// Undoes the newest migration that the database has, and returns its name.
+    pub(crate) fn revert(self, connection: &mut Connection<'_>) -> Result<&'static str, Failure> {
+        let migrations = self.of(connection)?;
+        take_turn(connection)?;
+        library_version(connection)?;
+        let Some(newest) = applied(connection)?.into_iter().max() else {
+            return Err(
+                Error::new("there is no migration to revert", "check `--database-url`").into()
+            );
+        };
+        let migration = migrations.iter().find(|migration| migration.version == newest);
+        let migration = migration.ok_or_else(|| {
+            let problem =
+                format!("this program lacks the newest migration, {}", printable(&newest));
+            Error::new(problem, "revert it with the build that applied it")
+        })?;
+        run(connection, migration, Direction::Down)?;
+        Ok(migration.name)
+    }
+
+    /// Fails if [`Self::apply`] would have work to do.
+    pub(crate) fn require_applied(self, connection: &mut Connection<'_>) -> Result<(), Failure> {
+        let migrations = self.of(connection)?;
+        let mut missing: Vec<_> = pending(connection, migrations)?.iter().map(|m| m.name).collect();
+        if library_version(connection)? < LIBRARY_UPGRADES.len() {
+            missing.insert(0, "the indexer's own tables");
+        }
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let problem = format!("the database lacks migrations: {}", missing.join(", "));
+        Err(Error::new(problem, "run this program with the subcommand `migrate` first").into())
+    }
+
+    fn of(self, connection: &Connection<'_>) -> Result<&'static [Migration], Error> {
+        let backend = connection.backend();
+        match (backend, self.postgres, self.sqlite) {
+            (Backend::Postgres, [], [_, ..]) | (Backend::Sqlite, [_, ..], []) => Err(Error::new(
+                format!("this program has no migrations for {backend}"),
+                format!(
+                    "check `--database-url`, or add \"{backend}\" to `databases` in Cargo.toml \
+                     and run `supra-indexer migrate generate add_{backend}`"
+                ),
+            )),
+            (Backend::Postgres, migrations, _) | (Backend::Sqlite, _, migrations) => Ok(migrations),
+        }
+    }
+}
+
+/// Makes processes that start together migrate one after the other. SQLite has one writer anyway.
+fn take_turn(connection: &mut Connection<'_>) -> QueryResult<()> {
+    if connection.backend() == Backend::Sqlite {
+        return Ok(());
+    }
+    let key = stable_hash("supra-indexer migrations").cast_signed();
+    connection.execute(&format!("SELECT pg_advisory_xact_lock({key})"))
+}
+
+/// `IF NOT EXISTS` would need the right to create schemas even where this one exists.
+fn create_schema(connection: &mut Connection<'_>, schema: &str) -> QueryResult<()> {
+    let is_missing = diesel::dsl::sql::<diesel::sql_types::Bool>("current_schema() IS NULL");
+    if each_database!(connection, db, diesel::select(is_missing).get_result(db))? {
+        connection.execute(&format!("CREATE SCHEMA {}", quoted(schema)))?;
+    }
+    Ok(())
+}
+
+fn library_version(connection: &mut Connection<'_>) -> Result<usize, Failure> {
+    use __supra_indexer_versions::{table, version};
+
+    if !has_table(connection, "__supra_indexer_versions")? {
+        // A project's first migration makes the first version, and the Diesel CLI may have run it.
+        return Ok(has_table(connection, "block_heights")?.into());
+    }
+    let versions: Vec<i64> = each_database!(connection, db, table.select(version).load(db))?;
+    let newest = usize::try_from(versions.into_iter().max().unwrap_or(0)).unwrap_or(0);
+    if newest > LIBRARY_UPGRADES.len() {
+        let problem = format!(
+            "a newer supra-indexer wrote this database: its format is {newest}, and ours is {}",
+            LIBRARY_UPGRADES.len()
+        );
+        return Err(Error::new(problem, "run `cargo update supra-indexer` and build again").into());
+    }
+    Ok(newest)
+}
+
+fn upgrade_library_tables(connection: &mut Connection<'_>) -> Result<(), Failure> {
+    for (from, upgrade) in LIBRARY_UPGRADES.iter().enumerate().skip(library_version(connection)?) {
+        connection.execute(&format!(
+            "{upgrade}
+             CREATE TABLE IF NOT EXISTS __supra_indexer_versions (version bigint NOT NULL PRIMARY KEY);
+             INSERT INTO __supra_indexer_versions VALUES ({});",
+            from + 1
+        ))?;
+    }
+    Ok(())
+}
+
+/// Diesel's own way to ask creates its table, which `--no-migrate` must not.
+fn applied(connection: &mut Connection<'_>) -> QueryResult<Vec<String>> {
+    use __diesel_schema_migrations::{table, version};
+
+    if !has_table(connection, "__diesel_schema_migrations")? {
+        return Ok(Vec::new());
+    }
+    each_database!(connection, db, table.select(version).load(db))
+}
+
+fn pending<'a>(
+    connection: &mut Connection<'_>,
+    all: &'a [Migration],
+) -> QueryResult<Vec<&'a Migration>> {
+    let applied = applied(connection)?;
+    Ok(all.iter().filter(|migration| !applied.iter().any(|v| v == migration.version)).collect())
+}
+
+#[derive(Clone, Copy)]
+enum Direction {
+    Up,
+    Down,
+}
+
+fn run(
+    connection: &mut Connection<'_>,
+    migration: &Migration,
+    direction: Direction,
+) -> Result<(), Failure> {
+    let outcome: migration::Result<_> = each_database!(connection, db, {
+        migration::MigrationConnection::setup(db)?;
+        match direction {
+            Direction::Up => db.run_migration(migration),
+            Direction::Down => db.revert_migration(migration),
+        }
+    });
+    outcome.map(drop).map_err(|error| {
+        let file = match direction {
+            Direction::Up => "up.sql",
+            Direction::Down => "down.sql",
+        };
+        let (backend, name, reason) = (connection.backend(), migration.name, error.to_string());
+        let problem = format!("migrations/{backend}/{name}/{file} failed: {}", printable(&reason));
+        Error::new(
+            problem,
+            "nothing was changed; correct the file or the database, and run this again",
+        )
+        .into()
+    })
+}
+
+impl<DB: DieselBackend> migration::Migration<DB> for Migration {
+    fn run(&self, db: &mut dyn BoxableConnection<DB>) -> migration::Result<()> {
+        run_script(db, self.up)
+    }
+
+    fn revert(&self, db: &mut dyn BoxableConnection<DB>) -> migration::Result<()> {
+        run_script(db, self.down.ok_or("there is no such file")?)
+    }
+
+    fn metadata(&self) -> &dyn MigrationMetadata {
+        self
+    }
+
+    fn name(&self) -> &dyn MigrationName {
+        self
+    }
+}
+
+fn run_script<DB: DieselBackend>(
+    db: &mut dyn BoxableConnection<DB>,
+    sql: &str,
+) -> migration::Result<()> {
+    // Diesel fails on a script that holds only comments, which a new migration does.
+    Ok(db.batch_execute(&format!("{}\n;SELECT 1", sql.trim_start_matches('\u{feff}')))?)
+}
+
+impl MigrationMetadata for Migration {}
+
+impl MigrationName for Migration {
+    fn version(&self) -> MigrationVersion<'_> {
+        self.version.into()
+    }
+}
+
+impl fmt::Display for Migration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}

@@ -1,0 +1,208 @@
+//! The database: connections, the library's own tables, migrations, and the event stores.
+//!
+//! Everything goes through [`Database::transaction`], so no Diesel call runs on an async worker.
+
+pub(crate) mod catalog;
+pub(crate) mod checkpoints;
+mod connection;
+pub(crate) mod ingestion_errors;
+pub(crate) mod migrations;
+#[cfg(feature = "postgres")]
+mod postgres;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+pub(crate) mod table;
+
+use std::sync::Arc;
+
+use supra_indexer_model::names::printable;
+use supra_indexer_model::table::Backend;
+use tokio::sync::Semaphore;
+
+use connection::{AnyPool, each_database};
+pub use connection::{Connection, Pool};
+pub(crate) use table::TableSpec;
+
+use crate::error::panic_message;
+use crate::secrets::Secrets;
+use crate::{Error, StoreError};
+
+/// Where the database is. Nothing has been opened or created yet.
+pub(crate) enum Location {
+    #[cfg(feature = "postgres")]
+    Postgres(postgres::Address),
+    #[cfg(feature = "sqlite")]
+    Sqlite(String),
+    Pool(Pool),
+}
+
+impl Location {
+    pub fn parse(url: &str) -> Result<Self, Error> {
+        let (scheme, rest) = url.trim().split_once(':').unwrap_or_default();
+        let backend = match &*scheme.to_ascii_lowercase() {
+            "postgres" | "postgresql" => Backend::Postgres,
+            "sqlite" | "sqlite3" => Backend::Sqlite,
+            _ => {
+                return Err(Error::new(
+                    "the database URL names neither Postgres nor SQLite",
+                    "pass `--database-url postgres://USER:PASSWORD@HOST/DATABASE` \
+                     or `--database-url sqlite://PATH`",
+                ));
+            }
+        };
+        match backend {
+            #[cfg(feature = "postgres")]
+            Backend::Postgres => {
+                postgres::Address::parse(format!("postgres:{rest}")).map(Self::Postgres)
+            }
+            #[cfg(feature = "sqlite")]
+            Backend::Sqlite => sqlite::parse_path(rest).map(Self::Sqlite),
+            #[allow(unreachable_patterns)]
+            _ => Err(Error::new(
+                format!("this program was built without support for {backend}"),
+                format!("turn on the `{backend}` feature of supra-indexer"),
+            )),
+        }
+    }
+
+    /// Whether opening it would create it.
+    pub fn is_missing(&self) -> bool {
+        match self {
+            #[cfg(feature = "sqlite")]
+            Self::Sqlite(path) => sqlite::is_missing(path),
+            _ => false,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Database {
+    pool: AnyPool,
+    /// The Postgres schema, if it is not the default.
+    schema: Option<Arc<str>>,
+    /// One for each connection that may write, so that waiting for one takes no thread.
+    writers: Arc<Semaphore>,
+    max_writers: u32,
+    /// Says which database this is, without its secrets.
+    name: Arc<str>,
+    secrets: Arc<Secrets>,
+}
+
+impl Database {
+    pub async fn open(location: Location, schema: Option<String>) -> Result<Self, Error> {
+        let opened = tokio::task::spawn_blocking(move || Self::open_now(location, schema)).await;
+        opened.map_err(|error| Error::new(format!("cannot open the database: {error}"), ""))?
+    }
+
+    fn open_now(location: Location, schema: Option<String>) -> Result<Self, Error> {
+        let (pool, name, secrets) = match location {
+            #[cfg(feature = "postgres")]
+            Location::Postgres(address) => (address.connect()?, address.name, address.secrets),
+            #[cfg(feature = "sqlite")]
+            Location::Sqlite(_) if schema.is_some() => return Err(sqlite::has_no_schemas()),
+            #[cfg(feature = "sqlite")]
+            Location::Sqlite(path) => {
+                (sqlite::connect(&path)?, sqlite::name(&path), Secrets::default())
+            }
+            Location::Pool(pool) => (pool, "the program's database".to_owned(), Secrets::default()),
+        };
+        let max_writers = match &pool.0 {
+            #[cfg(feature = "postgres")]
+            AnyPool::Postgres(pool) => pool.max_size(),
+            #[cfg(feature = "sqlite")]
+            AnyPool::Sqlite(_) if schema.is_some() => return Err(sqlite::has_no_schemas()),
+            #[cfg(feature = "sqlite")]
+            AnyPool::Sqlite(pool) => sqlite::turn_on_wal(pool, &name).map(|()| 1)?,
+            #[allow(unreachable_patterns)]
+            _ => 1,
+        };
+        Ok(Self {
+            pool: pool.0,
+            schema: schema.map(Arc::from),
+            writers: Arc::new(Semaphore::new(max_writers as usize)),
+            max_writers,
+            name: name.into(),
+            secrets: Arc::new(secrets),
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn schema(&self) -> Option<&str> {
+        self.schema.as_deref()
+    }
+
+    /// Runs `work` on a blocking thread, in a transaction that commits if it succeeds.
+    pub async fn transaction<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection<'_>) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let writer = Arc::clone(&self.writers).acquire_owned().await;
+        let this = self.clone();
+        let outcome = tokio::task::spawn_blocking(move || {
+            let _writer = writer;
+            match &this.pool {
+                #[cfg(feature = "postgres")]
+                AnyPool::Postgres(pool) => postgres::transaction(pool, this.schema(), work),
+                #[cfg(feature = "sqlite")]
+                AnyPool::Sqlite(pool) => sqlite::transaction(pool, work),
+                #[allow(unreachable_patterns)]
+                _ => unreachable!("every database that was built has an arm"),
+            }
+        });
+        let reason = match outcome.await {
+            Ok(Err(Failure::Passing(error))) => error.to_string(),
+            Ok(outcome) => return outcome,
+            Err(error) => error.try_into_panic().map_or("cancelled".into(), |p| panic_message(&*p)),
+        };
+        Err(Failure::Passing(StoreError::new(printable(&self.secrets.hide(&reason)))))
+    }
+
+    /// Waits for the transactions that are running, even those whose callers are gone.
+    pub async fn settle(&self) {
+        let _all = self.writers.acquire_many(self.max_writers).await;
+    }
+
+    /// Like [`Self::transaction`], for work that is not tried again.
+    pub async fn once<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection<'_>) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.transaction(work).await.map_err(|failure| match failure {
+            Failure::Fatal(error) => error,
+            Failure::Passing(reason) => Error::new(
+                format!("{} answered: {reason}", self.name),
+                "nothing was changed; remove the cause and run this again",
+            ),
+        })
+    }
+}
+
+/// Why a transaction was rolled back.
+#[derive(Debug)]
+pub(crate) enum Failure {
+    /// Trying again may work.
+    Passing(StoreError),
+    /// It cannot work until someone acts.
+    Fatal(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Fatal(error)
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self::Passing(error)
+    }
+}
+
+impl From<diesel::result::Error> for Failure {
+    fn from(error: diesel::result::Error) -> Self {
+        Self::Passing(error.into())
+    }
+}

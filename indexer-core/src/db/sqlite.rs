@@ -1,0 +1,132 @@
+//! What is particular to SQLite.
+
+use std::path::Path;
+
+use diesel::connection::SimpleConnection;
+use diesel::query_builder::{AstPass, QueryFragment, QueryId};
+use diesel::r2d2::{self, ConnectionManager};
+use diesel::sqlite::Sqlite;
+use diesel::{Connection as _, QueryResult, SqliteConnection};
+use supra_indexer_model::names::{printable, quoted, quoted_list};
+
+use super::table::{Row, TableSpec};
+use super::{Connection, Failure};
+use crate::sql::register_exact_sum;
+use crate::sql::sqlite::Value;
+use crate::{Error, Pool, StoreError};
+
+type SqlitePool = r2d2::Pool<ConnectionManager<SqliteConnection>>;
+
+/// Waits this long for another process's lock before backing off and trying again.
+const WAIT_FOR_LOCKS: &str = "PRAGMA busy_timeout = 5000";
+
+/// Spreads the cost of a statement over many rows, and stays far below the 32,766 binds allowed.
+const ROWS_PER_INSERT: usize = 64;
+
+/// The file that `sqlite:<rest>` names.
+pub(super) fn parse_path(rest: &str) -> Result<String, Error> {
+    match rest.strip_prefix("//").unwrap_or(rest) {
+        "" => Err(Error::new("the SQLite URL names no file", "write it as `sqlite://indexer.db`")),
+        with_options if with_options.contains('?') => Ok(format!("file:{with_options}")),
+        path => Ok(path.to_owned()),
+    }
+}
+
+pub(super) fn is_missing(path: &str) -> bool {
+    !path.starts_with("file:") && !Path::new(path).exists()
+}
+
+pub(super) fn name(path: &str) -> String {
+    format!("the SQLite file {}", printable(path))
+}
+
+pub(super) fn has_no_schemas() -> Error {
+    Error::usage("SQLite has no schemas", "remove `--schema`, and give each indexer its own file")
+}
+
+pub(super) fn connect(path: &str) -> Result<Pool, Error> {
+    // The pool would report any failure as a time-out, so the first try is a plain one.
+    SqliteConnection::establish(path).map_err(|error| cannot_open(&name(path), &error))?;
+    // One writer, kept for good: an in-memory database lives only as long as its connection.
+    let pool = SqlitePool::builder().max_size(1).idle_timeout(None).max_lifetime(None);
+    let pool = pool.connection_customizer(Box::new(WithExactSum));
+    Ok(pool.build_unchecked(ConnectionManager::new(path)).into())
+}
+
+#[derive(Debug)]
+struct WithExactSum;
+
+impl r2d2::CustomizeConnection<SqliteConnection, r2d2::Error> for WithExactSum {
+    fn on_acquire(&self, db: &mut SqliteConnection) -> Result<(), r2d2::Error> {
+        register_exact_sum(db).map_err(r2d2::Error::QueryError)
+    }
+}
+
+/// In WAL mode, which stays with the file, readers and the writer do not block each other.
+pub(super) fn turn_on_wal(pool: &SqlitePool, name: &str) -> Result<(), Error> {
+    let mut db = pool.get().map_err(|error| cannot_open(name, &error))?;
+    let pragmas = format!("{WAIT_FOR_LOCKS}; PRAGMA journal_mode = WAL");
+    db.batch_execute(&pragmas).map_err(|error| cannot_open(name, &error))
+}
+
+fn cannot_open(name: &str, reason: &dyn std::error::Error) -> Error {
+    Error::new(
+        format!("cannot open {name}: {reason}"),
+        "check `--database-url`, and that the file's folder exists and can be written",
+    )
+}
+
+pub(super) fn transaction<T>(
+    pool: &SqlitePool,
+    work: impl FnOnce(&mut Connection<'_>) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    let db = &mut *pool.get().map_err(StoreError::new)?;
+    // Each time, because the pool may be the program's own.
+    db.batch_execute(WAIT_FOR_LOCKS)?;
+    db.immediate_transaction(|db| work(&mut db.into()))
+}
+
+pub(super) fn insert_rows(
+    db: &mut SqliteConnection,
+    table: &TableSpec,
+    rows: &[&dyn Row],
+) -> QueryResult<()> {
+    let columns: Vec<_> = table.column_names().collect();
+    let head = format!("INSERT INTO {} ({}) VALUES ", quoted(table.name), quoted_list(&columns));
+    let mut cells = Vec::new();
+    // Two sizes of statement, so that the connection prepares and caches only two.
+    let full = rows.chunks_exact(ROWS_PER_INSERT);
+    for rows in full.clone().chain(full.remainder().chunks(1)) {
+        rows.iter().for_each(|row| row.push_cells(&mut cells));
+        let values: Vec<_> = cells.drain(..).map(Value::from).collect();
+        db.execute_returning_count(&Insert { head: &head, width: columns.len(), values: &values })?;
+    }
+    Ok(())
+}
+
+struct Insert<'a> {
+    head: &'a str,
+    width: usize,
+    values: &'a [Value<'a>],
+}
+
+impl QueryId for Insert<'_> {
+    type QueryId = ();
+    const HAS_STATIC_QUERY_ID: bool = false;
+}
+
+impl QueryFragment<Sqlite> for Insert<'_> {
+    fn walk_ast<'b>(&'b self, mut pass: AstPass<'_, 'b, Sqlite>) -> QueryResult<()> {
+        pass.push_sql(self.head);
+        for (position, value) in self.values.iter().enumerate() {
+            pass.push_sql(match position {
+                0 => "(",
+                _ if position % self.width == 0 => "),(",
+                _ => ",",
+            });
+            value.walk_ast(pass.reborrow())?;
+        }
+        pass.push_sql(")");
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! The store behind every derived table. It works on cells, so the derive emits almost no code.
+
+use std::ops::RangeInclusive;
+
+use diesel::QueryResult;
+use supra_indexer_model::names::{quoted, stable_hash};
+use supra_indexer_model::shape::Shape;
+use supra_indexer_model::table::{BUILT_IN_COLUMNS, IndexKind, MAX_INDEXED_BYTES};
+
+use super::Connection;
+use crate::value::Cell;
+use crate::{DecodeError, StoreError};
+
+/// A derived table.
+#[doc(hidden)]
+pub struct TableSpec {
+    pub name: &'static str,
+    /// The columns after the built-in ones.
+    pub columns: &'static [ColumnSpec],
+    pub indexes: &'static [&'static [&'static str]],
+}
+
+/// A column that holds a field.
+#[doc(hidden)]
+pub struct ColumnSpec {
+    pub name: &'static str,
+    pub field: &'static str,
+    pub shape: &'static Shape,
+}
+
+/// A row of a derived table.
+pub trait Row {
+    /// Appends a cell for each column, the built-in ones first.
+    fn push_cells<'a>(&'a self, cells: &mut Vec<Cell<'a>>);
+}
+
+impl TableSpec {
+    pub(crate) fn column_names(&self) -> impl Iterator<Item = &'static str> {
+        let built_in = BUILT_IN_COLUMNS.into_iter().map(|(name, _)| name);
+        built_in.chain(self.columns.iter().map(|column| column.name))
+    }
+
+    /// Changes when what the table holds does, but not when its columns are renamed or reordered.
+    pub(crate) fn fingerprint(&self) -> String {
+        let mut fields: Vec<_> = self
+            .columns
+            .iter()
+            .map(|column| format!("{}: {}", column.field, column.shape))
+            .collect();
+        fields.sort();
+        format!("{:016x}", stable_hash(&fields.join(", ")))
+    }
+
+    /// Refuses a row that one of the indexes could not hold.
+    ///
+    /// Postgres would refuse it, or not, by how well it compresses. This way both databases keep
+    /// the same rows.
+    pub fn check_index_sizes(&self, row: &dyn Row) -> Result<(), DecodeError> {
+        let mut cells = Vec::new();
+        for index in self.indexes {
+            let indexed = || self.columns.iter().filter(|column| index.contains(&column.name));
+            if IndexKind::of(index.len(), indexed().map(|column| column.shape))
+                != IndexKind::Limited
+            {
+                continue;
+            }
+            if cells.is_empty() {
+                row.push_cells(&mut cells);
+            }
+            let indexed = self.column_names().zip(&cells).filter(|(name, _)| index.contains(name));
+            let bytes: usize = indexed.map(|(_, cell)| variable_bytes(cell)).sum();
+            if bytes > MAX_INDEXED_BYTES {
+                return Err(DecodeError::new(format_args!(
+                    "the index on ({}) holds at most {MAX_INDEXED_BYTES} bytes a row, and this one has {bytes}",
+                    index.join(", ")
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes `rows` all that the table holds for `blocks`.
+    pub fn replace_blocks<T: DieselTable, R: Row>(
+        &self,
+        connection: &mut Connection<'_>,
+        blocks: RangeInclusive<i64>,
+        rows: &[R],
+    ) -> Result<(), StoreError> {
+        self.delete_blocks(connection, blocks)?;
+        let rows: Vec<_> = rows.iter().map(|row| row as &dyn Row).collect();
+        match connection {
+            _ if rows.is_empty() => Ok(()),
+            #[cfg(feature = "postgres")]
+            Connection::Postgres(db) => Ok(super::postgres::copy_rows::<T>(db, &rows)?),
+            #[cfg(feature = "sqlite")]
+            Connection::Sqlite(db) => Ok(super::sqlite::insert_rows(db, self, &rows)?),
+            #[allow(unreachable_patterns)]
+            _ => unreachable!("every database that was built has an arm"),
+        }
+    }
+
+    fn delete_blocks(
+        &self,
+        connection: &mut Connection<'_>,
+        blocks: RangeInclusive<i64>,
+    ) -> QueryResult<()> {
+        let (table, (first, last)) = (quoted(self.name), blocks.into_inner());
+        connection
+            .execute(&format!("DELETE FROM {table} WHERE block_height BETWEEN {first} AND {last}"))
+    }
+}
+
+fn variable_bytes(cell: &Cell<'_>) -> usize {
+    match cell {
+        Cell::Text(text) => text.len(),
+        Cell::Bytes(bytes) => bytes.len(),
+        Cell::Json(json) => json.len(),
+        _ => 0,
+    }
+}
+
+/// A table declared with Diesel's `table!`, which is the only target that its `COPY` takes.
+#[cfg(feature = "postgres")]
+pub trait DieselTable: diesel::Table + diesel::pg::CopyTarget<Table = Self> + Default {}
+#[cfg(feature = "postgres")]
+impl<T: diesel::Table + diesel::pg::CopyTarget<Table = T> + Default> DieselTable for T {}
+
+#[cfg(not(feature = "postgres"))]
+pub use diesel::Table as DieselTable;

@@ -1,0 +1,87 @@
+//! One collector's blocks, in order, from the stream where it has them and by polling where not.
+
+use std::sync::Arc;
+
+use tokio::sync::watch;
+
+use super::live::Window;
+use super::source::{Batch, Reader, Source};
+use crate::Error;
+use crate::net::Lane;
+
+/// A collector that has reached the tip keeps its priority until it is this far behind.
+const MAX_BLOCKS_BEHIND_AT_TIP: u64 = 500;
+
+pub(super) struct Feed<S: Source> {
+    source: Arc<S>,
+    collector: usize,
+    window: watch::Receiver<Window>,
+    /// Dropped when the stream takes over, along with whatever it still has in flight.
+    reader: Option<S::Reader>,
+    next: u64,
+    last: u64,
+    is_at_tip: bool,
+}
+
+impl<S: Source> Feed<S> {
+    pub fn new(
+        source: Arc<S>,
+        collector: usize,
+        window: watch::Receiver<Window>,
+        first: u64,
+        last: u64,
+    ) -> Self {
+        Self { source, collector, window, reader: None, next: first, last, is_at_tip: false }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.next > self.last
+    }
+
+    pub fn is_at_tip(&self) -> bool {
+        self.is_at_tip
+    }
+
+    /// The next batch. Dropping the future loses nothing.
+    pub async fn next(&mut self) -> Result<Batch, Error> {
+        let batch = self.wait().await?;
+        self.next = batch.through + 1;
+        let behind = self.source.nodes().settled().unwrap_or(0).saturating_sub(batch.through);
+        self.is_at_tip = behind == 0 || (self.is_at_tip && behind <= MAX_BLOCKS_BEHIND_AT_TIP);
+        Ok(batch)
+    }
+
+    async fn wait(&mut self) -> Result<Batch, Error> {
+        let Self { source, collector, window, reader, next, last, is_at_tip } = self;
+        let nodes = source.nodes();
+        loop {
+            let (is_expected, end_of_gap) = {
+                let window = window.borrow_and_update();
+                if let Some(batch) = window.batch(*collector, *next, *last) {
+                    *reader = None;
+                    return Ok(batch);
+                }
+                (window.expects(*next), window.last_before(*next))
+            };
+            let poll = async {
+                // While the stream is due to bring the block, nothing asks for the tip.
+                if is_expected {
+                    nodes.notice(*next).await
+                } else {
+                    nodes.wait_for(*next).await?
+                }
+                let settled = nodes.settled().unwrap_or(*next).max(*next);
+                let last = settled.min(*last).min(end_of_gap.unwrap_or(u64::MAX));
+                let lane = if *is_at_tip { Lane::Tip } else { Lane::Backfill };
+                reader
+                    .get_or_insert_with(|| source.reader(*collector, *next))
+                    .next(last, lane)
+                    .await
+            };
+            tokio::select! {
+                batch = poll => return batch,
+                Ok(()) = window.changed() => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The one stream that all collectors share, and the recent blocks that it brought.
+//!
+//! The stream is only ever a shortcut. It fills a window of consecutive blocks; a collector whose
+//! next block is in the window takes it from there, and any other collector polls. So a gap, a
+//! reconnect or a collector that falls behind needs no hand-over, and can lose nothing.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout};
+
+use super::source::{Batch, Block, Source, Stream};
+use crate::net::Backoff;
+
+/// How long a server may take to accept a subscription.
+const SUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(5);
+/// After this long without a block, collectors poll, to tell a dead stream from a still chain.
+const SILENCE: Duration = Duration::from_secs(3);
+/// The longest wait before the stream is tried again.
+const LONGEST_RETRY: Duration = Duration::from_secs(10);
+
+/// Beyond this the oldest blocks leave the window, and a collector that still needs them polls.
+const MAX_WINDOW_BYTES: usize = 4 << 20;
+
+/// Consecutive streamed blocks.
+#[derive(Default)]
+pub(super) struct Window {
+    /// The heights that it covers. The end is the block that the stream should bring next.
+    heights: std::ops::Range<u64>,
+    /// Those of its blocks that hold events.
+    blocks: VecDeque<Block>,
+    bytes: usize,
+    /// Whether blocks are arriving.
+    is_flowing: bool,
+}
+
+impl Window {
+    /// The events of `collector` from `first` up to at most `last`, if `first` is here.
+    pub fn batch(&self, collector: usize, first: u64, last: u64) -> Option<Batch> {
+        if !self.heights.contains(&first) {
+            return None;
+        }
+        let through = last.min(self.heights.end - 1);
+        let start = self.blocks.partition_point(|block| block.height < first);
+        let blocks = self.blocks.range(start..).take_while(|block| block.height <= through);
+        let own = blocks.flat_map(|block| &block.events).filter(|(owner, _)| *owner == collector);
+        Some(Batch { events: own.map(|(_, event)| event.clone()).collect(), through })
+    }
+
+    /// Whether the block at `height` is about to arrive.
+    pub fn expects(&self, height: u64) -> bool {
+        self.is_flowing && self.heights.end == height
+    }
+
+    /// The last block before the window, if polling from `height` would run into it.
+    pub fn last_before(&self, height: u64) -> Option<u64> {
+        (height < self.heights.start).then(|| self.heights.start - 1)
+    }
+
+    fn push(&mut self, block: Block) {
+        if block.height != self.heights.end {
+            *self = Self { heights: block.height..block.height, ..Self::default() };
+        }
+        self.heights.end += 1;
+        self.is_flowing = true;
+        while self.bytes > MAX_WINDOW_BYTES
+            && let Some(oldest) = self.blocks.pop_front()
+        {
+            self.bytes -= size(&oldest);
+            self.heights.start = oldest.height + 1;
+        }
+        if !block.events.is_empty() {
+            self.bytes += size(&block);
+            self.blocks.push_back(block);
+        }
+    }
+}
+
+fn size(block: &Block) -> usize {
+    block.events.iter().map(|(_, event)| event.size()).sum()
+}
+
+/// Keeps `window` filled for as long as it is polled.
+pub(super) async fn follow<S: Source>(
+    source: Arc<S>,
+    chain_id: String,
+    window: watch::Sender<Window>,
+) {
+    let mut backoff = Backoff::up_to(LONGEST_RETRY);
+    let mut has_warned = false;
+    for place in (0..source.stream_count()).cycle() {
+        let began = Instant::now();
+        let mut blocks = 0;
+        let reason = match timeout(SUBSCRIBE_TIMEOUT, source.subscribe(place, &chain_id)).await {
+            Ok(Ok(stream)) => read(&*source, stream, &window, &mut blocks).await,
+            Ok(Err(reason)) => reason,
+            Err(_) => "no answer to the subscription".to_owned(),
+        };
+        window.send_if_modified(|window| std::mem::take(&mut window.is_flowing));
+
+        has_warned &= blocks == 0;
+        // A stream that breaks as soon as it opens must not be reopened at full speed.
+        if blocks > 0 && began.elapsed() > SILENCE {
+            backoff = Backoff::up_to(LONGEST_RETRY);
+        }
+        if !std::mem::replace(&mut has_warned, true) {
+            tracing::warn!("no stream ({reason}); polling until there is one");
+        }
+        backoff.wait().await;
+    }
+}
+
+/// Returns why the stream was left.
+async fn read<S: Source>(
+    source: &S,
+    mut stream: S::Stream,
+    window: &watch::Sender<Window>,
+    blocks: &mut u64,
+) -> String {
+    let nodes = source.nodes();
+    let tip_at_start = nodes.tip();
+    let mut last = None;
+    loop {
+        let block = match timeout(SILENCE, stream.next()).await {
+            Ok(block) => block,
+            Err(_) => {
+                window.send_if_modified(|window| std::mem::take(&mut window.is_flowing));
+                let missed = last.unwrap_or(tip_at_start) + 1;
+                tokio::select! {
+                    block = stream.next() => block,
+                    () = nodes.notice(missed) => Err("it went silent while the chain moved on".to_owned()),
+                }
+            }
+        };
+        let block = match block {
+            Ok(block) => block,
+            Err(reason) => return reason,
+        };
+        match last {
+            None => tracing::info!("streaming from block {}", block.height),
+            Some(last) if block.height <= last => continue,
+            Some(last) if block.height > last + 1 => {
+                tracing::info!(
+                    "the stream skipped from block {last} to {}; polling the gap",
+                    block.height
+                );
+            }
+            Some(_) => {}
+        }
+        last = Some(block.height);
+        *blocks += 1;
+        window.send_modify(|window| window.push(block));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::value::RawValue;
+
+    use super::*;
+    use crate::RawEvent;
+
+    fn block(height: u64, bytes: usize) -> Block {
+        Block {
+            height,
+            events: vec![(0, RawEvent::new(height, "x".repeat(bytes), RawValue::NULL))],
+        }
+    }
+
+    fn heights(window: &Window, first: u64) -> Option<Vec<u64>> {
+        let batch = window.batch(0, first, u64::MAX)?;
+        Some(batch.events.iter().map(RawEvent::block_height).collect())
+    }
+
+    #[test]
+    fn nothing_is_served_across_a_gap() {
+        let mut window = Window::default();
+        [5, 6, 8, 9].into_iter().for_each(|height| window.push(block(height, 1)));
+        assert_eq!(
+            [6, 7, 8, 10].map(|first| heights(&window, first)),
+            [None, None, Some(vec![8, 9]), None]
+        );
+        assert_eq!(window.last_before(6), Some(7));
+    }
+
+    #[test]
+    fn old_blocks_make_room_and_are_no_longer_claimed() {
+        let mut window = Window::default();
+        (0..100).for_each(|height| window.push(block(height, MAX_WINDOW_BYTES / 2)));
+        assert_eq!([97, 98].map(|first| heights(&window, first)), [None, Some(vec![98, 99])]);
+    }
+}

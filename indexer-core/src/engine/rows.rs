@@ -1,0 +1,109 @@
+//! The user's types, erased, so that the engine is compiled once however many events there are.
+
+use std::marker::PhantomData;
+use std::ops::{Range, RangeInclusive};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use crate::db::TableSpec;
+use crate::error::panic_message;
+use crate::{
+    Connection, DecodeError, EventStore, ExtractEventData, HasBlockHeight, RawEvent, StoreError,
+};
+
+/// One event type and its store, as the program registered them.
+pub(crate) struct Registration {
+    pub name: &'static str,
+    /// The type as it was written, named addresses and all.
+    pub event_type: &'static str,
+    /// Absent for a hand-written store.
+    pub table: Option<&'static TableSpec>,
+    new_rows: Box<dyn Fn() -> Box<dyn Rows> + Send + Sync>,
+}
+
+impl Registration {
+    pub fn new<E, R, S>(store: S) -> Self
+    where
+        E: HasBlockHeight + Send + 'static,
+        R: ExtractEventData<E> + 'static,
+        S: EventStore<E>,
+    {
+        let store = Arc::new(store);
+        let new_rows = move || -> Box<dyn Rows> {
+            Box::new(TypedRows::<E, R, S> {
+                rows: Vec::new(),
+                store: Arc::clone(&store),
+                reply: PhantomData,
+            })
+        };
+        Self {
+            name: S::NAME,
+            event_type: R::EVENT_TYPE,
+            table: S::TABLE,
+            new_rows: Box::new(new_rows),
+        }
+    }
+
+    pub fn new_rows(&self) -> Box<dyn Rows> {
+        (self.new_rows)()
+    }
+
+    pub fn fingerprint(&self) -> String {
+        self.table.map_or_else(|| "hand-written".to_owned(), TableSpec::fingerprint)
+    }
+}
+
+/// A list of typed events, and the store that takes them.
+pub(crate) trait Rows: Send {
+    fn push(&mut self, event: &RawEvent) -> Result<(), DecodeError>;
+
+    fn remove(&mut self, rows: Range<usize>);
+
+    fn store(
+        &self,
+        connection: &mut Connection<'_>,
+        blocks: RangeInclusive<i64>,
+        rows: Range<usize>,
+    ) -> Result<(), StoreError>;
+}
+
+struct TypedRows<E, R, S> {
+    rows: Vec<E>,
+    store: Arc<S>,
+    reply: PhantomData<fn() -> R>,
+}
+
+impl<E, R, S> Rows for TypedRows<E, R, S>
+where
+    E: HasBlockHeight + Send,
+    R: ExtractEventData<E>,
+    S: EventStore<E>,
+{
+    fn push(&mut self, event: &RawEvent) -> Result<(), DecodeError> {
+        // An `unwrap` in a hand-written decoder must not let one event stop all the others.
+        let row = catch_unwind(AssertUnwindSafe(|| R::extract(event)));
+        let row = row.map_err(|panic| DecodeError::new(panic_message(&*panic)))??;
+        // A row filed under another block would outlive the replacement of its own.
+        if row.block_height() != event.block_height {
+            let height = row.block_height();
+            return Err(DecodeError::new(format_args!(
+                "`extract` gave it the block height {height}"
+            )));
+        }
+        self.rows.push(row);
+        Ok(())
+    }
+
+    fn remove(&mut self, rows: Range<usize>) {
+        self.rows.drain(rows);
+    }
+
+    fn store(
+        &self,
+        connection: &mut Connection<'_>,
+        blocks: RangeInclusive<i64>,
+        rows: Range<usize>,
+    ) -> Result<(), StoreError> {
+        self.store.store(connection, blocks, &self.rows[rows])
+    }
+}

@@ -1,0 +1,72 @@
+//! What the engine needs of a chain.
+
+use std::sync::Arc;
+
+use crate::net::{Lane, Node, Nodes};
+use crate::{Error, RawEvent};
+
+/// The highest block that is accepted. It leaves a `bigint` room for one more.
+pub(crate) const MAX_HEIGHT: u64 = i64::MAX.cast_unsigned() - 1;
+
+/// The events of one collector in some blocks, which begin where its last batch ended.
+pub(crate) struct Batch {
+    /// In chain order, with their `event_index` set.
+    pub events: Vec<RawEvent>,
+    /// A node has answered for every block up to this one, and each is here whole.
+    pub through: u64,
+}
+
+/// A chain. Collectors are known to it by their position in the list that it was made with.
+pub(crate) trait Source: Send + Sync + 'static {
+    type Node: Node;
+    type Reader: Reader;
+    type Stream: Stream;
+
+    fn nodes(&self) -> &Arc<Nodes<Self::Node>>;
+
+    /// Each way in which the nodes, now connected, are not what the program expects.
+    fn check(&self, chain_id: &str) -> impl Future<Output = Vec<Error>> + Send;
+
+    /// Polls for the events of `collector`, from the block `first` on.
+    fn reader(&self, collector: usize, first: u64) -> Self::Reader;
+
+    /// How many places there are to stream from.
+    fn stream_count(&self) -> usize;
+
+    /// Asks one of those places for each new block. The error says why not.
+    fn subscribe(
+        &self,
+        place: usize,
+        chain_id: &str,
+    ) -> impl Future<Output = Result<Self::Stream, String>> + Send;
+}
+
+/// Plans and sends the requests for one collector, in bounded memory.
+pub(crate) trait Reader: Send {
+    /// The next batch, which covers at least one block. No new request goes past `last`.
+    ///
+    /// Faults that may pass are waited out. Dropping the future loses nothing.
+    fn next(&mut self, last: u64, lane: Lane) -> impl Future<Output = Result<Batch, Error>> + Send;
+}
+
+/// New blocks as a node pushes them. It may skip some.
+pub(crate) trait Stream: Send {
+    /// The next block, or why the stream is over. Dropping the future loses nothing.
+    fn next(&mut self) -> impl Future<Output = Result<Block, String>> + Send;
+}
+
+/// A whole block, down to the events that some collector wants.
+pub(crate) struct Block {
+    pub height: u64,
+    /// In chain order, each with its collector.
+    pub events: Vec<(usize, RawEvent)>,
+}
+
+/// Numbers the events of each block from 0. They must be whole blocks of one collector.
+pub(crate) fn number_events<'a>(events: impl IntoIterator<Item = &'a mut RawEvent>) {
+    let (mut height, mut index) = (None, 0);
+    for event in events {
+        index = if height == Some(event.block_height) { index + 1 } else { 0 };
+        (height, event.event_index) = (Some(event.block_height), index);
+    }
+}

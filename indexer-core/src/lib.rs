@@ -1,0 +1,112 @@
+//! Put blockchain events in Postgres or SQLite, from one annotated struct.
+//!
+//! ```no_run
+//! use supra_indexer::prelude::*;
+//!
+//! #[derive(SupraEvent)]
+//! #[supra(event = "0x1::coin::CoinDeposit")]
+//! struct CoinDeposit {
+//!     coin_type: String,
+//!     #[supra(index)]
+//!     account: Address,
+//!     amount: u64,
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), supra_indexer::Error> {
+//!     Indexer::new(IndexerConfig::from_args())
+//!         .migrations(migrations!())
+//!         .index::<CoinDeposit>()
+//!         .run()
+//!         .await
+//! }
+//! ```
+//!
+//! With `diesel` and `tokio` as its other dependencies, that is a whole indexer once
+//! `supra-indexer migrate generate init` has written its migrations.
+//!
+//! - [`SupraEvent`] lists the attributes, and what the derive generates.
+//! - [`IndexerConfig`] lists the settings.
+//! - [`sql`] has what queries need for integers wider than 63 bits.
+//! - [`Indexer::register_collector`] takes a decoder and a store of your own.
+//!
+//! # Features
+//!
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `postgres`, `sqlite` | on | That database. Its client library is built from source. |
+//! | `streaming` | on | New blocks by WebSocket. Without it the indexer only polls. |
+//! | `postgres-tls` | off | TLS to Postgres. It builds OpenSSL, which needs `perl` and `make`. |
+//! | `64-column-tables` | off | Tables of 33 to 64 columns. Diesel takes much longer to build. |
+
+// The CLI uses the node client alone, with no database.
+#![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
+
+mod config;
+mod db;
+mod engine;
+mod error;
+mod event;
+mod indexer;
+mod logging;
+mod net;
+mod secrets;
+mod signals;
+pub mod sql;
+mod supra;
+mod value;
+
+pub use config::{FirstBlock, IndexerConfig, LastBlock, Network};
+pub use db::migrations::Migrations;
+pub use db::{Connection, Pool};
+pub use error::{DecodeError, Error, StoreError};
+pub use event::{Event, EventStore, ExtractEventData, HasBlockHeight, RawEvent};
+pub use indexer::Indexer;
+pub use supra_indexer_derive::{MoveStruct, SupraEvent, migrations};
+pub use value::{Address, Json, ParseAddressError, U256};
+
+/// What nearly every indexer needs: `use supra_indexer::prelude::*`.
+pub mod prelude {
+    pub use crate::{
+        Address, Indexer, IndexerConfig, Json, MoveStruct, SupraEvent, U256, migrations,
+    };
+    pub use crate::{EventStore, ExtractEventData, HasBlockHeight};
+}
+
+/// For generated code and the CLI alone. It changes without notice.
+#[doc(hidden)]
+pub mod __private {
+    pub use diesel;
+    pub use supra_indexer_model::shape::{Against, Inner, Member, Members, Scalar, Shape, compare};
+
+    pub use crate::db::migrations::Migration;
+    pub use crate::db::table::{ColumnSpec, Row, TableSpec};
+    pub use crate::supra::AbiClient;
+    pub use crate::value::{Cell, FieldValue, Input, ObjectWriter, Refused};
+
+    /// The SQL types that a derived table can name.
+    pub mod sql_types {
+        pub use diesel::sql_types::{BigInt, Binary, Bool, Integer, Nullable, SmallInt, Text};
+
+        pub use crate::sql::{JsonValue, Uint};
+    }
+
+    pub fn payload(event: &crate::RawEvent) -> Input<'_> {
+        Input::from_node(event.payload())
+    }
+
+    /// Turns a loaded column into its field.
+    pub fn load<T>(
+        cell: impl Into<Option<Cell<'static>>>,
+        from_cell: fn(Cell<'_>) -> Result<T, crate::DecodeError>,
+    ) -> diesel::deserialize::Result<T> {
+        from_cell(cell.into().unwrap_or(Cell::Null)).map_err(|error| error.to_string().into())
+    }
+
+    pub const fn migrations(
+        postgres: &'static [Migration],
+        sqlite: &'static [Migration],
+    ) -> crate::Migrations {
+        crate::Migrations { postgres, sqlite }
+    }
+}

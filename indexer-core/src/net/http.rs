@@ -1,0 +1,254 @@
+//! HTTP to one node: its URL, the size limit, and what each kind of failure means.
+
+use std::error::Error as _;
+use std::time::{Duration, SystemTime};
+
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
+use reqwest::{Client, RequestBuilder, Response, StatusCode, redirect};
+use serde::Deserialize;
+use supra_indexer_model::names::excerpt;
+use url::Url;
+
+use super::Fault;
+use crate::Error;
+use crate::secrets::Secrets;
+
+/// The largest reply or stream message that is read.
+pub(crate) const MAX_REPLY_BYTES: usize = 64 << 20;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// The longest silence before or within a reply.
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
+/// Ends a reply that trickles in for ever.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(120);
+/// Supra nodes close idle connections after 5 s, and a request sent just then is lost.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+
+#[derive(Clone)]
+pub(crate) struct Http {
+    client: Client,
+    base: Url,
+    name: String,
+    secrets: Secrets,
+}
+
+pub(crate) struct Reply {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+#[derive(Default, Deserialize)]
+struct ErrorBody {
+    message: Option<String>,
+    retry_after_seconds: Option<f64>,
+}
+
+/// Reads a URL given with `flag`. No error repeats it, since it may hold a key.
+pub(crate) fn parse_url(text: &str, flag: &str, schemes: &[&str]) -> Result<Url, Error> {
+    let problem = match Url::parse(text) {
+        Ok(url) if schemes.contains(&url.scheme()) => return Ok(url),
+        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
+            format!("it does not start with `{}://`", schemes.join("://` or `"))
+        }
+        Err(error) => error.to_string(),
+    };
+    let help = format!("write it as `{flag} {}://HOST[:PORT][/PATH]`", schemes[0]);
+    Err(Error::new(format!("the URL given for `{flag}` cannot be used: {problem}"), help))
+}
+
+/// Reads the values of `--header`. No error repeats them.
+pub(crate) fn parse_headers(lines: &[String]) -> Result<HeaderMap, Error> {
+    let parse = |line: &String| {
+        let (name, value) = line.split_once(':')?;
+        let mut value = HeaderValue::try_from(value.trim()).ok()?;
+        value.set_sensitive(true);
+        Some((HeaderName::try_from(name.trim()).ok()?, value))
+    };
+    let headers: Option<_> = lines.iter().map(parse).collect();
+    headers.ok_or_else(|| {
+        Error::usage("a `--header` is malformed", "write it as `--header 'Name: value'`")
+    })
+}
+
+impl Http {
+    pub fn new(base: Url, headers: &HeaderMap) -> Result<Self, Error> {
+        let mut secrets = Secrets::default();
+        secrets.add_url(&base);
+        let values = headers.values().filter_map(|value| value.to_str().ok());
+        values.flat_map(str::split_whitespace).for_each(|word| secrets.add(word));
+
+        // Ring lacks post-quantum key exchange, but builds in a tenth of the time of the provider
+        // that has it. A program that wants that one installs it first, and it then stays.
+        #[allow(deprecated)]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut client = Client::builder()
+            .user_agent(concat!("supra-indexer/", env!("CARGO_PKG_VERSION")))
+            .default_headers(headers.clone())
+            // Following one would take the user's keys to another host.
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(READ_TIMEOUT)
+            .pool_idle_timeout(IDLE_TIMEOUT);
+        if base.scheme() == "http" {
+            // Plain HTTP must work on a machine that has no root certificates.
+            client = client.tls_certs_only([]);
+        }
+        let client = client.build().map_err(|error| {
+            let problem = format!("cannot set up TLS: {}", root_cause(&error));
+            Error::new(problem, "install the system's root certificates (`ca-certificates`)")
+        })?;
+        Ok(Self { client, name: base.origin().ascii_serialization(), base, secrets })
+    }
+
+    /// The scheme, host and port, which are all of the URL that is safe to show.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// A request for `path` below the base URL, whose own query is kept.
+    pub fn request(&self, path: &[&str], query: &[(&str, &str)]) -> RequestBuilder {
+        let mut url = self.base.clone();
+        if let Ok(mut segments) = url.path_segments_mut()
+            && !path.is_empty()
+        {
+            segments.pop_if_empty().extend(path);
+        }
+        if !query.is_empty() {
+            url.query_pairs_mut().extend_pairs(query);
+        }
+        self.client.get(url)
+    }
+
+    /// Any complete reply, whatever its status.
+    pub async fn get(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Reply, Fault> {
+        let response = self.request(path, query).timeout(REPLY_TIMEOUT).send().await;
+        self.read(response.map_err(|error| self.transport_fault(&error))?).await
+    }
+
+    pub async fn read(&self, mut response: Response) -> Result<Reply, Fault> {
+        let too_large =
+            || Fault::Refused(format!("its reply is over {} MiB", MAX_REPLY_BYTES >> 20));
+        let announced = usize::try_from(response.content_length().unwrap_or(0)).ok();
+        let announced =
+            announced.filter(|bytes| *bytes <= MAX_REPLY_BYTES).ok_or_else(too_large)?;
+        let mut body = Vec::with_capacity(announced);
+        while let Some(chunk) =
+            response.chunk().await.map_err(|error| self.transport_fault(&error))?
+        {
+            if body.len() + chunk.len() > MAX_REPLY_BYTES {
+                return Err(too_large());
+            }
+            body.extend_from_slice(&chunk);
+        }
+        let headers = std::mem::take(response.headers_mut());
+        Ok(Reply { status: response.status(), headers, body })
+    }
+
+    /// The body of a successful reply.
+    pub fn json<'a, T: Deserialize<'a>>(&self, reply: &'a Reply) -> Result<T, Fault> {
+        if reply.status != StatusCode::OK {
+            return Err(self.status_fault(reply));
+        }
+        serde_json::from_slice(&reply.body).map_err(|error| {
+            let reason =
+                format!("its reply is not the JSON expected: {}", self.quote(&error.to_string()));
+            if error.is_eof() { Fault::Busy(reason) } else { Fault::Unusable(reason) }
+        })
+    }
+
+    /// What a reply that is no success means.
+    pub fn status_fault(&self, reply: &Reply) -> Fault {
+        let body: ErrorBody = serde_json::from_slice(&reply.body).unwrap_or_default();
+        let in_body = body.retry_after_seconds.and_then(|s| Duration::try_from_secs_f64(s).ok());
+        let wait = in_body.max(reply.header(RETRY_AFTER.as_str()).and_then(parse_retry_after));
+        let message = body.message.unwrap_or_default();
+        let reason =
+            format!("HTTP {} {}", reply.status, self.quote(&message)).trim_end().to_owned();
+        match reply.status.as_u16() {
+            429 => Fault::Throttled { wait },
+            503 if wait.is_some() => Fault::Throttled { wait },
+            408 | 500.. => Fault::Busy(reason),
+            // A replica that lags. It must never be taken for "not found", nor for "nothing".
+            _ if message.to_ascii_lowercase().contains("not yet available") => Fault::Busy(reason),
+            400 => Fault::Refused(reason),
+            300..400 => Fault::Unusable(format!("{reason}; give the URL that it redirects to")),
+            _ => Fault::Unusable(reason),
+        }
+    }
+
+    pub fn transport_fault(&self, error: &reqwest::Error) -> Fault {
+        if error.is_timeout() {
+            return Fault::TimedOut;
+        }
+        let reason = self.quote(&root_cause(error));
+        if error.is_body() || error.is_decode() {
+            Fault::Busy(reason)
+        } else {
+            Fault::Unusable(reason)
+        }
+    }
+
+    /// Text from the node or the network, made safe to print.
+    pub fn quote(&self, text: &str) -> String {
+        excerpt(&self.secrets.hide(text))
+    }
+}
+
+impl Reply {
+    /// The value of a header, unless it is absent or empty.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok().map(str::trim).filter(|value| !value.is_empty())
+    }
+}
+
+fn parse_retry_after(value: &str) -> Option<Duration> {
+    match value.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok(),
+    }
+}
+
+/// The outer error only repeats the URL.
+fn root_cause(error: &reqwest::Error) -> String {
+    let causes = std::iter::successors(error.source(), |cause| (*cause).source());
+    causes.last().map_or_else(|| "the request failed".to_owned(), ToString::to_string)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn http(url: &str) -> Http {
+        Http::new(url.parse().unwrap(), &HeaderMap::new()).unwrap()
+    }
+
+    #[test]
+    fn a_prefix_and_a_key_are_kept_and_a_type_is_one_segment() {
+        for base in ["http://localhost/pre?key=k", "http://localhost/pre/?key=k"] {
+            let request = http(base).request(&["0x1::m::E<u8, u8>"], &[("start_height", "0")]);
+            assert_eq!(
+                request.build().unwrap().url().as_str(),
+                "http://localhost/pre/0x1::m::E%3Cu8,%20u8%3E?key=k&start_height=0"
+            );
+        }
+    }
+
+    #[test]
+    fn the_wait_after_a_429_is_read_from_any_of_its_places() {
+        let wait = |header: Option<String>, body: &str| {
+            let headers =
+                header.map(|value| (RETRY_AFTER, value.parse().unwrap())).into_iter().collect();
+            let reply = Reply { status: StatusCode::TOO_MANY_REQUESTS, headers, body: body.into() };
+            let Fault::Throttled { wait } = http("http://localhost").status_fault(&reply) else {
+                panic!()
+            };
+            wait.map(|wait| wait.as_secs())
+        };
+        assert_eq!(wait(Some("7".into()), "<html>"), Some(7));
+        assert_eq!(wait(None, r#"{"retry_after_seconds":3}"#), Some(3));
+        assert_eq!(wait(Some("-1".into()), r#"{"retry_after_seconds":1e300}"#), None);
+        let date = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
+        assert_eq!(wait(Some(date), "").map(|seconds| seconds.div_ceil(600)), Some(6));
+    }
+}

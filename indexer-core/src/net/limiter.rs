@@ -1,0 +1,111 @@
+//! The queue in front of one node, which all collectors share.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
+
+use super::Fault;
+use super::pacing::{Admission, Caps, Pacing};
+
+/// Requests at the tip go before all others, so that a backfill cannot delay them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lane {
+    Tip,
+    Backfill,
+}
+
+pub(super) struct Limiter {
+    pacing: Mutex<Pacing>,
+    /// A fair queue for each lane. Only the request that holds one competes for a slot.
+    queues: [tokio::sync::Mutex<()>; 2],
+    /// The requests that are waiting or in flight.
+    load: AtomicUsize,
+    changed: Notify,
+}
+
+impl Limiter {
+    pub fn new(caps: Caps) -> Self {
+        Self {
+            pacing: Mutex::new(Pacing::new(caps, Instant::now())),
+            queues: Default::default(),
+            load: AtomicUsize::new(0),
+            changed: Notify::new(),
+        }
+    }
+
+    pub fn window(&self) -> usize {
+        self.pacing().window()
+    }
+
+    /// How full it is: above 1, requests are waiting.
+    pub fn pressure(&self) -> f64 {
+        self.load.load(Ordering::Relaxed) as f64 / self.window() as f64
+    }
+
+    /// Sends `request` in its turn, and learns from how it went.
+    pub async fn run<T>(
+        &self,
+        lane: Lane,
+        request: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
+        let mut ticket = Ticket { limiter: self, has_slot: false };
+        self.load.fetch_add(1, Ordering::Relaxed);
+        self.take_slot(lane).await;
+        ticket.has_slot = true;
+        // Backfill may have been standing back for this request.
+        self.changed.notify_waiters();
+
+        let started = Instant::now();
+        let outcome = request.await;
+        match &outcome {
+            Ok(_) => self.pacing().succeeded(Instant::now()),
+            Err(Fault::TimedOut) => self.pacing().timed_out(started, Instant::now()),
+            Err(Fault::Throttled { wait }) => {
+                self.pacing().throttled(started, *wait, Instant::now())
+            }
+            Err(_) => {}
+        }
+        outcome
+    }
+
+    async fn take_slot(&self, lane: Lane) {
+        let _turn = self.queues[lane as usize].lock().await;
+        loop {
+            let changed = self.changed.notified();
+            let stands_back =
+                lane == Lane::Backfill && self.queues[Lane::Tip as usize].try_lock().is_err();
+            let admission = if stands_back {
+                Admission::AfterReply
+            } else {
+                self.pacing().admit(lane, Instant::now())
+            };
+            match admission {
+                Admission::Now => return,
+                Admission::At(time) => drop(timeout_at(time, changed).await),
+                Admission::AfterReply => changed.await,
+            }
+        }
+    }
+
+    fn pacing(&self) -> MutexGuard<'_, Pacing> {
+        self.pacing.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Gives back what a request took, even if it is cancelled.
+struct Ticket<'a> {
+    limiter: &'a Limiter,
+    has_slot: bool,
+}
+
+impl Drop for Ticket<'_> {
+    fn drop(&mut self) {
+        self.limiter.load.fetch_sub(1, Ordering::Relaxed);
+        if self.has_slot {
+            self.limiter.pacing().release();
+        }
+        self.limiter.changed.notify_waiters();
+    }
+}

@@ -1,0 +1,53 @@
+//! Talking to nodes, whatever their chain: which one to ask, how fast, and what to do on a failure.
+
+mod backoff;
+pub(crate) mod http;
+mod limiter;
+mod monitor;
+mod nodes;
+mod pacing;
+pub(crate) mod websocket;
+
+use std::time::Duration;
+
+pub(crate) use backoff::Backoff;
+pub(crate) use limiter::Lane;
+pub(crate) use nodes::{Interruption, NodeId, Nodes, Route};
+pub(crate) use pacing::Caps;
+
+/// The questions that a node of any chain can answer, each in one request.
+pub(crate) trait Node: Send + Sync + 'static {
+    /// Which node this is, without secrets.
+    fn name(&self) -> &str;
+
+    fn chain_id(&self) -> impl Future<Output = Result<String, Fault>> + Send;
+
+    /// The height of its newest final block.
+    fn tip(&self) -> impl Future<Output = Result<u64, Fault>> + Send;
+
+    /// The height of the oldest block that it keeps, given one that it has.
+    fn oldest(&self, tip: u64) -> impl Future<Output = Result<u64, Fault>> + Send;
+}
+
+/// Why one request failed. Any text in it is free of secrets and fit to print.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub(crate) enum Fault {
+    /// The node is there, but could not answer this time.
+    #[error("{0}")]
+    Busy(String),
+    /// Nothing answered, or what did is no node that we can use. A wrong URL looks like this.
+    #[error("{0}")]
+    Unusable(String),
+    #[error("no reply in time")]
+    TimedOut,
+    #[error("too many requests")]
+    Throttled { wait: Option<Duration> },
+    /// It no longer keeps the blocks that were asked for.
+    #[error("it keeps no blocks before {oldest}")]
+    Pruned { oldest: u64 },
+    #[error("it answered for chain {0}")]
+    OtherChain(String),
+    /// The same request would fail the same way.
+    #[error("{0}")]
+    Refused(String),
+}

@@ -1,0 +1,190 @@
+//! A task for each node, which learns its chain and its history, and follows its tip.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::nodes::Health;
+use super::{Backoff, Fault, Lane, Node, NodeId, Nodes};
+use crate::Error;
+
+/// A URL that gives nothing useful for this long at start-up is taken to be wrong.
+const START_UP_PATIENCE: Duration = Duration::from_secs(10);
+/// How long the start waits for the other nodes once one has answered.
+const WAIT_FOR_OTHERS: Duration = Duration::from_secs(3);
+
+/// The tip is checked this often even if nobody waits for it, to notice a stream that lags.
+const IDLE_POLL: Duration = Duration::from_secs(30);
+/// Shorter than for other requests, so that the end of an outage is soon noticed.
+const TIP_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// Twenty times the fastest known network. A block this far below the tip is surely old enough.
+const BLOCKS_PER_SECOND_OF_LAG: f64 = 100.0;
+
+impl<N: Node> Nodes<N> {
+    /// Starts the monitors in `tasks`, and returns the chain's id once the nodes have answered.
+    ///
+    /// A block counts as settled `lag` after a node named it, when its replicas should have it too.
+    pub async fn connect(
+        self: &Arc<Self>,
+        tasks: &mut JoinSet<()>,
+        poll_interval: Duration,
+        lag: Duration,
+    ) -> Result<String, Error> {
+        for id in (0..self.members.len()).map(NodeId) {
+            tasks.spawn(Monitor { nodes: Arc::clone(self), id, poll_interval, lag }.run());
+        }
+
+        let mut changes = self.health.subscribe();
+        let is_known = |health: &Health| health.chain_id.is_some();
+        let is_hopeless = |health: &Health| {
+            health.trouble.as_ref().is_some_and(|trouble| {
+                matches!(trouble.fault, Fault::Unusable(_) | Fault::Refused(_) | Fault::TimedOut)
+                    && trouble.since.elapsed() >= START_UP_PATIENCE
+            })
+        };
+        drop(changes.wait_for(|all| all.iter().any(is_known) || all.iter().all(is_hopeless)).await);
+        let is_decided = |health: &Health| {
+            is_known(health) || health.trouble.as_ref().is_some_and(|t| t.failures > 2)
+        };
+        drop(timeout(WAIT_FOR_OTHERS, changes.wait_for(|all| all.iter().all(is_decided))).await);
+        self.agree_on_chain()
+    }
+
+    fn agree_on_chain(&self) -> Result<String, Error> {
+        let health = self.health.borrow();
+        let nodes = || self.members.iter().map(|member| member.node.name()).zip(health.iter());
+        let mut known =
+            nodes().filter_map(|(name, health)| Some((name, health.chain_id.as_ref()?)));
+        let Some((name, chain_id)) = known.next() else {
+            let faults = nodes().filter_map(|(name, health)| {
+                Some(format!("no node answers at {name}: {}", health.trouble.as_ref()?.fault))
+            });
+            return Err(Error::new(
+                faults.collect::<Vec<_>>().join("\n"),
+                "check `--rpc-url` and any `--header`, and that the node is running",
+            ));
+        };
+        if let Some((other, other_id)) = known.find(|(_, other_id)| *other_id != chain_id) {
+            return Err(Error::new(
+                format!("{name} is on chain {chain_id}, but {other} is on chain {other_id}"),
+                "give `--rpc-url` only for nodes of one network",
+            ));
+        }
+        Ok(self.chain_id.get_or_init(|| chain_id.clone()).clone())
+    }
+}
+
+struct Monitor<N> {
+    nodes: Arc<Nodes<N>>,
+    id: NodeId,
+    poll_interval: Duration,
+    lag: Duration,
+}
+
+impl<N: Node> Monitor<N> {
+    async fn run(self) {
+        loop {
+            self.identify().await;
+            self.follow_tip().await;
+            let chain_id = self.read(|health| health.chain_id.clone()).unwrap_or_default();
+            tracing::error!(
+                "{} is on chain {chain_id}, not ours, and is not used",
+                self.node().name()
+            );
+            sleep(IDLE_POLL).await;
+        }
+    }
+
+    async fn identify(&self) {
+        let chain_id = self.insist(|| self.node().chain_id()).await;
+        let tip = self.insist(|| self.node().tip()).await;
+        let oldest = self.insist(|| self.node().oldest(tip)).await;
+        self.update(|health| {
+            (health.chain_id, health.oldest, health.tip, health.settled) =
+                (Some(chain_id), oldest, 0, None);
+            self.observe(health, tip, true);
+        });
+    }
+
+    /// Returns if the node turns out to be on another chain.
+    async fn follow_tip(&self) {
+        let mut observed_at = Instant::now();
+        let mut timeouts = 0;
+        loop {
+            sleep(self.poll_interval).await;
+            let is_wanted = timeout(IDLE_POLL, self.wanted()).await.is_ok();
+            let ours = self.nodes.chain_id.get();
+            if ours.is_some() && self.read(|health| health.chain_id.as_ref() != ours) {
+                return;
+            }
+            let lane = if is_wanted { Lane::Tip } else { Lane::Backfill };
+            // The limit widens, so that a node that is merely slow still gets through.
+            let limit = if timeouts % 4 == 3 { TIP_TIMEOUT * 3 } else { TIP_TIMEOUT };
+            let request =
+                async { timeout(limit, self.node().tip()).await.unwrap_or(Err(Fault::TimedOut)) };
+            match self.nodes.attempt(self.id, lane, request).await {
+                Ok(tip) => {
+                    if std::mem::take(&mut timeouts) > 0 {
+                        self.nodes.members[self.id.0].revived.notify_waiters();
+                    }
+                    let is_first_in_a_while = observed_at.elapsed() > IDLE_POLL / 3;
+                    self.update(|health| self.observe(health, tip, is_first_in_a_while));
+                    observed_at = Instant::now();
+                }
+                Err(fault) => timeouts += u32::from(fault == Fault::TimedOut),
+            }
+        }
+    }
+
+    /// Returns once someone waits for a higher tip, or the node is failing.
+    async fn wanted(&self) {
+        let is_wanted = |all: &Vec<Health>| {
+            Arc::strong_count(&self.nodes.demand) > 1 || all[self.id.0].trouble.is_some()
+        };
+        drop(self.nodes.health.subscribe().wait_for(is_wanted).await);
+    }
+
+    fn observe(&self, health: &mut Health, tip: u64, is_first_in_a_while: bool) {
+        health.tip = health.tip.max(tip);
+        if is_first_in_a_while || self.lag.is_zero() {
+            let margin = (self.lag.as_secs_f64() * BLOCKS_PER_SECOND_OF_LAG) as u64;
+            health.settled = health.settled.max(tip.checked_sub(margin));
+        }
+        if health.settled < Some(tip) {
+            let (nodes, id, lag) = (Arc::downgrade(&self.nodes), self.id, self.lag);
+            tokio::spawn(async move {
+                sleep(lag).await;
+                if let Some(nodes) = nodes.upgrade() {
+                    nodes
+                        .health
+                        .send_modify(|all| all[id.0].settled = all[id.0].settled.max(Some(tip)));
+                }
+            });
+        }
+    }
+
+    async fn insist<T, F: Future<Output = Result<T, Fault>>>(&self, request: impl Fn() -> F) -> T {
+        let mut backoff = Backoff::new();
+        loop {
+            if let Ok(reply) = self.nodes.attempt(self.id, Lane::Backfill, request()).await {
+                return reply;
+            }
+            backoff.wait().await;
+        }
+    }
+
+    fn node(&self) -> &N {
+        &self.nodes.members[self.id.0].node
+    }
+
+    fn read<T>(&self, read: impl FnOnce(&Health) -> T) -> T {
+        read(&self.nodes.health.borrow()[self.id.0])
+    }
+
+    fn update(&self, update: impl FnOnce(&mut Health)) {
+        self.nodes.health.send_modify(|all| update(&mut all[self.id.0]));
+    }
+}

@@ -1,0 +1,301 @@
+//! The nodes of one chain, used as one: each request goes to a node that can answer it, and is
+//! tried again for as long as a fault may pass.
+
+use std::ops::RangeInclusive;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use tokio::sync::{Notify, watch};
+use tokio::time::Instant;
+
+use super::limiter::Limiter;
+use super::{Backoff, Caps, Fault, Lane, Node};
+use crate::Error;
+
+/// A request that is tied to a node moves to another after failing this often.
+const TRIES_BEFORE_MOVING: u32 = 3;
+const WARNING_INTERVAL: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct NodeId(pub(super) usize);
+
+#[cfg(test)]
+impl NodeId {
+    pub const FIRST: Self = Self(0);
+}
+
+/// Which nodes can take a request.
+#[derive(Clone, Debug)]
+pub(crate) struct Route {
+    pub lane: Lane,
+    /// The blocks that it asks for. A node must have the first, and had better have the last.
+    pub blocks: Option<RangeInclusive<u64>>,
+    /// The node whose cursor it carries.
+    pub tied_to: Option<NodeId>,
+}
+
+impl Route {
+    pub const ANYWHERE: Self = Self { lane: Lane::Backfill, blocks: None, tied_to: None };
+}
+
+/// Why a request was given up.
+#[derive(Debug)]
+pub(crate) enum Interruption {
+    /// The node that it was tied to cannot go on with it. Ask afresh.
+    Untied,
+    Fatal(Error),
+}
+
+pub(super) struct Member<N> {
+    pub node: N,
+    pub limiter: Limiter,
+    /// Fires when the node answers again after a silence, which may have swallowed requests.
+    pub revived: Notify,
+}
+
+/// What is known of one node.
+#[derive(Default)]
+pub(super) struct Health {
+    pub chain_id: Option<String>,
+    pub oldest: u64,
+    pub tip: u64,
+    /// The newest block that every replica behind its URL has had time to get.
+    pub settled: Option<u64>,
+    pub trouble: Option<Trouble>,
+    warned_at: Option<Instant>,
+    has_warned_of_trouble: bool,
+}
+
+/// A run of failures that no success has ended.
+pub(super) struct Trouble {
+    pub fault: Fault,
+    pub since: Instant,
+    pub failures: u32,
+    /// Until then other nodes are preferred.
+    avoid_until: Instant,
+    backoff: Backoff,
+}
+
+pub(crate) struct Nodes<N> {
+    pub(super) members: Vec<Member<N>>,
+    pub(super) health: watch::Sender<Vec<Health>>,
+    /// Each task that waits for a higher tip holds a clone. Without any, tips are seldom asked for.
+    pub(super) demand: Arc<()>,
+    pub(super) chain_id: OnceLock<String>,
+}
+
+impl<N: Node> Nodes<N> {
+    pub fn new(nodes: Vec<N>, caps: Caps) -> Arc<Self> {
+        let member = |node| Member { node, limiter: Limiter::new(caps), revived: Notify::new() };
+        Arc::new(Self {
+            health: watch::Sender::new(nodes.iter().map(|_| Health::default()).collect()),
+            members: nodes.into_iter().map(member).collect(),
+            demand: Arc::default(),
+            chain_id: OnceLock::new(),
+        })
+    }
+
+    /// The newest block that is safe to ask for.
+    pub fn settled(&self) -> Option<u64> {
+        self.ours(&self.health.borrow()).filter_map(|(_, health)| health.settled).max()
+    }
+
+    /// The newest block that any node has named.
+    pub fn tip(&self) -> u64 {
+        self.ours(&self.health.borrow()).map(|(_, health)| health.tip).max().unwrap_or(0)
+    }
+
+    /// The oldest block that any node keeps.
+    pub fn oldest(&self) -> u64 {
+        self.ours(&self.health.borrow()).map(|(_, health)| health.oldest).min().unwrap_or(0)
+    }
+
+    /// Whether every node is known to have dropped `height`.
+    pub fn has_pruned(&self, height: u64) -> bool {
+        self.health.borrow().iter().all(|health| health.oldest > height)
+    }
+
+    /// How many requests the nodes take at once, for now.
+    pub fn window(&self) -> usize {
+        let health = self.health.borrow();
+        self.ours(&health).map(|(id, _)| self.members[id.0].limiter.window()).sum::<usize>().max(1)
+    }
+
+    /// Polls the tip until `height` is safe to ask for.
+    pub async fn wait_for(&self, height: u64) -> Result<(), Error> {
+        let route = Route { blocks: Some(height..=height), ..Route::ANYWHERE };
+        match self.choose(&route).await {
+            Err(Interruption::Fatal(error)) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Waits until `height` is safe to ask for, without causing any request.
+    pub async fn notice(&self, height: u64) {
+        let mut changes = self.health.subscribe();
+        while self.settled() < Some(height) {
+            let _ = changes.changed().await;
+        }
+    }
+
+    /// Sends `request` until a node answers it. It gets the node, and the newest block safe to ask of it.
+    pub async fn call<'a, T, F>(
+        &'a self,
+        route: &Route,
+        request: impl Fn(&'a N, u64) -> F,
+    ) -> Result<(T, NodeId), Interruption>
+    where
+        F: Future<Output = Result<T, Fault>>,
+    {
+        let mut backoff = Backoff::new();
+        let mut failures = 0;
+        loop {
+            let (id, settled) = self.choose(route).await?;
+            let member = &self.members[id.0];
+            let fault = tokio::select! {
+                outcome = self.attempt(id, route.lane, request(&member.node, settled)) => match outcome {
+                    Ok(reply) => return Ok((reply, id)),
+                    Err(fault) => fault,
+                },
+                () = member.revived.notified() => continue,
+            };
+            failures += 1;
+            let may_move = failures >= TRIES_BEFORE_MOVING && self.members.len() > 1;
+            match fault {
+                Fault::Refused(_) if route.tied_to.is_some() => return Err(Interruption::Untied),
+                Fault::Refused(reason)
+                    if failures >= TRIES_BEFORE_MOVING.max(self.members.len() as u32) =>
+                {
+                    let problem = format!("{} refuses the request: {reason}", member.node.name());
+                    return Err(Interruption::Fatal(Error::new(
+                        problem,
+                        "check the event's type and `--rpc-url`",
+                    )));
+                }
+                _ if route.tied_to.is_some() && may_move => return Err(Interruption::Untied),
+                // The limiter does the waiting.
+                Fault::Throttled { .. } => {}
+                _ => backoff.wait().await,
+            }
+        }
+    }
+
+    /// Sends `request` once, and notes what its outcome says of the node.
+    pub(super) async fn attempt<T>(
+        &self,
+        id: NodeId,
+        lane: Lane,
+        request: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
+        let Member { node, limiter, .. } = &self.members[id.0];
+        let outcome = limiter.run(lane, request).await;
+        self.health.send_if_modified(|health| match &outcome {
+            Ok(_) => health[id.0].succeeded(node.name()),
+            Err(fault) => health[id.0].failed(node.name(), fault),
+        });
+        outcome
+    }
+
+    /// The nodes that are known to be on our chain.
+    fn ours<'a>(&'a self, all: &'a [Health]) -> impl Iterator<Item = (NodeId, &'a Health)> {
+        let all = all.iter().enumerate().map(|(id, health)| (NodeId(id), health));
+        all.filter(|(_, health)| {
+            health.chain_id.is_some() && health.chain_id.as_ref() == self.chain_id.get()
+        })
+    }
+
+    async fn choose(&self, route: &Route) -> Result<(NodeId, u64), Interruption> {
+        let mut changes = self.health.subscribe();
+        let mut demand = None;
+        loop {
+            if let Some(choice) = self.best(&changes.borrow_and_update(), route)? {
+                return Ok(choice);
+            }
+            demand.get_or_insert_with(|| {
+                let demand = Arc::clone(&self.demand);
+                self.health.send_modify(|_| ());
+                demand
+            });
+            let _ = changes.changed().await;
+        }
+    }
+
+    /// The node to ask, or `None` if there may be one later.
+    fn best(&self, all: &[Health], route: &Route) -> Result<Option<(NodeId, u64)>, Interruption> {
+        let (first, last) = route.blocks.clone().map(RangeInclusive::into_inner).unzip();
+        let keeps = |health: &Health| first.is_none_or(|first| health.oldest <= first);
+        let able = self.ours(all).filter(|(id, health)| {
+            keeps(health) && health.settled >= first && route.tied_to.is_none_or(|tied| tied == *id)
+        });
+        let now = Instant::now();
+        let ranked = able.map(|(id, health)| {
+            let is_avoided =
+                health.trouble.as_ref().is_some_and(|trouble| now < trouble.avoid_until);
+            // The noise spreads requests that come one at a time.
+            let pressure = self.members[id.0].limiter.pressure() + fastrand::f64() / 1e3;
+            ((is_avoided, health.settled < last, (pressure * 1e6) as u64), id, health)
+        });
+        if let Some((_, id, health)) = ranked.min_by_key(|(rank, ..)| *rank) {
+            return Ok(Some((id, health.settled.unwrap_or(0))));
+        }
+
+        let is_unknown = all.iter().any(|health| health.chain_id.is_none());
+        if route.tied_to.is_some() {
+            Err(Interruption::Untied)
+        } else if is_unknown || self.ours(all).any(|(_, health)| keeps(health)) {
+            Ok(None)
+        } else {
+            Err(Interruption::Fatal(match self.ours(all).map(|(_, health)| health.oldest).min() {
+                Some(oldest) => Error::new(
+                    format!(
+                        "block {} is needed next, but the node keeps none before {oldest}",
+                        first.unwrap_or(0)
+                    ),
+                    "add an archive node with `--rpc-url`; no block was skipped",
+                ),
+                None => Error::new("the node now answers for another chain", "check `--rpc-url`"),
+            }))
+        }
+    }
+}
+
+impl Health {
+    /// Returns whether anything changed that others wait for, as does `failed`.
+    fn succeeded(&mut self, name: &str) -> bool {
+        if std::mem::take(&mut self.has_warned_of_trouble) {
+            tracing::info!("{name} answers again");
+        }
+        self.trouble.take().is_some()
+    }
+
+    fn failed(&mut self, name: &str, fault: &Fault) -> bool {
+        let now = Instant::now();
+        match fault {
+            // A true answer, about which blocks to take elsewhere.
+            Fault::Pruned { oldest } => {
+                self.oldest = self.oldest.max(*oldest);
+                return true;
+            }
+            Fault::OtherChain(chain_id) => self.chain_id = Some(chain_id.clone()),
+            _ => {}
+        }
+        let trouble = self.trouble.get_or_insert_with(|| Trouble {
+            fault: fault.clone(),
+            since: now,
+            failures: 0,
+            avoid_until: now,
+            backoff: Backoff::new(),
+        });
+        trouble.fault = fault.clone();
+        trouble.failures += 1;
+        trouble.avoid_until = match fault {
+            Fault::Throttled { wait: Some(wait) } => now + (*wait).min(WARNING_INTERVAL),
+            _ => now + trouble.backoff.delay() * 2,
+        };
+        if self.warned_at.is_none_or(|at| now >= at + WARNING_INTERVAL) {
+            tracing::warn!("{name}: {fault}; trying again");
+            (self.warned_at, self.has_warned_of_trouble) = (Some(now), true);
+        }
+        true
+    }
+}

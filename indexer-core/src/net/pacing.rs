@@ -1,0 +1,313 @@
+//! How hard one node may be pressed. This is the policy alone; it is told the time.
+//!
+//! Two things adapt. The *window* of requests in flight starts small, doubles with each round of
+//! good replies, and halves on a 429 or a time-out. The *pace* exists only after a 429: it starts
+//! just under the rate that the node was accepting, stays near it for a while, then probes upward.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::Lane;
+
+const FIRST_WINDOW: f64 = 4.0;
+
+/// How long to stop after a 429 that does not say.
+const DEFAULT_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(600);
+
+/// The accepted rate is measured over this long.
+const SAMPLE: Duration = Duration::from_secs(2);
+/// With this many replies behind it, a measured rate is trusted, and probed only slowly.
+const TRUSTED_REPLIES: usize = 15;
+const SLOWEST_PROBE: Duration = Duration::from_secs(30);
+const LOWEST_RATE: f64 = 1.0;
+
+/// A slot stays free for this long after a request at the tip, for the next one.
+const TIP_RESERVATION: Duration = Duration::from_secs(5);
+
+/// Timers fire late. Making up for this much keeps high rates exact, and allows no real burst.
+const TIMER_SLACK: Duration = Duration::from_millis(2);
+
+/// The user's hard limits for each node.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Caps {
+    pub in_flight: usize,
+    pub per_second: Option<f64>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Admission {
+    Now,
+    At(Instant),
+    AfterReply,
+}
+
+pub(super) struct Pacing {
+    caps: Caps,
+    in_flight: usize,
+    window: f64,
+    /// Past this the window grows by one a round, and no longer doubles.
+    doubles_until: f64,
+    pace: Option<Pace>,
+    next_start: Instant,
+    /// Failures of requests that began before this were already answered by slowing down.
+    last_cut: Option<Instant>,
+    /// When each good reply since the last cut arrived, within the last [`SAMPLE`].
+    replies: VecDeque<Instant>,
+    last_tip_request: Option<Instant>,
+}
+
+#[derive(Clone, Copy)]
+struct Pace {
+    accepted_rate: f64,
+    /// Stray 429s that have nothing to do with our rate must not drive it ever lower.
+    floor: f64,
+    since: Instant,
+    /// The rate has doubled after this long.
+    probe: Duration,
+}
+
+impl Pace {
+    fn rate(&self, now: Instant) -> Option<f64> {
+        let x = now.saturating_duration_since(self.since).div_duration_f64(self.probe);
+        (x < 4.0).then(|| self.accepted_rate * (0.93 + 0.07 * x + x.powi(3)))
+    }
+}
+
+impl Pacing {
+    pub fn new(caps: Caps, now: Instant) -> Self {
+        Self {
+            caps,
+            in_flight: 0,
+            window: FIRST_WINDOW.min(caps.in_flight as f64),
+            doubles_until: f64::INFINITY,
+            pace: None,
+            next_start: now,
+            last_cut: None,
+            replies: VecDeque::new(),
+            last_tip_request: None,
+        }
+    }
+
+    pub fn window(&self) -> usize {
+        self.window as usize
+    }
+
+    /// Takes a slot if it answers [`Admission::Now`].
+    pub fn admit(&mut self, lane: Lane, now: Instant) -> Admission {
+        let slots = match lane {
+            Lane::Tip => {
+                self.last_tip_request = Some(now);
+                (self.window() + 1).min(self.caps.in_flight)
+            }
+            Lane::Backfill => {
+                let reserved = self.last_tip_request.is_some_and(|at| now < at + TIP_RESERVATION);
+                self.window().min(self.caps.in_flight - usize::from(reserved)).max(1)
+            }
+        };
+        if self.in_flight >= slots {
+            return Admission::AfterReply;
+        }
+        if now < self.next_start {
+            return Admission::At(self.next_start);
+        }
+        // A little under the cap, since requests do not arrive as evenly as they leave.
+        let cap = self.caps.per_second.map(|cap| cap * 0.98);
+        let learned = self.pace.and_then(|pace| pace.rate(now));
+        if let Some(rate) = cap.into_iter().chain(learned).reduce(f64::min) {
+            let late = now.duration_since(self.next_start).min(TIMER_SLACK);
+            self.next_start = now + Duration::from_secs_f64(1.0 / rate) - late;
+        }
+        self.in_flight += 1;
+        Admission::Now
+    }
+
+    /// Frees a slot. Say how its request went first, if that is known.
+    pub fn release(&mut self) {
+        self.in_flight -= 1;
+    }
+
+    pub fn succeeded(&mut self, now: Instant) {
+        self.replies.push_back(now);
+        self.forget_old_replies(now);
+        // A window that is not in use has proved nothing.
+        if self.in_flight * 2 >= self.window() || self.window < 2.0 * FIRST_WINDOW {
+            let growth = if self.window < self.doubles_until { 1.0 } else { 1.0 / self.window };
+            self.window = (self.window + growth).min(self.caps.in_flight as f64);
+        }
+    }
+
+    pub fn timed_out(&mut self, started: Instant, now: Instant) {
+        if self.is_news(started) {
+            self.cut(now);
+            // An outage says little about how much the node can take once it is back.
+            self.doubles_until = f64::INFINITY;
+        }
+    }
+
+    pub fn throttled(&mut self, started: Instant, wait: Option<Duration>, now: Instant) {
+        let pause = wait.unwrap_or_default().clamp(DEFAULT_PAUSE, LONGEST_PAUSE);
+        self.next_start = self.next_start.max(now + pause);
+        if !self.is_news(started) {
+            return;
+        }
+        self.forget_old_replies(now);
+        let earlier = self.pace.filter(|pace| pace.rate(now).is_some());
+        let measured_over = match (earlier, self.last_cut, self.replies.front()) {
+            (Some(_), Some(cut), _) => now.duration_since(cut).max(pause),
+            // What got through so far may have been a burst, which the pause pays for.
+            (_, _, Some(first)) => now.duration_since(*first) + pause,
+            _ => pause,
+        };
+        let measured = self.replies.len() as f64 / measured_over.min(SAMPLE).as_secs_f64();
+        let floor = earlier.map_or(0.0, |pace| pace.floor * 0.95).max(LOWEST_RATE);
+        let probe = match earlier {
+            _ if self.replies.len() >= TRUSTED_REPLIES => SLOWEST_PROBE,
+            Some(earlier) if measured < earlier.accepted_rate / 2.0 => earlier.probe.min(SAMPLE),
+            Some(earlier) => (earlier.probe * 2).min(SLOWEST_PROBE),
+            None => Duration::from_millis(500),
+        };
+        self.pace = Some(Pace {
+            accepted_rate: measured.max(floor),
+            floor: floor.max(measured / 4.0),
+            since: self.next_start,
+            probe,
+        });
+        self.cut(now);
+    }
+
+    fn is_news(&self, started: Instant) -> bool {
+        self.last_cut.is_none_or(|cut| started > cut)
+    }
+
+    fn cut(&mut self, now: Instant) {
+        self.window = (self.window / 2.0).max(1.0);
+        self.doubles_until = self.window;
+        self.last_cut = Some(now);
+        self.replies.clear();
+    }
+
+    fn forget_old_replies(&mut self, now: Instant) {
+        let old = self.replies.partition_point(|at| *at + SAMPLE < now);
+        self.replies.drain(..old);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CAPS: Caps = Caps { in_flight: 32, per_second: None };
+
+    /// Keeps a node busy for 60 virtual seconds. Returns the accepted and the rejected requests.
+    fn press(
+        caps: Caps,
+        latency_ms: u64,
+        wait: Option<Duration>,
+        mut accepts: impl FnMut(u64) -> bool,
+    ) -> (u32, u32) {
+        let start = Instant::now();
+        let mut pacing = Pacing::new(caps, start);
+        let mut flying = VecDeque::new();
+        let (mut accepted, mut rejected) = (0, 0);
+        for ms in 0..60_000 {
+            let now = start + Duration::from_millis(ms);
+            while let Some(&(started, is_accepted)) = flying.front()
+                && started + Duration::from_millis(latency_ms) <= now
+            {
+                if is_accepted {
+                    pacing.succeeded(now)
+                } else {
+                    pacing.throttled(started, wait, now)
+                }
+                pacing.release();
+                flying.pop_front();
+            }
+            while pacing.admit(Lane::Backfill, now) == Admission::Now {
+                let is_accepted = accepts(ms);
+                *(if is_accepted { &mut accepted } else { &mut rejected }) += 1;
+                flying.push_back((now, is_accepted));
+                assert!(flying.len() <= caps.in_flight);
+            }
+        }
+        (accepted, rejected)
+    }
+
+    fn token_bucket(rate: f64, burst: f64) -> Box<dyn FnMut(u64) -> bool> {
+        let (mut tokens, mut last) = (burst, 0);
+        Box::new(move |ms| {
+            tokens = (tokens + (ms - last) as f64 * rate / 1000.0).min(burst);
+            last = ms;
+            let has_token = tokens >= 1.0;
+            tokens -= f64::from(has_token);
+            has_token
+        })
+    }
+
+    fn sliding_window(rate: f64) -> Box<dyn FnMut(u64) -> bool> {
+        let mut recent = VecDeque::new();
+        Box::new(move |ms| {
+            recent.retain(|at| at + 1000 > ms);
+            let has_room = (recent.len() as f64) < rate;
+            recent.extend(has_room.then_some(ms));
+            has_room
+        })
+    }
+
+    #[test]
+    fn an_unknown_limit_is_found_and_nearly_used_up() {
+        let mut misses = Vec::new();
+        for rate in [20.0, 100.0] {
+            for (latency, wait) in [1, 135].into_iter().flat_map(|l| [(l, None), (l, Some(1))]) {
+                let nodes = [
+                    token_bucket(rate, rate),
+                    token_bucket(rate, rate / 4.0),
+                    sliding_window(rate),
+                ];
+                for (kind, node) in nodes.into_iter().enumerate() {
+                    let (accepted, rejected) =
+                        press(CAPS, latency, wait.map(Duration::from_secs), node);
+                    if f64::from(accepted) < 0.8 * 60.0 * rate || rejected * 20 > accepted {
+                        misses.push(format!(
+                            "{rate} {latency} {wait:?} {kind}: {accepted}, {rejected}"
+                        ));
+                    }
+                }
+            }
+        }
+        assert_eq!(misses, [""; 0]);
+    }
+
+    #[test]
+    fn a_willing_node_gets_the_whole_window() {
+        assert!(press(CAPS, 100, None, |_| true).0 > 32 * 595);
+    }
+
+    #[test]
+    fn the_cap_on_the_rate_holds_in_every_second() {
+        let caps = Caps { per_second: Some(50.0), ..CAPS };
+        let (accepted, rejected) = press(caps, 1, None, sliding_window(50.0));
+        assert_eq!(rejected, 0);
+        assert!(accepted > 48 * 60);
+    }
+
+    #[test]
+    fn stray_rejections_do_not_bring_work_to_a_halt() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (accepted, _) = press(CAPS, 1, None, |_| random.f64() > 0.1);
+        assert!(accepted > 15 * 60, "{accepted}");
+    }
+
+    #[test]
+    fn backfill_leaves_a_slot_for_the_tip() {
+        let now = Instant::now();
+        let mut pacing = Pacing::new(Caps { in_flight: 3, per_second: None }, now);
+        assert_eq!(pacing.admit(Lane::Tip, now), Admission::Now);
+        pacing.release();
+        let admitted = [Lane::Backfill, Lane::Backfill, Lane::Backfill, Lane::Tip, Lane::Tip]
+            .map(|lane| pacing.admit(lane, now) == Admission::Now);
+        assert_eq!(admitted, [true, true, false, true, false]);
+    }
+}

@@ -1,0 +1,94 @@
+//! A WebSocket that is opened through the HTTP client, and so has its TLS, proxy and headers.
+
+use url::Url;
+
+#[cfg(not(feature = "streaming"))]
+pub(crate) use absent::WebSocket;
+#[cfg(feature = "streaming")]
+pub(crate) use present::WebSocket;
+
+pub(crate) const IS_BUILT: bool = cfg!(feature = "streaming");
+
+/// The URL at which to ask for the upgrade.
+pub(crate) fn as_http(mut url: Url) -> Url {
+    let scheme = url.scheme().replace("ws", "http");
+    // Among these four schemes it cannot fail.
+    let _ = url.set_scheme(&scheme);
+    url
+}
+
+#[cfg(feature = "streaming")]
+mod present {
+    use futures_util::{SinkExt, StreamExt};
+    use reqwest::{StatusCode, Upgraded, header};
+    use tokio_tungstenite::WebSocketStream;
+    use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+    use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+    use tokio_tungstenite::tungstenite::{Bytes, Error, Message};
+
+    use crate::net::Fault;
+    use crate::net::http::{Http, MAX_REPLY_BYTES};
+
+    pub(crate) struct WebSocket(WebSocketStream<Upgraded>);
+
+    impl WebSocket {
+        /// Connects to the base URL of `http`, and sends `greeting`.
+        pub async fn open(http: &Http, greeting: &str) -> Result<Self, Fault> {
+            let request = http
+                .request(&[], &[])
+                .header(header::CONNECTION, "Upgrade")
+                .header(header::UPGRADE, "websocket")
+                .header(header::SEC_WEBSOCKET_VERSION, "13")
+                .header(header::SEC_WEBSOCKET_KEY, generate_key());
+            let response = request.send().await.map_err(|error| http.transport_fault(&error))?;
+            if response.status() != StatusCode::SWITCHING_PROTOCOLS {
+                return Err(http.status_fault(&http.read(response).await?));
+            }
+            let upgraded =
+                response.upgrade().await.map_err(|error| http.transport_fault(&error))?;
+            let limit = Some(MAX_REPLY_BYTES);
+            let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
+            let mut socket =
+                WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(config)).await;
+            socket.send(greeting.into()).await.map_err(|error| Fault::Busy(error.to_string()))?;
+            Ok(Self(socket))
+        }
+
+        /// The next message. Pings are answered on the way, and dropping the future loses nothing.
+        pub async fn receive(&mut self) -> Result<Bytes, String> {
+            loop {
+                return match self.0.next().await {
+                    Some(Ok(message @ (Message::Text(_) | Message::Binary(_)))) => {
+                        Ok(message.into_data())
+                    }
+                    Some(Ok(Message::Close(_))) | None => {
+                        Err("it closed the connection".to_owned())
+                    }
+                    Some(Ok(_)) => continue,
+                    Some(Err(Error::Capacity(_))) => {
+                        Err(format!("a message is over {} MiB", MAX_REPLY_BYTES >> 20))
+                    }
+                    Some(Err(error)) => Err(error.to_string()),
+                };
+            }
+        }
+    }
+}
+
+#[cfg(not(feature = "streaming"))]
+mod absent {
+    use crate::net::Fault;
+    use crate::net::http::Http;
+
+    pub(crate) enum WebSocket {}
+
+    impl WebSocket {
+        pub async fn open(_: &Http, _: &str) -> Result<Self, Fault> {
+            Err(Fault::Refused("this program was built without the `streaming` feature".to_owned()))
+        }
+
+        pub async fn receive(&mut self) -> Result<Vec<u8>, String> {
+            match *self {}
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Keeps keys and passwords out of text that others wrote, such as a server's error message.
+
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+/// Anything shorter is a word such as `rpc` or `v3`, and hiding it would garble every message.
+const MIN_SECRET_BYTES: usize = 4;
+
+#[derive(Clone, Default)]
+pub(crate) struct Secrets(Vec<String>);
+
+impl Secrets {
+    pub fn add(&mut self, secret: &str) {
+        let decoded = percent_decode_str(secret).decode_utf8_lossy();
+        let forms = [secret, &decoded].into_iter().filter(|form| form.len() >= MIN_SECRET_BYTES);
+        self.0.extend(forms.map(str::to_owned));
+        // The longest first, or one secret inside another would leave the rest of that one showing.
+        self.0.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    }
+
+    /// Providers put keys in any part of a URL but the scheme, host and port.
+    pub fn add_url(&mut self, url: &Url) {
+        let query = url.query().unwrap_or_default().split('&');
+        let values = query.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
+        let account = [url.username(), url.password().unwrap_or_default()];
+        url.path().split('/').chain(values).chain(account).for_each(|part| self.add(part));
+    }
+
+    pub fn hide(&self, text: &str) -> String {
+        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_part_of_a_url_is_hidden_in_either_encoding() {
+        let mut secrets = Secrets::default();
+        secrets.add_url(&"https://user:p%40ss@host/key-in-path?key=key-in-query".parse().unwrap());
+        assert_eq!(
+            secrets.hide("GET /key-in-path/rpc?key=key-in-query as user, p@ss or p%40ss at host"),
+            "GET /***/rpc?key=*** as ***, *** or *** at host"
+        );
+    }
+}

@@ -1,0 +1,80 @@
+//! Loading values, as far as it is the same on every database.
+
+use diesel::backend::Backend;
+use diesel::deserialize::{FromSql, Queryable, Result};
+use diesel::sql_types::{BigInt, Binary, Bool, Integer, SmallInt, Text};
+
+use super::{JsonValue, Uint};
+use crate::value::Cell;
+use crate::{Address, Json, U256};
+
+macro_rules! cells {
+    ($($sql:ty => $rust:ty, $wrap:expr;)*) => {$(
+        impl<DB: Backend> FromSql<$sql, DB> for Cell<'static>
+        where
+            $rust: FromSql<$sql, DB>,
+        {
+            fn from_sql(value: DB::RawValue<'_>) -> Result<Self> {
+                <$rust>::from_sql(value).map($wrap)
+            }
+        }
+    )*};
+}
+
+cells! {
+    Bool => bool, Cell::Bool;
+    SmallInt => i16, Cell::SmallInt;
+    Integer => i32, Cell::Integer;
+    BigInt => i64, Cell::BigInt;
+    Uint => U256, Cell::Uint;
+    Text => String, |text| Cell::Text(text.into());
+    Binary => Vec<u8>, |bytes| Cell::Bytes(bytes.into());
+    JsonValue => String, Cell::Json;
+}
+
+macro_rules! narrower {
+    ($($ty:ty),*) => {$(
+        impl<DB: Backend> FromSql<Uint, DB> for $ty
+        where
+            U256: FromSql<Uint, DB>,
+        {
+            fn from_sql(value: DB::RawValue<'_>) -> Result<Self> {
+                let value = U256::from_sql(value)?;
+                let too_wide = |_| format!("{value} does not fit a {}; load a U256", stringify!($ty));
+                Ok(value.try_into().map_err(too_wide)?)
+            }
+        }
+    )*};
+}
+
+narrower!(u64, u128);
+
+// Diesel has this for every other integer.
+impl<DB: Backend> Queryable<Uint, DB> for u128
+where
+    Self: FromSql<Uint, DB>,
+{
+    type Row = Self;
+
+    fn build(row: Self) -> Result<Self> {
+        Ok(row)
+    }
+}
+
+impl<DB: Backend> FromSql<Text, DB> for Address
+where
+    String: FromSql<Text, DB>,
+{
+    fn from_sql(value: DB::RawValue<'_>) -> Result<Self> {
+        Ok(String::from_sql(value)?.parse()?)
+    }
+}
+
+impl<DB: Backend> FromSql<JsonValue, DB> for Json
+where
+    String: FromSql<JsonValue, DB>,
+{
+    fn from_sql(value: DB::RawValue<'_>) -> Result<Self> {
+        Ok(serde_json::from_str(&String::from_sql(value)?)?)
+    }
+}

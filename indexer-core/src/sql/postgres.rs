@@ -1,0 +1,109 @@
+//! Our values in Postgres's binary format.
+
+use std::io::{self, Write};
+
+use diesel::data_types::PgNumeric;
+use diesel::deserialize::{self, FromSql};
+use diesel::pg::{Pg, PgValue};
+use diesel::serialize::{self, IsNull, Output, ToSql};
+use diesel::sql_types::Text;
+
+use super::{Average, JsonValue, Uint};
+use crate::value::{Cell, FieldValue};
+use crate::{Address, Json, U256};
+
+/// A `numeric` is a list of digits in this base.
+const BASE: u16 = 10_000;
+const JSONB_VERSION: u8 = 1;
+
+/// Writes the bytes of `cell`, of which NULL has none.
+pub(crate) fn write_cell(cell: &Cell<'_>, out: &mut impl Write) -> io::Result<()> {
+    match cell {
+        Cell::Null => Ok(()),
+        Cell::Bool(value) => out.write_all(&[u8::from(*value)]),
+        Cell::SmallInt(value) => out.write_all(&value.to_be_bytes()),
+        Cell::Integer(value) => out.write_all(&value.to_be_bytes()),
+        Cell::BigInt(value) => out.write_all(&value.to_be_bytes()),
+        Cell::Uint(value) => write_numeric(*value, out),
+        Cell::Text(text) => out.write_all(text.as_bytes()),
+        Cell::Bytes(bytes) => out.write_all(bytes),
+        Cell::Json(json) => out.write_all(&[JSONB_VERSION]).and(out.write_all(json.as_bytes())),
+    }
+}
+
+fn write_numeric(U256(mut wide): U256, out: &mut impl Write) -> io::Result<()> {
+    let mut digits = [0_u16; 20];
+    let mut first = digits.len();
+    let mut prepend = |digit| {
+        first -= 1;
+        digits[first] = digit;
+    };
+    // Wide division is slow, and most values never need it.
+    while wide > u128::from(u64::MAX) {
+        let (rest, digit) = wide.div_rem(BASE.into());
+        prepend(digit.as_u16());
+        wide = rest;
+    }
+    let mut narrow = wide.as_u64();
+    while narrow > 0 {
+        prepend((narrow % u64::from(BASE)) as u16);
+        narrow /= u64::from(BASE);
+    }
+
+    let digits = &digits[first..];
+    let count = digits.len() as u16;
+    let (weight, sign, scale) = (count.saturating_sub(1), 0, 0);
+    let mut words = [count, weight, sign, scale].into_iter().chain(digits.iter().copied());
+    words.try_for_each(|word| out.write_all(&word.to_be_bytes()))
+}
+
+fn positive_digits(value: PgValue<'_>) -> deserialize::Result<(Vec<i16>, i16)> {
+    match PgNumeric::from_sql(value)? {
+        PgNumeric::Positive { weight, digits, .. } => Ok((digits, weight)),
+        _ => Err("expected a number that is not negative".into()),
+    }
+}
+
+impl FromSql<Uint, Pg> for U256 {
+    fn from_sql(value: PgValue<'_>) -> deserialize::Result<Self> {
+        let (digits, weight) = positive_digits(value)?;
+        let whole_digits = usize::try_from(i32::from(weight) + 1).unwrap_or(0);
+        if digits.len() > whole_digits {
+            return Err("expected a whole number".into());
+        }
+        // Postgres leaves out trailing zeros.
+        let mut digits = digits.into_iter().chain(std::iter::repeat(0)).take(whole_digits);
+        let value = digits.try_fold(Self::ZERO, |value, digit| {
+            value.checked_mul(BASE.into())?.checked_add(digit.unsigned_abs().into())
+        });
+        Ok(value.ok_or("the number does not fit a U256")?)
+    }
+}
+
+impl FromSql<Average, Pg> for f64 {
+    fn from_sql(value: PgValue<'_>) -> deserialize::Result<Self> {
+        let (digits, weight) = positive_digits(value)?;
+        let digits: String = digits.iter().map(|digit| format!("{digit:04}")).collect();
+        Ok(format!("0.{digits}0e{}", 4 * (i32::from(weight) + 1)).parse()?)
+    }
+}
+
+impl FromSql<JsonValue, Pg> for String {
+    fn from_sql(value: PgValue<'_>) -> deserialize::Result<Self> {
+        let json = value.as_bytes().strip_prefix(&[JSONB_VERSION]).ok_or("expected jsonb")?;
+        Ok(str::from_utf8(json)?.to_owned())
+    }
+}
+
+macro_rules! to_sql {
+    ($($ty:ty => $sql:ty),*) => {$(
+        impl ToSql<$sql, Pg> for $ty {
+            fn to_sql<'b>(&'b self, out: &mut Output<'b, '_, Pg>) -> serialize::Result {
+                write_cell(&self.to_cell(), out)?;
+                Ok(IsNull::No)
+            }
+        }
+    )*};
+}
+
+to_sql!(U256 => Uint, Address => Text, Json => JsonValue);

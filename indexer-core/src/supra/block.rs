@@ -1,0 +1,164 @@
+//! A block with its transactions, as the stream and the block route send it. Nothing here does I/O.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use supra_indexer_model::move_type::StructType;
+
+use super::page::Event;
+use crate::engine::MAX_HEIGHT;
+use crate::engine::source::{Block, number_events};
+
+/// Such a transaction has not happened, or may run again in a later block.
+const UNFINISHED: [&str; 3] = ["Pending", "PendingAfterExecution", "Invalid"];
+
+#[derive(Deserialize)]
+pub(super) struct Body<'a> {
+    pub header: Header,
+    execution_statistics: Option<BTreeMap<String, serde_json::Value>>,
+    #[serde(borrow)]
+    transactions: Option<Vec<Transaction<'a>>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Header {
+    height: u64,
+    #[serde(default)]
+    view: serde_json::Value,
+}
+
+/// Of any kind: every kind can emit events, and new kinds appear.
+#[derive(Deserialize)]
+struct Transaction<'a> {
+    #[serde(borrow)]
+    hash: Option<Cow<'a, str>>,
+    #[serde(default)]
+    status: serde_json::Value,
+    #[serde(borrow)]
+    output: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Output<'a> {
+    #[serde(rename = "Move", borrow)]
+    of_move: Option<MoveOutput<'a>>,
+}
+
+#[derive(Deserialize)]
+struct MoveOutput<'a> {
+    #[serde(borrow)]
+    events: Option<Vec<Event<'a>>>,
+}
+
+impl Header {
+    pub fn height(&self) -> Result<u64, String> {
+        let height = self.height;
+        (height <= MAX_HEIGHT)
+            .then_some(height)
+            .ok_or_else(|| format!("{height} is no block height"))
+    }
+
+    pub fn chain_id(&self) -> Option<u64> {
+        self.view.pointer("/epoch_id/chain_id")?.as_u64()
+    }
+}
+
+impl Body<'_> {
+    /// Its events of the `wanted` types, each with the position of its type there.
+    pub fn read(&self, wanted: &[StructType]) -> Result<Block, String> {
+        let height = self.header.height()?;
+        let mut events = Vec::new();
+        for transaction in self.transactions()? {
+            for event in transaction.events()? {
+                // Parsing is the only true comparison, but the name rules out most types first.
+                let may_be_wanted = wanted.iter().any(|wanted| event.ty.contains(&wanted.name));
+                let Some(Ok(ty)) = may_be_wanted.then(|| event.ty.parse::<StructType>()) else {
+                    continue;
+                };
+                for (collector, _) in wanted.iter().enumerate().filter(|(_, wanted)| **wanted == ty)
+                {
+                    let hash = transaction.hash.as_deref().ok_or("a transaction has no hash")?;
+                    events.push((collector, event.to_raw(height, hash.to_owned())?));
+                }
+            }
+        }
+        events.sort_by_key(|(collector, _)| *collector);
+        for own in events.chunk_by_mut(|a, b| a.0 == b.0) {
+            number_events(own.iter_mut().map(|(_, event)| event));
+        }
+        Ok(Block { height, events })
+    }
+
+    /// A missing list means an empty block only where the statistics agree.
+    fn transactions(&self) -> Result<&[Transaction<'_>], String> {
+        let counts_none = |statistics: &BTreeMap<String, serde_json::Value>| {
+            statistics
+                .iter()
+                .all(|(key, count)| !key.ends_with("_count") || count.as_u64().unwrap_or(0) == 0)
+        };
+        match &self.transactions {
+            Some(transactions) => Ok(transactions),
+            None if self.execution_statistics.as_ref().is_some_and(counts_none) => Ok(&[]),
+            None => Err("a block came without its transactions".to_owned()),
+        }
+    }
+}
+
+impl Transaction<'_> {
+    fn events(&self) -> Result<Vec<Event<'_>>, String> {
+        let is_finished = self.status.as_str().is_none_or(|status| !UNFINISHED.contains(&status));
+        // The output may also be null, or the string "Empty".
+        let output =
+            self.output.map(RawValue::get).filter(|output| is_finished && output.starts_with('{'));
+        let Some(output) = output else { return Ok(Vec::new()) };
+        let output: Output<'_> = serde_json::from_str(output)
+            .map_err(|error| format!("a transaction's output is malformed: {error}"))?;
+        Ok(output.of_move.and_then(|output| output.events).unwrap_or_default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn read(block: &Value) -> Result<Vec<(u64, String)>, String> {
+        let text = block.to_string();
+        let block = serde_json::from_str::<Body<'_>>(&text)
+            .unwrap()
+            .read(&["0xa::m::E".parse().unwrap()])?;
+        Ok(block
+            .events
+            .iter()
+            .map(|(_, event)| (event.event_index, event.tx_hash().to_owned()))
+            .collect())
+    }
+
+    #[test]
+    fn every_finished_move_output_counts_and_nothing_else() {
+        let output = json!({"Move": {"events": [{"type": "0x0a::m::E", "data": {}}, {"type": "0xb::m::E"}]}});
+        let transactions = json!([
+            {"txn_type": "block_metadata", "hash": "a", "status": "Success", "output": output},
+            {"txn_type": "user", "hash": "b", "status": "PendingAfterExecution", "output": output},
+            {"txn_type": "user", "hash": "c", "status": "Fail", "output": output},
+            {"txn_type": "new_kind", "hash": "d", "status": {"New": 1}, "output": output},
+            {"hash": "e", "output": "Empty"},
+            {"hash": "f", "output": {"Evm": {"events": 7}}},
+            {"output": null},
+        ]);
+        let events = read(&json!({"header": {"height": 1}, "transactions": transactions})).unwrap();
+        assert_eq!(events, [(0, "a".into()), (1, "c".into()), (2, "d".into())]);
+    }
+
+    #[test]
+    fn missing_transactions_are_not_taken_for_none() {
+        let block =
+            |statistics| json!({"header": {"height": 1}, "execution_statistics": statistics});
+        assert_eq!(read(&block(json!({"user_txn_count": 0}))), Ok(vec![]));
+        assert!(read(&block(json!({"user_txn_count": 1}))).is_err());
+        assert!(read(&block(Value::Null)).is_err());
+    }
+}

@@ -1,0 +1,168 @@
+//! A Supra node over HTTP.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use reqwest::StatusCode;
+use reqwest::header::HeaderMap;
+use supra_indexer_model::abi::{Module, read_modules};
+use supra_indexer_model::move_type::{Account, ModuleId, StructType};
+use url::Url;
+
+use super::rpc::{ModuleReply, PAGE_EVENTS, Page, Query, Rpc};
+use super::{block, page};
+use crate::Error;
+use crate::net::http::{Http, Reply};
+use crate::net::{Fault, Node};
+
+/// Any type serves to read the headers of the events route.
+const PROBE_EVENT: &str = "0x1::coin::CoinDeposit";
+
+pub(crate) struct Client {
+    http: Http,
+    base: Url,
+    /// What it last said when asked. Every other reply must agree.
+    chain_id: Mutex<Option<u64>>,
+    /// Whether it has ever sent `x-supra-oldest-block`.
+    reports_oldest: AtomicBool,
+}
+
+impl Client {
+    pub fn new(mut base: Url, headers: &HeaderMap) -> Result<Self, Error> {
+        // People paste the URL from the documentation of some route.
+        let path = base.path().trim_end_matches('/');
+        let routes = ["/rpc/v1", "/rpc/v2", "/rpc/v3", "/rpc/v4"];
+        let prefix =
+            routes.iter().find_map(|route| path.strip_suffix(route)).unwrap_or(path).to_owned();
+        base.set_path(&prefix);
+        let http = Http::new(base.clone(), headers)?;
+        Ok(Self { http, base, chain_id: Mutex::new(None), reports_oldest: AtomicBool::new(false) })
+    }
+
+    pub fn base(&self) -> &Url {
+        &self.base
+    }
+
+    async fn get(&self, route: &[&str], query: &[(&str, &str)]) -> Result<Reply, Fault> {
+        let reply = self.http.get(&[&["rpc", "v3"], route].concat(), query).await?;
+        let expected = *self.chain_id.lock().unwrap_or_else(PoisonError::into_inner);
+        match (number(&reply, "x-supra-chain-id"), expected) {
+            (Some(found), Some(expected)) if found != expected => {
+                Err(Fault::OtherChain(found.to_string()))
+            }
+            _ => Ok(reply),
+        }
+    }
+
+    /// An events reply, and the oldest block that the replica which sent it keeps.
+    async fn get_events(
+        &self,
+        event: &str,
+        query: &Query,
+        limit: usize,
+    ) -> Result<(Reply, u64), Fault> {
+        let [start, end, limit] =
+            [query.heights.start, query.heights.end, limit as u64].map(|n| n.to_string());
+        let mut parameters =
+            vec![("start_height", &*start), ("end_height", &*end), ("limit", &*limit)];
+        parameters.extend(query.cursor.as_deref().map(|cursor| ("start", cursor)));
+        let reply = self.get(&["events", event], &parameters).await?;
+
+        let oldest = match number(&reply, "x-supra-oldest-block") {
+            Some(oldest) => {
+                self.reports_oldest.store(true, Ordering::Relaxed);
+                oldest
+            }
+            // The header is missing where the archive is empty, and "no events" would be a lie.
+            None if reply.status.is_success() && self.reports_oldest.load(Ordering::Relaxed) => {
+                return Err(Fault::Busy("a replica has no blocks yet".to_owned()));
+            }
+            None => 0,
+        };
+        match reply.status {
+            StatusCode::GONE => Ok((reply, oldest.max(query.heights.start + 1))),
+            StatusCode::OK => Ok((reply, oldest)),
+            _ => Err(self.http.status_fault(&reply)),
+        }
+    }
+
+    /// The modules in a reply, or `None` where the node says that there is no such thing.
+    fn modules(&self, reply: &Reply) -> Result<Option<Vec<Module>>, Fault> {
+        if reply.status != StatusCode::OK {
+            return match self.http.status_fault(reply) {
+                _ if reply.status == StatusCode::NOT_IMPLEMENTED => Ok(None),
+                Fault::Refused(_) | Fault::Unusable(_) => Ok(None),
+                fault => Err(fault),
+            };
+        }
+        let json: &serde_json::value::RawValue = self.http.json(reply)?;
+        Ok(Some(read_modules(json.get()).unwrap_or_default()))
+    }
+
+    fn malformed(&self, reason: &str) -> Fault {
+        Fault::Busy(format!("its reply is malformed: {}", self.http.quote(reason)))
+    }
+}
+
+fn number(reply: &Reply, header: &str) -> Option<u64> {
+    reply.header(header)?.parse().ok()
+}
+
+impl Node for Client {
+    fn name(&self) -> &str {
+        self.http.name()
+    }
+
+    async fn chain_id(&self) -> Result<String, Fault> {
+        let reply = self.http.get(&["rpc", "v3", "transactions", "chain_id"], &[]).await?;
+        let chain_id: u64 = self.http.json(&reply)?;
+        *self.chain_id.lock().unwrap_or_else(PoisonError::into_inner) = Some(chain_id);
+        Ok(chain_id.to_string())
+    }
+
+    async fn tip(&self) -> Result<u64, Fault> {
+        // Unlike the older versions of this route, v3 names only blocks that are also executed.
+        let reply = self.get(&["block"], &[]).await?;
+        let block: block::Body<'_> = self.http.json(&reply)?;
+        block.header.height().map_err(|reason| self.malformed(&reason))
+    }
+
+    async fn oldest(&self, tip: u64) -> Result<u64, Fault> {
+        let query = Query { heights: tip..tip + 1, cursor: None };
+        let (reply, oldest) = self.get_events(PROBE_EVENT, &query, 1).await?;
+        // An error page that a proxy sent with status 200 has no such header either.
+        if reply.status == StatusCode::OK {
+            self.http.json::<page::Body<'_>>(&reply)?;
+        }
+        Ok(oldest.min(tip + 1))
+    }
+}
+
+impl Rpc for Client {
+    async fn events(&self, event: &StructType, query: Query) -> Result<Page, Fault> {
+        let (reply, oldest) = self.get_events(&event.to_string(), &query, PAGE_EVENTS).await?;
+        // A range that is only partly pruned gives no error, just fewer events.
+        if oldest > query.heights.start {
+            return Err(Fault::Pruned { oldest });
+        }
+        page::read(self.http.json(&reply)?, reply.header("x-supra-cursor"), event, query)
+            .map_err(|reason| self.malformed(&reason))
+    }
+
+    async fn module(&self, id: &ModuleId) -> Result<ModuleReply, Fault> {
+        let reply =
+            self.get(&["accounts", &id.account.to_string(), "modules", &id.name], &[]).await?;
+        let Some(modules) = self.modules(&reply)? else { return Ok(ModuleReply::NotFound) };
+        Ok(modules
+            .into_iter()
+            .find(|module| module.id == *id)
+            .map_or(ModuleReply::NoAbi, ModuleReply::Abi))
+    }
+
+    async fn module_names(&self, account: &Account, count: usize) -> Result<Vec<String>, Fault> {
+        let reply = self
+            .get(&["accounts", &account.to_string(), "modules"], &[("count", &count.to_string())])
+            .await?;
+        Ok(self.modules(&reply)?.into_iter().flatten().map(|module| module.id.name).collect())
+    }
+}

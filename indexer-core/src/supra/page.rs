@@ -1,0 +1,122 @@
+//! The body and the cursor of an events reply. Nothing here does I/O.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use supra_indexer_model::move_type::StructType;
+use supra_indexer_model::names::excerpt;
+
+use super::rpc::{Page, Query};
+use crate::RawEvent;
+
+const MAX_HASH_BYTES: usize = 256;
+
+#[derive(Deserialize)]
+pub(super) struct Body<'a> {
+    #[serde(borrow)]
+    data: Vec<Item<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Item<'a> {
+    #[serde(borrow)]
+    event: Event<'a>,
+    block_height: u64,
+    transaction_hash: String,
+}
+
+/// An event as pages and blocks hold it. Its `guid` and `sequence_number` identify nothing.
+#[derive(Deserialize)]
+pub(super) struct Event<'a> {
+    #[serde(rename = "type", borrow)]
+    pub ty: Cow<'a, str>,
+    #[serde(default, borrow)]
+    data: Option<&'a RawValue>,
+}
+
+impl Event<'_> {
+    pub fn to_raw(&self, height: u64, tx_hash: String) -> Result<RawEvent, String> {
+        if tx_hash.len() > MAX_HASH_BYTES || !tx_hash.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(format!("`{}` is no transaction hash", excerpt(&tx_hash)));
+        }
+        Ok(RawEvent::new(height, tx_hash, self.data.unwrap_or(RawValue::NULL)))
+    }
+}
+
+/// Checks that `body` answers `query`. `cursor` is the reply's `x-supra-cursor`, if it is not empty.
+pub(super) fn read(
+    body: Body<'_>,
+    cursor: Option<&str>,
+    event: &StructType,
+    query: Query,
+) -> Result<Page, String> {
+    let mut events = Vec::with_capacity(body.data.len());
+    let mut lowest = query.heights.start;
+    let mut checked_type = None;
+    for Item { event: item, block_height, transaction_hash } in body.data {
+        if !(lowest..query.heights.end).contains(&block_height) {
+            return Err(format!(
+                "block {block_height} is out of order, or outside {:?}",
+                query.heights
+            ));
+        }
+        lowest = block_height;
+        events.push(item.to_raw(block_height, transaction_hash)?);
+        if checked_type.as_ref() != Some(&item.ty) {
+            if item.ty.parse().as_ref() != Ok(event) {
+                return Err(format!("it holds `{}`, not `{event}`", excerpt(&item.ty)));
+            }
+            checked_type = Some(item.ty);
+        }
+    }
+
+    // v11 ends a feed with an empty header and v12 with none; either may send "0" or our own back.
+    let is_repeated = cursor.is_some() && cursor == query.cursor.as_deref();
+    if is_repeated && !events.is_empty() {
+        return Err("its cursor did not move".to_owned());
+    }
+    let next_cursor = cursor.filter(|cursor| *cursor != "0" && !is_repeated).map(str::to_owned);
+    Ok(Page { events, next_cursor, query })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn page(
+        items: &[(u64, &str)],
+        sent: Option<&str>,
+        received: Option<&str>,
+    ) -> Result<Option<String>, String> {
+        let item = |(height, ty): &(u64, &str)| json!({"event": {"type": ty, "data": {}}, "block_height": height, "transaction_hash": "0x1"});
+        let body = json!({"data": items.iter().map(item).collect::<Vec<_>>()}).to_string();
+        let query = Query { heights: 10..20, cursor: sent.map(str::to_owned) };
+        let event = "0xa::m::E<u8, u8>".parse().unwrap();
+        read(serde_json::from_str(&body).unwrap(), received, &event, query)
+            .map(|page| page.next_cursor)
+    }
+
+    const TYPE: &str = "0x0a::m::E<u8,u8>";
+
+    #[test]
+    fn only_the_cursor_ends_a_range() {
+        assert_eq!(page(&[(10, TYPE)], None, Some("a")), Ok(Some("a".into())));
+        assert_eq!(page(&[], Some("a"), Some("b")), Ok(Some("b".into())));
+        for end in [None, Some("0"), Some("a")] {
+            assert_eq!(page(&[], Some("a"), end), Ok(None));
+        }
+    }
+
+    #[test]
+    fn a_page_that_answers_another_question_is_refused() {
+        let wrong: [&[_]; 4] =
+            [&[(9, TYPE)], &[(20, TYPE)], &[(12, TYPE), (11, TYPE)], &[(10, "0xa::m::F")]];
+        for items in wrong {
+            assert!(page(items, None, None).is_err(), "{items:?}");
+        }
+        assert!(page(&[(10, TYPE)], Some("a"), Some("a")).is_err());
+    }
+}

@@ -1,0 +1,128 @@
+//! Carries out a [`Plan`]: keeps the nodes' window full of its requests, and delivers in order.
+
+use std::sync::Arc;
+
+use supra_indexer_model::move_type::StructType;
+use tokio::task::JoinSet;
+
+use super::plan::{Plan, Request, SegmentId};
+use super::rpc::{Page, Rpc};
+use crate::Error;
+use crate::engine::source::{Batch, Reader};
+use crate::net::{Backoff, Interruption, Lane, NodeId, Nodes, Route};
+
+/// About a segment of ordinary events.
+const BYTES_PER_REQUEST_IN_FLIGHT: usize = 384 << 10;
+const MIN_BUDGET_BYTES: usize = 4 << 20;
+
+/// A block is written whole, so its events of one type must fit in memory.
+const MAX_BLOCK_BYTES: usize = 512 << 20;
+
+/// The memory for pages that wait their turn. The readers that are at work have equal shares.
+#[derive(Clone)]
+pub(super) struct Budget {
+    bytes: usize,
+    /// Each reader at work holds a clone of the inner `Arc`.
+    workers: Arc<Arc<()>>,
+}
+
+impl Budget {
+    pub fn new(max_in_flight: usize) -> Self {
+        let bytes = (max_in_flight * BYTES_PER_REQUEST_IN_FLIGHT).max(MIN_BUDGET_BYTES);
+        Self { bytes, workers: Arc::default() }
+    }
+
+    fn share(&self) -> usize {
+        self.bytes / (Arc::strong_count(&*self.workers) - 1).max(1)
+    }
+}
+
+type Outcome = (SegmentId, Result<(Page, NodeId), Interruption>);
+
+pub(crate) struct EventReader<R> {
+    nodes: Arc<Nodes<R>>,
+    event: Arc<StructType>,
+    plan: Plan,
+    /// Tasks, so that they give back their slots even while a slow database keeps us from polling.
+    requests: JoinSet<Outcome>,
+    budget: Budget,
+    at_work: Option<Arc<()>>,
+    /// Slows down a node that hands out cursors and then refuses them.
+    restarts: Backoff,
+}
+
+impl<R: Rpc> EventReader<R> {
+    pub(super) fn new(nodes: Arc<Nodes<R>>, event: StructType, first: u64, budget: Budget) -> Self {
+        let (plan, requests) = (Plan::new(first), JoinSet::new());
+        Self {
+            nodes,
+            event: event.into(),
+            plan,
+            requests,
+            budget,
+            at_work: None,
+            restarts: Backoff::new(),
+        }
+    }
+
+    fn send_requests(&mut self, lane: Lane) {
+        let window = self.nodes.window();
+        while self.requests.len() < window
+            && let Some(Request { segment, query, node }) =
+                self.plan.next_request(self.budget.share())
+        {
+            let (nodes, event) = (Arc::clone(&self.nodes), Arc::clone(&self.event));
+            let route = Route {
+                lane,
+                blocks: Some(query.heights.start..=query.heights.end - 1),
+                tied_to: node,
+            };
+            self.requests.spawn(async move {
+                let page = nodes.call(&route, |node, settled| {
+                    let mut query = query.clone();
+                    // A replica asked for blocks that it lacks may answer as if they were empty.
+                    query.heights.end = query.heights.end.min(settled + 1);
+                    node.events(&event, query)
+                });
+                (segment, page.await)
+            });
+        }
+    }
+}
+
+impl<R: Rpc> Reader for EventReader<R> {
+    async fn next(&mut self, last: u64, lane: Lane) -> Result<Batch, Error> {
+        self.plan.extend(last);
+        self.at_work.get_or_insert_with(|| Arc::clone(&*self.budget.workers));
+        loop {
+            let batch = self.plan.take_batch();
+            self.send_requests(lane);
+            if let Some(batch) = batch {
+                self.restarts = Backoff::new();
+                self.at_work.take_if(|_| self.plan.is_done());
+                return Ok(batch);
+            }
+            if self.plan.head_bytes() > MAX_BLOCK_BYTES {
+                let problem =
+                    format!("one block holds over {} MiB of these events", MAX_BLOCK_BYTES >> 20);
+                return Err(Error::new(
+                    problem,
+                    "try another node, since no real block is that large",
+                ));
+            }
+
+            let outcome =
+                self.requests.join_next().await.expect("the first segment is always asked for");
+            match outcome.map_err(|error| {
+                Error::new(format!("a request crashed: {error}"), "please report this")
+            })? {
+                (segment, Ok((page, node))) => self.plan.accept(segment, page, node),
+                (segment, Err(Interruption::Untied)) => {
+                    self.plan.restart(segment);
+                    self.restarts.wait().await;
+                }
+                (_, Err(Interruption::Fatal(error))) => return Err(error),
+            }
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Options, vectors and arrays as fields.
+
+use supra_indexer_model::shape::{Inner, Shape};
+
+use super::{Cell, FieldValue, Input};
+use crate::DecodeError;
+
+#[diagnostic::do_not_recommend]
+impl<T: FieldValue> FieldValue for Option<T> {
+    const SHAPE: &'static Shape = &Shape::Option(Inner::Static(T::SHAPE));
+
+    fn decode(input: Input<'_>) -> Result<Self, DecodeError> {
+        if input.text() == "null" {
+            return Ok(None);
+        }
+        // Move's option is a vector of at most one item. Anything else is a plain `T`.
+        let vector = if input.is_stored() { None } else { input.unwrap("vec") };
+        let Some(vector) = vector else { return T::decode(input).map(Some) };
+        let mut items = T::decode_many(vector)?;
+        if items.len() > 1 { Err(input.expected("an option")) } else { Ok(items.pop()) }
+    }
+
+    fn encode(&self, json: &mut String) {
+        match self {
+            Some(value) => value.encode(json),
+            None => json.push_str("null"),
+        }
+    }
+
+    fn to_cell(&self) -> Cell<'_> {
+        self.as_ref().map_or(Cell::Null, T::to_cell)
+    }
+
+    fn from_cell(cell: Cell<'_>) -> Result<Self, DecodeError> {
+        (cell != Cell::Null).then(|| T::from_cell(cell)).transpose()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: FieldValue> FieldValue for Vec<T> {
+    const SHAPE: &'static Shape = &Shape::Vector(Inner::Static(T::SHAPE));
+
+    fn decode(input: Input<'_>) -> Result<Self, DecodeError> {
+        T::decode_many(input)
+    }
+
+    fn encode(&self, json: &mut String) {
+        T::encode_many(self, json);
+    }
+
+    fn to_cell(&self) -> Cell<'_> {
+        T::many_to_cell(self)
+    }
+
+    fn from_cell(cell: Cell<'_>) -> Result<Self, DecodeError> {
+        T::many_from_cell(cell)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: FieldValue, const N: usize> FieldValue for [T; N] {
+    const SHAPE: &'static Shape = Vec::<T>::SHAPE;
+
+    fn decode(input: Input<'_>) -> Result<Self, DecodeError> {
+        exactly(T::decode_many(input)?)
+    }
+
+    fn encode(&self, json: &mut String) {
+        T::encode_many(self, json);
+    }
+
+    fn to_cell(&self) -> Cell<'_> {
+        T::many_to_cell(self)
+    }
+
+    fn from_cell(cell: Cell<'_>) -> Result<Self, DecodeError> {
+        exactly(T::many_from_cell(cell)?)
+    }
+}
+
+fn exactly<T, const N: usize>(items: Vec<T>) -> Result<[T; N], DecodeError> {
+    let found = items.len();
+    items
+        .try_into()
+        .map_err(|_| DecodeError::new(format_args!("expected {N} items, found {found}")))
+}

@@ -1,0 +1,206 @@
+//! The types that a field can have, and their way from JSON to a column and back.
+
+mod address;
+mod containers;
+mod input;
+mod json;
+mod scalars;
+mod u256;
+
+use std::borrow::Cow;
+
+use supra_indexer_model::shape::Shape;
+
+pub use address::{Address, ParseAddressError};
+pub use input::Input;
+pub use json::Json;
+pub use u256::U256;
+
+use crate::DecodeError;
+
+/// One column's value in one row, whatever the database.
+#[derive(Clone, Debug, PartialEq, diesel::FromSqlRow)]
+#[doc(hidden)]
+pub enum Cell<'a> {
+    Null,
+    Bool(bool),
+    SmallInt(i16),
+    Integer(i32),
+    BigInt(i64),
+    Uint(U256),
+    Text(Cow<'a, str>),
+    Bytes(Cow<'a, [u8]>),
+    Json(String),
+}
+
+impl Cell<'_> {
+    fn unexpected(&self) -> DecodeError {
+        DecodeError::new(format_args!("the column holds {self:?}, which this field cannot"))
+    }
+}
+
+/// A type that a field of an event can have.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not supported in an event",
+    label = "unsupported type",
+    note = "add `#[derive(MoveStruct)]` to it, or use `Json` to keep the value as the node sent it"
+)]
+#[doc(hidden)]
+pub trait FieldValue: Sized {
+    const SHAPE: &'static Shape;
+
+    fn decode(input: Input<'_>) -> Result<Self, DecodeError>;
+
+    /// Appends the JSON that stands for this value inside a JSON column.
+    fn encode(&self, json: &mut String);
+
+    fn to_cell(&self) -> Cell<'_> {
+        json_cell(|json| self.encode(json))
+    }
+
+    fn from_cell(cell: Cell<'_>) -> Result<Self, DecodeError> {
+        Self::decode(Input::stored(&cell)?)
+    }
+
+    // The same four for a vector, so that `u8` can make bytes of it.
+
+    fn decode_many(input: Input<'_>) -> Result<Vec<Self>, DecodeError> {
+        input.items()?.into_iter().map(Self::decode).collect()
+    }
+
+    fn encode_many(items: &[Self], json: &mut String) {
+        json.push('[');
+        for (position, item) in items.iter().enumerate() {
+            if position > 0 {
+                json.push(',');
+            }
+            item.encode(json);
+        }
+        json.push(']');
+    }
+
+    fn many_to_cell(items: &[Self]) -> Cell<'_> {
+        json_cell(|json| Self::encode_many(items, json))
+    }
+
+    fn many_from_cell(cell: Cell<'_>) -> Result<Vec<Self>, DecodeError> {
+        Self::decode_many(Input::stored(&cell)?)
+    }
+}
+
+fn json_cell(encode: impl FnOnce(&mut String)) -> Cell<'static> {
+    let mut json = String::new();
+    encode(&mut json);
+    Cell::Json(json)
+}
+
+/// Stands in for a type that a derive has refused, so that the refusal is the only error.
+pub struct Refused<T>(std::marker::PhantomData<T>);
+
+#[doc(hidden)]
+impl<T> Refused<T> {
+    pub const SHAPE: &'static Shape = &Shape::Unknown;
+
+    pub fn decode(_: Input<'_>) -> Result<T, DecodeError> {
+        unreachable!("the build has failed")
+    }
+
+    pub fn encode(_: &T, _: &mut String) {}
+
+    pub fn to_cell(_: &T) -> Cell<'_> {
+        Cell::Null
+    }
+
+    pub fn from_cell(_: Cell<'_>) -> Result<T, DecodeError> {
+        unreachable!("the build has failed")
+    }
+}
+
+/// Writes a struct, or a variant of an enum, as a JSON object.
+pub struct ObjectWriter<'a> {
+    json: &'a mut String,
+    is_empty: bool,
+}
+
+#[doc(hidden)]
+impl<'a> ObjectWriter<'a> {
+    pub fn new(json: &'a mut String, variant: Option<&str>) -> Self {
+        json.push('{');
+        let mut writer = Self { json, is_empty: true };
+        if let Some(variant) = variant {
+            writer.key(supra_indexer_model::abi::VARIANT_FIELD).extend(["\"", variant, "\""]);
+        }
+        writer
+    }
+
+    /// Returns where to write the value. The derive lets through no name that needs escaping.
+    pub fn key(&mut self, name: &str) -> &mut String {
+        self.json.extend([if self.is_empty { "\"" } else { ",\"" }, name, "\":"]);
+        self.is_empty = false;
+        self.json
+    }
+
+    pub fn finish(&mut self) {
+        self.json.push('}');
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fmt::Debug;
+
+    use super::*;
+
+    fn decode<T: FieldValue>(json: &str) -> Result<T, String> {
+        let input = Input::from_node(serde_json::from_str(json).unwrap());
+        T::decode(input).map_err(|error| error.to_string())
+    }
+
+    /// Checks that the node's `json` is `value`, and that it comes back from its column.
+    fn check<T: FieldValue + PartialEq + Debug>(json: &str, value: T) {
+        assert_eq!(decode::<T>(json).unwrap(), value);
+        assert_eq!(T::from_cell(value.to_cell()).unwrap(), value);
+        let nested = vec![value];
+        assert_eq!(Vec::<T>::from_cell(nested.to_cell()).unwrap(), nested);
+    }
+
+    #[test]
+    fn every_spelling_of_the_node_decodes() {
+        check("true", true);
+        check("255", u8::MAX);
+        check("4294967295", u32::MAX);
+        check("\"-9223372036854775808\"", i64::MIN);
+        check("\"18446744073709551615\"", u64::MAX);
+        check("18446744073709551615", u64::MAX);
+        check(&format!("\"{}\"", u128::MAX), u128::MAX);
+        check(&format!("\"{}\"", U256::MAX), U256::MAX);
+        check(r#""a\"\u00e9""#, "a\"é".to_owned());
+        check(r#""0xa""#, "0xA".parse::<Address>().unwrap());
+        check(r#"{"inner":"0xa"}"#, "0xa".parse::<Address>().unwrap());
+        check(r#""0x00ff""#, vec![0_u8, 255]);
+        check(r#""0x""#, Vec::<u8>::new());
+        check(r#""0x0102""#, [1_u8, 2]);
+        check(r#"["0x01","0x"]"#, vec![vec![1_u8], vec![]]);
+        check(r#"{"vec":[]}"#, None::<u64>);
+        check(r#"{"vec":["7"]}"#, Some(7_u64));
+        check(r#""7""#, Some(7_u64));
+        check(r#"{"vec":"0x"}"#, None::<u8>);
+        check(r#"{"vec":"0x07"}"#, Some(7_u8));
+        check(r#"{"vec":["0x07"]}"#, Some(vec![7_u8]));
+        check(r#"{"vec":[{"vec":[]}]}"#, Some(Json(serde_json::json!({"vec": []}))));
+    }
+
+    #[test]
+    fn a_value_that_does_not_fit_is_never_cut_to_size() {
+        assert_eq!(decode::<u8>("256").unwrap_err(), "expected u8, found 256");
+        assert!(decode::<u64>("\"18446744073709551616\"").is_err());
+        assert!(decode::<u64>("\"-1\"").is_err());
+        assert!(decode::<u64>("1.5").is_err());
+        assert!(decode::<U256>(&format!("\"{}0\"", U256::MAX)).is_err());
+        assert!(decode::<Vec<u8>>("\"0x1\"").is_err());
+        assert!(decode::<[u8; 2]>("\"0x01\"").is_err());
+        assert!(decode::<Option<u64>>(r#"{"vec":["1","2"]}"#).is_err());
+        assert!(decode::<String>("7").is_err());
+        assert!(decode::<Json>(&format!("{}{}", "[".repeat(9_999), "]".repeat(9_999))).is_err());
+    }
+}

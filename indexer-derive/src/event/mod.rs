@@ -1,0 +1,215 @@
+//! `#[derive(SupraEvent)]`.
+
+mod row;
+mod table;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote};
+use supra_indexer_model::lock::FILE_NAME;
+use supra_indexer_model::shape::Shape;
+use supra_indexer_model::syntax::{Errors, EventStruct, Field, rust_identifier};
+use supra_indexer_model::table::{
+    BUILT_IN_COLUMNS, DEFAULT_MAX_COLUMNS, Table, WIDE_MAX_COLUMNS, WIDE_TABLES_FEATURE,
+};
+use syn::ext::IdentExt;
+use syn::{DeriveInput, Visibility};
+
+use crate::checks::{Checks, known_shape};
+use crate::project::Project;
+use crate::shapes::{self, field_value, local, private};
+
+const MAX_COLUMNS: usize =
+    if cfg!(feature = "64-column-tables") { WIDE_MAX_COLUMNS } else { DEFAULT_MAX_COLUMNS };
+
+/// What is generated for one struct.
+struct Output<'a> {
+    event: &'a EventStruct,
+    visibility: &'a Visibility,
+    module: Ident,
+    row: Ident,
+    columns: Vec<Column<'a>>,
+}
+
+struct Column<'a> {
+    field: &'a Field,
+    name: &'a str,
+    /// Its name in the row.
+    ident: Ident,
+    /// Decides its SQL type. A constant check proves that the field's type agrees.
+    shape: Shape,
+}
+
+pub(crate) fn expand(input: &DeriveInput, errors: &mut Errors) -> TokenStream {
+    let event = EventStruct::read(input, errors);
+    check_width(&event, errors);
+    let is_sound = errors.0.is_empty();
+    // A struct with mistakes of its own has no use for news of a lock that is missing.
+    let mut unheard = Errors::default();
+    let project = Project::find(event.ident.span(), if is_sound { errors } else { &mut unheard });
+    let locked = project.as_ref().and_then(|project| project.lock.tables.get(&event.table.text));
+    let rival = locked.filter(|locked| event.ident.unraw() != locked.rust_struct);
+    let mut checks = TokenStream::new();
+    if let Some(rival) = rival {
+        errors.add(event.table.span, taken(rival));
+    } else if let Some(project) = &project {
+        let mut run = Checks { event: &event, project, errors, items: checks };
+        run.run(locked, is_sound);
+        checks = run.items;
+    }
+
+    // Of two structs for one table, only the lock's gets the module, or the clash would be noise.
+    let owns_table = event.has_valid_table && rival.is_none();
+    let output = Output {
+        event: &event,
+        visibility: &input.vis,
+        module: if owns_table {
+            identifier(&event.table.text)
+        } else {
+            format_ident!("__table_of_{}", event.ident.unraw())
+        },
+        row: format_ident!("{}Row", event.ident.unraw()),
+        columns: columns(&event, locked),
+    };
+    let (table, row, traits) = (table::expand(&output), row::expand(&output), output.traits(input));
+    quote!(#checks #table #row #traits)
+}
+
+fn taken(rival: &Table) -> String {
+    format!(
+        "the table `{}` belongs to the struct `{}` in {FILE_NAME}\n\
+         help: give this struct another with `#[supra(table = \"...\")]`, or if it was only \
+         renamed, run `supra-indexer migrate generate rename`",
+        rival.name, rival.rust_struct
+    )
+}
+
+fn check_width(event: &EventStruct, errors: &mut Errors) {
+    let count = BUILT_IN_COLUMNS.len() + event.fields.len();
+    let Some(first_too_many) = event.fields.get(MAX_COLUMNS - BUILT_IN_COLUMNS.len()) else {
+        return;
+    };
+    let help = match count {
+        ..=WIDE_MAX_COLUMNS => {
+            format!("turn on the `{WIDE_TABLES_FEATURE}` feature of supra-indexer in Cargo.toml")
+        }
+        _ => format!(
+            "leave fields out; the `{WIDE_TABLES_FEATURE}` feature allows {WIDE_MAX_COLUMNS} columns at most"
+        ),
+    };
+    let problem = format!(
+        "with the built-in ones this table has {count} columns, but Diesel is built for {MAX_COLUMNS}"
+    );
+    errors.add(first_too_many.field.rust_name().span, format!("{problem}\nhelp: {help}"));
+}
+
+fn columns<'a>(event: &'a EventStruct, locked: Option<&Table>) -> Vec<Column<'a>> {
+    let columns =
+        event.columns().take(MAX_COLUMNS - BUILT_IN_COLUMNS.len()).map(|(field, name)| {
+            let locked = locked
+                .and_then(|table| table.column_of(&field.on_chain.text))
+                .map(|old| &old.shape);
+            let shape = known_shape(field, locked).or(locked).cloned().unwrap_or(Shape::Unknown);
+            Column { field, name: &name.text, ident: identifier(&name.text), shape }
+        });
+    columns.collect()
+}
+
+fn identifier(name: &str) -> Ident {
+    let name = rust_identifier(name);
+    match name.strip_prefix("r#") {
+        Some(keyword) => Ident::new_raw(keyword, Span::call_site()),
+        None => Ident::new(&name, Span::call_site()),
+    }
+}
+
+impl Output<'_> {
+    /// The three traits that the engine runs through, and `Event`, which ties them together.
+    fn traits(&self, input: &DeriveInput) -> TokenStream {
+        let Self { event, module, row, .. } = self;
+        let (private, name, table) = (private(), &event.ident, &event.table.text);
+        let event_type =
+            event.event.as_ref().map(|(event, _)| event.to_string()).unwrap_or_default();
+        let [raw, connection, blocks, rows, spec] =
+            ["event", "connection", "blocks", "rows", "TABLE"].map(local);
+        let (table_spec, extract) = (self.table_spec(), self.extract(&raw, &spec));
+        let (impl_generics, type_generics, where_clause) = input.generics.split_for_impl();
+        quote! {
+            const _: () = {
+                const #spec: &#private::TableSpec = &#table_spec;
+
+                #[automatically_derived]
+                impl #impl_generics ::supra_indexer::Event for #name #type_generics #where_clause {
+                    type Row = #row;
+                    type Table = #module::table;
+                }
+
+                #[automatically_derived]
+                impl #impl_generics ::supra_indexer::ExtractEventData<#row> for #name #type_generics #where_clause {
+                    const EVENT_TYPE: &'static ::core::primitive::str = #event_type;
+
+                    fn extract(#raw: &::supra_indexer::RawEvent) -> ::core::result::Result<#row, ::supra_indexer::DecodeError> {
+                        #extract
+                    }
+                }
+
+                #[automatically_derived]
+                impl ::supra_indexer::HasBlockHeight for #row {
+                    fn block_height(&self) -> ::core::primitive::u64 {
+                        self.block_height.cast_unsigned()
+                    }
+                }
+
+                #[automatically_derived]
+                impl ::supra_indexer::EventStore<#row> for #module::table {
+                    const NAME: &'static ::core::primitive::str = #table;
+                    const TABLE: ::core::option::Option<&'static #private::TableSpec> = ::core::option::Option::Some(#spec);
+
+                    fn store(
+                        &self,
+                        #connection: &mut ::supra_indexer::Connection<'_>,
+                        #blocks: ::core::ops::RangeInclusive<::core::primitive::i64>,
+                        #rows: &[#row],
+                    ) -> ::core::result::Result<(), ::supra_indexer::StoreError> {
+                        #spec.replace_blocks::<Self, _>(#connection, #blocks, #rows)
+                    }
+                }
+            };
+        }
+    }
+
+    fn table_spec(&self) -> TokenStream {
+        let (private, table) = (private(), &self.event.table.text);
+        let columns = self.columns.iter().map(|Column { field, name, .. }| {
+            let (source, shape) = (&field.on_chain.text, field_value(field, "SHAPE"));
+            quote!(#private::ColumnSpec { name: #name, field: #source, shape: #shape })
+        });
+        let indexes = self.event.indexes.iter().map(|index| &index.columns);
+        quote!(#private::TableSpec { name: #table, columns: &[#(#columns),*], indexes: &[#(&[#(#indexes),*]),*] })
+    }
+
+    /// The row is made from the struct itself, so that neither it nor its fields are dead code.
+    fn extract(&self, raw: &Ident, spec: &Ident) -> TokenStream {
+        if !self.event.is_struct {
+            return quote!(::core::unreachable!("the build has failed"));
+        }
+        let (private, row, [decoded, value]) =
+            (private(), &self.row, ["decoded", "row"].map(local));
+        let fields = self.event.fields.iter().map(|field| &field.field);
+        let decode = shapes::decode(&quote!(#private::payload(#raw)), &quote!(Self), fields);
+        let moves = self.columns.iter().map(|Column { field, ident, .. }| {
+            let member = &field.member;
+            quote!(#ident: #decoded.#member)
+        });
+        quote! {
+            let #decoded = #decode;
+            let #value = #row {
+                block_height: #raw.block_height().cast_signed(),
+                event_index: #raw.event_index().cast_signed(),
+                tx_hash: ::std::borrow::ToOwned::to_owned(#raw.tx_hash()),
+                #(#moves),*
+            };
+            #spec.check_index_sizes(&#value)?;
+            ::core::result::Result::Ok(#value)
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The Diesel table of an event.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+use supra_indexer_model::table::ColumnType;
+
+use super::{Column, Output};
+
+/// Names that Diesel's `table!` uses for items or variables of its own.
+const TAKEN_BY_DIESEL: [&str; 10] =
+    ["table", "columns", "dsl", "star", "all_columns", "diesel", "q", "other", "state", "f"];
+
+pub(super) fn expand(output: &Output<'_>) -> TokenStream {
+    let (module, table) = (&output.module, &output.event.table.text);
+    let doc = format!("The Diesel table that holds `{}` events.", output.event.ident);
+    let columns = output.columns.iter().map(|column| {
+        let (docs, name) = (column.docs(), column.name);
+        let (ident, sql_type) = (output.diesel_name(column), column.sql_type());
+        quote!(#docs #[sql_name = #name] #ident -> #sql_type,)
+    });
+    quote! {
+        ::supra_indexer::__private::diesel::table! {
+            use ::supra_indexer::__private::sql_types::*;
+
+            #[doc = #doc]
+            #[sql_name = #table]
+            #module (block_height, event_index) {
+                /// The height of the event's block.
+                block_height -> BigInt,
+                /// The event's position among this table's events in that block, from 0.
+                event_index -> BigInt,
+                /// The hash of the event's transaction.
+                tx_hash -> Text,
+                #(#columns)*
+            }
+        }
+    }
+}
+
+impl Output<'_> {
+    /// The column's name in the table's module, with a `_` added where Diesel needs the plain one.
+    fn diesel_name(&self, column: &Column<'_>) -> Ident {
+        let is_taken =
+            |name: &str| TAKEN_BY_DIESEL.contains(&name) || name == self.event.table.text;
+        if !is_taken(column.name) {
+            return column.ident.clone();
+        }
+        let mut name = format!("{}_", column.name);
+        while is_taken(&name) || self.columns.iter().any(|other| other.name == name) {
+            name.push('_');
+        }
+        format_ident!("{name}")
+    }
+}
+
+impl Column<'_> {
+    pub(super) fn docs(&self) -> TokenStream {
+        let (docs, fallback) =
+            (&self.field.docs, format!("The event's `{}`.", self.field.on_chain.text));
+        if docs.is_empty() { quote!(#[doc = #fallback]) } else { quote!(#(#docs)*) }
+    }
+
+    fn sql_type(&self) -> TokenStream {
+        let required = match self.shape.column_type() {
+            ColumnType::Bool => quote!(Bool),
+            ColumnType::SmallInt => quote!(SmallInt),
+            ColumnType::Integer => quote!(Integer),
+            ColumnType::BigInt => quote!(BigInt),
+            ColumnType::U64 | ColumnType::U128 | ColumnType::U256 => quote!(Uint),
+            ColumnType::Text => quote!(Text),
+            ColumnType::Bytes => quote!(Binary),
+            ColumnType::Json => quote!(JsonValue),
+        };
+        if self.shape.is_optional() { quote!(Nullable<#required>) } else { required }
+    }
+}

@@ -1,0 +1,73 @@
+//! The macros of `supra-indexer`. Use them through that crate.
+//!
+//! Each macro reads its input with the shared model, checks it, and then emits code whatever the
+//! checks found. So a mistake gives its own error and no others.
+
+mod checks;
+mod event;
+mod migrations;
+mod nested;
+mod project;
+mod shapes;
+
+use proc_macro::TokenStream;
+use supra_indexer_model::syntax::Errors;
+use syn::{DeriveInput, parse_macro_input};
+
+/// Makes a struct the whole definition of an indexed event: its decoder, table and store.
+///
+/// For `struct CoinDeposit` it generates the Diesel table module `coin_deposit`, and
+/// `CoinDepositRow`, which has `block_height`, `event_index` and `tx_hash` and then a field for
+/// each column. It implements `ExtractEventData` for the struct, `HasBlockHeight` for the row, and
+/// `EventStore` for `coin_deposit::table`.
+///
+/// The build fails when the struct disagrees with `indexer.lock`, or with an ABI that the lock
+/// lists. `supra-indexer migrate generate NAME` brings the lock and the migrations up to date.
+///
+/// | `#[supra(…)]` on the struct | Means |
+/// |---|---|
+/// | `event = "ADDRESS::module::Name"` | The on-chain type. `ADDRESS` is hex, or a name or left out and given with `--contract-address`. Type arguments are written in full. |
+/// | `table = "name"` | The table and its module. The default is the struct's name in snake case. |
+/// | `index(a, b)` | An index over several columns. It may be repeated. |
+///
+/// | `#[supra(…)]` on a field | Means |
+/// |---|---|
+/// | `index` | An index on this column. |
+/// | `column = "name"` | Its name in SQL, in the Diesel table and in the row. |
+/// | `rename = "name"` | Its name on chain. |
+/// | `stored_as = Type` | What a type from another crate amounts to; `Json` for a struct. |
+///
+/// A field is a `bool`, an integer up to `i64` or `u128`, `U256`, `Address`, `String`, `Json`, a
+/// [`MoveStruct`], or an `Option`, `Vec` or array of one. The struct may leave on-chain fields out.
+#[proc_macro_derive(SupraEvent, attributes(supra))]
+pub fn derive_supra_event(input: TokenStream) -> TokenStream {
+    let input = parse_macro_input!(input as DeriveInput);
+    with_errors(|errors| event::expand(&input, errors))
+}
+
+/// Lets a struct or an enum be a field of an event. It is stored as JSON.
+///
+/// Fields and variants take `#[supra(rename = "name")]` for their name on chain, and fields take
+/// `stored_as` as those of a [`SupraEvent`] do. A struct may leave on-chain fields out.
+#[proc_macro_derive(MoveStruct, attributes(supra))]
+pub fn derive_move_struct(input: TokenStream) -> TokenStream {
+    let input = parse_macro_input!(input as DeriveInput);
+    with_errors(|errors| nested::expand(&input, errors))
+}
+
+/// Embeds the project's migrations, for `Indexer::migrations`.
+///
+/// The build fails if one that `indexer.lock` lists is missing, and reruns when any of them changes.
+#[proc_macro]
+pub fn migrations(input: TokenStream) -> TokenStream {
+    parse_macro_input!(input as syn::parse::Nothing);
+    let block = proc_macro2::TokenStream::from(with_errors(migrations::expand));
+    quote::quote!({ #block }).into()
+}
+
+fn with_errors(expand: impl FnOnce(&mut Errors) -> proc_macro2::TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let code = expand(&mut errors);
+    let errors = errors.0.iter().map(syn::Error::to_compile_error);
+    quote::quote!(#(#errors)* #code).into()
+}

@@ -1,0 +1,67 @@
+//! `migrations!()`.
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use supra_indexer_model::lock::{
+    FILE_NAME, migration_version, migrations_on_disk, migrations_path,
+};
+use supra_indexer_model::syntax::Errors;
+use supra_indexer_model::table::Backend;
+
+use crate::project::Project;
+
+pub(crate) fn expand(errors: &mut Errors) -> TokenStream {
+    let Some(project) = Project::find(Span::call_site(), errors) else {
+        return quote!(::supra_indexer::__private::migrations(&[], &[]));
+    };
+    let watch = project.watch(FILE_NAME);
+    let [postgres, sqlite] = Backend::ALL.map(|backend| embed(&project, backend, errors));
+    quote!(#watch ::supra_indexer::__private::migrations(&[#(#postgres),*], &[#(#sqlite),*]))
+}
+
+/// All that are on disk, as the Diesel CLI would run them: it may have made some of them.
+fn embed(project: &Project, backend: Backend, errors: &mut Errors) -> Vec<TokenStream> {
+    if !project.lock.databases.contains(&backend) {
+        return Vec::new();
+    }
+    let folder = migrations_path(backend);
+    let on_disk = migrations_on_disk(&project.root, backend);
+    for (name, _) in
+        project.lock.migrations.iter().filter(|(_, backends)| backends.contains(&backend))
+    {
+        if !on_disk.contains(name) {
+            let problem = format!("{FILE_NAME} lists {folder}/{name}, but its up.sql is missing");
+            errors.add(
+                Span::call_site(),
+                format!("{problem}\nhelp: restore it from version control"),
+            );
+        }
+    }
+
+    let mut migrations: Vec<_> =
+        on_disk.iter().map(|name| (migration_version(name), name)).collect();
+    migrations.sort();
+    for pair in migrations.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
+        let problem = format!(
+            "{folder}/{} and {} have the same version, so only one would run",
+            pair[0].1, pair[1].1
+        );
+        errors.add(
+            Span::call_site(),
+            format!("{problem}\nhelp: renumber the newer one, in {FILE_NAME} too"),
+        );
+    }
+    let embed = |(version, name): (String, &String)| {
+        let [up, down] =
+            ["up.sql", "down.sql"].map(|file| project.root.join(&folder).join(name).join(file));
+        let [up_path, down_path] = [&up, &down].map(|file| file.display().to_string());
+        let down = match down.is_file() {
+            true => quote!(::core::option::Option::Some(::core::include_str!(#down_path))),
+            false => quote!(::core::option::Option::None),
+        };
+        quote!(::supra_indexer::__private::Migration {
+            name: #name, version: #version, up: ::core::include_str!(#up_path), down: #down,
+        })
+    };
+    migrations.into_iter().map(embed).collect()
+}

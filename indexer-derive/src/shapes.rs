@@ -1,0 +1,86 @@
+//! Shapes as tokens, and the code that decodes fields, which events and nested types share.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use supra_indexer_model::shape::{Members, Shape};
+use supra_indexer_model::syntax::Field;
+use syn::spanned::Spanned;
+
+pub(crate) fn private() -> TokenStream {
+    quote!(::supra_indexer::__private)
+}
+
+/// A variable that none of the user's names can shadow or capture.
+pub(crate) fn local(name: &str) -> Ident {
+    format_ident!("__{name}", span = Span::mixed_site())
+}
+
+/// A constant `&'static Shape` equal to `shape`.
+pub(crate) fn constant(shape: &Shape) -> TokenStream {
+    let private = private();
+    let members = |members: &Members| {
+        self::members(
+            members.get().iter().map(|member| (&*member.name, constant(member.shape.get()))),
+        )
+    };
+    let (variant, content) = match shape {
+        Shape::Json => return quote!(&#private::Shape::Json),
+        Shape::Unknown => return quote!(&#private::Shape::Unknown),
+        Shape::Scalar(scalar) => {
+            let scalar = format_ident!("{}", format!("{scalar:?}"));
+            (quote!(Scalar), quote!(#private::Scalar::#scalar))
+        }
+        Shape::Option(inner) | Shape::Vector(inner) => {
+            let inner = constant(inner.get());
+            (
+                if shape.is_optional() { quote!(Option) } else { quote!(Vector) },
+                quote!(#private::Inner::Static(#inner)),
+            )
+        }
+        Shape::Struct(fields) => (quote!(Struct), members(fields)),
+        Shape::Enum(variants) => (quote!(Enum), members(variants)),
+    };
+    quote!(&#private::Shape::#variant(#content))
+}
+
+/// A constant `Members`, from each member's name and its constant shape.
+pub(crate) fn members<'a>(members: impl Iterator<Item = (&'a str, TokenStream)>) -> TokenStream {
+    let private = private();
+    let members =
+        members.map(|(name, shape)| quote!(#private::Member::new(#name, const { #shape })));
+    quote!(#private::Members::Static(&[#(#members),*]))
+}
+
+/// An item of the field's `FieldValue` implementation.
+///
+/// Every use has the span of the field's type and nothing else, so that the compiler reports a
+/// type without the trait once, on that field.
+pub(crate) fn field_value(field: &Field, item: &str) -> TokenStream {
+    let (ty, span) = (&field.ty, field.ty.span());
+    let item = Ident::new(item, span);
+    if field.is_supported {
+        quote_spanned!(span=> <#ty as ::supra_indexer::__private::FieldValue>::#item)
+    } else {
+        quote!(<::supra_indexer::__private::Refused<#ty>>::#item)
+    }
+}
+
+/// A block that decodes the object `input` into `constructor { fields }`, with `?` on a failure.
+pub(crate) fn decode<'a>(
+    input: &TokenStream,
+    constructor: &TokenStream,
+    fields: impl IntoIterator<Item = &'a Field>,
+) -> TokenStream {
+    let (mut names, mut slots, mut values) = (Vec::new(), Vec::new(), Vec::new());
+    for (position, field) in fields.into_iter().enumerate() {
+        let (member, slot, decode) =
+            (&field.member, local(&position.to_string()), field_value(field, "decode"));
+        names.push(&field.on_chain.text);
+        values.push(quote!(#member: #slot.decode(#decode)?));
+        slots.push(slot);
+    }
+    quote!({
+        let [#(#slots),*] = #input.fields([#(#names),*])?;
+        #constructor { #(#values),* }
+    })
+}

@@ -1,0 +1,26 @@
+//! Real parts to test an indexer against: a simulated Supra node on a loopback socket, and
+//! databases that are thrown away afterwards.
+//!
+//! ```
+//! use serde_json::json;
+//! use supra_indexer_testkit::TestDatabase;
+//! use supra_indexer_testkit::supra::{Chain, Node};
+//!
+//! let chain = Chain::new();
+//! chain.emit(7, "0xabc", "0x1::coin::CoinDeposit", &json!({"account": "0xa", "amount": "5"}));
+//! let node = Node::start(&chain);
+//! let database = TestDatabase::sqlite();
+//! // Now run the indexer with `node.url()` and `database.url()`.
+//! assert!(node.url().starts_with("http://127.0.0.1:"));
+//! ```
+//!
+//! Like a test, the kit panics when it cannot do its job.
+
+mod database;
+#[cfg(unix)]
+mod postgres;
+pub mod supra;
+
+pub use database::TestDatabase;
+#[cfg(unix)]
+pub use postgres::Postgres;

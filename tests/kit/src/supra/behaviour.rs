@@ -1,0 +1,178 @@
+//! The ways in which a simulated node can differ from a perfect one.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// How a node behaves. Change it at any time with [`Node::set`](super::Node::set).
+#[non_exhaustive]
+pub struct Behaviour {
+    /// The chain that it says it is on. The default is 255, that of a local network.
+    pub chain_id: u8,
+    /// Whose paging rules it follows.
+    pub version: Version,
+    /// How long every reply takes.
+    pub latency: Duration,
+    /// The oldest block that it keeps.
+    pub oldest_block: u64,
+    /// The newest block that it has, if it has stopped following the chain.
+    pub stuck_at: Option<u64>,
+    /// For this long after a block, the events route answers as if that block were empty.
+    pub replica_lag: Duration,
+    /// The most events in a page, whatever is asked for.
+    pub page_size: u64,
+    /// It answers 429 to requests past this many a second.
+    pub rate_limit: Option<u32>,
+    /// Whether it has the WebSocket route.
+    pub streams: bool,
+    /// The path under which it is served, such as `/secret-key`.
+    pub path_prefix: String,
+    pub(super) faults: Box<dyn FnMut(&Request) -> Option<Fault> + Send>,
+    pub(super) stream_faults: Box<dyn FnMut(u64) -> Option<StreamFault> + Send>,
+}
+
+impl Default for Behaviour {
+    fn default() -> Self {
+        Self {
+            chain_id: 255,
+            version: Version::V11,
+            latency: Duration::ZERO,
+            oldest_block: 0,
+            stuck_at: None,
+            replica_lag: Duration::ZERO,
+            page_size: 100,
+            rate_limit: None,
+            streams: true,
+            path_prefix: String::new(),
+            faults: Box::new(|_| None),
+            stream_faults: Box::new(|_| None),
+        }
+    }
+}
+
+impl Behaviour {
+    /// Lets `script` decide which requests fail, and how.
+    pub fn fail_requests(
+        &mut self,
+        script: impl FnMut(&Request) -> Option<Fault> + Send + 'static,
+    ) {
+        self.faults = Box::new(script);
+    }
+
+    /// Fails a `share` of all requests, each with one of [`Fault::PASSING`].
+    pub fn fail_at_random(&mut self, seed: u64, share: f64) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        self.fail_requests(move |_| {
+            (random.f64() < share).then(|| random.choice(Fault::PASSING))?
+        });
+    }
+
+    /// Lets `script` decide, by its height, what happens in place of a block's notification.
+    pub fn fail_stream(&mut self, script: impl FnMut(u64) -> Option<StreamFault> + Send + 'static) {
+        self.stream_faults = Box::new(script);
+    }
+}
+
+/// A major version of the node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Version {
+    /// Every page with events has a cursor, and an empty header ends the feed.
+    V11,
+    /// The last page has no cursor header.
+    V12,
+}
+
+/// A request that a node received.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Request {
+    /// Its path, percent-decoded.
+    pub path: String,
+    /// Its query parameters.
+    pub query: BTreeMap<String, String>,
+    /// Its headers, by their lower-case names.
+    pub headers: BTreeMap<String, String>,
+}
+
+impl Request {
+    /// Whether it asks for a page of events.
+    pub fn is_for_events(&self) -> bool {
+        self.path.contains("/rpc/v3/events/")
+    }
+
+    /// Whether it asks to open the WebSocket.
+    pub fn is_for_stream(&self) -> bool {
+        self.path.ends_with("/rpc/v4/ws")
+    }
+
+    /// The number in the query parameter `name`.
+    pub fn number(&self, name: &str) -> Option<u64> {
+        self.query.get(name)?.parse().ok()
+    }
+}
+
+/// What a node does in place of answering.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fault {
+    /// The 404 of a replica that lags.
+    NotYetAvailable,
+    /// This status, with a message that repeats the request's path and headers.
+    Status(u16),
+    /// 429, with these seconds in `Retry-After`.
+    RetryAfter(u64),
+    /// Closes the connection.
+    Reset,
+    /// 200 without a body.
+    EmptyBody,
+    /// 200, and closes the connection halfway through the body.
+    CutBody,
+    /// 200 with a web page.
+    Html,
+    /// 200 with a body that has no end.
+    EndlessBody,
+    /// Keeps the connection open, and never replies.
+    Hang,
+    /// Answers as usual, this much later.
+    Delay(Duration),
+}
+
+impl Fault {
+    /// The faults of a real node that pass by themselves, and take no time to happen.
+    pub const PASSING: [Self; 10] = [
+        Self::NotYetAvailable,
+        Self::Status(408),
+        Self::Status(429),
+        Self::Status(500),
+        Self::Status(502),
+        Self::Status(503),
+        Self::Reset,
+        Self::EmptyBody,
+        Self::CutBody,
+        Self::Html,
+    ];
+}
+
+/// What a node does in place of pushing a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StreamFault {
+    /// Leaves it out, as a node does to a slow reader.
+    Skip,
+    /// Sends it twice.
+    Repeat,
+    /// Closes the WebSocket.
+    Close,
+    /// Drops the connection.
+    Reset,
+    /// Sends a JSON-RPC error.
+    Error,
+    /// Sends text that is not JSON.
+    Garbage,
+    /// Sends it without its transactions.
+    WithoutTransactions,
+    /// Sends a message of 65 MiB.
+    Oversized,
+    /// Sends no more blocks on this connection, but keeps pinging and answering pings.
+    Silence,
+}

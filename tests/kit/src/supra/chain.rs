@@ -1,0 +1,195 @@
+//! The blocks that simulated nodes serve.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::time::Instant;
+
+use serde_json::Value;
+use tokio::sync::watch;
+
+/// A chain that a test writes. Clones are the same chain, and several nodes can serve it.
+#[derive(Clone)]
+pub struct Chain {
+    state: Arc<RwLock<State>>,
+    pub(super) tip: watch::Sender<u64>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    /// By the event type as a node spells it.
+    pub feeds: BTreeMap<String, Feed>,
+    /// By address and name.
+    pub modules: BTreeMap<(String, String), Value>,
+    /// When each height was reached.
+    pub reached: BTreeMap<u64, Instant>,
+    emitted: u64,
+}
+
+/// The events of one type, in chain order.
+pub(super) enum Feed {
+    Listed(Vec<Event>),
+    /// Made when they are asked for, so that there can be any number.
+    Computed {
+        count: u64,
+        height: Box<dyn Fn(u64) -> u64 + Send + Sync>,
+        data: Box<dyn Fn(u64) -> String + Send + Sync>,
+    },
+}
+
+#[derive(Clone)]
+pub(super) struct Event {
+    pub height: u64,
+    /// Orders the events of a block across types.
+    pub order: u64,
+    pub tx_hash: String,
+    pub data: String,
+}
+
+impl Default for Chain {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Chain {
+    /// A chain of one empty block, at height 0.
+    pub fn new() -> Self {
+        Self { state: Arc::default(), tip: watch::Sender::new(0) }
+    }
+
+    /// The height of the newest block.
+    pub fn tip(&self) -> u64 {
+        *self.tip.borrow()
+    }
+
+    /// Adds empty blocks up to `height`, and pushes them to the subscribers of every node.
+    pub fn grow_to(&self, height: u64) {
+        self.write().reached.entry(height).or_insert_with(Instant::now);
+        self.tip.send_modify(|tip| *tip = height.max(*tip));
+    }
+
+    /// Puts an event at the end of the block at `height`, and grows the chain to there.
+    ///
+    /// This is for history. Once an indexer is running, use [`push_block`](Self::push_block).
+    pub fn emit(&self, height: u64, tx_hash: &str, event_type: &str, data: &Value) {
+        self.write().add(height, tx_hash, event_type, data);
+        self.grow_to(height);
+    }
+
+    /// Adds a block with one transaction that emits `events`, each a type and its data.
+    ///
+    /// Returns the height of the block.
+    pub fn push_block(&self, events: &[(&str, Value)]) -> u64 {
+        let height = self.tip() + 1;
+        for (event_type, data) in events {
+            self.write().add(height, &hash(height), event_type, data);
+        }
+        self.grow_to(height);
+        height
+    }
+
+    /// Gives a type `count` events, each in a transaction of its own, without storing them.
+    ///
+    /// Event `n` is in the block `height(n)`, which must never fall as `n` rises, and holds the
+    /// JSON `data(n)`. The chain is not grown, so they can lie in its future.
+    pub fn compute(
+        &self,
+        event_type: &str,
+        count: u64,
+        height: impl Fn(u64) -> u64 + Send + Sync + 'static,
+        data: impl Fn(u64) -> String + Send + Sync + 'static,
+    ) {
+        let feed = Feed::Computed { count, height: Box::new(height), data: Box::new(data) };
+        self.write().feeds.insert(node_spelling(event_type), feed);
+    }
+
+    /// Publishes a module, from the `abi` object that a node serves for it.
+    pub fn publish(&self, abi: &Value) {
+        let text = |key: &str| abi[key].as_str().expect("an ABI has an address and a name");
+        self.write()
+            .modules
+            .insert((node_spelling(text("address")), text("name").to_owned()), abi.clone());
+    }
+
+    pub(super) fn read(&self) -> RwLockReadGuard<'_, State> {
+        self.state.read().expect("no writer panicked")
+    }
+
+    fn write(&self) -> RwLockWriteGuard<'_, State> {
+        self.state.write().expect("no writer panicked")
+    }
+}
+
+impl State {
+    fn add(&mut self, height: u64, tx_hash: &str, event_type: &str, data: &Value) {
+        self.emitted += 1;
+        let event = Event {
+            height,
+            order: self.emitted,
+            tx_hash: tx_hash.to_owned(),
+            data: data.to_string(),
+        };
+        let feed = self.feeds.entry(node_spelling(event_type)).or_insert(Feed::Listed(Vec::new()));
+        let Feed::Listed(events) = feed else { panic!("the events of {event_type} are computed") };
+        events.insert(events.partition_point(|other| other.height <= height), event);
+    }
+
+    /// The events of a block, each with its type, in order.
+    pub fn block(&self, height: u64) -> Vec<(&str, Event)> {
+        let mut events = Vec::new();
+        for (event_type, feed) in &self.feeds {
+            let positions = feed.count_below(height)..feed.count_below(height + 1);
+            events.extend(positions.map(|position| (&**event_type, feed.get(position))));
+        }
+        events.sort_by_key(|(_, event)| event.order);
+        events
+    }
+}
+
+impl Feed {
+    pub fn count_below(&self, limit: u64) -> u64 {
+        match self {
+            Self::Listed(events) => events.partition_point(|event| event.height < limit) as u64,
+            Self::Computed { count, height, .. } => {
+                let (mut low, mut high) = (0, *count);
+                while low < high {
+                    let middle = low.midpoint(high);
+                    if height(middle) < limit { low = middle + 1 } else { high = middle }
+                }
+                low
+            }
+        }
+    }
+
+    pub fn get(&self, position: u64) -> Event {
+        match self {
+            Self::Listed(events) => events[position as usize].clone(),
+            Self::Computed { height, data, .. } => Event {
+                height: height(position),
+                order: position,
+                tx_hash: hash(position),
+                data: data(position),
+            },
+        }
+    }
+}
+
+pub(super) fn hash(seed: u64) -> String {
+    let word = format!("{:016x}", seed.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    ["0x", &word, &word, &word, &word].concat()
+}
+
+/// Addresses lose their leading zeros, and type arguments are joined by a comma and a space.
+pub(super) fn node_spelling(text: &str) -> String {
+    let compact: String = text.split_whitespace().collect();
+    let words =
+        compact.split_inclusive([':', '<', '>', ',']).map(|word| match word.strip_prefix("0x") {
+            Some(rest) => {
+                let rest = rest.trim_start_matches('0').to_ascii_lowercase();
+                let zero = if rest.starts_with(|c: char| c.is_ascii_hexdigit()) { "" } else { "0" };
+                format!("0x{zero}{rest}")
+            }
+            None => word.to_owned(),
+        });
+    words.collect::<String>().replace(',', ", ")
+}

@@ -1,0 +1,200 @@
+//! The REST routes of a node that works.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::chain::{Event, hash, node_spelling};
+use super::node::Shared;
+use super::{Chain, Request, Version};
+
+pub(super) struct Reply {
+    pub status: u16,
+    pub headers: Vec<(&'static str, String)>,
+    pub body: String,
+}
+
+impl Reply {
+    pub fn ok(body: String) -> Self {
+        Self { status: 200, headers: Vec::new(), body }
+    }
+
+    pub fn error(status: u16, message: &str) -> Self {
+        Self { status, ..Self::ok(json!({ "message": message }).to_string()) }
+    }
+
+    pub fn not_yet_available() -> Self {
+        Self::error(404, "Not Found: Requested data is not yet available on this node.")
+    }
+
+    pub fn with(mut self, header: &'static str, value: impl ToString) -> Self {
+        self.headers.push((header, value.to_string()));
+        self
+    }
+}
+
+/// The chain as one node sees it at one moment.
+pub(super) struct View {
+    pub tip: u64,
+    pub chain_id: u8,
+    pub streams: bool,
+    port: u16,
+    version: Version,
+    oldest: u64,
+    replica_lag: Duration,
+    page_size: u64,
+    prefix: String,
+}
+
+impl View {
+    pub fn of(node: &Shared) -> Self {
+        let behaviour = &node.state().behaviour;
+        Self {
+            tip: node.chain.tip().min(behaviour.stuck_at.unwrap_or(u64::MAX)),
+            chain_id: behaviour.chain_id,
+            streams: behaviour.streams,
+            port: node.port,
+            version: behaviour.version,
+            oldest: behaviour.oldest_block,
+            replica_lag: behaviour.replica_lag,
+            page_size: behaviour.page_size,
+            prefix: format!("{}/rpc/v3/", behaviour.path_prefix),
+        }
+    }
+
+    fn missing(&self, what: &str) -> Reply {
+        match self.version {
+            Version::V11 => Reply::error(400, &format!("Bad Request: {what} not found")),
+            Version::V12 => Reply::error(404, &format!("Not Found: {what} not found")),
+        }
+    }
+}
+
+pub(super) fn answer(chain: &Chain, view: &View, request: &Request) -> Reply {
+    let route: Vec<_> =
+        request.path.strip_prefix(&view.prefix).unwrap_or_default().split('/').collect();
+    let wrap = |abi: &Value| json!({ "bytecode": "0x", "abi": abi });
+    let reply = match *route {
+        ["transactions", "chain_id"] => Reply::ok(view.chain_id.to_string()),
+        ["block"] => Reply::ok(
+            json!({ "header": header(view, view.tip), "execution_statistics": {} }).to_string(),
+        ),
+        ["events", event_type] => events(chain, view, &node_spelling(event_type), request),
+        ["accounts", address, "modules", name] => {
+            let abi =
+                chain.read().modules.get(&(node_spelling(address), name.to_owned())).map(wrap);
+            abi.map_or_else(|| view.missing("Module"), |abi| Reply::ok(abi.to_string()))
+        }
+        ["accounts", address, "modules"] => {
+            let (state, address) = (chain.read(), node_spelling(address));
+            let own = state
+                .modules
+                .iter()
+                .filter(|((owner, _), _)| *owner == address)
+                .map(|(_, abi)| wrap(abi));
+            let own: Vec<_> =
+                own.take(request.number("count").unwrap_or(20).min(100) as usize).collect();
+            if own.is_empty() {
+                view.missing("Account")
+            } else {
+                Reply::ok(Value::from(own).to_string())
+            }
+        }
+        _ => Reply::error(404, "Not Found"),
+    };
+    if reply.status == 200 { reply.with("x-supra-chain-id", view.chain_id) } else { reply }
+}
+
+fn events(chain: &Chain, view: &View, event_type: &str, request: &Request) -> Reply {
+    let start = request.number("start_height").unwrap_or(0);
+    let end = request.number("end_height").unwrap_or(view.tip + 1);
+    // A cursor is good only at the node that made it, and does not remember the range.
+    let cursor = request
+        .query
+        .get("start")
+        .map(|cursor| cursor.strip_prefix(&format!("{}.", view.port))?.parse().ok());
+    if start >= end || cursor == Some(None) {
+        return Reply::error(400, "Bad Request: invalid range or cursor");
+    }
+    if end <= view.oldest {
+        return Reply::error(410, "Gone: pruned").with("x-supra-oldest-block", view.oldest);
+    }
+
+    // Blocks that are pruned, missing or too new for this replica all look empty: the worst case.
+    let state = chain.read();
+    let is_replicated = |(_, at): &(&u64, &std::time::Instant)| at.elapsed() >= view.replica_lag;
+    let replicated =
+        state.reached.iter().rev().find(is_replicated).map_or(0, |(height, _)| *height);
+    let end = end.min(view.tip.min(replicated) + 1);
+    let feed = state.feeds.get(event_type);
+    let count_below = |height| feed.map_or(0, |feed| feed.count_below(height));
+    let first = cursor.flatten().unwrap_or(0).max(count_below(start.max(view.oldest)));
+    let in_range = count_below(end).max(first);
+    let last = in_range.min(first + request.number("limit").unwrap_or(20).min(view.page_size));
+
+    let mut body = String::from(r#"{"data":["#);
+    for (position, event) in
+        (first..last).filter_map(|position| Some((position, feed?.get(position))))
+    {
+        body.push_str(if position == first { r#"{"event":"# } else { r#",{"event":"# });
+        write_event(&mut body, event_type, &event);
+        let _ = write!(
+            body,
+            r#","block_height":{},"transaction_hash":"{}"}}"#,
+            event.height, event.tx_hash
+        );
+    }
+    let reply = Reply::ok(body + "]}").with("x-supra-oldest-block", view.oldest);
+    match view.version {
+        Version::V11 if first == last => reply.with("x-supra-cursor", ""),
+        Version::V12 if last == in_range => reply,
+        _ => reply.with("x-supra-cursor", format!("{}.{last}", view.port)),
+    }
+}
+
+/// By hand, because the benchmark's node must outrun its client.
+fn write_event(json: &mut String, event_type: &str, event: &Event) {
+    const HEAD: &str =
+        r#"{"guid":{"creation_number":"0","account_address":"0x0"},"sequence_number":"0","type":""#;
+    json.extend([HEAD, event_type, r#"","data":"#, &event.data, "}"]);
+}
+
+fn header(view: &View, height: u64) -> Value {
+    json!({
+        "author": hash(0), "hash": hash(height), "height": height, "parent": hash(height.wrapping_sub(1)),
+        "timestamp": { "microseconds_since_unix_epoch": 1_790_000_000_000_000_u64.wrapping_add(height.wrapping_mul(220_000)) },
+        "view": { "epoch_id": { "chain_id": view.chain_id, "epoch": 1 }, "round": height },
+    })
+}
+
+/// A block with its transactions, which take turns at being each kind that can emit events.
+pub(super) fn block(chain: &Chain, view: &View, height: u64) -> Value {
+    let state = chain.read();
+    let events = state.block(height);
+    let kinds = ["user", "automated", "block_metadata", "a_kind_from_the_future"].iter().cycle();
+    let emitting =
+        events.chunk_by(|a, b| a.1.tx_hash == b.1.tx_hash).zip(kinds.skip(height as usize % 4));
+    let mut transactions: Vec<_> = emitting
+        .map(|(events, kind)| {
+            let to_json = |(event_type, event): &(&str, Event)| {
+                let mut json = String::new();
+                write_event(&mut json, event_type, event);
+                serde_json::from_str::<Value>(&json).expect("an event's data is JSON")
+            };
+            let output = json!({ "Move": { "gas_used": 9, "events": events.iter().map(to_json).collect::<Value>() } });
+            json!({ "txn_type": kind, "hash": events[0].1.tx_hash, "status": "Success", "output": output })
+        })
+        .collect();
+    let statistics = json!({ "user_txn_count": transactions.len() });
+    // One that will run again, with events that must not count, and others with no Move output.
+    let unfinished = transactions.first().cloned().map(|mut transaction| {
+        transaction["status"] = "PendingAfterExecution".into();
+        transaction
+    });
+    transactions.extend(unfinished);
+    for output in [json!("Empty"), json!({ "Evm": {} }), Value::Null] {
+        transactions.push(json!({ "txn_type": "automation_record", "hash": hash(0), "status": "Success", "output": output }));
+    }
+    json!({ "header": header(view, height), "execution_statistics": statistics, "transactions": transactions })
+}

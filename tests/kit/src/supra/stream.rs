@@ -1,0 +1,107 @@
+//! The WebSocket route: `newBlocks`, from the tip on, with no replay.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::{SinkExt, StreamExt};
+use hyper::body::Incoming;
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::TokioIo;
+use serde_json::{Value, json};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
+use tokio_tungstenite::tungstenite::protocol::Role;
+
+use super::StreamFault;
+use super::node::{Response, Shared, respond};
+use super::routes::{self, Reply, View};
+
+const PING_INTERVAL: Duration = Duration::from_millis(500);
+
+type Socket = WebSocketStream<TokioIo<Upgraded>>;
+
+pub(super) fn accept(node: Arc<Shared>, request: hyper::Request<Incoming>) -> Response {
+    let Some(key) =
+        request.headers().get("sec-websocket-key").map(|key| derive_accept_key(key.as_bytes()))
+    else {
+        return respond(Reply::error(400, "Bad Request: not a WebSocket upgrade"));
+    };
+    tokio::spawn(async move {
+        let upgraded = TokioIo::new(hyper::upgrade::on(request).await.ok()?);
+        let mut socket = WebSocketStream::from_raw_socket(upgraded, Role::Server, None).await;
+        let call: Value = serde_json::from_slice(&socket.next().await?.ok()?.into_data()).ok()?;
+        if call["method"] != "supra_subscribe" || call["params"][0] != "newBlocks" {
+            return send(&mut socket, &error()).await;
+        }
+        let first = node.chain.tip() + 1;
+        send(&mut socket, &json!({ "jsonrpc": "2.0", "id": call["id"], "result": "subscription" }))
+            .await?;
+        node.state().subscribers += 1;
+        push_blocks(&node, &mut socket, first, call["params"][1]["includeTransactions"] == true)
+            .await;
+        node.state().subscribers -= 1;
+        Some(())
+    });
+    let reply = Reply { status: 101, ..Reply::ok(String::new()) };
+    respond(
+        reply
+            .with("connection", "upgrade")
+            .with("upgrade", "websocket")
+            .with("sec-websocket-accept", key),
+    )
+}
+
+/// Returns when the connection is over.
+async fn push_blocks(
+    node: &Shared,
+    socket: &mut Socket,
+    mut next: u64,
+    with_transactions: bool,
+) -> Option<()> {
+    let mut tips = node.chain.tip.subscribe();
+    let mut pings = tokio::time::interval(PING_INTERVAL);
+    loop {
+        let view = View::of(node);
+        if next > view.tip {
+            tokio::select! {
+                _ = tips.changed() => {}
+                _ = pings.tick() => socket.send(Message::Ping(Vec::new().into())).await.ok()?,
+                // Reading is what answers the client's pings.
+                message = socket.next() => drop(message?.ok()?),
+            }
+            continue;
+        }
+
+        let fault = (node.state().behaviour.stream_faults)(next);
+        let mut block = routes::block(&node.chain, &view, next);
+        if !with_transactions || fault == Some(StreamFault::WithoutTransactions) {
+            block["transactions"] = Value::Null;
+        }
+        let params = json!({ "subscription": "subscription", "result": block });
+        let notification =
+            json!({ "jsonrpc": "2.0", "method": "supra_subscription", "params": params });
+        next += 1;
+        match fault {
+            None | Some(StreamFault::WithoutTransactions) => send(socket, &notification).await?,
+            Some(StreamFault::Repeat) => {
+                send(socket, &notification).await.and(send(socket, &notification).await)?
+            }
+            Some(StreamFault::Skip) => {}
+            Some(StreamFault::Silence) => next = u64::MAX,
+            Some(StreamFault::Error) => send(socket, &error()).await?,
+            Some(StreamFault::Garbage) => socket.send("<html>".into()).await.ok()?,
+            Some(StreamFault::Oversized) => socket.send(" ".repeat(65 << 20).into()).await.ok()?,
+            Some(StreamFault::Close) => return socket.close(None).await.ok(),
+            Some(StreamFault::Reset) => return None,
+        }
+    }
+}
+
+async fn send(socket: &mut Socket, message: &Value) -> Option<()> {
+    socket.send(message.to_string().into()).await.ok()
+}
+
+fn error() -> Value {
+    json!({ "jsonrpc": "2.0", "id": null, "error": { "code": -32_603, "message": "Internal error" } })
+}
