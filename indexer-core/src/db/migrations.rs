@@ -124,7 +124,7 @@ fn take_turn(connection: &mut Connection<'_>) -> QueryResult<()> {
 /// `IF NOT EXISTS` would need the right to create schemas even where this one exists.
 fn create_schema(connection: &mut Connection<'_>, schema: &str) -> QueryResult<()> {
     let is_missing = diesel::dsl::sql::<diesel::sql_types::Bool>("current_schema() IS NULL");
-    if each_database!(connection, db, diesel::select(is_missing).get_result(db))? {
+    if each_database!(connection, db, diesel::select(is_missing).get_result(db)?) {
         connection.execute(&format!("CREATE SCHEMA {}", quoted(schema)))?;
     }
     Ok(())
@@ -137,7 +137,7 @@ fn library_version(connection: &mut Connection<'_>) -> Result<usize, Failure> {
         // A project's first migration makes the first version, and the Diesel CLI may have run it.
         return Ok(has_table(connection, "block_heights")?.into());
     }
-    let versions: Vec<i64> = each_database!(connection, db, table.select(version).load(db))?;
+    let versions: Vec<i64> = each_database!(connection, db, table.select(version).load(db)?);
     let newest = usize::try_from(versions.into_iter().max().unwrap_or(0)).unwrap_or(0);
     if newest > LIBRARY_UPGRADES.len() {
         let problem = format!(
@@ -190,7 +190,7 @@ fn run(
     migration: &Migration,
     direction: Direction,
 ) -> Result<(), Failure> {
-    let outcome: migration::Result<_> = each_database!(connection, db, {
+    let outcome: migration::Result<MigrationVersion<'_>> = each_database!(connection, db, {
         migration::MigrationConnection::setup(db)?;
         match direction {
             Direction::Up => db.run_migration(migration),

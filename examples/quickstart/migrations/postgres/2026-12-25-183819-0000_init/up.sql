@@ -1,0 +1,33 @@
+-- 0x1::coin::CoinDeposit
+CREATE TABLE "coin_deposit" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "coin_type" text NOT NULL,
+    "account" text NOT NULL,
+    "amount" numeric(20,0) NOT NULL,
+    CONSTRAINT "coin_deposit_pkey_1c547121" PRIMARY KEY ("block_height", "event_index")
+);
+CREATE INDEX "coin_deposit_account_idx_9fc65db2"
+    ON "coin_deposit" ("account", "block_height", "event_index");
+
+-- The indexer's own tables. It would create them itself, but later migrations need them.
+CREATE TABLE IF NOT EXISTS "block_heights" (
+    "name" text NOT NULL PRIMARY KEY,
+    "block_height" bigint NOT NULL,
+    "first_block" bigint NOT NULL,
+    "chain_id" text NOT NULL,
+    "event_type" text,
+    "fingerprint" text,
+    "generation" bigint NOT NULL
+);
+CREATE TABLE IF NOT EXISTS "ingestion_errors" (
+    "collector" text NOT NULL,
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "reason" text NOT NULL,
+    "raw_event" text NOT NULL,
+    "resolved" boolean NOT NULL,
+    PRIMARY KEY ("collector", "block_height", "event_index")
+);

@@ -1,0 +1,38 @@
+-- 0xde::liquidity_pool::SwapEvent
+CREATE TABLE "swaps" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "curve" text NOT NULL,
+    "pair_x" text NOT NULL,
+    "pair_y" text NOT NULL,
+    "reserve_x" numeric(20,0) NOT NULL,
+    "reserve_y" numeric(20,0) NOT NULL,
+    "timestamp" numeric(20,0) NOT NULL,
+    "x_in" numeric(20,0) NOT NULL,
+    "x_out" numeric(20,0) NOT NULL,
+    "y_in" numeric(20,0) NOT NULL,
+    "y_out" numeric(20,0) NOT NULL,
+    CONSTRAINT "swaps_pkey_71fee267" PRIMARY KEY ("block_height", "event_index")
+);
+
+-- The indexer's own tables. It would create them itself, but later migrations need them.
+CREATE TABLE IF NOT EXISTS "block_heights" (
+    "name" text NOT NULL PRIMARY KEY,
+    "block_height" bigint NOT NULL,
+    "first_block" bigint NOT NULL,
+    "chain_id" text NOT NULL,
+    "event_type" text,
+    "fingerprint" text,
+    "generation" bigint NOT NULL
+);
+CREATE TABLE IF NOT EXISTS "ingestion_errors" (
+    "collector" text NOT NULL,
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "reason" text NOT NULL,
+    "raw_event" text NOT NULL,
+    "resolved" boolean NOT NULL,
+    PRIMARY KEY ("collector", "block_height", "event_index")
+);

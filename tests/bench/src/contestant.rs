@@ -1,0 +1,75 @@
+//! An indexer in a process of its own, watched through its table.
+
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use anyhow::{Context, Result, ensure};
+use diesel::dsl::sql;
+use diesel::prelude::*;
+use diesel::sql_types::{Bool, Text};
+use supra_indexer_testkit::Postgres;
+use supra_indexer_testkit::supra::Node;
+
+const PATIENCE: Duration = Duration::from_secs(300);
+
+pub struct Contestant {
+    process: Child,
+    db: PgConnection,
+    pub started: Instant,
+}
+
+impl Contestant {
+    /// `who` is "ours" or "peer".
+    pub fn start(who: &str, node: &Node, postgres: &Postgres) -> Result<Self> {
+        let url = postgres.create_database();
+        let (db, started) = (PgConnection::establish(&url)?, Instant::now());
+        let mut command = Command::new(env::current_exe()?);
+        let process = command
+            .args([who, &node.url(), &url])
+            .env("RUST_LOG", "error")
+            .stdout(Stdio::null())
+            .spawn()?;
+        Ok(Self { process, db, started })
+    }
+
+    /// Looks at the table every `interval` until it has a row of the block `height` or a later one.
+    pub fn wait_for(&mut self, height: u64, interval: Duration) -> Result<Instant> {
+        let began = Instant::now();
+        let query = format!("(SELECT max(block_height) >= {height} FROM swaps) IS TRUE");
+        // An error means that the table is not there yet.
+        while diesel::select(sql::<Bool>(&query)).get_result(&mut self.db) != Ok(true) {
+            ensure!(self.process.try_wait()?.is_none(), "the indexer exited");
+            ensure!(began.elapsed() < PATIENCE, "block {height} never arrived");
+            thread::sleep(interval);
+        }
+        Ok(Instant::now())
+    }
+
+    /// Checks that the table holds the swaps numbered `0..count`, each once.
+    pub fn check_rows(&mut self, count: u64) -> Result<()> {
+        let query = "(SELECT concat_ws(' ', count(*), count(DISTINCT timestamp), max(timestamp) + 1) FROM swaps)";
+        let found: String = diesel::select(sql::<Text>(query)).get_result(&mut self.db)?;
+        ensure!(
+            found == format!("{count} {count} {count}"),
+            "expected {count} swaps, found {found}"
+        );
+        Ok(())
+    }
+
+    /// The most memory that it has held, on Linux.
+    pub fn peak_mib(&self) -> Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
+        let kib = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:"))
+            .context("no peak in /proc")?;
+        Ok(kib.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
+    }
+}
+
+impl Drop for Contestant {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}

@@ -1,0 +1,6 @@
+//! The event structs of the end-to-end tests. Their lock and migrations come from the real CLI.
+
+#![allow(missing_docs)]
+
+pub mod events;
+pub mod recorded;
