@@ -1,1 +1,34 @@
-fn main() {}
+//! The product as users meet it: real processes, sockets, databases and builds.
+//!
+//! It is one test binary, because each one links the whole library.
+
+/// Makes a module of two tests, one for each database, from a function that takes a `&Db`.
+macro_rules! on_both_databases {
+    ($($(#[$attribute:meta])* $name:ident),* $(,)?) => {$(
+        mod $name {
+            on_both_databases!(@each [$(#[$attribute])*] $name postgres);
+            on_both_databases!(@each [$(#[$attribute])*] $name sqlite);
+        }
+    )*};
+    (@each [$($attribute:tt)*] $name:ident $database:ident) => {
+        #[test]
+        $($attribute)*
+        fn $database() {
+            super::$name(&crate::support::Db::$database());
+        }
+    };
+}
+
+mod bad_events;
+mod compile_errors;
+mod embedding;
+mod failover;
+mod generate;
+mod migration_sequences;
+mod recorded;
+mod recovery;
+mod scaffolding;
+mod startup;
+mod streaming;
+mod support;
+mod values;

@@ -9,7 +9,7 @@ use super::source::{Batch, Reader, Source};
 use crate::Error;
 use crate::net::Lane;
 
-/// A collector that has reached the tip keeps its priority until it is this far behind.
+/// A collector that starts at the tip, or has reached it, keeps its priority until it is this far behind.
 const MAX_BLOCKS_BEHIND_AT_TIP: u64 = 500;
 
 pub(super) struct Feed<S: Source> {
@@ -31,7 +31,9 @@ impl<S: Source> Feed<S> {
         first: u64,
         last: u64,
     ) -> Self {
-        Self { source, collector, window, reader: None, next: first, last, is_at_tip: false }
+        let behind = source.nodes().tip().saturating_sub(first);
+        let is_at_tip = behind <= MAX_BLOCKS_BEHIND_AT_TIP;
+        Self { source, collector, window, reader: None, next: first, last, is_at_tip }
     }
 
     pub fn is_finished(&self) -> bool {

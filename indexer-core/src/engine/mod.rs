@@ -129,6 +129,10 @@ impl<S: Source> Engine<S> {
         // A run that ends at a block which exists already has no use for new ones.
         if last_block > nodes.tip() {
             services.spawn(live::follow(Arc::clone(&self.source), chain_id, window));
+            // One collector may be at the tip while another is far behind.
+            if self.jobs.len() > 1 {
+                nodes.reserve_slot_for_tip();
+            }
         }
 
         let mut collectors = JoinSet::new();

@@ -75,8 +75,6 @@ impl Http {
     pub fn new(base: Url, headers: &HeaderMap) -> Result<Self, Error> {
         let mut secrets = Secrets::default();
         secrets.add_url(&base);
-        let values = headers.values().filter_map(|value| value.to_str().ok());
-        values.flat_map(str::split_whitespace).for_each(|word| secrets.add(word));
 
         // Ring lacks post-quantum key exchange, but builds in a tenth of the time of the provider
         // that has it. A program that wants that one installs it first, and it then stays.
@@ -98,6 +96,15 @@ impl Http {
             let problem = format!("cannot set up TLS: {}", root_cause(&error));
             Error::new(problem, "install the system's root certificates (`ca-certificates`)")
         })?;
+        // The client turns a user and password in the URL into a header of its own.
+        let implied = client
+            .get(base.clone())
+            .build()
+            .map(|request| request.headers().clone())
+            .unwrap_or_default();
+        let values =
+            headers.values().chain(implied.values()).filter_map(|value| value.to_str().ok());
+        values.flat_map(str::split_whitespace).for_each(|word| secrets.add(word));
         Ok(Self { client, name: base.origin().ascii_serialization(), base, secrets })
     }
 

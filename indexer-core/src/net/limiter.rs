@@ -39,6 +39,10 @@ impl Limiter {
         self.pacing().window()
     }
 
+    pub fn reserve_slot_for_tip(&self) {
+        self.pacing().reserves_slot = true;
+    }
+
     /// How full it is: above 1, requests are waiting.
     pub fn pressure(&self) -> f64 {
         self.load.load(Ordering::Relaxed) as f64 / self.window() as f64

@@ -121,6 +121,11 @@ impl<N: Node> Nodes<N> {
         self.ours(&health).map(|(id, _)| self.members[id.0].limiter.window()).sum::<usize>().max(1)
     }
 
+    /// Keeps one slot of each node from the backfill, however slow its requests are.
+    pub fn reserve_slot_for_tip(&self) {
+        self.members.iter().for_each(|member| member.limiter.reserve_slot_for_tip());
+    }
+
     /// Polls the tip until `height` is safe to ask for.
     pub async fn wait_for(&self, height: u64) -> Result<(), Error> {
         let route = Route { blocks: Some(height..=height), ..Route::ANYWHERE };

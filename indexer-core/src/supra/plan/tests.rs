@@ -25,7 +25,7 @@ impl Chain {
         let start = query.cursor.as_ref().map_or(first_in_range, |cursor| cursor.parse().unwrap());
         let end = self.0.partition_point(|height| *height < query.heights.end).min(start + limit);
         let event = |position: usize| {
-            RawEvent::new(self.0[position], format!("{position:400}"), RawValue::NULL)
+            RawEvent::new(self.0[position], position.to_string() + &" ".repeat(400), RawValue::NULL)
         };
         Page {
             events: (start..end).map(event).collect(),
@@ -49,7 +49,7 @@ impl Chain {
 fn deliver(plan: &mut Plan, delivered: &mut Vec<(u64, u64, usize)>) {
     let Some(batch) = plan.take_batch() else { return };
     assert!(batch.events.iter().all(|event| event.block_height <= batch.through));
-    let position = |event: &RawEvent| event.tx_hash().trim().parse::<usize>().unwrap();
+    let position = |event: &RawEvent| event.tx_hash()[..8].trim().parse::<usize>().unwrap();
     delivered.extend(
         batch.events.iter().map(|event| (event.block_height, event.event_index, position(event))),
     );

@@ -1,0 +1,172 @@
+//! `migrate generate`, `new` and `check`, on source that is never compiled.
+
+use std::path::Path;
+
+use crate::support::{Package, cli};
+
+fn event(name: &str, fields: &str) -> String {
+    format!(
+        "#[derive(SupraEvent)]\n#[supra(event = \"0xa::m::{name}\")]\nstruct {name} {{ {fields} }}\n"
+    )
+}
+
+fn generated(main: &str) -> Package {
+    let package = Package::with_main("app", main);
+    package.cli("migrate generate init").succeeded();
+    package
+}
+
+#[test]
+fn the_committed_migrations_are_up_to_date() {
+    for folder in
+        [".", "bench", "../examples/quickstart", "../examples/custom-store", "../examples/demo"]
+    {
+        cli(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder), "migrate check").succeeded();
+    }
+}
+
+#[test]
+fn structs_are_found_in_every_module_and_through_every_alias() {
+    let main = r#"
+        mod plain; mod folder; #[path = "../elsewhere/file.rs"] mod moved; #[cfg(windows)] mod absent;
+        mod inline { mod deeper; use supra_indexer::SupraEvent as Renamed;
+            #[derive(Renamed)] #[supra(event = "0xa::m::Inline")] struct Inline { a: super::plain::Maybe<crate::Id> } }
+        use app::types::{self, Amount as Id};
+        fn main() { does not compile! }"#;
+    let package = Package::with_main("app", &main.replace("does not compile!", "undefined()"));
+    package.write(
+        "src/lib.rs",
+        "pub mod types { pub use super::*; pub type Amount = u128; } pub use types::*;",
+    );
+    package.write(
+        "src/plain.rs",
+        &format!(
+            "\u{feff}pub type Maybe<T> = Option<T>; mod child;\r\n{}",
+            event("Plain", "a: app::Amount")
+        ),
+    );
+    package.write(
+        "src/plain/child.rs",
+        &event("Child", "a: Leg")
+            .replace("#[derive(S", "use crate::folder::*; #[derive(supra_indexer::S"),
+    );
+    package.write(
+        "src/folder/mod.rs",
+        "#[derive(MoveStruct)] pub struct Leg { to: Address, far: other::Thing }",
+    );
+    package
+        .write("elsewhere/file.rs", &event("Moved", "#[supra(stored_as = u64)] a: other::Thing"));
+    package.write("src/inline/deeper.rs", &event("Deeper", "a: [u8; 32]"));
+    package.write(
+        "src/bin/second.rs",
+        &format!(
+            "#[path = \"../../elsewhere/file.rs\"] mod shared;\n{}",
+            event("Second", "a: bool")
+        ),
+    );
+    cli(&package.root.join("src/inline"), "migrate generate init").succeeded();
+
+    let lock = package.read("indexer.lock");
+    let columns = lock.lines().filter_map(|line| {
+        line.strip_prefix("tables.")?.split_once(".columns.a = { field = \"a\", type = ")
+    });
+    let columns: Vec<_> =
+        columns.map(|(table, ty)| format!("{table} {}", ty.split('"').nth(1).unwrap())).collect();
+    let expected = [
+        "child { far: _, to: Address }",
+        "deeper Vec<u8>",
+        "inline Option<u128>",
+        "moved u64",
+        "plain u128",
+        "second bool",
+    ];
+    assert_eq!(columns, expected);
+}
+
+#[test]
+fn nothing_to_do_and_a_refusal_both_write_nothing() {
+    let package = generated(&(event("Swap", "a: u64, b: u8") + &event("Other", "a: u64")));
+    package.write("indexer.lock", &package.read("indexer.lock").replace('\n', "\r\n"));
+    let cases: [(String, &str, i32, &[&str]); 8] = [
+        (
+            event("Swap", "b: u8, a: u64") + &event("Other", "a: u64"),
+            "",
+            0,
+            &["nothing was written"],
+        ),
+        (
+            event("Swap", "a: u64"),
+            "--reindex",
+            1,
+            &["the table `other`", "the column `swap.b`", "next --allow-drop"],
+        ),
+        (
+            event("Swap", "a: u64, b: u8, c: u8"),
+            "--allow-drop",
+            1,
+            &["`swap.c` is new and required", "`Option<T>`", "`--reindex` empties"],
+        ),
+        (event("Swap", "a: u128, b: u8"), "--allow-drop", 1, &["`swap.a` holds `u64`, not `u128`"]),
+        (
+            event("Swap", "a: Unknown, b: f32"),
+            "",
+            1,
+            &["src/main.rs:3:18: cannot tell how to store `a`", "`f32` is not supported"],
+        ),
+        (format!("type A = Vec<A>;{}", event("Swap", "a: A")), "", 1, &["holds itself"]),
+        (
+            format!("{0} mod twin {{ {0} }}", event("Swap", "a: u64")),
+            "",
+            1,
+            &["also belongs to `Swap`"],
+        ),
+        ("mod gone;".to_owned(), "--allow-drop", 1, &["the module `gone` has no file"]),
+    ];
+    for (main, flags, code, parts) in cases {
+        package.write("src/main.rs", &main);
+        let before = package.files();
+        package.cli(&format!("migrate generate next {flags}")).exited(code, parts);
+        assert_eq!(package.files(), before);
+    }
+}
+
+#[test]
+fn check_shows_what_generate_would_do() {
+    let package = generated(&event("Swap", "a: u64"));
+    package.write(
+        "src/main.rs",
+        &event("Swap", "#[supra(rename = \"a\")] b: u64, #[supra(index)] c: Option<u8>"),
+    );
+    package.cli("migrate check").exited(
+        1,
+        &["rename `a` to `b`", "add the column `swap.c`", "add the index on `swap` (c)"],
+    );
+    package.cli("migrate generate Add-C").exited(0, &["_add_c/up.sql"]);
+    package.cli("migrate new own_table").exited(0, &["postgres", "sqlite"]);
+    package.cli("migrate new ../escape").exited(1, &["cannot name a migration"]);
+    package.cli("migrate check").succeeded();
+
+    package.write("migrations/sqlite/2999-01-01-000000_by_diesel/up.sql", "SELECT 1;");
+    package.cli("migrate check").exited(1, &["list the migration 2999"]);
+    std::fs::remove_file(package.root.join("indexer.lock")).unwrap();
+    package.cli("migrate generate again").exited(1, &["indexer.lock is gone"]);
+}
+
+#[test]
+fn a_project_can_keep_to_one_database_and_add_the_other_later() {
+    let package = Package::with_main("app", &event("Swap", "a: u64"));
+    package.edit(
+        "Cargo.toml",
+        "[dependencies]",
+        "metadata.supra-indexer.databases = ['sqlite']\n[dependencies]",
+    );
+    assert!(!package.cli("migrate generate init").succeeded().contains("postgres"));
+    package.edit("Cargo.toml", "['sqlite']", "['sqlite', 'postgres']");
+    assert!(
+        !package
+            .cli("migrate generate add_postgres")
+            .exited(0, &["migrations/postgres"])
+            .contains("sqlite")
+    );
+    package.cli("migrate check").succeeded();
+}

@@ -1,0 +1,168 @@
+//! From a contract to a running indexer, with real builds.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use supra_indexer_testkit::supra::samples::event_abi;
+use supra_indexer_testkit::supra::{Chain, Node, samples};
+
+use crate::support::{Db, Package, chain_data};
+
+fn builds_cleanly(package: &Package) {
+    package.cargo("fmt --check").succeeded();
+    let output = package.build().succeeded();
+    assert!(!output.contains("warning"), "{output}");
+}
+
+fn module(address: &str, name: &str, structs: &[Value]) -> Value {
+    json!({"address": address, "name": name, "structs": structs})
+}
+
+#[test]
+fn a_user_scaffolds_indexes_changes_a_struct_and_keeps_the_rows() {
+    let chain = Chain::new();
+    chain.publish(&samples::coin_abi());
+    chain.publish(&module("0xa", "pool", &[event_abi("Opened", &[("fee", "0xb::fees::Fee")])]));
+    chain.publish(&module("0xb", "fees", &[event_abi("Fee", &[("bps", "u16")])]));
+    chain.emit(3, "0x1", "0xa::pool::Opened", &json!({"fee": {"bps": 30}}));
+    chain.compute(samples::DEPOSIT, 20, |n| n, samples::deposit);
+    chain.grow_to(9);
+    let (node, package) = (Node::start(&chain), Package::planned("whole-loop"));
+    let (source, file) = (format!("--rpc-url {}", node.url()), "src/events/coin.rs");
+    let run =
+        |flags: &str| package.run(&format!("{source} --last-block latest --tip-lag 0s {flags}"));
+
+    package
+        .scaffold(&format!("--event 0x1::con::CoinDeposit {source}"))
+        .exited(1, &["did you mean `coin`?"]);
+    package.scaffold(&format!("--event 0x01::coin::CoinDeposit {source}")).succeeded();
+    package.scaffold(&format!("--event 0x1::coin {source}")).exited(1, &["exists already"]);
+    package.edit(file, "    pub amount: u64,\n", "    // A note by hand.\n");
+    package.cli("migrate generate fewer --allow-drop").succeeded();
+    builds_cleanly(&package);
+    run("").succeeded();
+    let db = Db::at(format!("sqlite://{}/indexer.db", package.root.display()));
+    let first_rows = db.rows("coin_deposit", "tx_hash, account");
+    assert_eq!(first_rows.len(), 10);
+
+    package.edit(file, "hand.\n", "hand.\n    pub amount: Option<u64>,\n");
+    package
+        .build()
+        .exited(101, &["has no column `amount`", "supra-indexer migrate generate add_amount"]);
+    package.cli("migrate generate add_amount").succeeded();
+    package.cli(&format!("add dex::pool {source} --contract-address dex=0xa")).succeeded();
+    assert!(package.read(file).contains("A note by hand"));
+    builds_cleanly(&package);
+    chain.grow_to(19);
+    run("").exited(2, &["--contract-address dex=0x"]);
+    run("--contract-address dex=0xa")
+        .exited(0, &["CoinDeposit resumes at block 10", "Opened starts at block 0"]);
+    assert_eq!(db.rows("coin_deposit", "tx_hash, account")[..10], first_rows);
+    assert_eq!(db.try_lines("count(*), count(amount)", "coin_deposit").unwrap(), ["20 10"]);
+    assert_eq!(db.rows("opened", "fee"), [r#"{"bps":30}"#]);
+
+    // An edit to an ABI alone, or to the lock alone, runs the checks again.
+    package.edit("abi/0xb/fees.json", "u16", "u32");
+    package.build().exited(101, &["`fee.bps` is `u16` here, but `u32` on chain"]);
+    package.cli(&format!("abi pull {source}")).exited(0, &["abi/0xb/fees.json"]);
+    package.build().succeeded();
+    package.edit("indexer.lock", "Option<u64>", "Option<u128>");
+    package.build().exited(101, &["`Option<u128>` in indexer.lock"]);
+}
+
+#[test]
+fn awkward_abis_give_code_that_builds() {
+    let long = "x".repeat(70);
+    let names = [
+        "type",
+        "self",
+        "fn",
+        "tokenId",
+        "token_id",
+        "block_height",
+        "event_block_height",
+        "table",
+        "_",
+        "0",
+        &long,
+    ];
+    let mut fields: Vec<_> = names.map(|name| (name, "u8")).into();
+    fields.extend([
+        ("own", "0xa::main::Option"),
+        ("far", "vector<0xc::far::Away>"),
+        ("odd", "|u8|\n}; fn injected() {"),
+        ("twice", "0x1::option::Option<0x1::option::Option<u8>>"),
+    ]);
+    let mut generic = event_abi("Generic", &[("value", "T0")]);
+    generic["generic_type_params"] = json!([{}]);
+    let others = ["Option", "Swap", "SwapRow", "BlockHeights", "lower_case", "Self", "Match"]
+        .map(|name| event_abi(name, &[("dummy_field", "bool")]));
+    let first =
+        module("0xa", "main", &[&[event_abi("Odd", &fields), generic], &others[..]].concat());
+    let second = json!({"bytecode": "0x", "abi": module("0xb", "main", &others[1..2])});
+
+    let package = Package::planned("awkward");
+    let file = package.root.with_file_name("abis.json");
+    fs::write(&file, json!([first, second]).to_string()).unwrap();
+    let arguments =
+        format!("--event 0xa::main 0xb::main 0xa::main::Generic<u64> --abi {}", file.display());
+    package.scaffold(&arguments).exited(0, &["Skipped `Generic`: it is generic"]);
+    let source = package.read("src/events/main.rs");
+    assert!(
+        source.contains("// Kept as JSON: the ABI of `0xc::far`") && !source.contains("injected"),
+        "{source}"
+    );
+    assert_eq!(package.read("src/main.rs").matches(".index::<").count(), 10);
+    builds_cleanly(&package);
+}
+
+#[test]
+fn a_wide_event_turns_on_its_feature() {
+    let names: Vec<_> = (0..70).map(|n| format!("field_{n}")).collect();
+    let fields: Vec<_> = names.iter().map(|name| (&**name, "u8")).collect();
+    let package = Package::planned("wide");
+    let file = package.root.with_file_name("abi.json");
+    fs::write(&file, module("0xa", "m", &[event_abi("Wide", &fields)]).to_string()).unwrap();
+    package.scaffold(&format!("--event 0xa::m --abi {}", file.display())).succeeded();
+    assert!(package.read("src/events/m.rs").contains("`field_61` is left out"));
+    assert!(package.read("Cargo.toml").contains(r#"features = ["64-column-tables"]"#));
+    package.cargo("clippy --offline -- -D warnings").succeeded();
+}
+
+#[test]
+#[ignore = "needs recorded chain data in $CHAIN_DATA"]
+fn every_real_abi_gives_code_that_builds() {
+    let folders =
+        ["abi", "aptos-supplement"].map(|folder| fs::read_dir(chain_data(folder)).unwrap());
+    let files = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
+    let mut scaffolded = 0;
+    for file in
+        files.filter(|file| !file.file_name().unwrap().to_string_lossy().starts_with("events-"))
+    {
+        let json: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+        let modules = json.as_array().map_or(vec![&json], |wrappers| {
+            wrappers.iter().map(|wrapper| &wrapper["abi"]).collect()
+        });
+        let id = |abi: &&Value| {
+            format!("{}::{} ", abi["address"].as_str().unwrap(), abi["name"].as_str().unwrap())
+        };
+        let package = Package::planned("real-abi");
+        let made = package.scaffold(&format!(
+            "--event {} --abi {}",
+            modules.iter().map(id).collect::<String>(),
+            file.display()
+        ));
+        if !made.output.contains("there is no event to index") {
+            made.succeeded();
+            builds_cleanly(&package);
+            scaffolded += 1;
+        }
+    }
+    assert_eq!(scaffolded, 14);
+}
+
+#[test]
+fn completions_name_the_subcommands() {
+    crate::support::cli(&std::env::temp_dir(), "completions bash")
+        .exited(0, &["generate", "--allow-drop"]);
+}

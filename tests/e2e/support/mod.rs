@@ -1,0 +1,78 @@
+//! What the tests share.
+
+mod db;
+mod package;
+mod process;
+
+use std::path::PathBuf;
+use std::thread;
+use std::time::{Duration, Instant};
+
+pub use db::Db;
+pub use package::{Package, cli, one_build_at_a_time};
+pub use process::{Process, index, indexer};
+use supra_indexer_testkit::supra::{Chain, samples};
+
+/// Only ever reached by a test that is failing.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[track_caller]
+pub fn wait_until(what: &str, mut is_true: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !is_true() {
+        assert!(began.elapsed() < PATIENCE, "gave up waiting until {what}");
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// A file or folder of recorded Supra data.
+pub fn chain_data(path: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("CHAIN_DATA").expect("CHAIN_DATA names the recorded data"))
+        .join("supra")
+        .join(path)
+}
+
+/// A chain whose swap `n` is in the block `height(n)`, and the rows that it should give.
+pub struct Swaps {
+    pub chain: Chain,
+    count: u64,
+    height: fn(u64) -> u64,
+}
+
+impl Swaps {
+    /// With all of its blocks.
+    pub fn new(count: u64, height: fn(u64) -> u64) -> Self {
+        let this = Self::to_come(count, height);
+        this.chain.grow_to(height(count - 1));
+        this
+    }
+
+    /// With only block 0 so far.
+    pub fn to_come(count: u64, height: fn(u64) -> u64) -> Self {
+        let chain = Chain::new();
+        chain.compute(samples::SWAP, count, height, samples::swap);
+        Self { chain, count, height }
+    }
+
+    /// Checks that the table holds exactly the swaps up to the block `last`.
+    #[track_caller]
+    pub fn check_through(&self, db: &Db, last: u64) {
+        let mut expected = Vec::new();
+        let (mut previous, mut index) = (None, 0);
+        for n in (0..self.count).take_while(|n| (self.height)(*n) <= last) {
+            let height = (self.height)(n);
+            index = if previous.replace(height) == Some(height) { index + 1 } else { 0 };
+            expected.push(format!("{height} {index} {n}"));
+        }
+        let stored = db.rows("swap", "block_height, event_index, \"timestamp\"");
+        let difference = stored.iter().zip(&expected).find(|(stored, expected)| stored != expected);
+        assert_eq!((stored.len(), difference), (expected.len(), None));
+    }
+
+    /// Checks that the table holds every swap of the chain, and the checkpoint is at its tip.
+    #[track_caller]
+    pub fn check(&self, db: &Db) {
+        self.check_through(db, self.chain.tip());
+        assert_eq!(db.checkpoint("swap"), Some(self.chain.tip().cast_signed()));
+    }
+}

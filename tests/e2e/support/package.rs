@@ -1,0 +1,139 @@
+//! A user's crate, outside the checkout.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tempfile::TempDir;
+
+use super::process::Finished;
+use super::{Db, Process};
+
+pub struct Package {
+    pub root: PathBuf,
+    _folder: TempDir,
+}
+
+pub fn one_build_at_a_time() -> MutexGuard<'static, ()> {
+    static BUILDS: Mutex<()> = Mutex::new(());
+    BUILDS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// The tests' own, so that most dependencies are built already.
+fn target() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
+}
+
+/// Runs the CLI in `folder`. `arguments` are split at spaces.
+pub fn cli(folder: &Path, arguments: &str) -> Finished {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_test-cli"));
+    Process::start(command.current_dir(folder).args(arguments.split_whitespace()))
+        .finish_eventually()
+}
+
+impl Package {
+    /// The place for a package called `name`, which does not exist yet.
+    pub fn planned(name: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { root: folder.path().join(name), _folder: folder }
+    }
+
+    pub fn with_main(name: &str, main: &str) -> Self {
+        let (this, sdk) = (Self::planned(name), checkout().join("indexer-core"));
+        let dependencies =
+            format!("diesel = '2'\nsupra-indexer = {{ path = {sdk:?} }}\ntokio = '1'");
+        this.write(
+            "Cargo.toml",
+            &format!(
+                "[package]\nname = '{name}'\nedition = '2024'\n[dependencies]\n{dependencies}\n"
+            ),
+        );
+        this.write("src/main.rs", main);
+        this
+    }
+
+    /// Runs `supra-indexer new` for this package.
+    pub fn scaffold(&self, arguments: &str) -> Finished {
+        cli(self.root.parent().unwrap(), &format!("new {} {arguments}", self.root.display()))
+    }
+
+    pub fn cli(&self, arguments: &str) -> Finished {
+        cli(&self.root, arguments)
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    pub fn write(&self, path: &str, text: &str) {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    #[track_caller]
+    pub fn edit(&self, path: &str, from: &str, to: &str) {
+        let text = self.read(path);
+        assert!(text.contains(from), "no `{from}` in:\n{text}");
+        self.write(path, &text.replace(from, to));
+    }
+
+    /// Every file, by its path from the root.
+    pub fn files(&self) -> BTreeMap<String, String> {
+        let (mut files, mut folders) = (BTreeMap::new(), vec![self.root.clone()]);
+        while let Some(folder) = folders.pop() {
+            for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+                let name = path.strip_prefix(&self.root).unwrap().display().to_string();
+                if path.is_dir() {
+                    folders.push(path)
+                } else {
+                    drop(files.insert(name.clone(), self.read(&name)))
+                }
+            }
+        }
+        files
+    }
+
+    /// The text of each `up.sql` or `down.sql` for the kind of database that `db` is, oldest first.
+    pub fn scripts(&self, db: &Db, file: &str) -> Vec<String> {
+        let folder = if db.is_postgres() { "migrations/postgres/" } else { "migrations/sqlite/" };
+        self.files()
+            .into_iter()
+            .filter(|(path, _)| path.starts_with(folder) && path.ends_with(file))
+            .map(|(_, sql)| sql)
+            .collect()
+    }
+
+    pub fn build(&self) -> Finished {
+        self.cargo("build --offline")
+    }
+
+    pub fn cargo(&self, arguments: &str) -> Finished {
+        let _turn = one_build_at_a_time();
+        if !self.root.join("Cargo.lock").exists() {
+            fs::copy(checkout().join("Cargo.lock"), self.root.join("Cargo.lock")).unwrap();
+        }
+        let mut command = Command::new(env!("CARGO"));
+        command
+            .env("CARGO_TARGET_DIR", target())
+            .env("CARGO_PROFILE_DEV_DEBUG", "false")
+            .env("CARGO_TERM_COLOR", "never");
+        Process::start(command.current_dir(&self.root).args(arguments.split_whitespace()))
+            .finish_eventually()
+    }
+
+    /// Runs the program that was last built, in the package's folder.
+    pub fn run(&self, arguments: &str) -> Finished {
+        let mut command = Command::new(target().join("debug").join(self.root.file_name().unwrap()));
+        Process::start(
+            command.env_clear().current_dir(&self.root).args(arguments.split_whitespace()),
+        )
+        .finish()
+    }
+}

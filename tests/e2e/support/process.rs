@@ -1,0 +1,95 @@
+//! Programs under test, as child processes.
+
+use std::fs;
+use std::process::{Child, Command};
+
+use supra_indexer_testkit::supra::Node;
+use tempfile::NamedTempFile;
+
+use super::{Db, wait_until};
+
+/// It is killed when it is dropped.
+pub struct Process {
+    child: Child,
+    output: NamedTempFile,
+}
+
+pub struct Finished {
+    pub code: Option<i32>,
+    pub output: String,
+}
+
+/// Starts the test indexer. `flags` are split at spaces, and come after quick polling defaults.
+pub fn indexer(node_url: &str, db: &Db, flags: &str) -> Process {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_test-indexer"));
+    command.env_clear().env("INDEXER_POLL_INTERVAL", "20ms").env("INDEXER_TIP_LAG", "0s");
+    Process::start(
+        command
+            .args(["--rpc-url", node_url, "--database-url", &db.url])
+            .args(flags.split_whitespace()),
+    )
+}
+
+/// Runs the test indexer up to the node's tip.
+pub fn index(node: &Node, db: &Db, flags: &str) -> Finished {
+    indexer(&node.url(), db, &format!("--last-block latest {flags}")).finish()
+}
+
+impl Process {
+    pub fn start(command: &mut Command) -> Self {
+        let output = NamedTempFile::new().unwrap();
+        let file = || output.as_file().try_clone().unwrap();
+        Self { child: command.stdout(file()).stderr(file()).spawn().unwrap(), output }
+    }
+
+    pub fn output(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.output.path()).unwrap()).into_owned()
+    }
+
+    #[track_caller]
+    pub fn wait_for_line(&self, part: &str) {
+        wait_until(&format!("it logs `{part}`"), || self.output().contains(part));
+    }
+
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    #[track_caller]
+    pub fn finish(mut self) -> Finished {
+        wait_until("it exits", || self.child.try_wait().unwrap().is_some());
+        self.finish_eventually()
+    }
+
+    /// For builds, which take as long as they take.
+    pub fn finish_eventually(mut self) -> Finished {
+        Finished { code: self.child.wait().unwrap().code(), output: self.output() }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+        if std::thread::panicking() {
+            eprintln!("The process printed:\n{}", self.output());
+        }
+    }
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn succeeded(self) -> String {
+        self.exited(0, &[])
+    }
+
+    /// Checks the exit status and that the output has each of `parts`, and returns the output.
+    #[track_caller]
+    pub fn exited(self, code: i32, parts: &[&str]) -> String {
+        assert_eq!(self.code, Some(code), "{}", self.output);
+        for part in parts {
+            assert!(self.output.contains(part), "no `{part}` in:\n{}", self.output);
+        }
+        self.output
+    }
+}

@@ -1,0 +1,24 @@
+use supra_indexer::prelude::*;
+
+struct Underived;
+
+#[derive(SupraEvent)]
+#[supra(event = "0xa::m::Swap")]
+struct Swap {
+    price: f64,
+    pair: (u8, u8),
+    twice: Option<Option<u8>>,
+}
+
+#[derive(SupraEvent)]
+#[supra(event = "0xa::m::Plain")]
+struct Plain {
+    inner: Vec<Underived>,
+}
+
+fn main() {
+    let _ = Indexer::new(IndexerConfig::new())
+        .migrations(migrations!())
+        .index::<Swap>()
+        .index::<Plain>();
+}

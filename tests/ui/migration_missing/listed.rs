@@ -1,0 +1,5 @@
+use supra_indexer::prelude::*;
+
+fn main() {
+    let _ = migrations!();
+}
