@@ -152,6 +152,8 @@ impl Pacing {
         let earlier = self.pace.filter(|pace| pace.rate(now).is_some());
         if earlier.is_some() && self.replies.is_empty() {
             // The same allowance is still spent, which says nothing new of the rate.
+            let since_cut = self.last_cut.map_or(pause, |cut| now.duration_since(cut));
+            self.next_start = self.next_start.max(now + (2 * since_cut).min(SAMPLE / 2));
             self.pace = earlier.map(|pace| Pace { since: self.next_start, ..pace });
             return;
         }
@@ -302,7 +304,7 @@ mod tests {
     fn stray_rejections_do_not_bring_work_to_a_halt() {
         let mut random = fastrand::Rng::with_seed(1);
         let (accepted, _) = press(CAPS, 1, None, |_| random.f64() > 0.1);
-        assert!(accepted > 10 * 60, "{accepted}");
+        assert!(accepted > 5 * 60, "{accepted}");
     }
 
     #[test]

@@ -205,10 +205,11 @@ impl Segment {
         // A short first page is most likely all that its range holds.
         let spanned_to =
             if is_full || query.cursor.is_some() { reached } else { query.heights.end };
-        let span = (spanned_to - self.read_to).max(1) as f64;
+        let span = (spanned_to - self.read_to).max(1);
         // The span starts with a block of which earlier pages may have brought most.
-        let in_span = events.len() + self.events.len() - self.whole_events();
-        self.blocks_per_page = Some(span * PAGE_EVENTS as f64 / in_span.max(1) as f64);
+        let in_span = (self.events.len() - self.whole_events())
+            + events.partition_point(|event| event.block_height < self.read_to + span);
+        self.blocks_per_page = Some(span as f64 * PAGE_EVENTS as f64 / in_span.max(1) as f64);
 
         events.truncate(events.partition_point(|event| event.block_height < self.end));
         self.bytes += events.iter().map(RawEvent::size).sum::<usize>();
