@@ -86,6 +86,9 @@ pub mod __private {
 
     /// The SQL types that a derived table can name.
     pub mod sql_types {
+        // Diesel's `table!` takes this from the prelude, which a crate may have turned off.
+        pub use std::result::Result::Ok;
+
         pub use diesel::sql_types::{BigInt, Binary, Bool, Integer, Nullable, SmallInt, Text};
 
         pub use crate::sql::{JsonValue, Uint};

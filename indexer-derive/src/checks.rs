@@ -138,9 +138,12 @@ impl Checks<'_> {
             self.stale(span, &problem, &format!("rename_{}", old.name));
         }
         let known = known_shape(field, Some(&old.shape));
-        let keeps_rows = known.is_none_or(|shape| old.keeps_rows_as(shape));
-        let flag = if keeps_rows { "" } else { " --reindex" };
-        let help = format!("run `supra-indexer migrate generate change_{name}{flag}`");
+        let command = format!("supra-indexer migrate generate change_{name}");
+        let help = match known.map(|shape| old.keeps_rows_as(shape)) {
+            Some(true) => format!("run `{command}`"),
+            Some(false) => format!("run `{command} --reindex`"),
+            None => format!("run `{command}`, which says if it needs `--reindex`"),
+        };
         self.compare(field, known, &old.shape, Against::Lock, &help);
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use supra_indexer_testkit::supra::{Fault, Node};
+use supra_indexer_testkit::supra::{Fault, Node, Version};
 
 use crate::support::{Db, Swaps, index, indexer, wait_until};
 
@@ -137,4 +137,47 @@ fn a_reply_without_end_is_refused() {
     });
     index(&node, &db, "").exited(1, &["`swap` stopped", "over 64 MiB"]);
     assert_eq!((db.checkpoint("swap"), db.checkpoint("deposit")), (Some(-1), Some(9)));
+}
+
+#[test]
+fn a_node_that_asks_for_a_long_wait_or_goes_silent_holds_nothing_up() {
+    for fault in [Fault::RetryAfter(600), Fault::Hang] {
+        let (swaps, db) = (Swaps::new(20_000, |n| n / 250), Db::sqlite());
+        let (nodes, flags) = two_nodes(&swaps);
+        nodes[0].set(|node| node.latency = Duration::from_millis(10));
+        let mut count = 0;
+        nodes[1].set(|node| {
+            node.fail_requests(move |_| {
+                count += 1;
+                (count > 15).then_some(fault)
+            });
+        });
+        index(&nodes[0], &db, &flags).succeeded();
+        assert!(nodes[1].request_count() > 15);
+        swaps.check(&db);
+    }
+}
+
+#[test]
+fn the_earliest_block_is_not_settled_while_a_node_is_unheard() {
+    let (swaps, db) = (Swaps::new(100, |n| n), Db::sqlite());
+    let (nodes, flags) = two_nodes(&swaps);
+    nodes[0].set(|node| node.oldest_block = 50);
+    nodes[1].set(|node| node.fail_requests(|_| Some(Fault::Status(503))));
+    index(&nodes[0], &db, &flags).exited(1, &["may keep blocks before 50", "--first-block"]);
+}
+
+#[test]
+fn a_dropped_cursor_header_cannot_cut_a_block_short() {
+    for (events, is_served) in [(150, false), (100, true)] {
+        let (swaps, db) = (Swaps::new(events, |_| 1), Db::sqlite());
+        let node = Node::start(&swaps.chain);
+        node.set(|node| {
+            node.version = Version::V12;
+            node.fail_requests(move |_| (!is_served).then_some(Fault::NoCursor));
+        });
+        let finished = index(&node, &db, "--events swap");
+        assert_eq!(finished.output.contains("`x-supra-cursor` header is missing"), !is_served);
+        swaps.check_through(&db, is_served.into());
+    }
 }

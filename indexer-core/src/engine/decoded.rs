@@ -94,7 +94,7 @@ impl Decoded {
         self.rows.store(connection, blocks.clone(), self.rows_of(&blocks))
     }
 
-    /// Tries each row with those before it, since a row may be rejected for being another's twin.
+    /// Tries rows with those before them, since a row may be rejected for being another's twin.
     fn set_aside_rejected(
         &mut self,
         connection: &mut Connection<'_>,
@@ -104,18 +104,22 @@ impl Decoded {
         // If it rejects even no rows at all, then the fault is not in the rows.
         self.rehearse(connection, blocks, start..start)?;
         let mut accepted = start;
+        // The run of rows to try next doubles while they are accepted.
+        let mut run = 1;
         while accepted < self.rows_of(blocks).end {
-            match self.rehearse(connection, blocks, start..accepted + 1) {
-                Ok(()) => accepted += 1,
-                Err(reason) if reason.is_rejection() => {
+            let end = self.rows_of(blocks).end.min(accepted + run);
+            match self.rehearse(connection, blocks, start..end) {
+                Ok(()) => (accepted, run) = (end, run * 2),
+                Err(error) if !error.is_rejection() => return Err(error),
+                Err(_) if end > accepted + 1 => run = (end - accepted) / 2,
+                Err(reason) => {
                     self.errors.push(IngestionError::new(
                         self.name,
                         &self.events[accepted],
                         reason,
                     ));
-                    self.remove(accepted..accepted + 1);
+                    self.remove(accepted..end);
                 }
-                Err(error) => return Err(error),
             }
         }
         Ok(())

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 
 use super::source::{Batch, Block, Source, Stream};
-use crate::net::Backoff;
+use crate::net::{Backoff, Fault};
 
 /// How long a server may take to accept a subscription.
 const SUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -92,10 +92,15 @@ pub(super) async fn follow<S: Source>(
     let mut has_warned = false;
     for place in (0..source.stream_count()).cycle() {
         let began = Instant::now();
-        let mut blocks = 0;
+        let (mut blocks, mut asked_wait) = (0, Duration::ZERO);
         let reason = match timeout(SUBSCRIBE_TIMEOUT, source.subscribe(place, &chain_id)).await {
             Ok(Ok(stream)) => read(&*source, stream, &window, &mut blocks).await,
-            Ok(Err(reason)) => reason,
+            Ok(Err(fault)) => {
+                if let Fault::Throttled { wait: Some(wait) } = fault {
+                    asked_wait = wait;
+                }
+                fault.to_string()
+            }
             Err(_) => "no answer to the subscription".to_owned(),
         };
         window.send_if_modified(|window| std::mem::take(&mut window.is_flowing));
@@ -108,7 +113,7 @@ pub(super) async fn follow<S: Source>(
         if !std::mem::replace(&mut has_warned, true) {
             tracing::warn!("no stream ({reason}); polling until there is one");
         }
-        backoff.wait().await;
+        tokio::time::sleep(backoff.delay().max(asked_wait)).await;
     }
 }
 

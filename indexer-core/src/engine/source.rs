@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::net::{Lane, Node, Nodes};
+use crate::net::{Fault, Lane, Node, Nodes};
 use crate::{Error, RawEvent};
 
 /// The highest block that is accepted. It leaves a `bigint` room for one more.
@@ -33,12 +33,12 @@ pub(crate) trait Source: Send + Sync + 'static {
     /// How many places there are to stream from.
     fn stream_count(&self) -> usize;
 
-    /// Asks one of those places for each new block. The error says why not.
+    /// Asks one of those places for each new block.
     fn subscribe(
         &self,
         place: usize,
         chain_id: &str,
-    ) -> impl Future<Output = Result<Self::Stream, String>> + Send;
+    ) -> impl Future<Output = Result<Self::Stream, Fault>> + Send;
 }
 
 /// Plans and sends the requests for one collector, in bounded memory.

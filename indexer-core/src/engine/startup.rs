@@ -126,18 +126,29 @@ impl Startup {
         }
 
         let has_progress = |stored: &&Checkpoint| stored.block_height >= stored.first_block;
-        let (first_block, block_height) =
-            match (stored.filter(has_progress), stored, self.first_block) {
-                (Some(stored), _, first_block) => {
-                    check_same_start(stored, first_block)?;
-                    (stored.first_block, stored.block_height)
-                }
-                (None, _, FirstBlock::Height(first)) => starting_at(first),
-                // Its table was emptied, or nothing has been committed yet. It starts where it did.
-                (None, Some(stored), _) => (stored.first_block, stored.block_height),
-                (None, None, FirstBlock::Earliest) => starting_at(oldest),
-                (None, None, FirstBlock::Latest) => starting_at(tip),
-            };
+        let (first_block, block_height) = match (
+            stored.filter(has_progress),
+            stored,
+            self.first_block,
+        ) {
+            (Some(stored), _, first_block) => {
+                check_same_start(stored, first_block)?;
+                (stored.first_block, stored.block_height)
+            }
+            (None, _, FirstBlock::Height(first)) => starting_at(first),
+            // Its table was emptied, or nothing has been committed yet. It starts where it did.
+            (None, Some(stored), _) => (stored.first_block, stored.block_height),
+            (None, None, FirstBlock::Earliest) if oldest > 0 && !self.chain.is_oldest_certain => {
+                return Err(Error::new(
+                    format!(
+                        "where `{name}` begins is in doubt: a node that has not answered may keep blocks before {oldest}"
+                    ),
+                    "start again once every `--rpc-url` answers, or give `--first-block`",
+                ));
+            }
+            (None, None, FirstBlock::Earliest) => starting_at(oldest),
+            (None, None, FirstBlock::Latest) => starting_at(tip),
+        };
         let checkpoint = Checkpoint {
             name: name.to_owned(),
             block_height,

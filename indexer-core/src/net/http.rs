@@ -24,6 +24,9 @@ const REPLY_TIMEOUT: Duration = Duration::from_secs(120);
 /// Supra nodes close idle connections after 5 s, and a request sent just then is lost.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
+/// A node that asks for a longer wait is asked again after this.
+const LONGEST_WAIT: Duration = Duration::from_secs(600);
+
 #[derive(Clone)]
 pub(crate) struct Http {
     client: Client,
@@ -83,6 +86,8 @@ impl Http {
         let mut client = Client::builder()
             .user_agent(concat!("supra-indexer/", env!("CARGO_PKG_VERSION")))
             .default_headers(headers.clone())
+            // Another crate may turn HTTP/2 on, and that cannot upgrade to a WebSocket.
+            .http1_only()
             // Following one would take the user's keys to another host.
             .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
@@ -169,6 +174,7 @@ impl Http {
         let body: ErrorBody = serde_json::from_slice(&reply.body).unwrap_or_default();
         let in_body = body.retry_after_seconds.and_then(|s| Duration::try_from_secs_f64(s).ok());
         let wait = in_body.max(reply.header(RETRY_AFTER.as_str()).and_then(parse_retry_after));
+        let wait = wait.map(|wait| wait.min(LONGEST_WAIT));
         let message = body.message.unwrap_or_default();
         let reason =
             format!("HTTP {} {}", reply.status, self.quote(&message)).trim_end().to_owned();
@@ -255,7 +261,7 @@ mod tests {
         assert_eq!(wait(Some("7".into()), "<html>"), Some(7));
         assert_eq!(wait(None, r#"{"retry_after_seconds":3}"#), Some(3));
         assert_eq!(wait(Some("-1".into()), r#"{"retry_after_seconds":1e300}"#), None);
-        let date = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
-        assert_eq!(wait(Some(date), "").map(|seconds| seconds.div_ceil(600)), Some(6));
+        let date = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(500));
+        assert_eq!(wait(Some(date), "").map(|seconds| seconds.div_ceil(100)), Some(5));
     }
 }

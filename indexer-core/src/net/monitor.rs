@@ -18,7 +18,9 @@ const WAIT_FOR_OTHERS: Duration = Duration::from_secs(3);
 /// The tip is checked this often even if nobody waits for it, to notice a stream that lags.
 const IDLE_POLL: Duration = Duration::from_secs(30);
 /// Shorter than for other requests, so that the end of an outage is soon noticed.
-const TIP_TIMEOUT: Duration = Duration::from_secs(3);
+const TIP_TIMEOUT: Duration = Duration::from_secs(2);
+/// A node that is failing is asked at least this often.
+const FAILING_POLL: Duration = Duration::from_secs(1);
 
 /// Twenty times the fastest known network. A block this far below the tip is surely old enough.
 const BLOCKS_PER_SECOND_OF_LAG: f64 = 100.0;
@@ -112,30 +114,46 @@ impl<N: Node> Monitor<N> {
     /// Returns if the node turns out to be on another chain.
     async fn follow_tip(&self) {
         let mut observed_at = Instant::now();
-        let mut timeouts = 0;
         loop {
-            sleep(self.poll_interval).await;
+            let is_failing = self.read(|health| health.trouble.is_some());
+            let longest = if is_failing { FAILING_POLL } else { Duration::MAX };
+            sleep(self.poll_interval.min(longest)).await;
             let is_wanted = timeout(IDLE_POLL, self.wanted()).await.is_ok();
             let ours = self.nodes.chain_id.get();
             if ours.is_some() && self.read(|health| health.chain_id.as_ref() != ours) {
                 return;
             }
-            let lane = if is_wanted { Lane::Tip } else { Lane::Backfill };
-            // The limit widens, so that a node that is merely slow still gets through.
-            let limit = if timeouts % 4 == 3 { TIP_TIMEOUT * 3 } else { TIP_TIMEOUT };
-            let request =
-                async { timeout(limit, self.node().tip()).await.unwrap_or(Err(Fault::TimedOut)) };
-            match self.nodes.attempt(self.id, lane, request).await {
-                Ok(tip) => {
-                    if std::mem::take(&mut timeouts) > 0 {
-                        self.nodes.members[self.id.0].revived.notify_waiters();
-                    }
-                    let is_first_in_a_while = observed_at.elapsed() > IDLE_POLL / 3;
-                    self.update(|health| self.observe(health, tip, is_first_in_a_while));
-                    observed_at = Instant::now();
-                }
-                Err(fault) => timeouts += u32::from(fault == Fault::TimedOut),
+            if let Ok(tip) =
+                self.ask_for_tip(if is_wanted { Lane::Tip } else { Lane::Backfill }).await
+            {
+                let is_first_in_a_while = observed_at.elapsed() > IDLE_POLL / 3;
+                self.update(|health| self.observe(health, tip, is_first_in_a_while));
+                observed_at = Instant::now();
             }
+        }
+    }
+
+    /// A request that goes unanswered may have been swallowed by an outage that is over, or the
+    /// node may be slow. So it is left to run, and short-lived ones are sent beside it.
+    async fn ask_for_tip(&self, lane: Lane) -> Result<u64, Fault> {
+        let again = async {
+            sleep(TIP_TIMEOUT).await;
+            loop {
+                let request = async {
+                    timeout(TIP_TIMEOUT, self.node().tip()).await.unwrap_or(Err(Fault::TimedOut))
+                };
+                match self.nodes.attempt(self.id, Lane::Tip, request).await {
+                    Err(Fault::TimedOut) => {}
+                    outcome => {
+                        return outcome
+                            .inspect(|_| self.nodes.members[self.id.0].revived.notify_waiters());
+                    }
+                }
+            }
+        };
+        tokio::select! {
+            outcome = self.nodes.attempt(self.id, lane, self.node().tip()) => outcome,
+            outcome = again => outcome,
         }
     }
 

@@ -14,6 +14,8 @@ use crate::Error;
 
 /// A request that is tied to a node moves to another after failing this often.
 const TRIES_BEFORE_MOVING: u32 = 3;
+/// A request is given up after this many refusals in a row for each node, which takes seconds.
+const REFUSALS_PER_NODE: usize = 6;
 const WARNING_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +64,8 @@ pub(super) struct Health {
     /// The newest block that every replica behind its URL has had time to get.
     pub settled: Option<u64>,
     pub trouble: Option<Trouble>,
+    /// The end of the wait that it asked for.
+    paused_until: Option<Instant>,
     warned_at: Option<Instant>,
     has_warned_of_trouble: bool,
 }
@@ -153,7 +157,7 @@ impl<N: Node> Nodes<N> {
         F: Future<Output = Result<T, Fault>>,
     {
         let mut backoff = Backoff::new();
-        let mut failures = 0;
+        let (mut failures, mut refusals) = (0, 0);
         loop {
             let (id, settled) = self.choose(route).await?;
             let member = &self.members[id.0];
@@ -163,26 +167,37 @@ impl<N: Node> Nodes<N> {
                     Err(fault) => fault,
                 },
                 () = member.revived.notified() => continue,
+                () = self.outclassed(id, route), if self.members.len() > 1 => match route.tied_to {
+                    Some(_) => return Err(Interruption::Untied),
+                    None => continue,
+                },
             };
             failures += 1;
-            let may_move = failures >= TRIES_BEFORE_MOVING && self.members.len() > 1;
+            refusals = if matches!(fault, Fault::Refused(_)) { refusals + 1 } else { 0 };
+            let may_move =
+                refusals > 0 || (failures >= TRIES_BEFORE_MOVING && self.members.len() > 1);
             match fault {
-                Fault::Refused(_) if route.tied_to.is_some() => return Err(Interruption::Untied),
-                Fault::Refused(reason)
-                    if failures >= TRIES_BEFORE_MOVING.max(self.members.len() as u32) =>
-                {
-                    let problem = format!("{} refuses the request: {reason}", member.node.name());
-                    return Err(Interruption::Fatal(Error::new(
-                        problem,
-                        "check the event's type and `--rpc-url`",
-                    )));
-                }
                 _ if route.tied_to.is_some() && may_move => return Err(Interruption::Untied),
+                Fault::Refused(reason) if refusals >= REFUSALS_PER_NODE * self.members.len() => {
+                    let problem = format!("{} refuses the request: {reason}", member.node.name());
+                    let help = "check the event's type and `--rpc-url`";
+                    return Err(Interruption::Fatal(Error::new(problem, help)));
+                }
                 // The limiter does the waiting.
                 Fault::Throttled { .. } => {}
                 _ => backoff.wait().await,
             }
         }
+    }
+
+    /// Returns once the node `id` is paused or silent, and another that is not could take `route`.
+    async fn outclassed(&self, id: NodeId, route: &Route) {
+        let anywhere = Route { tied_to: None, ..route.clone() };
+        let is_outclassed = |all: &Vec<Health>| {
+            (all[id.0].is_paused() || all[id.0].is_silent())
+                && matches!(self.best(all, &anywhere), Ok(Some((other, _))) if !all[other.0].is_paused())
+        };
+        drop(self.health.subscribe().wait_for(is_outclassed).await);
     }
 
     /// Sends `request` once, and notes what its outcome says of the node.
@@ -230,7 +245,10 @@ impl<N: Node> Nodes<N> {
         let (first, last) = route.blocks.clone().map(RangeInclusive::into_inner).unzip();
         let keeps = |health: &Health| first.is_none_or(|first| health.oldest <= first);
         let able = self.ours(all).filter(|(id, health)| {
-            keeps(health) && health.settled >= first && route.tied_to.is_none_or(|tied| tied == *id)
+            keeps(health)
+                && !health.is_silent()
+                && health.settled >= first
+                && route.tied_to.is_none_or(|tied| tied == *id)
         });
         let now = Instant::now();
         let ranked = able.map(|(id, health)| {
@@ -238,7 +256,11 @@ impl<N: Node> Nodes<N> {
                 health.trouble.as_ref().is_some_and(|trouble| now < trouble.avoid_until);
             // The noise spreads requests that come one at a time.
             let pressure = self.members[id.0].limiter.pressure() + fastrand::f64() / 1e3;
-            ((is_avoided, health.settled < last, (pressure * 1e6) as u64), id, health)
+            (
+                (health.is_paused(), is_avoided, health.settled < last, (pressure * 1e6) as u64),
+                id,
+                health,
+            )
         });
         if let Some((_, id, health)) = ranked.min_by_key(|(rank, ..)| *rank) {
             return Ok(Some((id, health.settled.unwrap_or(0))));
@@ -265,6 +287,15 @@ impl<N: Node> Nodes<N> {
 }
 
 impl Health {
+    fn is_paused(&self) -> bool {
+        self.paused_until.is_some_and(|until| Instant::now() < until)
+    }
+
+    /// A silent node would only swallow requests, so its monitor alone asks until it answers.
+    fn is_silent(&self) -> bool {
+        self.trouble.as_ref().is_some_and(|trouble| trouble.fault == Fault::TimedOut)
+    }
+
     /// Returns whether anything changed that others wait for, as does `failed`.
     fn succeeded(&mut self, name: &str) -> bool {
         if std::mem::take(&mut self.has_warned_of_trouble) {
@@ -282,6 +313,7 @@ impl Health {
                 return true;
             }
             Fault::OtherChain(chain_id) => self.chain_id = Some(chain_id.clone()),
+            Fault::Throttled { wait: Some(wait) } => self.paused_until = Some(now + *wait),
             _ => {}
         }
         let trouble = self.trouble.get_or_insert_with(|| Trouble {
@@ -293,10 +325,7 @@ impl Health {
         });
         trouble.fault = fault.clone();
         trouble.failures += 1;
-        trouble.avoid_until = match fault {
-            Fault::Throttled { wait: Some(wait) } => now + (*wait).min(WARNING_INTERVAL),
-            _ => now + trouble.backoff.delay() * 2,
-        };
+        trouble.avoid_until = now + trouble.backoff.delay() * 2;
         if self.warned_at.is_none_or(|at| now >= at + WARNING_INTERVAL) {
             tracing::warn!("{name}: {fault}; trying again");
             (self.warned_at, self.has_warned_of_trouble) = (Some(now), true);

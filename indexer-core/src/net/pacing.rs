@@ -15,7 +15,6 @@ const FIRST_WINDOW: f64 = 4.0;
 
 /// How long to stop after a 429 that does not say.
 const DEFAULT_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 
 /// The accepted rate is measured over this long.
 const SAMPLE: Duration = Duration::from_secs(2);
@@ -143,7 +142,7 @@ impl Pacing {
     }
 
     pub fn throttled(&mut self, started: Instant, wait: Option<Duration>, now: Instant) {
-        let pause = wait.unwrap_or_default().clamp(DEFAULT_PAUSE, LONGEST_PAUSE);
+        let pause = wait.unwrap_or_default().max(DEFAULT_PAUSE);
         self.next_start = self.next_start.max(now + pause);
         if !self.is_news(started) {
             return;
@@ -153,7 +152,7 @@ impl Pacing {
         if earlier.is_some() && self.replies.is_empty() {
             // The same allowance is still spent, which says nothing new of the rate.
             let since_cut = self.last_cut.map_or(pause, |cut| now.duration_since(cut));
-            self.next_start = self.next_start.max(now + (2 * since_cut).min(SAMPLE / 2));
+            self.next_start = self.next_start.max(now + (3 * since_cut).min(SAMPLE / 2));
             self.pace = earlier.map(|pace| Pace { since: self.next_start, ..pace });
             return;
         }

@@ -145,8 +145,24 @@ impl Rpc for Client {
         if oldest > query.heights.start {
             return Err(Fault::Pruned { oldest });
         }
-        page::read(self.http.json(&reply)?, reply.header("x-supra-cursor"), event, query)
-            .map_err(|reason| self.malformed(&reason))
+        let page =
+            page::read(self.http.json(&reply)?, reply.header("x-supra-cursor"), event, query)
+                .map_err(|reason| self.malformed(&reason))?;
+
+        // One block that fills a page may go on, and only a cursor can tell. A page of one must have it.
+        let fills_page = page
+            .events
+            .get(PAGE_EVENTS - 1)
+            .is_some_and(|last| last.block_height == page.query.heights.start);
+        if fills_page && page.next_cursor.is_none() && page.query.cursor.is_none() {
+            let (probe, _) = self.get_events(&event.to_string(), &page.query, 1).await?;
+            if probe.header("x-supra-cursor").is_none() {
+                return Err(Fault::Refused(
+                    "the `x-supra-cursor` header is missing; a proxy may drop it".to_owned(),
+                ));
+            }
+        }
+        Ok(page)
     }
 
     async fn module(&self, id: &ModuleId) -> Result<ModuleReply, Fault> {

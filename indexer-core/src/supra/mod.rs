@@ -22,8 +22,8 @@ use stream::BlockStream;
 use crate::config::{NodeSettings, Settings};
 use crate::engine::source::Source;
 use crate::engine::{Job, Registration};
-use crate::net::Nodes;
 use crate::net::http::Http;
+use crate::net::{Fault, Nodes};
 use crate::{Error, Network};
 
 pub(crate) struct Supra<R = Client> {
@@ -32,7 +32,7 @@ pub(crate) struct Supra<R = Client> {
     jobs: Vec<Job>,
     /// The event of each job.
     events: Arc<[StructType]>,
-    budget: Budget,
+    budget: Arc<Budget>,
     streams: Vec<Http>,
 }
 
@@ -97,7 +97,7 @@ impl<R: Rpc> Source for Supra<R> {
         self.streams.len()
     }
 
-    async fn subscribe(&self, place: usize, chain_id: &str) -> Result<BlockStream, String> {
+    async fn subscribe(&self, place: usize, chain_id: &str) -> Result<BlockStream, Fault> {
         BlockStream::subscribe(self.streams[place].clone(), chain_id, Arc::clone(&self.events))
             .await
     }

@@ -19,21 +19,20 @@ const MIN_BUDGET_BYTES: usize = 4 << 20;
 const MAX_BLOCK_BYTES: usize = 512 << 20;
 
 /// The memory for pages that wait their turn. The readers that are at work have equal shares.
-#[derive(Clone)]
 pub(super) struct Budget {
     bytes: usize,
-    /// Each reader at work holds a clone of the inner `Arc`.
-    workers: Arc<Arc<()>>,
+    /// Each reader at work holds a clone.
+    workers: Arc<()>,
 }
 
 impl Budget {
-    pub fn new(max_in_flight: usize) -> Self {
+    pub fn new(max_in_flight: usize) -> Arc<Self> {
         let bytes = (max_in_flight * BYTES_PER_REQUEST_IN_FLIGHT).max(MIN_BUDGET_BYTES);
-        Self { bytes, workers: Arc::default() }
+        Arc::new(Self { bytes, workers: Arc::default() })
     }
 
     fn share(&self) -> usize {
-        self.bytes / (Arc::strong_count(&*self.workers) - 1).max(1)
+        self.bytes / (Arc::strong_count(&self.workers) - 1).max(1)
     }
 }
 
@@ -45,14 +44,19 @@ pub(crate) struct EventReader<R> {
     plan: Plan,
     /// Tasks, so that they give back their slots even while a slow database keeps us from polling.
     requests: JoinSet<Outcome>,
-    budget: Budget,
+    budget: Arc<Budget>,
     at_work: Option<Arc<()>>,
     /// Slows down a node that hands out cursors and then refuses them.
     restarts: Backoff,
 }
 
 impl<R: Rpc> EventReader<R> {
-    pub(super) fn new(nodes: Arc<Nodes<R>>, event: StructType, first: u64, budget: Budget) -> Self {
+    pub(super) fn new(
+        nodes: Arc<Nodes<R>>,
+        event: StructType,
+        first: u64,
+        budget: Arc<Budget>,
+    ) -> Self {
         let (plan, requests) = (Plan::new(first), JoinSet::new());
         Self {
             nodes,
@@ -93,7 +97,7 @@ impl<R: Rpc> EventReader<R> {
 impl<R: Rpc> Reader for EventReader<R> {
     async fn next(&mut self, last: u64, lane: Lane) -> Result<Batch, Error> {
         self.plan.extend(last);
-        self.at_work.get_or_insert_with(|| Arc::clone(&*self.budget.workers));
+        self.at_work.get_or_insert_with(|| Arc::clone(&self.budget.workers));
         loop {
             let batch = self.plan.take_batch();
             self.send_requests(lane);

@@ -11,6 +11,7 @@ use super::client::Client;
 use crate::Error;
 use crate::config::NodeSettings;
 use crate::engine::source::{Block, Stream};
+use crate::net::Fault;
 use crate::net::http::Http;
 use crate::net::websocket::{self, WebSocket};
 
@@ -61,9 +62,8 @@ impl BlockStream {
         http: Http,
         chain_id: &str,
         events: Arc<[StructType]>,
-    ) -> Result<Self, String> {
-        let socket = WebSocket::open(&http, SUBSCRIBE).await;
-        let socket = socket.map_err(|reason| format!("{}: {reason}", http.name()))?;
+    ) -> Result<Self, Fault> {
+        let socket = WebSocket::open(&http, SUBSCRIBE).await?;
         Ok(Self { socket, http, chain_id: chain_id.to_owned(), events })
     }
 

@@ -70,7 +70,11 @@ pub(crate) fn expand(input: &DeriveInput, errors: &mut Errors) -> TokenStream {
         row: format_ident!("{}Row", event.ident.unraw()),
         columns: columns(&event, locked),
     };
-    let (table, row, traits) = (table::expand(&output), row::expand(&output), output.traits(input));
+    // Nothing can be generated for a generic struct without further errors.
+    if !input.generics.params.is_empty() {
+        return checks;
+    }
+    let (table, row, traits) = (table::expand(&output), row::expand(&output), output.traits());
     quote!(#checks #table #row #traits)
 }
 
@@ -124,7 +128,7 @@ fn identifier(name: &str) -> Ident {
 
 impl Output<'_> {
     /// The three traits that the engine runs through, and `Event`, which ties them together.
-    fn traits(&self, input: &DeriveInput) -> TokenStream {
+    fn traits(&self) -> TokenStream {
         let Self { event, module, row, .. } = self;
         let (private, name, table) = (private(), &event.ident, &event.table.text);
         let event_type =
@@ -132,19 +136,18 @@ impl Output<'_> {
         let [raw, connection, blocks, rows, spec] =
             ["event", "connection", "blocks", "rows", "TABLE"].map(local);
         let (table_spec, extract) = (self.table_spec(), self.extract(&raw, &spec));
-        let (impl_generics, type_generics, where_clause) = input.generics.split_for_impl();
         quote! {
             const _: () = {
                 const #spec: &#private::TableSpec = &#table_spec;
 
                 #[automatically_derived]
-                impl #impl_generics ::supra_indexer::Event for #name #type_generics #where_clause {
+                impl ::supra_indexer::Event for #name {
                     type Row = #row;
                     type Table = #module::table;
                 }
 
                 #[automatically_derived]
-                impl #impl_generics ::supra_indexer::ExtractEventData<#row> for #name #type_generics #where_clause {
+                impl ::supra_indexer::ExtractEventData<#row> for #name {
                     const EVENT_TYPE: &'static ::core::primitive::str = #event_type;
 
                     fn extract(#raw: &::supra_indexer::RawEvent) -> ::core::result::Result<#row, ::supra_indexer::DecodeError> {

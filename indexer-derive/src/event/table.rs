@@ -6,9 +6,9 @@ use supra_indexer_model::table::ColumnType;
 
 use super::{Column, Output};
 
-/// Names that Diesel's `table!` uses for items or variables of its own.
-const TAKEN_BY_DIESEL: [&str; 10] =
-    ["table", "columns", "dsl", "star", "all_columns", "diesel", "q", "other", "state", "f"];
+/// Names that Diesel's `table!` uses for items, variables or types of its own.
+const TAKEN_BY_DIESEL: &[&str] =
+    &["table", "columns", "dsl", "star", "all_columns", "diesel", "q", "bool", "str"];
 
 pub(super) fn expand(output: &Output<'_>) -> TokenStream {
     let (module, table) = (&output.module, &output.event.table.text);

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+type FaultScript = dyn FnMut(&Request) -> Option<Fault> + Send;
+
 /// How a node behaves. Change it at any time with [`Node::set`](super::Node::set).
 #[non_exhaustive]
 pub struct Behaviour {
@@ -26,7 +28,7 @@ pub struct Behaviour {
     pub streams: bool,
     /// The path under which it is served, such as `/secret-key`.
     pub path_prefix: String,
-    pub(super) faults: Box<dyn FnMut(&Request) -> Option<Fault> + Send>,
+    pub(super) faults: Box<FaultScript>,
     pub(super) stream_faults: Box<dyn FnMut(u64) -> Option<StreamFault> + Send>,
 }
 
@@ -131,6 +133,8 @@ pub enum Fault {
     Html,
     /// 200 with a body that has no end.
     EndlessBody,
+    /// Answers without the cursor header, as a careless proxy would.
+    NoCursor,
     /// Keeps the connection open, and never replies.
     Hang,
     /// Answers as usual, this much later.

@@ -165,6 +165,11 @@ impl Shared {
                 Reply::error(429, "Too Many Requests").with("retry-after", seconds)
             }
             Some(Fault::EmptyBody) => Reply { body: String::new(), ..answer() },
+            Some(Fault::NoCursor) => {
+                let mut reply = answer();
+                reply.headers.retain(|(name, _)| *name != "x-supra-cursor");
+                reply
+            }
             Some(Fault::Html) => Reply::ok("<html><body>Welcome</body></html>".to_owned()),
             Some(Fault::Reset) => return Err(io::ErrorKind::ConnectionReset.into()),
             Some(Fault::Hang) => std::future::pending().await,
