@@ -22,6 +22,7 @@ macro_rules! on_both_databases {
 mod bad_events;
 mod compile_errors;
 mod embedding;
+mod examples;
 mod failover;
 mod generate;
 mod migration_sequences;

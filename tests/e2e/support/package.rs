@@ -58,6 +58,16 @@ impl Package {
         this
     }
 
+    /// A copy, called `name`, of the package in a `folder` of the checkout.
+    pub fn copy_of(folder: &str, name: &str) -> Self {
+        let (this, original) = (Self::planned(name), checkout().join(folder));
+        files_in(&original).iter().for_each(|(path, text)| this.write(path, text));
+        let old_name = original.file_name().unwrap().display();
+        this.edit("Cargo.toml", &format!("name = \"{old_name}\""), &format!("name = \"{name}\""));
+        this.edit("Cargo.toml", "../..", &checkout().display().to_string());
+        this
+    }
+
     /// Runs `supra-indexer new` for this package.
     pub fn scaffold(&self, arguments: &str) -> Finished {
         cli(self.root.parent().unwrap(), &format!("new {} {arguments}", self.root.display()))
@@ -84,20 +94,9 @@ impl Package {
         self.write(path, &text.replace(from, to));
     }
 
-    /// Every file, by its path from the root.
+    /// Every text file, by its path from the root.
     pub fn files(&self) -> BTreeMap<String, String> {
-        let (mut files, mut folders) = (BTreeMap::new(), vec![self.root.clone()]);
-        while let Some(folder) = folders.pop() {
-            for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-                let name = path.strip_prefix(&self.root).unwrap().display().to_string();
-                if path.is_dir() {
-                    folders.push(path)
-                } else {
-                    drop(files.insert(name.clone(), self.read(&name)))
-                }
-            }
-        }
-        files
+        files_in(&self.root)
     }
 
     /// The text of each `up.sql` or `down.sql` for the kind of database that `db` is, oldest first.
@@ -136,4 +135,18 @@ impl Package {
         )
         .finish()
     }
+}
+
+fn files_in(root: &Path) -> BTreeMap<String, String> {
+    let (mut files, mut folders) = (BTreeMap::new(), vec![root.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() {
+                folders.push(path);
+            } else if let Ok(text) = fs::read_to_string(&path) {
+                files.insert(path.strip_prefix(root).unwrap().display().to_string(), text);
+            }
+        }
+    }
+    files
 }
