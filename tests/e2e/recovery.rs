@@ -127,6 +127,16 @@ fn a_failing_table_holds_up_no_other(db: &Db) {
     swaps.check(db);
 }
 
+fn pages_when_at_rest(pages: impl Fn() -> usize) -> usize {
+    wait_until("it reads ahead", || pages() > 50);
+    wait_until("it stops reading ahead", || {
+        let before = pages();
+        thread::sleep(Duration::from_secs(1));
+        pages() == before
+    });
+    pages()
+}
+
 #[test]
 fn a_stuck_range_stops_the_checkpoint_and_then_the_requests() {
     let (swaps, db) = (Swaps::new(1_000_000, |n| n), Db::sqlite());
@@ -143,14 +153,23 @@ fn a_stuck_range_stops_the_checkpoint_and_then_the_requests() {
             .filter(|request| request.is_for_events() && !is_first(request))
             .count()
     };
-    wait_until("it reads ahead", || pages() > 50);
-    wait_until("it stops reading ahead", || {
-        let before = pages();
-        thread::sleep(Duration::from_secs(1));
-        pages() == before
-    });
-    assert!(pages() < 300, "{} of 10,000 pages are in memory", pages());
+    let pages = pages_when_at_rest(pages);
+    assert!(pages < 300, "{pages} of 10,000 pages are in memory");
     assert_eq!(db.checkpoint("swap"), Some(-1));
+}
+
+#[test]
+fn a_stuck_database_stops_the_requests() {
+    let (swaps, db) = (Swaps::to_come(1_000_000, |n| n + 1), Db::postgres());
+    let node = Node::start(&swaps.chain);
+    let _running = indexer(&node.url(), &db, "--events swap --max-in-flight 8 --no-streaming");
+    db.wait_for("swap", 0);
+    db.execute("ALTER TABLE swap RENAME TO away");
+    swaps.chain.grow_to(1_000_000);
+    let pages = pages_when_at_rest(|| {
+        node.requests().iter().filter(|request| request.is_for_events()).count()
+    });
+    assert!(pages < 400, "{pages} of 10,000 pages are in memory");
 }
 
 #[test]

@@ -165,7 +165,7 @@ impl Http {
         serde_json::from_slice(&reply.body).map_err(|error| {
             let reason =
                 format!("its reply is not the JSON expected: {}", self.quote(&error.to_string()));
-            if error.is_eof() { Fault::Busy(reason) } else { Fault::Unusable(reason) }
+            Fault::Garbled(reason)
         })
     }
 
@@ -195,11 +195,7 @@ impl Http {
             return Fault::TimedOut;
         }
         let reason = self.quote(&root_cause(error));
-        if error.is_body() || error.is_decode() {
-            Fault::Busy(reason)
-        } else {
-            Fault::Unusable(reason)
-        }
+        if error.is_connect() { Fault::Unusable(reason) } else { Fault::Garbled(reason) }
     }
 
     /// Text from the node or the network, made safe to print.

@@ -25,8 +25,8 @@ pub(crate) trait Node: Send + Sync + 'static {
     /// The height of its newest final block.
     fn tip(&self) -> impl Future<Output = Result<u64, Fault>> + Send;
 
-    /// The height of the oldest block that it keeps, given one that it has.
-    fn oldest(&self, tip: u64) -> impl Future<Output = Result<u64, Fault>> + Send;
+    /// The height of the oldest block that it keeps.
+    fn oldest(&self) -> impl Future<Output = Result<u64, Fault>> + Send;
 }
 
 /// Why one request failed. Any text in it is free of secrets and fit to print.
@@ -35,7 +35,10 @@ pub(crate) enum Fault {
     /// The node is there, but could not answer this time.
     #[error("{0}")]
     Busy(String),
-    /// Nothing answered, or what did is no node that we can use. A wrong URL looks like this.
+    /// The connection broke, or what came is not from a node. A fault or a wrong URL may do this.
+    #[error("{0}")]
+    Garbled(String),
+    /// Nothing is there, or it will not serve us. A wrong URL looks like this.
     #[error("{0}")]
     Unusable(String),
     #[error("no reply in time")]

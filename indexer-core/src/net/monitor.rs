@@ -10,8 +10,9 @@ use super::nodes::Health;
 use super::{Backoff, Fault, Lane, Node, NodeId, Nodes};
 use crate::Error;
 
-/// A URL that gives nothing useful for this long at start-up is taken to be wrong.
-const START_UP_PATIENCE: Duration = Duration::from_secs(10);
+/// At start-up, a URL is taken to be wrong once it has been unusable, or garbled, for this long.
+const PATIENCE_IF_UNUSABLE: Duration = Duration::from_secs(5);
+const PATIENCE_IF_GARBLED: Duration = Duration::from_secs(20);
 /// How long the start waits for the other nodes once one has answered.
 const WAIT_FOR_OTHERS: Duration = Duration::from_secs(3);
 
@@ -42,9 +43,12 @@ impl<N: Node> Nodes<N> {
         let mut changes = self.health.subscribe();
         let is_known = |health: &Health| health.chain_id.is_some();
         let is_hopeless = |health: &Health| {
-            health.trouble.as_ref().is_some_and(|trouble| {
-                matches!(trouble.fault, Fault::Unusable(_) | Fault::Refused(_) | Fault::TimedOut)
-                    && trouble.since.elapsed() >= START_UP_PATIENCE
+            health.trouble.as_ref().is_some_and(|trouble| match trouble.fault {
+                Fault::Unusable(_) | Fault::Refused(_) | Fault::TimedOut => {
+                    trouble.since.elapsed() >= PATIENCE_IF_UNUSABLE
+                }
+                Fault::Garbled(_) => trouble.since.elapsed() >= PATIENCE_IF_GARBLED,
+                _ => false,
             })
         };
         drop(changes.wait_for(|all| all.iter().any(is_known) || all.iter().all(is_hopeless)).await);
@@ -103,7 +107,7 @@ impl<N: Node> Monitor<N> {
     async fn identify(&self) {
         let chain_id = self.insist(|| self.node().chain_id()).await;
         let tip = self.insist(|| self.node().tip()).await;
-        let oldest = self.insist(|| self.node().oldest(tip)).await;
+        let oldest = self.insist(|| self.node().oldest()).await;
         self.update(|health| {
             (health.chain_id, health.oldest, health.tip, health.settled) =
                 (Some(chain_id), oldest, 0, None);

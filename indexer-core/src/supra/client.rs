@@ -12,6 +12,7 @@ use url::Url;
 use super::rpc::{ModuleReply, PAGE_EVENTS, Page, Query, Rpc};
 use super::{block, page};
 use crate::Error;
+use crate::engine::MAX_HEIGHT;
 use crate::net::http::{Http, Reply};
 use crate::net::{Fault, Node};
 
@@ -127,14 +128,14 @@ impl Node for Client {
         block.header.height().map_err(|reason| self.malformed(&reason))
     }
 
-    async fn oldest(&self, tip: u64) -> Result<u64, Fault> {
-        let query = Query { heights: tip..tip + 1, cursor: None };
+    async fn oldest(&self) -> Result<u64, Fault> {
+        let query = Query { heights: 0..1, cursor: None };
         let (reply, oldest) = self.get_events(PROBE_EVENT, &query, 1).await?;
         // An error page that a proxy sent with status 200 has no such header either.
         if reply.status == StatusCode::OK {
             self.http.json::<page::Body<'_>>(&reply)?;
         }
-        Ok(oldest.min(tip + 1))
+        Ok(oldest.min(MAX_HEIGHT))
     }
 }
 

@@ -130,3 +130,6 @@ impl<R: Rpc> Reader for EventReader<R> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
