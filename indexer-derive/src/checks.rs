@@ -28,8 +28,7 @@ pub(crate) struct Checks<'a> {
 /// The shape of `field` as far as its text tells, given what the lock has for it.
 pub(crate) fn known_shape<'a>(field: &'a Field, locked: Option<&Shape>) -> Option<&'a Shape> {
     // The CLI resolves names, so where it saw a struct, a name such as `Address` may be the user's own.
-    let is_nested =
-        locked.is_some_and(|shape| matches!(shape.innermost(), Shape::Struct(_) | Shape::Enum(_)));
+    let is_nested = locked.is_some_and(Shape::is_nested);
     field.declared.as_ref().or(field.apparent.as_ref().filter(|_| !is_nested))
 }
 

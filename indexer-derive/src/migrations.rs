@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use supra_indexer_model::lock::{
-    FILE_NAME, migration_version, migrations_on_disk, migrations_path,
+    FILE_NAME, MISSING_MIGRATION_HELP, migration_version, migrations_on_disk, migrations_path,
 };
 use supra_indexer_model::syntax::Errors;
 use supra_indexer_model::table::Backend;
@@ -31,10 +31,7 @@ fn embed(project: &Project, backend: Backend, errors: &mut Errors) -> Vec<TokenS
     {
         if !on_disk.contains(name) {
             let problem = format!("{FILE_NAME} lists {folder}/{name}, but its up.sql is missing");
-            errors.add(
-                Span::call_site(),
-                format!("{problem}\nhelp: restore it from version control"),
-            );
+            errors.add(Span::call_site(), format!("{problem}\nhelp: {MISSING_MIGRATION_HELP}"));
         }
     }
 

@@ -87,7 +87,7 @@ fn structs_are_found_in_every_module_and_through_every_alias() {
 fn nothing_to_do_and_a_refusal_both_write_nothing() {
     let package = generated(&(event("Swap", "a: u64, b: u8") + &event("Other", "a: u64")));
     package.write("indexer.lock", &package.read("indexer.lock").replace('\n', "\r\n"));
-    let cases: [(String, &str, i32, &[&str]); 8] = [
+    let cases: [(String, &str, i32, &[&str]); 10] = [
         (
             event("Swap", "b: u8, a: u64") + &event("Other", "a: u64"),
             "",
@@ -119,6 +119,13 @@ fn nothing_to_do_and_a_refusal_both_write_nothing() {
             "",
             1,
             &["also belongs to `Swap`"],
+        ),
+        (event("Swap", "a: u64, #[cfg(windows)] b: u8"), "", 1, &["cannot depend on `cfg`"]),
+        (
+            format!("type Address = String;{}", event("Swap", "a: Address")),
+            "",
+            1,
+            &["stored_as = String"],
         ),
         ("mod gone;".to_owned(), "--allow-drop", 1, &["the module `gone` has no file"]),
     ];

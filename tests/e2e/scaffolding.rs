@@ -117,6 +117,28 @@ fn awkward_abis_give_code_that_builds() {
 }
 
 #[test]
+fn add_builds_on_what_the_project_has() {
+    let fields = [("pool", "0xa::m::Pool"), ("fee", "0xa::m::Fee")];
+    let structs = [
+        event_abi("Swap", &fields[..1]),
+        event_abi("Mint", &fields),
+        event_abi("Pool", &[]),
+        event_abi("Fee", &[]),
+    ];
+    let package = Package::planned("grown");
+    let file = package.root.with_file_name("abi.json");
+    fs::write(&file, module("0xa", "m", &structs).to_string()).unwrap();
+    package.scaffold(&format!("--event 0xa::m::Swap --abi {}", file.display())).succeeded();
+    package.write("src/lib.rs", "pub mod events;\n\npub struct Fee;\n");
+    package.edit("src/main.rs", "mod events;", "use grown::events;");
+    package.edit("src/events/m.rs", "prelude::*;\n", "prelude::*;\n\npub use crate::Fee;\n");
+
+    package.cli("add 0xa::m::Mint 0xa::m::Swap").exited(0, &["Skipped `0xa::m::Swap`"]);
+    assert!(package.read("src/events/m.rs").contains("pub pool: Pool,\n    pub fee: FeeValue,"));
+    builds_cleanly(&package);
+}
+
+#[test]
 fn a_wide_event_turns_on_its_feature() {
     let names: Vec<_> = (0..70).map(|n| format!("field_{n}")).collect();
     let fields: Vec<_> = names.iter().map(|name| (&**name, "u8")).collect();

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail, ensure};
 use heck::ToSnakeCase;
 use supra_indexer_model::lock::{
-    FILE_NAME, migration_version, migrations_on_disk, migrations_path,
+    FILE_NAME, MISSING_MIGRATION_HELP, migration_version, migrations_on_disk, migrations_path,
 };
 use supra_indexer_model::names::{excerpt, is_word};
 use supra_indexer_model::table::Backend;
@@ -43,7 +43,7 @@ pub(crate) fn adopt(project: &mut Project) -> Result<BTreeSet<Backend>> {
         for (name, backends) in &lock.migrations {
             if backends.contains(&backend) && !on_disk.contains(name) {
                 bail!(
-                    "{FILE_NAME} lists {folder}/{name}, but its up.sql is missing\nhelp: restore it from version control"
+                    "{FILE_NAME} lists {folder}/{name}, but its up.sql is missing\nhelp: {MISSING_MIGRATION_HELP}"
                 );
             }
         }

@@ -70,11 +70,12 @@ pub(crate) fn new(mut project: Project, name: &str) -> Result<()> {
         lacking.is_empty(),
         "a database was added in Cargo.toml\nhelp: run `supra-indexer migrate generate NAME` first"
     );
+    // The Diesel CLI fails on a script without a statement.
     let scripts = project.databases.iter().map(|backend| {
         (
             *backend,
-            format!("-- Your SQL for {backend} goes here.\n"),
-            "-- This must undo up.sql.\n".to_owned(),
+            format!("-- Your SQL for {backend} goes here.\nSELECT 1;\n"),
+            "-- This must undo up.sql.\nSELECT 1;\n".to_owned(),
         )
     });
     let scripts = scripts.collect();

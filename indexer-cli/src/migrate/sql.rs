@@ -108,10 +108,10 @@ impl Script {
                     let verb = if new.shape.is_optional() { "DROP" } else { "SET" };
                     self.add([alter(format!("ALTER COLUMN {column} {verb} NOT NULL"))]);
                 }
-                // Unlike a rebuild, this leaves the user's own columns, indexes and triggers alone.
+                // Unlike a rebuild, this can fail on what the user has added, but never drops it.
                 Backend::Sqlite => self.add([
-                    "-- SQLite cannot drop NOT NULL, so the values move to a column without it."
-                        .to_owned(),
+                    "-- SQLite cannot drop NOT NULL, so the values move to a column without it.".to_owned(),
+"-- Drop any index, view or trigger of your own on it first, and create it again after.".to_owned(),
                     alter(format!(
                         "ADD COLUMN {}",
                         definition(spare, new.shape.column_type(), false, backend)

@@ -56,7 +56,7 @@ pub(crate) fn new(dir: &Path, events: &[String], source: &Source, sdk: Option<&s
     project.files.write("Cargo.toml", manifest);
     project.files.write("src/main.rs", MAIN.to_owned());
     project.files.write(".gitignore", "/target\n/indexer.db*\n".to_owned());
-    project.files.write(".gitattributes", "indexer.lock merge=union\n".to_owned());
+
     stage_events(&mut project, events, source, "init")?;
     let addresses = project.lock.addresses.0.clone();
     project.save()?;

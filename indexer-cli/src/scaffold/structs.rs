@@ -12,10 +12,12 @@ use supra_indexer_model::move_type::{ModuleId, StructType};
 use supra_indexer_model::names::MAX_SQL_NAME_BYTES;
 use supra_indexer_model::syntax::{Name, rust_identifier};
 use supra_indexer_model::table::{BUILT_IN_COLUMNS, WIDE_MAX_COLUMNS, is_reserved_column};
-use syn::Item;
+use syn::{Attribute, Item};
 
 use super::naming::{Names, camel, shortened, snake};
 use super::selection::Selected;
+use super::wiring::imported_names;
+use crate::scan::string_attribute;
 
 pub(super) struct SourceFile {
     /// What the file held before, which stays as it is.
@@ -23,7 +25,7 @@ pub(super) struct SourceFile {
     text: String,
     types: Names,
     /// The nested types written so far, and their Rust names.
-    nested: Vec<(Layout, String)>,
+    nested: Vec<(StructType, String)>,
     /// Those that go after the event that is being written.
     pending: String,
 }
@@ -42,15 +44,20 @@ impl SourceFile {
 
     /// Goes on at the end of an existing file.
     pub fn extend(text: String) -> Result<Self> {
-        let declared = syn::parse_file(&text)?.items.into_iter().filter_map(|item| match item {
-            Item::Struct(item) => Some(item.ident),
-            Item::Enum(item) => Some(item.ident),
-            Item::Type(item) => Some(item.ident),
+        let items = syn::parse_file(&text)?.items;
+        let declared = items.iter().filter_map(|item| match item {
+            Item::Struct(item) => Some((Name::from(&item.ident).text, &item.attrs)),
+            Item::Enum(item) => Some((Name::from(&item.ident).text, &item.attrs)),
+            Item::Type(item) => Some((Name::from(&item.ident).text, &item.attrs)),
             _ => None,
         });
-        let types = Names::of_types(declared.map(|ident| Name::from(&ident).text));
+        let imported = items.iter().flat_map(imported_names);
+        let types = Names::of_types(declared.clone().map(|(name, _)| name).chain(imported));
+        let nested = declared
+            .filter_map(|(name, attributes)| Some((documented_type(attributes)?, name)))
+            .collect();
         let kept = if text.ends_with('\n') { text + "\n" } else { text + "\n\n" };
-        Ok(Self { kept, text: String::new(), types, nested: Vec::new(), pending: String::new() })
+        Ok(Self { kept, text: String::new(), types, nested, pending: String::new() })
     }
 
     pub fn finish(self) -> String {
@@ -121,7 +128,9 @@ impl SourceFile {
     }
 
     fn rust_type(&mut self, layout: &Layout) -> String {
-        if let Some((_, name)) = self.nested.iter().find(|(known, _)| known == layout) {
+        if let Layout::Struct(ty, _) | Layout::Enum(ty, _) = layout
+            && let Some((_, name)) = self.nested.iter().find(|(known, _)| known == ty)
+        {
             return name.clone();
         }
         match layout {
@@ -132,7 +141,7 @@ impl SourceFile {
             Layout::Missing(_) | Layout::Unsupported => "Json".to_owned(),
             Layout::Struct(ty, fields) => {
                 let body = self.fields(fields, "    ", Owner::Struct);
-                self.add_nested(layout, ty, "struct", &body)
+                self.add_nested(ty, "struct", &body)
             }
             Layout::Enum(ty, variants) => {
                 let mut names = Names::default();
@@ -140,7 +149,7 @@ impl SourceFile {
                     .iter()
                     .map(|(name, fields)| self.variant(name, fields, &mut names))
                     .collect();
-                self.add_nested(layout, ty, "enum", &body)
+                self.add_nested(ty, "enum", &body)
             }
         }
     }
@@ -159,18 +168,12 @@ impl SourceFile {
         format!("{}    {name}{body},\n", attribute(&rename, "    "))
     }
 
-    fn add_nested(
-        &mut self,
-        layout: &Layout,
-        ty: &StructType,
-        keyword: &str,
-        body: &str,
-    ) -> String {
+    fn add_nested(&mut self, ty: &StructType, keyword: &str, body: &str) -> String {
         let plain = camel(&ty.name);
         let name = self.types.take_type(&[plain.clone(), plain + "Value"]);
         let head = format!("/// `{ty}`\n#[derive(Clone, Debug, PartialEq, MoveStruct)]\n");
         self.pending += &format!("\n{head}pub {keyword} {name} {}\n", braces(body, ""));
-        self.nested.push((layout.clone(), name.clone()));
+        self.nested.push((ty.clone(), name.clone()));
         name
     }
 }
@@ -180,6 +183,11 @@ enum Owner {
     Event,
     Struct,
     Variant,
+}
+
+/// The Move type that the first doc line of a nested type names.
+fn documented_type(attributes: &[Attribute]) -> Option<StructType> {
+    string_attribute(attributes, "doc")?.trim().strip_prefix('`')?.strip_suffix('`')?.parse().ok()
 }
 
 fn why_json(layout: &Layout) -> Option<String> {

@@ -7,7 +7,7 @@ use proc_macro2::Span;
 use supra_indexer_model::syntax::{Name, rust_identifier};
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
-use syn::{Expr, ExprMethodCall, Item};
+use syn::{Expr, ExprMethodCall, Ident, Item, UseTree};
 
 use crate::files::Files;
 use crate::project::Project;
@@ -75,6 +75,10 @@ pub(super) fn register(files: &mut Files, main: &Path, structs: &[(String, Strin
 /// Adds `mod name;` in order among the other modules, or else before the first item.
 fn declare_module(mut text: String, keyword: &str, name: &str) -> Result<String> {
     let items = syn::parse_file(&text)?.items;
+    // The module may have moved to the package's library.
+    if items.iter().flat_map(imported_names).any(|imported| imported == name) {
+        return Ok(text);
+    }
     let modules = items
         .iter()
         .filter_map(|item| if let Item::Mod(module) = item { Some(module) } else { None });
@@ -98,6 +102,24 @@ fn declare_module(mut text: String, keyword: &str, name: &str) -> Result<String>
     };
     text.insert_str(at, &insertion);
     Ok(text)
+}
+
+/// The names that `item` brings into scope, if it is a `use`.
+pub(super) fn imported_names(item: &Item) -> Vec<String> {
+    fn names(tree: &UseTree, parent: Option<&Ident>) -> Vec<String> {
+        match tree {
+            UseTree::Path(step) => names(&step.tree, Some(&step.ident)),
+            UseTree::Group(group) => {
+                group.items.iter().flat_map(|tree| names(tree, parent)).collect()
+            }
+            UseTree::Name(name) => vec![
+                Name::from(parent.filter(|_| name.ident == "self").unwrap_or(&name.ident)).text,
+            ],
+            UseTree::Rename(rename) => vec![Name::from(&rename.rename).text],
+            UseTree::Glob(_) => Vec::new(),
+        }
+    }
+    if let Item::Use(import) = item { names(&import.tree, None) } else { Vec::new() }
 }
 
 /// Where `span` starts. The parser does not count a byte order mark.

@@ -12,6 +12,7 @@ use supra_indexer_model::syntax::{Errors, EventStruct, Name, TypeError};
 use supra_indexer_model::table::{BUILT_IN_COLUMNS, Column, Table, WIDE_MAX_COLUMNS};
 use syn::spanned::Spanned;
 
+pub(crate) use modules::string_attribute;
 use modules::{ModuleId, Modules};
 
 use crate::project::Project;
@@ -79,6 +80,11 @@ fn table(
     let mut columns = Vec::new();
     for (field, column) in event.columns().filter(|(field, _)| field.is_supported) {
         match field.declared.clone().map_or_else(|| modules.shape(module, &field.ty), Ok) {
+            // The derive would go by the name, and so never agree with the lock.
+            Ok(shape) if field.declared.is_none() && !shape.is_nested() && field.apparent.as_ref().is_some_and(|a| *a != shape) => {
+                let help = format!("rename the alias, or add `#[supra(stored_as = {shape})]`");
+                errors.add(field.ty.span(), format!("this is an alias of `{shape}` with the name of another type\nhelp: {help}"));
+            }
             Ok(shape) => columns.push(Column { name: column.text.clone(), field: field.on_chain.text.clone(), shape }),
             Err(TypeError::Unsupported(error)) => errors.add(field.ty.span(), error),
             Err(TypeError::Unresolved) => errors.add(

@@ -211,7 +211,7 @@ impl Reader<'_> {
         self.modules.all.push(module);
         self.declare(&item.ident, Declaration::Module(id));
 
-        let explicit = path_attribute(&item.attrs).map(|path| self.base.join(path));
+        let explicit = string_attribute(&item.attrs, "path").map(|path| self.base.join(path));
         let folder = self.children.join(&name);
         if let Some((_, items)) = &item.content {
             let children = explicit.unwrap_or(folder);
@@ -242,9 +242,10 @@ impl Reader<'_> {
     }
 }
 
-fn path_attribute(attributes: &[Attribute]) -> Option<String> {
-    let attribute = attributes.iter().find(|attribute| attribute.path().is_ident("path"))?;
+/// The value of the first `#[name = "value"]`.
+pub(crate) fn string_attribute(attributes: &[Attribute], name: &str) -> Option<String> {
+    let attribute = attributes.iter().find(|attribute| attribute.path().is_ident(name))?;
     let Expr::Lit(literal) = &attribute.meta.require_name_value().ok()?.value else { return None };
-    let Lit::Str(path) = &literal.lit else { return None };
-    Some(path.value())
+    let Lit::Str(text) = &literal.lit else { return None };
+    Some(text.value())
 }

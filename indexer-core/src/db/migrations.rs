@@ -234,7 +234,7 @@ fn run_script<DB: DieselBackend>(
     db: &mut dyn BoxableConnection<DB>,
     sql: &str,
 ) -> migration::Result<()> {
-    // Diesel fails on a script that holds only comments, which a new migration does.
+    // Diesel fails on a script that holds only comments.
     Ok(db.batch_execute(&format!("{}\n;SELECT 1", sql.trim_start_matches('\u{feff}')))?)
 }
 

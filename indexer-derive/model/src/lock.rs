@@ -17,6 +17,10 @@ use crate::table::{BUILT_IN_COLUMNS, Backend, Column, Table};
 /// The name of the file.
 pub const FILE_NAME: &str = "indexer.lock";
 
+/// What to do when the lock lists a migration that is not on disk.
+pub const MISSING_MIGRATION_HELP: &str = "restore it from version control; or to discard one that \
+    was never applied, restore indexer.lock to before it and generate again";
+
 /// The format that this release writes, and the newest that it reads.
 const VERSION: u32 = 1;
 
@@ -43,7 +47,7 @@ pub enum LockError {
     Unreadable(io::Error),
     #[error(
         "{FILE_NAME} has a merge conflict at line {0}\n\
-         help: delete the markers, keep the lines of both sides, \
+         help: keep the lines that either side added, drop those that either removed or replaced, \
          then run `supra-indexer migrate check`"
     )]
     Conflict(usize),
@@ -156,10 +160,7 @@ impl fmt::Display for Lock {
             format!("[{}]", items.join(", "))
         }
 
-        writeln!(
-            f,
-            "# Written by `supra-indexer`. Commit it; on a merge, keep both sides' lines."
-        )?;
+        writeln!(f, "# Written by `supra-indexer`. Commit it with the migrations.")?;
         writeln!(f, "version = {VERSION}\ndatabases = {}", list(&self.databases))?;
         if !self.abis.is_empty() {
             writeln!(f)?;
@@ -295,7 +296,7 @@ impl TableEntry {
 mod tests {
     use super::*;
 
-    const LOCK: &str = r#"# Written by `supra-indexer`. Commit it; on a merge, keep both sides' lines.
+    const LOCK: &str = r#"# Written by `supra-indexer`. Commit it with the migrations.
 version = 1
 databases = ["postgres", "sqlite"]
 

@@ -120,11 +120,11 @@ impl Shape {
             || *self.required() == Self::Scalar(Scalar::String)
     }
 
-    /// What is left of this shape under its options and vectors.
-    pub fn innermost(&self) -> &Self {
+    /// Whether a struct or an enum lies under its options and vectors.
+    pub fn is_nested(&self) -> bool {
         match self {
-            Self::Option(inner) | Self::Vector(inner) => inner.get().innermost(),
-            _ => self,
+            Self::Option(inner) | Self::Vector(inner) => inner.get().is_nested(),
+            _ => matches!(self, Self::Struct(_) | Self::Enum(_)),
         }
     }
 }

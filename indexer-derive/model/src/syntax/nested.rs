@@ -59,6 +59,7 @@ impl NestedType {
             Data::Struct(data) => Self::Struct(read_fields(&data.fields, errors)),
             Data::Enum(data) => {
                 let variant = |variant: &syn::Variant| {
+                    refuse_cfg(&variant.attrs, errors);
                     let rename = Options::read(&variant.attrs, Place::Variant, errors).rename;
                     Variant {
                         ident: variant.ident.clone(),
@@ -105,6 +106,7 @@ impl Field {
         errors: &mut Errors,
     ) -> (Self, Options) {
         let options = Options::read(&field.attrs, place, errors);
+        refuse_cfg(&field.attrs, errors);
         let (apparent, is_supported) = match apparent_shape(&field.ty) {
             Ok(shape) => (Some(shape), true),
             Err(TypeError::Unresolved) => (None, true),
@@ -123,6 +125,16 @@ impl Field {
             is_supported,
         };
         (field, options)
+    }
+}
+
+/// The CLI cannot know which features a build will have.
+fn refuse_cfg(attributes: &[Attribute], errors: &mut Errors) {
+    if let Some(cfg) = attributes.iter().find(|attribute| attribute.path().is_ident("cfg")) {
+        errors.add(
+            cfg.path().span(),
+            "what a table holds cannot depend on `cfg`\nhelp: remove the attribute",
+        );
     }
 }
 
