@@ -49,8 +49,7 @@ fn the_demo_says_that_its_node_is_simulated_and_shows_rows() {
     let chain = Chain::new();
     chain.push_block(&[(samples::DEPOSIT, deposit(7))]);
     let node = Node::start(&chain);
-    let output = package
-        .run(&format!("--rpc-url {} --last-block latest", node.url()))
-        .exited(0, &["Stored 1 deposits"]);
+    let output =
+        package.run(&format!("--rpc-url {}", node.url())).exited(0, &["Stored 1 deposits"]);
     assert!(!output.contains("SIMULATED"));
 }

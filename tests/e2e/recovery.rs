@@ -4,7 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use supra_indexer_testkit::Postgres;
-use supra_indexer_testkit::supra::{Fault, Node, Version, samples};
+use supra_indexer_testkit::supra::{Fault, Node, Request, Version, samples};
 
 use crate::support::{Db, Swaps, index, indexer, wait_until};
 
@@ -71,8 +71,10 @@ fn kills_at_any_point_leave_the_same_rows(db: &Db) {
         let running = indexer(&node.url(), db, "--events swap --max-in-flight 4 --no-streaming");
         wait_until("it has made some requests", || node.request_count() >= seen);
         drop(running);
-        // The server may still be finishing a commit that the process had sent.
-        thread::sleep(Duration::from_millis(100));
+        // The server may still be finishing a commit that the process had sent. This waits for it.
+        if db.checkpoint("swap").is_some() {
+            db.execute("UPDATE block_heights SET name = name");
+        }
         if let Some(Ok(height)) = db.checkpoint("swap").map(u64::try_from) {
             swaps.check_through(db, height);
         }
@@ -141,8 +143,7 @@ fn pages_when_at_rest(pages: impl Fn() -> usize) -> usize {
 fn a_stuck_range_stops_the_checkpoint_and_then_the_requests() {
     let (swaps, db) = (Swaps::new(1_000_000, |n| n), Db::sqlite());
     let node = Node::start(&swaps.chain);
-    let is_first =
-        |request: &supra_indexer_testkit::supra::Request| request.number("start_height") == Some(0);
+    let is_first = |request: &Request| request.number("start_height") == Some(0);
     node.set(|node| {
         node.fail_requests(move |request| is_first(request).then_some(Fault::NotYetAvailable))
     });
@@ -170,6 +171,22 @@ fn a_stuck_database_stops_the_requests() {
         node.requests().iter().filter(|request| request.is_for_events()).count()
     });
     assert!(pages < 400, "{pages} of 10,000 pages are in memory");
+}
+
+#[test]
+fn a_replica_that_lacks_the_newest_blocks_does_not_hold_up_the_start() {
+    let (swaps, db) = (Swaps::new(300, |n| n * 1_000), Db::sqlite());
+    let node = Node::start(&swaps.chain);
+    let is_new = |request: &Request| request.number("end_height") > Some(250_000);
+    node.set(|node| {
+        node.fail_requests(move |request| is_new(request).then_some(Fault::NotYetAvailable))
+    });
+    let running = indexer(&node.url(), &db, "--events swap --last-block latest");
+    db.wait_for("swap", 99_999);
+    assert!(db.checkpoint("swap") < Some(250_000));
+    node.set(|node| node.fail_requests(|_| None));
+    running.finish().succeeded();
+    swaps.check(&db);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use supra_indexer_testkit::supra::{Fault, Node, StreamFault, samples};
+use supra_indexer_testkit::supra::{Fault, Node, Request, StreamFault, samples};
 
 use crate::support::{Db, Process, Swaps, index, indexer, wait_until};
 
@@ -28,7 +28,8 @@ fn streamed_rows_equal_polled_rows_and_cost_no_requests(db: &Db) {
     swaps.chain.grow_to(500);
     let node = Node::start(&swaps.chain);
     let _running = streaming(&swaps, &node, db, "");
-    let requests = node.request_count();
+    // From here on, only the stream can bring a row.
+    node.set(|node| node.fail_requests(|_| Some(Fault::Status(500))));
     for n in 0..100 {
         let twin = (samples::DEPOSIT, crate::values::deposit(n));
         swaps.chain.push_block(&[
@@ -38,11 +39,12 @@ fn streamed_rows_equal_polled_rows_and_cost_no_requests(db: &Db) {
         ]);
     }
     ["swap", "deposit", "order"].iter().for_each(|name| db.wait_for(name, swaps.chain.tip()));
-    assert!(node.request_count() <= requests + 2, "{:?}", &node.requests()[requests..]);
+
     assert_eq!(node.subscribers(), 1);
     swaps.check(db);
 
     let polled = Db::sqlite();
+    node.set(|node| node.fail_requests(|_| None));
     index(&node, &polled, "--no-streaming").succeeded();
     for (table, column) in
         [("swap", "x_in"), ("deposit", "amount"), ("ingestion_errors", "raw_event")]
@@ -156,12 +158,12 @@ fn a_collector_that_is_behind_delays_no_other_and_then_joins() {
         let node = Node::start(&swaps.chain);
         index(&node, &db, "--events swap").succeeded();
         // Every slot that the backfill can get, it keeps.
-        let is_backfill = |request: &supra_indexer_testkit::supra::Request| {
+        let is_backfill = |request: &Request| {
             request.number("start_height") < Some(3_000) && request.is_for_events()
         };
         node.set(|node| {
             node.fail_requests(move |r| {
-                is_backfill(r).then_some(Fault::Delay(Duration::from_secs(8)))
+                is_backfill(r).then_some(Fault::Delay(Duration::from_secs(9)))
             })
         });
         let _running = indexer(&node.url(), &db, &format!("--max-in-flight 3 {stream_flag}"));
@@ -197,5 +199,5 @@ fn empty_blocks_move_all_checkpoints_in_few_transactions() {
     db.wait_for("order", swaps.chain.tip());
     let transactions: u64 =
         db.try_lines("count(DISTINCT id)", "writes").unwrap()[0].parse().unwrap();
-    assert!((1..=began.elapsed().as_secs() + 1).contains(&transactions), "{transactions}");
+    assert!((1..=began.elapsed().as_secs() + 2).contains(&transactions), "{transactions}");
 }

@@ -175,9 +175,9 @@ impl Http {
         let in_body = body.retry_after_seconds.and_then(|s| Duration::try_from_secs_f64(s).ok());
         let wait = in_body.max(reply.header(RETRY_AFTER.as_str()).and_then(parse_retry_after));
         let wait = wait.map(|wait| wait.min(LONGEST_WAIT));
-        let message = body.message.unwrap_or_default();
-        let reason =
-            format!("HTTP {} {}", reply.status, self.quote(&message)).trim_end().to_owned();
+        let phrase = reply.status.canonical_reason().unwrap_or_default();
+        let message = body.message.unwrap_or_else(|| phrase.to_owned());
+        let reason = format!("HTTP {}: {}", reply.status.as_u16(), self.quote(&message));
         match reply.status.as_u16() {
             429 => Fault::Throttled { wait },
             503 if wait.is_some() => Fault::Throttled { wait },

@@ -1,6 +1,7 @@
 //! Talking to nodes, whatever their chain: which one to ask, how fast, and what to do on a failure.
 
 mod backoff;
+mod health;
 pub(crate) mod http;
 mod limiter;
 mod monitor;
@@ -25,8 +26,8 @@ pub(crate) trait Node: Send + Sync + 'static {
     /// The height of its newest final block.
     fn tip(&self) -> impl Future<Output = Result<u64, Fault>> + Send;
 
-    /// The height of the oldest block that it keeps.
-    fn oldest(&self) -> impl Future<Output = Result<u64, Fault>> + Send;
+    /// The height of the oldest block that it keeps, learnt by asking about the block `probe`.
+    fn oldest(&self, probe: u64) -> impl Future<Output = Result<u64, Fault>> + Send;
 }
 
 /// Why one request failed. Any text in it is free of secrets and fit to print.

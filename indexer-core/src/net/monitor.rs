@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::nodes::Health;
+use super::health::Health;
 use super::{Backoff, Fault, Lane, Node, NodeId, Nodes};
 use crate::Error;
 
@@ -105,9 +105,11 @@ impl<N: Node> Monitor<N> {
     }
 
     async fn identify(&self) {
-        let chain_id = self.insist(|| self.node().chain_id()).await;
-        let tip = self.insist(|| self.node().tip()).await;
-        let oldest = self.insist(|| self.node().oldest()).await;
+        let chain_id = self.insist(|_| self.node().chain_id()).await;
+        let tip = self.insist(|_| self.node().tip()).await;
+        // Either end of the chain may be what a replica cannot serve, so both get their turn.
+        let oldest =
+            self.insist(|tries| self.node().oldest(if tries % 2 == 0 { tip } else { 0 })).await;
         self.update(|health| {
             (health.chain_id, health.oldest, health.tip, health.settled) =
                 (Some(chain_id), oldest, 0, None);
@@ -188,12 +190,16 @@ impl<N: Node> Monitor<N> {
         }
     }
 
-    async fn insist<T, F: Future<Output = Result<T, Fault>>>(&self, request: impl Fn() -> F) -> T {
-        let mut backoff = Backoff::new();
+    async fn insist<T, F: Future<Output = Result<T, Fault>>>(
+        &self,
+        request: impl Fn(u64) -> F,
+    ) -> T {
+        let (mut backoff, mut tries) = (Backoff::new(), 0);
         loop {
-            if let Ok(reply) = self.nodes.attempt(self.id, Lane::Backfill, request()).await {
+            if let Ok(reply) = self.nodes.attempt(self.id, Lane::Backfill, request(tries)).await {
                 return reply;
             }
+            tries += 1;
             backoff.wait().await;
         }
     }

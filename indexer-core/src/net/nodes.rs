@@ -3,11 +3,10 @@
 
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
-use tokio::time::Instant;
 
+use super::health::Health;
 use super::limiter::Limiter;
 use super::{Backoff, Caps, Fault, Lane, Node};
 use crate::Error;
@@ -16,7 +15,6 @@ use crate::Error;
 const TRIES_BEFORE_MOVING: u32 = 3;
 /// A request is given up after this many refusals in a row for each node, which takes seconds.
 const REFUSALS_PER_NODE: usize = 6;
-const WARNING_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct NodeId(pub(super) usize);
@@ -53,31 +51,6 @@ pub(super) struct Member<N> {
     pub limiter: Limiter,
     /// Fires when the node answers again after a silence, which may have swallowed requests.
     pub revived: Notify,
-}
-
-/// What is known of one node.
-#[derive(Default)]
-pub(super) struct Health {
-    pub chain_id: Option<String>,
-    pub oldest: u64,
-    pub tip: u64,
-    /// The newest block that every replica behind its URL has had time to get.
-    pub settled: Option<u64>,
-    pub trouble: Option<Trouble>,
-    /// The end of the wait that it asked for.
-    paused_until: Option<Instant>,
-    warned_at: Option<Instant>,
-    has_warned_of_trouble: bool,
-}
-
-/// A run of failures that no success has ended.
-pub(super) struct Trouble {
-    pub fault: Fault,
-    pub since: Instant,
-    pub failures: u32,
-    /// Until then other nodes are preferred.
-    avoid_until: Instant,
-    backoff: Backoff,
 }
 
 pub(crate) struct Nodes<N> {
@@ -250,14 +223,16 @@ impl<N: Node> Nodes<N> {
                 && health.settled >= first
                 && route.tied_to.is_none_or(|tied| tied == *id)
         });
-        let now = Instant::now();
         let ranked = able.map(|(id, health)| {
-            let is_avoided =
-                health.trouble.as_ref().is_some_and(|trouble| now < trouble.avoid_until);
             // The noise spreads requests that come one at a time.
             let pressure = self.members[id.0].limiter.pressure() + fastrand::f64() / 1e3;
             (
-                (health.is_paused(), is_avoided, health.settled < last, (pressure * 1e6) as u64),
+                (
+                    health.is_paused(),
+                    health.is_avoided(),
+                    health.settled < last,
+                    (pressure * 1e6) as u64,
+                ),
                 id,
                 health,
             )
@@ -283,53 +258,5 @@ impl<N: Node> Nodes<N> {
                 None => Error::new("the node now answers for another chain", "check `--rpc-url`"),
             }))
         }
-    }
-}
-
-impl Health {
-    fn is_paused(&self) -> bool {
-        self.paused_until.is_some_and(|until| Instant::now() < until)
-    }
-
-    /// A silent node would only swallow requests, so its monitor alone asks until it answers.
-    fn is_silent(&self) -> bool {
-        self.trouble.as_ref().is_some_and(|trouble| trouble.fault == Fault::TimedOut)
-    }
-
-    /// Returns whether anything changed that others wait for, as does `failed`.
-    fn succeeded(&mut self, name: &str) -> bool {
-        if std::mem::take(&mut self.has_warned_of_trouble) {
-            tracing::info!("{name} answers again");
-        }
-        self.trouble.take().is_some()
-    }
-
-    fn failed(&mut self, name: &str, fault: &Fault) -> bool {
-        let now = Instant::now();
-        match fault {
-            // A true answer, about which blocks to take elsewhere.
-            Fault::Pruned { oldest } => {
-                self.oldest = self.oldest.max(*oldest);
-                return true;
-            }
-            Fault::OtherChain(chain_id) => self.chain_id = Some(chain_id.clone()),
-            Fault::Throttled { wait: Some(wait) } => self.paused_until = Some(now + *wait),
-            _ => {}
-        }
-        let trouble = self.trouble.get_or_insert_with(|| Trouble {
-            fault: fault.clone(),
-            since: now,
-            failures: 0,
-            avoid_until: now,
-            backoff: Backoff::new(),
-        });
-        trouble.fault = fault.clone();
-        trouble.failures += 1;
-        trouble.avoid_until = now + trouble.backoff.delay() * 2;
-        if self.warned_at.is_none_or(|at| now >= at + WARNING_INTERVAL) {
-            tracing::warn!("{name}: {fault}; trying again");
-            (self.warned_at, self.has_warned_of_trouble) = (Some(now), true);
-        }
-        true
     }
 }

@@ -128,8 +128,8 @@ impl Node for Client {
         block.header.height().map_err(|reason| self.malformed(&reason))
     }
 
-    async fn oldest(&self) -> Result<u64, Fault> {
-        let query = Query { heights: 0..1, cursor: None };
+    async fn oldest(&self, probe: u64) -> Result<u64, Fault> {
+        let query = Query { heights: probe..probe + 1, cursor: None };
         let (reply, oldest) = self.get_events(PROBE_EVENT, &query, 1).await?;
         // An error page that a proxy sent with status 200 has no such header either.
         if reply.status == StatusCode::OK {

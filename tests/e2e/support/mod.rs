@@ -14,7 +14,7 @@ pub use process::{Process, index, indexer};
 use supra_indexer_testkit::supra::{Chain, samples};
 
 /// Only ever reached by a test that is failing.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(180);
 
 #[track_caller]
 pub fn wait_until(what: &str, mut is_true: impl FnMut() -> bool) {

@@ -49,7 +49,7 @@ impl Node for Fake {
         self.reply(BLOCKS).await
     }
 
-    async fn oldest(&self) -> Result<u64, Fault> {
+    async fn oldest(&self, _: u64) -> Result<u64, Fault> {
         self.reply(0).await
     }
 }

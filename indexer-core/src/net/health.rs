@@ -1,0 +1,86 @@
+//! What is known of one node, and what its replies add to that.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{Backoff, Fault};
+
+const WARNING_INTERVAL: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub(super) struct Health {
+    pub chain_id: Option<String>,
+    pub oldest: u64,
+    pub tip: u64,
+    /// The newest block that every replica behind its URL has had time to get.
+    pub settled: Option<u64>,
+    pub trouble: Option<Trouble>,
+    /// The end of the wait that it asked for.
+    paused_until: Option<Instant>,
+    warned_at: Option<Instant>,
+    has_warned_of_trouble: bool,
+}
+
+/// A run of failures that no success has ended.
+pub(super) struct Trouble {
+    pub fault: Fault,
+    pub since: Instant,
+    pub failures: u32,
+    /// Until then other nodes are preferred.
+    avoid_until: Instant,
+    backoff: Backoff,
+}
+
+impl Health {
+    /// Whether it failed so recently that other nodes are preferred.
+    pub fn is_avoided(&self) -> bool {
+        self.trouble.as_ref().is_some_and(|trouble| Instant::now() < trouble.avoid_until)
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.paused_until.is_some_and(|until| Instant::now() < until)
+    }
+
+    /// A silent node would only swallow requests, so its monitor alone asks until it answers.
+    pub fn is_silent(&self) -> bool {
+        self.trouble.as_ref().is_some_and(|trouble| trouble.fault == Fault::TimedOut)
+    }
+
+    /// Returns whether anything changed that others wait for, as does `failed`.
+    pub fn succeeded(&mut self, name: &str) -> bool {
+        if std::mem::take(&mut self.has_warned_of_trouble) {
+            tracing::info!("{name} answers again");
+        }
+        self.trouble.take().is_some()
+    }
+
+    pub fn failed(&mut self, name: &str, fault: &Fault) -> bool {
+        let now = Instant::now();
+        match fault {
+            // A true answer, about which blocks to take elsewhere.
+            Fault::Pruned { oldest } => {
+                self.oldest = self.oldest.max(*oldest);
+                return true;
+            }
+            Fault::OtherChain(chain_id) => self.chain_id = Some(chain_id.clone()),
+            Fault::Throttled { wait: Some(wait) } => self.paused_until = Some(now + *wait),
+            _ => {}
+        }
+        let trouble = self.trouble.get_or_insert_with(|| Trouble {
+            fault: fault.clone(),
+            since: now,
+            failures: 0,
+            avoid_until: now,
+            backoff: Backoff::new(),
+        });
+        trouble.fault = fault.clone();
+        trouble.failures += 1;
+        trouble.avoid_until = now + trouble.backoff.delay() * 2;
+        if self.warned_at.is_none_or(|at| now >= at + WARNING_INTERVAL) {
+            tracing::warn!("{name}: {fault}; trying again");
+            (self.warned_at, self.has_warned_of_trouble) = (Some(now), true);
+        }
+        true
+    }
+}
