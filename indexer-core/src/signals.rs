@@ -1,9 +1,12 @@
 //! SIGINT and SIGTERM.
 
 use std::io;
+use std::time::{Duration, Instant};
 
 use tokio::signal;
 use tokio::sync::oneshot;
+
+const ECHO: Duration = Duration::from_secs(1);
 
 /// Listens from now on. The future ends at the first signal; a second one ends the process.
 pub(crate) fn first() -> io::Result<impl Future<Output = ()> + Send> {
@@ -14,7 +17,11 @@ pub(crate) fn first() -> io::Result<impl Future<Output = ()> + Send> {
         // Once the run is over, the signal means what it would have meant without us.
         if stop.send(()).is_ok() {
             tracing::info!("stopping; signal again to quit without waiting for the database");
-            signals.next().await;
+            // `timeout` and some supervisors send one signal twice: to the process and to its group.
+            let first = Instant::now();
+            while first.elapsed() < ECHO {
+                signals.next().await;
+            }
         }
         std::process::exit(130);
     });
