@@ -105,8 +105,10 @@ impl<N: Node> Monitor<N> {
     }
 
     async fn identify(&self) {
-        let chain_id = self.insist(|_| self.node().chain_id()).await;
-        let tip = self.insist(|_| self.node().tip()).await;
+        let (chain_id, tip) = tokio::join!(
+            self.insist(|_| self.node().chain_id()),
+            self.insist(|_| self.node().tip())
+        );
         // Either end of the chain may be what a replica cannot serve, so both get their turn.
         let oldest =
             self.insist(|tries| self.node().oldest(if tries % 2 == 0 { tip } else { 0 })).await;

@@ -129,13 +129,14 @@ async fn fetch<R: Rpc>(
     let names = |account, count| async move {
         ask(nodes, |node| node.module_names(account, count)).await.unwrap_or_default()
     };
-    let siblings = names(&id.account, MAX_MODULES_LISTED).await;
     let framework = Account::Literal(MoveAddress::ONE);
+    let (siblings, of_framework) =
+        tokio::join!(names(&id.account, MAX_MODULES_LISTED), names(&framework, 1));
     let help = if siblings.contains(&id.name) {
         return Err(Absence::NotServed);
     } else if !siblings.is_empty() {
         suggest(&id.name, siblings.iter().map(String::as_str))
-    } else if !names(&framework, 1).await.is_empty() {
+    } else if !of_framework.is_empty() {
         "nothing is published at that address; check it, and that this is the right network"
             .to_owned()
     } else {

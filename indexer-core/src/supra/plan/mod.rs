@@ -17,7 +17,10 @@ use crate::net::NodeId;
 const MAX_QUERY_BLOCKS: u64 = 100_000;
 
 /// Each segment wastes half a page at its end, and waits in memory until those before it are done.
-pub(super) const PAGES_PER_SEGMENT: f64 = 8.0;
+const PAGES_PER_SEGMENT: f64 = 8.0;
+
+/// No segment takes more than this share of the blocks that are left, unless that is under two pages.
+const FINAL_SEGMENTS: f64 = 24.0;
 
 /// Each segment that is begun before the last has answered is this much wider, so that few
 /// requests are wasted where a burst ends.
@@ -160,7 +163,10 @@ impl Plan {
     /// Leaves the segment a few pages of blocks, and makes the rest a segment of its own.
     fn cut(&mut self, id: SegmentId, blocks_per_page: Option<f64>) {
         let Some(segment) = self.segments.get_mut(&id) else { return };
-        let width = blocks_per_page.map_or(u64::MAX, |blocks| (blocks * PAGES_PER_SEGMENT) as u64);
+        // Near the end segments shrink, or the last few would each run on alone.
+        let share = (self.end - segment.read_to) as f64 / FINAL_SEGMENTS;
+        let width = blocks_per_page
+            .map_or(u64::MAX, |page| share.clamp(2.0 * page, PAGES_PER_SEGMENT * page) as u64);
         let width = width.clamp(1, MAX_QUERY_BLOCKS);
         let end = segment.read_to.saturating_add(width);
         // A sliver is not worth a request of its own.
