@@ -25,6 +25,15 @@ impl Error {
         Self { is_usage: true, ..Self::new(problem, help) }
     }
 
+    /// A task of ours has panicked.
+    pub(crate) fn crash(error: tokio::task::JoinError) -> Self {
+        Self::new(format!("a task crashed: {error}"), "please report this")
+    }
+
+    pub(crate) fn problem(&self) -> &str {
+        &self.problem
+    }
+
     pub(crate) fn is_usage(&self) -> bool {
         self.is_usage
     }

@@ -1,20 +1,19 @@
 //! The entry point: what to index, and the run.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 
-use supra_indexer_model::names::{excerpt, suggest};
-
-use crate::config::Command;
-use crate::db::{Database, Location};
-use crate::engine::{Engine, Registration, Shutdown};
-use crate::supra::Supra;
+use crate::chains::with_engine;
+use crate::db::Location;
+use crate::engine::{Registration, Shutdown};
+use crate::program::Program;
+use crate::projection::Registered;
 use crate::{
     Error, Event, EventStore, ExtractEventData, HasBlockHeight, IndexerConfig, Migrations, Pool,
+    Projection,
 };
-use crate::{logging, signals};
+use crate::{commands, logging, signals};
 
 /// Collects events into a database: one concurrent collector, with its own checkpoint, for each.
 ///
@@ -22,8 +21,7 @@ use crate::{logging, signals};
 #[must_use = "an indexer does nothing until it is run"]
 pub struct Indexer {
     config: IndexerConfig,
-    migrations: Migrations,
-    registrations: Vec<Registration>,
+    program: Program,
     pool: Option<Pool>,
     shutdown: Option<Shutdown>,
 }
@@ -31,13 +29,12 @@ pub struct Indexer {
 impl Indexer {
     /// An indexer with no events yet.
     pub fn new(config: IndexerConfig) -> Self {
-        let migrations = Migrations::default();
-        Self { config, migrations, registrations: Vec::new(), pool: None, shutdown: None }
+        Self { config, program: Program::default(), pool: None, shutdown: None }
     }
 
     /// Applies these at start-up. Get them from [`migrations!`](crate::migrations).
     pub fn migrations(mut self, migrations: Migrations) -> Self {
-        self.migrations = migrations;
+        self.program.migrations = migrations;
         self
     }
 
@@ -56,7 +53,13 @@ impl Indexer {
         R: ExtractEventData<E> + 'static,
         S: EventStore<E>,
     {
-        self.registrations.push(Registration::new::<E, R, S>(store));
+        self.program.collectors.push(Arc::new(Registration::new::<E, R, S>(store)));
+        self
+    }
+
+    /// Keeps a [`Projection`] up to date. Its inputs are indexed, with or without [`index`](Self::index).
+    pub fn project<P: Projection>(mut self, projection: P) -> Self {
+        self.program.projections.push(Arc::new(Registered::new(projection)));
         self
     }
 
@@ -82,7 +85,8 @@ impl Indexer {
     ///
     /// If the configuration, the node and the database do not fit together, in which case nothing
     /// was changed; or if a collector met something that no retry can mend, in which case the
-    /// others went on to their end. Outages of the node or the database are waited out.
+    /// others went on to their end. The same goes for a projection that is still failing or
+    /// waiting once the last block is stored. Outages of the node or the database are waited out.
     pub async fn run(self) -> Result<(), Error> {
         self.run_boxed().await
     }
@@ -104,15 +108,14 @@ impl Indexer {
     }
 
     async fn dispatch(self) -> Result<(), Error> {
-        let Self { config, migrations, registrations, pool, shutdown } = self;
-        let settings = config.check()?;
+        let Self { config, program, pool, shutdown } = self;
+        let mut settings = config.check()?;
         let location = match pool {
             Some(pool) => Location::Pool(pool),
             None => Location::parse(&settings.database_url)?,
         };
-        if let Some(Command::Migrate { revert }) = settings.command {
-            return migrate(Database::open(location, settings.schema).await?, migrations, revert)
-                .await;
+        if let Some(command) = settings.command.take() {
+            return commands::run(command, program, settings, location).await;
         }
 
         let shutdown = match shutdown {
@@ -124,66 +127,21 @@ impl Indexer {
                 )
             })?),
         };
-        let (source, jobs) = Supra::new(&settings, select(registrations, &settings.events)?)?;
-        Engine { source: Arc::new(source), jobs, settings, migrations }
-            .run(location, shutdown)
-            .await
+        let program = program.complete()?.narrow(&settings.events)?;
+        with_engine!(program, settings, |engine| engine.run(location, shutdown).await)
     }
 }
 
 impl fmt::Debug for Indexer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let collectors: Vec<_> =
-            self.registrations.iter().map(|registration| registration.name).collect();
+        let Program { collectors, projections, .. } = &self.program;
         f.debug_struct("Indexer")
             .field("config", &self.config)
-            .field("collectors", &collectors)
+            .field("collectors", &Vec::from_iter(collectors.iter().map(|collector| collector.name)))
+            .field(
+                "projections",
+                &Vec::from_iter(projections.iter().map(|projection| projection.name)),
+            )
             .finish_non_exhaustive()
     }
-}
-
-/// The registrations that `--events` names, or all of them.
-fn select(mut all: Vec<Registration>, wanted: &[String]) -> Result<Vec<Registration>, Error> {
-    if all.is_empty() {
-        return Err(Error::new(
-            "there is nothing to index",
-            "add `.index::<YourEvent>()` to the `Indexer`",
-        ));
-    }
-    let mut names = BTreeSet::new();
-    if let Some(twice) = all.iter().find(|registration| !names.insert(registration.name)) {
-        let problem = format!("two collectors write to `{}`", twice.name);
-        return Err(Error::new(problem, "register each struct once, and give each its own table"));
-    }
-
-    let is_called = |registration: &Registration, wanted: &str| {
-        let path = registration.event_type.split('<').next().unwrap_or_default().trim();
-        let on_chain = path.rsplit("::").next().unwrap_or_default();
-        [registration.name, on_chain, path].iter().any(|name| name.eq_ignore_ascii_case(wanted))
-    };
-    if let Some(unknown) = wanted.iter().find(|wanted| !all.iter().any(|r| is_called(r, wanted))) {
-        let problem =
-            format!("`--events` names `{}`, which this program does not index", excerpt(unknown));
-        return Err(Error::usage(problem, suggest(unknown, names)));
-    }
-    all.retain(|registration| {
-        wanted.is_empty() || wanted.iter().any(|wanted| is_called(registration, wanted))
-    });
-    Ok(all)
-}
-
-async fn migrate(database: Database, migrations: Migrations, revert: bool) -> Result<(), Error> {
-    if revert {
-        let name = database.once(move |connection| migrations.revert(connection)).await?;
-        tracing::info!("reverted the migration {name}");
-        return Ok(());
-    }
-    let schema = database.schema().map(str::to_owned);
-    for name in
-        database.once(move |connection| migrations.apply(connection, schema.as_deref())).await?
-    {
-        tracing::info!("applied the migration {name}");
-    }
-    tracing::info!("{} is up to date", database.name());
-    Ok(())
 }

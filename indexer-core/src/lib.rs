@@ -27,6 +27,7 @@
 //!
 //! - [`SupraEvent`] lists the attributes, and what the derive generates.
 //! - [`IndexerConfig`] lists the settings.
+//! - [`Projection`] keeps balances, pools and other state up to date from the stored events.
 //! - [`sql`] has what queries need for integers wider than 63 bits.
 //! - [`Indexer::register_collector`] takes a decoder and a store of your own.
 //!
@@ -42,6 +43,8 @@
 // The CLI uses the node client alone, with no database.
 #![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
 
+mod chains;
+mod commands;
 mod config;
 mod db;
 mod engine;
@@ -50,6 +53,10 @@ mod event;
 mod indexer;
 mod logging;
 mod net;
+mod program;
+mod progress;
+mod projection;
+mod raw_event;
 mod secrets;
 mod signals;
 pub mod sql;
@@ -58,17 +65,22 @@ mod value;
 
 pub use config::{FirstBlock, IndexerConfig, LastBlock, Network};
 pub use db::migrations::Migrations;
-pub use db::{Connection, Pool};
+pub use db::{DbConnection, Pool};
 pub use error::{DecodeError, Error, StoreError};
-pub use event::{Event, EventStore, ExtractEventData, HasBlockHeight, RawEvent};
+pub use event::{Event, EventStore, ExtractEventData, HasBlockDetails, HasBlockHeight};
 pub use indexer::Indexer;
+pub use projection::{ByBlock, Handler, Inputs, Projection};
+pub use raw_event::RawEvent;
 pub use supra_indexer_derive::{MoveStruct, SupraEvent, migrations};
-pub use value::{Address, Json, ParseAddressError, U256};
+pub use value::{Address, Json, ParseAddressError, ParseTimestampError, Timestamp, U256};
 
 /// What nearly every indexer needs: `use supra_indexer::prelude::*`.
 pub mod prelude {
     pub use crate::{
         Address, Indexer, IndexerConfig, Json, MoveStruct, SupraEvent, U256, migrations,
+    };
+    pub use crate::{
+        ByBlock, DbConnection, Handler, Projection, StoreError, Timestamp, with_connection,
     };
     pub use crate::{EventStore, ExtractEventData, HasBlockHeight};
 }
@@ -77,10 +89,12 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use diesel;
+    pub use supra_indexer_model::built_in::BuiltIns;
     pub use supra_indexer_model::shape::{Against, Inner, Member, Members, Scalar, Shape, compare};
 
     pub use crate::db::migrations::Migration;
-    pub use crate::db::table::{ColumnSpec, Row, TableSpec};
+    pub use crate::db::table::{Cells, ColumnSpec, Row, TableSpec};
+    pub use crate::raw_event::built_in;
     pub use crate::supra::AbiClient;
     pub use crate::value::{Cell, FieldValue, Input, ObjectWriter, Refused};
 
@@ -91,7 +105,7 @@ pub mod __private {
 
         pub use diesel::sql_types::{BigInt, Binary, Bool, Integer, Nullable, SmallInt, Text};
 
-        pub use crate::sql::{JsonValue, Uint};
+        pub use crate::sql::{JsonValue, Uint, UtcTime};
     }
 
     pub fn payload(event: &crate::RawEvent) -> Input<'_> {
@@ -104,6 +118,14 @@ pub mod __private {
         from_cell: fn(Cell<'_>) -> Result<T, crate::DecodeError>,
     ) -> diesel::deserialize::Result<T> {
         from_cell(cell.into().unwrap_or(Cell::Null)).map_err(|error| error.to_string().into())
+    }
+
+    /// Turns the next cell of a stored row into its field.
+    pub fn next<T>(
+        cells: &mut Cells,
+        from_cell: fn(Cell<'_>) -> Result<T, crate::DecodeError>,
+    ) -> Result<T, crate::DecodeError> {
+        from_cell(cells.next().unwrap_or(Cell::Null))
     }
 
     pub const fn migrations(

@@ -2,7 +2,9 @@
 
 use std::env;
 use std::io::{self, IsTerminal};
+use std::time::Duration;
 
+use tokio::time::Instant;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -20,4 +22,17 @@ pub(crate) fn install_default() {
         .log_internal_errors(false);
     // This fails only when there is a subscriber already, which then stays.
     let _ = tracing_subscriber::registry().with(filter).with(lines).try_init();
+}
+
+/// Keeps a lasting fault to one line every ten seconds.
+#[derive(Default)]
+pub(crate) struct Throttle(Option<Instant>);
+
+impl Throttle {
+    pub fn allows(&mut self) -> bool {
+        self.0.take_if(|last| last.elapsed() >= Duration::from_secs(10));
+        let is_due = self.0.is_none();
+        self.0.get_or_insert_with(Instant::now);
+        is_due
+    }
 }

@@ -85,6 +85,15 @@ impl Checks<'_> {
             let flag = if locked.event.may_equal(event) { "" } else { " --reindex" };
             self.stale(span, &problem, &format!("change_{table}{flag}"));
         }
+        if locked.block_details != self.event.block_details.is_some() {
+            let (span, here, there) = match self.event.block_details {
+                Some(span) => (span, "has", "not"),
+                None => (self.event.ident.span(), "lacks", "has it"),
+            };
+            let problem =
+                format!("`{table}` {here} `block_details` here, but {there} in {FILE_NAME}");
+            self.stale(span, &problem, &format!("change_{table} --reindex"));
+        }
         let at_odds = at_odds.unwrap_or_default();
         for (field, column) in
             self.event.columns().filter(|(field, _)| !at_odds.contains(&field.on_chain.text))

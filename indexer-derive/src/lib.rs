@@ -26,9 +26,10 @@ use syn::{DeriveInput, parse_macro_input};
 ///
 /// | `#[supra(…)]` on the struct | Means |
 /// |---|---|
-/// | `event = "ADDRESS::module::Name"` | The on-chain type. `ADDRESS` is hex, or a name or left out and given with `--contract-address`. Type arguments are written in full. |
+/// | `event = "ADDRESS::module::Name"` | The on-chain type. `ADDRESS` is hex, or a name or left out and given with `--contract-address`. Type arguments are written in full, or as `_` for any, which adds the column `type_args` and reads every block. |
 /// | `table = "name"` | The table and its module. The default is the struct's name in snake case. |
 /// | `index(a, b)` | An index over several columns. It may be repeated. |
+/// | `block_details` | Adds `block_time` and `tx_sender`, and makes `event_index` the position among all the block's events. It costs a request for each block that holds such an event, unless the block is streamed. |
 ///
 /// | `#[supra(…)]` on a field | Means |
 /// |---|---|

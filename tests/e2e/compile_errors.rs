@@ -6,9 +6,16 @@ use crate::support::{Package, one_build_at_a_time};
 fn each_mistake_gives_its_own_error_and_no_other() {
     let _turn = one_build_at_a_time();
     let cases = trybuild::TestCases::new();
-    for folder in
-        ["abi", "definition", "lock", "lock_conflict", "lock_newer", "migration_missing", "no_lock"]
-    {
+    for folder in [
+        "abi",
+        "definition",
+        "lock",
+        "lock_conflict",
+        "lock_newer",
+        "migration_missing",
+        "no_lock",
+        "projection",
+    ] {
         cases.compile_fail(format!("ui/{folder}/*.rs"));
     }
 }

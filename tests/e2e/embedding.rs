@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use diesel::prelude::*;
 use diesel::r2d2::{ConnectionManager, Pool};
 use supra_indexer::prelude::*;
-use supra_indexer::{Connection, DecodeError, RawEvent, StoreError, with_connection};
+use supra_indexer::{DbConnection, DecodeError, RawEvent, StoreError, with_connection};
 use supra_indexer_testkit::supra::{Node, samples};
 
 use crate::support::{Db, Swaps};
@@ -41,7 +41,7 @@ impl EventStore<Tick> for Counter {
 
     fn store(
         &self,
-        connection: &mut Connection<'_>,
+        connection: &mut DbConnection<'_>,
         _: RangeInclusive<i64>,
         ticks: &[Tick],
     ) -> Result<(), StoreError> {

@@ -5,7 +5,7 @@ use supra_indexer_testkit::supra::{Chain, Node, samples};
 use crate::support::{Db, Package};
 use crate::values::deposit;
 
-fn indexes(package: &Package, table: &str, expected: &[&str]) {
+fn indexes(package: &Package, table: &str, repair: &str, expected: &[&str]) {
     let chain = Chain::new();
     chain.push_block(&[1, 600_000_000, 2].map(|amount| (samples::DEPOSIT, deposit(amount))));
     let node = Node::start(&chain);
@@ -16,6 +16,11 @@ fn indexes(package: &Package, table: &str, expected: &[&str]) {
         package.run(&flags).succeeded();
         db.execute("UPDATE block_heights SET block_height = 0");
         package.run(&flags).succeeded();
+        db.execute(&format!(
+            "DELETE FROM {table};
+             INSERT INTO ingestion_errors VALUES ('{table}', 1, 7, '', 'made up', '{{}}', NULL, false)"
+        ));
+        package.run(&format!("{flags} {repair}")).succeeded();
         assert_eq!(db.rows(table, "event_index, amount"), expected);
     }
 }
@@ -26,7 +31,7 @@ fn the_quickstart_needs_only_its_migrations() {
     let package = Package::with_main("copied-quickstart", main);
     package.build().exited(101, &["supra-indexer migrate generate init"]);
     package.cli("migrate generate init").succeeded();
-    indexes(&package, "coin_deposit", &["0 1", "1 600000000", "2 2"]);
+    indexes(&package, "coin_deposit", "refetch coin_deposit", &["0 1", "1 600000000", "2 2"]);
 
     let program = &main[main.find("use supra_indexer").unwrap()..];
     assert!(include_str!("../../README.md").contains(program));
@@ -35,7 +40,7 @@ fn the_quickstart_needs_only_its_migrations() {
 #[test]
 fn the_custom_store_keeps_large_deposits_once() {
     let package = Package::copy_of("examples/custom-store", "copied-store");
-    indexes(&package, "large_deposits", &["1 600000000"]);
+    indexes(&package, "large_deposits", "replay", &["1 600000000"]);
 }
 
 #[test]
@@ -43,13 +48,10 @@ fn the_demo_says_that_its_node_is_simulated_and_shows_rows() {
     let package = Package::copy_of("examples/demo", "copied-demo");
     package.build().succeeded();
     package
-        .run("--last-block 999")
-        .exited(0, &["SIMULATED", "Stored 2000 deposits", "block 999  0x"]);
+        .run("--last-block 100")
+        .exited(0, &["SIMULATED", "Stored 2000 swaps", "SupraCoin/GOLD", "close 0."]);
 
-    let chain = Chain::new();
-    chain.push_block(&[(samples::DEPOSIT, deposit(7))]);
-    let node = Node::start(&chain);
-    let output =
-        package.run(&format!("--rpc-url {}", node.url())).exited(0, &["Stored 1 deposits"]);
-    assert!(!output.contains("SIMULATED"));
+    let node = Node::start(&samples::exchange(1, 3));
+    let flags = format!("--rpc-url {} --contract-address dex=0xde", node.url());
+    assert!(!package.run(&flags).exited(0, &["Stored 3 swaps"]).contains("SIMULATED"));
 }

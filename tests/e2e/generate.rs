@@ -19,7 +19,7 @@ fn generated(main: &str) -> Package {
 #[test]
 fn the_committed_migrations_are_up_to_date() {
     for folder in
-        [".", "bench", "../examples/quickstart", "../examples/custom-store", "../examples/demo"]
+        [".", "bench", "../examples/quickstart", "../examples/custom-store", "../examples/dex"]
     {
         cli(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder), "migrate check").succeeded();
     }

@@ -21,13 +21,17 @@ macro_rules! on_both_databases {
 
 mod bad_events;
 mod compile_errors;
+mod details;
+mod dex;
 mod embedding;
 mod examples;
 mod failover;
 mod generate;
 mod migration_sequences;
+mod projections;
 mod recorded;
 mod recovery;
+mod repairs;
 mod scaffolding;
 mod startup;
 mod streaming;

@@ -33,6 +33,8 @@ struct Field {
 struct Struct {
     id: u32,
     table: &'static str,
+    has_details: bool,
+    is_generic: bool,
     fields: Vec<Field>,
 }
 
@@ -48,15 +50,17 @@ fn source(structs: &[Struct]) -> String {
             if *is_indexed { ", index" } else { "" }
         )
     };
-    let item = |Struct { id, table, fields }: &Struct| {
+    let item = |Struct { id, table, has_details, is_generic, fields }: &Struct| {
         let pair = if let [a, b, ..] = &**fields {
             format!(", index(f{}, f{})", b.id, a.id)
         } else {
             String::new()
         };
+        let details = if *has_details { ", block_details, index(block_time)" } else { "" };
+        let arguments = if *is_generic { "<_>" } else { "" };
         let fields: String = fields.iter().map(field).collect();
         format!(
-            "#[derive(SupraEvent)] #[supra(event = \"0xa::m::E{id}\", table = \"{table}\"{pair})] struct E{id} {{ {fields} }}\n"
+            "#[derive(SupraEvent)] #[supra(event = \"0xa::m::E{id}{arguments}\", table = \"{table}\"{pair}{details})] struct E{id} {{ {fields} }}\n"
         )
     };
     structs.iter().map(item).collect()
@@ -80,16 +84,24 @@ fn edit(structs: &mut Vec<Struct>, random: &mut Rng) {
         is_indexed: random.bool(),
     };
     let Some(position) = structs.iter().position(|item| item.table == table) else {
-        return structs.push(Struct { id, table, fields: vec![new] });
+        return structs.push(Struct {
+            id,
+            table,
+            has_details: random.bool(),
+            is_generic: false,
+            fields: vec![new],
+        });
     };
     let fields = &mut structs[position].fields;
-    match (random.u8(..12), fields.iter().position(|field| field.column == column)) {
+    match (random.u8(..14), fields.iter().position(|field| field.column == column)) {
         (0, _) => drop(structs.remove(position)),
         (1 | 2, _) => rename(
             structs.iter_mut().map(|item| &mut item.table).collect(),
             position,
             random.choice(TABLES).unwrap(),
         ),
+        (12, _) => structs[position].has_details ^= true,
+        (13, _) => structs[position].is_generic ^= true,
         (_, None) => fields.push(new),
         (3, Some(at)) => drop(fields.remove(at)),
         (4, Some(at)) => fields[at].ty = new.ty,
@@ -133,14 +145,19 @@ fn schema(db: &Db) -> Vec<String> {
 
 /// Gives each table one row and a checkpoint, both marked with the struct's id.
 fn fill(db: &Db, structs: &[Struct]) {
-    let table = |Struct { id, table, fields }: &Struct| {
-        let columns: String =
-            fields.iter().map(|field| format!(", \"{}\"", field.column)).collect();
-        let values: String =
-            fields.iter().map(|field| format!(", {}", TYPES[field.ty].1)).collect();
+    let table = |Struct { id, table, has_details, is_generic, fields }: &Struct| {
+        let built_in = [
+            has_details.then_some(("block_time", "'2026-01-01'")),
+            is_generic.then_some(("type_args", "'[]'")),
+        ];
+        let cells = fields.iter().map(|field| (field.column, TYPES[field.ty].1));
+        let (columns, values): (String, String) = cells
+            .chain(built_in.into_iter().flatten())
+            .map(|(column, value)| (format!(", \"{column}\""), format!(", {value}")))
+            .unzip();
         format!(
             "DELETE FROM \"{table}\"; INSERT INTO \"{table}\" (block_height, event_index, tx_hash{columns}) VALUES ({id}, 0, ''{values});
-             INSERT INTO block_heights VALUES ('{table}', {id}, 0, '8', 'e', 'f', 0);"
+             INSERT INTO block_heights VALUES ('{table}', {id}, 0, '8', 'e', 'f', 0, NULL, NULL);"
         )
     };
     db.execute(&format!(
@@ -172,6 +189,8 @@ fn check_rows(db: &Db, before: &[Struct], after: &[Struct]) -> usize {
                 (field.is_optional && !takes_over).then_some("NULL")
             }
         };
+        let old = old
+            .filter(|old| (old.has_details, old.is_generic) == (new.has_details, new.is_generic));
         let values: Option<Vec<_>> = old.and_then(|_| new.fields.iter().map(value).collect());
         let columns: String =
             new.fields.iter().map(|field| format!(", \"{}\"", field.column)).collect();
@@ -212,7 +231,13 @@ fn any_sequence_of_edits_migrates_both_ways(db: &Db) {
         eprintln!("seed {seed}");
         let mut random = Rng::with_seed(seed + 100 * u64::from(db.is_postgres()));
         // It is never edited, so it shows that other tables and checkpoints are left alone.
-        let mut structs = vec![Struct { id: 1, table: "bystander", fields: Vec::new() }];
+        let mut structs = vec![Struct {
+            id: 1,
+            table: "bystander",
+            has_details: false,
+            is_generic: false,
+            fields: Vec::new(),
+        }];
         let package = Package::with_main("app", &source(&structs));
         package.cli("migrate generate init").succeeded();
         wipe(db);

@@ -49,10 +49,18 @@ fn a_changed_start_is_never_ignored(db: &Db) {
     let swaps = Swaps::new(100, |n| n);
     let node = Node::start(&swaps.chain);
     indexer(&node.url(), db, "--events swap --first-block 20 --last-block 50").finish().succeeded();
-    index(&node, db, "--first-block 10").exited(1, &["has blocks 20 to 50", "earlier blocks"]);
+    index(&node, db, "--first-block 10")
+        .exited(1, &["has blocks 20 to 50", "refetch swap --from 10"]);
+    index(&node, db, "--first-block earliest").exited(1, &["refetch swap --from 0"]);
     index(&node, db, "--first-block 60").exited(1, &["would leave a gap"]);
-    index(&node, db, "--first-block latest")
-        .exited(0, &["SwapEvent resumes at block 51", "CoinDeposit starts at block 99"]);
+    index(&node, db, "--first-block latest").exited(
+        0,
+        &[
+            "SwapEvent resumes at block 51",
+            "CoinDeposit starts at block 99",
+            "swap: it began at block 20",
+        ],
+    );
     assert_eq!(db.rows("swap", "x_in").len(), 80);
 }
 
@@ -93,8 +101,9 @@ fn migrations_can_be_run_and_reverted_by_hand(db: &Db) {
         index(&node, db, "migrate").exited(0, &["applied the migration"]);
         index(&node, db, "--no-migrate").succeeded();
         swaps.check(db);
-        index(&node, db, "migrate --revert").exited(0, &["reverted the migration"]);
-        assert!(!db.tables().contains(&"swap".to_owned()));
+        while db.tables().contains(&"swap".to_owned()) {
+            index(&node, db, "migrate --revert").exited(0, &["reverted the migration"]);
+        }
     }
 }
 

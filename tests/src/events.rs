@@ -84,3 +84,22 @@ pub struct Order {
     #[supra(column = "own_height")]
     pub block_height: u64,
 }
+
+/// It has the event of [`Deposit`] too, with its place among all events.
+#[derive(SupraEvent)]
+#[supra(event = "0x1::coin::CoinDeposit", block_details, index(block_time))]
+pub struct TimedDeposit {
+    pub amount: u64,
+}
+
+#[derive(SupraEvent)]
+#[supra(event = "vault::fees::Paid<_, 0x1::supra_coin::SupraCoin>")]
+pub struct AnyFee {
+    pub amount: u64,
+}
+
+#[derive(SupraEvent)]
+#[supra(event = "vault::fees::Paid<vault::coins::Usd, 0x1::supra_coin::SupraCoin>", block_details)]
+pub struct UsdFee {
+    pub amount: u64,
+}

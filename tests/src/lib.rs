@@ -3,4 +3,5 @@
 #![allow(missing_docs)]
 
 pub mod events;
+pub mod journal;
 pub mod recorded;

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use diesel::prelude::*;
 use serde::Deserialize;
 use supra_indexer::prelude::*;
-use supra_indexer::{Connection, DecodeError, RawEvent, StoreError, with_connection};
+use supra_indexer::{DbConnection, DecodeError, RawEvent, StoreError, with_connection};
 
 diesel::table! {
     large_deposits (block_height, event_index) {
@@ -64,7 +64,7 @@ impl EventStore<Deposit> for LargeDeposits {
 
     fn store(
         &self,
-        connection: &mut Connection<'_>,
+        connection: &mut DbConnection<'_>,
         blocks: RangeInclusive<i64>,
         deposits: &[Deposit],
     ) -> Result<(), StoreError> {

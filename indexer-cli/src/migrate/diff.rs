@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use supra_indexer_model::built_in::BuiltIn;
 use supra_indexer_model::table::{Column, Table};
 
 pub(super) type Tables = BTreeMap<String, Table>;
@@ -25,6 +26,7 @@ pub(super) struct Kept<'a> {
 /// Why stored rows do not fit the new struct.
 pub(super) enum Misfit<'a> {
     OtherEvent,
+    OtherNumbering,
     NewRequired(&'a Column),
     NowRequired(&'a Column),
     OtherField(&'a Column, &'a Column),
@@ -118,6 +120,17 @@ impl<'a> Kept<'a> {
         self.new.columns.iter().filter_map(|new| Some((self.old.column_of(&new.field)?, new)))
     }
 
+    /// The built-in columns that only the new table has.
+    pub fn added_built_ins(self) -> impl Iterator<Item = BuiltIn> {
+        let old = self.old.built_ins();
+        self.new.built_ins().columns().filter(move |new| old.column(new.name) != Some(*new))
+    }
+
+    /// The built-in columns that only the old table has.
+    pub fn dropped_built_ins(self) -> impl Iterator<Item = BuiltIn> {
+        Self { old: self.new, new: self.old, ..self }.added_built_ins()
+    }
+
     /// What the old `index` has become, if it is still there.
     pub fn successor(self, index: &[String]) -> Option<Vec<String>> {
         let rename = |name: &String| match self.old.column(name) {
@@ -133,6 +146,8 @@ impl<'a> Kept<'a> {
 
     pub fn misfits(self) -> Vec<Misfit<'a>> {
         let event = (!self.old.event.may_equal(&self.new.event)).then_some(Misfit::OtherEvent);
+        let numbering =
+            (self.old.block_details != self.new.block_details).then_some(Misfit::OtherNumbering);
         let added = self.added_columns().filter_map(|new| {
             match self.dropped_columns().find(|old| old.name == new.name) {
                 Some(old) => Some(Misfit::OtherField(old, new)),
@@ -144,7 +159,7 @@ impl<'a> Kept<'a> {
             true => Misfit::NowRequired(new),
             false => Misfit::Retyped(old, new),
         });
-        event.into_iter().chain(added).chain(changed).collect()
+        event.into_iter().chain(numbering).chain(added).chain(changed).collect()
     }
 
     pub fn explain(self, misfit: &Misfit<'_>) -> String {
@@ -152,6 +167,9 @@ impl<'a> Kept<'a> {
         match misfit {
             Misfit::OtherEvent => {
                 format!("`{table}` holds `{}`, not `{}`", self.old.event, self.new.event)
+            }
+            Misfit::OtherNumbering => {
+                format!("`block_details` changes what `{table}.event_index` counts")
             }
             Misfit::NewRequired(new) => {
                 format!(
@@ -192,8 +210,11 @@ impl<'a> Kept<'a> {
             changed(&format!("in `{table}`, rename"), &old.name, &new.name);
             changed(&format!("change `{table}.{}` from", new.name), &old.shape, &new.shape);
         }
+        let dropped = self.dropped_columns().map(|old| &*old.name);
+        let dropped = dropped.chain(self.dropped_built_ins().map(|old| old.name));
+        lines.extend(dropped.map(|name| format!("drop the column `{table}.{name}`")));
         lines.extend(
-            self.dropped_columns().map(|old| format!("drop the column `{table}.{}`", old.name)),
+            self.added_built_ins().map(|new| format!("add the column `{table}.{}`", new.name)),
         );
         lines.extend(
             self.added_columns()

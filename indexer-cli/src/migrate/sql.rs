@@ -1,9 +1,9 @@
 //! A diff as SQL, for one database. It does no I/O.
 
+use supra_indexer_model::built_in::KEY_COLUMNS;
 use supra_indexer_model::names::{quoted, quoted_list};
-use supra_indexer_model::table::{
-    BUILT_IN_COLUMNS, Backend, Column, ColumnType, IndexKind, KEY_COLUMNS, Table,
-};
+use supra_indexer_model::shape::Shape;
+use supra_indexer_model::table::{Backend, Column, IndexKind, Table};
 
 use super::diff::{Diff, Kept};
 
@@ -91,11 +91,16 @@ impl Script {
         let renamed =
             renames(in_place.iter().map(|(old, new)| (old.name.clone(), new.name.clone())));
         let added = kept.added_columns().chain(remade.iter().map(|(_, new)| *new));
-        let dropped = dropped.map(|old| format!("DROP COLUMN {}", quoted(&old.name)));
+        let dropped =
+            dropped.map(|old| &*old.name).chain(kept.dropped_built_ins().map(|old| old.name));
+        let dropped = dropped.map(|name| format!("DROP COLUMN {}", quoted(name)));
         let renamed = renamed
             .iter()
             .map(|(from, to)| format!("RENAME COLUMN {} TO {}", quoted(from), quoted(to)));
-        let added = added.map(|new| format!("ADD COLUMN {}", field_definition(new, backend)));
+        let added = added.map(|new| (&*new.name, &new.shape));
+        let added = kept.added_built_ins().map(|new| (new.name, new.shape)).chain(added);
+        let added =
+            added.map(|(name, shape)| format!("ADD COLUMN {}", definition(name, shape, backend)));
         self.add(dropped.chain(renamed).chain(added).map(alter));
 
         if is_rebuilt(kept, backend) {
@@ -114,7 +119,7 @@ impl Script {
 "-- Drop any index, view or trigger of your own on it first, and create it again after.".to_owned(),
                     alter(format!(
                         "ADD COLUMN {}",
-                        definition(spare, new.shape.column_type(), false, backend)
+                        definition(spare, &new.shape, backend)
                     )),
                     format!("UPDATE {} SET {} = {column};", quoted(table), quoted(spare)),
                     alter(format!("DROP COLUMN {column}")),
@@ -141,8 +146,7 @@ fn is_rebuilt(kept: Kept<'_>, backend: Backend) -> bool {
 }
 
 fn rebuild(table: &Table) -> [String; 6] {
-    let built_in = BUILT_IN_COLUMNS.into_iter().map(|(name, _)| name);
-    let columns = quoted_list(built_in.chain(table.columns.iter().map(|column| &*column.name)));
+    let columns = quoted_list(all_columns(table).map(|(name, _)| name));
     let name = quoted(&table.name);
     [
         "-- SQLite cannot add NOT NULL, so the table is made again. Anything added to it by hand goes.".to_owned(),
@@ -213,10 +217,7 @@ fn forget_errors(table: &str) -> String {
 }
 
 fn create_table(table: &Table, backend: Backend) -> String {
-    let built_in =
-        BUILT_IN_COLUMNS.into_iter().map(|(name, ty)| definition(name, ty, true, backend));
-    let columns =
-        built_in.chain(table.columns.iter().map(|column| field_definition(column, backend)));
+    let columns = all_columns(table).map(|(name, shape)| definition(name, shape, backend));
     let columns: String = columns.map(|column| format!("    {column},\n")).collect();
     let (constraint, options) = match backend {
         Backend::Postgres => (format!("CONSTRAINT {} ", quoted(&table.key_name())), ""),
@@ -226,13 +227,14 @@ fn create_table(table: &Table, backend: Backend) -> String {
     format!("CREATE TABLE {name} (\n{columns}    {constraint}PRIMARY KEY ({key})\n){options};")
 }
 
-fn field_definition(column: &Column, backend: Backend) -> String {
-    definition(&column.name, column.shape.column_type(), !column.shape.is_optional(), backend)
+fn all_columns(table: &Table) -> impl Iterator<Item = (&str, &Shape)> {
+    let built_in = table.built_ins().columns().map(|column| (column.name, column.shape));
+    built_in.chain(table.columns.iter().map(|column| (&*column.name, &column.shape)))
 }
 
-fn definition(name: &str, ty: ColumnType, is_required: bool, backend: Backend) -> String {
-    let words = [&*quoted(name), ty.sql(backend), if is_required { "NOT NULL" } else { "" }]
-        .map(str::to_owned);
+fn definition(name: &str, shape: &Shape, backend: Backend) -> String {
+    let (name, constraint) = (quoted(name), if shape.is_optional() { "" } else { "NOT NULL" });
+    let words = [&name, shape.column_type().sql(backend), constraint];
     words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use supra_indexer_model::move_type::ModuleId;
-use supra_indexer_model::table::{BUILT_IN_COLUMNS, DEFAULT_MAX_COLUMNS};
+use supra_indexer_model::table::DEFAULT_MAX_COLUMNS;
 
 use naming::Names;
 use selection::Selected;
@@ -97,7 +97,7 @@ fn stage_events(
     library.save(project, &resolved);
     if selected
         .iter()
-        .any(|event| BUILT_IN_COLUMNS.len() + event.fields.len() > DEFAULT_MAX_COLUMNS)
+        .any(|event| event.built_ins().count() + event.fields.len() > DEFAULT_MAX_COLUMNS)
     {
         manifest::allow_wide_tables(&mut project.files)?;
     }

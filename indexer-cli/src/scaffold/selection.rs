@@ -2,6 +2,7 @@
 
 use anyhow::{Result, anyhow, ensure};
 use supra_indexer_model::abi::{EventField, StructAbi};
+use supra_indexer_model::built_in::BuiltIns;
 use supra_indexer_model::move_type::{ModuleId, StructType};
 use supra_indexer_model::names::excerpt;
 
@@ -13,6 +14,12 @@ pub(super) struct Selected {
     pub written: StructType,
     pub resolved: StructType,
     pub fields: Vec<EventField>,
+}
+
+impl Selected {
+    pub fn built_ins(&self) -> BuiltIns {
+        BuiltIns { block_details: false, type_args: self.written.has_wildcard() }
+    }
 }
 
 /// The events that `wanted` names, but for those that the project has already.
@@ -96,7 +103,7 @@ fn skip_if_generic(declared: &StructAbi) -> bool {
     if is_generic {
         let (name, arguments) = (&declared.name, vec!["…"; declared.type_parameters()].join(", "));
         say!(
-            "Skipped `{name}`: it is generic, and a node finds events only by their full type. Add each `{name}<{arguments}>` that you need."
+            "Skipped `{name}`: it is generic, and a node finds events only by their full type. Add each `{name}<{arguments}>` that you need, or write `_` for any, which reads every block."
         );
     }
     is_generic

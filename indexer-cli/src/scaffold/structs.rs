@@ -11,7 +11,7 @@ use supra_indexer_model::abi::Layout;
 use supra_indexer_model::move_type::{ModuleId, StructType};
 use supra_indexer_model::names::MAX_SQL_NAME_BYTES;
 use supra_indexer_model::syntax::{Name, rust_identifier};
-use supra_indexer_model::table::{BUILT_IN_COLUMNS, WIDE_MAX_COLUMNS, is_reserved_column};
+use supra_indexer_model::table::{WIDE_MAX_COLUMNS, is_reserved_column};
 use syn::{Attribute, Item};
 
 use super::naming::{Names, camel, shortened, snake};
@@ -78,7 +78,7 @@ impl SourceFile {
         let fields: Vec<_> =
             event.fields.iter().map(|field| (field.name.clone(), field.layout.clone())).collect();
         let (fields, left_out) =
-            fields.split_at(fields.len().min(WIDE_MAX_COLUMNS - BUILT_IN_COLUMNS.len()));
+            fields.split_at(fields.len().min(WIDE_MAX_COLUMNS - event.built_ins().count()));
         let mut body = self.fields(fields, "    ", Owner::Event);
         for (field, _) in left_out {
             body += &format!(

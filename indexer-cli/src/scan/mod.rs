@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use proc_macro2::Span;
 use supra_indexer_model::syntax::{Errors, EventStruct, Name, TypeError};
-use supra_indexer_model::table::{BUILT_IN_COLUMNS, Column, Table, WIDE_MAX_COLUMNS};
+use supra_indexer_model::table::{Column, Table, WIDE_MAX_COLUMNS};
 use syn::spanned::Spanned;
 
 pub(crate) use modules::string_attribute;
@@ -72,7 +72,7 @@ fn table(
     event: &EventStruct,
     errors: &mut Errors,
 ) -> Option<Table> {
-    if BUILT_IN_COLUMNS.len() + event.fields.len() > WIDE_MAX_COLUMNS {
+    if event.built_ins().count() + event.fields.len() > WIDE_MAX_COLUMNS {
         let problem =
             format!("a table has at most {WIDE_MAX_COLUMNS} columns, the built-in ones included");
         errors.add(event.ident.span(), format!("{problem}\nhelp: leave fields out"));
@@ -103,6 +103,7 @@ fn table(
         name: event.table.text.clone(),
         rust_struct: Name::from(&event.ident).text,
         event: event_type,
+        block_details: event.block_details.is_some(),
         columns,
         indexes: event.indexes.iter().map(|index| index.columns.clone()).collect(),
     })

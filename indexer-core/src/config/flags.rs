@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
-use clap::{Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
 
+use super::values::parse_height;
 use super::{FirstBlock, LastBlock, Network};
 
 /// Indexes blockchain events into a database.
@@ -96,10 +97,47 @@ pub(super) struct Flags {
 
 #[derive(Clone, Debug, Subcommand)]
 pub(crate) enum Command {
+    /// Show how far each table and projection has come, and what holds it up
+    Status {
+        /// Print JSON in place of a table
+        #[arg(long)]
+        json: bool,
+    },
     /// Apply the pending migrations, and exit
     Migrate {
         /// Undo the newest migration instead
         #[arg(long)]
         revert: bool,
     },
+    /// Try the events in `ingestion_errors` again
+    Replay {
+        /// Only those of these tables [default: all]
+        #[arg(value_name = "TABLE")]
+        tables: Vec<String>,
+    },
+    /// Reset a projection, and build it again from stored rows
+    Rebuild {
+        /// Its name
+        projection: String,
+    },
+    /// Read a table's blocks from the node again, and replace those that differ
+    Refetch(Refetch),
+}
+
+#[derive(Clone, Debug, Args)]
+pub(crate) struct Refetch {
+    /// The table, or its event's on-chain name
+    pub table: String,
+
+    /// The first block; one below the table's first extends its history [default: its first]
+    #[arg(long, value_name = "N", value_parser = parse_height)]
+    pub from: Option<u64>,
+
+    /// The last block [default: the table's checkpoint]
+    #[arg(long, value_name = "N", value_parser = parse_height)]
+    pub to: Option<u64>,
+
+    /// Change nothing, and exit with status 1 if a block differs
+    #[arg(long)]
+    pub check: bool,
 }

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use clap::Parser;
 
-pub(crate) use flags::Command;
 use flags::Flags;
+pub(crate) use flags::{Command, Refetch};
 pub(crate) use settings::{NodeSettings, Settings};
 pub use values::{FirstBlock, LastBlock, Network};
 

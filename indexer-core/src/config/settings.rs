@@ -21,11 +21,12 @@ const DEFAULT_MAX_UNDECODABLE: usize = 100;
 
 const DAY: Duration = Duration::from_secs(86_400);
 
+#[derive(Clone)]
 pub(crate) struct Settings {
     pub nodes: NodeSettings,
     pub addresses: AddressBook,
     pub events: Vec<String>,
-    pub first_block: FirstBlock,
+    pub first_block: Option<FirstBlock>,
     pub last_block: Option<LastBlock>,
     pub max_undecodable: usize,
     pub database_url: String,
@@ -34,6 +35,7 @@ pub(crate) struct Settings {
     pub command: Option<Command>,
 }
 
+#[derive(Clone)]
 pub(crate) struct NodeSettings {
     pub network: Option<Network>,
     pub urls: Vec<Url>,
@@ -81,8 +83,7 @@ impl IndexerConfig {
             },
         };
 
-        let first_block = flags.first_block.unwrap_or_default();
-        check_range(first_block, flags.last_block)?;
+        check_range(flags.first_block.unwrap_or_default(), flags.last_block)?;
         let schema = given(flags.schema).pop();
         if schema.as_deref().is_some_and(|schema| schema.len() > MAX_SQL_NAME_BYTES) {
             return Err(Error::usage(
@@ -95,7 +96,7 @@ impl IndexerConfig {
             addresses: AddressBook::parse(&given(flags.contract_addresses))
                 .map_err(|error| Error::usage(format!("bad `--contract-address`: {error}"), ""))?,
             events: given(flags.events),
-            first_block,
+            first_block: flags.first_block,
             last_block: flags.last_block,
             max_undecodable: flags.max_undecodable.unwrap_or(DEFAULT_MAX_UNDECODABLE),
             database_url: given(flags.database_url)

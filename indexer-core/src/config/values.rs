@@ -92,12 +92,15 @@ impl FromStr for LastBlock {
         if text.trim().eq_ignore_ascii_case("latest") {
             return Ok(Self::Latest);
         }
-        // Explorers show heights with commas, and Rust writes them with underscores.
-        let height = text.trim().replace([',', '_'], "").parse();
-        height
+        parse_height(text)
             .map(Self::Height)
             .map_err(|_| Error::usage("expected a height in digits, or `latest`", ""))
     }
+}
+
+/// Explorers show heights with commas, and Rust writes them with underscores.
+pub(super) fn parse_height(text: &str) -> Result<u64, std::num::ParseIntError> {
+    text.trim().replace([',', '_'], "").parse()
 }
 
 #[cfg(test)]

@@ -3,9 +3,9 @@
 use diesel::prelude::*;
 use diesel::sql_types::{Bool, Text};
 use supra_indexer_model::names::{printable, quoted};
-use supra_indexer_model::table::{BUILT_IN_COLUMNS, Backend};
+use supra_indexer_model::table::Backend;
 
-use super::{Connection, TableSpec, each_database};
+use super::{DbConnection, TableSpec, each_database};
 
 const POSTGRES_COLUMNS: &str = "
     SELECT attname::text AS name, format_type(atttypid, atttypmod) AS sql_type,
@@ -29,7 +29,7 @@ struct LiveColumn {
     has_default: bool,
 }
 
-fn columns(connection: &mut Connection<'_>, table: &str) -> QueryResult<Vec<LiveColumn>> {
+fn columns(connection: &mut DbConnection<'_>, table: &str) -> QueryResult<Vec<LiveColumn>> {
     let (query, table) = match connection.backend() {
         Backend::Postgres => (POSTGRES_COLUMNS, quoted(table)),
         Backend::Sqlite => (SQLITE_COLUMNS, table.to_owned()),
@@ -37,7 +37,7 @@ fn columns(connection: &mut Connection<'_>, table: &str) -> QueryResult<Vec<Live
     each_database!(connection, db, diesel::sql_query(query).bind::<Text, _>(table).load(db))
 }
 
-pub(crate) fn has_table(connection: &mut Connection<'_>, table: &str) -> QueryResult<bool> {
+pub(crate) fn has_table(connection: &mut DbConnection<'_>, table: &str) -> QueryResult<bool> {
     Ok(!columns(connection, table)?.is_empty())
 }
 
@@ -45,21 +45,19 @@ pub(crate) fn has_table(connection: &mut Connection<'_>, table: &str) -> QueryRe
 ///
 /// An extra column that can be left out is none: a newer release of the program may have added it.
 pub(crate) fn differences(
-    connection: &mut Connection<'_>,
+    connection: &mut DbConnection<'_>,
     table: &TableSpec,
 ) -> QueryResult<Vec<String>> {
     let mut live = columns(connection, table.name)?;
     if live.is_empty() {
         return Ok(vec![format!("the table `{}` does not exist", table.name)]);
     }
-    let built_in = BUILT_IN_COLUMNS.into_iter().map(|(name, ty)| (name, ty, true));
-    let fields =
-        table.columns.iter().map(|c| (c.name, c.shape.column_type(), !c.shape.is_optional()));
 
     let mut differences = Vec::new();
-    for (name, ty, is_required) in built_in.chain(fields) {
+    for (name, shape) in table.all_columns() {
         let path = format!("`{}.{name}`", table.name);
-        let expected = definition(ty.sql(connection.backend()), is_required);
+        let expected =
+            definition(shape.column_type().sql(connection.backend()), !shape.is_optional());
         match live.iter().position(|column| column.name == name).map(|i| live.remove(i)) {
             None => differences.push(format!("{path} does not exist")),
             Some(column) => {

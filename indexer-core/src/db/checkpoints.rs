@@ -1,8 +1,12 @@
-//! `block_heights`: how far each collector has come.
+//! `block_heights`: how far each collector and projection has come.
+
+use std::collections::BTreeMap;
+use std::fmt;
 
 use diesel::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use super::{Connection, each_database};
+use super::{DbConnection, each_database};
 
 diesel::table! {
     block_heights (name) {
@@ -13,6 +17,8 @@ diesel::table! {
         event_type -> Nullable<Text>,
         fingerprint -> Nullable<Text>,
         generation -> BigInt,
+        inputs -> Nullable<Text>,
+        problem -> Nullable<Text>,
     }
 }
 
@@ -30,6 +36,46 @@ pub(crate) struct Checkpoint {
     pub fingerprint: Option<String>,
     /// Goes up whenever rows at or below the checkpoint are changed.
     pub generation: i64,
+    /// A projection's [`Generations`], in JSON. A collector has none.
+    pub inputs: Option<String>,
+    /// A [`Problem`], in JSON, until the checkpoint next moves.
+    pub problem: Option<String>,
+}
+
+/// The generation of each table, as far as a projection has read it.
+pub(crate) type Generations = BTreeMap<String, i64>;
+
+/// Why a checkpoint does not move.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub(crate) struct Problem {
+    pub state: State,
+    pub reason: String,
+    pub event: Option<Position>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum State {
+    /// A handler fails, and is tried again.
+    Failing,
+    /// The next event is in `ingestion_errors`.
+    Waiting,
+    /// A collector has given up.
+    Stopped,
+}
+
+/// Where an event is stored.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub(crate) struct Position {
+    pub table: String,
+    pub block_height: i64,
+    pub event_index: i64,
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "event {} of block {} in `{}`", self.event_index, self.block_height, self.table)
+    }
 }
 
 impl Checkpoint {
@@ -37,15 +83,45 @@ impl Checkpoint {
         u64::try_from(self.block_height).map_or(0, |height| height + 1)
     }
 
-    pub fn all(connection: &mut Connection<'_>) -> QueryResult<Vec<Self>> {
+    /// A projection's version, which serves as its fingerprint.
+    pub fn version(&self) -> Option<u32> {
+        self.inputs.as_ref().and(self.fingerprint.as_ref())?.parse().ok()
+    }
+
+    pub fn generations(&self) -> Option<Generations> {
+        self.inputs.as_deref().map(|json| serde_json::from_str(json).unwrap_or_default())
+    }
+
+    pub fn set_generations(&mut self, generations: &Generations) {
+        self.inputs = serde_json::to_string(generations).ok();
+    }
+
+    pub fn problem(&self) -> Option<Problem> {
+        serde_json::from_str(self.problem.as_deref()?).ok()
+    }
+
+    pub fn all(connection: &mut DbConnection<'_>) -> QueryResult<Vec<Self>> {
         each_database!(connection, db, block_heights::table.order(block_heights::name).load(db))
     }
 
-    pub fn find(connection: &mut Connection<'_>, name: &str) -> QueryResult<Option<Self>> {
+    pub fn find(connection: &mut DbConnection<'_>, name: &str) -> QueryResult<Option<Self>> {
         each_database!(connection, db, block_heights::table.find(name).first(db).optional())
     }
 
-    pub fn save(&self, connection: &mut Connection<'_>) -> QueryResult<()> {
+    /// Like [`Self::find`], and nobody else can change the row until this transaction ends.
+    pub fn lock(connection: &mut DbConnection<'_>, name: &str) -> QueryResult<Option<Self>> {
+        match connection {
+            #[cfg(feature = "postgres")]
+            DbConnection::Postgres(db) => {
+                block_heights::table.find(name).for_update().first(*db).optional()
+            }
+            // SQLite has one writer anyway.
+            #[allow(unreachable_patterns)]
+            _ => Self::find(connection, name),
+        }
+    }
+
+    pub fn save(&self, connection: &mut DbConnection<'_>) -> QueryResult<()> {
         let upsert = diesel::insert_into(block_heights::table).values(self);
         let upsert = upsert.on_conflict(block_heights::name).do_update().set(self);
         each_database!(connection, db, upsert.execute(db).map(drop))
@@ -54,13 +130,26 @@ impl Checkpoint {
     /// Moves the stored row to `height`, unless it is no longer what `self` says.
     ///
     /// Every commit starts here, so of two writers one waits for the other and then commits nothing.
-    pub fn advance(&self, connection: &mut Connection<'_>, height: i64) -> QueryResult<bool> {
+    /// A new generation does not count: a repair of old blocks has no bearing on new ones.
+    pub fn advance(&self, connection: &mut DbConnection<'_>, height: i64) -> QueryResult<bool> {
         let unchanged = block_heights::table
             .find(&self.name)
             .filter(block_heights::block_height.eq(self.block_height))
-            .filter(block_heights::generation.eq(self.generation))
+            .filter(block_heights::event_type.eq(&self.event_type))
             .filter(block_heights::fingerprint.eq(&self.fingerprint));
-        let update = diesel::update(unchanged).set(block_heights::block_height.eq(height));
+        let moved =
+            (block_heights::block_height.eq(height), block_heights::problem.eq(None::<String>));
+        let update = diesel::update(unchanged).set(moved);
         each_database!(connection, db, update.execute(db).map(|rows| rows == 1))
+    }
+
+    /// Records why the checkpoint does not move, unless it has moved.
+    pub fn report(&self, connection: &mut DbConnection<'_>, problem: &Problem) -> QueryResult<()> {
+        let unchanged = block_heights::table
+            .find(&self.name)
+            .filter(block_heights::block_height.eq(self.block_height))
+            .filter(block_heights::fingerprint.eq(&self.fingerprint));
+        let problem = block_heights::problem.eq(serde_json::to_string(problem).ok());
+        each_database!(connection, db, diesel::update(unchanged).set(problem).execute(db).map(drop))
     }
 }

@@ -7,12 +7,14 @@ use diesel::SqliteConnection;
 use diesel::r2d2::{self, ConnectionManager};
 use supra_indexer_model::table::Backend;
 
+use crate::StoreError;
+
 /// A Diesel connection, inside one of the indexer's transactions.
 ///
-/// Match on it to use one database, or use [`with_connection!`](crate::with_connection) to write
-/// the code once for both.
+/// It holds a plain `PgConnection` or `SqliteConnection`. Take that out to use one database, or use
+/// [`with_connection!`](crate::with_connection) to write the code once for both.
 #[non_exhaustive]
-pub enum Connection<'a> {
+pub enum DbConnection<'a> {
     /// A connection to Postgres.
     #[cfg(feature = "postgres")]
     Postgres(&'a mut PgConnection),
@@ -24,13 +26,13 @@ pub enum Connection<'a> {
     None(&'a std::convert::Infallible),
 }
 
-/// Compiles `|connection| body` once for each database, and runs the one that a [`Connection`] is.
+/// Compiles `|connection| body` once for each database, and runs the one that a [`DbConnection`] is.
 ///
 /// ```
 /// # use diesel::prelude::*;
-/// # use supra_indexer::{Connection, with_connection};
+/// # use supra_indexer::{DbConnection, with_connection};
 /// # diesel::table! { notes (id) { id -> BigInt } }
-/// fn clear(connection: &mut Connection<'_>) -> QueryResult<usize> {
+/// fn clear(connection: &mut DbConnection<'_>) -> QueryResult<usize> {
 ///     with_connection!(connection, |db| diesel::delete(notes::table).execute(db))
 /// }
 /// ```
@@ -49,7 +51,7 @@ macro_rules! define_each_database {
         macro_rules! __each_database {
             ($dollar connection:expr, $dollar db:ident, $dollar body:expr) => {
                 match $dollar connection {
-                    $($crate::Connection::$variant(db) => {
+                    $($crate::DbConnection::$variant(db) => {
                         let $dollar db = &mut **db;
                         $dollar body
                     })*
@@ -71,7 +73,35 @@ define_each_database!($ Sqlite);
 #[cfg(not(any(feature = "postgres", feature = "sqlite")))]
 define_each_database!($);
 
-impl Connection<'_> {
+impl DbConnection<'_> {
+    /// The connection itself, for code that is written for Postgres alone.
+    ///
+    /// # Errors
+    ///
+    /// If the program was started with another database.
+    #[cfg(feature = "postgres")]
+    pub fn postgres(&mut self) -> Result<&mut PgConnection, StoreError> {
+        match self {
+            Self::Postgres(db) => Ok(db),
+            #[allow(unreachable_patterns)]
+            _ => Err(StoreError::new("this code needs Postgres; check `--database-url`")),
+        }
+    }
+
+    /// The connection itself, for code that is written for SQLite alone.
+    ///
+    /// # Errors
+    ///
+    /// If the program was started with another database.
+    #[cfg(feature = "sqlite")]
+    pub fn sqlite(&mut self) -> Result<&mut SqliteConnection, StoreError> {
+        match self {
+            Self::Sqlite(db) => Ok(db),
+            #[allow(unreachable_patterns)]
+            _ => Err(StoreError::new("this code needs SQLite; check `--database-url`")),
+        }
+    }
+
     pub(crate) fn backend(&self) -> Backend {
         match self {
             #[cfg(feature = "postgres")]
@@ -89,7 +119,7 @@ impl Connection<'_> {
     /// Runs `work` so that an error undoes it, and leaves the transaction usable.
     pub(crate) fn savepoint<T, E: From<diesel::result::Error>>(
         &mut self,
-        work: impl FnOnce(&mut Connection<'_>) -> Result<T, E>,
+        work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
         each_database!(self, db, diesel::Connection::transaction(db, |db| work(&mut db.into())))
     }
@@ -112,7 +142,7 @@ pub(super) enum AnyPool {
 macro_rules! conversions {
     ($feature:literal, $variant:ident, $connection:ty) => {
         #[cfg(feature = $feature)]
-        impl<'a> From<&'a mut $connection> for Connection<'a> {
+        impl<'a> From<&'a mut $connection> for DbConnection<'a> {
             fn from(connection: &'a mut $connection) -> Self {
                 Self::$variant(connection)
             }

@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use diesel::prelude::*;
 use supra_indexer_model::names::printable;
 
-use super::{Connection, each_database};
-use crate::RawEvent;
+use super::{DbConnection, each_database};
+use crate::{DecodeError, RawEvent};
 
 /// Keeps a batch of inserts within the 65,535 binds that Postgres allows.
 const ROWS_PER_INSERT: usize = 1_000;
@@ -21,6 +21,7 @@ diesel::table! {
         tx_hash -> Text,
         reason -> Text,
         raw_event -> Text,
+        details -> Nullable<Text>,
         resolved -> Bool,
     }
 }
@@ -35,22 +36,51 @@ pub(crate) struct IngestionError {
     pub tx_hash: String,
     pub reason: String,
     pub raw_event: String,
+    /// What its block said of it, in JSON.
+    pub details: Option<String>,
     /// Whether the event has its row all the same.
     pub resolved: bool,
 }
 
 impl IngestionError {
     pub fn new(collector: &str, event: &RawEvent, reason: impl Display) -> Self {
-        let reason: String = reason.to_string().chars().take(MAX_REASON_CHARS).collect();
         Self {
             collector: collector.to_owned(),
             block_height: event.block_height.cast_signed(),
             event_index: event.event_index.cast_signed(),
             tx_hash: event.tx_hash().to_owned(),
-            reason: printable(&reason),
+            reason: fit(&reason.to_string()),
             raw_event: event.as_sent().to_owned(),
+            details: event.details.as_ref().and_then(|details| serde_json::to_string(details).ok()),
             resolved: false,
         }
+    }
+
+    pub fn key(&self) -> (i64, i64) {
+        (self.block_height, self.event_index)
+    }
+
+    /// The event as it was before it failed.
+    pub fn event(&self) -> Result<RawEvent, DecodeError> {
+        let (height, hash) = (self.block_height.cast_unsigned(), self.tx_hash.clone());
+        let mut event = RawEvent::new(height, hash, serde_json::from_str(&self.raw_event)?);
+        event.event_index = self.event_index.cast_unsigned();
+        event.details = self.details.as_deref().map(serde_json::from_str).transpose()?;
+        Ok(event)
+    }
+
+    /// Notes that the event has its row now, or else why it still has none.
+    pub fn settle(
+        &self,
+        connection: &mut DbConnection<'_>,
+        failure: Option<&str>,
+    ) -> QueryResult<()> {
+        let row =
+            ingestion_errors::table.find((&self.collector, self.block_height, self.event_index));
+        let reason = ingestion_errors::reason.eq(failure.map_or_else(|| self.reason.clone(), fit));
+        let update =
+            diesel::update(row).set((reason, ingestion_errors::resolved.eq(failure.is_none())));
+        each_database!(connection, db, update.execute(db).map(drop))
     }
 
     /// The note that keeps the original of an event whose row holds U+FFFD in place of NUL.
@@ -62,9 +92,61 @@ impl IngestionError {
     }
 }
 
+/// `reason`, cut to a size and made safe to store and to print.
+pub(crate) fn fit(reason: &str) -> String {
+    printable(&reason.chars().take(MAX_REASON_CHARS).collect::<String>())
+}
+
+/// The first `limit` events of `collector` without a row, from the key `first` to the block `last`.
+pub(crate) fn unresolved(
+    connection: &mut DbConnection<'_>,
+    collector: &str,
+    (first, first_index): (i64, i64),
+    last: i64,
+    limit: i64,
+) -> QueryResult<Vec<IngestionError>> {
+    use ingestion_errors::{block_height, event_index, resolved, table};
+
+    let query = table
+        .filter(ingestion_errors::collector.eq(collector).and(resolved.eq(false)))
+        .filter(block_height.between(first, last))
+        .filter(block_height.gt(first).or(event_index.ge(first_index)))
+        .order((block_height, event_index))
+        .limit(limit);
+    each_database!(connection, db, query.load(db))
+}
+
+/// The blocks up to `last` in which `collector` has an event without a row.
+pub(crate) fn unresolved_blocks(
+    connection: &mut DbConnection<'_>,
+    collector: &str,
+    last: i64,
+) -> QueryResult<Vec<i64>> {
+    use ingestion_errors::{block_height, resolved, table};
+
+    let query = table
+        .filter(ingestion_errors::collector.eq(collector).and(resolved.eq(false)))
+        .filter(block_height.le(last));
+    each_database!(
+        connection,
+        db,
+        query.select(block_height).distinct().order(block_height).load(db)
+    )
+}
+
+/// How many events are without a row, for each collector that has any.
+pub(crate) fn count_unresolved(
+    connection: &mut DbConnection<'_>,
+) -> QueryResult<Vec<(String, i64)>> {
+    use ingestion_errors::{collector, resolved, table};
+
+    let query = table.filter(resolved.eq(false)).group_by(collector);
+    each_database!(connection, db, query.select((collector, diesel::dsl::count_star())).load(db))
+}
+
 /// Makes `errors` all that is recorded for `collector` in `blocks`.
 pub(crate) fn replace(
-    connection: &mut Connection<'_>,
+    connection: &mut DbConnection<'_>,
     collector: &str,
     blocks: RangeInclusive<i64>,
     errors: &[&IngestionError],

@@ -12,7 +12,7 @@ use supra_indexer_model::names::{printable, quoted, stable_hash};
 use supra_indexer_model::table::Backend;
 
 use super::catalog::has_table;
-use super::{Connection, Failure, each_database};
+use super::{DbConnection, Failure, each_database};
 use crate::Error;
 
 /// Step `n` takes the library's tables from version `n` to the next. Steps are only ever added.
@@ -47,7 +47,7 @@ impl Migrations {
     /// Brings the database up to date, and returns the names of the migrations that it ran.
     pub(crate) fn apply(
         self,
-        connection: &mut Connection<'_>,
+        connection: &mut DbConnection<'_>,
         schema: Option<&str>,
     ) -> Result<Vec<&'static str>, Failure> {
         let migrations = self.of(connection)?;
@@ -64,7 +64,7 @@ impl Migrations {
     }
 
     /// Undoes the newest migration that the database has, and returns its name.
-    pub(crate) fn revert(self, connection: &mut Connection<'_>) -> Result<&'static str, Failure> {
+    pub(crate) fn revert(self, connection: &mut DbConnection<'_>) -> Result<&'static str, Failure> {
         let migrations = self.of(connection)?;
         take_turn(connection)?;
         library_version(connection)?;
@@ -84,7 +84,7 @@ impl Migrations {
     }
 
     /// Fails if [`Self::apply`] would have work to do.
-    pub(crate) fn require_applied(self, connection: &mut Connection<'_>) -> Result<(), Failure> {
+    pub(crate) fn require_applied(self, connection: &mut DbConnection<'_>) -> Result<(), Failure> {
         let migrations = self.of(connection)?;
         let mut missing: Vec<_> = pending(connection, migrations)?.iter().map(|m| m.name).collect();
         if library_version(connection)? < LIBRARY_UPGRADES.len() {
@@ -97,7 +97,7 @@ impl Migrations {
         Err(Error::new(problem, "run this program with the subcommand `migrate` first").into())
     }
 
-    fn of(self, connection: &Connection<'_>) -> Result<&'static [Migration], Error> {
+    fn of(self, connection: &DbConnection<'_>) -> Result<&'static [Migration], Error> {
         let backend = connection.backend();
         match (backend, self.postgres, self.sqlite) {
             (Backend::Postgres, [], [_, ..]) | (Backend::Sqlite, [_, ..], []) => Err(Error::new(
@@ -113,7 +113,7 @@ impl Migrations {
 }
 
 /// Makes processes that start together migrate one after the other. SQLite has one writer anyway.
-fn take_turn(connection: &mut Connection<'_>) -> QueryResult<()> {
+fn take_turn(connection: &mut DbConnection<'_>) -> QueryResult<()> {
     if connection.backend() == Backend::Sqlite {
         return Ok(());
     }
@@ -122,7 +122,7 @@ fn take_turn(connection: &mut Connection<'_>) -> QueryResult<()> {
 }
 
 /// `IF NOT EXISTS` would need the right to create schemas even where this one exists.
-fn create_schema(connection: &mut Connection<'_>, schema: &str) -> QueryResult<()> {
+fn create_schema(connection: &mut DbConnection<'_>, schema: &str) -> QueryResult<()> {
     let is_missing = diesel::dsl::sql::<diesel::sql_types::Bool>("current_schema() IS NULL");
     if each_database!(connection, db, diesel::select(is_missing).get_result(db)?) {
         connection.execute(&format!("CREATE SCHEMA {}", quoted(schema)))?;
@@ -130,7 +130,12 @@ fn create_schema(connection: &mut Connection<'_>, schema: &str) -> QueryResult<(
     Ok(())
 }
 
-fn library_version(connection: &mut Connection<'_>) -> Result<usize, Failure> {
+/// Whether an indexer has ever used this database. One of a newer release is an error.
+pub(crate) fn is_in_use(connection: &mut DbConnection<'_>) -> Result<bool, Failure> {
+    Ok(library_version(connection)? > 0)
+}
+
+fn library_version(connection: &mut DbConnection<'_>) -> Result<usize, Failure> {
     use __supra_indexer_versions::{table, version};
 
     if !has_table(connection, "__supra_indexer_versions")? {
@@ -149,7 +154,7 @@ fn library_version(connection: &mut Connection<'_>) -> Result<usize, Failure> {
     Ok(newest)
 }
 
-fn upgrade_library_tables(connection: &mut Connection<'_>) -> Result<(), Failure> {
+fn upgrade_library_tables(connection: &mut DbConnection<'_>) -> Result<(), Failure> {
     for (from, upgrade) in LIBRARY_UPGRADES.iter().enumerate().skip(library_version(connection)?) {
         connection.execute(&format!(
             "{upgrade}
@@ -162,7 +167,7 @@ fn upgrade_library_tables(connection: &mut Connection<'_>) -> Result<(), Failure
 }
 
 /// Diesel's own way to ask creates its table, which `--no-migrate` must not.
-fn applied(connection: &mut Connection<'_>) -> QueryResult<Vec<String>> {
+fn applied(connection: &mut DbConnection<'_>) -> QueryResult<Vec<String>> {
     use __diesel_schema_migrations::{table, version};
 
     if !has_table(connection, "__diesel_schema_migrations")? {
@@ -172,7 +177,7 @@ fn applied(connection: &mut Connection<'_>) -> QueryResult<Vec<String>> {
 }
 
 fn pending<'a>(
-    connection: &mut Connection<'_>,
+    connection: &mut DbConnection<'_>,
     all: &'a [Migration],
 ) -> QueryResult<Vec<&'a Migration>> {
     let applied = applied(connection)?;
@@ -186,7 +191,7 @@ enum Direction {
 }
 
 fn run(
-    connection: &mut Connection<'_>,
+    connection: &mut DbConnection<'_>,
     migration: &Migration,
     direction: Direction,
 ) -> Result<(), Failure> {

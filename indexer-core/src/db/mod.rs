@@ -9,8 +9,11 @@ pub(crate) mod ingestion_errors;
 pub(crate) mod migrations;
 #[cfg(feature = "postgres")]
 mod postgres;
+pub(crate) mod revision;
+pub(crate) mod schema;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+pub(crate) mod stored;
 pub(crate) mod table;
 
 use std::sync::Arc;
@@ -20,10 +23,12 @@ use supra_indexer_model::table::Backend;
 use tokio::sync::Semaphore;
 
 use connection::{AnyPool, each_database};
-pub use connection::{Connection, Pool};
+pub use connection::{DbConnection, Pool};
 pub(crate) use table::TableSpec;
 
 use crate::error::panic_message;
+use crate::logging::Throttle;
+use crate::net::Backoff;
 use crate::secrets::Secrets;
 use crate::{Error, StoreError};
 
@@ -130,14 +135,36 @@ impl Database {
         &self.name
     }
 
-    pub fn schema(&self) -> Option<&str> {
+    /// How many transactions can run at once.
+    pub fn max_writers(&self) -> usize {
+        self.max_writers as usize
+    }
+
+    fn schema(&self) -> Option<&str> {
         self.schema.as_deref()
     }
 
     /// Runs `work` on a blocking thread, in a transaction that commits if it succeeds.
     pub async fn transaction<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Connection<'_>) -> Result<T, Failure> + Send + 'static,
+        work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
+        self.run(Access::Write, work).await
+    }
+
+    /// Like [`Self::once`], for work that writes nothing and so need not wait for another process.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.run(Access::Read, work).await.map_err(|failure| self.explain(failure))
+    }
+
+    #[cfg_attr(not(feature = "sqlite"), allow(unused_variables))]
+    async fn run<T: Send + 'static>(
+        &self,
+        access: Access,
+        work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Failure> {
         let writer = Arc::clone(&self.writers).acquire_owned().await;
         let this = self.clone();
@@ -147,7 +174,7 @@ impl Database {
                 #[cfg(feature = "postgres")]
                 AnyPool::Postgres(pool) => postgres::transaction(pool, this.schema(), work),
                 #[cfg(feature = "sqlite")]
-                AnyPool::Sqlite(pool) => sqlite::transaction(pool, work),
+                AnyPool::Sqlite(pool) => sqlite::transaction(pool, access, work),
                 #[allow(unreachable_patterns)]
                 _ => unreachable!("every database that was built has an arm"),
             }
@@ -168,16 +195,46 @@ impl Database {
     /// Like [`Self::transaction`], for work that is not tried again.
     pub async fn once<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Connection<'_>) -> Result<T, Failure> + Send + 'static,
+        work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Error> {
-        self.transaction(work).await.map_err(|failure| match failure {
+        self.transaction(work).await.map_err(|failure| self.explain(failure))
+    }
+
+    /// Runs a transaction until it commits. `who` is named in the warnings.
+    pub async fn insist<T: Send + 'static>(
+        &self,
+        who: &str,
+        work: impl Fn(&mut DbConnection<'_>) -> Result<T, Failure> + Clone + Send + 'static,
+    ) -> Result<T, Error> {
+        let (mut backoff, mut warnings) = (Backoff::new(), Throttle::default());
+        loop {
+            match self.transaction(work.clone()).await {
+                Ok(outcome) => return Ok(outcome),
+                Err(Failure::Fatal(error)) => return Err(error),
+                Err(Failure::Passing(reason)) if warnings.allows() => {
+                    tracing::warn!("{who}: cannot write to {}: {reason}; trying again", self.name);
+                }
+                Err(Failure::Passing(_)) => {}
+            }
+            backoff.wait().await;
+        }
+    }
+
+    fn explain(&self, failure: Failure) -> Error {
+        match failure {
             Failure::Fatal(error) => error,
             Failure::Passing(reason) => Error::new(
                 format!("{} answered: {reason}", self.name),
                 "nothing was changed; remove the cause and run this again",
             ),
-        })
+        }
     }
+}
+
+#[derive(Clone, Copy)]
+enum Access {
+    Read,
+    Write,
 }
 
 /// Why a transaction was rolled back.

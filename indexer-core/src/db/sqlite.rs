@@ -10,7 +10,7 @@ use diesel::{Connection as _, QueryResult, SqliteConnection};
 use supra_indexer_model::names::{printable, quoted, quoted_list};
 
 use super::table::{Row, TableSpec};
-use super::{Connection, Failure};
+use super::{Access, DbConnection, Failure};
 use crate::sql::register_exact_sum;
 use crate::sql::sqlite::Value;
 use crate::{Error, Pool, StoreError};
@@ -78,12 +78,16 @@ fn cannot_open(name: &str, reason: &dyn std::error::Error) -> Error {
 
 pub(super) fn transaction<T>(
     pool: &SqlitePool,
-    work: impl FnOnce(&mut Connection<'_>) -> Result<T, Failure>,
+    access: Access,
+    work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
     let db = &mut *pool.get().map_err(StoreError::new)?;
     // Each time, because the pool may be the program's own.
     db.batch_execute(WAIT_FOR_LOCKS)?;
-    db.immediate_transaction(|db| work(&mut db.into()))
+    match access {
+        Access::Read => db.transaction(|db| work(&mut db.into())),
+        Access::Write => db.immediate_transaction(|db| work(&mut db.into())),
+    }
 }
 
 pub(super) fn insert_rows(

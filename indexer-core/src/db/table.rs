@@ -3,11 +3,12 @@
 use std::ops::RangeInclusive;
 
 use diesel::QueryResult;
+use supra_indexer_model::built_in::BuiltIns;
 use supra_indexer_model::names::{quoted, stable_hash};
 use supra_indexer_model::shape::Shape;
-use supra_indexer_model::table::{BUILT_IN_COLUMNS, IndexKind, MAX_INDEXED_BYTES};
+use supra_indexer_model::table::{IndexKind, MAX_INDEXED_BYTES, is_of_any_length};
 
-use super::Connection;
+use super::DbConnection;
 use crate::value::Cell;
 use crate::{DecodeError, StoreError};
 
@@ -15,6 +16,7 @@ use crate::{DecodeError, StoreError};
 #[doc(hidden)]
 pub struct TableSpec {
     pub name: &'static str,
+    pub built_ins: BuiltIns,
     /// The columns after the built-in ones.
     pub columns: &'static [ColumnSpec],
     pub indexes: &'static [&'static [&'static str]],
@@ -32,12 +34,25 @@ pub struct ColumnSpec {
 pub trait Row {
     /// Appends a cell for each column, the built-in ones first.
     fn push_cells<'a>(&'a self, cells: &mut Vec<Cell<'a>>);
+
+    /// The row that the database holds as `cells`.
+    fn from_cells(cells: Cells) -> Result<Self, DecodeError>
+    where
+        Self: Sized;
 }
 
+/// The cells of a stored row, in the order of its columns.
+pub type Cells = std::vec::IntoIter<Cell<'static>>;
+
 impl TableSpec {
+    /// The name and shape of each column, the built-in ones first.
+    pub(crate) fn all_columns(&self) -> impl Iterator<Item = (&'static str, &'static Shape)> {
+        let built_in = self.built_ins.columns().map(|column| (column.name, column.shape));
+        built_in.chain(self.columns.iter().map(|column| (column.name, column.shape)))
+    }
+
     pub(crate) fn column_names(&self) -> impl Iterator<Item = &'static str> {
-        let built_in = BUILT_IN_COLUMNS.into_iter().map(|(name, _)| name);
-        built_in.chain(self.columns.iter().map(|column| column.name))
+        self.all_columns().map(|(name, _)| name)
     }
 
     /// Changes when what the table holds does, but not when its columns are renamed or reordered.
@@ -58,10 +73,12 @@ impl TableSpec {
     pub fn check_index_sizes(&self, row: &dyn Row) -> Result<(), DecodeError> {
         let mut cells = Vec::new();
         for index in self.indexes {
-            let indexed = || self.columns.iter().filter(|column| index.contains(&column.name));
-            if IndexKind::of(index.len(), indexed().map(|column| column.shape))
-                != IndexKind::Limited
-            {
+            let built_in = self.built_ins.columns().filter(is_of_any_length);
+            let columns = built_in.map(|column| (column.name, column.shape));
+            let columns =
+                columns.chain(self.columns.iter().map(|column| (column.name, column.shape)));
+            let shapes = columns.filter(|(name, _)| index.contains(name)).map(|(_, shape)| shape);
+            if IndexKind::of(index.len(), shapes) != IndexKind::Limited {
                 continue;
             }
             if cells.is_empty() {
@@ -82,7 +99,7 @@ impl TableSpec {
     /// Makes `rows` all that the table holds for `blocks`.
     pub fn replace_blocks<T: DieselTable, R: Row>(
         &self,
-        connection: &mut Connection<'_>,
+        connection: &mut DbConnection<'_>,
         blocks: RangeInclusive<i64>,
         rows: &[R],
     ) -> Result<(), StoreError> {
@@ -91,9 +108,9 @@ impl TableSpec {
         match connection {
             _ if rows.is_empty() => Ok(()),
             #[cfg(feature = "postgres")]
-            Connection::Postgres(db) => Ok(super::postgres::copy_rows::<T>(db, &rows)?),
+            DbConnection::Postgres(db) => Ok(super::postgres::copy_rows::<T>(db, &rows)?),
             #[cfg(feature = "sqlite")]
-            Connection::Sqlite(db) => Ok(super::sqlite::insert_rows(db, self, &rows)?),
+            DbConnection::Sqlite(db) => Ok(super::sqlite::insert_rows(db, self, &rows)?),
             #[allow(unreachable_patterns)]
             _ => unreachable!("every database that was built has an arm"),
         }
@@ -101,7 +118,7 @@ impl TableSpec {
 
     fn delete_blocks(
         &self,
-        connection: &mut Connection<'_>,
+        connection: &mut DbConnection<'_>,
         blocks: RangeInclusive<i64>,
     ) -> QueryResult<()> {
         let (table, (first, last)) = (quoted(self.name), blocks.into_inner());

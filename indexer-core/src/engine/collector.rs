@@ -4,29 +4,26 @@
 //! the database is slow. When the pile is full the feed is no longer polled, which stops requests.
 
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
-use supra_indexer_model::names::excerpt;
 use tokio::sync::watch;
-use tokio::time::Instant;
 
 use super::decoded::Decoded;
 use super::failure_run::FailureRun;
 use super::feed::Feed;
-use super::ledger::{Ledger, SharedLedger};
+use super::ledger::{Commits, Ledger, SharedLedger};
 use super::live::Window;
-use super::progress::Progress;
 use super::rows::Registration;
 use super::source::{Batch, Source};
-use crate::db::checkpoints::Checkpoint;
-use crate::db::ingestion_errors::IngestionError;
-use crate::db::{Database, Failure};
+use crate::db::Database;
+use crate::db::checkpoints::{Checkpoint, Problem, State};
+use crate::db::ingestion_errors::fit;
+use crate::db::revision::Revision;
 use crate::net::Backoff;
-use crate::{Connection, Error};
+use crate::progress::Progress;
+use crate::{DbConnection, Error};
 
 /// About 8,000 ordinary events, past which a larger commit is no faster.
 const MAX_PENDING_BYTES: usize = 4 << 20;
-const WARNING_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(super) struct Collector<S> {
     pub source: Arc<S>,
@@ -35,6 +32,7 @@ pub(super) struct Collector<S> {
     pub registration: Arc<Registration>,
     pub database: Database,
     pub ledger: SharedLedger,
+    pub commits: Arc<Commits>,
     pub window: watch::Receiver<Window>,
     pub progress: Arc<Progress>,
     pub last_block: u64,
@@ -70,7 +68,10 @@ impl<S: Source> Collector<S> {
         loop {
             match self.collect().await {
                 Ok(()) => return Ok(()),
-                Err(Stop::Fatal(error)) => return Err(error),
+                Err(Stop::Fatal(error)) => {
+                    self.report(&error).await;
+                    return Err(error);
+                }
                 Err(Stop::Stale) => backoff.wait().await,
             }
             self.reload_checkpoint().await?;
@@ -131,32 +132,16 @@ impl<S: Source> Collector<S> {
                 continue;
             };
             if let Some(resume_at) = failures.failed(height, self.max_undecodable) {
-                let error = self.wrong_struct(failure, resume_at);
+                let error = wrong_struct(
+                    failures.describe(self.registration.event_type, failure),
+                    resume_at,
+                );
                 pending.decoded.forget_rows_of(height);
                 (pending.through, pending.checkpoint) = (height, resume_at.cast_signed() - 1);
                 return Err(error);
             }
         }
         Ok(())
-    }
-
-    fn wrong_struct(&self, last: &IngestionError, resume_at: u64) -> Error {
-        Error::new(
-            format!(
-                "{} events in a row could not be decoded, so the struct probably does not match `{}`\n\
-                 the last, in block {}: {}\n\
-                 the node sent: {}",
-                self.max_undecodable,
-                self.registration.event_type,
-                last.block_height,
-                last.reason,
-                excerpt(&last.raw_event),
-            ),
-            format!(
-                "correct the struct and start again, which resumes at block {resume_at}; or pass \
-                 `--max-undecodable 0` to leave such events in `ingestion_errors` and go on"
-            ),
-        )
     }
 
     async fn commit(&self, pending: Pending) -> Result<(), Stop> {
@@ -168,23 +153,34 @@ impl<S: Source> Collector<S> {
         if is_idle {
             ledger.empty_through = checkpoint;
             self.progress.record(checkpoint, 0, &[]);
+            let stored = ledger.stored.block_height;
+            drop(ledger);
+            self.commits.idled(stored);
             return Ok(());
         }
 
         let decoded = Arc::new(Mutex::new(decoded));
         let (stored, shared) = (ledger.stored.clone(), Arc::clone(&decoded));
-        let write = move |connection: &mut Connection<'_>| {
+        let write = move |connection: &mut DbConnection<'_>| {
             if !stored.advance(connection, checkpoint)? {
                 return Ok(false);
+            }
+            // The blocks that it goes back over may get rows after all.
+            if checkpoint < stored.block_height
+                && let Some(revision) = Revision::begin(connection, &stored.name)?
+            {
+                revision.finish(connection, checkpoint + 1)?;
             }
             let mut decoded = shared.lock().unwrap_or_else(PoisonError::into_inner);
             decoded.write(connection, stored.block_height + 1..=through.cast_signed())?;
             Ok(true)
         };
-        if !self.insist(write).await? {
+        if !self.database.insist(self.registration.name, write).await? {
             return Err(Stop::Stale);
         }
         ledger.moved_to(checkpoint);
+        drop(ledger);
+        self.commits.committed(checkpoint);
         let decoded = decoded.lock().unwrap_or_else(PoisonError::into_inner);
         self.progress.record(checkpoint, decoded.row_count(), decoded.errors());
         Ok(())
@@ -193,7 +189,8 @@ impl<S: Source> Collector<S> {
     async fn reload_checkpoint(&self) -> Result<(), Error> {
         let name = self.registration.name;
         let mut ledger = self.ledger.lock().await;
-        let stored = self.insist(move |connection| Ok(Checkpoint::find(connection, name)?)).await?;
+        let find = move |connection: &mut DbConnection<'_>| Ok(Checkpoint::find(connection, name)?);
+        let stored = self.database.insist(name, find).await?;
         let is_ours = |stored: &Checkpoint| {
             let ours = &ledger.stored;
             (&stored.event_type, &stored.fingerprint) == (&ours.event_type, &ours.fingerprint)
@@ -212,28 +209,21 @@ impl<S: Source> Collector<S> {
         Ok(())
     }
 
-    /// Runs a transaction until it commits.
-    async fn insist<T: Send + 'static>(
-        &self,
-        work: impl Fn(&mut Connection<'_>) -> Result<T, Failure> + Clone + Send + 'static,
-    ) -> Result<T, Error> {
-        let mut backoff = Backoff::new();
-        let mut warned_at = None::<Instant>;
-        loop {
-            match self.database.transaction(work.clone()).await {
-                Ok(outcome) => return Ok(outcome),
-                Err(Failure::Fatal(error)) => return Err(error),
-                Err(Failure::Passing(reason)) => {
-                    if warned_at.is_none_or(|at| at.elapsed() >= WARNING_INTERVAL) {
-                        let (name, database) = (self.registration.name, self.database.name());
-                        tracing::warn!(
-                            "{name}: cannot write to {database}: {reason}; trying again"
-                        );
-                        warned_at = Some(Instant::now());
-                    }
-                }
-            }
-            backoff.wait().await;
-        }
+    /// Leaves the reason where `status` finds it, if the database allows.
+    async fn report(&self, error: &Error) {
+        let stored = self.ledger.lock().await.stored.clone();
+        let reason = error.to_string().lines().map(fit).collect::<Vec<_>>().join("\n");
+        let problem = Problem { state: State::Stopped, reason, event: None };
+        let report =
+            move |connection: &mut DbConnection<'_>| Ok(stored.report(connection, &problem)?);
+        drop(self.database.transaction(report).await);
     }
+}
+
+fn wrong_struct(problem: String, resume_at: u64) -> Error {
+    let help = format!(
+        "correct the struct and start again, which resumes at block {resume_at}; or pass \
+         `--max-undecodable 0` to leave such events in `ingestion_errors` and go on"
+    );
+    Error::new(problem, help)
 }

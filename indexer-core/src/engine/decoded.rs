@@ -4,10 +4,11 @@ use std::ops::{Range, RangeInclusive};
 
 use super::rows::{Registration, Rows};
 use crate::db::ingestion_errors::{self, IngestionError};
-use crate::{Connection, RawEvent, StoreError};
+use crate::db::table::Row;
+use crate::{DbConnection, RawEvent, StoreError};
 
 /// Each event that was pushed ends up as a row or as an error record. None is dropped.
-pub(super) struct Decoded {
+pub(crate) struct Decoded {
     name: &'static str,
     rows: Box<dyn Rows>,
     /// The event behind each row, in case the database rejects it.
@@ -51,28 +52,34 @@ impl Decoded {
         self.events.len()
     }
 
+    /// Each event that has a row, and that row unless the store is hand-written.
+    pub fn rows(&self) -> impl Iterator<Item = (&RawEvent, Option<&dyn Row>)> {
+        self.events.iter().enumerate().map(|(row, event)| (event, self.rows.get(row)))
+    }
+
     pub fn errors(&self) -> &[IngestionError] {
         &self.errors
     }
 
-    /// Makes these rows and errors all that is stored for `blocks`.
+    /// Makes its rows and errors in `blocks` all that is stored for them.
     pub fn write(
         &mut self,
-        connection: &mut Connection<'_>,
+        connection: &mut DbConnection<'_>,
         blocks: RangeInclusive<i64>,
     ) -> Result<(), StoreError> {
         self.store(connection, blocks.clone())?;
-        let with_nul = self.events.iter().filter(|event| event.had_nul());
+        let with_nul = self.events[self.rows_of(&blocks)].iter().filter(|event| event.had_nul());
         let notes: Vec<_> =
             with_nul.map(|event| IngestionError::for_nul(self.name, event)).collect();
-        let records: Vec<_> = self.errors.iter().chain(&notes).collect();
+        let errors = self.errors.iter().filter(|error| blocks.contains(&error.block_height));
+        let records: Vec<_> = errors.chain(&notes).collect();
         Ok(ingestion_errors::replace(connection, self.name, blocks, &records)?)
     }
 
     /// Stores `blocks`, halving them until what the database rejects is within one block.
     fn store(
         &mut self,
-        connection: &mut Connection<'_>,
+        connection: &mut DbConnection<'_>,
         blocks: RangeInclusive<i64>,
     ) -> Result<(), StoreError> {
         let rows = self.rows_of(&blocks);
@@ -97,7 +104,7 @@ impl Decoded {
     /// Tries rows with those before them, since a row may be rejected for being another's twin.
     fn set_aside_rejected(
         &mut self,
-        connection: &mut Connection<'_>,
+        connection: &mut DbConnection<'_>,
         blocks: &RangeInclusive<i64>,
     ) -> Result<(), StoreError> {
         let start = self.rows_of(blocks).start;
@@ -128,7 +135,7 @@ impl Decoded {
     /// Whether `rows` would be stored. Nothing is kept.
     fn rehearse(
         &self,
-        connection: &mut Connection<'_>,
+        connection: &mut DbConnection<'_>,
         blocks: &RangeInclusive<i64>,
         rows: Range<usize>,
     ) -> Result<(), StoreError> {

@@ -1,8 +1,12 @@
 //! Tells a stray bad event from a struct that fits no event at all.
 
+use supra_indexer_model::names::excerpt;
+
+use crate::db::ingestion_errors::IngestionError;
+
 /// The undecodable events since the last good one.
 #[derive(Default)]
-pub(super) struct FailureRun {
+pub(crate) struct FailureRun {
     length: usize,
     last_good_block: Option<u64>,
     /// The first block of the run that gave no row.
@@ -23,6 +27,19 @@ impl FailureRun {
             self.first_barren_block.get_or_insert(height);
         }
         (self.length == limit).then(|| self.first_barren_block.unwrap_or(height))
+    }
+
+    /// What went wrong, once the run is too long.
+    pub fn describe(&self, event_type: &str, last: &IngestionError) -> String {
+        format!(
+            "{} events in a row could not be decoded, so the struct probably does not match `{event_type}`\n\
+             the last, in block {}: {}\n\
+             the node sent: {}",
+            self.length,
+            last.block_height,
+            last.reason,
+            excerpt(&last.raw_event),
+        )
     }
 }
 

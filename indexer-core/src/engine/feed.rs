@@ -12,7 +12,7 @@ use crate::net::Lane;
 /// A collector that starts at the tip, or has reached it, keeps its priority until it is this far behind.
 const MAX_BLOCKS_BEHIND_AT_TIP: u64 = 500;
 
-pub(super) struct Feed<S: Source> {
+pub(crate) struct Feed<S: Source> {
     source: Arc<S>,
     collector: usize,
     window: watch::Receiver<Window>,
@@ -24,7 +24,12 @@ pub(super) struct Feed<S: Source> {
 }
 
 impl<S: Source> Feed<S> {
-    pub fn new(
+    /// A feed of blocks that exist already, which needs no stream.
+    pub fn of_history(source: Arc<S>, collector: usize, first: u64, last: u64) -> Self {
+        Self::new(source, collector, watch::channel(Window::default()).1, first, last)
+    }
+
+    pub(super) fn new(
         source: Arc<S>,
         collector: usize,
         window: watch::Receiver<Window>,

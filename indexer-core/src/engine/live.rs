@@ -45,8 +45,8 @@ impl Window {
         let through = last.min(self.heights.end - 1);
         let start = self.blocks.partition_point(|block| block.height < first);
         let blocks = self.blocks.range(start..).take_while(|block| block.height <= through);
-        let own = blocks.flat_map(|block| &block.events).filter(|(owner, _)| *owner == collector);
-        Some(Batch { events: own.map(|(_, event)| event.clone()).collect(), through })
+        let own = blocks.flat_map(|block| block.events_of(collector));
+        Some(Batch { events: own.cloned().collect(), through })
     }
 
     /// Whether the block at `height` is about to arrive.
@@ -68,18 +68,14 @@ impl Window {
         while self.bytes > MAX_WINDOW_BYTES
             && let Some(oldest) = self.blocks.pop_front()
         {
-            self.bytes -= size(&oldest);
+            self.bytes -= oldest.size();
             self.heights.start = oldest.height + 1;
         }
         if !block.events.is_empty() {
-            self.bytes += size(&block);
+            self.bytes += block.size();
             self.blocks.push_back(block);
         }
     }
-}
-
-fn size(block: &Block) -> usize {
-    block.events.iter().map(|(_, event)| event.size()).sum()
 }
 
 /// Keeps `window` filled for as long as it is polled.

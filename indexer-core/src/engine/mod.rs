@@ -6,43 +6,48 @@
 //! ```
 
 mod collector;
-mod decoded;
-mod failure_run;
-mod feed;
+pub(crate) mod decoded;
+pub(crate) mod failure_run;
+pub(crate) mod feed;
 mod ledger;
 mod live;
-mod progress;
 mod rows;
+pub(crate) mod scanner;
+pub(crate) mod shared;
 pub(crate) mod source;
 mod startup;
 
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::sync::Arc;
 
 use tokio::sync::{Mutex, watch};
 use tokio::task::JoinSet;
 
 use collector::Collector;
-use ledger::Ledger;
-use progress::Progress;
+use ledger::{Commits, Ledger};
 pub(crate) use rows::Registration;
 pub(crate) use source::MAX_HEIGHT;
 use source::Source;
-pub(crate) use startup::Job;
-use startup::{Chain, Startup};
+use startup::{Chain, Ready, Startup};
+pub(crate) use startup::{Job, check_chain};
 
 use crate::config::Settings;
 use crate::db::checkpoints::Checkpoint;
+use crate::db::schema::{Schema, log_applied};
 use crate::db::{Database, Location};
-use crate::{Error, FirstBlock, LastBlock, Migrations};
+use crate::program::Program;
+use crate::progress::{Progress, report_regularly};
+use crate::projection::{Projectors, Registered};
+use crate::{Error, FirstBlock, LastBlock};
 
 pub(crate) type Shutdown = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 pub(crate) struct Engine<S> {
     pub source: Arc<S>,
     pub jobs: Vec<Job>,
+    pub projections: Vec<Arc<Registered>>,
     pub settings: Settings,
-    pub migrations: Migrations,
+    pub schema: Schema,
 }
 
 /// A run that has passed every check.
@@ -54,6 +59,11 @@ struct Started {
 }
 
 impl<S: Source> Engine<S> {
+    pub fn new(source: S, jobs: Vec<Job>, program: Program, settings: Settings) -> Self {
+        let schema = program.schema(&settings);
+        Self { source: Arc::new(source), jobs, projections: program.projections, settings, schema }
+    }
+
     pub async fn run(self, location: Location, mut shutdown: Shutdown) -> Result<(), Error> {
         // Everything that only serves the collectors. It ends when this is dropped.
         let mut services = JoinSet::new();
@@ -64,64 +74,75 @@ impl<S: Source> Engine<S> {
         self.collect(started, services, shutdown).await
     }
 
+    /// Starts following the nodes in `services`, and returns the id of their chain.
+    pub async fn connect(&self, services: &mut JoinSet<()>) -> Result<String, Error> {
+        let settings = &self.settings.nodes;
+        self.source.nodes().connect(services, settings.poll_interval, settings.tip_lag).await
+    }
+
     async fn start(
         &self,
         location: Location,
         services: &mut JoinSet<()>,
     ) -> Result<Started, Error> {
-        let (nodes, settings) = (self.source.nodes(), &self.settings);
-        let chain_id =
-            nodes.connect(services, settings.nodes.poll_interval, settings.nodes.tip_lag).await?;
+        let id = self.connect(services).await?;
+        let nodes = self.source.nodes();
         let (tip, oldest) = (nodes.tip(), nodes.oldest());
-        let last_block = match settings.last_block {
+        let last_block = match self.settings.last_block {
             Some(LastBlock::Height(height)) => height,
             Some(LastBlock::Latest) => tip,
             None => MAX_HEIGHT,
         };
         let is_oldest_certain =
             oldest.checked_sub(1).is_some_and(|before| nodes.has_pruned(before));
+        let chain = Chain { id, tip, oldest, is_oldest_certain };
         let startup = Startup {
             jobs: self.jobs.clone(),
-            problems: self.source.check(&chain_id).await,
-            chain: Chain { id: chain_id.clone(), tip, oldest, is_oldest_certain },
-            first_block: settings.first_block,
+            projections: self.projections.clone(),
+            problems: self.source.check(&chain.id).await,
+            chain: chain.clone(),
+            first_block: self.settings.first_block,
             last_block,
-            migrations: self.migrations,
-            migrates: settings.migrates,
+            schema: self.schema.clone(),
         };
         if location.is_missing() {
             startup.rehearse()?;
         }
 
-        let database = Database::open(location, settings.schema.clone()).await?;
-        let schema = settings.schema.clone();
-        let ready =
-            database.once(move |connection| startup.prepare(connection, schema.as_deref())).await?;
-        for migration in ready.applied {
-            tracing::info!("applied the migration {migration}");
-        }
-        tracing::info!("indexing chain {chain_id}, now at block {tip}, into {}", database.name());
-        for (job, checkpoint) in self.jobs.iter().zip(&ready.checkpoints) {
+        let database = Database::open(location, self.schema.name.clone()).await?;
+        let ready = database.once(move |connection| startup.prepare(connection)).await?;
+        log_applied(&ready.applied);
+        tracing::info!("indexing chain {}, now at block {tip}, into {}", chain.id, database.name());
+        self.announce(&ready, &chain, last_block);
+        Ok(Started { database, chain_id: chain.id, checkpoints: ready.checkpoints, last_block })
+    }
+
+    fn announce(&self, ready: &Ready, chain: &Chain, last_block: u64) {
+        for (position, (job, checkpoint)) in self.jobs.iter().zip(&ready.checkpoints).enumerate() {
             let (name, event_type, next) =
                 (job.registration.name, &job.event_type, checkpoint.next_block());
-            let (verb, note) = match settings.first_block {
+            let (verb, note) = match self.settings.first_block.unwrap_or_default() {
                 _ if checkpoint.block_height >= checkpoint.first_block => ("resumes", ""),
-                FirstBlock::Earliest if next == oldest => {
+                FirstBlock::Earliest if next == chain.oldest => {
                     ("starts", ", the oldest that the node keeps")
                 }
-                _ if next > tip => ("starts", ", which the chain has yet to reach"),
+                _ if next > chain.tip => ("starts", ", which the chain has yet to reach"),
                 _ => ("starts", ""),
             };
             tracing::info!("{name}: {event_type} {verb} at block {next}{note}");
+            let blocks = (chain.tip.min(last_block) + 1).saturating_sub(next);
+            if let Some(cost) = self.source.cost(position, blocks) {
+                tracing::warn!("{name}: {cost}");
+            }
         }
-        Ok(Started { database, chain_id, checkpoints: ready.checkpoints, last_block })
+        ready.notes.iter().for_each(|note| tracing::warn!("{note}"));
     }
 
     async fn collect(
         self,
         started: Started,
         mut services: JoinSet<()>,
-        shutdown: Shutdown,
+        mut shutdown: Shutdown,
     ) -> Result<(), Error> {
         let Started { database, chain_id, checkpoints, last_block } = started;
         let nodes = Arc::clone(self.source.nodes());
@@ -135,6 +156,7 @@ impl<S: Source> Engine<S> {
             }
         }
 
+        let commits = Arc::new(Commits::new(self.projections.iter().any(|p| p.tables.len() > 1)));
         let mut collectors = JoinSet::new();
         let (mut ledgers, mut progress) = (Vec::new(), Vec::new());
         for (position, (job, checkpoint)) in self.jobs.into_iter().zip(checkpoints).enumerate() {
@@ -146,6 +168,7 @@ impl<S: Source> Engine<S> {
                 database: database.clone(),
                 progress: Arc::new(Progress::new(name, checkpoint.block_height)),
                 ledger: Arc::new(Mutex::new(Ledger::new(checkpoint))),
+                commits: Arc::clone(&commits),
                 window: window_reader.clone(),
                 last_block,
                 max_undecodable: self.settings.max_undecodable,
@@ -159,39 +182,45 @@ impl<S: Source> Engine<S> {
                     .map_err(|error| error.within(format_args!("`{name}` stopped")))
             });
         }
-        services.spawn(ledger::flush_regularly(database.clone(), ledgers.clone()));
-        services.spawn(progress::report_regularly(nodes, progress.clone()));
+        let mut projectors =
+            Projectors::start(&self.projections, &database, commits.moved.subscribe());
+        let mut flushes = JoinSet::new();
+        flushes.spawn(ledger::flush_regularly(database.clone(), ledgers.clone(), commits));
+        let all_progress = progress.iter().chain(&projectors.progress).cloned().collect();
+        services.spawn(report_regularly(move || nodes.tip(), all_progress));
 
-        let failures = supervise(&mut collectors, shutdown).await;
-        collectors.shutdown().await;
-        services.shutdown().await;
+        let (mut failures, mut of_projections) = (Vec::new(), Vec::new());
+        let collecting = async {
+            supervise(&mut collectors, &mut failures).await;
+            // With that task goes the sender of commits, so the projections end once they catch up.
+            flushes.shutdown().await;
+        };
+        let projecting = supervise(&mut projectors.tasks, &mut of_projections);
+        tokio::select! {
+            _ = async { tokio::join!(collecting, projecting) } => {}
+            () = &mut shutdown => {}
+        }
+        tokio::join!(
+            collectors.shutdown(),
+            projectors.tasks.shutdown(),
+            flushes.shutdown(),
+            services.shutdown()
+        );
         database.settle().await;
         ledger::flush(&database, &ledgers).await;
-        progress.iter().for_each(|progress| progress.report_total());
-        Error::all(failures)
+        progress.iter().for_each(|progress| progress.report_stored());
+        projectors.progress.iter().for_each(|progress| progress.report_handled());
+        Error::all(failures.into_iter().chain(of_projections))
     }
 }
 
-/// Waits until every collector has ended, or for `shutdown`. One that fails ends no other.
-async fn supervise(collectors: &mut JoinSet<Result<(), Error>>, shutdown: Shutdown) -> Vec<Error> {
-    let mut shutdown = pin!(shutdown);
-    let mut failures = Vec::new();
-    loop {
-        let ended = tokio::select! {
-            ended = collectors.join_next() => ended,
-            () = &mut shutdown => None,
-        };
-        let failure = match ended {
-            None => return failures,
-            Some(Ok(Ok(()))) => continue,
-            Some(Ok(Err(error))) => error,
-            Some(Err(panic)) => {
-                Error::new(format!("a collector crashed: {panic}"), "please report this")
-            }
-        };
-        if !collectors.is_empty() {
-            tracing::error!("{failure}");
+/// Waits until every task has ended. One that fails ends no other.
+pub(crate) async fn supervise(tasks: &mut JoinSet<Result<(), Error>>, failures: &mut Vec<Error>) {
+    while let Some(ended) = tasks.join_next().await {
+        if let Err(failure) = ended.map_err(Error::crash).flatten() {
+            // The run may go on for long, and returns its failures only then.
+            tracing::error!("{}", failure.problem());
+            failures.push(failure);
         }
-        failures.push(failure);
     }
 }

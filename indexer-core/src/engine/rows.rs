@@ -5,10 +5,11 @@ use std::ops::{Range, RangeInclusive};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use crate::db::TableSpec;
+use crate::db::table::{Row, TableSpec};
 use crate::error::panic_message;
 use crate::{
-    Connection, DecodeError, EventStore, ExtractEventData, HasBlockHeight, RawEvent, StoreError,
+    DbConnection, DecodeError, Event, EventStore, ExtractEventData, HasBlockHeight, RawEvent,
+    StoreError,
 };
 
 /// One event type and its store, as the program registered them.
@@ -16,12 +17,17 @@ pub(crate) struct Registration {
     pub name: &'static str,
     /// The type as it was written, named addresses and all.
     pub event_type: &'static str,
+    pub block_details: bool,
     /// Absent for a hand-written store.
     pub table: Option<&'static TableSpec>,
     new_rows: Box<dyn Fn() -> Box<dyn Rows> + Send + Sync>,
 }
 
 impl Registration {
+    pub fn of<E: Event>() -> Self {
+        Self::new::<E::Row, E, E::Table>(E::Table::default())
+    }
+
     pub fn new<E, R, S>(store: S) -> Self
     where
         E: HasBlockHeight + Send + 'static,
@@ -39,6 +45,7 @@ impl Registration {
         Self {
             name: S::NAME,
             event_type: R::EVENT_TYPE,
+            block_details: R::BLOCK_DETAILS,
             table: S::TABLE,
             new_rows: Box::new(new_rows),
         }
@@ -49,7 +56,8 @@ impl Registration {
     }
 
     pub fn fingerprint(&self) -> String {
-        self.table.map_or_else(|| "hand-written".to_owned(), TableSpec::fingerprint)
+        let fields = self.table.map_or_else(|| "hand-written".to_owned(), TableSpec::fingerprint);
+        if self.block_details { fields + " with block details" } else { fields }
     }
 }
 
@@ -59,9 +67,12 @@ pub(crate) trait Rows: Send {
 
     fn remove(&mut self, rows: Range<usize>);
 
+    /// Absent for a hand-written store.
+    fn get(&self, row: usize) -> Option<&dyn Row>;
+
     fn store(
         &self,
-        connection: &mut Connection<'_>,
+        connection: &mut DbConnection<'_>,
         blocks: RangeInclusive<i64>,
         rows: Range<usize>,
     ) -> Result<(), StoreError>;
@@ -98,9 +109,13 @@ where
         self.rows.drain(rows);
     }
 
+    fn get(&self, row: usize) -> Option<&dyn Row> {
+        S::as_row(self.rows.get(row)?)
+    }
+
     fn store(
         &self,
-        connection: &mut Connection<'_>,
+        connection: &mut DbConnection<'_>,
         blocks: RangeInclusive<i64>,
         rows: Range<usize>,
     ) -> Result<(), StoreError> {

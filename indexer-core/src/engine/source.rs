@@ -30,6 +30,11 @@ pub(crate) trait Source: Send + Sync + 'static {
     /// Polls for the events of `collector`, from the block `first` on.
     fn reader(&self, collector: usize, first: u64) -> Self::Reader;
 
+    /// A warning of what it takes to poll `blocks` blocks for `collector`, if that is a lot.
+    fn cost(&self, _collector: usize, _blocks: u64) -> Option<String> {
+        None
+    }
+
     /// How many places there are to stream from.
     fn stream_count(&self) -> usize;
 
@@ -60,6 +65,23 @@ pub(crate) struct Block {
     pub height: u64,
     /// In chain order, each with its collector.
     pub events: Vec<(usize, RawEvent)>,
+}
+
+impl Block {
+    pub fn events_of(&self, collector: usize) -> impl Iterator<Item = &RawEvent> {
+        self.events.iter().filter(move |(owner, _)| *owner == collector).map(|(_, event)| event)
+    }
+
+    /// Roughly the memory that its events take.
+    pub fn size(&self) -> usize {
+        self.events.iter().map(|(_, event)| event.size()).sum()
+    }
+}
+
+impl AsRef<Self> for Block {
+    fn as_ref(&self) -> &Self {
+        self
+    }
 }
 
 /// Numbers the events of each block from 0. They must be whole blocks of one collector.

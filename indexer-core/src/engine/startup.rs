@@ -6,8 +6,10 @@ use supra_indexer_model::names::printable;
 
 use super::rows::Registration;
 use crate::db::checkpoints::Checkpoint;
-use crate::db::{Failure, catalog};
-use crate::{Connection, Error, FirstBlock, Migrations};
+use crate::db::schema::Schema;
+use crate::db::{Failure, revision};
+use crate::projection::Registered;
+use crate::{DbConnection, Error, FirstBlock};
 
 /// A collector to run.
 #[derive(Clone)]
@@ -17,7 +19,26 @@ pub(crate) struct Job {
     pub event_type: String,
 }
 
+impl Job {
+    /// Fails if the table was filled from another event.
+    pub fn check_event_type(&self, stored: &Checkpoint) -> Result<(), Error> {
+        match &stored.event_type {
+            Some(other) if *other != self.event_type => Err(Error::new(
+                format!(
+                    "`{}` holds `{}`, but is now set to `{}`",
+                    self.registration.name,
+                    printable(other),
+                    self.event_type
+                ),
+                "check `--contract-address`; to index both, give this one another table or database",
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
 /// What the nodes said of the chain.
+#[derive(Clone)]
 pub(super) struct Chain {
     pub id: String,
     pub tip: u64,
@@ -28,11 +49,11 @@ pub(super) struct Chain {
 
 pub(super) struct Startup {
     pub jobs: Vec<Job>,
+    pub projections: Vec<Arc<Registered>>,
     pub chain: Chain,
-    pub first_block: FirstBlock,
+    pub first_block: Option<FirstBlock>,
     pub last_block: u64,
-    pub migrations: Migrations,
-    pub migrates: bool,
+    pub schema: Schema,
     /// What is already known to be wrong.
     pub problems: Vec<Error>,
 }
@@ -41,6 +62,22 @@ pub(super) struct Ready {
     pub applied: Vec<&'static str>,
     /// One for each job.
     pub checkpoints: Vec<Checkpoint>,
+    /// What has changed since the last run, or was asked for to no effect.
+    pub notes: Vec<String>,
+}
+
+/// Fails if the database was filled from another chain.
+pub(crate) fn check_chain(stored: &[Checkpoint], chain_id: &str) -> Result<(), Error> {
+    let Some(foreign) = stored.iter().find(|stored| stored.chain_id != chain_id) else {
+        return Ok(());
+    };
+    Err(Error::new(
+        format!(
+            "the database holds chain {}, but the node is on chain {chain_id}",
+            printable(&foreign.chain_id)
+        ),
+        "use a node of that chain, or another `--database-url` for this one",
+    ))
 }
 
 impl Startup {
@@ -51,88 +88,84 @@ impl Startup {
     }
 
     /// Migrates, checks and seeds. It is one transaction, so an error undoes all of it.
-    pub fn prepare(
-        mut self,
-        connection: &mut Connection<'_>,
-        schema: Option<&str>,
-    ) -> Result<Ready, Failure> {
+    pub fn prepare(mut self, connection: &mut DbConnection<'_>) -> Result<Ready, Failure> {
         let mut problems = std::mem::take(&mut self.problems);
-        let applied = if self.migrates {
-            self.migrations.apply(connection, schema)?
-        } else {
-            self.migrations.require_applied(connection).map(|()| Vec::new())?
-        };
-        problems.extend(self.table_differences(connection)?);
+        let applied = self.schema.migrate(connection)?;
+        problems.extend(self.schema.mismatch(connection)?);
+        if let Err(foreign) = check_chain(&Checkpoint::all(connection)?, &self.chain.id) {
+            Error::all(problems.drain(..).chain([foreign]))?;
+        }
 
-        let stored = Checkpoint::all(connection)?;
-        let mut checkpoints = Vec::new();
-        if let Some(foreign) = stored.iter().find(|stored| stored.chain_id != self.chain.id) {
-            problems.push(Error::new(
-                format!(
-                    "the database holds chain {}, but the node is on chain {}",
-                    printable(&foreign.chain_id),
-                    self.chain.id
-                ),
-                "use a node of that chain, or another `--database-url` for this one",
-            ));
-        } else {
-            for job in &self.jobs {
-                let stored = stored.iter().find(|stored| stored.name == job.registration.name);
-                match self.checkpoint(job, stored) {
-                    Ok(checkpoint) => checkpoints.push((checkpoint, stored)),
-                    Err(problem) => problems.push(problem),
+        for projection in &self.projections {
+            match projection.claim(connection, &self.chain.id) {
+                Err(Failure::Fatal(problem)) => problems.push(problem),
+                claimed => claimed?,
+            }
+        }
+        let (mut checkpoints, mut notes) = (Vec::new(), Vec::new());
+        for job in &self.jobs {
+            // Locked, or saving it could undo what another process commits in the meantime.
+            let stored = Checkpoint::lock(connection, job.registration.name)?;
+            let stored = stored.filter(|stored| stored.inputs.is_none());
+            match self.checkpoint(job, stored.as_ref()) {
+                Ok(checkpoint) => {
+                    match &stored {
+                        Some(stored) => notes.extend(self.notes(stored, &checkpoint)),
+                        None => revision::outdate_readers(connection, &checkpoint.name)?,
+                    }
+                    checkpoint.save(connection)?;
+                    checkpoints.push(checkpoint);
                 }
+                Err(problem) => problems.push(problem),
             }
         }
         Error::all(problems)?;
-
-        for (checkpoint, _) in checkpoints.iter().filter(|(new, stored)| *stored != Some(new)) {
-            checkpoint.save(connection)?;
-        }
-        Ok(Ready { applied, checkpoints: checkpoints.into_iter().map(|(new, _)| new).collect() })
+        Ok(Ready { applied, checkpoints, notes })
     }
 
-    fn table_differences(&self, connection: &mut Connection<'_>) -> Result<Option<Error>, Failure> {
-        let mut differences = Vec::new();
-        for table in self.jobs.iter().filter_map(|job| job.registration.table) {
-            differences.extend(catalog::differences(connection, table)?);
+    fn notes(&self, stored: &Checkpoint, new: &Checkpoint) -> Vec<String> {
+        let Checkpoint { name, first_block, block_height, .. } = new;
+        let mut notes = Vec::new();
+        if stored.fingerprint != new.fingerprint && block_height >= first_block {
+            notes.push(format!(
+                "{name}: its definition has changed, but its rows up to block {block_height} have not; \
+                 the subcommand `refetch {name}` brings them up to date"
+            ));
         }
-        let help = if self.migrations.postgres.is_empty() && self.migrations.sqlite.is_empty() {
-            "add `.migrations(migrations!())` to the `Indexer`"
-        } else {
-            "if a newer version of this program migrated the database, run that one; \
-             if a table was changed by hand, change it back"
+        let is_obeyed = |asked: &FirstBlock| match asked {
+            FirstBlock::Height(height) => height.cast_signed() == *first_block,
+            FirstBlock::Earliest => first_block.cast_unsigned() <= self.chain.oldest,
+            FirstBlock::Latest => false,
         };
-        let problem =
-            format!("the database does not match the structs:\n  - {}", differences.join("\n  - "));
-        Ok((!differences.is_empty()).then(|| Error::new(problem, help)))
+        if self.first_block.is_some_and(|asked| !is_obeyed(&asked)) {
+            notes.push(format!(
+                "{name}: it began at block {first_block} and goes on from there; `--first-block` \
+                 only applies to a table without a checkpoint"
+            ));
+        }
+        notes
     }
 
     /// The checkpoint to start from. Progress that is stored is never given up.
     fn checkpoint(&self, job: &Job, stored: Option<&Checkpoint>) -> Result<Checkpoint, Error> {
         let Chain { oldest, tip, .. } = self.chain;
         let name = job.registration.name;
-        if let Some(other) = stored.and_then(|stored| stored.event_type.as_ref())
-            && *other != job.event_type
-        {
-            return Err(Error::new(
-                format!(
-                    "`{name}` holds `{}`, but is now set to `{}`",
-                    printable(other),
-                    job.event_type
-                ),
-                "check `--contract-address`; to index both, give this one another table or database",
-            ));
-        }
+        stored.map_or(Ok(()), |stored| job.check_event_type(stored))?;
 
         let has_progress = |stored: &&Checkpoint| stored.block_height >= stored.first_block;
         let (first_block, block_height) = match (
             stored.filter(has_progress),
             stored,
-            self.first_block,
+            self.first_block.unwrap_or_default(),
         ) {
-            (Some(stored), _, first_block) => {
-                check_same_start(stored, first_block)?;
+            (Some(stored), ..) => {
+                match self.first_block {
+                    Some(FirstBlock::Height(asked)) => check_same_start(stored, asked)?,
+                    Some(FirstBlock::Earliest) if oldest.cast_signed() < stored.first_block => {
+                        check_same_start(stored, oldest)?
+                    }
+                    _ => {}
+                }
                 (stored.first_block, stored.block_height)
             }
             (None, _, FirstBlock::Height(first)) => starting_at(first),
@@ -157,6 +190,8 @@ impl Startup {
             event_type: Some(job.event_type.clone()),
             fingerprint: Some(job.registration.fingerprint()),
             generation: stored.map_or(0, |stored| stored.generation),
+            inputs: None,
+            problem: None,
         };
 
         let next = checkpoint.next_block();
@@ -179,20 +214,24 @@ fn starting_at(first: u64) -> (i64, i64) {
 }
 
 /// A first block within what is already indexed asks for nothing new. Any other cannot be obeyed.
-fn check_same_start(stored: &Checkpoint, first_block: FirstBlock) -> Result<(), Error> {
-    let FirstBlock::Height(asked) = first_block else { return Ok(()) };
+fn check_same_start(stored: &Checkpoint, asked: u64) -> Result<(), Error> {
     let Checkpoint { name, first_block, block_height, .. } = stored;
-    let consequence = if asked.cast_signed() < *first_block {
-        "would need earlier blocks"
+    let (consequence, help) = if asked.cast_signed() < *first_block {
+        let (to, from) = (first_block - 1, asked);
+        let command = format!("refetch {name} --from {from} --to {to}");
+        ("would need earlier blocks", format!("add them with the subcommand `{command}`"))
     } else if asked > stored.next_block() {
-        "would leave a gap"
+        (
+            "would leave a gap",
+            "to start only a new event there, add `--events` with its name".into(),
+        )
     } else {
         return Ok(());
     };
     Err(Error::new(
         format!(
-            "`{name}` has blocks {first_block} to {block_height}, so `--first-block {asked}` {consequence}"
+            "`{name}` has blocks {first_block} to {block_height}, so a start at block {asked} {consequence}"
         ),
-        "leave the flag out to resume; to start only a new event there, add `--events` with its name",
+        format!("leave out `--first-block` to resume; or {help}"),
     ))
 }

@@ -1,12 +1,9 @@
 //! What is known of one node, and what its replies add to that.
 
-use std::time::Duration;
-
 use tokio::time::Instant;
 
 use super::{Backoff, Fault};
-
-const WARNING_INTERVAL: Duration = Duration::from_secs(10);
+use crate::logging::Throttle;
 
 #[derive(Default)]
 pub(super) struct Health {
@@ -18,7 +15,7 @@ pub(super) struct Health {
     pub trouble: Option<Trouble>,
     /// The end of the wait that it asked for.
     paused_until: Option<Instant>,
-    warned_at: Option<Instant>,
+    warnings: Throttle,
     has_warned_of_trouble: bool,
 }
 
@@ -77,9 +74,9 @@ impl Health {
         trouble.fault = fault.clone();
         trouble.failures += 1;
         trouble.avoid_until = now + trouble.backoff.delay() * 2;
-        if self.warned_at.is_none_or(|at| now >= at + WARNING_INTERVAL) {
+        if self.warnings.allows() {
             tracing::warn!("{name}: {fault}; trying again");
-            (self.warned_at, self.has_warned_of_trouble) = (Some(now), true);
+            self.has_warned_of_trouble = true;
         }
         true
     }

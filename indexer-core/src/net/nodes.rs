@@ -163,6 +163,26 @@ impl<N: Node> Nodes<N> {
         }
     }
 
+    /// Like [`Self::call`], for a request that any node with the block `height` can answer.
+    pub async fn ask_about<'a, T, F>(
+        &'a self,
+        height: u64,
+        lane: Lane,
+        request: impl Fn(&'a N) -> F,
+    ) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, Fault>>,
+    {
+        let route = Route { lane, blocks: Some(height..=height), tied_to: None };
+        loop {
+            match self.call(&route, |node, _| request(node)).await {
+                Ok((reply, _)) => return Ok(reply),
+                Err(Interruption::Fatal(error)) => return Err(error),
+                Err(Interruption::Untied) => {}
+            }
+        }
+    }
+
     /// Returns once the node `id` is paused or silent, and another that is not could take `route`.
     async fn outclassed(&self, id: NodeId, route: &Route) {
         let anywhere = Route { tied_to: None, ..route.clone() };

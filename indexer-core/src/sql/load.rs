@@ -4,9 +4,9 @@ use diesel::backend::Backend;
 use diesel::deserialize::{FromSql, Queryable, Result};
 use diesel::sql_types::{BigInt, Binary, Bool, Integer, SmallInt, Text};
 
-use super::{JsonValue, Uint};
+use super::{JsonValue, Uint, UtcTime};
 use crate::value::Cell;
-use crate::{Address, Json, U256};
+use crate::{Address, Json, Timestamp, U256};
 
 macro_rules! cells {
     ($($sql:ty => $rust:ty, $wrap:expr;)*) => {$(
@@ -30,6 +30,7 @@ cells! {
     Text => String, |text| Cell::Text(text.into());
     Binary => Vec<u8>, |bytes| Cell::Bytes(bytes.into());
     JsonValue => String, Cell::Json;
+    UtcTime => Timestamp, Cell::Time;
 }
 
 macro_rules! narrower {

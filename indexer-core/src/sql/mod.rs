@@ -61,3 +61,13 @@ pub struct Average;
 #[derive(Clone, Copy, Debug, Default, QueryId, SqlType)]
 #[diesel(postgres_type(oid = 3802, array_oid = 3807), sqlite_type(name = "Text"))]
 pub struct JsonValue;
+
+/// The SQL type of `block_time`. It loads into, and compares with, a [`Timestamp`](crate::Timestamp).
+///
+/// On Postgres it is `timestamptz`. On SQLite it is text such as `2026-10-19T11:16:32.338503Z`,
+/// which sorts in order and which SQLite's date functions read.
+#[derive(Clone, Copy, Debug, Default, QueryId, SqlType)]
+#[diesel(postgres_type(oid = 1184, array_oid = 1185), sqlite_type(name = "Text"))]
+pub struct UtcTime;
+
+impl SqlOrd for UtcTime {}

@@ -8,13 +8,15 @@ use diesel::pg::{Pg, PgValue};
 use diesel::serialize::{self, IsNull, Output, ToSql};
 use diesel::sql_types::Text;
 
-use super::{Average, JsonValue, Uint};
+use super::{Average, JsonValue, Uint, UtcTime};
 use crate::value::{Cell, FieldValue};
-use crate::{Address, Json, U256};
+use crate::{Address, Json, Timestamp, U256};
 
 /// A `numeric` is a list of digits in this base.
 const BASE: u16 = 10_000;
 const JSONB_VERSION: u8 = 1;
+/// The year 2000, from which Postgres counts, in Unix microseconds.
+const EPOCH: i64 = 946_684_800_000_000;
 
 /// Writes the bytes of `cell`, of which NULL has none.
 pub(crate) fn write_cell(cell: &Cell<'_>, out: &mut impl Write) -> io::Result<()> {
@@ -27,6 +29,7 @@ pub(crate) fn write_cell(cell: &Cell<'_>, out: &mut impl Write) -> io::Result<()
         Cell::Uint(value) => write_numeric(*value, out),
         Cell::Text(text) => out.write_all(text.as_bytes()),
         Cell::Bytes(bytes) => out.write_all(bytes),
+        Cell::Time(time) => out.write_all(&(time.unix_micros() - EPOCH).to_be_bytes()),
         Cell::Json(json) => out.write_all(&[JSONB_VERSION]).and(out.write_all(json.as_bytes())),
     }
 }
@@ -95,6 +98,13 @@ impl FromSql<JsonValue, Pg> for String {
     }
 }
 
+impl FromSql<UtcTime, Pg> for Timestamp {
+    fn from_sql(value: PgValue<'_>) -> deserialize::Result<Self> {
+        let micros = i64::from_be_bytes(value.as_bytes().try_into()?).saturating_add(EPOCH);
+        Ok(Self::from_unix_micros(micros).ok_or("the time is not in the years 1970 to 9999")?)
+    }
+}
+
 macro_rules! to_sql {
     ($($ty:ty => $sql:ty),*) => {$(
         impl ToSql<$sql, Pg> for $ty {
@@ -106,4 +116,4 @@ macro_rules! to_sql {
     )*};
 }
 
-to_sql!(U256 => Uint, Address => Text, Json => JsonValue);
+to_sql!(U256 => Uint, Address => Text, Json => JsonValue, Timestamp => UtcTime);

@@ -9,9 +9,9 @@ use diesel::serialize::{self, IsNull, Output, ToSql};
 use diesel::sql_types::{BigInt, Binary, Nullable, Text};
 use diesel::sqlite::{Sqlite, SqliteType, SqliteValue};
 
-use super::{Average, JsonValue, Uint};
+use super::{Average, JsonValue, Uint, UtcTime};
 use crate::value::Cell;
-use crate::{Address, Json, U256};
+use crate::{Address, Json, Timestamp, U256};
 
 /// A value ready to bind.
 #[derive(Clone, Debug)]
@@ -43,6 +43,7 @@ impl<'a> From<Cell<'a>> for Value<'a> {
             Cell::Uint(value) => value.into(),
             Cell::Text(text) => Self::Text(text),
             Cell::Json(text) => Self::Text(text.into()),
+            Cell::Time(time) => Self::Text(time.to_string().into()),
             Cell::Bytes(bytes) => Self::Blob(bytes),
         }
     }
@@ -83,16 +84,25 @@ impl FromSql<JsonValue, Sqlite> for String {
     }
 }
 
-impl ToSql<JsonValue, Sqlite> for Json {
-    fn to_sql<'b>(&'b self, out: &mut Output<'b, '_, Sqlite>) -> serialize::Result {
-        out.set_value(self.0.to_string());
-        Ok(IsNull::No)
+impl FromSql<UtcTime, Sqlite> for Timestamp {
+    fn from_sql(mut value: SqliteValue<'_, '_, '_>) -> deserialize::Result<Self> {
+        Ok(value.read_text().parse()?)
     }
 }
 
-impl ToSql<Text, Sqlite> for Address {
-    fn to_sql<'b>(&'b self, out: &mut Output<'b, '_, Sqlite>) -> serialize::Result {
-        out.set_value(self.to_string());
-        Ok(IsNull::No)
-    }
+macro_rules! as_text {
+    ($($ty:ty => $sql:ty, $text:expr;)*) => {$(
+        impl ToSql<$sql, Sqlite> for $ty {
+            fn to_sql<'b>(&'b self, out: &mut Output<'b, '_, Sqlite>) -> serialize::Result {
+                out.set_value($text(self));
+                Ok(IsNull::No)
+            }
+        }
+    )*};
+}
+
+as_text! {
+    Address => Text, Address::to_string;
+    Timestamp => UtcTime, Timestamp::to_string;
+    Json => JsonValue, |json: &Json| json.0.to_string();
 }

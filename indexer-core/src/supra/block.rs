@@ -9,10 +9,31 @@ use supra_indexer_model::move_type::StructType;
 
 use super::page::Event;
 use crate::engine::MAX_HEIGHT;
-use crate::engine::source::{Block, number_events};
+use crate::engine::source::Block;
+use crate::raw_event::Details;
+use crate::{Address, Timestamp};
 
 /// Such a transaction has not happened, or may run again in a later block.
 const UNFINISHED: [&str; 3] = ["Pending", "PendingAfterExecution", "Invalid"];
+
+/// What a collector takes from a block.
+pub(crate) struct Wanted {
+    pub ty: StructType,
+    pub block_details: bool,
+}
+
+/// A block, down to the events that are wanted.
+pub(crate) struct WantedEvents {
+    pub block: Block,
+    /// How many more there are in unfinished transactions, which the events route may list.
+    pub unfinished: usize,
+}
+
+impl AsRef<Block> for WantedEvents {
+    fn as_ref(&self) -> &Block {
+        &self.block
+    }
+}
 
 #[derive(Deserialize)]
 pub(super) struct Body<'a> {
@@ -27,6 +48,8 @@ pub(super) struct Header {
     height: u64,
     #[serde(default)]
     view: serde_json::Value,
+    #[serde(default)]
+    timestamp: serde_json::Value,
 }
 
 /// Of any kind: every kind can emit events, and new kinds appear.
@@ -36,6 +59,8 @@ struct Transaction<'a> {
     hash: Option<Cow<'a, str>>,
     #[serde(default)]
     status: serde_json::Value,
+    #[serde(borrow)]
+    header: Option<&'a RawValue>,
     #[serde(borrow)]
     output: Option<&'a RawValue>,
 }
@@ -60,6 +85,13 @@ impl Header {
             .ok_or_else(|| format!("{height} is no block height"))
     }
 
+    fn time(&self) -> Result<Timestamp, String> {
+        let micros = self.timestamp["microseconds_since_unix_epoch"].as_i64();
+        micros
+            .and_then(Timestamp::from_unix_micros)
+            .ok_or_else(|| "a block has no valid time".to_owned())
+    }
+
     pub fn chain_id(&self) -> Option<u64> {
         self.view.pointer("/epoch_id/chain_id")?.as_u64()
     }
@@ -67,28 +99,49 @@ impl Header {
 
 impl Body<'_> {
     /// Its events of the `wanted` types, each with the position of its type there.
-    pub fn read(&self, wanted: &[StructType]) -> Result<Block, String> {
+    pub fn read(&self, wanted: &[Wanted]) -> Result<WantedEvents, String> {
         let height = self.header.height()?;
-        let mut events = Vec::new();
+        let mut found = WantedEvents { block: Block { height, events: Vec::new() }, unfinished: 0 };
+        // The events so far of all types, and of each that is wanted.
+        let (mut position, mut counts) = (0, vec![0; wanted.len()]);
         for transaction in self.transactions()? {
+            if !transaction.is_finished() {
+                let events = transaction.events().unwrap_or_default();
+                found.unfinished += events.iter().flat_map(|event| takers(event, wanted)).count();
+                continue;
+            }
             for event in transaction.events()? {
-                // Parsing is the only true comparison, but the name rules out most types first.
-                let may_be_wanted = wanted.iter().any(|wanted| event.ty.contains(&wanted.name));
-                let Some(Ok(ty)) = may_be_wanted.then(|| event.ty.parse::<StructType>()) else {
-                    continue;
-                };
-                for (collector, _) in wanted.iter().enumerate().filter(|(_, wanted)| **wanted == ty)
-                {
+                for (collector, ty) in takers(&event, wanted) {
                     let hash = transaction.hash.as_deref().ok_or("a transaction has no hash")?;
-                    events.push((collector, event.to_raw(height, hash.to_owned())?));
+                    let mut raw = event.to_raw(height, hash.to_owned())?;
+                    let wanted = &wanted[collector];
+                    raw.event_index =
+                        if wanted.block_details { position } else { counts[collector] };
+                    raw.details = self.details(wanted, transaction, &ty)?;
+                    counts[collector] += 1;
+                    found.block.events.push((collector, raw));
                 }
+                position += 1;
             }
         }
-        events.sort_by_key(|(collector, _)| *collector);
-        for own in events.chunk_by_mut(|a, b| a.0 == b.0) {
-            number_events(own.iter_mut().map(|(_, event)| event));
+        Ok(found)
+    }
+
+    fn details(
+        &self,
+        wanted: &Wanted,
+        transaction: &Transaction<'_>,
+        ty: &StructType,
+    ) -> Result<Option<Box<Details>>, String> {
+        let mut details = Details::default();
+        if wanted.block_details {
+            (details.block_time, details.tx_sender) =
+                (Some(self.header.time()?), transaction.sender()?);
         }
-        Ok(Block { height, events })
+        if wanted.ty.has_wildcard() {
+            details.type_args = ty.arguments.iter().map(ToString::to_string).collect();
+        }
+        Ok((details != Details::default()).then(|| details.into()))
     }
 
     /// A missing list means an empty block only where the statistics agree.
@@ -106,12 +159,36 @@ impl Body<'_> {
     }
 }
 
+/// The collectors that want `event`, each with the event's type.
+fn takers(event: &Event<'_>, wanted: &[Wanted]) -> Vec<(usize, StructType)> {
+    // Parsing is the only true comparison, but the name rules out most types first.
+    let may_be_wanted = wanted.iter().any(|wanted| event.ty.contains(&wanted.ty.name));
+    let Some(Ok(ty)) = may_be_wanted.then(|| event.ty.parse::<StructType>()) else {
+        return Vec::new();
+    };
+    let takers = wanted.iter().enumerate().filter(|(_, wanted)| wanted.ty.matches(&ty));
+    takers.map(|(collector, _)| (collector, ty.clone())).collect()
+}
+
 impl Transaction<'_> {
+    fn is_finished(&self) -> bool {
+        self.status.as_str().is_none_or(|status| !UNFINISHED.contains(&status))
+    }
+
+    /// Only user and automated transactions have one.
+    fn sender(&self) -> Result<Option<String>, String> {
+        let header = self.header.map(|header| serde_json::from_str(header.get()));
+        let header: serde_json::Value = header.and_then(Result::ok).unwrap_or_default();
+        let sender = header["sender"]["Move"].as_str().or(header["sender"].as_str());
+        let sender = sender.map(str::parse::<Address>).transpose();
+        let sender =
+            sender.map_err(|error| format!("a transaction's sender is malformed: {error}"))?;
+        Ok(sender.as_ref().map(Address::to_string))
+    }
+
     fn events(&self) -> Result<Vec<Event<'_>>, String> {
-        let is_finished = self.status.as_str().is_none_or(|status| !UNFINISHED.contains(&status));
         // The output may also be null, or the string "Empty".
-        let output =
-            self.output.map(RawValue::get).filter(|output| is_finished && output.starts_with('{'));
+        let output = self.output.map(RawValue::get).filter(|output| output.starts_with('{'));
         let Some(output) = output else { return Ok(Vec::new()) };
         let output: Output<'_> = serde_json::from_str(output)
             .map_err(|error| format!("a transaction's output is malformed: {error}"))?;
@@ -127,10 +204,10 @@ mod tests {
 
     fn read(block: &Value) -> Result<Vec<(u64, String)>, String> {
         let text = block.to_string();
-        let block = serde_json::from_str::<Body<'_>>(&text)
-            .unwrap()
-            .read(&["0xa::m::E".parse().unwrap()])?;
-        Ok(block
+        let wanted = Wanted { ty: "0xa::m::E".parse().unwrap(), block_details: false };
+        let found = serde_json::from_str::<Body<'_>>(&text).unwrap().read(&[wanted])?;
+        Ok(found
+            .block
             .events
             .iter()
             .map(|(_, event)| (event.event_index, event.tx_hash().to_owned()))

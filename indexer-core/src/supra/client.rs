@@ -9,6 +9,7 @@ use supra_indexer_model::abi::{Module, read_modules};
 use supra_indexer_model::move_type::{Account, ModuleId, StructType};
 use url::Url;
 
+use super::block::{Wanted, WantedEvents};
 use super::rpc::{ModuleReply, PAGE_EVENTS, Page, Query, Rpc};
 use super::{block, page};
 use crate::Error;
@@ -164,6 +165,22 @@ impl Rpc for Client {
             }
         }
         Ok(page)
+    }
+
+    async fn block(&self, height: u64, wanted: &[Wanted]) -> Result<WantedEvents, Fault> {
+        let route = ["block", "height", &height.to_string()];
+        let reply = self.get(&route, &[("with_finalized_transactions", "true")]).await?;
+        if reply.status == StatusCode::GONE {
+            let oldest = number(&reply, "x-supra-oldest-block").unwrap_or(0);
+            return Err(Fault::Pruned { oldest: oldest.clamp(height + 1, MAX_HEIGHT + 1) });
+        }
+        let body: block::Body<'_> = self.http.json(&reply)?;
+        match body.read(wanted).map_err(|reason| self.malformed(&reason))? {
+            found if found.block.height == height => Ok(found),
+            other => {
+                Err(self.malformed(&format!("it is block {}, not {height}", other.block.height)))
+            }
+        }
     }
 
     async fn module(&self, id: &ModuleId) -> Result<ModuleReply, Fault> {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use supra_indexer_model::abi::Module;
 use supra_indexer_model::move_type::{Account, ModuleId, StructType};
 
+use super::block::{Wanted, WantedEvents};
 use crate::RawEvent;
 use crate::net::{Fault, Node};
 
@@ -18,6 +19,12 @@ pub(crate) trait Rpc: Node {
         event: &StructType,
         query: Query,
     ) -> impl Future<Output = Result<Page, Fault>> + Send;
+
+    fn block(
+        &self,
+        height: u64,
+        wanted: &[Wanted],
+    ) -> impl Future<Output = Result<WantedEvents, Fault>> + Send;
 
     fn module(&self, id: &ModuleId) -> impl Future<Output = Result<ModuleReply, Fault>> + Send;
 

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use supra_indexer_model::move_type::StructType;
 
-use super::block;
+use super::block::{self, Wanted};
 use super::client::Client;
 use crate::Error;
 use crate::config::NodeSettings;
@@ -53,7 +52,7 @@ pub(crate) struct BlockStream {
     socket: WebSocket,
     http: Http,
     chain_id: String,
-    events: Arc<[StructType]>,
+    events: Arc<[Wanted]>,
 }
 
 impl BlockStream {
@@ -61,7 +60,7 @@ impl BlockStream {
     pub(super) async fn subscribe(
         http: Http,
         chain_id: &str,
-        events: Arc<[StructType]>,
+        events: Arc<[Wanted]>,
     ) -> Result<Self, Fault> {
         let socket = WebSocket::open(&http, SUBSCRIBE).await?;
         Ok(Self { socket, http, chain_id: chain_id.to_owned(), events })
@@ -79,7 +78,7 @@ impl BlockStream {
             Some(other) if other.to_string() != self.chain_id => {
                 Err(format!("it is on chain {other}"))
             }
-            _ => block.read(&self.events).map(Some),
+            _ => block.read(&self.events).map(|found| Some(found.block)),
         }
     }
 }

@@ -5,6 +5,7 @@ mod containers;
 mod input;
 mod json;
 mod scalars;
+mod timestamp;
 mod u256;
 
 use std::borrow::Cow;
@@ -14,6 +15,7 @@ use supra_indexer_model::shape::Shape;
 pub use address::{Address, ParseAddressError};
 pub use input::Input;
 pub use json::Json;
+pub use timestamp::{ParseTimestampError, Timestamp};
 pub use u256::U256;
 
 use crate::DecodeError;
@@ -31,9 +33,19 @@ pub enum Cell<'a> {
     Text(Cow<'a, str>),
     Bytes(Cow<'a, [u8]>),
     Json(String),
+    Time(Timestamp),
 }
 
 impl Cell<'_> {
+    /// Whether both hold one value. Postgres does not give JSON back as it was written.
+    pub(crate) fn is_same(&self, other: &Cell<'_>) -> bool {
+        let parse = |json| serde_json::from_str::<serde_json::Value>(json).ok();
+        match (self, other) {
+            (Self::Json(own), Cell::Json(other)) => own == other || parse(own) == parse(other),
+            _ => self == other,
+        }
+    }
+
     fn unexpected(&self) -> DecodeError {
         DecodeError::new(format_args!("the column holds {self:?}, which this field cannot"))
     }

@@ -12,7 +12,7 @@ use crate::abi::{Abis, read_modules};
 use crate::address::AddressBook;
 use crate::move_type::ModuleId;
 use crate::names::{excerpt, is_identifier, is_word, is_word_char, printable};
-use crate::table::{BUILT_IN_COLUMNS, Backend, Column, Table};
+use crate::table::{Backend, Column, Table};
 
 /// The name of the file.
 pub const FILE_NAME: &str = "indexer.lock";
@@ -175,8 +175,13 @@ impl fmt::Display for Lock {
         for (name, backends) in &self.migrations {
             writeln!(f, "migrations.{name} = {}", list(backends))?;
         }
-        for Table { name: table, rust_struct, event, columns, indexes } in self.tables.values() {
+        for Table { name: table, rust_struct, event, block_details, columns, indexes } in
+            self.tables.values()
+        {
             writeln!(f)?;
+            if *block_details {
+                writeln!(f, "tables.{table}.block_details = true")?;
+            }
             let mut columns: Vec<_> = columns.iter().collect();
             columns.sort_by_key(|column| &column.name);
             for Column { name, field, shape } in columns {
@@ -219,6 +224,8 @@ struct TableEntry {
     event: String,
     #[serde(rename = "struct")]
     rust_struct: String,
+    #[serde(default)]
+    block_details: bool,
     #[serde(default)]
     columns: BTreeMap<String, ColumnEntry>,
     #[serde(default)]
@@ -272,6 +279,7 @@ impl TableEntry {
             name: checked(name, is_identifier)?,
             rust_struct: checked(self.rust_struct, is_identifier)?,
             event: self.event.parse()?,
+            block_details: self.block_details,
             columns: Vec::new(),
             indexes: BTreeSet::new(),
         };
@@ -282,7 +290,7 @@ impl TableEntry {
         }
         for index in set_keys(self.indexes) {
             let exists = |name: &str| {
-                table.column(name).is_some() || BUILT_IN_COLUMNS.iter().any(|(own, _)| *own == name)
+                table.column(name).is_some() || table.built_ins().column(name).is_some()
             };
             let columns = index.split(',').map(|name| checked(name.trim().to_owned(), exists));
             let columns = columns.collect::<Checked<_>>()?;
@@ -305,6 +313,7 @@ addresses.dex = "0x7"
 
 migrations.2026-01-02-030405-0000_init = ["postgres", "sqlite"]
 
+tables.swap.block_details = true
 tables.swap.columns.fees = { field = "fees", type = "Vec<{ bps: u16 }>" }
 tables.swap.columns.kind = { field = "type", type = "u8" }
 tables.swap.event = "dex::pool::Swap"

@@ -25,6 +25,8 @@ pub enum MoveType {
     Struct(StructType),
     /// `T0`, `T1` and so on, which only the fields in an ABI hold.
     Parameter(usize),
+    /// `_`, which stands for any type.
+    Any,
 }
 
 /// A struct or enum type; every event has one.
@@ -113,6 +115,18 @@ impl StructType {
             && self.name == name
     }
 
+    /// Whether `_` stands anywhere in its arguments.
+    pub fn has_wildcard(&self) -> bool {
+        self.arguments.iter().any(MoveType::has_wildcard)
+    }
+
+    /// Whether `found` is this type, with any type in the place of each `_`.
+    pub fn matches(&self, found: &Self) -> bool {
+        (&self.module, &self.name) == (&found.module, &found.name)
+            && self.arguments.len() == found.arguments.len()
+            && self.arguments.iter().zip(&found.arguments).all(|(own, found)| own.matches(found))
+    }
+
     /// Whether some choice of named addresses makes the two types equal.
     pub fn may_equal(&self, other: &Self) -> bool {
         let accounts_may_equal = match (&self.module.account, &other.module.account) {
@@ -157,7 +171,7 @@ impl MoveType {
                 name: ty.name.clone(),
                 arguments: ty.arguments.iter().map(|ty| ty.instantiate(arguments)).collect(),
             }),
-            Self::Primitive(_) => self.clone(),
+            Self::Primitive(_) | Self::Any => self.clone(),
         }
     }
 
@@ -166,7 +180,7 @@ impl MoveType {
         1 + match self {
             Self::Vector(item) => item.size(),
             Self::Struct(ty) => ty.arguments.iter().map(Self::size).sum(),
-            Self::Primitive(_) | Self::Parameter(_) => 0,
+            Self::Primitive(_) | Self::Parameter(_) | Self::Any => 0,
         }
     }
 
@@ -174,8 +188,25 @@ impl MoveType {
         Ok(match self {
             Self::Vector(item) => Self::Vector(Box::new(item.resolve(book)?)),
             Self::Struct(ty) => Self::Struct(ty.resolve(book)?),
-            Self::Primitive(_) | Self::Parameter(_) => self.clone(),
+            Self::Primitive(_) | Self::Parameter(_) | Self::Any => self.clone(),
         })
+    }
+
+    fn has_wildcard(&self) -> bool {
+        match self {
+            Self::Vector(item) => item.has_wildcard(),
+            Self::Struct(ty) => ty.has_wildcard(),
+            _ => *self == Self::Any,
+        }
+    }
+
+    fn matches(&self, found: &Self) -> bool {
+        match (self, found) {
+            (Self::Any, _) => true,
+            (Self::Vector(own), Self::Vector(found)) => own.matches(found),
+            (Self::Struct(own), Self::Struct(found)) => own.matches(found),
+            _ => self == found,
+        }
     }
 
     fn may_equal(&self, other: &Self) -> bool {
@@ -191,6 +222,9 @@ impl MoveType {
         let [word] = *path else {
             return StructType::scan(scanner, &path, in_abi).map(Self::Struct);
         };
+        if word == "_" {
+            return Ok(Self::Any);
+        }
         if word == "vector" {
             let item = scanner.argument(|scanner| Self::scan(scanner, in_abi))?;
             return Ok(Self::Vector(Box::new(item)));
@@ -199,7 +233,7 @@ impl MoveType {
         let primitive = PRIMITIVES.into_iter().find(|primitive| *primitive == word);
         parameter.map(Self::Parameter).or(primitive.map(Self::Primitive)).ok_or_else(|| {
             SyntaxError(format!(
-                "`{}` is not a type; give type arguments in full, as in `0x1::supra_coin::SupraCoin`",
+                "`{}` is not a type; give one in full, as in `0x1::supra_coin::SupraCoin`, or `_` for any",
                 excerpt(word)
             ))
         })
@@ -271,6 +305,7 @@ impl fmt::Display for MoveType {
             Self::Vector(item) => write!(f, "vector<{item}>"),
             Self::Struct(ty) => ty.fmt(f),
             Self::Parameter(index) => write!(f, "T{index}"),
+            Self::Any => f.write_str("_"),
         }
     }
 }
@@ -295,6 +330,16 @@ mod tests {
         let resolved = parse("m::E<vector<dex::c::C>>").resolve(&book).unwrap();
         assert_eq!(resolved.to_string(), "0x7::m::E<vector<0x8::c::C>>");
         assert_eq!(parse("m::E<lp::c::C>").resolve(&book), Err(UnknownAddress("lp".into())));
+    }
+
+    #[test]
+    fn a_wildcard_stands_for_one_whole_type() {
+        let pattern = parse("0x1::m::E<_, 0x2::c::Lp<vector<_>>>");
+        assert!(pattern.has_wildcard() && !parse("0x1::m::E<u8>").has_wildcard());
+        assert!(pattern.matches(&parse("0x01::m::E<0x3::c::C<u8>, 0x2::c::Lp<vector<u8>>>")));
+        for other in ["0x1::m::E<u8>", "0x1::m::E<u8, 0x2::c::Lp<u8>>", "0x1::m::E"] {
+            assert!(!pattern.matches(&parse(other)), "{other}");
+        }
     }
 
     #[test]

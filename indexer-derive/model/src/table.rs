@@ -3,19 +3,10 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use crate::built_in::{BuiltIn, BuiltIns};
 use crate::move_type::StructType;
 use crate::names::{MAX_SQL_NAME_BYTES, stable_hash};
 use crate::shape::{Against, Scalar, Shape, compare};
-
-/// The columns that every event table starts with.
-pub const BUILT_IN_COLUMNS: [(&str, ColumnType); 3] = [
-    ("block_height", ColumnType::BigInt),
-    ("event_index", ColumnType::BigInt),
-    ("tx_hash", ColumnType::Text),
-];
-
-/// The primary key of every event table.
-pub const KEY_COLUMNS: [&str; 2] = ["block_height", "event_index"];
 
 /// The most columns that Diesel takes by default.
 pub const DEFAULT_MAX_COLUMNS: usize = 32;
@@ -31,8 +22,8 @@ pub const MAX_INDEXED_BYTES: usize = 2_000;
 
 /// Whether a column may not be called `name`: it is built in, or Postgres keeps it for itself.
 pub fn is_reserved_column(name: &str) -> bool {
-    let others = ["block_time", "tx_sender", "tableoid", "xmin", "xmax", "cmin", "cmax", "ctid"];
-    let mut reserved = BUILT_IN_COLUMNS.iter().map(|(name, _)| *name).chain(others);
+    let others = ["tableoid", "xmin", "xmax", "cmin", "cmax", "ctid"];
+    let mut reserved = BuiltIns::ALL.columns().map(|column| column.name).chain(others);
     reserved.any(|reserved| reserved.eq_ignore_ascii_case(name))
 }
 
@@ -82,6 +73,7 @@ pub enum ColumnType {
     Text,
     Bytes,
     Json,
+    Time,
 }
 
 impl ColumnType {
@@ -99,6 +91,7 @@ impl ColumnType {
             Self::Text => ("text", "text"),
             Self::Bytes => ("bytea", "blob"),
             Self::Json => ("jsonb", "text"),
+            Self::Time => ("timestamp with time zone", "text"),
         };
         match backend {
             Backend::Postgres => postgres,
@@ -116,6 +109,8 @@ pub struct Table {
     pub rust_struct: String,
     /// The event that fills it.
     pub event: StructType,
+    /// Whether it has `block_time` and `tx_sender`.
+    pub block_details: bool,
     /// Its columns after the built-in ones.
     pub columns: Vec<Column>,
     /// The columns of each of its indexes.
@@ -143,6 +138,11 @@ impl Column {
 }
 
 impl Table {
+    /// Which built-in columns it has.
+    pub fn built_ins(&self) -> BuiltIns {
+        BuiltIns { block_details: self.block_details, type_args: self.event.has_wildcard() }
+    }
+
     /// The column called `name`.
     pub fn column(&self, name: &str) -> Option<&Column> {
         self.columns.iter().find(|column| column.name == name)
@@ -166,9 +166,17 @@ impl Table {
 
     /// How the index on `columns` copes with long values.
     pub fn index_kind(&self, columns: &[String]) -> IndexKind {
-        let shapes = columns.iter().filter_map(|name| Some(&self.column(name)?.shape));
+        let shapes = columns.iter().filter_map(|name| match self.column(name) {
+            Some(column) => Some(&column.shape),
+            None => self.built_ins().column(name).filter(is_of_any_length).map(|own| own.shape),
+        });
         IndexKind::of(columns.len(), shapes)
     }
+}
+
+/// A hash is text too, but a short one.
+pub fn is_of_any_length(column: &BuiltIn) -> bool {
+    column.shape.column_type() == ColumnType::Json
 }
 
 /// How an index copes with long values.

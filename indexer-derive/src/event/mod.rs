@@ -1,20 +1,23 @@
 //! `#[derive(SupraEvent)]`.
 
+mod column;
 mod row;
 mod table;
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
+use supra_indexer_model::built_in::BuiltIns;
 use supra_indexer_model::lock::FILE_NAME;
-use supra_indexer_model::shape::Shape;
-use supra_indexer_model::syntax::{Errors, EventStruct, Field, rust_identifier};
+use supra_indexer_model::syntax::{Errors, EventStruct};
 use supra_indexer_model::table::{
-    BUILT_IN_COLUMNS, DEFAULT_MAX_COLUMNS, Table, WIDE_MAX_COLUMNS, WIDE_TABLES_FEATURE,
+    DEFAULT_MAX_COLUMNS, Table, WIDE_MAX_COLUMNS, WIDE_TABLES_FEATURE,
 };
 use syn::ext::IdentExt;
 use syn::{DeriveInput, Visibility};
 
-use crate::checks::{Checks, known_shape};
+use column::{Column, identifier};
+
+use crate::checks::Checks;
 use crate::project::Project;
 use crate::shapes::{self, field_value, local, private};
 
@@ -28,15 +31,6 @@ struct Output<'a> {
     module: Ident,
     row: Ident,
     columns: Vec<Column<'a>>,
-}
-
-struct Column<'a> {
-    field: &'a Field,
-    name: &'a str,
-    /// Its name in the row.
-    ident: Ident,
-    /// Decides its SQL type. A constant check proves that the field's type agrees.
-    shape: Shape,
 }
 
 pub(crate) fn expand(input: &DeriveInput, errors: &mut Errors) -> TokenStream {
@@ -88,8 +82,9 @@ fn taken(rival: &Table) -> String {
 }
 
 fn check_width(event: &EventStruct, errors: &mut Errors) {
-    let count = BUILT_IN_COLUMNS.len() + event.fields.len();
-    let Some(first_too_many) = event.fields.get(MAX_COLUMNS - BUILT_IN_COLUMNS.len()) else {
+    let built_in = event.built_ins().count();
+    let count = built_in + event.fields.len();
+    let Some(first_too_many) = event.fields.get(MAX_COLUMNS - built_in) else {
         return;
     };
     let help = match count {
@@ -107,23 +102,8 @@ fn check_width(event: &EventStruct, errors: &mut Errors) {
 }
 
 fn columns<'a>(event: &'a EventStruct, locked: Option<&Table>) -> Vec<Column<'a>> {
-    let columns =
-        event.columns().take(MAX_COLUMNS - BUILT_IN_COLUMNS.len()).map(|(field, name)| {
-            let locked = locked
-                .and_then(|table| table.column_of(&field.on_chain.text))
-                .map(|old| &old.shape);
-            let shape = known_shape(field, locked).or(locked).cloned().unwrap_or(Shape::Unknown);
-            Column { field, name: &name.text, ident: identifier(&name.text), shape }
-        });
-    columns.collect()
-}
-
-fn identifier(name: &str) -> Ident {
-    let name = rust_identifier(name);
-    match name.strip_prefix("r#") {
-        Some(keyword) => Ident::new_raw(keyword, Span::call_site()),
-        None => Ident::new(&name, Span::call_site()),
-    }
+    let fields = event.columns().map(|(field, name)| Column::of_field(field, &name.text, locked));
+    event.built_ins().columns().map(Column::built_in).chain(fields).take(MAX_COLUMNS).collect()
 }
 
 impl Output<'_> {
@@ -136,6 +116,9 @@ impl Output<'_> {
         let [raw, connection, blocks, rows, spec] =
             ["event", "connection", "blocks", "rows", "TABLE"].map(local);
         let (table_spec, extract) = (self.table_spec(), self.extract(&raw, &spec));
+        let block_details = event.built_ins().block_details;
+        let marker =
+            block_details.then(|| quote!(impl ::supra_indexer::HasBlockDetails for #name {}));
         quote! {
             const _: () = {
                 const #spec: &#private::TableSpec = &#table_spec;
@@ -144,11 +127,15 @@ impl Output<'_> {
                 impl ::supra_indexer::Event for #name {
                     type Row = #row;
                     type Table = #module::table;
+                    const SPEC: &'static #private::TableSpec = #spec;
                 }
+
+                #marker
 
                 #[automatically_derived]
                 impl ::supra_indexer::ExtractEventData<#row> for #name {
                     const EVENT_TYPE: &'static ::core::primitive::str = #event_type;
+                    const BLOCK_DETAILS: ::core::primitive::bool = #block_details;
 
                     fn extract(#raw: &::supra_indexer::RawEvent) -> ::core::result::Result<#row, ::supra_indexer::DecodeError> {
                         #extract
@@ -169,11 +156,15 @@ impl Output<'_> {
 
                     fn store(
                         &self,
-                        #connection: &mut ::supra_indexer::Connection<'_>,
+                        #connection: &mut ::supra_indexer::DbConnection<'_>,
                         #blocks: ::core::ops::RangeInclusive<::core::primitive::i64>,
                         #rows: &[#row],
                     ) -> ::core::result::Result<(), ::supra_indexer::StoreError> {
                         #spec.replace_blocks::<Self, _>(#connection, #blocks, #rows)
+                    }
+
+                    fn as_row(#raw: &#row) -> ::core::option::Option<&dyn #private::Row> {
+                        ::core::option::Option::Some(#raw)
                     }
                 }
             };
@@ -182,12 +173,18 @@ impl Output<'_> {
 
     fn table_spec(&self) -> TokenStream {
         let (private, table) = (private(), &self.event.table.text);
-        let columns = self.columns.iter().map(|Column { field, name, .. }| {
-            let (source, shape) = (&field.on_chain.text, field_value(field, "SHAPE"));
-            quote!(#private::ColumnSpec { name: #name, field: #source, shape: #shape })
+        let columns = self.columns.iter().filter_map(|&Column { field, name, .. }| {
+            let (source, shape) = (&field?.on_chain.text, field_value(field?, "SHAPE"));
+            Some(quote!(#private::ColumnSpec { name: #name, field: #source, shape: #shape }))
         });
+        let BuiltIns { block_details, type_args } = self.event.built_ins();
         let indexes = self.event.indexes.iter().map(|index| &index.columns);
-        quote!(#private::TableSpec { name: #table, columns: &[#(#columns),*], indexes: &[#(&[#(#indexes),*]),*] })
+        quote!(#private::TableSpec {
+            name: #table,
+            built_ins: #private::BuiltIns { block_details: #block_details, type_args: #type_args },
+            columns: &[#(#columns),*],
+            indexes: &[#(&[#(#indexes),*]),*],
+        })
     }
 
     /// The row is made from the struct itself, so that neither it nor its fields are dead code.
@@ -199,18 +196,16 @@ impl Output<'_> {
             (private(), &self.row, ["decoded", "row"].map(local));
         let fields = self.event.fields.iter().map(|field| &field.field);
         let decode = shapes::decode(&quote!(#private::payload(#raw)), &quote!(Self), fields);
-        let moves = self.columns.iter().map(|Column { field, ident, .. }| {
-            let member = &field.member;
-            quote!(#ident: #decoded.#member)
+        let values = self.columns.iter().map(|column| {
+            let (ident, from_cell) = (&column.ident, column.value("from_cell"));
+            match column.field.map(|field| &field.member) {
+                Some(member) => quote!(#ident: #decoded.#member),
+                None => quote!(#ident: #from_cell(#private::built_in::#ident(#raw))?),
+            }
         });
         quote! {
             let #decoded = #decode;
-            let #value = #row {
-                block_height: #raw.block_height().cast_signed(),
-                event_index: #raw.event_index().cast_signed(),
-                tx_hash: ::std::borrow::ToOwned::to_owned(#raw.tx_hash()),
-                #(#moves),*
-            };
+            let #value = #row { #(#values),* };
             #spec.check_index_sizes(&#value)?;
             ::core::result::Result::Ok(#value)
         }

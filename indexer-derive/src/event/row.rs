@@ -4,26 +4,18 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::{Column, Output};
-use crate::shapes::{field_value, local, private};
+use crate::shapes::{local, private};
 
 pub(super) fn expand(output: &Output<'_>) -> TokenStream {
     let Output { event, visibility, row, columns, .. } = output;
     let doc =
         format!("A stored `{}` event: its place in the chain, and then its fields.", event.ident);
-    let fields = columns.iter().map(|column| {
-        let (docs, ident, ty) = (column.docs(), &column.ident, &column.field.ty);
-        quote!(#docs pub #ident: #ty,)
-    });
+    let fields =
+        columns.iter().map(|Column { docs, ident, ty, .. }| quote!(#docs pub #ident: #ty,));
     let (standard_traits, storage_traits) = (standard_traits(output), storage_traits(output));
     quote! {
         #[doc = #doc]
         #visibility struct #row {
-            /// The height of the event's block.
-            pub block_height: ::core::primitive::i64,
-            /// The event's position among this table's events in that block, from 0.
-            pub event_index: ::core::primitive::i64,
-            /// The hash of the event's transaction.
-            pub tx_hash: ::std::string::String,
             #(#fields)*
         }
 
@@ -37,16 +29,10 @@ pub(super) fn expand(output: &Output<'_>) -> TokenStream {
 /// A bound without a parameter is an error when it does not hold; the unused lifetime makes it a
 /// condition.
 fn standard_traits(Output { row, columns, .. }: &Output<'_>) -> TokenStream {
-    let built_in = [quote!(block_height), quote!(event_index), quote!(tx_hash)];
-    let fields: Vec<_> = built_in
-        .into_iter()
-        .chain(columns.iter().map(|Column { ident, .. }| quote!(#ident)))
-        .collect();
-    let types: Vec<_> = columns.iter().map(|column| &column.field.ty).collect();
+    let fields: Vec<_> = columns.iter().map(|column| &column.ident).collect();
+    let types: Vec<_> = columns.iter().map(|column| &column.ty).collect();
+    let names = columns.iter().map(|column| column.name);
     let (formatter, other) = (local("formatter"), local("other"));
-    let names = ["block_height", "event_index", "tx_hash"]
-        .into_iter()
-        .chain(columns.iter().map(|column| column.name));
     quote! {
         #[automatically_derived]
         impl ::core::clone::Clone for #row where #(for<'__a> #types: ::core::clone::Clone,)* {
@@ -76,22 +62,23 @@ fn storage_traits(Output { module, row, columns, .. }: &Output<'_>) -> TokenStre
     let (private, cells) = (private(), local("cells"));
     let diesel = quote!(#private::diesel);
     let idents: Vec<_> = columns.iter().map(|column| &column.ident).collect();
-    let to_cells = columns.iter().map(|column| field_value(column.field, "to_cell"));
-    let from_cells = columns.iter().map(|column| field_value(column.field, "from_cell"));
-    let positions = (3..3 + columns.len()).map(syn::Index::from);
+    let to_cells = columns.iter().map(|column| column.value("to_cell"));
+    let from_cells: Vec<_> = columns.iter().map(|column| column.value("from_cell")).collect();
+    let positions = (0..columns.len()).map(syn::Index::from);
     let cell_types = columns.iter().map(|column| match column.shape.is_optional() {
         true => quote!(::core::option::Option<#private::Cell<'static>>),
         false => quote!(#private::Cell<'static>),
     });
-    let loaded = quote!((::core::primitive::i64, ::core::primitive::i64, ::std::string::String, #(#cell_types,)*));
+    let loaded = quote!((#(#cell_types,)*));
     quote! {
         #[automatically_derived]
         impl #private::Row for #row {
             fn push_cells<'__a>(&'__a self, #cells: &mut ::std::vec::Vec<#private::Cell<'__a>>) {
-                #cells.push(#private::Cell::BigInt(self.block_height));
-                #cells.push(#private::Cell::BigInt(self.event_index));
-                #cells.push(#private::FieldValue::to_cell(&self.tx_hash));
                 #(#cells.push(#to_cells(&self.#idents));)*
+            }
+
+            fn from_cells(mut #cells: #private::Cells) -> ::core::result::Result<Self, ::supra_indexer::DecodeError> {
+                ::core::result::Result::Ok(Self { #(#idents: #private::next(&mut #cells, #from_cells)?,)* })
             }
         }
 
@@ -104,9 +91,6 @@ fn storage_traits(Output { module, row, columns, .. }: &Output<'_>) -> TokenStre
 
             fn build(#cells: #loaded) -> #diesel::deserialize::Result<Self> {
                 ::core::result::Result::Ok(Self {
-                    block_height: #cells.0,
-                    event_index: #cells.1,
-                    tx_hash: #cells.2,
                     #(#idents: #private::load(#cells.#positions, #from_cells)?,)*
                 })
             }

@@ -14,7 +14,7 @@ pub(super) fn expand(output: &Output<'_>) -> TokenStream {
     let (module, table) = (&output.module, &output.event.table.text);
     let doc = format!("The Diesel table that holds `{}` events.", output.event.ident);
     let columns = output.columns.iter().map(|column| {
-        let (docs, name) = (column.docs(), column.name);
+        let (docs, name) = (&column.docs, column.name);
         let (ident, sql_type) = (output.diesel_name(column), column.sql_type());
         quote!(#docs #[sql_name = #name] #ident -> #sql_type,)
     });
@@ -25,12 +25,6 @@ pub(super) fn expand(output: &Output<'_>) -> TokenStream {
             #[doc = #doc]
             #[sql_name = #table]
             #module (block_height, event_index) {
-                /// The height of the event's block.
-                block_height -> BigInt,
-                /// The event's position among this table's events in that block, from 0.
-                event_index -> BigInt,
-                /// The hash of the event's transaction.
-                tx_hash -> Text,
                 #(#columns)*
             }
         }
@@ -54,12 +48,6 @@ impl Output<'_> {
 }
 
 impl Column<'_> {
-    pub(super) fn docs(&self) -> TokenStream {
-        let (docs, fallback) =
-            (&self.field.docs, format!("The event's `{}`.", self.field.on_chain.text));
-        if docs.is_empty() { quote!(#[doc = #fallback]) } else { quote!(#(#docs)*) }
-    }
-
     fn sql_type(&self) -> TokenStream {
         let required = match self.shape.column_type() {
             ColumnType::Bool => quote!(Bool),
@@ -70,6 +58,7 @@ impl Column<'_> {
             ColumnType::Text => quote!(Text),
             ColumnType::Bytes => quote!(Binary),
             ColumnType::Json => quote!(JsonValue),
+            ColumnType::Time => quote!(UtcTime),
         };
         if self.shape.is_optional() { quote!(Nullable<#required>) } else { required }
     }

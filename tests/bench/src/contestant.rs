@@ -57,15 +57,17 @@ impl Contestant {
         Ok(())
     }
 
-    /// The most memory that it has held, on Linux.
     pub fn peak_mib(&self) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
-        let kib = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:"))
-            .context("no peak in /proc")?;
-        Ok(kib.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
+        peak_mib(self.process.id())
     }
+}
+
+/// The most memory that a process has held, on Linux.
+pub fn peak_mib(process: impl std::fmt::Display) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
+    let kib =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no peak in /proc")?;
+    Ok(kib.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
 }
 
 impl Drop for Contestant {

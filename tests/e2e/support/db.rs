@@ -3,7 +3,7 @@
 use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
 use diesel::sql_types::Text;
-use supra_indexer::{Connection as Either, with_connection};
+use supra_indexer::{DbConnection, with_connection};
 use supra_indexer_testkit::TestDatabase;
 
 use super::wait_until;
@@ -40,7 +40,7 @@ impl Db {
         self.url.starts_with("postgres")
     }
 
-    pub fn with<T>(&self, work: impl FnOnce(&mut Either<'_>) -> T) -> T {
+    pub fn with<T>(&self, work: impl FnOnce(&mut DbConnection<'_>) -> T) -> T {
         if self.is_postgres() {
             return work(&mut (&mut PgConnection::establish(&self.url).unwrap()).into());
         }
@@ -74,6 +74,14 @@ impl Db {
     #[track_caller]
     pub fn rows(&self, table: &str, columns: &str) -> Vec<String> {
         self.try_lines(columns, &format!("\"{table}\" ORDER BY block_height, event_index")).unwrap()
+    }
+
+    /// The rows of `SELECT columns FROM rest`, sorted as text.
+    #[track_caller]
+    pub fn sorted(&self, columns: &str, rest: &str) -> Vec<String> {
+        let mut lines = self.try_lines(columns, rest).unwrap();
+        lines.sort();
+        lines
     }
 
     pub fn checkpoint(&self, name: &str) -> Option<i64> {

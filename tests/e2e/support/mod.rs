@@ -10,11 +10,11 @@ use std::time::{Duration, Instant};
 
 pub use db::Db;
 pub use package::{Package, cli, one_build_at_a_time};
-pub use process::{Process, index, indexer};
+pub use process::{Process, index, indexer, program};
 use supra_indexer_testkit::supra::{Chain, samples};
 
 /// Only ever reached by a test that is failing.
-const PATIENCE: Duration = Duration::from_secs(180);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 #[track_caller]
 pub fn wait_until(what: &str, mut is_true: impl FnMut() -> bool) {

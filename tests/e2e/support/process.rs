@@ -21,8 +21,17 @@ pub struct Finished {
 
 /// Starts the test indexer. `flags` are split at spaces, and come after quick polling defaults.
 pub fn indexer(node_url: &str, db: &Db, flags: &str) -> Process {
+    program("", node_url, db, flags)
+}
+
+/// Like [`indexer`], for the program of the test binary that is called `name`.
+pub fn program(name: &str, node_url: &str, db: &Db, flags: &str) -> Process {
     let mut command = Command::new(env!("CARGO_BIN_EXE_test-indexer"));
-    command.env_clear().env("INDEXER_POLL_INTERVAL", "20ms").env("INDEXER_TIP_LAG", "0s");
+    command
+        .env_clear()
+        .env("PROGRAM", name)
+        .env("INDEXER_POLL_INTERVAL", "20ms")
+        .env("INDEXER_TIP_LAG", "0s");
     Process::start(
         command
             .args(["--rpc-url", node_url, "--database-url", &db.url])

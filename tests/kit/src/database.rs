@@ -1,6 +1,19 @@
 //! An empty database for one test.
 
+use std::any::Any;
+use std::time::Duration;
+
+use diesel::connection::SimpleConnection;
+use diesel::{Connection as _, PgConnection, SqliteConnection};
+use supra_indexer::{DbConnection, Error, Indexer, IndexerConfig, LastBlock};
 use tempfile::TempDir;
+
+/// A simulated chain that [`TestDatabase::index`] can read.
+pub trait Simulated {
+    /// Starts a node, which runs until it is dropped, and points `config` at it.
+    #[doc(hidden)]
+    fn serve(&self, config: IndexerConfig) -> (Box<dyn Any>, IndexerConfig);
+}
 
 /// An empty database, which is gone when it is dropped or the process ends.
 #[derive(Debug)]
@@ -30,5 +43,41 @@ impl TestDatabase {
     /// Its URL, for `--database-url` or for Diesel.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// Indexes `chain` up to its tip, and returns once the projections have caught up.
+    ///
+    /// `program` builds the indexer from a configuration that names the node and this database.
+    /// A later call resumes from there. It blocks, in an async test too. The log goes to standard
+    /// error; `RUST_LOG=off` hides it.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Indexer::run`]: among them a handler that keeps failing, and a projection that
+    /// waits at an event that could not be decoded.
+    pub fn index(
+        &self,
+        chain: &impl Simulated,
+        program: impl FnOnce(IndexerConfig) -> Indexer,
+    ) -> Result<(), Error> {
+        let config = IndexerConfig::new().database_url(&self.url).tip_lag(Duration::ZERO);
+        let (_node, config) = chain.serve(config.last_block(LastBlock::Latest));
+        let run = program(config).shutdown(std::future::pending()).run();
+        let runtime = || tokio::runtime::Runtime::new().expect("a runtime");
+        let outcome = std::thread::spawn(move || runtime().block_on(run)).join();
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+
+    /// Runs `work` on a new connection.
+    pub fn with<T>(&self, work: impl FnOnce(&mut DbConnection<'_>) -> T) -> T {
+        if self.url.starts_with("postgres") {
+            return work(
+                &mut (&mut PgConnection::establish(&self.url).expect("a connection")).into(),
+            );
+        }
+        let db = &mut SqliteConnection::establish(&self.url).expect("a connection");
+        db.batch_execute("PRAGMA busy_timeout = 30000").expect("a busy timeout");
+        supra_indexer::sql::register_exact_sum(db).expect("an exact sum");
+        work(&mut db.into())
     }
 }

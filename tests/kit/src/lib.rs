@@ -14,6 +14,8 @@
 //! assert!(node.url().starts_with("http://127.0.0.1:"));
 //! ```
 //!
+//! [`TestDatabase::index`] does all of that in one call, for a test of structs and projections.
+//!
 //! Like a test, the kit panics when it cannot do its job.
 
 mod database;
@@ -21,6 +23,6 @@ mod database;
 mod postgres;
 pub mod supra;
 
-pub use database::TestDatabase;
+pub use database::{Simulated, TestDatabase};
 #[cfg(unix)]
 pub use postgres::Postgres;

@@ -1,16 +1,19 @@
-//! An indexer of all the test events, for the tests that need a process of their own.
+//! The indexers of the tests that need a process of their own. `PROGRAM` says which.
 
 use supra_indexer::prelude::*;
-use supra_indexer_tests::events::{Deposit, Everything, Order, Swap};
+use supra_indexer_tests::events::{AnyFee, Deposit, Everything, Order, Swap, TimedDeposit, UsdFee};
+use supra_indexer_tests::journal::{Batched, Direct};
 
 #[tokio::main]
 async fn main() -> Result<(), supra_indexer::Error> {
-    Indexer::new(IndexerConfig::from_args())
-        .migrations(migrations!())
-        .index::<Deposit>()
-        .index::<Swap>()
-        .index::<Everything>()
-        .index::<Order>()
-        .run()
-        .await
+    let config = IndexerConfig::from_args();
+    let ours = || Indexer::new(config.clone()).migrations(migrations!());
+    let indexer = match &*std::env::var("PROGRAM").unwrap_or_default() {
+        "dex" => dex::indexer(config.contract_address("dex=0xde")),
+        "details" => ours().index::<TimedDeposit>().index::<AnyFee>().index::<UsdFee>(),
+        "journal" => ours().project(Direct::<1>).project(Batched::default()),
+        "journal-2" => ours().project(Direct::<2>).project(Batched::default()),
+        _ => ours().index::<Deposit>().index::<Swap>().index::<Everything>().index::<Order>(),
+    };
+    indexer.run().await
 }

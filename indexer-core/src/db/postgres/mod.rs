@@ -11,13 +11,13 @@ use supra_indexer_model::names::quoted;
 pub(crate) use address::Address;
 pub(super) use copy::copy_rows;
 
-use super::{Connection, Failure};
+use super::{DbConnection, Failure};
 use crate::StoreError;
 
 pub(super) fn transaction<T>(
     pool: &Pool<ConnectionManager<PgConnection>>,
     schema: Option<&str>,
-    work: impl FnOnce(&mut Connection<'_>) -> Result<T, Failure>,
+    work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
     let db = &mut *pool.get().map_err(StoreError::new)?;
     db.transaction(|db| {

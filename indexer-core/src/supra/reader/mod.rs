@@ -117,9 +117,7 @@ impl<R: Rpc> Reader for EventReader<R> {
 
             let outcome =
                 self.requests.join_next().await.expect("the first segment is always asked for");
-            match outcome.map_err(|error| {
-                Error::new(format!("a request crashed: {error}"), "please report this")
-            })? {
+            match outcome.map_err(Error::crash)? {
                 (segment, Ok((page, node))) => self.plan.accept(segment, page, node),
                 (segment, Err(Interruption::Untied)) => {
                     self.plan.restart(segment);

@@ -10,6 +10,7 @@ use tokio::time::{Instant, sleep};
 use super::*;
 use crate::RawEvent;
 use crate::net::{Caps, Fault, Node};
+use crate::supra::block::{Wanted, WantedEvents};
 use crate::supra::rpc::{ModuleReply, PAGE_EVENTS, Query};
 
 const LATENCY: Duration = Duration::from_millis(100);
@@ -63,6 +64,10 @@ impl Rpc for Fake {
             (start..end).map(|height| RawEvent::new(height, String::new(), RawValue::NULL));
         let next_cursor = (end > start).then(|| end.to_string());
         self.reply(Page { events: events.collect(), next_cursor, query }).await
+    }
+
+    async fn block(&self, _: u64, _: &[Wanted]) -> Result<WantedEvents, Fault> {
+        Err(Fault::Refused("this reader needs no blocks".to_owned()))
     }
 
     async fn module(&self, _: &ModuleId) -> Result<ModuleReply, Fault> {

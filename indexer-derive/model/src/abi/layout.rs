@@ -136,7 +136,7 @@ impl Expansion<'_> {
             }
             MoveType::Vector(item) => Layout::Vector(Box::new(self.ty(item, depth + 1))),
             MoveType::Struct(ty) => self.named(ty, depth + 1),
-            MoveType::Parameter(_) => Layout::Unsupported,
+            MoveType::Parameter(_) | MoveType::Any => Layout::Unsupported,
         }
     }
 

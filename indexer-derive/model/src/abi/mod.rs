@@ -112,7 +112,10 @@ impl Abis {
                 0 => "remove them".to_owned(),
                 _ => {
                     let arguments = vec!["0x1::supra_coin::SupraCoin"; expected].join(", ");
-                    format!("give each in full, as in `{}<{arguments}>`", event.name)
+                    format!(
+                        "give each in full, as in `{}<{arguments}>`, or as `_` for any",
+                        event.name
+                    )
                 }
             };
             let plural = if expected == 1 { "" } else { "s" };

@@ -50,6 +50,7 @@ pub enum Scalar {
     I64,
     Address,
     String,
+    Timestamp,
 }
 
 /// The shape inside an option or a vector.
@@ -130,6 +131,7 @@ impl Shape {
 }
 
 impl Scalar {
+    /// Those that a field can have.
     const ALL: [Self; 13] = [
         Self::Bool,
         Self::U8,
@@ -172,6 +174,7 @@ impl Scalar {
             Self::I64 => "i64",
             Self::Address => "Address",
             Self::String => "String",
+            Self::Timestamp => "Timestamp",
         }
     }
 
@@ -185,6 +188,7 @@ impl Scalar {
             Self::U128 => ColumnType::U128,
             Self::U256 => ColumnType::U256,
             Self::Address | Self::String => ColumnType::Text,
+            Self::Timestamp => ColumnType::Time,
         }
     }
 }

@@ -29,6 +29,7 @@ impl Place {
                 ("event", "event = \"0x1::coin::CoinDeposit\""),
                 ("table", "table = \"deposits\""),
                 ("index", "index(account, amount)"),
+                ("block_details", "block_details"),
             ],
             Self::EventField => {
                 &[("index", "index"), ("column", "column = \"sql_name\""), RENAME, STORED_AS]
@@ -61,6 +62,7 @@ pub(super) struct Options {
     pub event: Option<Name>,
     pub table: Option<Name>,
     pub indexes: Vec<(Span, Vec<Name>)>,
+    pub block_details: Option<Span>,
     pub index: Option<Span>,
     pub column: Option<Name>,
     pub rename: Option<Name>,
@@ -122,6 +124,7 @@ impl Options {
             "table" => set_once(&mut self.table, string()?),
             "column" => set_once(&mut self.column, string()?),
             "rename" => set_once(&mut self.rename, string()?),
+            "block_details" => set_once(&mut self.block_details, key.span()),
             "stored_as" => {
                 input.parse::<Token![=]>()?;
                 set_once(&mut self.stored_as, input.parse()?)

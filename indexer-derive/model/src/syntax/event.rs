@@ -7,9 +7,10 @@ use syn::{Data, DeriveInput, Fields, Ident};
 
 use super::attributes::{Options, Place};
 use super::{Errors, Field, Name};
+use crate::built_in::BuiltIns;
 use crate::move_type::StructType;
 use crate::names::{MAX_SQL_NAME_BYTES, excerpt, is_identifier, suggest};
-use crate::table::{BUILT_IN_COLUMNS, is_reserved_column, is_reserved_table};
+use crate::table::{is_reserved_column, is_reserved_table};
 
 /// An event struct. After a mistake it holds what could still be understood.
 pub struct EventStruct {
@@ -23,6 +24,8 @@ pub struct EventStruct {
     pub has_valid_table: bool,
     /// Whether the item is a plain struct with named fields, as it must be.
     pub is_struct: bool,
+    /// The option `block_details`, if it is given.
+    pub block_details: Option<Span>,
     /// Its fields.
     pub fields: Vec<EventField>,
     /// Its indexes.
@@ -65,6 +68,7 @@ impl EventStruct {
             has_valid_table: errors.take(check_table(&table)).is_some(),
             table,
             is_struct: fields.is_some(),
+            block_details: options.block_details,
             fields: Vec::new(),
             indexes: Vec::new(),
         };
@@ -85,6 +89,14 @@ impl EventStruct {
             }
         }
         this
+    }
+
+    /// Which built-in columns its table has.
+    pub fn built_ins(&self) -> BuiltIns {
+        BuiltIns {
+            block_details: self.block_details.is_some(),
+            type_args: self.event.as_ref().is_some_and(|(event, _)| event.has_wildcard()),
+        }
     }
 
     /// The fields that have a column, each with that column's name.
@@ -112,12 +124,16 @@ impl EventStruct {
         if let Some(field) = self.fields.iter().find(|f| f.field.rust_name().text == name.text) {
             return field.column.as_ref().map(|column| column.text.clone());
         }
-        let built_in = BUILT_IN_COLUMNS.iter().map(|(name, _)| *name);
+        let built_in = self.built_ins().columns().map(|column| column.name);
         let columns: Vec<_> = self.columns().map(|(_, c)| &*c.text).chain(built_in).collect();
         if columns.contains(&&*name.text) {
             return Some(name.text.clone());
         }
-        let help = suggest(&name.text, columns);
+        let with_details = BuiltIns { block_details: true, ..self.built_ins() };
+        let help = match with_details.column(&name.text) {
+            Some(_) => "add `block_details`, which gives the table that column".to_owned(),
+            None => suggest(&name.text, columns),
+        };
         errors.add(name.span, format!("there is no field `{}` to index\nhelp: {help}", name.text));
         None
     }

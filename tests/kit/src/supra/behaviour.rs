@@ -102,6 +102,11 @@ impl Request {
         self.path.contains("/rpc/v3/events/")
     }
 
+    /// The height of the block that it asks for, if it asks for one by height.
+    pub fn block_height(&self) -> Option<u64> {
+        self.path.split_once("/rpc/v3/block/height/")?.1.parse().ok()
+    }
+
     /// Whether it asks to open the WebSocket.
     pub fn is_for_stream(&self) -> bool {
         self.path.ends_with("/rpc/v4/ws")

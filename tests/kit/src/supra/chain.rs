@@ -2,16 +2,55 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
+use supra_indexer::Timestamp;
 use tokio::sync::watch;
+
+/// The time of block 0, in Unix microseconds. It is the start of an hour.
+const GENESIS: u64 = 1_789_999_200_000_000;
 
 /// A chain that a test writes. Clones are the same chain, and several nodes can serve it.
 #[derive(Clone)]
 pub struct Chain {
     state: Arc<RwLock<State>>,
     pub(super) tip: watch::Sender<u64>,
+    block_time: Duration,
+}
+
+/// A transaction for [`Chain::push_transactions`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Transaction {
+    sender: Sender,
+    events: Vec<(String, Value)>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Sender {
+    Account(String),
+    System,
+    /// The test does not care, so transactions take turns at being each kind.
+    Any,
+}
+
+impl Transaction {
+    /// One that the account `sender` has signed.
+    pub fn new(sender: &str) -> Self {
+        Self { sender: Sender::Account(node_spelling(sender)), events: Vec::new() }
+    }
+
+    /// One that the chain makes itself, and that has no sender.
+    pub fn system() -> Self {
+        Self { sender: Sender::System, events: Vec::new() }
+    }
+
+    /// Adds an event, whose `data` is JSON as a node sends it.
+    pub fn emit(mut self, event_type: &str, data: Value) -> Self {
+        self.events.push((event_type.to_owned(), data));
+        self
+    }
 }
 
 #[derive(Default)]
@@ -42,6 +81,7 @@ pub(super) struct Event {
     /// Orders the events of a block across types.
     pub order: u64,
     pub tx_hash: String,
+    pub sender: Sender,
     pub data: String,
 }
 
@@ -54,7 +94,20 @@ impl Default for Chain {
 impl Chain {
     /// A chain of one empty block, at height 0.
     pub fn new() -> Self {
-        Self { state: Arc::default(), tip: watch::Sender::new(0) }
+        Self::with_block_time(Duration::from_millis(220))
+    }
+
+    /// Like [`new`](Self::new), with block times that are `block_time` apart.
+    pub fn with_block_time(block_time: Duration) -> Self {
+        Self { state: Arc::default(), tip: watch::Sender::new(0), block_time }
+    }
+
+    /// The time of the block at `height`. That of block 0 is the start of an hour.
+    pub fn time_of(&self, height: u64) -> Timestamp {
+        // Wrapping keeps even the highest block within range.
+        let elapsed = self.block_time.as_micros() * u128::from(height) % (1 << 56);
+        Timestamp::from_unix_micros((GENESIS + elapsed as u64).cast_signed())
+            .expect("a time in range")
     }
 
     /// The height of the newest block.
@@ -72,7 +125,7 @@ impl Chain {
     ///
     /// This is for history. Once an indexer is running, use [`push_block`](Self::push_block).
     pub fn emit(&self, height: u64, tx_hash: &str, event_type: &str, data: &Value) {
-        self.write().add(height, tx_hash, event_type, data);
+        self.write().add(height, tx_hash, &Sender::Any, event_type, data);
         self.grow_to(height);
     }
 
@@ -80,9 +133,16 @@ impl Chain {
     ///
     /// Returns the height of the block.
     pub fn push_block(&self, events: &[(&str, Value)]) -> u64 {
+        let events = events.iter().map(|(ty, data)| ((*ty).to_owned(), data.clone())).collect();
+        self.push_transactions([Transaction { sender: Sender::Any, events }])
+    }
+
+    /// Adds a block of `transactions`, and returns its height.
+    pub fn push_transactions(&self, transactions: impl IntoIterator<Item = Transaction>) -> u64 {
         let height = self.tip() + 1;
-        for (event_type, data) in events {
-            self.write().add(height, &hash(height), event_type, data);
+        for (position, Transaction { sender, events }) in (0..).zip(transactions) {
+            let hash = hash(height ^ (position << 40));
+            events.iter().for_each(|(ty, data)| self.write().add(height, &hash, &sender, ty, data));
         }
         self.grow_to(height);
         height
@@ -121,12 +181,13 @@ impl Chain {
 }
 
 impl State {
-    fn add(&mut self, height: u64, tx_hash: &str, event_type: &str, data: &Value) {
+    fn add(&mut self, height: u64, tx_hash: &str, sender: &Sender, event_type: &str, data: &Value) {
         self.emitted += 1;
         let event = Event {
             height,
             order: self.emitted,
             tx_hash: tx_hash.to_owned(),
+            sender: sender.clone(),
             data: data.to_string(),
         };
         let feed = self.feeds.entry(node_spelling(event_type)).or_insert(Feed::Listed(Vec::new()));
@@ -168,6 +229,7 @@ impl Feed {
                 height: height(position),
                 order: position,
                 tx_hash: hash(position),
+                sender: Sender::Any,
                 data: data(position),
             },
         }

@@ -8,6 +8,18 @@ mod routes;
 pub mod samples;
 mod stream;
 
+use std::any::Any;
+
+use supra_indexer::IndexerConfig;
+
 pub use behaviour::{Behaviour, Fault, Request, StreamFault, Version};
-pub use chain::Chain;
+pub use chain::{Chain, Transaction};
 pub use node::Node;
+
+impl crate::Simulated for Chain {
+    fn serve(&self, config: IndexerConfig) -> (Box<dyn Any>, IndexerConfig) {
+        let node = Node::start(self);
+        let config = config.rpc_url(node.url());
+        (Box::new(node), config)
+    }
+}

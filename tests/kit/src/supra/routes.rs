@@ -5,9 +5,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::chain::{Event, hash, node_spelling};
+use super::chain::{Event, Sender, hash, node_spelling};
 use super::node::Shared;
 use super::{Chain, Request, Version};
+
+/// How many accounts send the transactions whose sender a test leaves open.
+const ACCOUNTS: u64 = 1_000;
 
 pub(super) struct Reply {
     pub status: u16,
@@ -78,8 +81,10 @@ pub(super) fn answer(chain: &Chain, view: &View, request: &Request) -> Reply {
     let reply = match *route {
         ["transactions", "chain_id"] => Reply::ok(view.chain_id.to_string()),
         ["block"] => Reply::ok(
-            json!({ "header": header(view, view.tip), "execution_statistics": {} }).to_string(),
+            json!({ "header": header(chain, view, view.tip), "execution_statistics": {} })
+                .to_string(),
         ),
+        ["block", "height", height] => block_at(chain, view, height, request),
         ["events", event_type] => events(chain, view, &node_spelling(event_type), request),
         ["accounts", address, "modules", name] => {
             let abi =
@@ -104,6 +109,23 @@ pub(super) fn answer(chain: &Chain, view: &View, request: &Request) -> Reply {
         _ => Reply::error(404, "Not Found"),
     };
     if reply.status == 200 { reply.with("x-supra-chain-id", view.chain_id) } else { reply }
+}
+
+fn block_at(chain: &Chain, view: &View, height: &str, request: &Request) -> Reply {
+    match height.parse() {
+        Err(_) => Reply::error(400, "Bad Request: invalid height"),
+        Ok(height) if height < view.oldest => {
+            Reply::error(410, "Gone: pruned").with("x-supra-oldest-block", view.oldest)
+        }
+        Ok(height) if height > view.tip => Reply::not_yet_available(),
+        Ok(height) => {
+            let mut block = block(chain, view, height);
+            if request.query.get("with_finalized_transactions").is_none_or(|with| with != "true") {
+                block["transactions"] = Value::Null;
+            }
+            Reply::ok(block.to_string())
+        }
+    }
 }
 
 fn events(chain: &Chain, view: &View, event_type: &str, request: &Request) -> Reply {
@@ -160,10 +182,10 @@ fn write_event(json: &mut String, event_type: &str, event: &Event) {
     json.extend([HEAD, event_type, r#"","data":"#, &event.data, "}"]);
 }
 
-fn header(view: &View, height: u64) -> Value {
+fn header(chain: &Chain, view: &View, height: u64) -> Value {
     json!({
         "author": hash(0), "hash": hash(height), "height": height, "parent": hash(height.wrapping_sub(1)),
-        "timestamp": { "microseconds_since_unix_epoch": 1_790_000_000_000_000_u64.wrapping_add(height.wrapping_mul(220_000)) },
+        "timestamp": { "microseconds_since_unix_epoch": chain.time_of(height).unix_micros() },
         "view": { "epoch_id": { "chain_id": view.chain_id, "epoch": 1 }, "round": height },
     })
 }
@@ -183,7 +205,18 @@ pub(super) fn block(chain: &Chain, view: &View, height: u64) -> Value {
                 serde_json::from_str::<Value>(&json).expect("an event's data is JSON")
             };
             let output = json!({ "Move": { "gas_used": 9, "events": events.iter().map(to_json).collect::<Value>() } });
-            json!({ "txn_type": kind, "hash": events[0].1.tx_hash, "status": "Success", "output": output })
+            let Event { tx_hash, sender, order, .. } = &events[0].1;
+            let (kind, sender) = match (sender, *kind) {
+                (Sender::Account(account), _) => ("user", Some(account.clone())),
+                (Sender::System, _) => ("block_metadata", None),
+                (Sender::Any, "user" | "automated") => (*kind, Some(hash(order % ACCOUNTS))),
+                (Sender::Any, kind) => (kind, None),
+            };
+            let mut transaction = json!({ "txn_type": kind, "hash": tx_hash, "status": "Success", "output": output });
+            if let Some(sender) = sender {
+                transaction["header"] = json!({ "sender": { "Move": sender }, "sequence_number": 0 });
+            }
+            transaction
         })
         .collect();
     let statistics = json!({ "user_txn_count": transactions.len() });
@@ -192,9 +225,9 @@ pub(super) fn block(chain: &Chain, view: &View, height: u64) -> Value {
         transaction["status"] = "PendingAfterExecution".into();
         transaction
     });
-    transactions.extend(unfinished);
+    transactions.splice(0..0, unfinished);
     for output in [json!("Empty"), json!({ "Evm": {} }), Value::Null] {
         transactions.push(json!({ "txn_type": "automation_record", "hash": hash(0), "status": "Success", "output": output }));
     }
-    json!({ "header": header(view, height), "execution_statistics": statistics, "transactions": transactions })
+    json!({ "header": header(chain, view, height), "execution_statistics": statistics, "transactions": transactions })
 }

@@ -1,13 +1,23 @@
 //! Made-up events that look like real ones. The same seed always gives the same event.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 use serde_json::{Value, json};
+
+use super::Chain;
 
 /// The type of [`deposit`].
 pub const DEPOSIT: &str = "0x1::coin::CoinDeposit";
 
 /// The type of [`swap`].
 pub const SWAP: &str = "0xde::liquidity_pool::SwapEvent";
+
+/// The type of [`liquidity_added`].
+pub const LIQUIDITY_ADDED: &str = "0xde::liquidity_pool::LiquidityAddedEvent";
+
+/// The type of [`liquidity_removed`].
+pub const LIQUIDITY_REMOVED: &str = "0xde::liquidity_pool::LiquidityRemovedEvent";
 
 const COINS: [&str; 3] = [
     "0x1::supra_coin::SupraCoin",
@@ -33,6 +43,37 @@ pub fn swap(seed: u64) -> String {
     format!(
         r#"{{"curve":"0xde::curves::Uncorrelated","pair_x":"{x}","pair_y":"{y}","reserve_x":"{reserve_x}","reserve_y":"{reserve_y}","timestamp":"{seed}","x_in":"{x_in}","x_out":"0","y_in":"0","y_out":"{y_out}"}}"#
     )
+}
+
+/// The JSON of a deposit into one of the pools of [`swap`].
+pub fn liquidity_added(seed: u64) -> String {
+    liquidity(seed, ["added_x_val", "added_y_val", "lp_tokens_received"])
+}
+
+/// The JSON of a withdrawal from one of the pools of [`swap`].
+pub fn liquidity_removed(seed: u64) -> String {
+    liquidity(seed, ["returned_x_val", "returned_y_val", "lp_tokens_burned"])
+}
+
+fn liquidity(seed: u64, amounts: [&str; 3]) -> String {
+    let mut event: Value = serde_json::from_str(&swap(seed)).expect("a swap is JSON");
+    let fields = event.as_object_mut().expect("a swap is an object");
+    fields.retain(|name, _| !name.starts_with("x_") && !name.starts_with("y_"));
+    let mut random = Rng::with_seed(!seed);
+    fields.extend(amounts.map(|name| (name.to_owned(), random.u64(..1 << 34).to_string().into())));
+    event.to_string()
+}
+
+/// A chain of `blocks` blocks after block 0, a minute apart, on which the exchange at `0xde` trades.
+///
+/// Each has `swaps` swaps, every fifth also a deposit, and every tenth a withdrawal.
+pub fn exchange(blocks: u64, swaps: u64) -> Chain {
+    let chain = Chain::with_block_time(Duration::from_secs(60));
+    chain.compute(SWAP, blocks * swaps, move |n| 1 + n / swaps, swap);
+    chain.compute(LIQUIDITY_ADDED, blocks / 5, |n| 1 + n * 5, liquidity_added);
+    chain.compute(LIQUIDITY_REMOVED, blocks / 10, |n| 3 + n * 10, liquidity_removed);
+    chain.grow_to(blocks);
+    chain
 }
 
 /// The ABI of the module of [`DEPOSIT`], down to that event.

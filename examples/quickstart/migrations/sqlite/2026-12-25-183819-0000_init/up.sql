@@ -19,7 +19,9 @@ CREATE TABLE IF NOT EXISTS "block_heights" (
     "chain_id" text NOT NULL,
     "event_type" text,
     "fingerprint" text,
-    "generation" bigint NOT NULL
+    "generation" bigint NOT NULL,
+    "inputs" text,
+    "problem" text
 );
 CREATE TABLE IF NOT EXISTS "ingestion_errors" (
     "collector" text NOT NULL,
@@ -28,6 +30,7 @@ CREATE TABLE IF NOT EXISTS "ingestion_errors" (
     "tx_hash" text NOT NULL,
     "reason" text NOT NULL,
     "raw_event" text NOT NULL,
+    "details" text,
     "resolved" boolean NOT NULL,
     PRIMARY KEY ("collector", "block_height", "event_index")
 );

@@ -1,4 +1,4 @@
-//! What each collector has done in this run, and the log lines about it.
+//! What each collector and projection has done in this run, and the log lines about it.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,11 +6,10 @@ use std::sync::atomic::{AtomicI64, AtomicUsize};
 use std::time::Duration;
 
 use crate::db::ingestion_errors::IngestionError;
-use crate::net::{Node, Nodes};
 
 const REPORT_INTERVAL: Duration = Duration::from_secs(5);
 
-pub(super) struct Progress {
+pub(crate) struct Progress {
     name: &'static str,
     height: AtomicI64,
     rows: AtomicUsize,
@@ -40,7 +39,12 @@ impl Progress {
         }
     }
 
-    pub fn report_total(&self) {
+    pub fn report_handled(&self) {
+        let (height, rows) = (self.height.load(Relaxed), self.rows.load(Relaxed));
+        tracing::info!("{}: at block {height}; this run handled {rows} events", self.name);
+    }
+
+    pub fn report_stored(&self) {
         let (height, rows, errors) =
             (self.height.load(Relaxed), self.rows.load(Relaxed), self.errors.load(Relaxed));
         tracing::info!(
@@ -50,11 +54,8 @@ impl Progress {
     }
 }
 
-/// Logs a line for each collector that is behind or has stored something.
-pub(super) async fn report_regularly<N: Node>(
-    nodes: Arc<Nodes<N>>,
-    collectors: Vec<Arc<Progress>>,
-) {
+/// Logs a line for each that is behind `goal` or has stored something.
+pub(crate) async fn report_regularly(goal: impl Fn() -> u64, collectors: Vec<Arc<Progress>>) {
     let mut reported = vec![0; collectors.len()];
     loop {
         tokio::time::sleep(REPORT_INTERVAL).await;
@@ -62,7 +63,7 @@ pub(super) async fn report_regularly<N: Node>(
             let (height, rows) = (progress.height.load(Relaxed), progress.rows.load(Relaxed));
             let rate =
                 (rows - std::mem::replace(reported, rows)) as f64 / REPORT_INTERVAL.as_secs_f64();
-            let tip = nodes.tip().cast_signed().max(height);
+            let tip = goal().cast_signed().max(height);
             if rate > 0.0 || tip - height > 100 {
                 tracing::info!(
                     "{}: block {height} of {tip}, {rows} events, {rate:.1} a second",

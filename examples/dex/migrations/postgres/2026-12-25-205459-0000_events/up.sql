@@ -1,0 +1,81 @@
+-- dex::liquidity_pool::LiquidityAddedEvent
+CREATE TABLE "liquidity_added_event" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "block_time" timestamp with time zone NOT NULL,
+    "tx_sender" text,
+    "pair_x" text NOT NULL,
+    "pair_y" text NOT NULL,
+    "curve" text NOT NULL,
+    "added_x_val" numeric(20,0) NOT NULL,
+    "added_y_val" numeric(20,0) NOT NULL,
+    "lp_tokens_received" numeric(20,0) NOT NULL,
+    "timestamp" numeric(20,0) NOT NULL,
+    "reserve_x" numeric(20,0) NOT NULL,
+    "reserve_y" numeric(20,0) NOT NULL,
+    CONSTRAINT "liquidity_added_event_pkey_1fff6b41" PRIMARY KEY ("block_height", "event_index")
+);
+
+-- dex::liquidity_pool::LiquidityRemovedEvent
+CREATE TABLE "liquidity_removed_event" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "block_time" timestamp with time zone NOT NULL,
+    "tx_sender" text,
+    "pair_x" text NOT NULL,
+    "pair_y" text NOT NULL,
+    "curve" text NOT NULL,
+    "returned_x_val" numeric(20,0) NOT NULL,
+    "returned_y_val" numeric(20,0) NOT NULL,
+    "lp_tokens_burned" numeric(20,0) NOT NULL,
+    "timestamp" numeric(20,0) NOT NULL,
+    "reserve_x" numeric(20,0) NOT NULL,
+    "reserve_y" numeric(20,0) NOT NULL,
+    CONSTRAINT "liquidity_removed_event_pkey_24a6dcb7" PRIMARY KEY ("block_height", "event_index")
+);
+
+-- dex::liquidity_pool::SwapEvent
+CREATE TABLE "swap_event" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "block_time" timestamp with time zone NOT NULL,
+    "tx_sender" text,
+    "pair_x" text NOT NULL,
+    "pair_y" text NOT NULL,
+    "curve" text NOT NULL,
+    "x_in" numeric(20,0) NOT NULL,
+    "x_out" numeric(20,0) NOT NULL,
+    "y_in" numeric(20,0) NOT NULL,
+    "y_out" numeric(20,0) NOT NULL,
+    "timestamp" numeric(20,0) NOT NULL,
+    "reserve_x" numeric(20,0) NOT NULL,
+    "reserve_y" numeric(20,0) NOT NULL,
+    CONSTRAINT "swap_event_pkey_4de2fc71" PRIMARY KEY ("block_height", "event_index")
+);
+
+-- The indexer's own tables. It would create them itself, but later migrations need them.
+CREATE TABLE IF NOT EXISTS "block_heights" (
+    "name" text NOT NULL PRIMARY KEY,
+    "block_height" bigint NOT NULL,
+    "first_block" bigint NOT NULL,
+    "chain_id" text NOT NULL,
+    "event_type" text,
+    "fingerprint" text,
+    "generation" bigint NOT NULL,
+    "inputs" text,
+    "problem" text
+);
+CREATE TABLE IF NOT EXISTS "ingestion_errors" (
+    "collector" text NOT NULL,
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "reason" text NOT NULL,
+    "raw_event" text NOT NULL,
+    "details" text,
+    "resolved" boolean NOT NULL,
+    PRIMARY KEY ("collector", "block_height", "event_index")
+);

@@ -1,0 +1,51 @@
+//! The events of `dex::liquidity_pool`. Each carries its pool's reserves as it left them.
+//!
+//! `block_details` gives them a time and a sender, and puts the three types in one order.
+
+use supra_indexer::prelude::*;
+
+/// A trade.
+#[derive(SupraEvent)]
+#[supra(event = "dex::liquidity_pool::SwapEvent", block_details)]
+pub struct SwapEvent {
+    pub pair_x: String,
+    pub pair_y: String,
+    pub curve: String,
+    pub x_in: u64,
+    pub x_out: u64,
+    pub y_in: u64,
+    pub y_out: u64,
+    pub timestamp: u64,
+    pub reserve_x: u64,
+    pub reserve_y: u64,
+}
+
+/// A deposit into a pool.
+#[derive(SupraEvent)]
+#[supra(event = "dex::liquidity_pool::LiquidityAddedEvent", block_details)]
+pub struct LiquidityAddedEvent {
+    pub pair_x: String,
+    pub pair_y: String,
+    pub curve: String,
+    pub added_x_val: u64,
+    pub added_y_val: u64,
+    pub lp_tokens_received: u64,
+    pub timestamp: u64,
+    pub reserve_x: u64,
+    pub reserve_y: u64,
+}
+
+/// A withdrawal from a pool.
+#[derive(SupraEvent)]
+#[supra(event = "dex::liquidity_pool::LiquidityRemovedEvent", block_details)]
+pub struct LiquidityRemovedEvent {
+    pub pair_x: String,
+    pub pair_y: String,
+    pub curve: String,
+    pub returned_x_val: u64,
+    pub returned_y_val: u64,
+    pub lp_tokens_burned: u64,
+    pub timestamp: u64,
+    pub reserve_x: u64,
+    pub reserve_y: u64,
+}

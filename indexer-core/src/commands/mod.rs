@@ -1,0 +1,170 @@
+//! The subcommands of an indexer's binary.
+//!
+//! Each works in transactions that leave the database sound, and takes the same locks as a running
+//! indexer. So each can run beside one, and can be killed at any point.
+
+mod refetch;
+mod replay;
+mod status;
+
+use std::sync::Arc;
+
+use supra_indexer_model::names::{excerpt, suggest};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use crate::config::{Command, Settings};
+use crate::db::checkpoints::Checkpoint;
+use crate::db::schema::{Schema, log_applied};
+use crate::db::{Database, Location, migrations};
+use crate::engine::supervise;
+use crate::program::Program;
+use crate::progress::report_regularly;
+use crate::projection::{Projectors, Registered};
+use crate::{Error, Migrations};
+
+pub(crate) async fn run(
+    command: Command,
+    program: Program,
+    settings: Settings,
+    location: Location,
+) -> Result<(), Error> {
+    match command {
+        Command::Migrate { revert } => {
+            let database = Database::open(location, settings.schema.clone()).await?;
+            migrate(&database, program.migrations, settings.schema, revert).await
+        }
+        Command::Status { json } => status::run(&open_used(location, &settings).await?, json).await,
+        Command::Replay { tables } => {
+            let (program, database) = (program.complete()?, open_used(location, &settings).await?);
+            replay::run(&program, settings, &database, &tables).await
+        }
+        Command::Rebuild { projection } => {
+            let (program, database) = (program.complete()?, open_used(location, &settings).await?);
+            rebuild(&program, &settings, &database, projection.trim()).await
+        }
+        Command::Refetch(request) => {
+            let (program, database) = (program.complete()?, open_used(location, &settings).await?);
+            refetch::run(&program, settings, &database, request).await
+        }
+    }
+}
+
+/// Opens a database that an indexer has used. Any other is a wrong URL, and is left as it is.
+async fn open_used(location: Location, settings: &Settings) -> Result<Database, Error> {
+    let unused = |name: &str| {
+        let help =
+            "check `--database-url` and `--schema`, or run the program without a subcommand first";
+        Error::new(format!("nothing has been indexed into {name}"), help)
+    };
+    if location.is_missing() {
+        return Err(unused("that SQLite file, which does not exist"));
+    }
+    let database = Database::open(location, settings.schema.clone()).await?;
+    match database.read(migrations::is_in_use).await? {
+        true => Ok(database),
+        false => Err(unused(database.name())),
+    }
+}
+
+/// Migrates and checks the tables as a start does, and returns the checkpoints.
+async fn prepare(database: &Database, schema: Schema) -> Result<Vec<Checkpoint>, Error> {
+    let prepared = database.once(move |connection| {
+        let applied = schema.migrate(connection)?;
+        Error::all(schema.mismatch(connection)?)?;
+        Ok((applied, Checkpoint::all(connection)?))
+    });
+    let (applied, checkpoints) = prepared.await?;
+    log_applied(&applied);
+    Ok(checkpoints)
+}
+
+fn checkpoint_of<'a>(checkpoints: &'a [Checkpoint], table: &str) -> Result<&'a Checkpoint, Error> {
+    checkpoints.iter().find(|stored| stored.name == table).ok_or_else(|| {
+        Error::new(
+            format!("`{table}` has not been indexed yet"),
+            "run the program without a subcommand first",
+        )
+    })
+}
+
+async fn migrate(
+    database: &Database,
+    migrations: Migrations,
+    schema: Option<String>,
+    revert: bool,
+) -> Result<(), Error> {
+    if revert {
+        let name = database.once(move |connection| migrations.revert(connection)).await?;
+        tracing::info!("reverted the migration {name}");
+        return Ok(());
+    }
+    log_applied(
+        &database.once(move |connection| migrations.apply(connection, schema.as_deref())).await?,
+    );
+    tracing::info!("{} is up to date", database.name());
+    Ok(())
+}
+
+async fn rebuild(
+    program: &Program,
+    settings: &Settings,
+    database: &Database,
+    name: &str,
+) -> Result<(), Error> {
+    let all = || program.projections.iter();
+    let projection = all().find(|projection| projection.name.eq_ignore_ascii_case(name));
+    let projection = projection.ok_or_else(|| {
+        let help = match all().len() {
+            0 => "add one with `Indexer::project`".to_owned(),
+            _ => suggest(name, all().map(|projection| projection.name)),
+        };
+        Error::usage(format!("this program has no projection `{}`", excerpt(name)), help)
+    })?;
+
+    let checkpoints = prepare(database, program.schema(settings)).await?;
+    let mut chain_id = String::new();
+    for table in &projection.tables {
+        chain_id.clone_from(&checkpoint_of(&checkpoints, table.name)?.chain_id);
+    }
+    let restarted = Arc::clone(projection);
+    database.once(move |connection| restarted.restart(connection, &chain_id)).await?;
+    catch_up(database, [projection], &checkpoints).await
+}
+
+/// Brings the projections that read any of `tables` up to date, in case no indexer is running.
+async fn catch_up_readers(
+    program: &Program,
+    database: &Database,
+    tables: &[&str],
+) -> Result<(), Error> {
+    let checkpoints = database.read(|connection| Ok(Checkpoint::all(connection)?)).await?;
+    let readers = program.projections.iter().filter(|projection| {
+        projection.tables.iter().any(|table| tables.contains(&table.name))
+            && checkpoints.iter().any(|stored| projection.owns(stored))
+    });
+    catch_up(database, readers.collect::<Vec<_>>(), &checkpoints).await
+}
+
+async fn catch_up(
+    database: &Database,
+    projections: impl IntoIterator<Item = &Arc<Registered>>,
+    checkpoints: &[Checkpoint],
+) -> Result<(), Error> {
+    let projections: Vec<_> = projections.into_iter().cloned().collect();
+    let (_, no_more_commits) = watch::channel(());
+    let mut projectors = Projectors::start(&projections, database, no_more_commits);
+    let goal = checkpoints.iter().map(|stored| stored.block_height).max().unwrap_or(0).max(0);
+    let mut reports = JoinSet::new();
+    reports.spawn(report_regularly(move || goal.cast_unsigned(), projectors.progress.clone()));
+    let mut failures = Vec::new();
+    supervise(&mut projectors.tasks, &mut failures).await;
+    projectors.progress.iter().for_each(|progress| progress.report_handled());
+    Error::all(failures)
+}
+
+/// Prints a command's result. A reader that has gone, such as `head`, is no failure.
+fn print(text: impl std::fmt::Display) {
+    use std::io::Write;
+    let _ = writeln!(std::io::stdout(), "{text}");
+}

@@ -1,0 +1,119 @@
+//! `replay`: another try for the events in `ingestion_errors`.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::{catch_up_readers, prepare, print, refetch};
+use crate::config::Settings;
+use crate::db::ingestion_errors::{self, IngestionError};
+use crate::db::revision::Revision;
+use crate::db::{Database, Failure};
+use crate::engine::Registration;
+use crate::program::Program;
+use crate::{DbConnection, Error, StoreError};
+
+const ERRORS_PER_TRANSACTION: i64 = 200;
+
+/// Replaces no block, so that a row is added to those that its block has.
+const NO_BLOCKS: RangeInclusive<i64> = RangeInclusive::new(0, -1);
+
+pub(super) async fn run(
+    program: &Program,
+    settings: Settings,
+    database: &Database,
+    tables: &[String],
+) -> Result<(), Error> {
+    let collectors = program.select(tables, "replay")?;
+    prepare(database, program.schema(&settings)).await?;
+    let count = || database.read(|db| Ok(ingestion_errors::count_unresolved(db)?));
+    let of = |counts: &[(String, i64)], name: &str| {
+        counts.iter().find(|(collector, _)| collector == name).map_or(0, |(_, count)| *count)
+    };
+
+    let before = count().await?;
+    let collectors: Vec<_> = collectors.into_iter().filter(|c| of(&before, c.name) > 0).collect();
+    if collectors.is_empty() {
+        print("There is nothing to replay.");
+    }
+    let mut failures = Vec::new();
+    for collector in &collectors {
+        let name = collector.name;
+        match collector.table {
+            Some(_) => from_raw_form(database, collector).await?,
+            // Such a store takes only whole blocks, and only the node has the rest of each.
+            None => {
+                refetch::blocks_with_errors(program, settings.clone(), database, collector).await?
+            }
+        }
+        let (all, left) = (of(&before, name), of(&count().await?, name));
+        print(format_args!("{name}: {} of {all} events now have their row", (all - left).max(0)));
+        let first = database
+            .read(move |db| Ok(ingestion_errors::unresolved(db, name, (0, 0), i64::MAX, 1)?));
+        failures.extend(first.await?.pop().map(|first| still_failing(left, &first)));
+    }
+    let names: Vec<_> = collectors.iter().map(|collector| collector.name).collect();
+    let caught_up = catch_up_readers(program, database, &names).await;
+    Error::all(failures).and(caught_up)
+}
+
+fn still_failing(count: i64, first: &IngestionError) -> Error {
+    let IngestionError { collector, block_height, event_index, reason, .. } = first;
+    Error::new(
+        format!(
+            "`{collector}` still has {count} in `ingestion_errors`; the first is event {event_index} of block {block_height}: {}",
+            ingestion_errors::fit(reason)
+        ),
+        "correct the struct or the table, and replay again",
+    )
+}
+
+async fn from_raw_form(database: &Database, collector: &Arc<Registration>) -> Result<(), Error> {
+    let mut next = Some((0, 0));
+    while let Some(first) = next {
+        let own = Arc::clone(collector);
+        next = database.insist(collector.name, move |db| replay_some(db, &own, first)).await?;
+    }
+    Ok(())
+}
+
+/// Tries some errors from the key `first` on. Returns the key to go on from.
+fn replay_some(
+    connection: &mut DbConnection<'_>,
+    collector: &Registration,
+    first: (i64, i64),
+) -> Result<Option<(i64, i64)>, Failure> {
+    let Some(revision) = Revision::begin(connection, collector.name)? else { return Ok(None) };
+    // Errors past the checkpoint are in blocks that the collector will read again.
+    let last = revision.collector.block_height;
+    let errors = ingestion_errors::unresolved(
+        connection,
+        collector.name,
+        first,
+        last,
+        ERRORS_PER_TRANSACTION,
+    )?;
+    let mut lowest = None;
+    for error in &errors {
+        let failure = match connection.savepoint(|connection| store(connection, collector, error)) {
+            Ok(()) => None,
+            Err(reason) if reason.is_rejection() => Some(reason.to_string()),
+            Err(passing) => return Err(passing.into()),
+        };
+        error.settle(connection, failure.as_deref())?;
+        lowest = lowest.or(failure.is_none().then_some(error.block_height));
+    }
+    if let Some(lowest) = lowest {
+        revision.finish(connection, lowest)?;
+    }
+    Ok(errors.last().map(|last| (last.block_height, last.event_index.saturating_add(1))))
+}
+
+fn store(
+    connection: &mut DbConnection<'_>,
+    collector: &Registration,
+    error: &IngestionError,
+) -> Result<(), StoreError> {
+    let mut rows = collector.new_rows();
+    error.event().and_then(|event| rows.push(&event)).map_err(StoreError::rejection)?;
+    rows.store(connection, NO_BLOCKS, 0..1)
+}

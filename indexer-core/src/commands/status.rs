@@ -1,0 +1,132 @@
+//! `status`: how far everything has come, from the database alone.
+
+use serde::Serialize;
+use supra_indexer_model::names::printable;
+
+use super::print;
+use crate::Error;
+use crate::db::checkpoints::{Checkpoint, Problem, State};
+use crate::db::{Database, ingestion_errors};
+
+#[derive(Serialize)]
+struct Status {
+    chain_id: Option<String>,
+    collectors: Vec<Entry>,
+    projections: Vec<Entry>,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    name: String,
+    state: &'static str,
+    first_block: i64,
+    /// Absent until a block is done.
+    block_height: Option<i64>,
+    #[serde(flatten)]
+    kind: Kind,
+    problem: Option<Problem>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Kind {
+    Collector { event_type: Option<String>, unresolved_errors: i64 },
+    Projection { version: Option<u32>, inputs: Vec<String>, blocks_behind: i64 },
+}
+
+pub(super) async fn run(database: &Database, as_json: bool) -> Result<(), Error> {
+    let read =
+        database.read(|db| Ok((Checkpoint::all(db)?, ingestion_errors::count_unresolved(db)?)));
+    let (checkpoints, errors) = read.await?;
+    let entries = checkpoints.iter().map(|own| Entry::new(own, &checkpoints, &errors));
+    let (collectors, projections) =
+        entries.partition(|entry| matches!(entry.kind, Kind::Collector { .. }));
+    let chain_id = checkpoints.first().map(|first| first.chain_id.clone());
+    let status = Status { chain_id, collectors, projections };
+    match as_json {
+        true => print(format_args!("{:#}", serde_json::json!(status))),
+        false => print(status.table()),
+    }
+    Ok(())
+}
+
+impl Entry {
+    fn new(own: &Checkpoint, all: &[Checkpoint], errors: &[(String, i64)]) -> Self {
+        let (kind, state) = match own.generations() {
+            None => {
+                let count = errors.iter().find(|(collector, _)| *collector == own.name);
+                let unresolved_errors = count.map_or(0, |(_, count)| *count);
+                (Kind::Collector { event_type: own.event_type.clone(), unresolved_errors }, "ok")
+            }
+            Some(read) => {
+                let inputs = || all.iter().filter(|input| read.contains_key(&input.name));
+                let ready = inputs().map(|input| input.block_height).min();
+                let blocks_behind =
+                    ready.map_or(0, |ready| ready.saturating_sub(own.block_height).max(0));
+                let is_outdated = inputs().any(|input| read[&input.name] != input.generation);
+                let state = match blocks_behind {
+                    _ if is_outdated || read.is_empty() => "outdated",
+                    0 => "ok",
+                    _ => "behind",
+                };
+                let inputs = read.keys().cloned().collect();
+                (Kind::Projection { version: own.version(), inputs, blocks_behind }, state)
+            }
+        };
+        let problem = own.problem();
+        let state = match problem.as_ref().map(|problem| problem.state) {
+            Some(State::Failing) => "failing",
+            Some(State::Waiting) => "waiting",
+            Some(State::Stopped) => "stopped",
+            None => state,
+        };
+        let block_height = (own.block_height >= own.first_block).then_some(own.block_height);
+        Self {
+            name: own.name.clone(),
+            state,
+            first_block: own.first_block,
+            block_height,
+            kind,
+            problem,
+        }
+    }
+
+    fn cells(&self) -> [String; 6] {
+        let (errors, source) = match &self.kind {
+            Kind::Collector { event_type, unresolved_errors } => {
+                (unresolved_errors.to_string(), event_type.clone().unwrap_or_default())
+            }
+            Kind::Projection { version, inputs, .. } => (
+                "-".to_owned(),
+                format!("projection, version {}: {}", version.unwrap_or(0), inputs.join(", ")),
+            ),
+        };
+        let height = self.block_height.map_or("-".to_owned(), |height| height.to_string());
+        let first = self.first_block.to_string();
+        [&self.name, self.state, &first, &height, &errors, &source].map(printable)
+    }
+}
+
+impl Status {
+    fn table(&self) -> String {
+        let entries = || self.collectors.iter().chain(&self.projections);
+        let head =
+            ["NAME", "STATE", "FIRST BLOCK", "AT BLOCK", "ERRORS", "SOURCE"].map(String::from);
+        let rows: Vec<_> = [head].into_iter().chain(entries().map(Entry::cells)).collect();
+        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+        let [a, b, c, d, e] = std::array::from_fn(|column| width(column).unwrap_or(0));
+        let mut lines: Vec<_> = rows
+            .iter()
+            .map(|[name, state, first, height, errors, source]| {
+                format!("{name:a$}  {state:b$}  {first:>c$}  {height:>d$}  {errors:>e$}  {source}")
+            })
+            .collect();
+        for Entry { name, state, problem, .. } in entries() {
+            let Some(Problem { reason, event, .. }) = problem else { continue };
+            let place = event.as_ref().map(|event| format!(" at {event}")).unwrap_or_default();
+            lines.push(String::new());
+            lines.extend(format!("`{name}` is {state}{place}: {reason}").lines().map(printable));
+        }
+        lines.join("\n")
+    }
+}

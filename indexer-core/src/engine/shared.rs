@@ -1,0 +1,237 @@
+//! Whole blocks, each fetched once for all the collectors that need it.
+//!
+//! A reader that passes a block leaves it here if another still needs it. One that has left too
+//! much waits for the others to take some. If they take none, they are stuck or far behind, so it
+//! goes on, and they will fetch for themselves.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::{OnceCell, watch};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep};
+
+use super::source::Block;
+use crate::Error;
+use crate::net::Lane;
+
+/// What all readers together may leave for one another before they wait.
+const MAX_LEFT_BYTES: usize = 8 << 20;
+const PATIENCE: Duration = Duration::from_secs(3);
+/// Requests past the nodes' window keep it full while one early block is slow.
+const WINDOWS_AHEAD: usize = 3;
+
+/// A way to get one block.
+pub(crate) trait Fetch: Send + Sync + 'static {
+    type Block: AsRef<Block> + Send + Sync;
+
+    /// Faults that may pass are waited out.
+    fn fetch(
+        &self,
+        height: u64,
+        lane: Lane,
+    ) -> impl Future<Output = Result<Self::Block, Error>> + Send;
+
+    /// How many requests the nodes take at once, for now.
+    fn window(&self) -> usize;
+}
+
+type Fetched<B> = Arc<OnceCell<Result<B, Error>>>;
+
+pub(crate) struct SharedBlocks<F: Fetch> {
+    fetcher: F,
+    /// Its receivers hear when a block that was left has been taken.
+    relief: watch::Sender<()>,
+    state: Mutex<State<F::Block>>,
+}
+
+struct State<B> {
+    places: BTreeMap<usize, Place>,
+    slots: BTreeMap<u64, Slot<B>>,
+}
+
+/// How far the reader of one collector has come.
+struct Place {
+    next: u64,
+    /// Whether it needs even the blocks that hold nothing of its own.
+    scans: bool,
+    left_bytes: usize,
+    relieved_at: Instant,
+}
+
+struct Slot<B> {
+    block: Fetched<B>,
+    /// The collector that it counts against, and its size.
+    left_by: Option<(usize, usize)>,
+}
+
+impl<F: Fetch> SharedBlocks<F> {
+    pub fn new(fetcher: F) -> Arc<Self> {
+        let state = Mutex::new(State { places: BTreeMap::new(), slots: BTreeMap::new() });
+        Arc::new(Self { fetcher, relief: watch::Sender::new(()), state })
+    }
+
+    /// A collector has one queue at a time.
+    pub fn queue(self: &Arc<Self>, collector: usize, first: u64, scans: bool) -> BlockQueue<F> {
+        let mut state = self.state();
+        // What an earlier queue has left still counts, or each new one could leave as much again.
+        let left = state.slots.values().filter_map(|slot| slot.left_by);
+        let left_bytes = left.filter(|(by, _)| *by == collector).map(|(_, bytes)| bytes).sum();
+        let place = Place { next: first, scans, left_bytes, relieved_at: Instant::now() };
+        state.places.insert(collector, place);
+        BlockQueue {
+            shared: Arc::clone(self),
+            collector,
+            relief: self.relief.subscribe(),
+            pending: VecDeque::new(),
+            requests: JoinSet::new(),
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State<F::Block>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<B: AsRef<Block>> State<B> {
+    fn allowance(&self) -> usize {
+        MAX_LEFT_BYTES / self.places.len().max(1)
+    }
+
+    /// Keeps those of `heights` that some reader still needs, at the cost of `leaver`.
+    fn sweep(&mut self, heights: Range<u64>, leaver: usize) {
+        let heights: Vec<_> = self.slots.range(heights).map(|(height, _)| *height).collect();
+        for height in heights {
+            if !(self.is_needed(height) && self.charge(height, leaver)) {
+                self.remove(height);
+            }
+        }
+    }
+
+    fn is_needed(&self, height: u64) -> bool {
+        let mut behind = self.places.iter().filter(|(_, place)| place.next <= height);
+        behind.any(|(collector, place)| match self.slots[&height].block.get() {
+            Some(Ok(block)) => place.scans || block.as_ref().events_of(*collector).next().is_some(),
+            Some(Err(_)) => false,
+            None => true,
+        })
+    }
+
+    /// Returns false if `leaver` can bear no more.
+    fn charge(&mut self, height: u64, leaver: usize) -> bool {
+        let allowance = self.allowance();
+        let (Some(slot), Some(place)) = (self.slots.get_mut(&height), self.places.get_mut(&leaver))
+        else {
+            return true;
+        };
+        let (None, Some(Ok(block))) = (slot.left_by, slot.block.get()) else { return true };
+        if place.left_bytes <= allowance {
+            place.relieved_at = Instant::now();
+        } else if place.left_bytes > 2 * allowance {
+            return false;
+        }
+        let bytes = size_of::<Slot<B>>() + size_of::<B>() + block.as_ref().size();
+        (slot.left_by, place.left_bytes) = (Some((leaver, bytes)), place.left_bytes + bytes);
+        true
+    }
+
+    fn remove(&mut self, height: u64) {
+        if let Some((leaver, bytes)) = self.slots.remove(&height).and_then(|slot| slot.left_by)
+            && let Some(place) = self.places.get_mut(&leaver)
+        {
+            place.left_bytes = place.left_bytes.saturating_sub(bytes);
+            place.relieved_at = Instant::now();
+        }
+    }
+}
+
+/// The blocks that one collector has asked for. They arrive in any order, and leave in the order asked.
+pub(crate) struct BlockQueue<F: Fetch> {
+    shared: Arc<SharedBlocks<F>>,
+    collector: usize,
+    relief: watch::Receiver<()>,
+    pending: VecDeque<(u64, Fetched<F::Block>)>,
+    requests: JoinSet<()>,
+}
+
+impl<F: Fetch> BlockQueue<F> {
+    /// Whether another block may be asked for now.
+    pub fn has_room(&self, lane: Lane) -> bool {
+        let may_leave_more = || {
+            let state = self.shared.state();
+            state.places.get(&self.collector).is_none_or(|place| {
+                place.left_bytes <= state.allowance() || place.relieved_at.elapsed() >= PATIENCE
+            })
+        };
+        self.pending.len() < WINDOWS_AHEAD * self.shared.fetcher.window()
+            && (lane == Lane::Tip || may_leave_more())
+    }
+
+    pub fn request(&mut self, height: u64, lane: Lane) {
+        let block = self.start(height, lane, Duration::ZERO);
+        self.pending.push_back((height, block));
+    }
+
+    /// Throws the first block away, and asks for it again after `delay`.
+    pub fn distrust_first(&mut self, lane: Lane, delay: Duration) {
+        if let Some((height, _)) = self.pending.pop_front() {
+            self.shared.state().remove(height);
+            let block = self.start(height, lane, delay);
+            self.pending.push_front((height, block));
+        }
+    }
+
+    /// The first block, if it has arrived.
+    pub fn first(&self) -> Option<&Result<F::Block, Error>> {
+        self.pending.front()?.1.get()
+    }
+
+    pub fn pop(&mut self) {
+        self.pending.pop_front();
+    }
+
+    /// Declares that this collector is done with every block before `next`.
+    pub fn pass(&mut self, next: u64) {
+        while self.requests.try_join_next().is_some_and(|ended| ended.is_ok()) {}
+        let mut state = self.shared.state();
+        let Some(place) = state.places.get_mut(&self.collector) else { return };
+        let passed = std::mem::replace(&mut place.next, next)..next;
+        state.sweep(passed, self.collector);
+        self.shared.relief.send_replace(());
+    }
+
+    /// Returns when a block may have arrived, or there may be room.
+    pub async fn changed(&mut self) -> Result<(), Error> {
+        let is_held_back = self.pending.is_empty();
+        tokio::select! {
+            Some(ended) = self.requests.join_next() => ended.map_err(Error::crash),
+            _ = self.relief.changed(), if is_held_back => Ok(()),
+            () = sleep(PATIENCE) => Ok(()),
+        }
+    }
+
+    fn start(&mut self, height: u64, lane: Lane, delay: Duration) -> Fetched<F::Block> {
+        let empty = || Slot { block: Arc::default(), left_by: None };
+        let block =
+            Arc::clone(&self.shared.state().slots.entry(height).or_insert_with(empty).block);
+        let (shared, cell) = (Arc::clone(&self.shared), Arc::clone(&block));
+        self.requests.spawn(async move {
+            if !delay.is_zero() {
+                sleep(delay).await;
+            }
+            cell.get_or_init(|| shared.fetcher.fetch(height, lane)).await;
+        });
+        block
+    }
+}
+
+impl<F: Fetch> Drop for BlockQueue<F> {
+    fn drop(&mut self) {
+        let mut state = self.shared.state();
+        state.places.remove(&self.collector);
+        state.sweep(0..u64::MAX, self.collector);
+        self.shared.relief.send_replace(());
+    }
+}

@@ -1,0 +1,104 @@
+//! What a program has registered, checked and narrowed to what a run needs.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use supra_indexer_model::names::{excerpt, suggest};
+
+use crate::config::Settings;
+use crate::db::schema::Schema;
+use crate::engine::Registration;
+use crate::projection::Registered;
+use crate::{Error, Migrations};
+
+#[derive(Clone, Default)]
+pub(crate) struct Program {
+    pub migrations: Migrations,
+    pub collectors: Vec<Arc<Registration>>,
+    pub projections: Vec<Arc<Registered>>,
+}
+
+impl Program {
+    /// Adds the collectors that only a projection asks for, and refuses names that clash.
+    pub fn complete(mut self) -> Result<Self, Error> {
+        for input in self.projections.iter().flat_map(|projection| projection.registrations()) {
+            let is_it = |own: &Arc<Registration>| own.name == input.name && own.table.is_some();
+            if !self.collectors.iter().any(is_it) {
+                self.collectors.push(Arc::new(input));
+            }
+        }
+        if self.collectors.is_empty() {
+            let help = "add `.index::<YourEvent>()` to the `Indexer`";
+            return Err(Error::new("there is nothing to index", help));
+        }
+        let mut names = BTreeSet::new();
+        if let Some(twice) = self.collectors.iter().find(|collector| !names.insert(collector.name))
+        {
+            let problem = format!("two collectors write to `{}`", twice.name);
+            return Err(Error::new(
+                problem,
+                "register each struct once, and give each its own table",
+            ));
+        }
+        for projection in &self.projections {
+            let (name, tables) = (projection.name, &projection.tables);
+            if !names.insert(name) {
+                let problem = format!(
+                    "the projection `{name}` has the name of a table or of another projection"
+                );
+                return Err(Error::new(problem, "register it once, with a `NAME` of its own"));
+            }
+            if tables.iter().map(|table| table.name).collect::<BTreeSet<_>>().len() < tables.len() {
+                let problem =
+                    format!("the projection `{name}` has one event twice in its `Inputs`");
+                return Err(Error::new(problem, "remove one"));
+            }
+        }
+        Ok(self)
+    }
+
+    /// The collectors that `wanted` names, or all if it is empty. `asker` is where the names are from.
+    pub fn select(&self, wanted: &[String], asker: &str) -> Result<Vec<Arc<Registration>>, Error> {
+        let is_called = |collector: &Registration, wanted: &str| {
+            let path = collector.event_type.split('<').next().unwrap_or_default().trim();
+            let on_chain = path.rsplit("::").next().unwrap_or_default();
+            [collector.name, on_chain, path]
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(wanted.trim()))
+        };
+        let all = || self.collectors.iter();
+        if let Some(unknown) = wanted.iter().find(|wanted| !all().any(|c| is_called(c, wanted))) {
+            let problem = format!(
+                "`{asker}` names `{}`, which this program does not index",
+                excerpt(unknown)
+            );
+            return Err(Error::usage(
+                problem,
+                suggest(unknown, all().map(|collector| collector.name)),
+            ));
+        }
+        let is_wanted = |collector: &&Arc<Registration>| {
+            wanted.is_empty() || wanted.iter().any(|wanted| is_called(collector, wanted))
+        };
+        Ok(all().filter(is_wanted).cloned().collect())
+    }
+
+    /// Keeps the collectors that `--events` names, and the projections that need no others.
+    pub fn narrow(mut self, events: &[String]) -> Result<Self, Error> {
+        self.collectors = self.select(events, "--events")?;
+        let is_collected =
+            |name: &str| self.collectors.iter().any(|collector| collector.name == name);
+        self.projections
+            .retain(|projection| projection.tables.iter().all(|table| is_collected(table.name)));
+        Ok(self)
+    }
+
+    pub fn schema(&self, settings: &Settings) -> Schema {
+        Schema {
+            name: settings.schema.clone(),
+            migrations: self.migrations,
+            migrates: settings.migrates,
+            tables: self.collectors.iter().filter_map(|collector| collector.table).collect(),
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The task that takes a projection's steps, and narrows a failure down to its event.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Semaphore, watch};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use super::Registered;
+use super::step::{Outcome, Reached, Step, Trace};
+use crate::db::checkpoints::{Position, Problem, State};
+use crate::db::ingestion_errors::fit;
+use crate::db::{Database, Failure};
+use crate::logging::Throttle;
+use crate::net::Backoff;
+use crate::progress::Progress;
+use crate::{Error, StoreError};
+
+/// Our own commits wake a projection. Those of another process are looked for this often.
+const OUTSIDE_CHANGES: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_secs(5);
+/// Once no more rows will come, a handler that has failed this often ends the run.
+const FINAL_TRIES: u32 = 5;
+
+/// The running projections.
+pub(crate) struct Projectors {
+    pub tasks: JoinSet<Result<(), Error>>,
+    pub progress: Vec<Arc<Progress>>,
+}
+
+impl Projectors {
+    /// Each runs until the sender of `commits` is gone and it has caught up.
+    pub fn start(
+        projections: &[Arc<Registered>],
+        database: &Database,
+        commits: watch::Receiver<()>,
+    ) -> Self {
+        // Handlers that hang must leave the collectors some connections.
+        let turns = Arc::new(Semaphore::new((database.max_writers() * 3 / 4).max(1)));
+        let mut this = Self { tasks: JoinSet::new(), progress: Vec::new() };
+        for projection in projections {
+            let name = projection.name;
+            let projector = Projector {
+                projection: Arc::clone(projection),
+                database: database.clone(),
+                turns: Arc::clone(&turns),
+                commits: commits.clone(),
+                progress: Arc::new(Progress::new(name, -1)),
+                warnings: Throttle::default(),
+            };
+            this.progress.push(Arc::clone(&projector.progress));
+            this.tasks.spawn(async move {
+                let outcome = projector.run().await;
+                outcome.map_err(|error| error.within(format_args!("`{name}` stopped")))
+            });
+        }
+        this
+    }
+}
+
+struct Projector {
+    projection: Arc<Registered>,
+    database: Database,
+    turns: Arc<Semaphore>,
+    commits: watch::Receiver<()>,
+    progress: Arc<Progress>,
+    warnings: Throttle,
+}
+
+impl Projector {
+    async fn run(mut self) -> Result<(), Error> {
+        let name = self.projection.name;
+        let mut waiting_at = None;
+        loop {
+            let is_final = self.commits.has_changed().is_err();
+            self.commits.mark_unchanged();
+            match self.step().await? {
+                Outcome::Reset { was_built } => {
+                    let verb = if was_built { "rebuilding" } else { "building" };
+                    tracing::info!(
+                        "{name}: {verb} version {} from stored rows",
+                        self.projection.version
+                    );
+                    continue;
+                }
+                Outcome::Moved { height, events } => {
+                    self.progress.record(height, events, &[]);
+                    continue;
+                }
+                Outcome::CaughtUp { height } => {
+                    self.progress.record(height, 0, &[]);
+                    if is_final {
+                        return Ok(());
+                    }
+                }
+                Outcome::Waiting(problem) if is_final => return Err(explain(&problem)),
+                Outcome::Waiting(problem) => {
+                    if waiting_at.replace(problem.clone()).as_ref() != Some(&problem) {
+                        tracing::warn!("{name}: {}", explain(&problem));
+                    }
+                }
+            }
+            drop(timeout(OUTSIDE_CHANGES, self.commits.changed()).await);
+        }
+    }
+
+    /// Tries one step until it works. After a failure it first commits the blocks before the fault.
+    async fn step(&mut self) -> Result<Outcome, Error> {
+        let (projection, trace) = (Arc::clone(&self.projection), Trace::default());
+        let mut step = Step { projection, before: None, is_careful: false, trace };
+        let (mut backoff, mut failures) = (Backoff::up_to(LONGEST_RETRY), 0);
+        loop {
+            let (turn, attempt) = (self.turns.acquire().await, step.clone());
+            let reason = match self.database.transaction(move |db| attempt.take(db)).await {
+                Ok(outcome) => return Ok(outcome),
+                Err(Failure::Fatal(error)) => return Err(error),
+                Err(Failure::Passing(reason)) => reason,
+            };
+            drop(turn);
+            let reached = step.trace.update(std::mem::take);
+            let next_block = reached.checkpoint.as_ref().map(|own| own.block_height + 1);
+            match reached.event {
+                Some((_, (block, _))) if Some(block) > next_block => step.before = Some(block),
+                None if reached.is_flushing => step.is_careful = true,
+                _ => {
+                    failures += u32::from(self.report(reached, &reason, failures).await?);
+                    backoff.wait().await;
+                }
+            }
+        }
+    }
+
+    /// Returns whether the database took the report, in which case it is not what is failing.
+    async fn report(
+        &mut self,
+        reached: Reached,
+        reason: &StoreError,
+        failures: u32,
+    ) -> Result<bool, Error> {
+        let event = reached.event.map(|(input, (block_height, event_index))| {
+            let table = self.projection.tables[input].name.to_owned();
+            Position { table, block_height, event_index }
+        });
+        let problem = Problem { state: State::Failing, reason: fit(&reason.to_string()), event };
+        let error = explain(&problem);
+        let is_stored = match reached.checkpoint {
+            Some(own) => {
+                self.database.transaction(move |db| Ok(own.report(db, &problem)?)).await.is_ok()
+            }
+            None => false,
+        };
+        if is_stored && failures >= FINAL_TRIES && self.commits.has_changed().is_err() {
+            return Err(error);
+        }
+        if self.warnings.allows() {
+            tracing::warn!("{}: {}; trying again", self.projection.name, error.problem());
+        }
+        Ok(is_stored)
+    }
+}
+
+fn explain(Problem { state, reason, event }: &Problem) -> Error {
+    let place = event.as_ref().map(|event| format!(" at {event}")).unwrap_or_default();
+    match state {
+        State::Waiting => Error::new(
+            format!("it waits{place}, which is in `ingestion_errors`: {reason}"),
+            "correct the cause and run the subcommand `replay`; or set `SKIPS_ERRORS` on the projection",
+        ),
+        _ => Error::new(
+            format!("it fails{place}: {reason}"),
+            "correct the handler or its tables and start again, which resumes there",
+        ),
+    }
+}

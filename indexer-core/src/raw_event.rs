@@ -1,0 +1,162 @@
+//! An event before it is decoded.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::{DecodeError, Timestamp};
+
+/// One event as the node sent it, and its place in the chain.
+#[derive(Clone, Debug)]
+pub struct RawEvent {
+    pub(crate) block_height: u64,
+    pub(crate) event_index: u64,
+    tx_hash: String,
+    payload: Box<RawValue>,
+    /// What the node sent, if `payload` had to differ from it.
+    original: Option<Box<RawValue>>,
+    pub(crate) details: Option<Box<Details>>,
+}
+
+/// What only an event's block can tell. It is kept beside a failed event, for `replay`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub(crate) struct Details {
+    pub block_time: Option<Timestamp>,
+    pub tx_sender: Option<String>,
+    pub type_args: Vec<String>,
+}
+
+impl RawEvent {
+    /// Postgres cannot hold NUL, so it becomes U+FFFD here, before any decoder or database sees it.
+    pub(crate) fn new(block_height: u64, tx_hash: String, sent: &RawValue) -> Self {
+        let (payload, original) = match without_nul(sent) {
+            Some(clean) => (clean, Some(sent.to_owned())),
+            None => (sent.to_owned(), None),
+        };
+        Self { block_height, event_index: 0, tx_hash, payload, original, details: None }
+    }
+
+    /// The height of the event's block. It always fits an `i64`.
+    pub fn block_height(&self) -> u64 {
+        self.block_height
+    }
+
+    /// Its position among the block's events of its type, from 0, or with block details among all.
+    ///
+    /// With the height it is the only key there is: two events can be the same in all else.
+    pub fn event_index(&self) -> u64 {
+        self.event_index
+    }
+
+    /// The hash of its transaction.
+    pub fn tx_hash(&self) -> &str {
+        &self.tx_hash
+    }
+
+    /// The time of its block, if block details were asked for.
+    pub fn block_time(&self) -> Option<Timestamp> {
+        self.details.as_ref()?.block_time
+    }
+
+    /// The sender of its transaction, if block details were asked for and there is one.
+    pub fn tx_sender(&self) -> Option<&str> {
+        self.details.as_ref()?.tx_sender.as_deref()
+    }
+
+    /// Its type arguments, if its type was given with a `_`.
+    pub fn type_args(&self) -> &[String] {
+        self.details.as_ref().map_or(&[], |details| &details.type_args)
+    }
+
+    /// Its fields, read with Serde from the JSON that the node sent.
+    ///
+    /// # Errors
+    ///
+    /// If the JSON is not a `T`.
+    pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, DecodeError> {
+        Ok(serde_json::from_str(self.payload.get())?)
+    }
+
+    pub(crate) fn payload(&self) -> &RawValue {
+        &self.payload
+    }
+
+    pub(crate) fn as_sent(&self) -> &str {
+        self.original.as_ref().unwrap_or(&self.payload).get()
+    }
+
+    pub(crate) fn had_nul(&self) -> bool {
+        self.original.is_some()
+    }
+
+    /// Roughly the memory that it takes.
+    pub(crate) fn size(&self) -> usize {
+        let details = self.details.as_ref().map_or(0, |details| {
+            let texts = details.type_args.iter().chain(&details.tx_sender);
+            size_of::<Details>() + texts.map(String::len).sum::<usize>()
+        });
+        size_of::<Self>() + self.tx_hash.len() + self.payload.get().len() + details
+    }
+}
+
+fn without_nul(json: &RawValue) -> Option<Box<RawValue>> {
+    const NUL: &str = r"\u0000";
+    const BACKSLASH: &str = r"\\";
+    if !json.get().contains(NUL) {
+        return None;
+    }
+    let parts: Vec<_> =
+        json.get().split(BACKSLASH).map(|part| part.replace(NUL, r"\ufffd")).collect();
+    let clean = parts.join(BACKSLASH);
+    (clean != json.get()).then(|| RawValue::from_string(clean).ok())?
+}
+
+/// The value of each built-in column, under that column's name.
+#[doc(hidden)]
+pub mod built_in {
+    use super::RawEvent;
+    use crate::value::{Cell, FieldValue};
+
+    pub fn block_height(event: &RawEvent) -> Cell<'_> {
+        Cell::BigInt(event.block_height.cast_signed())
+    }
+
+    pub fn event_index(event: &RawEvent) -> Cell<'_> {
+        Cell::BigInt(event.event_index.cast_signed())
+    }
+
+    pub fn tx_hash(event: &RawEvent) -> Cell<'_> {
+        event.tx_hash.to_cell()
+    }
+
+    pub fn block_time(event: &RawEvent) -> Cell<'_> {
+        event.block_time().map_or(Cell::Null, Cell::Time)
+    }
+
+    pub fn tx_sender(event: &RawEvent) -> Cell<'_> {
+        event.tx_sender().map_or(Cell::Null, |sender| Cell::Text(sender.into()))
+    }
+
+    pub fn type_args(event: &RawEvent) -> Cell<'_> {
+        String::many_to_cell(event.type_args())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_real_nul_is_replaced() {
+        let cases = [
+            (r#""a\u0000b""#, "a\u{fffd}b", true),
+            (r#""\\u0000""#, r"\u0000", false),
+            (r#""\\\u0000""#, "\\\u{fffd}", true),
+        ];
+        for (sent, expected, had_nul) in cases {
+            let event = RawEvent::new(1, String::new(), serde_json::from_str(sent).unwrap());
+            assert_eq!(event.json::<String>().unwrap(), expected);
+            assert_eq!((event.had_nul(), event.as_sent()), (had_nul, sent));
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The time of a block.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use supra_indexer_model::shape::{Scalar, Shape};
+
+use super::{Cell, FieldValue, Input};
+use crate::DecodeError;
+
+/// The last microsecond of the year 9999, after which times no longer sort as text.
+const MAX_MICROS: i64 = 253_402_300_799_999_999;
+
+/// A moment in UTC, to the microsecond, in the years 1970 to 9999.
+///
+/// It is shown and parsed as RFC 3339, and converts into [`SystemTime`], from which `chrono`,
+/// `jiff` and `time` all convert.
+///
+/// ```
+/// use std::time::Duration;
+/// use supra_indexer::Timestamp;
+///
+/// let time: Timestamp = "2026-10-19T11:16:32.338503Z".parse()?;
+/// let hour = time.floor(Duration::from_secs(3_600));
+/// assert_eq!(hour.to_string(), "2026-10-19T11:00:00.000000Z");
+/// # Ok::<(), supra_indexer::ParseTimestampError>(())
+/// ```
+#[derive(
+    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, diesel::AsExpression, diesel::FromSqlRow,
+)]
+#[diesel(sql_type = crate::sql::UtcTime)]
+pub struct Timestamp(i64);
+
+/// Text that is not a [`Timestamp`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected a time in UTC from 1970 to 9999, as in `2026-10-19T11:16:32Z`")]
+#[non_exhaustive]
+pub struct ParseTimestampError;
+
+impl Timestamp {
+    /// The moment this many microseconds after 1970 began, unless that is out of range.
+    pub fn from_unix_micros(micros: i64) -> Option<Self> {
+        (0..=MAX_MICROS).contains(&micros).then_some(Self(micros))
+    }
+
+    /// The microseconds since 1970 began.
+    pub fn unix_micros(self) -> i64 {
+        self.0
+    }
+
+    /// The start of the minute, hour, day or other `period` that it lies in, counted from 1970.
+    #[must_use]
+    pub fn floor(self, period: Duration) -> Self {
+        let period = i64::try_from(period.as_micros()).unwrap_or(i64::MAX);
+        Self(self.0 - self.0.checked_rem(period).unwrap_or(0))
+    }
+}
+
+impl From<Timestamp> for SystemTime {
+    fn from(time: Timestamp) -> Self {
+        UNIX_EPOCH + Duration::from_micros(time.0.cast_unsigned())
+    }
+}
+
+impl FromStr for Timestamp {
+    type Err = ParseTimestampError;
+
+    fn from_str(text: &str) -> Result<Self, ParseTimestampError> {
+        let time = humantime::parse_rfc3339_weak(text.trim()).ok();
+        time.and_then(|time| time.duration_since(UNIX_EPOCH).ok()?.as_micros().try_into().ok())
+            .and_then(Self::from_unix_micros)
+            .ok_or(ParseTimestampError)
+    }
+}
+
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&humantime::format_rfc3339_micros((*self).into()).to_string())
+    }
+}
+
+impl fmt::Debug for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Serialize for Timestamp {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Timestamp {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl FieldValue for Timestamp {
+    const SHAPE: &'static Shape = &Shape::Scalar(Scalar::Timestamp);
+
+    fn decode(input: Input<'_>) -> Result<Self, DecodeError> {
+        input.parse("a time")
+    }
+
+    fn encode(&self, json: &mut String) {
+        json.push_str(&format!("\"{self}\""));
+    }
+
+    fn to_cell(&self) -> Cell<'_> {
+        Cell::Time(*self)
+    }
+
+    fn from_cell(cell: Cell<'_>) -> Result<Self, DecodeError> {
+        let Cell::Time(time) = cell else { return Err(cell.unexpected()) };
+        Ok(time)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_ends_of_the_range_read_back() {
+        for micros in [0, MAX_MICROS] {
+            let time = Timestamp::from_unix_micros(micros).unwrap();
+            assert_eq!(time.to_string().parse(), Ok(time));
+        }
+        assert_eq!([-1, MAX_MICROS + 1].map(Timestamp::from_unix_micros), [None, None]);
+    }
+}

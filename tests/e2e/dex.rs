@@ -1,0 +1,220 @@
+//! The `dex` example against a plain sequential model.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use dex::candles::{Candle, candles};
+use dex::pools::{Pool, pools};
+use dex::traders::{TraderVolume, trader_volumes};
+use diesel::prelude::*;
+use fastrand::Rng;
+use serde_json::{Value, json};
+use supra_indexer::{Address, Timestamp, U256, with_connection};
+use supra_indexer_testkit::supra::samples::{LIQUIDITY_ADDED, LIQUIDITY_REMOVED, SWAP};
+use supra_indexer_testkit::supra::{Chain, Node, Transaction};
+
+use crate::support::{Db, Process, program, wait_until};
+
+on_both_databases!(
+    polling_gives_the_model_for_any_batch_size,
+    the_stream_gives_the_model_across_kills_and_faults,
+    every_repair_beside_a_running_indexer_gives_the_model,
+);
+
+const PROJECTIONS: [&str; 3] = ["pools", "candles", "trader_volumes"];
+
+/// Makes up blocks, and applies each event in turn.
+struct Model {
+    random: Rng,
+    chain: Chain,
+    pools: BTreeMap<String, Pool>,
+    candles: BTreeMap<(Timestamp, String), Candle>,
+    volumes: BTreeMap<(Address, String), U256>,
+}
+
+impl Model {
+    fn new(seed: u64) -> Self {
+        let chain = Chain::with_block_time(Duration::from_secs(200));
+        let (pools, candles, volumes) = Default::default();
+        Self { random: Rng::with_seed(seed), chain, pools, candles, volumes }
+    }
+
+    fn grow(&mut self, blocks: u64, most_transactions: usize) {
+        for _ in 0..blocks {
+            let count = self.random.usize(..=most_transactions);
+            let transactions: Vec<_> = (0..count).map(|_| self.transaction()).collect();
+            self.chain.push_transactions(transactions);
+        }
+    }
+
+    fn transaction(&mut self) -> Transaction {
+        let sender = Some(self.random.u8(..6)).filter(|n| *n > 0).map(|n| format!("0x{n}"));
+        let mut transaction = sender.as_deref().map_or_else(Transaction::system, Transaction::new);
+        for _ in 0..self.random.usize(1..5) {
+            let (event_type, data) = self.event(sender.as_deref());
+            transaction = transaction.emit(event_type, data);
+        }
+        transaction
+    }
+
+    fn event(&mut self, sender: Option<&str>) -> (&'static str, Value) {
+        let (pair_x, curve) = (String::from("X"), String::from("Stable"));
+        let pair_y = format!("Y{}", self.random.u8(..3));
+        let [x, y, a, b] = [(); 4].map(|()| self.random.u64(1..));
+        let (event_type, amounts) = match self.random.u8(..5) {
+            0 => (
+                LIQUIDITY_ADDED,
+                vec![("added_x_val", a), ("added_y_val", b), ("lp_tokens_received", 1)],
+            ),
+            1 => (
+                LIQUIDITY_REMOVED,
+                vec![("returned_x_val", a), ("returned_y_val", b), ("lp_tokens_burned", 1)],
+            ),
+            2 => return ("0x1::other::Event", json!({})),
+            _ => (SWAP, vec![("x_in", a), ("x_out", 0), ("y_in", 0), ("y_out", b)]),
+        };
+        let mut data = json!({ "pair_x": pair_x, "pair_y": pair_y, "curve": curve });
+        for (name, value) in
+            amounts.into_iter().chain([("reserve_x", x), ("reserve_y", y), ("timestamp", 0)])
+        {
+            data[name] = value.to_string().into();
+        }
+
+        let swaps =
+            self.pools.get(&pair_y).map_or(0, |pool| pool.swaps) + i64::from(event_type == SWAP);
+        let (reserve_x, reserve_y) = (x.into(), y.into());
+        let pool = Pool { pair_x, pair_y: pair_y.clone(), curve, reserve_x, reserve_y, swaps };
+        if event_type == SWAP {
+            self.trade(&pool, sender, y as f64 / x as f64, [a, b]);
+        }
+        self.pools.insert(pair_y, pool);
+        (event_type, data)
+    }
+
+    fn trade(&mut self, pool: &Pool, sender: Option<&str>, price: f64, [x_in, y_out]: [u64; 2]) {
+        let hour = self.chain.time_of((self.chain.tip() + 1) / 18 * 18);
+        let candle = self.candles.entry((hour, pool.pair_y.clone())).or_insert_with(|| Candle {
+            hour,
+            pair_x: pool.pair_x.clone(),
+            pair_y: pool.pair_y.clone(),
+            curve: pool.curve.clone(),
+            open: price,
+            high: price,
+            low: price,
+            close: price,
+            volume_x: U256::ZERO,
+        });
+        (candle.high, candle.low, candle.close) =
+            (candle.high.max(price), candle.low.min(price), price);
+        candle.volume_x += x_in.into();
+        let Some(trader) = sender.map(|sender| sender.parse().unwrap()) else { return };
+        for (coin, amount) in [(&pool.pair_x, x_in), (&pool.pair_y, y_out)] {
+            *self.volumes.entry((trader, coin.clone())).or_default() += amount.into();
+        }
+    }
+
+    fn stored(db: &Db) -> (Vec<Pool>, Vec<Candle>, Vec<TraderVolume>) {
+        let tables: QueryResult<_> = db.with(|db| {
+            with_connection!(db, |db| Ok((
+                pools::table.order(pools::pair_y).load(db)?,
+                candles::table.order((candles::hour, candles::pair_y)).load(db)?,
+                trader_volumes::table.order(trader_volumes::table.primary_key()).load(db)?,
+            )))
+        });
+        tables.unwrap()
+    }
+
+    #[track_caller]
+    fn check(&self, db: &Db) {
+        PROJECTIONS.iter().for_each(|name| db.wait_for(name, self.chain.tip()));
+        let (pools, candles, volumes) = Self::stored(db);
+        assert_eq!(Vec::from_iter(&pools), Vec::from_iter(self.pools.values()));
+        assert_eq!(Vec::from_iter(&candles), Vec::from_iter(self.candles.values()));
+        let volumes = volumes.into_iter().map(|row| ((row.trader, row.coin), row.volume));
+        assert_eq!(BTreeMap::from_iter(volumes), self.volumes);
+    }
+}
+
+fn dex(node: &Node, db: &Db, flags: &str) -> Process {
+    program("dex", &node.url(), db, flags)
+}
+
+fn polling_gives_the_model_for_any_batch_size(db: &Db) {
+    let mut model = Model::new(1);
+    let node = Node::start(&model.chain);
+    // Runs of one block, of several, of more rows than a batch, and of one block as large.
+    for (blocks, most_transactions) in [(1, 3), (1, 3), (40, 3), (120, 80), (2, 6_000)] {
+        model.grow(blocks, most_transactions);
+        dex(&node, db, "--no-streaming --last-block latest").finish().succeeded();
+        model.check(db);
+    }
+    let requests = node.request_count();
+    db.execute("UPDATE pools SET swaps = 0; DELETE FROM candles");
+    for name in PROJECTIONS {
+        dex(&node, db, &format!("rebuild {name}")).finish().exited(0, &["rebuilding"]);
+    }
+    model.check(db);
+    assert_eq!(node.request_count(), requests);
+}
+
+fn the_stream_gives_the_model_across_kills_and_faults(db: &Db) {
+    let mut model = Model::new(2);
+    let node = Node::start(&model.chain);
+    node.set(|node| node.fail_at_random(2, 0.1));
+    for round in 0..6 {
+        let indexer = dex(&node, db, "");
+        wait_until("it streams", || {
+            model.grow(1, 3);
+            indexer.output().contains("streaming from")
+        });
+        model.grow(30, 6);
+        // Killed at a different point of the burst each time.
+        db.wait_for(PROJECTIONS[round % 3], model.chain.tip() - 5 * round as u64);
+    }
+    let _indexer = dex(&node, db, "");
+    model.check(db);
+}
+
+fn every_repair_beside_a_running_indexer_gives_the_model(db: &Db) {
+    let mut model = Model::new(3);
+    model.grow(150, 4);
+    let node = Node::start(&model.chain);
+    let run = |command: &str| dex(&node, db, command).finish();
+    run("--first-block 40 --last-block 40").succeeded();
+    let refuse = "BEFORE INSERT ON swap_event FOR EACH ROW WHEN (NEW.block_height % 10 = 3)";
+    db.execute(&match db.is_postgres() {
+        true => {
+            "ALTER TABLE swap_event ADD CONSTRAINT picky CHECK (block_height % 10 <> 3)".to_owned()
+        }
+        false => format!(
+            "CREATE TRIGGER picky {refuse} BEGIN UPDATE block_heights SET chain_id = NULL; END"
+        ),
+    });
+    let indexer = dex(&node, db, "");
+    indexer.wait_for_line("pools: it waits at");
+    db.wait_for("swap_event", 150);
+
+    run("replay").exited(1, &["0 of", "still has"]);
+    db.execute(if db.is_postgres() {
+        "ALTER TABLE swap_event DROP CONSTRAINT picky"
+    } else {
+        "DROP TRIGGER picky"
+    });
+    model.grow(10, 4);
+    run("replay").succeeded();
+    assert!(!indexer.output().contains("rebuilding"), "no change was behind a projection");
+
+    db.execute("DELETE FROM swap_event WHERE block_height BETWEEN 70 AND 80");
+    for table in ["swap_event", "LiquidityAddedEvent", "liquidity_removed_event"] {
+        model.grow(10, 4);
+        run(&format!("refetch {table} --from 0")).exited(0, &["replaced"]);
+    }
+    model.check(db);
+    run("refetch swap_event --check").succeeded();
+
+    db.execute("UPDATE pools SET swaps = 0");
+    model.grow(10, 4);
+    run("rebuild pools").succeeded();
+    model.grow(10, 4);
+    model.check(db);
+}
