@@ -83,6 +83,23 @@ impl Program {
         Ok(all().filter(is_wanted).cloned().collect())
     }
 
+    /// The projections that `names` names.
+    pub fn select_projections(&self, names: &[String]) -> Result<Vec<Arc<Registered>>, Error> {
+        let all = || self.projections.iter();
+        let is_called = |own: &Registered, name: &str| own.name.eq_ignore_ascii_case(name.trim());
+        if let Some(unknown) = names.iter().find(|name| !all().any(|own| is_called(own, name))) {
+            let help = match all().len() {
+                0 => "add one with `Indexer::project`".to_owned(),
+                _ => suggest(unknown, all().map(|own| own.name)),
+            };
+            return Err(Error::usage(
+                format!("this program has no projection `{}`", excerpt(unknown)),
+                help,
+            ));
+        }
+        Ok(all().filter(|own| names.iter().any(|name| is_called(own, name))).cloned().collect())
+    }
+
     /// Keeps the collectors that `--events` names, and the projections that need no others.
     pub fn narrow(mut self, events: &[String]) -> Result<Self, Error> {
         self.collectors = self.select(events, "--events")?;

@@ -195,6 +195,7 @@ fn every_repair_beside_a_running_indexer_gives_the_model(db: &Db) {
     db.wait_for("swap_event", 150);
 
     run("replay").exited(1, &["0 of", "still has"]);
+    run("refetch swap_event").exited(1, &["as the node has them", "it waits at"]);
     db.execute(if db.is_postgres() {
         "ALTER TABLE swap_event DROP CONSTRAINT picky"
     } else {

@@ -77,6 +77,11 @@ fn a_replayed_event_keeps_its_details(db: &Db) {
     };
     run("--last-block latest").succeeded();
     run("refetch timed_deposit --check").succeeded();
+    db.execute("UPDATE ingestion_errors SET resolved = true; DELETE FROM timed_deposit WHERE event_index = 1");
+    run("refetch timed_deposit").exited(0, &["replaced 1"]);
+    assert_eq!(db.sorted("count(*)", "ingestion_errors WHERE resolved"), ["2"]);
+    run("refetch timed_deposit --check").succeeded();
+    db.execute("UPDATE ingestion_errors SET resolved = false");
     run("replay any_fee").exited(1, &["any_fee: 0 of 1", "event 1 of block 1: field `amount`"]);
 
     db.execute("UPDATE ingestion_errors SET raw_event = replace(raw_event, 'oops', '2')");
@@ -107,6 +112,10 @@ fn a_wrong_struct_is_shown_by_status_and_refetch_does_not_trust_it() {
     indexer(&node.url(), &db, "refetch deposit").finish().exited(1, &["100 events in a row"]);
     assert_eq!(db.rows("deposit", "amount").len(), 100);
     index(&node, &db, "--events deposit").exited(1, &["100 events in a row"]);
+    indexer("", &db, "replay").finish().exited(0, &["100 errors lie past its checkpoint"]);
+    indexer(&node.url(), &db, "--max-undecodable 0 refetch deposit")
+        .finish()
+        .exited(1, &["100 more events of `deposit`"]);
     indexer("", &db, "status").finish().exited(0, &["`deposit` is stopped: 100 events in a row"]);
 }
 

@@ -3,13 +3,13 @@
 //! Each works in transactions that leave the database sound, and takes the same locks as a running
 //! indexer. So each can run beside one, and can be killed at any point.
 
+mod patch;
 mod refetch;
 mod replay;
 mod status;
 
 use std::sync::Arc;
 
-use supra_indexer_model::names::{excerpt, suggest};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
@@ -39,9 +39,9 @@ pub(crate) async fn run(
             let (program, database) = (program.complete()?, open_used(location, &settings).await?);
             replay::run(&program, settings, &database, &tables).await
         }
-        Command::Rebuild { projection } => {
+        Command::Rebuild { projections } => {
             let (program, database) = (program.complete()?, open_used(location, &settings).await?);
-            rebuild(&program, &settings, &database, projection.trim()).await
+            rebuild(&program, &settings, &database, &projections).await
         }
         Command::Refetch(request) => {
             let (program, database) = (program.complete()?, open_used(location, &settings).await?);
@@ -110,26 +110,19 @@ async fn rebuild(
     program: &Program,
     settings: &Settings,
     database: &Database,
-    name: &str,
+    names: &[String],
 ) -> Result<(), Error> {
-    let all = || program.projections.iter();
-    let projection = all().find(|projection| projection.name.eq_ignore_ascii_case(name));
-    let projection = projection.ok_or_else(|| {
-        let help = match all().len() {
-            0 => "add one with `Indexer::project`".to_owned(),
-            _ => suggest(name, all().map(|projection| projection.name)),
-        };
-        Error::usage(format!("this program has no projection `{}`", excerpt(name)), help)
-    })?;
-
+    let projections = program.select_projections(names)?;
     let checkpoints = prepare(database, program.schema(settings)).await?;
     let mut chain_id = String::new();
-    for table in &projection.tables {
+    for table in projections.iter().flat_map(|projection| &projection.tables) {
         chain_id.clone_from(&checkpoint_of(&checkpoints, table.name)?.chain_id);
     }
-    let restarted = Arc::clone(projection);
-    database.once(move |connection| restarted.restart(connection, &chain_id)).await?;
-    catch_up(database, [projection], &checkpoints).await
+    for projection in &projections {
+        let (own, chain_id) = (Arc::clone(projection), chain_id.clone());
+        database.insist(projection.name, move |db| own.restart(db, &chain_id)).await?;
+    }
+    catch_up(database, &projections, &checkpoints).await
 }
 
 /// Brings the projections that read any of `tables` up to date, in case no indexer is running.
@@ -143,17 +136,16 @@ async fn catch_up_readers(
         projection.tables.iter().any(|table| tables.contains(&table.name))
             && checkpoints.iter().any(|stored| projection.owns(stored))
     });
-    catch_up(database, readers.collect::<Vec<_>>(), &checkpoints).await
+    catch_up(database, &Vec::from_iter(readers.cloned()), &checkpoints).await
 }
 
 async fn catch_up(
     database: &Database,
-    projections: impl IntoIterator<Item = &Arc<Registered>>,
+    projections: &[Arc<Registered>],
     checkpoints: &[Checkpoint],
 ) -> Result<(), Error> {
-    let projections: Vec<_> = projections.into_iter().cloned().collect();
     let (_, no_more_commits) = watch::channel(());
-    let mut projectors = Projectors::start(&projections, database, no_more_commits);
+    let mut projectors = Projectors::start(projections, database, no_more_commits);
     let goal = checkpoints.iter().map(|stored| stored.block_height).max().unwrap_or(0).max(0);
     let mut reports = JoinSet::new();
     reports.spawn(report_regularly(move || goal.cast_unsigned(), projectors.progress.clone()));

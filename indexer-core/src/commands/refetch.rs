@@ -1,17 +1,17 @@
 //! `refetch`: reads indexed blocks again, and replaces those that differ.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio::task::JoinSet;
 
+use super::patch::Patch;
 use super::{catch_up_readers, checkpoint_of, prepare, print};
+use crate::Error;
 use crate::chains::with_engine;
 use crate::config::{Refetch, Settings};
 use crate::db::checkpoints::Checkpoint;
-use crate::db::revision::Revision;
-use crate::db::{Database, Failure, TableSpec, ingestion_errors};
+use crate::db::{Database, ingestion_errors};
 use crate::engine::decoded::Decoded;
 use crate::engine::failure_run::FailureRun;
 use crate::engine::feed::Feed;
@@ -19,7 +19,6 @@ use crate::engine::source::{Batch, Source};
 use crate::engine::{Engine, Registration, check_chain};
 use crate::program::Program;
 use crate::progress::{Progress, report_regularly};
-use crate::{DbConnection, Error};
 
 /// How many of the blocks that differ are named.
 const MAX_LISTED: usize = 20;
@@ -59,12 +58,23 @@ pub(super) async fn run(
     let listed: Vec<_> = repair.listed.iter().map(i64::to_string).collect();
     let listed = listed.join(", ") + more;
     match (count, check) {
+        _ if collector.table.is_none() => print(format_args!("{name}: wrote {span} again")),
         (0, _) => print(format_args!("{name}: {span} are as the node has them")),
         (_, false) => print(format_args!("{name}: replaced {count} of {span}: {listed}")),
         (_, true) => {
             let problem = format!("`{name}` differs from the node in {count} of {span}: {listed}");
             return Err(Error::new(problem, "run this without `--check` to replace them"));
         }
+    }
+    if repair.new_errors > 0 {
+        let problem = format!(
+            "{} more events of `{name}` are now in `ingestion_errors`, without a row",
+            repair.new_errors
+        );
+        return Err(Error::new(
+            problem,
+            "see the reasons there, correct the struct, and run `replay`",
+        ));
     }
     if check { Ok(()) } else { catch_up_readers(program, database, &[name]).await }
 }
@@ -126,6 +136,7 @@ struct Repair {
     only_checks: bool,
     differing: usize,
     listed: Vec<i64>,
+    new_errors: usize,
 }
 
 impl Repair {
@@ -136,7 +147,15 @@ impl Repair {
         only_checks: bool,
     ) -> Self {
         let (database, collector) = (database.clone(), Arc::clone(collector));
-        Self { database, collector, stored, only_checks, differing: 0, listed: Vec::new() }
+        Self {
+            database,
+            collector,
+            stored,
+            only_checks,
+            differing: 0,
+            listed: Vec::new(),
+            new_errors: 0,
+        }
     }
 
     async fn run(
@@ -174,7 +193,10 @@ impl Repair {
                 next = blocks.end() + 1;
                 let decoded = self.decode(batch, &mut failures, engine.settings.max_undecodable)?;
                 progress.record(*blocks.end(), decoded.row_count(), &[]);
-                self.apply(decoded, blocks, *range.start()).await?;
+                let (table, stored, from) =
+                    (self.collector.table, self.stored.clone(), *range.start());
+                self.apply(Patch { table, stored, from, blocks, decoded: Mutex::new(decoded) })
+                    .await?;
             }
         }
         Ok(())
@@ -206,97 +228,15 @@ impl Repair {
         Ok(decoded)
     }
 
-    /// Compares `blocks` and replaces those that differ. All from `from` up to them are done already.
-    async fn apply(
-        &mut self,
-        decoded: Decoded,
-        blocks: RangeInclusive<i64>,
-        from: i64,
-    ) -> Result<(), Error> {
-        let (table, stored, only_checks) =
-            (self.collector.table, self.stored.clone(), self.only_checks);
-        // The first block goes down only once there is no gap between the old rows and the new.
-        let extends = from < stored.first_block && blocks.contains(&(stored.first_block - 1));
-        let decoded = Arc::new(Mutex::new(decoded));
-        let work = move |connection: &mut DbConnection<'_>| {
-            let decoded = &mut *decoded.lock().unwrap_or_else(PoisonError::into_inner);
-            let verdicts = match table {
-                Some(table) => compare(connection, table, decoded, blocks.clone())?,
-                None => BTreeMap::from([(*blocks.start(), true), (*blocks.end(), true)]),
-            };
-            let verdicts: Vec<_> = verdicts.into_iter().collect();
-            let runs = verdicts.chunk_by(|a, b| a.1 == b.1).filter(|run| run[0].1);
-            let runs: Vec<_> = runs.map(|run| run[0].0..=run[run.len() - 1].0).collect();
-            if !only_checks && (extends || !runs.is_empty()) {
-                replace(connection, &stored, decoded, &runs, extends.then_some(from))?;
-            }
-            Ok(Vec::from_iter(
-                verdicts.into_iter().filter_map(|(height, differs)| differs.then_some(height)),
-            ))
+    async fn apply(&mut self, patch: Patch) -> Result<(), Error> {
+        let patch = Arc::new(patch);
+        let outcome = match self.only_checks {
+            true => self.database.read(move |connection| patch.check(connection)).await?,
+            false => self.database.insist(self.collector.name, move |db| patch.apply(db)).await?,
         };
-        let differing = self.database.insist(self.collector.name, work).await?;
-        self.differing += differing.len();
-        self.listed.extend(differing.into_iter().take(MAX_LISTED - self.listed.len()));
+        self.differing += outcome.blocks.len();
+        self.listed.extend(outcome.blocks.into_iter().take(MAX_LISTED - self.listed.len()));
+        self.new_errors += outcome.new_errors;
         Ok(())
-    }
-}
-
-/// Each block that holds an event here or on the node, and whether the two differ.
-fn compare(
-    connection: &mut DbConnection<'_>,
-    table: &TableSpec,
-    decoded: &Decoded,
-    blocks: RangeInclusive<i64>,
-) -> Result<BTreeMap<i64, bool>, Failure> {
-    let (first, last) = blocks.clone().into_inner();
-    let rows = table.load(connection, blocks)?;
-    let mut rows: BTreeMap<_, _> = rows.into_iter().map(|row| (row.key(), row)).collect();
-    let errors = ingestion_errors::unresolved(connection, table.name, (first, 0), last, i64::MAX)?;
-    let mut errors: BTreeMap<_, _> = errors.into_iter().map(|error| (error.key(), error)).collect();
-
-    let mut verdicts = BTreeMap::new();
-    let mut note = |height, is_same: bool| *verdicts.entry(height).or_insert(false) |= !is_same;
-    for (event, row) in decoded.rows() {
-        let key = (event.block_height.cast_signed(), event.event_index.cast_signed());
-        let mut cells = Vec::new();
-        row.inspect(|row| row.push_cells(&mut cells));
-        note(key.0, rows.remove(&key).is_some_and(|stored| stored.holds(&cells)));
-    }
-    for error in decoded.errors() {
-        let stored = errors.remove(&error.key());
-        note(error.block_height, stored.is_some_and(|stored| stored.tx_hash == error.tx_hash));
-    }
-    rows.keys().chain(errors.keys()).for_each(|(height, _)| note(*height, false));
-    Ok(verdicts)
-}
-
-fn replace(
-    connection: &mut DbConnection<'_>,
-    began_with: &Checkpoint,
-    decoded: &mut Decoded,
-    runs: &[RangeInclusive<i64>],
-    new_first_block: Option<i64>,
-) -> Result<(), Failure> {
-    let is_same = |Revision { collector: now, .. }: &Revision| {
-        (&now.event_type, &now.fingerprint) == (&began_with.event_type, &began_with.fingerprint)
-    };
-    let revision = Revision::begin(connection, &began_with.name)?.filter(is_same);
-    let mut revision = revision.ok_or_else(|| {
-        let problem = format!(
-            "a migration or another version of this program has changed `{}`",
-            began_with.name
-        );
-        Error::new(problem, "run this again with the newer version")
-    })?;
-    for run in runs {
-        decoded.write(connection, run.clone())?;
-    }
-    // Nothing reads the blocks below the first, so a change to them alone concerns nobody.
-    let first_block = &mut revision.collector.first_block;
-    *first_block = new_first_block.map_or(*first_block, |new| new.min(*first_block));
-    let changed = runs.iter().find(|run| run.end() >= first_block).map(|run| *run.start());
-    match new_first_block.or(changed) {
-        Some(lowest) => Ok(revision.finish(connection, lowest)?),
-        None => Ok(()),
     }
 }

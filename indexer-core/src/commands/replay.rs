@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::{catch_up_readers, prepare, print, refetch};
+use super::{catch_up_readers, checkpoint_of, prepare, print, refetch};
 use crate::config::Settings;
 use crate::db::ingestion_errors::{self, IngestionError};
 use crate::db::revision::Revision;
@@ -24,33 +24,41 @@ pub(super) async fn run(
     tables: &[String],
 ) -> Result<(), Error> {
     let collectors = program.select(tables, "replay")?;
-    prepare(database, program.schema(&settings)).await?;
-    let count = || database.read(|db| Ok(ingestion_errors::count_unresolved(db)?));
-    let of = |counts: &[(String, i64)], name: &str| {
-        counts.iter().find(|(collector, _)| collector == name).map_or(0, |(_, count)| *count)
-    };
-
-    let before = count().await?;
-    let collectors: Vec<_> = collectors.into_iter().filter(|c| of(&before, c.name) > 0).collect();
-    if collectors.is_empty() {
-        print("There is nothing to replay.");
-    }
+    let checkpoints = prepare(database, program.schema(&settings)).await?;
     let mut failures = Vec::new();
+    let mut has_work = false;
     for collector in &collectors {
         let name = collector.name;
+        let Ok(stored) = checkpoint_of(&checkpoints, name) else { continue };
+        let last = stored.block_height;
+        let count =
+            |last| database.read(move |db| Ok(ingestion_errors::count_unresolved(db, name, last)?));
+        let (all, later) = (count(last).await?, count(i64::MAX).await?);
+        has_work |= later > 0;
+        if later > all {
+            print(format_args!(
+                "{name}: {} errors lie past its checkpoint, and the next start reads those blocks again",
+                later - all
+            ));
+        }
         match collector.table {
+            _ if all == 0 => continue,
             Some(_) => from_raw_form(database, collector).await?,
             // Such a store takes only whole blocks, and only the node has the rest of each.
             None => {
                 refetch::blocks_with_errors(program, settings.clone(), database, collector).await?
             }
         }
-        let (all, left) = (of(&before, name), of(&count().await?, name));
+        let left = count(last).await?;
         print(format_args!("{name}: {} of {all} events now have their row", (all - left).max(0)));
-        let first = database
-            .read(move |db| Ok(ingestion_errors::unresolved(db, name, (0, 0), i64::MAX, 1)?));
+        let first =
+            database.read(move |db| Ok(ingestion_errors::unresolved(db, name, (0, 0), last, 1)?));
         failures.extend(first.await?.pop().map(|first| still_failing(left, &first)));
     }
+    if !has_work {
+        print("There is nothing to replay.");
+    }
+    // Even then, since an earlier replay may have been killed at this point.
     let names: Vec<_> = collectors.iter().map(|collector| collector.name).collect();
     let caught_up = catch_up_readers(program, database, &names).await;
     Error::all(failures).and(caught_up)

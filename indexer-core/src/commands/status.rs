@@ -35,13 +35,18 @@ enum Kind {
 }
 
 pub(super) async fn run(database: &Database, as_json: bool) -> Result<(), Error> {
-    let read =
-        database.read(|db| Ok((Checkpoint::all(db)?, ingestion_errors::count_unresolved(db)?)));
-    let (checkpoints, errors) = read.await?;
-    let entries = checkpoints.iter().map(|own| Entry::new(own, &checkpoints, &errors));
+    let entries = database.read(|db| {
+        let all = Checkpoint::all(db)?;
+        let mut entries = Vec::new();
+        for own in &all {
+            let errors = ingestion_errors::count_unresolved(db, &own.name, i64::MAX)?;
+            entries.push(Entry::new(own, &all, errors));
+        }
+        Ok((entries, all.first().map(|first| first.chain_id.clone())))
+    });
+    let (entries, chain_id) = entries.await?;
     let (collectors, projections) =
-        entries.partition(|entry| matches!(entry.kind, Kind::Collector { .. }));
-    let chain_id = checkpoints.first().map(|first| first.chain_id.clone());
+        entries.into_iter().partition(|entry| matches!(entry.kind, Kind::Collector { .. }));
     let status = Status { chain_id, collectors, projections };
     match as_json {
         true => print(format_args!("{:#}", serde_json::json!(status))),
@@ -51,11 +56,9 @@ pub(super) async fn run(database: &Database, as_json: bool) -> Result<(), Error>
 }
 
 impl Entry {
-    fn new(own: &Checkpoint, all: &[Checkpoint], errors: &[(String, i64)]) -> Self {
+    fn new(own: &Checkpoint, all: &[Checkpoint], unresolved_errors: i64) -> Self {
         let (kind, state) = match own.generations() {
             None => {
-                let count = errors.iter().find(|(collector, _)| *collector == own.name);
-                let unresolved_errors = count.map_or(0, |(_, count)| *count);
                 (Kind::Collector { event_type: own.event_type.clone(), unresolved_errors }, "ok")
             }
             Some(read) => {

@@ -115,10 +115,11 @@ pub(crate) enum Command {
         #[arg(value_name = "TABLE")]
         tables: Vec<String>,
     },
-    /// Reset a projection, and build it again from stored rows
+    /// Reset projections, and build them again from stored rows
     Rebuild {
-        /// Its name
-        projection: String,
+        /// Their names
+        #[arg(value_name = "PROJECTION", required = true)]
+        projections: Vec<String>,
     },
     /// Read a table's blocks from the node again, and replace those that differ
     Refetch(Refetch),

@@ -83,9 +83,9 @@ impl Checkpoint {
         u64::try_from(self.block_height).map_or(0, |height| height + 1)
     }
 
-    /// A projection's version, which serves as its fingerprint.
+    /// A projection's version, with which its fingerprint begins.
     pub fn version(&self) -> Option<u32> {
-        self.inputs.as_ref().and(self.fingerprint.as_ref())?.parse().ok()
+        self.inputs.as_ref().and(self.fingerprint.as_ref())?.split(' ').next()?.parse().ok()
     }
 
     pub fn generations(&self) -> Option<Generations> {

@@ -134,14 +134,30 @@ pub(crate) fn unresolved_blocks(
     )
 }
 
-/// How many events are without a row, for each collector that has any.
+/// How many events of `collector` up to the block `last` are without a row.
 pub(crate) fn count_unresolved(
     connection: &mut DbConnection<'_>,
-) -> QueryResult<Vec<(String, i64)>> {
-    use ingestion_errors::{collector, resolved, table};
+    collector: &str,
+    last: i64,
+) -> QueryResult<i64> {
+    use ingestion_errors::{block_height, resolved, table};
 
-    let query = table.filter(resolved.eq(false)).group_by(collector);
-    each_database!(connection, db, query.select((collector, diesel::dsl::count_star())).load(db))
+    let query = table
+        .filter(ingestion_errors::collector.eq(collector).and(resolved.eq(false)))
+        .filter(block_height.le(last));
+    each_database!(connection, db, query.count().get_result(db))
+}
+
+/// All that is recorded for `collector` in `blocks`.
+pub(crate) fn load(
+    connection: &mut DbConnection<'_>,
+    collector: &str,
+    blocks: &RangeInclusive<i64>,
+) -> QueryResult<Vec<IngestionError>> {
+    let query = ingestion_errors::table
+        .filter(ingestion_errors::collector.eq(collector))
+        .filter(ingestion_errors::block_height.between(*blocks.start(), *blocks.end()));
+    each_database!(connection, db, query.load(db))
 }
 
 /// Makes `errors` all that is recorded for `collector` in `blocks`.

@@ -16,6 +16,7 @@ mod sqlite;
 pub(crate) mod stored;
 pub(crate) mod table;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use supra_indexer_model::names::printable;
@@ -170,6 +171,11 @@ impl Database {
         let this = self.clone();
         let outcome = tokio::task::spawn_blocking(move || {
             let _writer = writer;
+            // A panic that got past here would cost the connection, and an in-memory database with it.
+            let work = |connection: &mut DbConnection<'_>| {
+                let outcome = catch_unwind(AssertUnwindSafe(|| work(connection)));
+                outcome.map_err(|panic| StoreError::new(panic_message(&*panic)))?
+            };
             match &this.pool {
                 #[cfg(feature = "postgres")]
                 AnyPool::Postgres(pool) => postgres::transaction(pool, this.schema(), work),

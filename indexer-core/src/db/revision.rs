@@ -48,6 +48,11 @@ pub(crate) fn outdate_readers(connection: &mut DbConnection<'_>, name: &str) -> 
 fn lock_readers(connection: &mut DbConnection<'_>, name: &str) -> QueryResult<Vec<Checkpoint>> {
     let reads_it =
         |other: &Checkpoint| other.generations().is_some_and(|read| read.contains_key(name));
-    let readers = Checkpoint::all(connection)?.into_iter().filter(reads_it);
-    readers.filter_map(|reader| Checkpoint::lock(connection, &reader.name).transpose()).collect()
+    let mut readers: Vec<_> = Checkpoint::all(connection)?.into_iter().filter(reads_it).collect();
+    // The order of the database depends on its collation.
+    readers.sort_by(|a, b| a.name.cmp(&b.name));
+    readers
+        .iter()
+        .filter_map(|reader| Checkpoint::lock(connection, &reader.name).transpose())
+        .collect()
 }

@@ -18,6 +18,7 @@ use crate::sql::{JsonValue, Uint, UtcTime};
 use crate::value::Cell;
 
 /// A row as the database holds it.
+#[derive(PartialEq)]
 pub(crate) struct StoredRow(Vec<Cell<'static>>);
 
 impl StoredRow {

@@ -1,5 +1,6 @@
 //! Makes the database ready, or leaves it untouched and names everything that is in the way.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use supra_indexer_model::names::printable;
@@ -96,6 +97,13 @@ impl Startup {
             Error::all(problems.drain(..).chain([foreign]))?;
         }
 
+        // In the order in which repairs and flushes take them, or there could be a deadlock.
+        // Unlocked, a save could undo what another process commits in the meantime.
+        let projections = BTreeSet::from_iter(self.projections.iter().map(|own| own.name));
+        let collectors = BTreeSet::from_iter(self.jobs.iter().map(|job| job.registration.name));
+        for name in projections.into_iter().chain(collectors) {
+            Checkpoint::lock(connection, name)?;
+        }
         for projection in &self.projections {
             match projection.claim(connection, &self.chain.id) {
                 Err(Failure::Fatal(problem)) => problems.push(problem),
@@ -104,8 +112,7 @@ impl Startup {
         }
         let (mut checkpoints, mut notes) = (Vec::new(), Vec::new());
         for job in &self.jobs {
-            // Locked, or saving it could undo what another process commits in the meantime.
-            let stored = Checkpoint::lock(connection, job.registration.name)?;
+            let stored = Checkpoint::find(connection, job.registration.name)?;
             let stored = stored.filter(|stored| stored.inputs.is_none());
             match self.checkpoint(job, stored.as_ref()) {
                 Ok(checkpoint) => {
@@ -189,7 +196,10 @@ impl Startup {
             chain_id: self.chain.id.clone(),
             event_type: Some(job.event_type.clone()),
             fingerprint: Some(job.registration.fingerprint()),
-            generation: stored.map_or(0, |stored| stored.generation),
+            // A projection may already be past a first block that has moved.
+            generation: stored.map_or(0, |old| {
+                old.generation.saturating_add((old.first_block != first_block).into())
+            }),
             inputs: None,
             problem: None,
         };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 
 use super::Registered;
 use super::step::{Outcome, Reached, Step, Trace};
@@ -19,6 +19,7 @@ use crate::{Error, StoreError};
 
 /// Our own commits wake a projection. Those of another process are looked for this often.
 const OUTSIDE_CHANGES: Duration = Duration::from_secs(1);
+const LONG_STEP: Duration = Duration::from_millis(50);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
 /// Once no more rows will come, a handler that has failed this often ends the run.
 const FINAL_TRIES: u32 = 5;
@@ -112,8 +113,15 @@ impl Projector {
         let (mut backoff, mut failures) = (Backoff::up_to(LONGEST_RETRY), 0);
         loop {
             let (turn, attempt) = (self.turns.acquire().await, step.clone());
+            let began = Instant::now();
             let reason = match self.database.transaction(move |db| attempt.take(db)).await {
-                Ok(outcome) => return Ok(outcome),
+                Ok(outcome) => {
+                    // SQLite has no queue of writers, so another process gets in only during a gap.
+                    if self.database.max_writers() == 1 && began.elapsed() > LONG_STEP {
+                        sleep(began.elapsed().min(LONG_STEP * 8) / 4).await;
+                    }
+                    return Ok(outcome);
+                }
                 Err(Failure::Fatal(error)) => return Err(error),
                 Err(Failure::Passing(reason)) => reason,
             };
@@ -122,7 +130,15 @@ impl Projector {
             let next_block = reached.checkpoint.as_ref().map(|own| own.block_height + 1);
             match reached.event {
                 Some((_, (block, _))) if Some(block) > next_block => step.before = Some(block),
-                None if reached.is_flushing => step.is_careful = true,
+                None if reached.is_flushing => {
+                    if self.warnings.allows() {
+                        let name = self.projection.name;
+                        tracing::warn!(
+                            "{name}: `flush` failed: {reason}; trying that batch event by event"
+                        );
+                    }
+                    step.is_careful = true;
+                }
                 _ => {
                     failures += u32::from(self.report(reached, &reason, failures).await?);
                     backoff.wait().await;

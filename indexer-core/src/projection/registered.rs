@@ -56,16 +56,23 @@ impl Registered {
         self.code.registrations()
     }
 
-    /// Whether `stored` is the checkpoint of this very version.
+    /// Whether `stored` is the checkpoint of this very version, with these very inputs.
     pub fn owns(&self, stored: &Checkpoint) -> bool {
-        stored.name == self.name && stored.version() == Some(self.version)
+        stored.name == self.name && stored.fingerprint == Some(self.fingerprint())
+    }
+
+    fn fingerprint(&self) -> String {
+        let tables: Vec<_> = self.tables.iter().map(|table| table.name).collect();
+        let order = if self.is_exact { "of" } else { "by block of" };
+        format!("{} {order} {}", self.version, tables.join(", "))
     }
 
     /// Makes the checkpoint this version's, unless a later version has it.
     pub fn claim(&self, connection: &mut DbConnection<'_>, chain_id: &str) -> Result<(), Failure> {
         let Self { name, version, .. } = self;
-        match Checkpoint::lock(connection, name)?.as_ref().and_then(Checkpoint::version) {
-            Some(stored) if stored == *version => Ok(()),
+        let checkpoint = Checkpoint::lock(connection, name)?;
+        match checkpoint.as_ref().and_then(Checkpoint::version) {
+            _ if checkpoint.as_ref().is_some_and(|stored| self.owns(stored)) => Ok(()),
             Some(stored) if stored > *version => Err(Error::new(
                 format!("`{name}` was built by its version {stored}, and this program has version {version}"),
                 format!("run the newer program; or to go back, run the subcommand `rebuild {name}`"),
@@ -93,7 +100,7 @@ impl Registered {
             first_block: 0,
             chain_id: chain_id.to_owned(),
             event_type: None,
-            fingerprint: Some(self.version.to_string()),
+            fingerprint: Some(self.fingerprint()),
             generation: stored.map_or(0, |stored| stored.generation),
             inputs: None,
             problem: None,

@@ -68,16 +68,25 @@ fn positive_digits(value: PgValue<'_>) -> deserialize::Result<(Vec<i16>, i16)> {
 }
 
 impl FromSql<Uint, Pg> for U256 {
+    // A rebuild reads millions of these, so there is no `PgNumeric`, and no wide product until it is needed.
     fn from_sql(value: PgValue<'_>) -> deserialize::Result<Self> {
-        let (digits, weight) = positive_digits(value)?;
-        let whole_digits = usize::try_from(i32::from(weight) + 1).unwrap_or(0);
-        if digits.len() > whole_digits {
+        let mut words = value.as_bytes().as_chunks().0.iter().map(|word| u16::from_be_bytes(*word));
+        let [Some(count), Some(weight), Some(0), Some(_scale)] = [(); 4].map(|()| words.next())
+        else {
+            return Err("expected a number that is not negative".into());
+        };
+        let whole_digits = usize::try_from(i32::from(weight.cast_signed()) + 1).unwrap_or(0);
+        if usize::from(count) > whole_digits {
             return Err("expected a whole number".into());
         }
         // Postgres leaves out trailing zeros.
-        let mut digits = digits.into_iter().chain(std::iter::repeat(0)).take(whole_digits);
-        let value = digits.try_fold(Self::ZERO, |value, digit| {
-            value.checked_mul(BASE.into())?.checked_add(digit.unsigned_abs().into())
+        let mut digits = words.chain(std::iter::repeat(0)).take(whole_digits);
+        let narrow = digits
+            .by_ref()
+            .take(8)
+            .fold(0, |value, digit| value * u128::from(BASE) + u128::from(digit));
+        let value = digits.try_fold(Self::from(narrow), |value, digit| {
+            value.checked_mul(BASE.into())?.checked_add(digit.into())
         });
         Ok(value.ok_or("the number does not fit a U256")?)
     }

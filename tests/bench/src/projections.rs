@@ -47,19 +47,20 @@ pub fn rebuild(postgres: &Postgres) -> Result<()> {
         (0..doublings).try_for_each(|_| double_history(db))?;
         let counts = TABLES.map(|table| number(db, &format!("SELECT count(*) FROM {table}")));
         let counts = counts.into_iter().collect::<Result<Vec<_>>>()?;
-        let (events, mut total) = (counts.iter().sum::<i64>() as f64, Duration::ZERO);
-        for (name, read) in
-            [("pools", events), ("candles", counts[0] as f64), ("trader_volumes", counts[0] as f64)]
-        {
+        let events = counts.iter().sum::<i64>() as f64;
+        for (name, read) in [
+            ("pools", events),
+            ("candles", counts[0] as f64),
+            ("trader_volumes", counts[0] as f64),
+            ("pools candles trader_volumes", events),
+        ] {
             let began = Instant::now();
-            let output = dex(&url)?.args(["rebuild", name]).output()?;
+            let output = dex(&url)?.arg("rebuild").args(name.split(' ')).output()?;
             ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
             let (rate, peak) =
                 (read / began.elapsed().as_secs_f64(), String::from_utf8(output.stdout)?);
             println!("  {name}: {read} events, {rate:.0} a second, {} MiB", peak.trim());
-            total += began.elapsed();
         }
-        println!("  all three in turn: {:.0} events a second", events / total.as_secs_f64());
         ensure!(number(db, "SELECT sum(swaps) FROM pools")? == counts[0], "swaps were lost");
         let difference =
             "SELECT sum(x_in + x_out) - (SELECT sum(volume_x) FROM candles) FROM swap_event";
