@@ -21,6 +21,8 @@
 mod database;
 #[cfg(unix)]
 mod postgres;
+#[cfg(feature = "sui")]
+pub mod sui;
 pub mod supra;
 
 pub use database::{Simulated, TestDatabase};

@@ -1,0 +1,129 @@
+//! The gRPC server, and what it does to a request before its method.
+
+mod behaviour;
+mod ledger;
+mod mask;
+mod packages;
+mod subscription;
+
+use std::future::pending;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use tonic::Status;
+use tonic::metadata::MetadataMap;
+use tonic::transport::server::TcpIncoming;
+
+pub use self::behaviour::{Behaviour, Fault, Method, Request, StreamFault, Streams};
+use super::Chain;
+use super::proto::ledger_service_server::LedgerServiceServer;
+use super::proto::move_package_service_server::MovePackageServiceServer;
+use super::proto::subscription_service_server::SubscriptionServiceServer;
+use super::server::{Server, Traffic, header_texts, pause};
+
+/// A full node that serves a [`Chain`] over plain HTTP/2 on loopback, until it is dropped.
+///
+/// It runs on a thread of its own, so it suits blocking and async tests alike.
+pub struct Node {
+    service: Service,
+    server: Server,
+}
+
+/// Implements all three gRPC services. Clones share their state.
+#[derive(Clone)]
+struct Service {
+    chain: Chain,
+    behaviour: Arc<Mutex<Behaviour>>,
+    traffic: Arc<Traffic<Request>>,
+    subscribers: Arc<AtomicUsize>,
+}
+
+impl Node {
+    /// Starts a node without faults.
+    pub fn start(chain: &Chain) -> Self {
+        let service = Service {
+            chain: chain.clone(),
+            behaviour: Arc::default(),
+            traffic: Arc::new(Traffic::new()),
+            subscribers: Arc::default(),
+        };
+        let router = tonic::transport::Server::builder()
+            .add_service(LedgerServiceServer::new(service.clone()))
+            .add_service(SubscriptionServiceServer::new(service.clone()))
+            .add_service(MovePackageServiceServer::new(service.clone()));
+        let server = Server::start(async |listener| {
+            let connections = TcpIncoming::from(listener).with_nodelay(Some(true));
+            router.serve_with_incoming(connections).await.expect("a gRPC server");
+        });
+        Self { service, server }
+    }
+
+    /// Its URL.
+    pub fn url(&self) -> String {
+        self.server.url()
+    }
+
+    /// Changes how it behaves from now on.
+    pub fn set(&self, change: impl FnOnce(&mut Behaviour)) {
+        change(&mut self.service.behaviour());
+        // A node that is no longer stuck has checkpoints to stream.
+        self.service.chain.changed.send_replace(());
+    }
+
+    /// The first 20,000 requests that it received.
+    pub fn requests(&self) -> Vec<Request> {
+        self.service.traffic.tally().log.clone()
+    }
+
+    /// How many requests it received.
+    pub fn request_count(&self) -> usize {
+        self.service.traffic.tally().received
+    }
+
+    /// The most requests that it was ever answering at once. An open stream is not one.
+    pub fn most_in_flight(&self) -> usize {
+        self.service.traffic.tally().most_in_flight
+    }
+
+    /// How many streams of checkpoints are open.
+    pub fn subscribers(&self) -> usize {
+        self.service.subscribers.load(Ordering::SeqCst)
+    }
+}
+
+impl Service {
+    fn behaviour(&self) -> MutexGuard<'_, Behaviour> {
+        self.behaviour.lock().expect("no fault script panicked")
+    }
+
+    fn tip(&self) -> u64 {
+        self.chain.tip().min(self.behaviour().stuck_at.unwrap_or(u64::MAX))
+    }
+
+    /// Logs a request and holds it up or refuses it. Any other fault is left to its method.
+    async fn admit(
+        &self,
+        method: Method,
+        sequence_number: Option<u64>,
+        metadata: &MetadataMap,
+    ) -> tonic::Result<Option<Fault>> {
+        let request = Request { method, sequence_number, headers: header_texts(metadata.as_ref()) };
+        let _in_flight = self.traffic.record(request.clone());
+        let (fault, latency) = {
+            let mut behaviour = self.behaviour();
+            let token = behaviour.token.as_ref();
+            if token.is_some() && token != request.headers.get("x-token") {
+                return Err(Status::unauthenticated("Missing or wrong x-token"));
+            }
+            ((behaviour.faults)(&request), behaviour.latency)
+        };
+        pause(latency).await;
+        match fault {
+            Some(Fault::Status(code)) => return Err(Status::new(code, format!("{request:?}"))),
+            Some(Fault::Hang) => pending().await,
+            Some(Fault::Delay(delay)) => pause(delay).await,
+            Some(Fault::NoSummary | Fault::OtherCheckpoint(_)) | None => {}
+        }
+        Ok(fault)
+    }
+}

@@ -1,0 +1,173 @@
+//! The HTTP checkpoint store.
+
+mod behaviour;
+
+use std::future::pending;
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use http_body_util::Full;
+use hyper::body::{Bytes, Incoming};
+use hyper::header::RETRY_AFTER;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use serde_json::json;
+use tokio::net::TcpListener;
+
+pub use self::behaviour::{StoreBehaviour, StoreFault, StoreRequest};
+use super::files::zstd_bomb;
+use super::server::{Server, Traffic, header_texts, pause};
+use super::{Chain, Format};
+
+const WATERMARK: &str = "/_metadata/watermark/checkpoint_blob.json";
+const ZSTD_HEADER_SIZE: usize = 6;
+
+type Response = hyper::Response<Full<Bytes>>;
+
+/// A checkpoint store that serves a [`Chain`] over HTTP on loopback, until it is dropped.
+///
+/// It runs on a thread of its own, so it suits blocking and async tests alike.
+pub struct Store {
+    shared: Arc<Shared>,
+    server: Server,
+}
+
+struct Shared {
+    chain: Chain,
+    behaviour: Mutex<StoreBehaviour>,
+    traffic: Traffic<StoreRequest>,
+}
+
+impl Store {
+    /// Starts a store without faults.
+    pub fn start(chain: &Chain) -> Self {
+        let shared = Arc::new(Shared {
+            chain: chain.clone(),
+            behaviour: Mutex::default(),
+            traffic: Traffic::new(),
+        });
+        let serving = Arc::clone(&shared);
+        Self { shared, server: Server::start(async |listener| serving.serve(listener).await) }
+    }
+
+    /// Its URL, with the path prefix.
+    pub fn url(&self) -> String {
+        self.server.url() + &self.shared.behaviour().path_prefix
+    }
+
+    /// Changes how it behaves from now on.
+    pub fn set(&self, change: impl FnOnce(&mut StoreBehaviour)) {
+        change(&mut self.shared.behaviour());
+    }
+
+    /// The first 20,000 requests that it received.
+    pub fn requests(&self) -> Vec<StoreRequest> {
+        self.shared.traffic.tally().log.clone()
+    }
+
+    /// How many requests it received.
+    pub fn request_count(&self) -> usize {
+        self.shared.traffic.tally().received
+    }
+
+    /// The most requests that it was ever answering at once.
+    pub fn most_in_flight(&self) -> usize {
+        self.shared.traffic.tally().most_in_flight
+    }
+}
+
+impl Shared {
+    fn behaviour(&self) -> MutexGuard<'_, StoreBehaviour> {
+        self.behaviour.lock().expect("no fault script panicked")
+    }
+
+    async fn serve(self: Arc<Self>, listener: TcpListener) {
+        loop {
+            let Ok((socket, _)) = listener.accept().await else { continue };
+            let _ = socket.set_nodelay(true);
+            let shared = Arc::clone(&self);
+            let service = service_fn(move |request| Arc::clone(&shared).handle(request));
+            tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(socket), service));
+        }
+    }
+
+    /// An error closes the connection.
+    async fn handle(self: Arc<Self>, incoming: hyper::Request<Incoming>) -> io::Result<Response> {
+        let request = self.describe(&incoming);
+        let _in_flight = self.traffic.record(request.clone());
+        let fault = (self.behaviour().faults)(&request);
+        let latency = self.behaviour().latency;
+        pause(latency).await;
+
+        let file = match fault {
+            None => self.file(&request),
+            Some(StoreFault::NotFound) => None,
+            Some(StoreFault::Status(status)) => return Ok(respond(status, format!("{request:?}"))),
+            Some(StoreFault::RetryAfter(seconds)) => {
+                let mut response = respond(429, "Too Many Requests");
+                response.headers_mut().insert(RETRY_AFTER, seconds.into());
+                return Ok(response);
+            }
+            Some(StoreFault::Reset) => return Err(io::ErrorKind::ConnectionReset.into()),
+            Some(StoreFault::CutFile) => self.file(&request).map(cut),
+            Some(StoreFault::CorruptFile) => self.file(&request).map(corrupt),
+            Some(StoreFault::EmptyBody) => Some(Vec::new()),
+            Some(StoreFault::Html) => Some("<html><body>Welcome</body></html>".into()),
+            Some(StoreFault::ZstdBomb) => Some(zstd_bomb()),
+            Some(StoreFault::OtherCheckpoint(other)) => self.checkpoint_file(other),
+            Some(StoreFault::Hang) => pending().await,
+            Some(StoreFault::Delay(delay)) => {
+                pause(delay).await;
+                self.file(&request)
+            }
+        };
+        Ok(file.map_or_else(|| respond(404, "Not Found"), |file| respond(200, file)))
+    }
+
+    fn describe(&self, incoming: &hyper::Request<Incoming>) -> StoreRequest {
+        let path = incoming.uri().path();
+        let sequence_number = path
+            .strip_prefix(&self.behaviour().path_prefix)
+            .and_then(|name| name.strip_prefix('/')?.strip_suffix(Format::BinpbZst.suffix()))
+            .and_then(|number| number.parse().ok());
+        let headers = header_texts(incoming.headers());
+        StoreRequest { path: path.to_owned(), sequence_number, headers }
+    }
+
+    fn tip(&self) -> u64 {
+        self.chain.tip().min(self.behaviour().stuck_at.unwrap_or(u64::MAX))
+    }
+
+    fn file(&self, request: &StoreRequest) -> Option<Vec<u8>> {
+        if let Some(number) = request.sequence_number {
+            return self.checkpoint_file(number);
+        }
+        let watermark = json!({ "checkpoint_hi_inclusive": self.tip() });
+        let behaviour = self.behaviour();
+        let is_for_watermark = request.path.strip_prefix(&behaviour.path_prefix) == Some(WATERMARK);
+        (is_for_watermark && behaviour.watermark).then(|| watermark.to_string().into())
+    }
+
+    fn checkpoint_file(&self, number: u64) -> Option<Vec<u8>> {
+        let oldest = self.behaviour().oldest_checkpoint;
+        let is_kept = (oldest..=self.tip()).contains(&number);
+        let checkpoint = self.chain.checkpoint(number).filter(|_| is_kept)?;
+        Some(Format::BinpbZst.encode(&checkpoint))
+    }
+}
+
+fn respond(status: u16, body: impl Into<Bytes>) -> Response {
+    hyper::Response::builder().status(status).body(Full::new(body.into())).expect("a valid status")
+}
+
+fn cut(mut file: Vec<u8>) -> Vec<u8> {
+    file.truncate(file.len() / 2);
+    file
+}
+
+/// The files have no checksum, so subtler damage could decode, and no client could tell.
+fn corrupt(mut file: Vec<u8>) -> Vec<u8> {
+    file[ZSTD_HEADER_SIZE..].fill(0xff);
+    file
+}

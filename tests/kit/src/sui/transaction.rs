@@ -1,0 +1,100 @@
+//! The transactions that a test scripts.
+
+use super::{address, sdk, struct_tag};
+
+/// Every transaction calls this, so that a client which matches on `package_id` finds nothing.
+const ROUTER: sdk::Address = sdk::Address::from_static("0x7007e7");
+const ROUTER_MODULE: sdk::Identifier = sdk::Identifier::from_static("router");
+
+/// A successful transaction: its sender, and the events that it emits.
+#[derive(Clone, Debug)]
+pub struct Transaction {
+    sender: sdk::Address,
+    events: Vec<sdk::Event>,
+}
+
+impl Transaction {
+    /// A transaction without events, from an address such as `0xa11ce`.
+    pub fn new(sender: &str) -> Self {
+        Self { sender: address(sender), events: Vec::new() }
+    }
+
+    /// Adds an event, from a type such as `0xde::pool::Swap<0x2::sui::SUI>` and its BCS.
+    ///
+    /// Its `package_id` and `module` name `0x7007e7::router`, whatever the type.
+    #[must_use]
+    pub fn emit(mut self, event_type: &str, contents: impl Into<Vec<u8>>) -> Self {
+        self.events.push(sdk::Event {
+            package_id: ROUTER,
+            module: ROUTER_MODULE,
+            sender: self.sender,
+            type_: struct_tag(event_type),
+            contents: contents.into(),
+        });
+        self
+    }
+
+    /// Adds `size` bytes that do not compress.
+    ///
+    /// They are an event of an unrelated type, so that no indexer's read mask leaves them out.
+    #[must_use]
+    pub fn pad(self, size: usize) -> Self {
+        let mut noise = vec![0; size];
+        fastrand::Rng::with_seed(self.events.len() as u64).fill(&mut noise);
+        self.emit("0x7007e7::router::Padding", bcs::to_bytes(&noise).expect("under 2 GiB"))
+    }
+
+    /// What a checkpoint records of it. The gas coin makes its digest differ from that of a twin.
+    pub(super) fn execute(self, gas_coin: sdk::Address) -> sdk::CheckpointTransaction {
+        let call = sdk::MoveCall {
+            package: ROUTER,
+            module: ROUTER_MODULE,
+            function: sdk::Identifier::from_static("route"),
+            type_arguments: Vec::new(),
+            arguments: Vec::new(),
+        };
+        let transaction = sdk::Transaction {
+            kind: sdk::TransactionKind::ProgrammableTransaction(sdk::ProgrammableTransaction {
+                inputs: Vec::new(),
+                commands: vec![sdk::Command::MoveCall(call)],
+            }),
+            sender: self.sender,
+            gas_payment: sdk::GasPayment {
+                objects: vec![sdk::ObjectReference::new(gas_coin, 1, sdk::Digest::ZERO)],
+                owner: self.sender,
+                price: 1_000,
+                budget: 10_000_000,
+            },
+            expiration: sdk::TransactionExpiration::None,
+        };
+        let events = (!self.events.is_empty()).then_some(sdk::TransactionEvents(self.events));
+        let effects = sdk::TransactionEffectsV2 {
+            status: sdk::ExecutionStatus::Success,
+            epoch: 0,
+            gas_used: sdk::GasCostSummary::new(0, 0, 0, 0),
+            transaction_digest: transaction.digest(),
+            gas_object_index: None,
+            events_digest: events.as_ref().map(sdk::TransactionEvents::digest),
+            dependencies: Vec::new(),
+            lamport_version: 2,
+            changed_objects: Vec::new(),
+            unchanged_consensus_objects: Vec::new(),
+            auxiliary_data_digest: None,
+        };
+        sdk::CheckpointTransaction {
+            transaction: sdk::SignedTransaction { transaction, signatures: Vec::new() },
+            effects: sdk::TransactionEffects::V2(Box::new(effects)),
+            events,
+            input_objects: Vec::new(),
+            output_objects: Vec::new(),
+        }
+    }
+}
+
+/// The digest of an executed transaction, from its effects, which saves hashing it again.
+pub(super) fn digest_in(effects: &sdk::TransactionEffects) -> sdk::Digest {
+    match effects {
+        sdk::TransactionEffects::V1(effects) => effects.transaction_digest,
+        sdk::TransactionEffects::V2(effects) => effects.transaction_digest,
+    }
+}
