@@ -21,9 +21,15 @@
 mod database;
 #[cfg(unix)]
 mod postgres;
+#[cfg(feature = "solana")]
+mod server;
+#[cfg(feature = "solana")]
+pub mod solana;
 #[cfg(feature = "sui")]
 pub mod sui;
 pub mod supra;
+#[cfg(feature = "solana")]
+mod traffic;
 
 pub use database::{Simulated, TestDatabase};
 #[cfg(unix)]

@@ -1,0 +1,148 @@
+//! HTTP and WebSocket on loopback, for whatever the kit simulates. It knows of no chain.
+
+use std::io;
+use std::net::SocketAddr;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use futures_util::{Stream, StreamExt, stream};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full, StreamBody};
+use hyper::body::{Bytes, Frame, Incoming};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpListener;
+use tokio::sync::oneshot;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
+use tokio_tungstenite::tungstenite::protocol::Role;
+
+pub type Request = hyper::Request<Incoming>;
+pub type Response = hyper::Response<UnsyncBoxBody<Bytes, io::Error>>;
+pub type Socket = WebSocketStream<TokioIo<Upgraded>>;
+
+/// A loopback port that is not served yet, so that a handler can be told its own address.
+pub struct Listener(std::net::TcpListener);
+
+impl Listener {
+    pub fn bind() -> Self {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").expect("a loopback port");
+        listener.set_nonblocking(true).expect("a non-blocking socket");
+        Self(listener)
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.0.local_addr().expect("a bound socket")
+    }
+
+    /// Answers every request with `handle`, whose error closes the connection.
+    pub fn serve<F>(self, handle: impl Fn(Request) -> F + Clone + Send + 'static) -> Server
+    where
+        F: Future<Output = io::Result<Response>> + Send + 'static,
+    {
+        let accepting = async move {
+            let listener = TcpListener::from_std(self.0).expect("a runtime with I/O");
+            loop {
+                let Ok((socket, _)) = listener.accept().await else { continue };
+                let _ = socket.set_nodelay(true);
+                let (socket, service) = (TokioIo::new(socket), service_fn(handle.clone()));
+                let connection = http1::Builder::new().serve_connection(socket, service);
+                tokio::spawn(connection.with_upgrades());
+            }
+        };
+        let (stop, stopped) = oneshot::channel();
+        let thread = thread::spawn(move || {
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()
+                .expect("a runtime");
+            runtime.spawn(accepting);
+            let _ = runtime.block_on(stopped);
+        });
+        Server(Some((stop, thread)))
+    }
+}
+
+/// The thread that serves a port. Dropping it closes the port and every connection.
+pub struct Server(Option<(oneshot::Sender<()>, JoinHandle<()>)>);
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.0.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
+    }
+}
+
+/// A response that can still be sent in several ways.
+pub struct Reply {
+    pub status: u16,
+    pub headers: Vec<(&'static str, String)>,
+    pub body: Bytes,
+}
+
+impl Reply {
+    pub fn new(status: u16, body: impl Into<Bytes>) -> Self {
+        Self { status, headers: Vec::new(), body: body.into() }
+    }
+
+    pub fn json(body: impl Into<Bytes>) -> Self {
+        Self::new(200, body).with("content-type", "application/json")
+    }
+
+    pub fn with(mut self, header: &'static str, value: impl ToString) -> Self {
+        self.headers.push((header, value.to_string()));
+        self
+    }
+
+    /// Sends all of the body.
+    pub fn whole(self) -> Response {
+        let mut response = hyper::Response::builder().status(self.status);
+        for (name, value) in self.headers {
+            response = response.header(name, value);
+        }
+        let body = Full::new(self.body).map_err(|never| match never {});
+        response.body(body.boxed_unsync()).expect("a valid status and headers")
+    }
+
+    /// Sends half of the body, and closes the connection.
+    pub fn cut(self) -> Response {
+        let half = self.body.slice(..self.body.len() / 2);
+        // The pause lets the first half reach the socket.
+        let failure = stream::once(tokio::time::sleep(Duration::from_millis(1)))
+            .map(|()| Err(io::ErrorKind::BrokenPipe.into()));
+        self.streaming(stream::iter([Ok(half)]).chain(failure))
+    }
+
+    /// Sends spaces for ever, in place of the body.
+    pub fn endless(self) -> Response {
+        self.streaming(stream::repeat(Bytes::from(vec![b' '; 1 << 20])).map(Ok))
+    }
+
+    fn streaming(self, chunks: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Response {
+        let frames = chunks.map(|chunk| chunk.map(Frame::data));
+        self.whole().map(|_| StreamBody::new(frames).boxed_unsync())
+    }
+}
+
+/// Accepts `request` as a WebSocket, which stays open until `converse` returns.
+pub fn upgrade<F>(request: Request, converse: impl FnOnce(Socket) -> F + Send + 'static) -> Reply
+where
+    F: Future + Send,
+{
+    let Some(key) = request.headers().get("sec-websocket-key") else {
+        return Reply::new(400, "Bad Request: not a WebSocket upgrade");
+    };
+    let accept = derive_accept_key(key.as_bytes());
+    tokio::spawn(async move {
+        let Ok(upgraded) = hyper::upgrade::on(request).await else { return };
+        converse(Socket::from_raw_socket(TokioIo::new(upgraded), Role::Server, None).await).await;
+    });
+    Reply::new(101, "")
+        .with("connection", "upgrade")
+        .with("upgrade", "websocket")
+        .with("sec-websocket-accept", accept)
+}

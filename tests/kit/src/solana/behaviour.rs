@@ -1,0 +1,93 @@
+//! The ways in which a simulated node can differ from a perfect one.
+
+use std::time::Duration;
+
+use super::{Chain, Fault, Request, samples};
+
+type FaultScript = dyn FnMut(&Request) -> Option<Fault> + Send;
+
+/// How a node behaves. Change it at any time with [`Node::set`](super::Node::set).
+#[non_exhaustive]
+pub struct Behaviour {
+    /// The chain that it says it is on. The default is [`samples::GENESIS_HASH`].
+    pub genesis_hash: String,
+    /// Whose paging rules it follows.
+    pub release: Release,
+    /// How long every reply takes.
+    pub latency: Duration,
+    /// The oldest slot that it keeps. It knows no signature from before.
+    pub first_available_slot: u64,
+    /// The newest slot that it has, if it has stopped following the chain.
+    pub stuck_at: Option<u64>,
+    /// The most signatures in a page, whatever is asked for.
+    pub page_size: usize,
+    /// It answers 429 to requests past this many a second.
+    pub rate_limit: Option<u32>,
+    /// Whether it has a WebSocket. Turning this off also closes those that are open.
+    pub streams: bool,
+    /// Whether it keeps transactions. If not, asking for any gives -32011.
+    pub keeps_history: bool,
+    /// Whether `getBlock` calls a slot without transactions skipped (-32007), rather than empty.
+    pub skips_empty_slots: bool,
+    /// The path under which it is served, such as `/secret-key`.
+    pub path_prefix: String,
+    pub(super) faults: Box<FaultScript>,
+}
+
+impl Default for Behaviour {
+    fn default() -> Self {
+        Self {
+            genesis_hash: samples::GENESIS_HASH.to_owned(),
+            release: Release::New,
+            latency: Duration::ZERO,
+            first_available_slot: 0,
+            stuck_at: None,
+            page_size: 1000,
+            rate_limit: None,
+            streams: true,
+            keeps_history: true,
+            skips_empty_slots: false,
+            path_prefix: String::new(),
+            faults: Box::new(|_| None),
+        }
+    }
+}
+
+impl Behaviour {
+    /// Lets `script` decide which HTTP requests fail, and how.
+    pub fn fail_requests(
+        &mut self,
+        script: impl FnMut(&Request) -> Option<Fault> + Send + 'static,
+    ) {
+        self.faults = Box::new(script);
+    }
+
+    /// Fails a `share` of all requests, each with one of [`Fault::PASSING`] that suits its method.
+    pub fn fail_at_random(&mut self, seed: u64, share: f64) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        self.fail_requests(move |request| {
+            let mut faults = Fault::PASSING.to_vec();
+            if !request.is_for_transaction() {
+                faults.retain(|fault| !matches!(fault, Fault::NullResult | Fault::NullMeta));
+            }
+            (random.f64() < share).then(|| random.choice(faults))?
+        });
+    }
+
+    pub(super) fn tip_of(&self, chain: &Chain) -> u64 {
+        chain.tip().min(self.stuck_at.unwrap_or(u64::MAX))
+    }
+}
+
+/// The age of a node's software.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Release {
+    /// Like [`Old`](Self::Old), and it lists a slot by falling signature, not in block order.
+    VeryOld,
+    /// It ignores an unknown `until`, answers an unknown `before` with an empty list, and has no
+    /// `transactionIndex`.
+    Old,
+    /// It answers -32020 to either unknown bound, and has `transactionIndex`.
+    New,
+}

@@ -1,0 +1,211 @@
+//! The JSON-RPC methods, and the faults that change their results.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::entry::{Content, Entry};
+use super::ledger::{Ledger, Position};
+use super::render::BLOCKHASH;
+use super::rpc::{Error, base58};
+use super::{Behaviour, Chain, Fault, Release, Request, Transaction, block_time};
+
+const MAX_LIMIT: u64 = 1000;
+
+/// The chain as one node sees it while it answers one request.
+struct View<'a> {
+    ledger: &'a Ledger,
+    behaviour: &'a Behaviour,
+    request: &'a Request,
+    fault: Option<Fault>,
+    tip: u64,
+}
+
+/// The text of the result of `request`.
+pub(super) fn answer(
+    chain: &Chain,
+    behaviour: &Behaviour,
+    request: &Request,
+    fault: Option<Fault>,
+) -> Result<String, Error> {
+    let mut tip = behaviour.tip_of(chain);
+    match fault {
+        Some(Fault::NullResult) => return Ok(Value::Null.to_string()),
+        Some(Fault::Error(code)) => return Err(Error::new(code, "Simulated error")),
+        Some(Fault::LagAt(slot)) => tip = tip.min(slot),
+        _ => {}
+    }
+    let view = View { ledger: &chain.read(), behaviour, request, fault, tip };
+    let result = match &*request.method {
+        "getGenesisHash" => json!(behaviour.genesis_hash),
+        "getFirstAvailableBlock" => json!(behaviour.first_available_slot),
+        "getSlot" => view.check_min_context_slot().map(|()| json!(tip))?,
+        "getSignaturesForAddress" => view.signatures()?,
+        "getTransaction" => return view.transaction(),
+        "getBlock" => view.block()?,
+        "" => return Err(Error::new(-32_600, "Invalid request")),
+        _ => return Err(Error::method_not_found()),
+    };
+    Ok(result.to_string())
+}
+
+impl View<'_> {
+    fn signatures(&self) -> Result<Value, Error> {
+        let address = base58(&self.request.params[0], 32)?;
+        let limit = self.request.number("limit")?.unwrap_or(MAX_LIMIT);
+        if !(1..=MAX_LIMIT).contains(&limit) {
+            return Err(Error::invalid_params("limit must be from 1 to 1000"));
+        }
+        self.check_history()?;
+        self.check_min_context_slot()?;
+
+        let has_before = self.fault != Some(Fault::IgnoreBefore) && self.request.has("before");
+        let before = if has_before { self.bound("before")? } else { None };
+        if has_before && before.is_none() {
+            return Ok(json!([]));
+        }
+        let until = self.bound("until")?;
+        let oldest = until.map_or(self.behaviour.first_available_slot, |until| until.slot);
+        let newest = before.map_or(self.tip, |before| before.slot);
+        let [before, until] = [before, until].map(|bound| bound.map(|bound| self.rank(bound)));
+
+        let newest_first = self.ledger.history(address, oldest..=newest).flat_map(|slot| {
+            let mut ranks: Vec<_> = slot.into_iter().map(|position| self.rank(position)).collect();
+            ranks.sort();
+            ranks.into_iter().rev()
+        });
+        let page = newest_first
+            .skip_while(|rank| before.as_ref().is_some_and(|before| rank >= before))
+            .take_while(|rank| until.as_ref().is_none_or(|until| rank > until))
+            .take(self.behaviour.page_size.min(limit as usize));
+        Ok(page.map(|(.., position)| self.listing(&self.ledger.entry(position))).collect())
+    }
+
+    /// Sorts transactions as this node does, oldest first.
+    fn rank(&self, position: Position) -> (u64, Option<String>, Position) {
+        let sorts_by_signature = self.behaviour.release == Release::VeryOld;
+        (position.slot, sorts_by_signature.then(|| self.ledger.signature(position)), position)
+    }
+
+    /// `None` if it is absent, or unknown to an old node.
+    fn bound(&self, name: &str) -> Result<Option<Position>, Error> {
+        if !self.request.has(name) {
+            return Ok(None);
+        }
+        let signature = base58(self.request.option(name), 64)?;
+        match self.find(signature) {
+            None if self.is_new() => {
+                Err(Error::new(-32_020, &format!("Transaction {signature} not found")))
+            }
+            position => Ok(position),
+        }
+    }
+
+    fn listing(&self, entry: &Entry) -> Value {
+        let mut listing = json!({
+            "blockTime": entry.block_time(),
+            "confirmationStatus": "finalized",
+            "err": entry.err(),
+            "memo": null,
+            "signature": entry.signature,
+            "slot": entry.slot,
+        });
+        if self.is_new() {
+            listing["transactionIndex"] = entry.index.into();
+        }
+        listing
+    }
+
+    fn transaction(&self) -> Result<String, Error> {
+        let signature = base58(&self.request.params[0], 64)?;
+        let ceiling = self.request.number("maxSupportedTransactionVersion")?;
+        if self.request.has("encoding") && self.request.option("encoding") != "json" {
+            return Err(Error::invalid_params("only the json encoding is simulated"));
+        }
+        self.check_history()?;
+
+        let Some(position) = self.find(signature) else { return Ok(Value::Null.to_string()) };
+        let mut entry = self.ledger.entry(position);
+        if let Some(version) = entry.version().filter(|version| Some(*version) > ceiling) {
+            let message = format!(
+                "Transaction version ({version}) is not supported by the requesting client"
+            );
+            return Err(Error::new(-32_015, &message));
+        }
+        if self.fault == Some(Fault::OtherTransaction) {
+            entry.signature = bs58::encode([7; 64]).into_string();
+            entry.content = Arc::new(Content::MadeUp(Transaction::new()));
+        }
+
+        let text = entry.result(ceiling.is_some(), self.is_new());
+        Ok(match self.fault {
+            Some(Fault::NullMeta) => with_field(&text, "meta", Value::Null),
+            Some(Fault::MalformedTransaction) => with_field(&text, "transaction", json!(7)),
+            _ => text,
+        })
+    }
+
+    fn block(&self) -> Result<Value, Error> {
+        let slot = self.request.params[0].as_u64().ok_or(Error::invalid_params("not a slot"))?;
+        if self.request.option("transactionDetails") != "signatures" {
+            return Err(Error::invalid_params("only a block's signatures are simulated"));
+        }
+        self.check_history()?;
+        if slot > self.tip {
+            return Err(Error::new(-32_004, &format!("Block not available for slot {slot}")));
+        }
+        if slot < self.behaviour.first_available_slot {
+            return Err(Error::new(-32_001, &format!("Block {slot} cleaned up")));
+        }
+
+        let block = self.ledger.block(slot);
+        let time = match block.first() {
+            Some(first) => self.ledger.entry(*first).block_time(),
+            None if self.behaviour.skips_empty_slots => {
+                return Err(Error::new(-32_007, &format!("Slot {slot} was skipped")));
+            }
+            None => Some(block_time(slot)),
+        };
+        Ok(json!({
+            "blockHeight": slot,
+            "blockTime": time,
+            "blockhash": BLOCKHASH,
+            "parentSlot": slot.saturating_sub(1),
+            "previousBlockhash": BLOCKHASH,
+            "signatures": Value::from_iter(block.into_iter().map(|at| self.ledger.signature(at))),
+        }))
+    }
+
+    fn check_history(&self) -> Result<(), Error> {
+        if self.request.option("commitment") == "processed" {
+            Err(Error::invalid_params("this method needs a commitment of at least confirmed"))
+        } else if self.behaviour.keeps_history {
+            Ok(())
+        } else {
+            Err(Error::new(-32_011, "Transaction history is not available from this node"))
+        }
+    }
+
+    fn check_min_context_slot(&self) -> Result<(), Error> {
+        if self.request.number("minContextSlot")? <= Some(self.tip) {
+            return Ok(());
+        }
+        let error = Error::new(-32_016, "Minimum context slot has not been reached");
+        Err(error.with_data(json!({ "contextSlot": self.tip })))
+    }
+
+    fn find(&self, signature: &str) -> Option<Position> {
+        let kept = self.behaviour.first_available_slot..=self.tip;
+        self.ledger.find(signature).filter(|position| kept.contains(&position.slot))
+    }
+
+    fn is_new(&self) -> bool {
+        self.behaviour.release == Release::New
+    }
+}
+
+fn with_field(object: &str, name: &str, value: Value) -> String {
+    let mut object: Value = serde_json::from_str(object).expect("a result is JSON");
+    object[name] = value;
+    object.to_string()
+}

@@ -1,0 +1,180 @@
+//! The node: what it does to a request before and after its method.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use http_body_util::BodyExt;
+use hyper::Method;
+
+use super::rpc::Call;
+use super::{Behaviour, Chain, Fault, Request, methods, stream};
+use crate::server::{self, Listener, Reply, Response, Server};
+use crate::traffic::Traffic;
+
+/// Past this many, requests are counted but not kept, so that a benchmark's node stays small.
+const MAX_LOGGED: usize = 200_000;
+
+/// A node that serves a [`Chain`] over HTTP and WebSocket on loopback, until it is dropped.
+///
+/// It has `getGenesisHash`, `getSlot`, `getFirstAvailableBlock`, `getSignaturesForAddress`,
+/// `getTransaction` in the `json` encoding, `getBlock` for signatures, and `logsSubscribe`. It takes
+/// no batches.
+///
+/// It runs on a thread of its own, so it suits blocking and async tests alike.
+pub struct Node {
+    shared: Arc<Shared>,
+    address: SocketAddr,
+    _server: Server,
+}
+
+pub(super) struct Shared {
+    pub chain: Chain,
+    traffic: Traffic,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub behaviour: Behaviour,
+    pub subscribers: usize,
+    /// Methods and parameters. As text they take a fraction of the memory.
+    log: Vec<(String, String)>,
+    counts: BTreeMap<String, usize>,
+}
+
+impl Node {
+    /// Starts a node without faults.
+    pub fn start(chain: &Chain) -> Self {
+        let (chain, traffic) = (chain.clone(), Traffic::default());
+        let shared = Arc::new(Shared { chain, traffic, state: Mutex::default() });
+        let listener = Listener::bind();
+        Self {
+            shared: Arc::clone(&shared),
+            address: listener.address(),
+            _server: listener.serve(move |request| Arc::clone(&shared).handle(request)),
+        }
+    }
+
+    /// Its URL, for `--rpc-url`. The WebSocket is at the same port and path.
+    pub fn url(&self) -> String {
+        format!("http://{}{}", self.address, self.shared.state().behaviour.path_prefix)
+    }
+
+    /// Changes how it behaves from now on.
+    pub fn set(&self, change: impl FnOnce(&mut Behaviour)) {
+        change(&mut self.shared.state().behaviour);
+        // Wakes the WebSockets, which the change may concern.
+        self.shared.chain.tip.send_modify(|_| {});
+    }
+
+    /// The first 200,000 requests that it received, those over a WebSocket included.
+    pub fn requests(&self) -> Vec<Request> {
+        let restore = |(method, params): &(String, String)| Request {
+            method: method.clone(),
+            params: serde_json::from_str(params).expect("the log holds JSON"),
+        };
+        self.shared.state().log.iter().map(restore).collect()
+    }
+
+    /// How many requests it received.
+    pub fn request_count(&self) -> usize {
+        self.shared.state().counts.values().sum()
+    }
+
+    /// How many requests it received for `method`.
+    pub fn count_of(&self, method: &str) -> usize {
+        self.shared.state().counts.get(method).copied().unwrap_or(0)
+    }
+
+    /// How many requests were over its rate limit.
+    pub fn rejected_count(&self) -> usize {
+        self.shared.traffic.counts().rejected
+    }
+
+    /// The most requests that it was ever answering at once.
+    pub fn most_in_flight(&self) -> usize {
+        self.shared.traffic.counts().most_in_flight
+    }
+
+    /// How many subscriptions to logs are open. One connection can hold several.
+    pub fn subscribers(&self) -> usize {
+        self.shared.state().subscribers
+    }
+}
+
+impl Shared {
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("no fault script panicked")
+    }
+
+    /// An error closes the connection.
+    async fn handle(self: Arc<Self>, mut http: server::Request) -> io::Result<Response> {
+        let _in_flight = self.traffic.begin();
+        let call = if http.headers().contains_key("upgrade") {
+            Call::open_stream()
+        } else {
+            Call::parse(&http.body_mut().collect().await.map_err(io::Error::other)?.to_bytes())
+        };
+        let (fault, latency) = self.admit(&call.request);
+        if !latency.is_zero() {
+            tokio::time::sleep(latency).await;
+        }
+
+        let reply = match fault {
+            Some(Fault::Status(status)) => {
+                Reply::new(status, format!("{} {:?}", http.uri(), http.headers()))
+            }
+            Some(Fault::RetryAfter(seconds)) => {
+                Reply::new(429, "Too Many Requests").with("retry-after", seconds)
+            }
+            Some(Fault::EmptyBody) => Reply::json(""),
+            Some(Fault::Html) => Reply::new(200, "<html><body>Welcome</body></html>"),
+            Some(Fault::Reset) => return Err(io::ErrorKind::ConnectionReset.into()),
+            Some(Fault::Hang) => std::future::pending().await,
+            Some(Fault::CutBody) => return Ok(self.route(http, &call, fault).cut()),
+            Some(Fault::EndlessBody) => return Ok(Reply::json("").endless()),
+            _ => self.route(http, &call, fault),
+        };
+        Ok(reply.whole())
+    }
+
+    /// Decides what goes wrong with a request, and how long it takes.
+    fn admit(&self, request: &Request) -> (Option<Fault>, Duration) {
+        let mut state = self.state();
+        state.record(request);
+        let Behaviour { rate_limit, latency, faults, .. } = &mut state.behaviour;
+        if rate_limit.is_some_and(|limit| self.traffic.rejects(limit)) {
+            return (Some(Fault::RetryAfter(1)), *latency);
+        }
+        match faults(request) {
+            Some(Fault::Delay(delay)) => (None, *latency + delay),
+            fault => (fault, *latency),
+        }
+    }
+
+    fn route(self: &Arc<Self>, http: server::Request, call: &Call, fault: Option<Fault>) -> Reply {
+        let behaviour = &self.state().behaviour;
+        if !matches!(http.uri().path().strip_prefix(&behaviour.path_prefix), Some("" | "/")) {
+            Reply::new(404, "Not Found")
+        } else if call.request.is_for_stream() && behaviour.streams && fault.is_none() {
+            let node = Arc::clone(self);
+            server::upgrade(http, move |socket| stream::serve(node, socket))
+        } else if http.method() == Method::POST {
+            Reply::json(call.reply(methods::answer(&self.chain, behaviour, &call.request, fault)))
+        } else {
+            Reply::new(405, "Method Not Allowed")
+        }
+    }
+}
+
+impl State {
+    pub fn record(&mut self, request: &Request) {
+        *self.counts.entry(request.method.clone()).or_default() += 1;
+        if self.log.len() < MAX_LOGGED {
+            self.log.push((request.method.clone(), request.params.to_string()));
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! Made-up transactions, described by what their programs do.
+
+use sha2::{Digest, Sha256};
+
+use super::samples;
+
+/// A made-up transaction. It gets its signature when it is put on a [`Chain`](super::Chain).
+///
+/// ```
+/// use supra_indexer_testkit::solana::{Carrier, Invocation, Transaction, Version, samples};
+///
+/// let trade = Invocation::of(samples::PROGRAM).emit(Carrier::Cpi, samples::trade(1));
+/// let router = Invocation::of(&samples::address(1)).log("Program log: Route").invoke(trade);
+/// let transaction = Transaction::new().version(Version::V0).invoke(router);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Transaction {
+    pub(super) payer: String,
+    pub(super) version: Version,
+    pub(super) has_failed: bool,
+    pub(super) mentions: Vec<String>,
+    pub(super) instructions: Vec<Invocation>,
+}
+
+impl Default for Transaction {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Transaction {
+    /// A legacy transaction of [`samples::PAYER`] that does nothing, and succeeds.
+    pub fn new() -> Self {
+        Self {
+            payer: samples::PAYER.to_owned(),
+            version: Version::Legacy,
+            has_failed: false,
+            mentions: Vec::new(),
+            instructions: Vec::new(),
+        }
+    }
+
+    /// A transaction of one instruction, in which `program` emits `event`.
+    pub fn emitting(program: &str, carrier: Carrier, event: Event) -> Self {
+        Self::new().invoke(Invocation::of(program).emit(carrier, event))
+    }
+
+    /// Sets its fee payer.
+    pub fn paid_by(self, payer: &str) -> Self {
+        Self { payer: payer.to_owned(), ..self }
+    }
+
+    /// Sets the format of its message.
+    pub fn version(self, version: Version) -> Self {
+        Self { version, ..self }
+    }
+
+    /// Makes its last instruction end in an error. Its events still show, as real ones do.
+    pub fn failed(self) -> Self {
+        Self { has_failed: true, ..self }
+    }
+
+    /// Adds `address` to its accounts without invoking it.
+    pub fn mention(mut self, address: &str) -> Self {
+        self.mentions.push(address.to_owned());
+        self
+    }
+
+    /// Adds an instruction.
+    pub fn invoke(mut self, instruction: Invocation) -> Self {
+        self.instructions.push(instruction);
+        self
+    }
+}
+
+/// The format of a transaction's message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Version {
+    /// The one that every client is given.
+    Legacy,
+    /// Every account but the payer is in `loadedAddresses`, programs included.
+    V0,
+    /// It has a `transactionConfig`, and no lookup tables.
+    V1,
+}
+
+/// One run of a program, and what it does, in order.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Invocation {
+    pub(super) program: String,
+    pub(super) data: Vec<u8>,
+    pub(super) steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Step {
+    Log(String),
+    LogData(Vec<u8>),
+    Invoke(Invocation),
+    TruncateLogs,
+    ResumeLogs,
+}
+
+impl Invocation {
+    /// A run of `program` that does nothing.
+    pub fn of(program: &str) -> Self {
+        Self { program: program.to_owned(), data: Vec::new(), steps: Vec::new() }
+    }
+
+    /// Sets the data of its instruction.
+    pub fn data(self, data: impl Into<Vec<u8>>) -> Self {
+        Self { data: data.into(), ..self }
+    }
+
+    /// Emits an Anchor event.
+    pub fn emit(self, carrier: Carrier, event: Event) -> Self {
+        match carrier {
+            Carrier::Log => self.then(Step::LogData(event.0)),
+            Carrier::Cpi => {
+                let call_to_itself = Self::of(&self.program).data(event.cpi_data());
+                self.invoke(call_to_itself)
+            }
+            Carrier::Both => self.emit(Carrier::Log, event.clone()).emit(Carrier::Cpi, event),
+        }
+    }
+
+    /// Invokes a program, as an inner instruction.
+    pub fn invoke(self, inner: Self) -> Self {
+        self.then(Step::Invoke(inner))
+    }
+
+    /// Logs `line` exactly as it is given, with no `Program log: ` in front.
+    pub fn log(self, line: impl Into<String>) -> Self {
+        self.then(Step::Log(line.into()))
+    }
+
+    /// Logs `Log truncated`, and drops the transaction's later lines. Inner instructions stay.
+    pub fn truncate_logs(self) -> Self {
+        self.then(Step::TruncateLogs)
+    }
+
+    /// Keeps lines again after a truncation, as a node keeps those that are short enough to fit.
+    pub fn resume_logs(self) -> Self {
+        self.then(Step::ResumeLogs)
+    }
+
+    fn then(mut self, step: Step) -> Self {
+        self.steps.push(step);
+        self
+    }
+}
+
+/// How an event leaves its program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Carrier {
+    /// `emit!`: a `Program data:` line.
+    Log,
+    /// `emit_cpi!`: an inner instruction to the program itself.
+    Cpi,
+    /// The line, and then the same bytes as an inner instruction.
+    Both,
+}
+
+/// An Anchor event: a discriminator, and then its fields in Borsh.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event(Vec<u8>);
+
+impl Event {
+    /// An event with a discriminator of the program's choice.
+    pub fn new(discriminator: &[u8], borsh: &[u8]) -> Self {
+        Self([discriminator, borsh].concat())
+    }
+
+    /// An event with the default discriminator of the struct `name`.
+    pub fn named(name: &str, borsh: &[u8]) -> Self {
+        Self::new(&event_discriminator(name), borsh)
+    }
+
+    /// Its discriminator and its fields.
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// The data of the instruction that carries it under `emit_cpi!`.
+    pub fn cpi_data(&self) -> Vec<u8> {
+        const TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
+        [&TAG, self.bytes()].concat()
+    }
+}
+
+/// The discriminator that Anchor gives the event struct `name` by default.
+pub fn event_discriminator(name: &str) -> [u8; 8] {
+    *Sha256::digest(format!("event:{name}")).first_chunk().expect("a digest of 32 bytes")
+}
