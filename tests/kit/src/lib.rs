@@ -1,5 +1,7 @@
-//! Real parts to test an indexer against: a simulated Supra node on a loopback socket, and
-//! databases that are thrown away afterwards.
+//! Real parts to test an indexer against: simulated Supra, Sui and Solana nodes on loopback
+//! sockets, and databases that are thrown away afterwards.
+//!
+//! Each chain has a module. `sui` and `solana` need the Cargo features of the same names.
 //!
 //! ```
 //! use serde_json::json;
@@ -21,14 +23,12 @@
 mod database;
 #[cfg(unix)]
 mod postgres;
-#[cfg(feature = "solana")]
 mod server;
 #[cfg(feature = "solana")]
 pub mod solana;
 #[cfg(feature = "sui")]
 pub mod sui;
 pub mod supra;
-#[cfg(feature = "solana")]
 mod traffic;
 
 pub use database::{Simulated, TestDatabase};

@@ -1,5 +1,6 @@
 //! HTTP and WebSocket on loopback, for whatever the kit simulates. It knows of no chain.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::net::SocketAddr;
 use std::thread::{self, JoinHandle};
@@ -8,6 +9,7 @@ use std::time::Duration;
 use futures_util::{Stream, StreamExt, stream};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
+use hyper::HeaderMap;
 use hyper::body::{Bytes, Frame, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -42,8 +44,7 @@ impl Listener {
     where
         F: Future<Output = io::Result<Response>> + Send + 'static,
     {
-        let accepting = async move {
-            let listener = TcpListener::from_std(self.0).expect("a runtime with I/O");
+        self.run(|listener| async move {
             loop {
                 let Ok((socket, _)) = listener.accept().await else { continue };
                 let _ = socket.set_nodelay(true);
@@ -51,26 +52,45 @@ impl Listener {
                 let connection = http1::Builder::new().serve_connection(socket, service);
                 tokio::spawn(connection.with_upgrades());
             }
-        };
+        })
+    }
+
+    /// Hands the port to `accept` on a new thread, for any protocol.
+    pub fn run<F>(self, accept: impl FnOnce(TcpListener) -> F + Send + 'static) -> Server
+    where
+        F: Future<Output = ()> + Send,
+    {
+        let address = self.address();
         let (stop, stopped) = oneshot::channel();
         let thread = thread::spawn(move || {
             let runtime = tokio::runtime::Builder::new_current_thread()
                 .enable_all()
                 .build()
                 .expect("a runtime");
-            runtime.spawn(accepting);
+            runtime.spawn(async {
+                accept(TcpListener::from_std(self.0).expect("a runtime with I/O")).await
+            });
             let _ = runtime.block_on(stopped);
         });
-        Server(Some((stop, thread)))
+        Server { address, running: Some((stop, thread)) }
     }
 }
 
 /// The thread that serves a port. Dropping it closes the port and every connection.
-pub struct Server(Option<(oneshot::Sender<()>, JoinHandle<()>)>);
+pub struct Server {
+    address: SocketAddr,
+    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+}
+
+impl Server {
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+}
 
 impl Drop for Server {
     fn drop(&mut self) {
-        if let Some((stop, thread)) = self.0.take() {
+        if let Some((stop, thread)) = self.running.take() {
             drop(stop);
             let _ = thread.join();
         }
@@ -129,20 +149,39 @@ impl Reply {
 }
 
 /// Accepts `request` as a WebSocket, which stays open until `converse` returns.
-pub fn upgrade<F>(request: Request, converse: impl FnOnce(Socket) -> F + Send + 'static) -> Reply
+///
+/// The error is the message of a 400, which each chain wraps in its own way.
+pub fn upgrade<F>(
+    request: Request,
+    converse: impl FnOnce(Socket) -> F + Send + 'static,
+) -> Result<Reply, &'static str>
 where
     F: Future + Send,
 {
     let Some(key) = request.headers().get("sec-websocket-key") else {
-        return Reply::new(400, "Bad Request: not a WebSocket upgrade");
+        return Err("Bad Request: not a WebSocket upgrade");
     };
     let accept = derive_accept_key(key.as_bytes());
     tokio::spawn(async move {
         let Ok(upgraded) = hyper::upgrade::on(request).await else { return };
         converse(Socket::from_raw_socket(TokioIo::new(upgraded), Role::Server, None).await).await;
     });
-    Reply::new(101, "")
+    Ok(Reply::new(101, "")
         .with("connection", "upgrade")
         .with("upgrade", "websocket")
-        .with("sec-websocket-accept", accept)
+        .with("sec-websocket-accept", accept))
+}
+
+pub fn header_texts(headers: &HeaderMap) -> BTreeMap<String, String> {
+    headers
+        .iter()
+        .map(|(name, value)| (name.to_string(), value.to_str().unwrap_or_default().to_owned()))
+        .collect()
+}
+
+/// Unlike a bare sleep, this does not wait for the timer's next tick when there is no delay.
+pub async fn pause(delay: Duration) {
+    if !delay.is_zero() {
+        tokio::time::sleep(delay).await;
+    }
 }

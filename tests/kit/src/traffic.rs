@@ -1,13 +1,17 @@
-//! How busy a simulated server is, and its rate limit.
+//! What a simulated server was asked, how busy it is, and its rate limit.
 
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-#[derive(Default)]
-pub struct Traffic(Mutex<Counts>);
+/// Past this many, requests are counted but not kept, so that a benchmark's server stays small.
+const MAX_LOGGED: usize = 20_000;
 
-#[derive(Default)]
-pub struct Counts {
+/// `R` is a request as the log keeps it.
+pub struct Traffic<R>(Mutex<Tally<R>>);
+
+pub struct Tally<R> {
+    pub log: Vec<R>,
+    pub received: usize,
     pub rejected: usize,
     pub most_in_flight: usize,
     in_flight: usize,
@@ -15,40 +19,62 @@ pub struct Counts {
     busy_until: Option<Instant>,
 }
 
-impl Traffic {
-    pub fn counts(&self) -> MutexGuard<'_, Counts> {
+impl<R> Traffic<R> {
+    pub fn new() -> Self {
+        Self(Mutex::new(Tally {
+            log: Vec::new(),
+            received: 0,
+            rejected: 0,
+            most_in_flight: 0,
+            in_flight: 0,
+            busy_until: None,
+        }))
+    }
+
+    pub fn tally(&self) -> MutexGuard<'_, Tally<R>> {
         self.0.lock().expect("counting does not panic")
     }
 
+    /// Logs a request, and [begins](Self::begin) its time in flight.
+    pub fn record(&self, request: R) -> InFlight<'_, R> {
+        let in_flight = self.begin();
+        let mut tally = self.tally();
+        tally.received += 1;
+        if tally.log.len() < MAX_LOGGED {
+            tally.log.push(request);
+        }
+        in_flight
+    }
+
     /// Counts a request as in flight, until the guard is dropped.
-    pub fn begin(&self) -> InFlight<'_> {
-        let mut counts = self.counts();
-        counts.in_flight += 1;
-        counts.most_in_flight = counts.most_in_flight.max(counts.in_flight);
+    pub fn begin(&self) -> InFlight<'_, R> {
+        let mut tally = self.tally();
+        tally.in_flight += 1;
+        tally.most_in_flight = tally.most_in_flight.max(tally.in_flight);
         InFlight(self)
     }
 
     /// Takes a token from a bucket that holds one second's worth, or counts a rejection.
     pub fn rejects(&self, per_second: u32) -> bool {
-        let mut counts = self.counts();
+        let mut tally = self.tally();
         let (now, second) = (Instant::now(), Duration::from_secs(1));
         let busy_until =
-            counts.busy_until.map_or(now, |until| until.max(now)) + second / per_second.max(1);
+            tally.busy_until.map_or(now, |until| until.max(now)) + second / per_second.max(1);
         let is_over = busy_until > now + second;
         if is_over {
-            counts.rejected += 1;
+            tally.rejected += 1;
         } else {
-            counts.busy_until = Some(busy_until);
+            tally.busy_until = Some(busy_until);
         }
         is_over
     }
 }
 
 /// Ends a request's time in flight, also when the client hangs up.
-pub struct InFlight<'a>(&'a Traffic);
+pub struct InFlight<'a, R>(&'a Traffic<R>);
 
-impl Drop for InFlight<'_> {
+impl<R> Drop for InFlight<'_, R> {
     fn drop(&mut self) {
-        self.0.counts().in_flight -= 1;
+        self.0.tally().in_flight -= 1;
     }
 }

@@ -27,6 +27,10 @@ mod stream;
 mod tests;
 mod transaction;
 
+use std::any::Any;
+
+use supra_indexer::{FirstBlock, IndexerConfig};
+
 pub use behaviour::{Behaviour, Release};
 pub use chain::Chain;
 pub use entry::block_time;
@@ -34,3 +38,11 @@ pub use fault::Fault;
 pub use node::Node;
 pub use rpc::Request;
 pub use transaction::{Carrier, Event, Invocation, Transaction, Version, event_discriminator};
+
+impl crate::Simulated for Chain {
+    fn serve(&self, config: IndexerConfig) -> (Box<dyn Any>, IndexerConfig) {
+        let node = Node::start(self);
+        let config = config.rpc_url(node.url()).first_block(FirstBlock::Earliest);
+        (Box::new(node), config)
+    }
+}

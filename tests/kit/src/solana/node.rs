@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -11,7 +10,7 @@ use hyper::Method;
 
 use super::rpc::Call;
 use super::{Behaviour, Chain, Fault, Request, methods, stream};
-use crate::server::{self, Listener, Reply, Response, Server};
+use crate::server::{self, Listener, Reply, Response, Server, pause};
 use crate::traffic::Traffic;
 
 /// Past this many, requests are counted but not kept, so that a benchmark's node stays small.
@@ -26,13 +25,13 @@ const MAX_LOGGED: usize = 200_000;
 /// It runs on a thread of its own, so it suits blocking and async tests alike.
 pub struct Node {
     shared: Arc<Shared>,
-    address: SocketAddr,
-    _server: Server,
+    server: Server,
 }
 
 pub(super) struct Shared {
     pub chain: Chain,
-    traffic: Traffic,
+    /// The log is in `state`, because calls over a WebSocket belong in it too.
+    traffic: Traffic<()>,
     state: Mutex<State>,
 }
 
@@ -48,19 +47,16 @@ pub(super) struct State {
 impl Node {
     /// Starts a node without faults.
     pub fn start(chain: &Chain) -> Self {
-        let (chain, traffic) = (chain.clone(), Traffic::default());
+        let (chain, traffic) = (chain.clone(), Traffic::new());
         let shared = Arc::new(Shared { chain, traffic, state: Mutex::default() });
-        let listener = Listener::bind();
-        Self {
-            shared: Arc::clone(&shared),
-            address: listener.address(),
-            _server: listener.serve(move |request| Arc::clone(&shared).handle(request)),
-        }
+        let serving = Arc::clone(&shared);
+        let server = Listener::bind().serve(move |request| Arc::clone(&serving).handle(request));
+        Self { shared, server }
     }
 
     /// Its URL, for `--rpc-url`. The WebSocket is at the same port and path.
     pub fn url(&self) -> String {
-        format!("http://{}{}", self.address, self.shared.state().behaviour.path_prefix)
+        self.server.url() + &self.shared.state().behaviour.path_prefix
     }
 
     /// Changes how it behaves from now on.
@@ -91,12 +87,12 @@ impl Node {
 
     /// How many requests were over its rate limit.
     pub fn rejected_count(&self) -> usize {
-        self.shared.traffic.counts().rejected
+        self.shared.traffic.tally().rejected
     }
 
     /// The most requests that it was ever answering at once.
     pub fn most_in_flight(&self) -> usize {
-        self.shared.traffic.counts().most_in_flight
+        self.shared.traffic.tally().most_in_flight
     }
 
     /// How many subscriptions to logs are open. One connection can hold several.
@@ -119,9 +115,7 @@ impl Shared {
             Call::parse(&http.body_mut().collect().await.map_err(io::Error::other)?.to_bytes())
         };
         let (fault, latency) = self.admit(&call.request);
-        if !latency.is_zero() {
-            tokio::time::sleep(latency).await;
-        }
+        pause(latency).await;
 
         let reply = match fault {
             Some(Fault::Status(status)) => {
@@ -162,6 +156,7 @@ impl Shared {
         } else if call.request.is_for_stream() && behaviour.streams && fault.is_none() {
             let node = Arc::clone(self);
             server::upgrade(http, move |socket| stream::serve(node, socket))
+                .unwrap_or_else(|message| Reply::new(400, message))
         } else if http.method() == Method::POST {
             Reply::json(call.reply(methods::answer(&self.chain, behaviour, &call.request, fault)))
         } else {

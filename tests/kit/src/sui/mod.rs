@@ -17,11 +17,14 @@ mod files;
 mod node;
 mod package;
 pub mod samples;
-mod server;
 mod store;
 #[cfg(test)]
 mod tests;
 mod transaction;
+
+use std::any::Any;
+
+use supra_indexer::IndexerConfig;
 
 pub use chain::Chain;
 pub use files::Format;
@@ -34,6 +37,14 @@ pub use transaction::Transaction;
 
 use sui_rpc::proto::sui::rpc::v2 as proto;
 use sui_sdk_types as sdk;
+
+impl crate::Simulated for Chain {
+    fn serve(&self, config: IndexerConfig) -> (Box<dyn Any>, IndexerConfig) {
+        let node = Node::start(self);
+        let config = config.rpc_url(node.url()).first_block(self.first());
+        (Box::new(node), config)
+    }
+}
 
 fn address(text: &str) -> sdk::Address {
     text.parse().unwrap_or_else(|_| panic!("{text} is not an address"))

@@ -8,33 +8,17 @@ use serde_json::{Value, json};
 use super::chain::{Event, Sender, hash, node_spelling};
 use super::node::Shared;
 use super::{Chain, Request, Version};
+use crate::server::Reply;
 
 /// How many accounts send the transactions whose sender a test leaves open.
 const ACCOUNTS: u64 = 1_000;
 
-pub(super) struct Reply {
-    pub status: u16,
-    pub headers: Vec<(&'static str, String)>,
-    pub body: String,
+pub(super) fn error(status: u16, message: &str) -> Reply {
+    Reply { status, ..Reply::json(json!({ "message": message }).to_string()) }
 }
 
-impl Reply {
-    pub fn ok(body: String) -> Self {
-        Self { status: 200, headers: Vec::new(), body }
-    }
-
-    pub fn error(status: u16, message: &str) -> Self {
-        Self { status, ..Self::ok(json!({ "message": message }).to_string()) }
-    }
-
-    pub fn not_yet_available() -> Self {
-        Self::error(404, "Not Found: Requested data is not yet available on this node.")
-    }
-
-    pub fn with(mut self, header: &'static str, value: impl ToString) -> Self {
-        self.headers.push((header, value.to_string()));
-        self
-    }
+pub(super) fn not_yet_available() -> Reply {
+    error(404, "Not Found: Requested data is not yet available on this node.")
 }
 
 /// The chain as one node sees it at one moment.
@@ -68,8 +52,8 @@ impl View {
 
     fn missing(&self, what: &str) -> Reply {
         match self.version {
-            Version::V11 => Reply::error(400, &format!("Bad Request: {what} not found")),
-            Version::V12 => Reply::error(404, &format!("Not Found: {what} not found")),
+            Version::V11 => error(400, &format!("Bad Request: {what} not found")),
+            Version::V12 => error(404, &format!("Not Found: {what} not found")),
         }
     }
 }
@@ -79,8 +63,8 @@ pub(super) fn answer(chain: &Chain, view: &View, request: &Request) -> Reply {
         request.path.strip_prefix(&view.prefix).unwrap_or_default().split('/').collect();
     let wrap = |abi: &Value| json!({ "bytecode": "0x", "abi": abi });
     let reply = match *route {
-        ["transactions", "chain_id"] => Reply::ok(view.chain_id.to_string()),
-        ["block"] => Reply::ok(
+        ["transactions", "chain_id"] => Reply::json(view.chain_id.to_string()),
+        ["block"] => Reply::json(
             json!({ "header": header(chain, view, view.tip), "execution_statistics": {} })
                 .to_string(),
         ),
@@ -89,7 +73,7 @@ pub(super) fn answer(chain: &Chain, view: &View, request: &Request) -> Reply {
         ["accounts", address, "modules", name] => {
             let abi =
                 chain.read().modules.get(&(node_spelling(address), name.to_owned())).map(wrap);
-            abi.map_or_else(|| view.missing("Module"), |abi| Reply::ok(abi.to_string()))
+            abi.map_or_else(|| view.missing("Module"), |abi| Reply::json(abi.to_string()))
         }
         ["accounts", address, "modules"] => {
             let (state, address) = (chain.read(), node_spelling(address));
@@ -103,27 +87,27 @@ pub(super) fn answer(chain: &Chain, view: &View, request: &Request) -> Reply {
             if own.is_empty() {
                 view.missing("Account")
             } else {
-                Reply::ok(Value::from(own).to_string())
+                Reply::json(Value::from(own).to_string())
             }
         }
-        _ => Reply::error(404, "Not Found"),
+        _ => error(404, "Not Found"),
     };
     if reply.status == 200 { reply.with("x-supra-chain-id", view.chain_id) } else { reply }
 }
 
 fn block_at(chain: &Chain, view: &View, height: &str, request: &Request) -> Reply {
     match height.parse() {
-        Err(_) => Reply::error(400, "Bad Request: invalid height"),
+        Err(_) => error(400, "Bad Request: invalid height"),
         Ok(height) if height < view.oldest => {
-            Reply::error(410, "Gone: pruned").with("x-supra-oldest-block", view.oldest)
+            error(410, "Gone: pruned").with("x-supra-oldest-block", view.oldest)
         }
-        Ok(height) if height > view.tip => Reply::not_yet_available(),
+        Ok(height) if height > view.tip => not_yet_available(),
         Ok(height) => {
             let mut block = block(chain, view, height);
             if request.query.get("with_finalized_transactions").is_none_or(|with| with != "true") {
                 block["transactions"] = Value::Null;
             }
-            Reply::ok(block.to_string())
+            Reply::json(block.to_string())
         }
     }
 }
@@ -137,10 +121,10 @@ fn events(chain: &Chain, view: &View, event_type: &str, request: &Request) -> Re
         .get("start")
         .map(|cursor| cursor.strip_prefix(&format!("{}.", view.port))?.parse().ok());
     if start >= end || cursor == Some(None) {
-        return Reply::error(400, "Bad Request: invalid range or cursor");
+        return error(400, "Bad Request: invalid range or cursor");
     }
     if end <= view.oldest {
-        return Reply::error(410, "Gone: pruned").with("x-supra-oldest-block", view.oldest);
+        return error(410, "Gone: pruned").with("x-supra-oldest-block", view.oldest);
     }
 
     // Blocks that are pruned, missing or too new for this replica all look empty: the worst case.
@@ -167,7 +151,7 @@ fn events(chain: &Chain, view: &View, event_type: &str, request: &Request) -> Re
             event.height, event.tx_hash
         );
     }
-    let reply = Reply::ok(body + "]}").with("x-supra-oldest-block", view.oldest);
+    let reply = Reply::json(body + "]}").with("x-supra-oldest-block", view.oldest);
     match view.version {
         Version::V11 if first == last => reply.with("x-supra-cursor", ""),
         Version::V12 if last == in_range => reply,

@@ -4,52 +4,35 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
-use hyper::body::Incoming;
-use hyper::upgrade::Upgraded;
-use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
-use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
-use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
-use tokio_tungstenite::tungstenite::protocol::Role;
 
 use super::StreamFault;
-use super::node::{Response, Shared, respond};
-use super::routes::{self, Reply, View};
+use super::node::Shared;
+use super::routes::{self, View};
+use crate::server::{self, Reply, Socket};
 
 const PING_INTERVAL: Duration = Duration::from_millis(500);
 
-type Socket = WebSocketStream<TokioIo<Upgraded>>;
+pub(super) fn accept(node: Arc<Shared>, request: server::Request) -> Reply {
+    match server::upgrade(request, |socket| serve(node, socket)) {
+        Ok(reply) => reply.with("content-type", "application/json"),
+        Err(message) => routes::error(400, message),
+    }
+}
 
-pub(super) fn accept(node: Arc<Shared>, request: hyper::Request<Incoming>) -> Response {
-    let Some(key) =
-        request.headers().get("sec-websocket-key").map(|key| derive_accept_key(key.as_bytes()))
-    else {
-        return respond(Reply::error(400, "Bad Request: not a WebSocket upgrade"));
-    };
-    tokio::spawn(async move {
-        let upgraded = TokioIo::new(hyper::upgrade::on(request).await.ok()?);
-        let mut socket = WebSocketStream::from_raw_socket(upgraded, Role::Server, None).await;
-        let call: Value = serde_json::from_slice(&socket.next().await?.ok()?.into_data()).ok()?;
-        if call["method"] != "supra_subscribe" || call["params"][0] != "newBlocks" {
-            return send(&mut socket, &error()).await;
-        }
-        let first = node.chain.tip() + 1;
-        send(&mut socket, &json!({ "jsonrpc": "2.0", "id": call["id"], "result": "subscription" }))
-            .await?;
-        node.state().subscribers += 1;
-        push_blocks(&node, &mut socket, first, call["params"][1]["includeTransactions"] == true)
-            .await;
-        node.state().subscribers -= 1;
-        Some(())
-    });
-    let reply = Reply { status: 101, ..Reply::ok(String::new()) };
-    respond(
-        reply
-            .with("connection", "upgrade")
-            .with("upgrade", "websocket")
-            .with("sec-websocket-accept", key),
-    )
+async fn serve(node: Arc<Shared>, mut socket: Socket) -> Option<()> {
+    let call: Value = serde_json::from_slice(&socket.next().await?.ok()?.into_data()).ok()?;
+    if call["method"] != "supra_subscribe" || call["params"][0] != "newBlocks" {
+        return send(&mut socket, &error()).await;
+    }
+    let first = node.chain.tip() + 1;
+    send(&mut socket, &json!({ "jsonrpc": "2.0", "id": call["id"], "result": "subscription" }))
+        .await?;
+    node.state().subscribers += 1;
+    push_blocks(&node, &mut socket, first, call["params"][1]["includeTransactions"] == true).await;
+    node.state().subscribers -= 1;
+    Some(())
 }
 
 /// Returns when the connection is over.

@@ -19,7 +19,8 @@ use super::Chain;
 use super::proto::ledger_service_server::LedgerServiceServer;
 use super::proto::move_package_service_server::MovePackageServiceServer;
 use super::proto::subscription_service_server::SubscriptionServiceServer;
-use super::server::{Server, Traffic, header_texts, pause};
+use crate::server::{Listener, Server, header_texts, pause};
+use crate::traffic::Traffic;
 
 /// A full node that serves a [`Chain`] over plain HTTP/2 on loopback, until it is dropped.
 ///
@@ -51,7 +52,7 @@ impl Node {
             .add_service(LedgerServiceServer::new(service.clone()))
             .add_service(SubscriptionServiceServer::new(service.clone()))
             .add_service(MovePackageServiceServer::new(service.clone()));
-        let server = Server::start(async |listener| {
+        let server = Listener::bind().run(async |listener| {
             let connections = TcpIncoming::from(listener).with_nodelay(Some(true));
             router.serve_with_incoming(connections).await.expect("a gRPC server");
         });

@@ -6,24 +6,16 @@ use std::future::pending;
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use http_body_util::Full;
-use hyper::body::{Bytes, Incoming};
-use hyper::header::RETRY_AFTER;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
 use serde_json::json;
-use tokio::net::TcpListener;
 
 pub use self::behaviour::{StoreBehaviour, StoreFault, StoreRequest};
 use super::files::zstd_bomb;
-use super::server::{Server, Traffic, header_texts, pause};
 use super::{Chain, Format};
+use crate::server::{self, Listener, Reply, Response, Server, header_texts, pause};
+use crate::traffic::Traffic;
 
 const WATERMARK: &str = "/_metadata/watermark/checkpoint_blob.json";
 const ZSTD_HEADER_SIZE: usize = 6;
-
-type Response = hyper::Response<Full<Bytes>>;
 
 /// A checkpoint store that serves a [`Chain`] over HTTP on loopback, until it is dropped.
 ///
@@ -48,7 +40,8 @@ impl Store {
             traffic: Traffic::new(),
         });
         let serving = Arc::clone(&shared);
-        Self { shared, server: Server::start(async |listener| serving.serve(listener).await) }
+        let server = Listener::bind().serve(move |request| Arc::clone(&serving).handle(request));
+        Self { shared, server }
     }
 
     /// Its URL, with the path prefix.
@@ -82,18 +75,8 @@ impl Shared {
         self.behaviour.lock().expect("no fault script panicked")
     }
 
-    async fn serve(self: Arc<Self>, listener: TcpListener) {
-        loop {
-            let Ok((socket, _)) = listener.accept().await else { continue };
-            let _ = socket.set_nodelay(true);
-            let shared = Arc::clone(&self);
-            let service = service_fn(move |request| Arc::clone(&shared).handle(request));
-            tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(socket), service));
-        }
-    }
-
     /// An error closes the connection.
-    async fn handle(self: Arc<Self>, incoming: hyper::Request<Incoming>) -> io::Result<Response> {
+    async fn handle(self: Arc<Self>, incoming: server::Request) -> io::Result<Response> {
         let request = self.describe(&incoming);
         let _in_flight = self.traffic.record(request.clone());
         let fault = (self.behaviour().faults)(&request);
@@ -103,11 +86,13 @@ impl Shared {
         let file = match fault {
             None => self.file(&request),
             Some(StoreFault::NotFound) => None,
-            Some(StoreFault::Status(status)) => return Ok(respond(status, format!("{request:?}"))),
+            Some(StoreFault::Status(status)) => {
+                return Ok(Reply::new(status, format!("{request:?}")).whole());
+            }
             Some(StoreFault::RetryAfter(seconds)) => {
-                let mut response = respond(429, "Too Many Requests");
-                response.headers_mut().insert(RETRY_AFTER, seconds.into());
-                return Ok(response);
+                return Ok(Reply::new(429, "Too Many Requests")
+                    .with("retry-after", seconds)
+                    .whole());
             }
             Some(StoreFault::Reset) => return Err(io::ErrorKind::ConnectionReset.into()),
             Some(StoreFault::CutFile) => self.file(&request).map(cut),
@@ -122,10 +107,10 @@ impl Shared {
                 self.file(&request)
             }
         };
-        Ok(file.map_or_else(|| respond(404, "Not Found"), |file| respond(200, file)))
+        Ok(file.map_or_else(|| Reply::new(404, "Not Found"), |file| Reply::new(200, file)).whole())
     }
 
-    fn describe(&self, incoming: &hyper::Request<Incoming>) -> StoreRequest {
+    fn describe(&self, incoming: &server::Request) -> StoreRequest {
         let path = incoming.uri().path();
         let sequence_number = path
             .strip_prefix(&self.behaviour().path_prefix)
@@ -155,10 +140,6 @@ impl Shared {
         let checkpoint = self.chain.checkpoint(number).filter(|_| is_kept)?;
         Some(Format::BinpbZst.encode(&checkpoint))
     }
-}
-
-fn respond(status: u16, body: impl Into<Bytes>) -> Response {
-    hyper::Response::builder().status(status).body(Full::new(body.into())).expect("a valid status")
 }
 
 fn cut(mut file: Vec<u8>) -> Vec<u8> {
