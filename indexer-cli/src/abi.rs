@@ -9,28 +9,37 @@ use supra_indexer::__private::AbiClient;
 use supra_indexer::IndexerConfig;
 use supra_indexer_model::abi::{Abis, MAX_ABI_BYTES, Module, read_modules};
 use supra_indexer_model::address::AddressBook;
+use supra_indexer_model::chain::Chain;
 use supra_indexer_model::lock::abi_path;
 use supra_indexer_model::move_type::{Account, ModuleId, StructType};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::args::Source;
+use crate::migrate;
 use crate::project::Project;
-use crate::{migrate, scan};
+use crate::scan::{self, Found};
 
 pub(crate) fn pull(mut project: Project, source: &Source) -> Result<()> {
     let found = scan::events(&project)?;
     ensure!(
         !found.is_empty(),
-        "no struct here has `#[derive(SupraEvent)]`\nhelp: add one with `supra-indexer add`"
+        "no struct here has `#[derive(SupraEvent)]`, or the derive of another chain\nhelp: add one with `supra-indexer add`"
     );
-    let mut library = Library::open(source, &project)?;
-    let (mut events, mut missing) = (Vec::new(), Vec::new());
-    for event in found.iter().map(|found| &found.table.event) {
+    let mut library = Library::open(source, &project, &found)?;
+    let (mut events, mut missing, chain) = (Vec::new(), Vec::new(), library.abis.chain);
+    for event in
+        found.iter().filter(|found| found.table.chain == chain).map(|found| &found.table.event)
+    {
         match library.module(&event.module) {
             Ok(_) => events.push(library.resolve(event)?),
             Err(error) => missing.push(error),
         }
     }
+    ensure!(
+        events.len() + missing.len() > 0,
+        "no struct here has `#[derive({})]`\nhelp: check `--chain`",
+        chain.derive()
+    );
     // Files may well hold only some of the modules, but a node has them all.
     if !missing.is_empty() && (events.is_empty() || library.node.is_some()) {
         return Err(missing.remove(0));
@@ -55,9 +64,11 @@ pub(crate) struct Library {
 }
 
 impl Library {
-    pub fn open(source: &Source, project: &Project) -> Result<Self> {
+    pub fn open(source: &Source, project: &Project, existing: &[Found]) -> Result<Self> {
+        let chain =
+            source.chain.or(existing.first().map(|found| found.table.chain)).unwrap_or_default();
         let has_node = source.network.is_some() || !source.rpc_url.is_empty();
-        let mut abis = Abis::default();
+        let mut abis = Abis::new(chain);
         if !has_node {
             ensure!(
                 !source.files.is_empty() || !project.lock.abis.is_empty(),
@@ -77,7 +88,7 @@ impl Library {
         addresses.0.extend(
             AddressBook::parse(&source.contract_addresses).context("bad `--contract-address`")?.0,
         );
-        Ok(Self { abis, addresses, node: has_node.then(|| connect(source)).transpose()? })
+        Ok(Self { abis, addresses, node: has_node.then(|| connect(source, chain)).transpose()? })
     }
 
     /// The module called `id`. An address that is only named may be learnt from the files.
@@ -133,7 +144,7 @@ fn read_file(path: &Path) -> Result<Vec<Module>> {
     Ok(modules)
 }
 
-fn connect(source: &Source) -> Result<(AbiClient, Runtime)> {
+fn connect(source: &Source, chain: Chain) -> Result<(AbiClient, Runtime)> {
     let mut config = source.rpc_url.iter().fold(IndexerConfig::new(), IndexerConfig::rpc_url);
     config = source.network.into_iter().fold(config, IndexerConfig::network);
     for header in &source.headers {
@@ -143,5 +154,5 @@ fn connect(source: &Source) -> Result<(AbiClient, Runtime)> {
         config = config.header(name, value);
     }
     let runtime = Builder::new_current_thread().enable_all().build()?;
-    Ok((runtime.block_on(AbiClient::connect(config))?, runtime))
+    Ok((runtime.block_on(AbiClient::connect(chain, config))?, runtime))
 }

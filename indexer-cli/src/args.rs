@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{Parser, Subcommand};
 use clap_complete::Shell;
 use supra_indexer::Network;
+use supra_indexer_model::chain::Chain;
 
 /// Scaffolds indexers, saves ABIs and generates migrations. It never opens a database.
 #[derive(Parser)]
@@ -90,9 +91,9 @@ pub(crate) struct Permissions {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Where ABIs come from")]
 pub(crate) struct Source {
-    /// The chain
-    #[arg(long, default_value = "supra", ignore_case = true)]
-    pub chain: Chain,
+    /// supra, sui or solana [default: that of the project's events, or else supra]
+    #[arg(long)]
+    pub chain: Option<Chain>,
     /// A file with a module's ABI, a node's reply for one, or an array of either; may be repeated
     #[arg(long = "abi", value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -116,9 +117,4 @@ pub(crate) struct Source {
     #[arg(long = "contract-address", value_name = "[NAME=]0x…", value_delimiter = ',')]
     #[arg(env = "INDEXER_CONTRACT_ADDRESS")]
     pub contract_addresses: Vec<String>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Chain {
-    Supra,
 }

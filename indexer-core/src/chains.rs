@@ -1,13 +1,48 @@
 //! The choice of a source, which follows from the program's events.
 
+use crate::Error;
+
+/// A chain that can be indexed. All but Supra need the cargo feature of their name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Chain {
+    Supra,
+    Sui,
+    Solana,
+}
+
+impl Chain {
+    pub(crate) fn not_built(self) -> Error {
+        let feature = format!("{self:?}").to_lowercase();
+        Error::new(
+            format!("this program was built without support for {self:?}"),
+            format!("turn on the `{feature}` feature of supra-indexer"),
+        )
+    }
+}
+
 /// Runs `body` with the [`Engine`](crate::engine::Engine) for the program's chain.
 macro_rules! with_engine {
     ($program:expr, $settings:expr, |$engine:ident| $body:expr) => {{
         let (program, settings): (crate::program::Program, crate::config::Settings) =
             ($program, $settings);
-        let (source, jobs) = crate::supra::Supra::new(&settings, &program.collectors)?;
-        let $engine = crate::engine::Engine::new(source, jobs, program, settings);
-        $body
+        settings.refuse_flags_of_others(program.chain())?;
+        match program.chain() {
+            crate::Chain::Supra => {
+                let source = crate::supra::Supra::new(&settings, &program.collectors)?;
+                let $engine = crate::engine::Engine::new(source, program, settings);
+                $body
+            }
+            #[cfg(feature = "sui")]
+            crate::Chain::Sui => {
+                let source = crate::sui::Sui::new(&settings, &program.collectors)?;
+                let $engine = crate::engine::Engine::new(source, program, settings);
+                $body
+            }
+            #[allow(unreachable_patterns)]
+            other => Err(other.not_built()),
+        }
     }};
 }
 

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::db::table::{Row, TableSpec};
-use crate::{DbConnection, DecodeError, RawEvent, StoreError};
+use crate::{Chain, DbConnection, DecodeError, RawEvent, StoreError};
 
 /// A typed event that knows its block.
 pub trait HasBlockHeight {
@@ -16,7 +16,11 @@ pub trait ExtractEventData<E> {
     /// The on-chain type, written as in `#[supra(event = "…")]`.
     const EVENT_TYPE: &'static str;
 
+    /// The chain of the event. All events of one [`Indexer`](crate::Indexer) have the same.
+    const CHAIN: Chain = Chain::Supra;
+
     /// Whether each event comes with its time, its sender and its position among all types.
+    /// On Sui and Solana it always does.
     const BLOCK_DETAILS: bool = false;
 
     /// Decodes one event. The same event must always give the same result.
@@ -58,7 +62,7 @@ pub trait EventStore<E>: Send + Sync + 'static {
     }
 }
 
-/// A struct with `#[derive(SupraEvent)]`, which implements this trait.
+/// A struct with `#[derive(SupraEvent)]` or the derive of another chain, which implements this trait.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an event",
     label = "this needs `#[derive(SupraEvent)]`"
@@ -74,10 +78,4 @@ pub trait Event: ExtractEventData<Self::Row> + 'static {
 }
 
 /// An event whose `event_index` orders it among the events of other types.
-#[diagnostic::on_unimplemented(
-    message = "the order of `{Self}` among other events of its block is not known",
-    label = "these events cannot be merged in exact order",
-    note = "add `block_details` to `#[supra(...)]` on `{Self}`",
-    note = "or, if the order of blocks is enough, write `type Inputs = ByBlock<(...)>`"
-)]
 pub trait HasBlockDetails: Event {}

@@ -21,7 +21,7 @@ use crate::{commands, logging, signals};
 #[must_use = "an indexer does nothing until it is run"]
 pub struct Indexer {
     config: IndexerConfig,
-    program: Program,
+    pub(crate) program: Program,
     pool: Option<Pool>,
     shutdown: Option<Shutdown>,
 }

@@ -37,12 +37,16 @@
 //! |---|---|---|
 //! | `postgres`, `sqlite` | on | That database. Its client library is built from source. |
 //! | `streaming` | on | New blocks by WebSocket. Without it the indexer only polls. |
+//! | `sui` | off | Sui: `SuiEvent`, and the module `sui`. |
 //! | `postgres-tls` | off | TLS to Postgres. It builds OpenSSL, which needs `perl` and `make`. |
 //! | `64-column-tables` | off | Tables of 33 to 64 columns. Diesel takes much longer to build. |
 
 // The CLI uses the node client alone, with no database.
 #![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
+// Parts of the engine serve only the chains behind features.
+#![cfg_attr(not(feature = "sui"), allow(dead_code))]
 
+mod abi;
 mod chains;
 mod commands;
 mod config;
@@ -60,9 +64,12 @@ mod raw_event;
 mod secrets;
 mod signals;
 pub mod sql;
+#[cfg(feature = "sui")]
+pub mod sui;
 mod supra;
 mod value;
 
+pub use chains::Chain;
 pub use config::{FirstBlock, IndexerConfig, LastBlock, Network};
 pub use db::migrations::Migrations;
 pub use db::{DbConnection, Pool};
@@ -71,11 +78,15 @@ pub use event::{Event, EventStore, ExtractEventData, HasBlockDetails, HasBlockHe
 pub use indexer::Indexer;
 pub use projection::{ByBlock, Handler, Inputs, Projection};
 pub use raw_event::RawEvent;
+#[cfg(feature = "sui")]
+pub use supra_indexer_derive::SuiEvent;
 pub use supra_indexer_derive::{MoveStruct, SupraEvent, migrations};
 pub use value::{Address, Json, ParseAddressError, ParseTimestampError, Timestamp, U256};
 
 /// What nearly every indexer needs: `use supra_indexer::prelude::*`.
 pub mod prelude {
+    #[cfg(feature = "sui")]
+    pub use crate::SuiEvent;
     pub use crate::{
         Address, Indexer, IndexerConfig, Json, MoveStruct, SupraEvent, U256, migrations,
     };
@@ -90,13 +101,14 @@ pub mod prelude {
 pub mod __private {
     pub use diesel;
     pub use supra_indexer_model::built_in::BuiltIns;
+    pub use supra_indexer_model::chain::Chain;
     pub use supra_indexer_model::shape::{Against, Inner, Member, Members, Scalar, Shape, compare};
 
+    pub use crate::abi::AbiClient;
     pub use crate::db::migrations::Migration;
     pub use crate::db::table::{Cells, ColumnSpec, Row, TableSpec};
     pub use crate::raw_event::built_in;
-    pub use crate::supra::AbiClient;
-    pub use crate::value::{Cell, FieldValue, Input, ObjectWriter, Refused};
+    pub use crate::value::{Binary, Cell, FieldValue, Input, ObjectWriter, Refused};
 
     /// The SQL types that a derived table can name.
     pub mod sql_types {
@@ -108,8 +120,8 @@ pub mod __private {
         pub use crate::sql::{JsonValue, Uint, UtcTime};
     }
 
-    pub fn payload(event: &crate::RawEvent) -> Input<'_> {
-        Input::from_node(event.payload())
+    pub fn payload(event: &crate::RawEvent) -> Result<Input<'_>, crate::DecodeError> {
+        event.payload().map(Input::from_node)
     }
 
     /// Turns a loaded column into its field.

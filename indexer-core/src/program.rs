@@ -9,7 +9,7 @@ use crate::config::Settings;
 use crate::db::schema::Schema;
 use crate::engine::Registration;
 use crate::projection::Registered;
-use crate::{Error, Migrations};
+use crate::{Chain, Error, Migrations};
 
 #[derive(Clone, Default)]
 pub(crate) struct Program {
@@ -30,6 +30,15 @@ impl Program {
         if self.collectors.is_empty() {
             let help = "add `.index::<YourEvent>()` to the `Indexer`";
             return Err(Error::new("there is nothing to index", help));
+        }
+        if let Some(other) = self.collectors.iter().find(|other| other.chain != self.chain()) {
+            let (first, chain) = (self.collectors[0].name, self.chain());
+            let problem =
+                format!("`{first}` is on {chain:?}, but `{}` is on {:?}", other.name, other.chain);
+            return Err(Error::new(
+                problem,
+                "give each chain an `Indexer` and a database or schema of its own",
+            ));
         }
         let mut names = BTreeSet::new();
         if let Some(twice) = self.collectors.iter().find(|collector| !names.insert(collector.name))
@@ -108,6 +117,10 @@ impl Program {
         self.projections
             .retain(|projection| projection.tables.iter().all(|table| is_collected(table.name)));
         Ok(self)
+    }
+
+    pub fn chain(&self) -> Chain {
+        self.collectors.first().map_or(Chain::Supra, |first| first.chain)
     }
 
     pub fn schema(&self, settings: &Settings) -> Schema {

@@ -1,5 +1,9 @@
 //! An event before it is decoded.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -11,10 +15,25 @@ pub struct RawEvent {
     pub(crate) block_height: u64,
     pub(crate) event_index: u64,
     tx_hash: String,
-    payload: Box<RawValue>,
-    /// What the node sent, if `payload` had to differ from it.
-    original: Option<Box<RawValue>>,
+    payload: Payload,
     pub(crate) details: Option<Box<Details>>,
+}
+
+#[derive(Clone, Debug)]
+enum Payload {
+    /// With what the node sent, if that had a NUL in it.
+    Json(Box<RawValue>, Option<Box<RawValue>>),
+    Bytes(Arc<[u8]>, HadNul),
+}
+
+/// Only a decoder can tell which bytes are text.
+#[derive(Debug, Default)]
+struct HadNul(AtomicBool);
+
+impl Clone for HadNul {
+    fn clone(&self) -> Self {
+        Self(self.0.load(Relaxed).into())
+    }
 }
 
 /// What only an event's block can tell. It is kept beside a failed event, for `replay`.
@@ -24,16 +43,35 @@ pub(crate) struct Details {
     pub block_time: Option<Timestamp>,
     pub tx_sender: Option<String>,
     pub type_args: Vec<String>,
+    /// Why the source already knows that it cannot become a row. Only fetching it again can help.
+    pub fault: Option<String>,
 }
 
 impl RawEvent {
     /// Postgres cannot hold NUL, so it becomes U+FFFD here, before any decoder or database sees it.
     pub(crate) fn new(block_height: u64, tx_hash: String, sent: &RawValue) -> Self {
-        let (payload, original) = match without_nul(sent) {
-            Some(clean) => (clean, Some(sent.to_owned())),
-            None => (sent.to_owned(), None),
+        let payload = match without_nul(sent) {
+            Some(clean) => Payload::Json(clean, Some(sent.to_owned())),
+            None => Payload::Json(sent.to_owned(), None),
         };
-        Self { block_height, event_index: 0, tx_hash, payload, original, details: None }
+        Self { block_height, event_index: 0, tx_hash, payload, details: None }
+    }
+
+    pub(crate) fn from_bytes(block_height: u64, tx_hash: String, bytes: &[u8]) -> Self {
+        let payload = Payload::Bytes(bytes.into(), HadNul::default());
+        Self { block_height, event_index: 0, tx_hash, payload, details: None }
+    }
+
+    /// The event whose payload [`Self::as_sent`] gave as `text`.
+    pub(crate) fn from_text(
+        block_height: u64,
+        tx_hash: String,
+        text: &str,
+    ) -> Result<Self, DecodeError> {
+        Ok(match text.strip_prefix("0x") {
+            Some(digits) => Self::from_bytes(block_height, tx_hash, &hex::decode(digits)?),
+            None => Self::new(block_height, tx_hash, serde_json::from_str(text)?),
+        })
     }
 
     /// The height of the event's block. It always fits an `i64`.
@@ -72,21 +110,49 @@ impl RawEvent {
     ///
     /// # Errors
     ///
-    /// If the JSON is not a `T`.
+    /// If the JSON is not a `T`, or the chain sends bytes.
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, DecodeError> {
-        Ok(serde_json::from_str(self.payload.get())?)
+        Ok(serde_json::from_str(self.payload()?.get())?)
     }
 
-    pub(crate) fn payload(&self) -> &RawValue {
-        &self.payload
+    /// Its fields as BCS on Sui, or as Borsh after the discriminator on Solana.
+    ///
+    /// # Errors
+    ///
+    /// On Supra, which sends JSON.
+    pub fn bytes(&self) -> Result<&[u8], DecodeError> {
+        match &self.payload {
+            Payload::Bytes(bytes, _) => Ok(bytes),
+            Payload::Json(..) => Err(DecodeError::new("the event is JSON, not bytes")),
+        }
     }
 
-    pub(crate) fn as_sent(&self) -> &str {
-        self.original.as_ref().unwrap_or(&self.payload).get()
+    pub(crate) fn payload(&self) -> Result<&RawValue, DecodeError> {
+        match &self.payload {
+            Payload::Json(json, _) => Ok(json),
+            Payload::Bytes(..) => Err(DecodeError::new("the event is bytes, not JSON")),
+        }
+    }
+
+    /// Its JSON, or its bytes in hex.
+    pub(crate) fn as_sent(&self) -> String {
+        match &self.payload {
+            Payload::Json(clean, original) => original.as_ref().unwrap_or(clean).get().to_owned(),
+            Payload::Bytes(bytes, _) => format!("0x{}", hex::encode(bytes)),
+        }
     }
 
     pub(crate) fn had_nul(&self) -> bool {
-        self.original.is_some()
+        match &self.payload {
+            Payload::Json(_, original) => original.is_some(),
+            Payload::Bytes(_, had_nul) => had_nul.0.load(Relaxed),
+        }
+    }
+
+    pub(crate) fn note_nul(&self) {
+        if let Payload::Bytes(_, had_nul) = &self.payload {
+            had_nul.0.store(true, Relaxed);
+        }
     }
 
     /// Roughly the memory that it takes.
@@ -95,7 +161,11 @@ impl RawEvent {
             let texts = details.type_args.iter().chain(&details.tx_sender);
             size_of::<Details>() + texts.map(String::len).sum::<usize>()
         });
-        size_of::<Self>() + self.tx_hash.len() + self.payload.get().len() + details
+        let payload = match &self.payload {
+            Payload::Json(json, _) => json.get().len(),
+            Payload::Bytes(bytes, _) => bytes.len(),
+        };
+        size_of::<Self>() + self.tx_hash.len() + payload + details
     }
 }
 
@@ -156,7 +226,7 @@ mod tests {
         for (sent, expected, had_nul) in cases {
             let event = RawEvent::new(1, String::new(), serde_json::from_str(sent).unwrap());
             assert_eq!(event.json::<String>().unwrap(), expected);
-            assert_eq!((event.had_nul(), event.as_sent()), (had_nul, sent));
+            assert_eq!((event.had_nul(), event.as_sent()), (had_nul, sent.to_owned()));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Keeps keys and passwords out of text that others wrote, such as a server's error message.
 
 use percent_encoding::percent_decode_str;
+use reqwest::header::HeaderMap;
 use url::Url;
 
 /// Anything shorter is a word such as `rpc` or `v3`, and hiding it would garble every message.
@@ -24,6 +25,11 @@ impl Secrets {
         let values = query.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
         let account = [url.username(), url.password().unwrap_or_default()];
         url.path().split('/').chain(values).chain(account).for_each(|part| self.add(part));
+    }
+
+    pub fn add_headers(&mut self, headers: &HeaderMap) {
+        let values = headers.values().filter_map(|value| value.to_str().ok());
+        values.flat_map(str::split_whitespace).for_each(|word| self.add(word));
     }
 
     pub fn hide(&self, text: &str) -> String {

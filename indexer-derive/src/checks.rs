@@ -4,8 +4,8 @@
 //! too, through a constant, since only it can see through aliases and into nested types.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
-use supra_indexer_model::abi::{Abis, EventField};
+use quote::{format_ident, quote, quote_spanned};
+use supra_indexer_model::abi::{Abis, EventField, Misplaced, check_order};
 use supra_indexer_model::lock::{FILE_NAME, abi_path};
 use supra_indexer_model::move_type::{ModuleId, StructType};
 use supra_indexer_model::names::suggest;
@@ -36,6 +36,7 @@ impl Checks<'_> {
     /// `is_sound` says that the struct has no mistake of its own, which could pose as a change.
     pub fn run(&mut self, locked: Option<&Table>, is_sound: bool) {
         self.items.extend(self.project.watch(FILE_NAME));
+        self.refuse_json();
         let Some((event, span)) = &self.event.event else { return };
         let at_odds_with_chain = self.against_chain(event, *span, locked);
         if !is_sound {
@@ -47,6 +48,19 @@ impl Checks<'_> {
             Some(locked) => self.against_lock(locked, at_odds_with_chain.as_deref(), event, *span),
             None if is_event_right => self.not_in_lock(event),
             None => {}
+        }
+    }
+
+    fn refuse_json(&mut self) {
+        let fields = self.event.fields.iter().map(|field| &field.field);
+        for field in fields.filter(|_| self.event.chain.is_binary()) {
+            let message = "`Json` cannot hold this chain's events, whose bytes say nothing of their types\n\
+                           help: declare the type, with `#[derive(MoveStruct)]`";
+            let (shape, fail) = (
+                field_value(field, "SHAPE"),
+                quote_spanned!(field.ty.span()=> ::core::panic!(#message)),
+            );
+            self.items.extend(quote!(const _: () = if #shape.holds_json() { #fail };));
         }
     }
 
@@ -79,6 +93,13 @@ impl Checks<'_> {
         span: Span,
     ) {
         let table = &locked.name;
+        if locked.chain != self.event.chain {
+            let problem = format!(
+                "`{table}` is for {} here, but for {} in {FILE_NAME}",
+                self.event.chain, locked.chain
+            );
+            return self.stale(span, &problem, &format!("change_{table} --reindex"));
+        }
         if locked.event != *event && at_odds.is_some() {
             let problem =
                 format!("`{table}` holds `{event}` here, but `{}` in {FILE_NAME}", locked.event);
@@ -207,6 +228,16 @@ impl Checks<'_> {
             None => return Some(Vec::new()),
             Some(fields) => fields.map_err(|problem| self.errors.add(span, problem)).ok()?,
         };
+        let (chain, fields) = (self.event.chain, &self.event.fields);
+        let names: Vec<_> = fields.iter().map(|field| &*field.field.on_chain.text).collect();
+        if let Err(Misplaced { position, problem }) = check_order(chain, &names, &on_chain) {
+            let span =
+                fields.get(position).map_or(self.event.ident.span(), |f| f.field.on_chain.span);
+            let names: Vec<_> = on_chain.iter().map(|theirs| &*theirs.name).collect();
+            self.errors
+                .add(span, format!("{problem}\nhelp: the ABI declares {}", names.join(", ")));
+            return Some(fields.iter().map(|field| field.field.on_chain.text.clone()).collect());
+        }
         let mut wrong = Vec::new();
         for field in
             self.event.fields.iter().map(|field| &field.field).filter(|field| field.is_supported)
@@ -220,13 +251,11 @@ impl Checks<'_> {
                         "change the type to match; the ABI declares `{name}: {}`",
                         theirs.move_type
                     );
-                    self.compare(
-                        field,
-                        known_shape(field, locked),
-                        &theirs.layout.shape(),
-                        Against::Chain,
-                        &help,
-                    )
+                    // The text of an array's type is read as that of a vector.
+                    let known = known_shape(field, locked).filter(|shape| {
+                        !chain.is_binary() || matches!(shape.required(), Shape::Scalar(_))
+                    });
+                    self.compare(field, known, &theirs.layout.shape(), chain.judge(), &help)
                 }
                 None => {
                     let help = suggest(name, on_chain.iter().map(|theirs| &*theirs.name));
@@ -248,7 +277,7 @@ impl Checks<'_> {
         let event = event
             .resolve(&lock.addresses)
             .unwrap_or_else(|_| StructType { module, ..event.clone() });
-        let mut abis = Abis::default();
+        let mut abis = Abis::new(self.event.chain);
         let is_saved = |module: &ModuleId| lock.abis.contains(module);
         while let Some(module) = abis.missing_modules(&event).into_iter().find(is_saved) {
             if let Err(error) = lock.load_abi(root, &module, &mut abis) {
@@ -282,10 +311,7 @@ impl Checks<'_> {
             _ => format!("\nhelp: {help}"),
         };
         let (ours, theirs) = (field_value(field, "SHAPE"), constant(theirs));
-        let against = match against {
-            Against::Lock => quote!(Lock),
-            _ => quote!(Chain),
-        };
+        let against = format_ident!("{}", format!("{against:?}"));
         let report = local("report");
         let fail = quote_spanned!(span=> ::core::panic!("{}", #report.as_str()));
         self.items.extend(quote! {

@@ -11,6 +11,7 @@ mod project;
 mod shapes;
 
 use proc_macro::TokenStream;
+use supra_indexer_model::chain::Chain;
 use supra_indexer_model::syntax::Errors;
 use syn::{DeriveInput, parse_macro_input};
 
@@ -42,15 +43,35 @@ use syn::{DeriveInput, parse_macro_input};
 /// [`MoveStruct`], or an `Option`, `Vec` or array of one. The struct may leave on-chain fields out.
 #[proc_macro_derive(SupraEvent, attributes(supra))]
 pub fn derive_supra_event(input: TokenStream) -> TokenStream {
+    derive_event(input, Chain::Supra)
+}
+
+/// [`SupraEvent`] for Sui, with the same options in `#[sui(…)]`.
+///
+/// `ADDRESS` is that of the package version which first had the type. The event is read as BCS, so
+/// the struct must have all its fields, in their order, and none can be `Json`. An `ID` is an
+/// `Address`, and a `TypeName` is a `String`. Every row has its block details.
+#[cfg(feature = "sui")]
+#[proc_macro_derive(SuiEvent, attributes(sui))]
+pub fn derive_sui_event(input: TokenStream) -> TokenStream {
+    derive_event(input, Chain::Sui)
+}
+
+fn derive_event(input: TokenStream, chain: Chain) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);
-    with_errors(|errors| event::expand(&input, errors))
+    with_errors(|errors| {
+        let code = event::expand(&input, chain, errors);
+        errors.reword_for(chain);
+        code
+    })
 }
 
 /// Lets a struct or an enum be a field of an event. It is stored as JSON.
 ///
 /// Fields and variants take `#[supra(rename = "name")]` for their name on chain, and fields take
-/// `stored_as` as those of a [`SupraEvent`] do. A struct may leave on-chain fields out.
-#[proc_macro_derive(MoveStruct, attributes(supra))]
+/// `stored_as` as those of a [`SupraEvent`] do. On Supra a struct may leave on-chain fields
+/// out; on the other chains its fields and variants must be all there, in order.
+#[proc_macro_derive(MoveStruct, attributes(supra, sui, solana))]
 pub fn derive_move_struct(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);
     with_errors(|errors| nested::expand(&input, errors))

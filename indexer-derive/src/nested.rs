@@ -10,10 +10,11 @@ use crate::shapes::{self, field_value, local, private};
 pub(crate) fn expand(input: &DeriveInput, errors: &mut Errors) -> TokenStream {
     let private = private();
     let (source, json) = (local("input"), local("json"));
-    let (shape, decode, encode) = match NestedType::read(input, errors) {
+    let (shape, decode, read, encode) = match NestedType::read(input, errors) {
         NestedType::Struct(fields) => {
             let decode = shapes::decode(&quote!(#source), &quote!(Self), &fields);
-            (struct_shape(&fields), decode, encode_arm(&quote!(Self), None, &fields))
+            let read = shapes::read(&source, &quote!(Self), &fields);
+            (struct_shape(&fields), decode, read, encode_arm(&quote!(Self), None, &fields))
         }
         NestedType::Enum(variants) => {
             let members = shapes::members(
@@ -22,7 +23,12 @@ pub(crate) fn expand(input: &DeriveInput, errors: &mut Errors) -> TokenStream {
             let encode = variants.iter().map(|Variant { ident, on_chain, fields }| {
                 encode_arm(&quote!(Self::#ident), Some(&on_chain.text), fields)
             });
-            (quote!(&#private::Shape::Enum(#members)), decode_enum(&variants), encode.collect())
+            (
+                quote!(&#private::Shape::Enum(#members)),
+                decode_enum(&variants),
+                read_enum(&variants),
+                encode.collect(),
+            )
         }
     };
 
@@ -39,6 +45,10 @@ pub(crate) fn expand(input: &DeriveInput, errors: &mut Errors) -> TokenStream {
 
             fn decode(#source: #private::Input<'_>) -> ::core::result::Result<Self, ::supra_indexer::DecodeError> {
                 ::core::result::Result::Ok(#decode)
+            }
+
+            fn read(#source: &mut #private::Binary<'_>) -> ::core::result::Result<Self, ::supra_indexer::DecodeError> {
+                ::core::result::Result::Ok(#read)
             }
 
             fn encode(&self, #json: &mut ::std::string::String) {
@@ -67,6 +77,20 @@ fn decode_enum(variants: &[Variant]) -> TokenStream {
         match &*#source.variant()? {
             #(#arms)*
             _ => return ::core::result::Result::Err(#source.expected("a known variant")),
+        }
+    }
+}
+
+fn read_enum(variants: &[Variant]) -> TokenStream {
+    let (source, other) = (local("input"), local("other"));
+    let arms = variants.iter().enumerate().map(|(index, Variant { ident, fields, .. })| {
+        let read = shapes::read(&source, &quote!(Self::#ident), fields);
+        quote!(#index => #read,)
+    });
+    quote! {
+        match #source.variant()? {
+            #(#arms)*
+            #other => return ::core::result::Result::Err(#source.unknown_variant(#other)),
         }
     }
 }

@@ -37,6 +37,10 @@ pub(crate) fn constant(shape: &Shape) -> TokenStream {
                 quote!(#private::Inner::Static(#inner)),
             )
         }
+        Shape::Array(item, length) => {
+            let item = constant(item.get());
+            (quote!(Array), quote!(#private::Inner::Static(#item), #length))
+        }
         Shape::Struct(fields) => (quote!(Struct), members(fields)),
         Shape::Enum(variants) => (quote!(Enum), members(variants)),
     };
@@ -83,4 +87,18 @@ pub(crate) fn decode<'a>(
         let [#(#slots),*] = #input.fields([#(#names),*])?;
         #constructor { #(#values),* }
     })
+}
+
+/// An expression that reads `constructor { fields }` from the bytes `input`, with `?` on a failure.
+pub(crate) fn read<'a>(
+    input: &Ident,
+    constructor: &TokenStream,
+    fields: impl IntoIterator<Item = &'a Field>,
+) -> TokenStream {
+    let values = fields.into_iter().map(|field| {
+        let (member, name, read) =
+            (&field.member, &field.on_chain.text, field_value(field, "read"));
+        quote!(#member: #input.field(#name, #read)?)
+    });
+    quote!(#constructor { #(#values),* })
 }

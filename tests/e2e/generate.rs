@@ -18,9 +18,14 @@ fn generated(main: &str) -> Package {
 
 #[test]
 fn the_committed_migrations_are_up_to_date() {
-    for folder in
-        [".", "bench", "../examples/quickstart", "../examples/custom-store", "../examples/dex"]
-    {
+    for folder in [
+        ".",
+        "bench",
+        "../examples/quickstart",
+        "../examples/custom-store",
+        "../examples/dex",
+        "../examples/sui",
+    ] {
         cli(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder), "migrate check").succeeded();
     }
 }

@@ -35,5 +35,6 @@ mod repairs;
 mod scaffolding;
 mod startup;
 mod streaming;
+mod sui;
 mod support;
 mod values;

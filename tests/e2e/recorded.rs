@@ -36,7 +36,7 @@ const ADDRESSES: [&str; 5] = [
 ];
 
 fn read(path: &str) -> Value {
-    serde_json::from_slice(&fs::read(chain_data(path)).unwrap()).unwrap()
+    serde_json::from_slice(&fs::read(chain_data("supra").join(path)).unwrap()).unwrap()
 }
 
 fn events_in(json: &Value) -> Vec<(&str, Value)> {

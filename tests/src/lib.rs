@@ -5,3 +5,4 @@
 pub mod events;
 pub mod journal;
 pub mod recorded;
+pub mod sui;

@@ -145,7 +145,9 @@ impl<'a> Kept<'a> {
     }
 
     pub fn misfits(self) -> Vec<Misfit<'a>> {
-        let event = (!self.old.event.may_equal(&self.new.event)).then_some(Misfit::OtherEvent);
+        let event = (self.old.chain != self.new.chain
+            || !self.old.event.may_equal(&self.new.event))
+        .then_some(Misfit::OtherEvent);
         let numbering =
             (self.old.block_details != self.new.block_details).then_some(Misfit::OtherNumbering);
         let added = self.added_columns().filter_map(|new| {
@@ -205,6 +207,7 @@ impl<'a> Kept<'a> {
             &old.rust_struct,
             &new.rust_struct,
         );
+        changed(&format!("change the chain of `{table}` from"), &old.chain, &new.chain);
         changed(&format!("change the event of `{table}` from"), &old.event, &new.event);
         for (old, new) in self.kept_columns() {
             changed(&format!("in `{table}`, rename"), &old.name, &new.name);

@@ -32,7 +32,7 @@ pub(crate) fn stage(
     let name = history::check_name(name)?;
     ensure!(
         !tables.is_empty() || project.has_lock(),
-        "no struct here has `#[derive(SupraEvent)]`\n\
+        "no struct here has `#[derive(SupraEvent)]`, or the derive of another chain\n\
          help: add one, or run `supra-indexer migrate new {name}` for a table of your own"
     );
     let new_databases = adopt(project)?;

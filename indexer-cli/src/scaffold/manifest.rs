@@ -5,7 +5,6 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use heck::ToKebabCase;
-use supra_indexer_model::table::WIDE_TABLES_FEATURE;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};
 
 use crate::files::Files;
@@ -95,7 +94,8 @@ fn installed_from_git() -> Option<(String, String)> {
     Some((url.split('?').next()?.to_owned(), revision.to_owned()))
 }
 
-pub(super) fn allow_wide_tables(files: &mut Files) -> Result<()> {
+/// Turns on a feature of `supra-indexer`. Returns whether it was off.
+pub(super) fn turn_on(files: &mut Files, feature: &str) -> Result<bool> {
     let mut manifest: DocumentMut = files.read("Cargo.toml")?.parse()?;
     let dependency = manifest.get_mut("dependencies").and_then(|all| all.get_mut("supra-indexer"));
     let dependency = dependency
@@ -107,15 +107,13 @@ pub(super) fn allow_wide_tables(files: &mut Files) -> Result<()> {
     ensure!(dependency.is_table_like(), "the `supra-indexer` line of Cargo.toml is malformed");
     let features = dependency["features"].or_insert(Item::Value(Value::Array(Array::new())));
     let features = features.as_array_mut().context("`features` in Cargo.toml is not a list")?;
-    if !features.iter().any(|feature| feature.as_str() == Some(WIDE_TABLES_FEATURE)) {
-        features.push(WIDE_TABLES_FEATURE);
-        say!(
-            "Turned on the `{WIDE_TABLES_FEATURE}` feature for a wide event. Diesel will take longer to build."
-        );
+    if features.iter().any(|on| on.as_str() == Some(feature)) {
+        return Ok(false);
     }
+    features.push(feature);
     if let Some(table) = dependency.as_inline_table_mut() {
         table.fmt();
     }
     files.write("Cargo.toml", manifest.to_string());
-    Ok(())
+    Ok(true)
 }

@@ -11,8 +11,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use supra_indexer_model::chain::Chain;
 use supra_indexer_model::move_type::ModuleId;
-use supra_indexer_model::table::DEFAULT_MAX_COLUMNS;
+use supra_indexer_model::table::{DEFAULT_MAX_COLUMNS, WIDE_TABLES_FEATURE};
 
 use naming::Names;
 use selection::Selected;
@@ -68,8 +69,10 @@ pub(crate) fn new(dir: &Path, events: &[String], source: &Source, sdk: Option<&s
     let addresses =
         addresses.iter().map(|(name, address)| format!(" --contract-address {name}={address}"));
     let addresses = addresses.collect::<String>().replace(" _=", " ");
+    let start =
+        if source.chain.is_some_and(Chain::is_binary) { " --first-block latest" } else { "" };
     say!(
-        "\nCreated {0}. To run it:\n\n    cd {0}\n    cargo run --release -- {node}{addresses}",
+        "\nCreated {0}. To run it:\n\n    cd {0}\n    cargo run --release -- {node}{addresses}{start}",
         dir.display()
     );
     Ok(())
@@ -88,7 +91,12 @@ fn stage_events(
     migration: &str,
 ) -> Result<()> {
     let existing = scan::events(project)?;
-    let mut library = Library::open(source, project)?;
+    let mut library = Library::open(source, project, &existing)?;
+    let chain = library.abis.chain;
+    ensure!(
+        existing.iter().all(|found| found.table.chain == chain),
+        "this project has events of another chain, and one indexer serves one chain\nhelp: check `--chain`, or start another project with `supra-indexer new`"
+    );
     let selected = selection::select(&mut library, wanted, &existing)?;
     if selected.is_empty() {
         return Ok(());
@@ -98,8 +106,14 @@ fn stage_events(
     if selected
         .iter()
         .any(|event| event.built_ins().count() + event.fields.len() > DEFAULT_MAX_COLUMNS)
+        && manifest::turn_on(&mut project.files, WIDE_TABLES_FEATURE)?
     {
-        manifest::allow_wide_tables(&mut project.files)?;
+        say!(
+            "Turned on the `{WIDE_TABLES_FEATURE}` feature for a wide event. Diesel will take longer to build."
+        );
+    }
+    if chain != Chain::Supra {
+        manifest::turn_on(&mut project.files, chain.name())?;
     }
     write_structs(project, &selected, &existing)?;
 
@@ -140,8 +154,8 @@ fn write_structs(project: &mut Project, selected: &[Selected], existing: &[Found
         });
         let path = folder.join(format!("{stem}.rs"));
         let mut file = match project.files.exists(&path) {
-            true => SourceFile::extend(project.files.read(&path)?)?,
-            false => SourceFile::new(module),
+            true => SourceFile::extend(events[0].chain, project.files.read(&path)?)?,
+            false => SourceFile::new(events[0].chain, module),
         };
         for event in events {
             paths.push((stem.clone(), file.add_event(event, &mut tables)));

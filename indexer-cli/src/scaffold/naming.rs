@@ -8,14 +8,17 @@ use supra_indexer_model::names::MAX_SQL_NAME_BYTES;
 use supra_indexer_model::table::is_reserved_table;
 
 /// Types that the generated code names, or that the derive would take for the standard ones.
-const TAKEN_TYPES: [&str; 20] = [
+const TAKEN_TYPES: [&str; 27] = [
     "Address",
     "Arc",
     "BTreeMap",
     "BTreeSet",
     "Box",
+    "ByBlock",
+    "DbConnection",
     "EventStore",
     "ExtractEventData",
+    "Handler",
     "HasBlockHeight",
     "HashMap",
     "HashSet",
@@ -23,10 +26,14 @@ const TAKEN_TYPES: [&str; 20] = [
     "IndexerConfig",
     "Json",
     "Option",
+    "Projection",
+    "Pubkey",
     "Rc",
     "Result",
     "Self",
+    "StoreError",
     "String",
+    "Timestamp",
     "U256",
     "Vec",
 ];

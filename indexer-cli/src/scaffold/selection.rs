@@ -1,15 +1,18 @@
 //! From the types on the command line to the events to scaffold.
 
 use anyhow::{Result, anyhow, ensure};
-use supra_indexer_model::abi::{EventField, StructAbi};
+use supra_indexer_model::abi::{EventField, Layout, StructAbi};
 use supra_indexer_model::built_in::BuiltIns;
-use supra_indexer_model::move_type::{ModuleId, StructType};
+use supra_indexer_model::chain::Chain;
+use supra_indexer_model::move_type::{ModuleId, MoveType, StructType};
 use supra_indexer_model::names::excerpt;
+use supra_indexer_model::table::WIDE_MAX_COLUMNS;
 
 use crate::abi::Library;
 use crate::scan::Found;
 
 pub(super) struct Selected {
+    pub chain: Chain,
     /// As the user gave it, with any named address.
     pub written: StructType,
     pub resolved: StructType,
@@ -18,7 +21,23 @@ pub(super) struct Selected {
 
 impl Selected {
     pub fn built_ins(&self) -> BuiltIns {
-        BuiltIns { block_details: false, type_args: self.written.has_wildcard() }
+        BuiltIns::of(self.chain, Some(&self.written), false)
+    }
+
+    /// Why no struct can read it. JSON can be kept unread, but bytes cannot be passed over.
+    fn obstacle(&self) -> Option<String> {
+        if self.chain == Chain::Sui
+            && self.built_ins().count() + self.fields.len() > WIDE_MAX_COLUMNS
+        {
+            return Some(format!("a table has at most {WIDE_MAX_COLUMNS} columns"));
+        }
+        let mut fields = self.fields.iter().filter(|_| self.chain.is_binary());
+        fields.find_map(|EventField { name, move_type, layout }| match layout.first_unknown()? {
+            Layout::Missing(ty) => Some(format!("`{name}` needs the ABI of `{}`", ty.module)),
+            _ => Some(format!(
+                "the type of `{name}`, `{move_type}`, is not supported or depends on a `_`"
+            )),
+        })
     }
 }
 
@@ -54,9 +73,24 @@ pub(super) fn select(
     library.complete(&resolved);
     let select = |(written, resolved): (StructType, StructType)| {
         let fields = library.abis.event_fields(&resolved).unwrap_or(Ok(Vec::new()));
-        Ok(Selected { fields: fields.map_err(|problem| anyhow!(problem))?, written, resolved })
+        Ok(Selected {
+            chain: library.abis.chain,
+            fields: fields.map_err(|problem| anyhow!(problem))?,
+            written,
+            resolved,
+        })
     };
-    written.into_iter().zip(resolved).map(select).collect()
+    let mut selected: Vec<_> =
+        written.into_iter().zip(resolved).map(select).collect::<Result<_>>()?;
+    let count = selected.len();
+    selected.retain(|event| {
+        event.obstacle().inspect(|why| say!("Skipped `{}`: {why}.", event.written)).is_none()
+    });
+    ensure!(
+        count == 0 || !selected.is_empty(),
+        "none of these events can be read\nhelp: see why above"
+    );
+    Ok(selected)
 }
 
 fn expand(library: &mut Library, text: &str) -> Result<Vec<StructType>> {
@@ -66,36 +100,53 @@ fn expand(library: &mut Library, text: &str) -> Result<Vec<StructType>> {
             || text.parse::<StructType>().is_err()
     };
     let module = text.parse().ok().filter(is_module);
-    let Some(module) = module else {
-        let event: StructType =
-            text.parse().map_err(|error| anyhow!("`{}` is not a type: {error}", excerpt(text)))?;
-        let declared = library
-            .module(&event.module)?
-            .structs
-            .iter()
-            .find(|declared| declared.name == event.name);
-        let is_skipped = event.arguments.is_empty() && declared.is_some_and(skip_if_generic);
-        return Ok(if is_skipped { Vec::new() } else { vec![event] });
+    let chain = library.abis.chain;
+    let (module, only) = match module {
+        Some(module) => (module, None),
+        None => {
+            let event: StructType = text
+                .parse()
+                .map_err(|error| anyhow!("`{}` is not a type: {error}", excerpt(text)))?;
+            (event.module.clone(), Some(event))
+        }
     };
-
-    let structs = &library.module(&module)?.structs;
-    let events: Vec<_> = structs
-        .iter()
-        .filter(|declared| declared.may_be_event() && !skip_if_generic(declared))
-        .collect();
-    if events.iter().any(|declared| !declared.is_marked_as_event()) {
+    let is_chosen = |declared: &&StructAbi| match &only {
+        Some(event) => declared.name == event.name,
+        None => declared.may_be_event(chain),
+    };
+    let chosen: Vec<_> =
+        library.module(&module)?.structs.iter().filter(is_chosen).cloned().collect();
+    if chosen.is_empty() {
+        // The look-up of its fields says what is wrong with the name.
+        return Ok(only.into_iter().collect());
+    }
+    if only.is_none() && chosen.iter().any(|declared| !declared.is_marked_as_event()) {
         say!(
             "The ABI of `{module}` does not say which structs are events, so any that could be is taken; delete those that you do not need."
         );
     }
-    Ok(events
-        .iter()
-        .map(|declared| StructType {
-            module: module.clone(),
-            name: declared.name.clone(),
-            arguments: Vec::new(),
-        })
-        .collect())
+
+    let mut events = Vec::new();
+    for declared in chosen {
+        let mut arguments = only.as_ref().map(|event| event.arguments.clone()).unwrap_or_default();
+        if arguments.is_empty() && chain == Chain::Sui {
+            // Every checkpoint is read anyway, so `_` costs nothing.
+            arguments = vec![MoveType::Any; declared.type_parameters()];
+        } else if arguments.is_empty() && skip_if_generic(&declared) {
+            continue;
+        }
+        let mut module = module.clone();
+        if let Some(account) = declared.defined_by() {
+            say!(
+                "`{}` keeps the address {account} of the package version that first had it.",
+                declared.name
+            );
+            module.account = account;
+            library.module(&module)?;
+        }
+        events.push(StructType { module, name: declared.name, arguments });
+    }
+    Ok(events)
 }
 
 fn skip_if_generic(declared: &StructAbi) -> bool {

@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use anyhow::Result;
 use heck::ToSnakeCase;
 use supra_indexer_model::abi::Layout;
+use supra_indexer_model::chain::Chain;
 use supra_indexer_model::move_type::{ModuleId, StructType};
 use supra_indexer_model::names::MAX_SQL_NAME_BYTES;
 use supra_indexer_model::syntax::{Name, rust_identifier};
@@ -20,6 +21,7 @@ use super::wiring::imported_names;
 use crate::scan::string_attribute;
 
 pub(super) struct SourceFile {
+    chain: Chain,
     /// What the file held before, which stays as it is.
     kept: String,
     text: String,
@@ -31,9 +33,10 @@ pub(super) struct SourceFile {
 }
 
 impl SourceFile {
-    pub fn new(module: &ModuleId) -> Self {
+    pub fn new(chain: Chain, module: &ModuleId) -> Self {
         let text = format!("//! The events of `{module}`.\n\nuse supra_indexer::prelude::*;\n");
         Self {
+            chain,
             kept: String::new(),
             text,
             types: Names::of_types([].into_iter()),
@@ -43,7 +46,7 @@ impl SourceFile {
     }
 
     /// Goes on at the end of an existing file.
-    pub fn extend(text: String) -> Result<Self> {
+    pub fn extend(chain: Chain, text: String) -> Result<Self> {
         let items = syn::parse_file(&text)?.items;
         let declared = items.iter().filter_map(|item| match item {
             Item::Struct(item) => Some((Name::from(&item.ident).text, &item.attrs)),
@@ -57,7 +60,7 @@ impl SourceFile {
             .filter_map(|(name, attributes)| Some((documented_type(attributes)?, name)))
             .collect();
         let kept = if text.ends_with('\n') { text + "\n" } else { text + "\n\n" };
-        Ok(Self { kept, text: String::new(), types, nested, pending: String::new() })
+        Ok(Self { chain, kept, text: String::new(), types, nested, pending: String::new() })
     }
 
     pub fn finish(self) -> String {
@@ -85,9 +88,9 @@ impl SourceFile {
                 "    // `{field}` is left out: a table has at most {WIDE_MAX_COLUMNS} columns.\n"
             );
         }
-        let attribute = attribute(&options, "");
+        let (derive, attribute) = (self.chain.derive(), attribute(self.chain, &options, ""));
         self.text += &format!(
-            "\n#[derive(Debug, SupraEvent)]\n{attribute}pub struct {name} {}\n",
+            "\n#[derive(Debug, {derive})]\n{attribute}pub struct {name} {}\n",
             braces(&body, "")
         );
         self.text += &std::mem::take(&mut self.pending);
@@ -95,9 +98,13 @@ impl SourceFile {
     }
 
     fn fields(&mut self, fields: &[(String, Layout)], indent: &str, owner: Owner) -> String {
-        // The compiler gives an empty struct this field.
-        let fields =
-            if matches!(fields, [(only, _)] if only == "dummy_field") { &[] } else { fields };
+        // The compiler gives an empty struct this field. In bytes it has to be read.
+        let fields = if matches!(fields, [(only, _)] if only == "dummy_field" && !self.chain.is_binary())
+        {
+            &[]
+        } else {
+            fields
+        };
         let mut names = Names::default();
         let idents: Vec<_> =
             fields.iter().map(|(on_chain, _)| names.take(&[snake(on_chain)])).collect();
@@ -120,8 +127,11 @@ impl SourceFile {
                 text += &format!("{indent}// Kept as JSON: {reason}.\n");
             }
             let visibility = if owner == Owner::Variant { "" } else { "pub " };
-            let (attribute, ident, ty) =
-                (attribute(&options, indent), rust_identifier(&ident), self.rust_type(layout));
+            let (attribute, ident, ty) = (
+                attribute(self.chain, &options, indent),
+                rust_identifier(&ident),
+                self.rust_type(layout),
+            );
             text += &format!("{attribute}{indent}{visibility}{ident}: {ty},\n");
         }
         text
@@ -165,7 +175,7 @@ impl SourceFile {
             (name != on_chain).then(|| format!("rename = \"{on_chain}\"")).into_iter().collect();
         let body = self.fields(fields, "        ", Owner::Variant);
         let body = if body.is_empty() { body } else { format!(" {}", braces(&body, "    ")) };
-        format!("{}    {name}{body},\n", attribute(&rename, "    "))
+        format!("{}    {name}{body},\n", attribute(self.chain, &rename, "    "))
     }
 
     fn add_nested(&mut self, ty: &StructType, keyword: &str, body: &str) -> String {
@@ -202,11 +212,11 @@ fn why_json(layout: &Layout) -> Option<String> {
     }
 }
 
-fn attribute(options: &[String], indent: &str) -> String {
+fn attribute(chain: Chain, options: &[String], indent: &str) -> String {
     if options.is_empty() {
         String::new()
     } else {
-        format!("{indent}#[supra({})]\n", options.join(", "))
+        format!("{indent}#[{chain}({})]\n", options.join(", "))
     }
 }
 

@@ -30,13 +30,13 @@ pub(crate) fn events(project: &Project) -> Result<Vec<Found>> {
     let modules = Modules::load(project)?;
     let mut tables = BTreeMap::<String, (Found, ModuleId)>::new();
     let mut problems = Vec::new();
-    for (module, input) in &modules.events {
+    for (module, chain, input) in &modules.events {
         let file = modules[*module].file.clone();
         let place = |span: Span| {
             format!("{}:{}:{}", file.display(), span.start().line, span.start().column + 1)
         };
         let mut errors = Errors::default();
-        let event = EventStruct::read(input, &mut errors);
+        let event = EventStruct::read(input, *chain, &mut errors);
         if let Some(table) = table(&modules, *module, &event, &mut errors) {
             let found = Found { table, file: file.clone(), line: event.ident.span().start().line };
             let root = modules[*module].root;
@@ -51,6 +51,7 @@ pub(crate) fn events(project: &Project) -> Result<Vec<Found>> {
                 Some((other, _)) => errors.add(event.table.span, clash(other)),
             }
         }
+        errors.reword_for(*chain);
         problems.extend(errors.0.iter().map(|error| format!("{}: {error}", place(error.span()))));
     }
     ensure!(problems.is_empty(), "{}", problems.join("\n\n"));
@@ -102,6 +103,7 @@ fn table(
     Some(Table {
         name: event.table.text.clone(),
         rust_struct: Name::from(&event.ident).text,
+        chain: event.chain,
         event: event_type,
         block_details: event.block_details.is_some(),
         columns,

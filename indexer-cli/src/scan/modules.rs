@@ -5,8 +5,9 @@ use std::ops::Index;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
+use supra_indexer_model::chain::Chain;
 use supra_indexer_model::lock::find_root;
-use supra_indexer_model::syntax::{Name, names_an_event};
+use supra_indexer_model::syntax::{Name, named_chain};
 use syn::visit::{self, Visit};
 use syn::{Attribute, DeriveInput, Expr, Ident, Item, ItemMod, ItemType, Lit, UseTree};
 
@@ -43,7 +44,7 @@ pub(super) struct Modules {
     all: Vec<Module>,
     /// The package's library, and the name by which its other targets import it.
     pub library: Option<(String, ModuleId)>,
-    pub events: Vec<(ModuleId, DeriveInput)>,
+    pub events: Vec<(ModuleId, Chain, DeriveInput)>,
 }
 
 impl Index<ModuleId> for Modules {
@@ -144,8 +145,10 @@ impl Reader<'_> {
     }
 
     fn read_type(&mut self, input: DeriveInput) {
-        if names_an_event(&input.attrs) || self.derives(&input.attrs, "SupraEvent") {
-            self.modules.events.push((self.id, input.clone()));
+        let derived =
+            Chain::ALL.into_iter().find(|chain| self.derives(&input.attrs, &chain.derive()));
+        if let Some(chain) = derived.or_else(|| named_chain(&input.attrs)) {
+            self.modules.events.push((self.id, chain, input.clone()));
         }
         let is_nested = self.derives(&input.attrs, "MoveStruct");
         let name = input.ident.clone();

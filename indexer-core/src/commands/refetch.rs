@@ -41,6 +41,11 @@ pub(super) async fn run(
         }
     };
     let name = collector.name;
+    if !collector.is_repeatable {
+        let problem =
+            format!("`{name}` handles each checkpoint once, and would count a second time too");
+        return Err(Error::usage(problem, "to start it over, give it another `NAME`"));
+    }
     if check && collector.table.is_none() {
         let problem = format!("`{name}` has a hand-written store, whose rows cannot be compared");
         return Err(Error::usage(problem, "leave out `--check` to write them all again"));
@@ -174,7 +179,7 @@ impl Repair {
         ranges: &[RangeInclusive<i64>],
     ) -> Result<(), Error> {
         let mut services = JoinSet::new();
-        let chain_id = engine.connect(&mut services).await?;
+        let chain_id = engine.connect(&mut services, std::slice::from_ref(&self.stored)).await?;
         check_chain(std::slice::from_ref(&self.stored), &chain_id)?;
         engine.jobs.iter().try_for_each(|job| job.check_event_type(&self.stored))?;
         Error::all(engine.source.check(&chain_id).await)?;

@@ -21,6 +21,16 @@ pub(super) struct Flags {
     #[arg(env = "INDEXER_RPC_URL", hide_env_values = true, help_heading = "Node")]
     pub rpc_urls: Vec<String>,
 
+    /// Sui: read checkpoints from this HTTP store, in place of a node
+    #[arg(long, value_name = "URL", hide = !cfg!(feature = "sui"))]
+    #[arg(env = "INDEXER_REMOTE_STORE_URL", hide_env_values = true, help_heading = "Node")]
+    pub remote_store_url: Option<String>,
+
+    /// Sui: read checkpoints from the files in this folder, in place of a node
+    #[arg(long, value_name = "PATH", hide = !cfg!(feature = "sui"))]
+    #[arg(env = "INDEXER_LOCAL_INGESTION_PATH", help_heading = "Node")]
+    pub local_ingestion_path: Option<String>,
+
     /// Send this header with every request; may be repeated
     #[arg(long = "header", value_name = "NAME: VALUE", value_delimiter = '\n')]
     #[arg(env = "INDEXER_HEADER", hide_env_values = true, help_heading = "Node")]
@@ -31,7 +41,7 @@ pub(super) struct Flags {
     #[arg(env = "INDEXER_CONTRACT_ADDRESS", help_heading = "Node")]
     pub contract_addresses: Vec<String>,
 
-    /// Stream from this WebSocket [default: follows from the node's URL]
+    /// Stream from here [default: follows from the node's URL, but on Sui there is none]
     #[arg(long, value_name = "URL")]
     #[arg(env = "INDEXER_STREAMING_URL", hide_env_values = true, help_heading = "Node")]
     pub streaming_url: Option<String>,
@@ -46,12 +56,12 @@ pub(super) struct Flags {
     #[arg(env = "INDEXER_POLL_INTERVAL", help_heading = "Node")]
     pub poll_interval: Option<Duration>,
 
-    /// How long replicas get to catch up before a block is polled [default: 1s]
+    /// How long replicas get to catch up before a block is polled [default: 1s on Supra]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     #[arg(env = "INDEXER_TIP_LAG", help_heading = "Node")]
     pub tip_lag: Option<Duration>,
 
-    /// The most requests in flight to each node [default: 32]
+    /// The most requests in flight to each node [default: 32 on Supra, 64 on Sui]
     #[arg(long, value_name = "N", env = "INDEXER_MAX_IN_FLIGHT", help_heading = "Node")]
     pub max_in_flight: Option<usize>,
 
@@ -64,13 +74,14 @@ pub(super) struct Flags {
     #[arg(env = "INDEXER_EVENTS", help_heading = "Range")]
     pub events: Vec<String>,
 
-    /// Where an event without a checkpoint begins [default: earliest]
-    #[arg(long, value_name = "N|earliest|latest")]
+    /// Where an event without a checkpoint begins [default on Supra: earliest]
+    #[arg(long, value_name = "N|earliest|latest", alias = "first-checkpoint")]
     #[arg(env = "INDEXER_FIRST_BLOCK", help_heading = "Range")]
     pub first_block: Option<FirstBlock>,
 
     /// Exit once this block is indexed
-    #[arg(long, value_name = "N|latest", env = "INDEXER_LAST_BLOCK", help_heading = "Range")]
+    #[arg(long, value_name = "N|latest", alias = "last-checkpoint")]
+    #[arg(env = "INDEXER_LAST_BLOCK", help_heading = "Range")]
     pub last_block: Option<LastBlock>,
 
     /// Stop a collector after this many undecodable events in a row; 0 never does [default: 100]

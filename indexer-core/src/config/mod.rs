@@ -5,6 +5,7 @@ mod settings;
 mod values;
 
 use std::fmt;
+use std::path::Path;
 use std::time::Duration;
 
 use clap::Parser;
@@ -78,6 +79,18 @@ impl IndexerConfig {
         self
     }
 
+    /// On Sui, reads checkpoints from the HTTP store at this URL, in place of a node.
+    pub fn remote_store_url(mut self, url: impl Into<String>) -> Self {
+        self.flags.remote_store_url = Some(url.into());
+        self
+    }
+
+    /// On Sui, reads checkpoints from the `.binpb.zst` and `.chk` files in this folder, in place of a node.
+    pub fn local_ingestion_path(mut self, path: impl AsRef<Path>) -> Self {
+        self.flags.local_ingestion_path = Some(path.as_ref().display().to_string());
+        self
+    }
+
     /// Adds a header to every request to every node.
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.flags.headers.push(format!("{name}: {value}"));
@@ -96,7 +109,8 @@ impl IndexerConfig {
         self
     }
 
-    /// Streams from this WebSocket URL, in place of the one that follows from the node's.
+    /// Streams from this URL, in place of the one that follows from the node's. Sui streams only if
+    /// this is given.
     pub fn streaming_url(mut self, url: impl Into<String>) -> Self {
         self.flags.streaming_url = Some(url.into());
         self
@@ -114,7 +128,7 @@ impl IndexerConfig {
         self
     }
 
-    /// How long a block must have been known before it is polled. The default is one second.
+    /// How long a block must have been known before it is polled. On Supra the default is one second.
     ///
     /// Behind one URL there may be replicas, and one that lags can answer as if a block were empty.
     pub fn tip_lag(mut self, lag: Duration) -> Self {
@@ -122,7 +136,7 @@ impl IndexerConfig {
         self
     }
 
-    /// The most requests in flight to each node. The default is 32.
+    /// The most requests in flight to each node. The default is 32 on Supra, and 64 on Sui.
     pub fn max_in_flight(mut self, requests: usize) -> Self {
         self.flags.max_in_flight = Some(requests);
         self
@@ -134,7 +148,8 @@ impl IndexerConfig {
         self
     }
 
-    /// Where an event that has no checkpoint yet begins. The default is [`FirstBlock::Earliest`].
+    /// Where an event that has no checkpoint yet begins. On Supra the default is
+    /// [`FirstBlock::Earliest`]; the other chains have none.
     pub fn first_block(mut self, block: impl Into<FirstBlock>) -> Self {
         self.flags.first_block = Some(block.into());
         self

@@ -1,6 +1,7 @@
 //! The configuration once it is checked, with its defaults filled in.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use reqwest::header::HeaderMap;
@@ -9,14 +10,12 @@ use supra_indexer_model::names::MAX_SQL_NAME_BYTES;
 use url::Url;
 
 use super::{Command, FirstBlock, IndexerConfig, LastBlock, Network};
-use crate::Error;
 use crate::net::Caps;
 use crate::net::http::{parse_headers, parse_url};
+use crate::{Chain, Error};
 
 const DEFAULT_DATABASE_URL: &str = "sqlite://indexer.db";
 const DEFAULT_POLL_INTERVAL: Duration = Duration::from_secs(1);
-const DEFAULT_TIP_LAG: Duration = Duration::from_secs(1);
-const DEFAULT_MAX_IN_FLIGHT: usize = 32;
 const DEFAULT_MAX_UNDECODABLE: usize = 100;
 
 const DAY: Duration = Duration::from_secs(86_400);
@@ -39,12 +38,57 @@ pub(crate) struct Settings {
 pub(crate) struct NodeSettings {
     pub network: Option<Network>,
     pub urls: Vec<Url>,
+    pub store_url: Option<Url>,
+    pub folder: Option<PathBuf>,
     pub headers: HeaderMap,
     pub streams: bool,
     pub streaming_url: Option<Url>,
     pub poll_interval: Duration,
-    pub tip_lag: Duration,
-    pub caps: Caps,
+    pub tip_lag: Option<Duration>,
+    max_in_flight: Option<usize>,
+    max_rps: Option<f64>,
+}
+
+impl NodeSettings {
+    /// The user's limits, with a chain's defaults for those that are not given.
+    pub fn caps(&self, in_flight: usize, per_second: Option<f64>) -> Caps {
+        Caps {
+            in_flight: self.max_in_flight.unwrap_or(in_flight),
+            per_second: self.max_rps.or(per_second),
+        }
+    }
+
+    /// The URLs of the nodes. `public` gives that of a network.
+    pub fn urls_or(&self, public: impl Fn(Network) -> String) -> Result<Vec<Url>, Error> {
+        match (&*self.urls, self.network) {
+            ([], Some(network)) => {
+                Ok(vec![public(network).parse().expect("each network has a URL")])
+            }
+            ([], None) => {
+                let help = "pass `--network mainnet`, `testnet` or `devnet`, or `--rpc-url URL`";
+                Err(Error::usage("no node is given", help))
+            }
+            (urls, _) => Ok(urls.to_vec()),
+        }
+    }
+}
+
+impl Settings {
+    pub fn refuse_flags_of_others(&self, chain: Chain) -> Result<(), Error> {
+        let flags = [
+            ("--remote-store-url", Chain::Sui, self.nodes.store_url.is_some()),
+            ("--local-ingestion-path", Chain::Sui, self.nodes.folder.is_some()),
+        ];
+        let Some((flag, owner, _)) =
+            flags.iter().find(|(_, owner, is_given)| *is_given && *owner != chain)
+        else {
+            return Ok(());
+        };
+        Err(Error::usage(
+            format!("`{flag}` is for {owner:?}, and this program indexes {chain:?}"),
+            "leave it out",
+        ))
+    }
 }
 
 impl IndexerConfig {
@@ -57,10 +101,14 @@ impl IndexerConfig {
         let streaming_url = streaming_url
             .map(|url| parse_url(&url, "--streaming-url", &["wss", "ws", "https", "http"]));
         let poll_interval = flags.poll_interval.unwrap_or(DEFAULT_POLL_INTERVAL);
-        let max_in_flight = flags.max_in_flight.unwrap_or(DEFAULT_MAX_IN_FLIGHT);
+        let store_url = given(flags.remote_store_url).pop();
+        let store_url =
+            store_url.map(|url| parse_url(&url, "--remote-store-url", &["https", "http"]));
         let nodes = NodeSettings {
             network: flags.network,
             urls: urls.collect::<Result<_, _>>()?,
+            store_url: store_url.transpose()?,
+            folder: given(flags.local_ingestion_path).pop().map(PathBuf::from),
             headers: parse_headers(&given(flags.headers))?,
             streams: !flags.no_streaming,
             streaming_url: streaming_url.transpose()?,
@@ -69,18 +117,15 @@ impl IndexerConfig {
                 poll_interval,
                 Duration::from_millis(1)..=DAY,
             )?,
-            tip_lag: within(
-                "--tip-lag",
-                flags.tip_lag.unwrap_or(DEFAULT_TIP_LAG),
-                Duration::ZERO..=DAY,
-            )?,
-            caps: Caps {
-                in_flight: within("--max-in-flight", max_in_flight, 1..=4_096)?,
-                per_second: flags
-                    .max_rps
-                    .map(|rps| within("--max-rps", rps, 0.01..=1e6))
-                    .transpose()?,
-            },
+            tip_lag: flags
+                .tip_lag
+                .map(|lag| within("--tip-lag", lag, Duration::ZERO..=DAY))
+                .transpose()?,
+            max_in_flight: flags
+                .max_in_flight
+                .map(|most| within("--max-in-flight", most, 1..=4_096))
+                .transpose()?,
+            max_rps: flags.max_rps.map(|rps| within("--max-rps", rps, 0.01..=1e6)).transpose()?,
         };
 
         check_range(flags.first_block.unwrap_or_default(), flags.last_block)?;

@@ -40,6 +40,18 @@ pub enum LastBlock {
     Height(u64),
 }
 
+impl FirstBlock {
+    pub(crate) fn height(self) -> Option<u64> {
+        if let Self::Height(height) = self { Some(height) } else { None }
+    }
+}
+
+impl LastBlock {
+    pub(crate) fn height(self) -> Option<u64> {
+        if let Self::Height(height) = self { Some(height) } else { None }
+    }
+}
+
 impl From<u64> for FirstBlock {
     fn from(height: u64) -> Self {
         Self::Height(height)
@@ -49,6 +61,17 @@ impl From<u64> for FirstBlock {
 impl From<u64> for LastBlock {
     fn from(height: u64) -> Self {
         Self::Height(height)
+    }
+}
+
+impl Network {
+    /// Fails unless `found` is among `ids`: those of mainnet, testnet and devnet, where they are fixed.
+    pub(crate) fn check(self, found: &str, ids: [Option<&str>; 3]) -> Result<(), Error> {
+        let Some(expected) = ids[self as usize].filter(|expected| *expected != found) else {
+            return Ok(());
+        };
+        let problem = format!("{self} is chain {expected}, but the node is on chain {found}");
+        Err(Error::new(problem, "correct `--network` or `--rpc-url`"))
     }
 }
 

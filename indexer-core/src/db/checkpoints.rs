@@ -6,7 +6,8 @@ use std::fmt;
 use diesel::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{DbConnection, each_database};
+use super::{DbConnection, Failure, each_database, migrations};
+use crate::engine::source::Landmark;
 
 diesel::table! {
     block_heights (name) {
@@ -19,6 +20,7 @@ diesel::table! {
         generation -> BigInt,
         inputs -> Nullable<Text>,
         problem -> Nullable<Text>,
+        landmark -> Nullable<Text>,
     }
 }
 
@@ -40,6 +42,8 @@ pub(crate) struct Checkpoint {
     pub inputs: Option<String>,
     /// A [`Problem`], in JSON, until the checkpoint next moves.
     pub problem: Option<String>,
+    /// The height and hash of a block that was indexed lately, as `HEIGHT HASH`.
+    pub landmark: Option<String>,
 }
 
 /// The generation of each table, as far as a projection has read it.
@@ -96,12 +100,29 @@ impl Checkpoint {
         self.inputs = serde_json::to_string(generations).ok();
     }
 
+    pub fn landmark(&self) -> Option<Landmark> {
+        let (height, hash) = self.landmark.as_ref()?.split_once(' ')?;
+        Some(Landmark { height: height.parse().ok()?, hash: hash.to_owned() })
+    }
+
+    /// The next [`Self::advance`] stores it.
+    pub fn pass(&mut self, landmark: Option<Landmark>) {
+        if let Some(Landmark { height, hash }) = landmark {
+            self.landmark = Some(format!("{height} {hash}"));
+        }
+    }
+
     pub fn problem(&self) -> Option<Problem> {
         serde_json::from_str(self.problem.as_deref()?).ok()
     }
 
     pub fn all(connection: &mut DbConnection<'_>) -> QueryResult<Vec<Self>> {
         each_database!(connection, db, block_heights::table.order(block_heights::name).load(db))
+    }
+
+    /// Like [`Self::all`], before any migration has run.
+    pub fn all_if_any(connection: &mut DbConnection<'_>) -> Result<Vec<Self>, Failure> {
+        Ok(if migrations::is_in_use(connection)? { Self::all(connection)? } else { Vec::new() })
     }
 
     pub fn find(connection: &mut DbConnection<'_>, name: &str) -> QueryResult<Option<Self>> {
@@ -137,8 +158,11 @@ impl Checkpoint {
             .filter(block_heights::block_height.eq(self.block_height))
             .filter(block_heights::event_type.eq(&self.event_type))
             .filter(block_heights::fingerprint.eq(&self.fingerprint));
-        let moved =
-            (block_heights::block_height.eq(height), block_heights::problem.eq(None::<String>));
+        let moved = (
+            block_heights::block_height.eq(height),
+            block_heights::problem.eq(None::<String>),
+            block_heights::landmark.eq(&self.landmark),
+        );
         let update = diesel::update(unchanged).set(moved);
         each_database!(connection, db, update.execute(db).map(|rows| rows == 1))
     }

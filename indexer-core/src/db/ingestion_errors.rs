@@ -50,7 +50,7 @@ impl IngestionError {
             event_index: event.event_index.cast_signed(),
             tx_hash: event.tx_hash().to_owned(),
             reason: fit(&reason.to_string()),
-            raw_event: event.as_sent().to_owned(),
+            raw_event: event.as_sent(),
             details: event.details.as_ref().and_then(|details| serde_json::to_string(details).ok()),
             resolved: false,
         }
@@ -63,7 +63,7 @@ impl IngestionError {
     /// The event as it was before it failed.
     pub fn event(&self) -> Result<RawEvent, DecodeError> {
         let (height, hash) = (self.block_height.cast_unsigned(), self.tx_hash.clone());
-        let mut event = RawEvent::new(height, hash, serde_json::from_str(&self.raw_event)?);
+        let mut event = RawEvent::from_text(height, hash, &self.raw_event)?;
         event.event_index = self.event_index.cast_unsigned();
         event.details = self.details.as_deref().map(serde_json::from_str).transpose()?;
         Ok(event)

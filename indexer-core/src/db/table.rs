@@ -55,14 +55,17 @@ impl TableSpec {
         self.all_columns().map(|(name, _)| name)
     }
 
-    /// Changes when what the table holds does, but not when its columns are renamed or reordered.
+    /// Changes when what the table holds does, but not when its columns are renamed.
     pub(crate) fn fingerprint(&self) -> String {
         let mut fields: Vec<_> = self
             .columns
             .iter()
             .map(|column| format!("{}: {}", column.field, column.shape))
             .collect();
-        fields.sort();
+        // Bytes are read in the order of the fields.
+        if !self.built_ins.chain.is_binary() {
+            fields.sort();
+        }
         format!("{:016x}", stable_hash(&fields.join(", ")))
     }
 

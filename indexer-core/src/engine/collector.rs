@@ -13,7 +13,7 @@ use super::feed::Feed;
 use super::ledger::{Commits, Ledger, SharedLedger};
 use super::live::Window;
 use super::rows::Registration;
-use super::source::{Batch, Source};
+use super::source::{Batch, Landmark, Source};
 use crate::db::Database;
 use crate::db::checkpoints::{Checkpoint, Problem, State};
 use crate::db::ingestion_errors::fit;
@@ -43,6 +43,7 @@ pub(super) struct Collector<S> {
 struct Pending {
     decoded: Decoded,
     through: u64,
+    landmark: Option<Landmark>,
     /// Where the checkpoint goes: `through`, unless the collector is giving up.
     checkpoint: i64,
     /// Whether it holds only empty blocks at the tip, which can wait for the next flush.
@@ -120,11 +121,13 @@ impl<S: Source> Collector<S> {
         let pending = pending.get_or_insert_with(|| Pending {
             decoded: Decoded::new(&self.registration),
             through: 0,
+            landmark: None,
             checkpoint: 0,
             is_idle: true,
         });
         pending.is_idle &= may_idle && batch.events.is_empty();
         (pending.through, pending.checkpoint) = (batch.through, batch.through.cast_signed());
+        pending.landmark = batch.landmark.or(pending.landmark.take());
         for event in batch.events {
             let height = event.block_height;
             let Some(failure) = pending.decoded.push(event) else {
@@ -145,11 +148,12 @@ impl<S: Source> Collector<S> {
     }
 
     async fn commit(&self, pending: Pending) -> Result<(), Stop> {
-        let Pending { decoded, through, checkpoint, is_idle } = pending;
+        let Pending { decoded, through, landmark, checkpoint, is_idle } = pending;
         let mut ledger = self.ledger.lock().await;
         if ledger.is_stale {
             return Err(Stop::Stale);
         }
+        ledger.stored.pass(landmark);
         if is_idle {
             ledger.empty_through = checkpoint;
             self.progress.record(checkpoint, 0, &[]);

@@ -11,7 +11,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 
-use super::source::{Batch, Block, Source, Stream};
+use super::source::{Batch, Block, Landmark, Source, Stream};
 use crate::net::{Backoff, Fault};
 
 /// How long a server may take to accept a subscription.
@@ -32,6 +32,7 @@ pub(super) struct Window {
     /// Those of its blocks that hold events.
     blocks: VecDeque<Block>,
     bytes: usize,
+    newest: Option<Landmark>,
     /// Whether blocks are arriving.
     is_flowing: bool,
 }
@@ -46,7 +47,8 @@ impl Window {
         let start = self.blocks.partition_point(|block| block.height < first);
         let blocks = self.blocks.range(start..).take_while(|block| block.height <= through);
         let own = blocks.flat_map(|block| block.events_of(collector));
-        Some(Batch { events: own.cloned().collect(), through })
+        let landmark = self.newest.clone().filter(|newest| newest.height == through);
+        Some(Batch { events: own.cloned().collect(), through, landmark })
     }
 
     /// Whether the block at `height` is about to arrive.
@@ -64,7 +66,7 @@ impl Window {
             *self = Self { heights: block.height..block.height, ..Self::default() };
         }
         self.heights.end += 1;
-        self.is_flowing = true;
+        (self.is_flowing, self.newest) = (true, block.landmark());
         while self.bytes > MAX_WINDOW_BYTES
             && let Some(oldest) = self.blocks.pop_front()
         {
@@ -166,6 +168,7 @@ mod tests {
     fn block(height: u64, bytes: usize) -> Block {
         Block {
             height,
+            hash: None,
             events: vec![(0, RawEvent::new(height, "x".repeat(bytes), RawValue::NULL))],
         }
     }

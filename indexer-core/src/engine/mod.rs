@@ -35,6 +35,7 @@ use crate::config::Settings;
 use crate::db::checkpoints::Checkpoint;
 use crate::db::schema::{Schema, log_applied};
 use crate::db::{Database, Location};
+use crate::net::Node;
 use crate::program::Program;
 use crate::progress::{Progress, report_regularly};
 use crate::projection::{Projectors, Registered};
@@ -59,8 +60,13 @@ struct Started {
 }
 
 impl<S: Source> Engine<S> {
-    pub fn new(source: S, jobs: Vec<Job>, program: Program, settings: Settings) -> Self {
+    pub fn new(source: S, program: Program, settings: Settings) -> Self {
         let schema = program.schema(&settings);
+        let job = |(position, registration)| Job {
+            registration,
+            event_type: source.event_type(position),
+        };
+        let jobs = program.collectors.into_iter().enumerate().map(job).collect();
         Self { source: Arc::new(source), jobs, projections: program.projections, settings, schema }
     }
 
@@ -75,9 +81,17 @@ impl<S: Source> Engine<S> {
     }
 
     /// Starts following the nodes in `services`, and returns the id of their chain.
-    pub async fn connect(&self, services: &mut JoinSet<()>) -> Result<String, Error> {
+    pub async fn connect(
+        &self,
+        services: &mut JoinSet<()>,
+        stored: &[Checkpoint],
+    ) -> Result<String, Error> {
         let settings = &self.settings.nodes;
-        self.source.nodes().connect(services, settings.poll_interval, settings.tip_lag).await
+        self.source.resume_from(stored);
+        self.source
+            .nodes()
+            .connect(services, settings.poll_interval, settings.tip_lag.unwrap_or(S::TIP_LAG))
+            .await
     }
 
     async fn start(
@@ -85,7 +99,17 @@ impl<S: Source> Engine<S> {
         location: Location,
         services: &mut JoinSet<()>,
     ) -> Result<Started, Error> {
-        let id = self.connect(services).await?;
+        // A file that does not exist is not created until all else has been checked.
+        let open = |location| Database::open(location, self.schema.name.clone());
+        let (database, stored) = match location.is_missing() {
+            true => (Err(location), Vec::new()),
+            false => {
+                let database = open(location).await?;
+                let stored = database.read(Checkpoint::all_if_any).await?;
+                (Ok(database), stored)
+            }
+        };
+        let id = self.connect(services, &stored).await?;
         let nodes = self.source.nodes();
         let (tip, oldest) = (nodes.tip(), nodes.oldest());
         let last_block = match self.settings.last_block {
@@ -102,14 +126,18 @@ impl<S: Source> Engine<S> {
             problems: self.source.check(&chain.id).await,
             chain: chain.clone(),
             first_block: self.settings.first_block,
+            has_default_start: S::HAS_DEFAULT_START,
+            archive_help: S::Node::ARCHIVE_HELP,
             last_block,
             schema: self.schema.clone(),
         };
-        if location.is_missing() {
-            startup.rehearse()?;
-        }
-
-        let database = Database::open(location, self.schema.name.clone()).await?;
+        let database = match database {
+            Ok(database) => database,
+            Err(missing) => {
+                startup.rehearse()?;
+                open(missing).await?
+            }
+        };
         let ready = database.once(move |connection| startup.prepare(connection)).await?;
         log_applied(&ready.applied);
         tracing::info!("indexing chain {}, now at block {tip}, into {}", chain.id, database.name());

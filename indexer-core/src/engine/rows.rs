@@ -5,11 +5,15 @@ use std::ops::{Range, RangeInclusive};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use supra_indexer_model::address::AddressBook;
+use supra_indexer_model::move_type::StructType;
+
+use crate::Error;
 use crate::db::table::{Row, TableSpec};
 use crate::error::panic_message;
 use crate::{
-    DbConnection, DecodeError, Event, EventStore, ExtractEventData, HasBlockHeight, RawEvent,
-    StoreError,
+    Chain, DbConnection, DecodeError, Event, EventStore, ExtractEventData, HasBlockHeight,
+    RawEvent, StoreError,
 };
 
 /// One event type and its store, as the program registered them.
@@ -17,7 +21,10 @@ pub(crate) struct Registration {
     pub name: &'static str,
     /// The type as it was written, named addresses and all.
     pub event_type: &'static str,
+    pub chain: Chain,
     pub block_details: bool,
+    /// Whether storing a block again replaces it. A hook would apply it twice.
+    pub is_repeatable: bool,
     /// Absent for a hand-written store.
     pub table: Option<&'static TableSpec>,
     new_rows: Box<dyn Fn() -> Box<dyn Rows> + Send + Sync>,
@@ -45,10 +52,24 @@ impl Registration {
         Self {
             name: S::NAME,
             event_type: R::EVENT_TYPE,
+            chain: R::CHAIN,
             block_details: R::BLOCK_DETAILS,
+            is_repeatable: true,
             table: S::TABLE,
             new_rows: Box::new(new_rows),
         }
+    }
+
+    /// Its Move type, with every address spelled out.
+    pub fn move_type(&self, addresses: &AddressBook) -> Result<StructType, Error> {
+        let written = self.event_type;
+        let event: StructType = written.parse().map_err(|error| {
+            let problem = format!("the `EVENT_TYPE` of `{}` is malformed: {error}", self.name);
+            Error::new(problem, "write `ADDRESS::module::Name`")
+        })?;
+        event
+            .resolve(addresses)
+            .map_err(|unknown| Error::usage(format!("`{written}` {unknown}"), ""))
     }
 
     pub fn new_rows(&self) -> Box<dyn Rows> {
@@ -91,6 +112,9 @@ where
     S: EventStore<E>,
 {
     fn push(&mut self, event: &RawEvent) -> Result<(), DecodeError> {
+        if let Some(fault) = event.details.as_ref().and_then(|details| details.fault.as_ref()) {
+            return Err(DecodeError::new(fault));
+        }
         // An `unwrap` in a hand-written decoder must not let one event stop all the others.
         let row = catch_unwind(AssertUnwindSafe(|| R::extract(event)));
         let row = row.map_err(|panic| DecodeError::new(panic_message(&*panic)))??;

@@ -20,14 +20,14 @@ impl<F: Fetch> Scanner<F> {
     }
 
     fn take_batch(&mut self) -> Option<Batch> {
-        let (mut events, mut through) = (Vec::new(), None);
+        let (mut events, mut through, mut landmark) = (Vec::new(), None, None);
         while let Some(Ok(block)) = self.queue.first() {
             events.extend(block.as_ref().events_of(self.collector).cloned());
-            through = Some(block.as_ref().height);
+            (through, landmark) = (Some(block.as_ref().height), block.as_ref().landmark());
             self.queue.pop();
         }
         self.queue.pass(through? + 1);
-        Some(Batch { events, through: through? })
+        Some(Batch { events, through: through?, landmark })
     }
 }
 
@@ -72,7 +72,7 @@ mod tests {
             self.0.fetch_add(1, Relaxed);
             tokio::time::sleep(Duration::from_millis(height * 7 % 100)).await;
             let event = RawEvent::new(height, "x".repeat(10_000), RawValue::NULL);
-            Ok(Block { height, events: vec![(0, event.clone()), (1, event)] })
+            Ok(Block { height, hash: None, events: vec![(0, event.clone()), (1, event)] })
         }
 
         fn window(&self) -> usize {

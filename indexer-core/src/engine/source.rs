@@ -1,7 +1,9 @@
 //! What the engine needs of a chain.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use crate::db::checkpoints::Checkpoint;
 use crate::net::{Fault, Lane, Node, Nodes};
 use crate::{Error, RawEvent};
 
@@ -14,7 +16,25 @@ pub(crate) struct Batch {
     pub events: Vec<RawEvent>,
     /// A node has answered for every block up to this one, and each is here whole.
     pub through: u64,
+    /// The last of these blocks that has one.
+    pub landmark: Option<Landmark>,
 }
+
+impl Batch {
+    pub fn new(events: Vec<RawEvent>, through: u64) -> Self {
+        Self { events, through, landmark: None }
+    }
+}
+
+/// A block and its hash. It tells chains apart where a source cannot say which it is.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Landmark {
+    pub height: u64,
+    pub hash: String,
+}
+
+/// The id of a chain whose source cannot name it.
+pub(crate) const UNKNOWN_CHAIN: &str = "unknown";
 
 /// A chain. Collectors are known to it by their position in the list that it was made with.
 pub(crate) trait Source: Send + Sync + 'static {
@@ -22,7 +42,18 @@ pub(crate) trait Source: Send + Sync + 'static {
     type Reader: Reader;
     type Stream: Stream;
 
+    /// Whether a first run may leave out `--first-block`, and read all that the node has.
+    const HAS_DEFAULT_START: bool = false;
+    /// How long a block must have been known before it is polled, unless the user says.
+    const TIP_LAG: Duration = Duration::ZERO;
+
     fn nodes(&self) -> &Arc<Nodes<Self::Node>>;
+
+    /// The event of `collector`, spelled in one way.
+    fn event_type(&self, collector: usize) -> String;
+
+    /// Tells it how far earlier runs have come, before any request.
+    fn resume_from(&self, _stored: &[Checkpoint]) {}
 
     /// Each way in which the nodes, now connected, are not what the program expects.
     fn check(&self, chain_id: &str) -> impl Future<Output = Vec<Error>> + Send;
@@ -63,11 +94,17 @@ pub(crate) trait Stream: Send {
 /// A whole block, down to the events that some collector wants.
 pub(crate) struct Block {
     pub height: u64,
+    /// Absent on a chain that needs no [`Landmark`].
+    pub hash: Option<String>,
     /// In chain order, each with its collector.
     pub events: Vec<(usize, RawEvent)>,
 }
 
 impl Block {
+    pub fn landmark(&self) -> Option<Landmark> {
+        Some(Landmark { height: self.height, hash: self.hash.clone()? })
+    }
+
     pub fn events_of(&self, collector: usize) -> impl Iterator<Item = &RawEvent> {
         self.events.iter().filter(move |(owner, _)| *owner == collector).map(|(_, event)| event)
     }

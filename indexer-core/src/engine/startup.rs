@@ -6,6 +6,7 @@ use std::sync::Arc;
 use supra_indexer_model::names::printable;
 
 use super::rows::Registration;
+use super::source::UNKNOWN_CHAIN;
 use crate::db::checkpoints::Checkpoint;
 use crate::db::schema::Schema;
 use crate::db::{Failure, revision};
@@ -53,6 +54,8 @@ pub(super) struct Startup {
     pub projections: Vec<Arc<Registered>>,
     pub chain: Chain,
     pub first_block: Option<FirstBlock>,
+    pub has_default_start: bool,
+    pub archive_help: &'static str,
     pub last_block: u64,
     pub schema: Schema,
     /// What is already known to be wrong.
@@ -69,7 +72,10 @@ pub(super) struct Ready {
 
 /// Fails if the database was filled from another chain.
 pub(crate) fn check_chain(stored: &[Checkpoint], chain_id: &str) -> Result<(), Error> {
-    let Some(foreign) = stored.iter().find(|stored| stored.chain_id != chain_id) else {
+    let ids = |stored: &Checkpoint| [&stored.chain_id, chain_id].map(|id| id == UNKNOWN_CHAIN);
+    let is_foreign =
+        |stored: &&Checkpoint| stored.chain_id != chain_id && ids(stored) == [false; 2];
+    let Some(foreign) = stored.iter().find(is_foreign) else {
         return Ok(());
     };
     Err(Error::new(
@@ -178,6 +184,16 @@ impl Startup {
             (None, _, FirstBlock::Height(first)) => starting_at(first),
             // Its table was emptied, or nothing has been committed yet. It starts where it did.
             (None, Some(stored), _) => (stored.first_block, stored.block_height),
+            (None, None, _) if self.first_block.is_none() && !self.has_default_start => {
+                return Err(Error::usage(
+                    format!(
+                        "`{name}` has no checkpoint yet, and this chain is too long to read from its start unasked"
+                    ),
+                    format!(
+                        "pass `--first-block` with a number, `latest` (now {tip}) or `earliest`"
+                    ),
+                ));
+            }
             (None, None, FirstBlock::Earliest) if oldest > 0 && !self.chain.is_oldest_certain => {
                 return Err(Error::new(
                     format!(
@@ -193,7 +209,10 @@ impl Startup {
             name: name.to_owned(),
             block_height,
             first_block,
-            chain_id: self.chain.id.clone(),
+            chain_id: stored
+                .filter(|_| self.chain.id == UNKNOWN_CHAIN)
+                .map_or(&self.chain.id, |stored| &stored.chain_id)
+                .clone(),
             event_type: Some(job.event_type.clone()),
             fingerprint: Some(job.registration.fingerprint()),
             // A projection may already be past a first block that has moved.
@@ -202,11 +221,12 @@ impl Startup {
             }),
             inputs: None,
             problem: None,
+            landmark: stored.and_then(|stored| stored.landmark.clone()),
         };
 
         let next = checkpoint.next_block();
         if next < oldest && next <= self.last_block && self.chain.is_oldest_certain {
-            let mut help = "add an archive node with `--rpc-url`".to_owned();
+            let mut help = self.archive_help.to_owned();
             if block_height < first_block {
                 help += &format!(", or start later with `--first-block {oldest}`");
             }

@@ -74,15 +74,19 @@ pub(crate) fn parse_headers(lines: &[String]) -> Result<HeaderMap, Error> {
     })
 }
 
+/// Ring lacks post-quantum key exchange, but builds in a tenth of the time of the provider that has
+/// it. A program that wants that one installs it first, and it then stays.
+pub(crate) fn install_tls_provider() {
+    #[allow(deprecated)]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 impl Http {
     pub fn new(base: Url, headers: &HeaderMap) -> Result<Self, Error> {
         let mut secrets = Secrets::default();
         secrets.add_url(&base);
 
-        // Ring lacks post-quantum key exchange, but builds in a tenth of the time of the provider
-        // that has it. A program that wants that one installs it first, and it then stays.
-        #[allow(deprecated)]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        install_tls_provider();
         let mut client = Client::builder()
             .user_agent(concat!("supra-indexer/", env!("CARGO_PKG_VERSION")))
             .default_headers(headers.clone())
@@ -107,9 +111,7 @@ impl Http {
             .build()
             .map(|request| request.headers().clone())
             .unwrap_or_default();
-        let values =
-            headers.values().chain(implied.values()).filter_map(|value| value.to_str().ok());
-        values.flat_map(str::split_whitespace).for_each(|word| secrets.add(word));
+        [headers, &implied].into_iter().for_each(|headers| secrets.add_headers(headers));
         Ok(Self { client, name: base.origin().ascii_serialization(), base, secrets })
     }
 

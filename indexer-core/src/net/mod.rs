@@ -18,6 +18,9 @@ pub(crate) use pacing::Caps;
 
 /// The questions that a node of any chain can answer, each in one request.
 pub(crate) trait Node: Send + Sync + 'static {
+    /// What to do about blocks that it no longer keeps.
+    const ARCHIVE_HELP: &str = "add an archive node with `--rpc-url`";
+
     /// Which node this is, without secrets.
     fn name(&self) -> &str;
 
@@ -49,6 +52,9 @@ pub(crate) enum Fault {
     /// It no longer keeps the blocks that were asked for.
     #[error("it keeps no blocks before {oldest}")]
     Pruned { oldest: u64 },
+    /// It should have what was asked for, but gave nothing usable. That may pass, but not for long.
+    #[error("{0}")]
+    Lacking(String),
     #[error("it answered for chain {0}")]
     OtherChain(String),
     /// The same request would fail the same way.

@@ -70,7 +70,7 @@ impl<N: Node> Nodes<N> {
             });
             return Err(Error::new(
                 faults.collect::<Vec<_>>().join("\n"),
-                "check `--rpc-url` and any `--header`, and that the node is running",
+                "check `--rpc-url` or the other source, any `--header`, and that the node is running",
             ));
         };
         if let Some((other, other_id)) = known.find(|(_, other_id)| *other_id != chain_id) {

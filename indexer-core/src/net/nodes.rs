@@ -3,8 +3,10 @@
 
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
+use tokio::time::Instant;
 
 use super::health::Health;
 use super::limiter::Limiter;
@@ -15,6 +17,10 @@ use crate::Error;
 const TRIES_BEFORE_MOVING: u32 = 3;
 /// A request is given up after this many refusals in a row for each node, which takes seconds.
 const REFUSALS_PER_NODE: usize = 6;
+
+const BRIEF_PATIENCE: Duration = Duration::from_secs(8);
+/// What a node lacks is asked for over this long, and as often as what it refuses.
+const PATIENCE_IF_LACKING: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct NodeId(pub(super) usize);
@@ -70,6 +76,10 @@ impl<N: Node> Nodes<N> {
             demand: Arc::default(),
             chain_id: OnceLock::new(),
         })
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &N> {
+        self.members.iter().map(|member| &member.node)
     }
 
     /// The newest block that is safe to ask for.
@@ -131,6 +141,7 @@ impl<N: Node> Nodes<N> {
     {
         let mut backoff = Backoff::new();
         let (mut failures, mut refusals) = (0, 0);
+        let mut lacks = Vec::new();
         loop {
             let (id, settled) = self.choose(route).await?;
             let member = &self.members[id.0];
@@ -153,14 +164,34 @@ impl<N: Node> Nodes<N> {
                 _ if route.tied_to.is_some() && may_move => return Err(Interruption::Untied),
                 Fault::Refused(reason) if refusals >= REFUSALS_PER_NODE * self.members.len() => {
                     let problem = format!("{} refuses the request: {reason}", member.node.name());
-                    let help = "check the event's type and `--rpc-url`";
+                    let help = "check the event's type, the node's URL and any `--header`";
                     return Err(Interruption::Fatal(Error::new(problem, help)));
+                }
+                Fault::Lacking(reason) => {
+                    lacks.push(Instant::now());
+                    if lacks.len() >= REFUSALS_PER_NODE * self.members.len()
+                        && lacks[0].elapsed() >= PATIENCE_IF_LACKING
+                    {
+                        let problem = format!("{}: {reason}", member.node.name());
+                        let help = format!("{}; no block was skipped", N::ARCHIVE_HELP);
+                        return Err(Interruption::Fatal(Error::new(problem, help)));
+                    }
+                    backoff.wait().await;
                 }
                 // The limiter does the waiting.
                 Fault::Throttled { .. } => {}
                 _ => backoff.wait().await,
             }
         }
+    }
+
+    /// Like [`Self::call`], for a request that any node can answer and that is not worth a long wait.
+    pub async fn ask_briefly<'a, T, F>(&'a self, request: impl Fn(&'a N) -> F) -> Option<T>
+    where
+        F: Future<Output = Result<T, Fault>>,
+    {
+        let call = self.call(&Route::ANYWHERE, |node, _| request(node));
+        tokio::time::timeout(BRIEF_PATIENCE, call).await.ok()?.ok().map(|(reply, _)| reply)
     }
 
     /// Like [`Self::call`], for a request that any node with the block `height` can answer.
@@ -273,7 +304,7 @@ impl<N: Node> Nodes<N> {
                         "block {} is needed next, but the node keeps none before {oldest}",
                         first.unwrap_or(0)
                     ),
-                    "add an archive node with `--rpc-url`; no block was skipped",
+                    format!("{}; no block was skipped", N::ARCHIVE_HELP),
                 ),
                 None => Error::new("the node now answers for another chain", "check `--rpc-url`"),
             }))

@@ -14,7 +14,9 @@ use crate::{DbConnection, Event, HasBlockDetails, StoreError};
 /// - A tuple of any events in [`ByBlock`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the inputs of `{P}`",
-    note = "write an event, a tuple of events or `ByBlock<(...)>`, and implement `Handler` for each"
+    note = "write an event or a tuple of events, and implement `Handler` for each",
+    note = "on Supra, the events of a tuple need `#[supra(block_details)]` to be put in exact order",
+    note = "if the order of blocks is enough, write `ByBlock<(...)>`"
 )]
 pub trait Inputs<P> {
     #[doc(hidden)]
@@ -65,12 +67,14 @@ macro_rules! tuples {
         tuples!($($event)+);
     };
     (@one $($event:ident)+) => {
+        #[diagnostic::do_not_recommend]
         impl<P: $(Handler<$event> +)+, $($event: HasBlockDetails),+> Inputs<P> for ($($event,)+) {
             fn list() -> Vec<Input<P>> {
                 vec![$(input::<P, $event>()),+]
             }
         }
 
+        #[diagnostic::do_not_recommend]
         impl<P: $(Handler<$event> +)+, $($event: Event),+> Inputs<P> for ByBlock<($($event,)+)> {
             const IS_EXACT: bool = false;
 

@@ -104,6 +104,7 @@ impl Registered {
             generation: stored.map_or(0, |stored| stored.generation),
             inputs: None,
             problem: None,
+            landmark: None,
         };
         checkpoint.set_generations(&Generations::new());
         Ok(checkpoint.save(connection)?)

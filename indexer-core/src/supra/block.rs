@@ -101,7 +101,8 @@ impl Body<'_> {
     /// Its events of the `wanted` types, each with the position of its type there.
     pub fn read(&self, wanted: &[Wanted]) -> Result<WantedEvents, String> {
         let height = self.header.height()?;
-        let mut found = WantedEvents { block: Block { height, events: Vec::new() }, unfinished: 0 };
+        let mut found =
+            WantedEvents { block: Block { height, hash: None, events: Vec::new() }, unfinished: 0 };
         // The events so far of all types, and of each that is wanted.
         let (mut position, mut counts) = (0, vec![0; wanted.len()]);
         for transaction in self.transactions()? {

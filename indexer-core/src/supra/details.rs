@@ -94,7 +94,7 @@ impl<R: Rpc> DetailReader<R> {
         let next = self.listed.front().map_or(self.unlisted, |(height, _)| *height);
         (std::mem::replace(&mut self.next, next) < next).then(|| {
             self.queue.pass(next);
-            Batch { events, through: next - 1 }
+            Batch::new(events, next - 1)
         })
     }
 }
@@ -119,7 +119,7 @@ impl<R: Rpc> Reader for DetailReader<R> {
             tokio::select! {
                 changed = self.queue.changed() => changed?,
                 listed = self.listing.next(last, lane), if may_list => {
-                    let Batch { events, through } = listed?;
+                    let Batch { events, through, .. } = listed?;
                     let blocks = events.chunk_by(|a, b| a.block_height == b.block_height);
                     self.listed.extend(blocks.map(|events| (events[0].block_height, events.len())));
                     self.unlisted = through + 1;

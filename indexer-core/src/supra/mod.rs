@@ -11,46 +11,47 @@ mod rpc;
 mod stream;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use supra_indexer_model::move_type::StructType;
+use supra_indexer_model::chain::Chain;
 
-pub use abi::AbiClient;
 use block::Wanted;
 use client::Client;
 use details::{BlockFetcher, DetailReader};
 use reader::{Budget, EventReader};
-use rpc::Rpc;
 use stream::BlockStream;
 
 use crate::config::{NodeSettings, Settings};
+use crate::engine::Registration;
 use crate::engine::scanner::Scanner;
 use crate::engine::shared::SharedBlocks;
 use crate::engine::source::{Batch, Reader, Source};
-use crate::engine::{Job, Registration};
 use crate::net::http::Http;
-use crate::net::{Fault, Lane, Nodes};
+use crate::net::{Caps, Fault, Lane, Nodes};
 use crate::{Error, Network};
 
-pub(crate) struct Supra<R: Rpc = Client> {
-    nodes: Arc<Nodes<R>>,
+pub(crate) const CHAIN_IDS: [Option<&str>; 3] = [Some("8"), Some("6"), Some("50")];
+
+pub(crate) struct Supra {
+    nodes: Arc<Nodes<Client>>,
     network: Option<Network>,
-    jobs: Vec<Job>,
-    /// The event of each job.
+    collectors: Vec<Arc<Registration>>,
+    /// The event of each collector.
     wanted: Arc<[Wanted]>,
     budget: Arc<Budget>,
-    blocks: Arc<SharedBlocks<BlockFetcher<R>>>,
+    blocks: Arc<SharedBlocks<BlockFetcher<Client>>>,
     streams: Vec<Http>,
 }
 
 /// The cheapest way to poll for what a collector wants.
-pub(crate) enum AnyReader<R: Rpc> {
-    Events(EventReader<R>),
-    Details(DetailReader<R>),
+pub(crate) enum AnyReader {
+    Events(EventReader<Client>),
+    Details(DetailReader<Client>),
     /// A node finds events only by their whole type, so `_` leaves no other way.
-    Blocks(Scanner<BlockFetcher<R>>),
+    Blocks(Scanner<BlockFetcher<Client>>),
 }
 
-impl<R: Rpc> Reader for AnyReader<R> {
+impl Reader for AnyReader {
     async fn next(&mut self, last: u64, lane: Lane) -> Result<Batch, Error> {
         match self {
             Self::Events(reader) => reader.next(last, lane).await,
@@ -61,69 +62,52 @@ impl<R: Rpc> Reader for AnyReader<R> {
 }
 
 impl Supra {
-    pub fn new(
-        settings: &Settings,
-        registrations: &[Arc<Registration>],
-    ) -> Result<(Self, Vec<Job>), Error> {
-        let clients = clients(&settings.nodes)?;
-        let (mut jobs, mut wanted) = (Vec::new(), Vec::new());
-        for registration in registrations {
-            let written = registration.event_type;
-            let event: StructType = written.parse().map_err(|error| {
-                let problem =
-                    format!("the `EVENT_TYPE` of `{}` is malformed: {error}", registration.name);
-                Error::new(problem, "write `ADDRESS::module::Name`")
-            })?;
-            let event = event.resolve(&settings.addresses);
-            let event =
-                event.map_err(|unknown| Error::usage(format!("`{written}` {unknown}"), ""))?;
-            jobs.push(Job {
-                registration: Arc::clone(registration),
-                event_type: event.to_string(),
-            });
-            wanted.push(Wanted { ty: event, block_details: registration.block_details });
-        }
-        let streams = stream::places(&settings.nodes, &clients)?;
-        let (nodes, wanted) = (Nodes::new(clients, settings.nodes.caps), Arc::from(wanted));
-        let source = Self {
-            blocks: SharedBlocks::new(BlockFetcher {
-                nodes: Arc::clone(&nodes),
-                wanted: Arc::clone(&wanted),
-            }),
-            streams,
+    pub fn new(settings: &Settings, collectors: &[Arc<Registration>]) -> Result<Self, Error> {
+        let nodes = nodes(&settings.nodes)?;
+        let wanted = collectors.iter().map(|collector| {
+            let ty = collector.move_type(&settings.addresses)?;
+            Ok(Wanted { ty, block_details: collector.block_details })
+        });
+        let wanted = wanted.collect::<Result<Arc<[_]>, Error>>()?;
+        let fetcher = BlockFetcher { nodes: Arc::clone(&nodes), wanted: Arc::clone(&wanted) };
+        Ok(Self {
+            blocks: SharedBlocks::new(fetcher),
+            streams: stream::places(&settings.nodes, nodes.all())?,
             nodes,
             network: settings.nodes.network,
-            jobs: jobs.clone(),
+            collectors: collectors.to_vec(),
             wanted,
-            budget: Budget::new(settings.nodes.caps.in_flight),
-        };
-        Ok((source, jobs))
+            budget: Budget::new(caps(&settings.nodes).in_flight),
+        })
     }
 }
 
-impl<R: Rpc> Source for Supra<R> {
-    type Node = R;
-    type Reader = AnyReader<R>;
+impl Source for Supra {
+    type Node = Client;
+    type Reader = AnyReader;
     type Stream = BlockStream;
 
-    fn nodes(&self) -> &Arc<Nodes<R>> {
+    const HAS_DEFAULT_START: bool = true;
+    const TIP_LAG: Duration = Duration::from_secs(1);
+
+    fn nodes(&self) -> &Arc<Nodes<Client>> {
         &self.nodes
     }
 
-    async fn check(&self, chain_id: &str) -> Vec<Error> {
-        match check_network(self.network, chain_id) {
-            Ok(()) => {
-                abi::check(
-                    &self.nodes,
-                    self.jobs.iter().zip(self.wanted.iter().map(|wanted| &wanted.ty)).collect(),
-                )
-                .await
-            }
-            Err(error) => vec![error],
-        }
+    fn event_type(&self, collector: usize) -> String {
+        self.wanted[collector].ty.to_string()
     }
 
-    fn reader(&self, collector: usize, first: u64) -> AnyReader<R> {
+    async fn check(&self, chain_id: &str) -> Vec<Error> {
+        if let Some(Err(error)) = self.network.map(|network| network.check(chain_id, CHAIN_IDS)) {
+            return vec![error];
+        }
+        let events =
+            self.collectors.iter().zip(&*self.wanted).map(|(own, wanted)| (&**own, &wanted.ty));
+        crate::abi::check(Chain::Supra, self.nodes.clone(), events.collect()).await
+    }
+
+    fn reader(&self, collector: usize, first: u64) -> AnyReader {
         let Wanted { ty, block_details } = &self.wanted[collector];
         if ty.has_wildcard() {
             return AnyReader::Blocks(Scanner::new(&self.blocks, collector, first));
@@ -156,32 +140,12 @@ impl<R: Rpc> Source for Supra<R> {
     }
 }
 
-fn clients(settings: &NodeSettings) -> Result<Vec<Client>, Error> {
-    let urls = match (&*settings.urls, settings.network) {
-        ([], Some(network)) => {
-            vec![
-                format!("https://rpc-{network}.supra.com").parse().expect("each network has a URL"),
-            ]
-        }
-        ([], None) => {
-            let help = "pass `--network mainnet`, `testnet` or `devnet`, or `--rpc-url URL`";
-            return Err(Error::usage("no node is given", help));
-        }
-        (urls, _) => urls.to_vec(),
-    };
-    urls.into_iter().map(|url| Client::new(url, &settings.headers)).collect()
+fn caps(settings: &NodeSettings) -> Caps {
+    settings.caps(32, None)
 }
 
-fn check_network(network: Option<Network>, chain_id: &str) -> Result<(), Error> {
-    let (network, expected) = match network {
-        None => return Ok(()),
-        Some(network @ Network::Mainnet) => (network, "8"),
-        Some(network @ Network::Testnet) => (network, "6"),
-        Some(network @ Network::Devnet) => (network, "50"),
-    };
-    if chain_id == expected {
-        return Ok(());
-    }
-    let problem = format!("{network} is chain {expected}, but the node is on chain {chain_id}");
-    Err(Error::new(problem, "correct `--network` or `--rpc-url`"))
+pub(crate) fn nodes(settings: &NodeSettings) -> Result<Arc<Nodes<Client>>, Error> {
+    let urls = settings.urls_or(|network| format!("https://rpc-{network}.supra.com"))?;
+    let clients = urls.into_iter().map(|url| Client::new(url, &settings.headers));
+    Ok(Nodes::new(clients.collect::<Result<_, _>>()?, caps(settings)))
 }

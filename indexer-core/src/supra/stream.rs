@@ -18,7 +18,10 @@ use crate::net::websocket::{self, WebSocket};
 const SUBSCRIBE: &str = r#"{"jsonrpc":"2.0","id":1,"method":"supra_subscribe","params":["newBlocks",{"includeTransactions":true,"includeProof":false}]}"#;
 
 /// Where to stream from, in order of preference.
-pub(super) fn places(settings: &NodeSettings, clients: &[Client]) -> Result<Vec<Http>, Error> {
+pub(super) fn places<'a>(
+    settings: &NodeSettings,
+    clients: impl Iterator<Item = &'a Client>,
+) -> Result<Vec<Http>, Error> {
     if !settings.streams || !websocket::IS_BUILT {
         return Ok(Vec::new());
     }
@@ -29,7 +32,7 @@ pub(super) fn places(settings: &NodeSettings, clients: &[Client]) -> Result<Vec<
     let urls = match settings.streaming_url.clone() {
         Some(url) if url.path() == "/" => vec![with_route(url)],
         Some(url) => vec![url],
-        None => clients.iter().map(|client| with_route(client.base().clone())).collect(),
+        None => clients.map(|client| with_route(client.base().clone())).collect(),
     };
     urls.into_iter().map(|url| Http::new(websocket::as_http(url), &settings.headers)).collect()
 }

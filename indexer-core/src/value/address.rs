@@ -8,7 +8,7 @@ use supra_indexer_model::SyntaxError;
 use supra_indexer_model::address::MoveAddress;
 use supra_indexer_model::shape::{Scalar, Shape};
 
-use super::{Cell, FieldValue, Input};
+use super::{Binary, Cell, FieldValue, Input};
 use crate::DecodeError;
 
 /// A Move `address`, or the address of an `Object<T>`.
@@ -96,6 +96,10 @@ impl FieldValue for Address {
     fn decode(input: Input<'_>) -> Result<Self, DecodeError> {
         let text = input.unwrap("inner").unwrap_or(input).string().ok();
         text.and_then(|text| text.parse().ok()).ok_or_else(|| input.expected("an address"))
+    }
+
+    fn read(input: &mut Binary<'_>) -> Result<Self, DecodeError> {
+        input.array().map(Self)
     }
 
     fn encode(&self, json: &mut String) {

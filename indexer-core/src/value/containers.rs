@@ -2,7 +2,7 @@
 
 use supra_indexer_model::shape::{Inner, Shape};
 
-use super::{Cell, FieldValue, Input};
+use super::{Binary, Cell, FieldValue, Input};
 use crate::DecodeError;
 
 #[diagnostic::do_not_recommend]
@@ -18,6 +18,10 @@ impl<T: FieldValue> FieldValue for Option<T> {
         let Some(vector) = vector else { return T::decode(input).map(Some) };
         let mut items = T::decode_many(vector)?;
         if items.len() > 1 { Err(input.expected("an option")) } else { Ok(items.pop()) }
+    }
+
+    fn read(input: &mut Binary<'_>) -> Result<Self, DecodeError> {
+        input.flag()?.then(|| T::read(input)).transpose()
     }
 
     fn encode(&self, json: &mut String) {
@@ -44,6 +48,11 @@ impl<T: FieldValue> FieldValue for Vec<T> {
         T::decode_many(input)
     }
 
+    fn read(input: &mut Binary<'_>) -> Result<Self, DecodeError> {
+        let count = input.length()?;
+        T::read_many(input, count)
+    }
+
     fn encode(&self, json: &mut String) {
         T::encode_many(self, json);
     }
@@ -59,10 +68,15 @@ impl<T: FieldValue> FieldValue for Vec<T> {
 
 #[diagnostic::do_not_recommend]
 impl<T: FieldValue, const N: usize> FieldValue for [T; N] {
-    const SHAPE: &'static Shape = Vec::<T>::SHAPE;
+    const SHAPE: &'static Shape = &Shape::Array(Inner::Static(T::SHAPE), N);
 
     fn decode(input: Input<'_>) -> Result<Self, DecodeError> {
         exactly(T::decode_many(input)?)
+    }
+
+    fn read(input: &mut Binary<'_>) -> Result<Self, DecodeError> {
+        let count = input.array_length(N)?;
+        exactly(T::read_many(input, count)?)
     }
 
     fn encode(&self, json: &mut String) {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use supra_indexer_model::shape::Shape;
 
-use super::{FieldValue, Input};
+use super::{Binary, FieldValue, Input};
 use crate::DecodeError;
 
 /// A value of any Move type, in the JSON that the node sent.
@@ -30,6 +30,10 @@ impl FieldValue for Json {
 
     fn decode(input: Input<'_>) -> Result<Self, DecodeError> {
         Ok(serde_json::from_str(input.text())?)
+    }
+
+    fn read(_: &mut Binary<'_>) -> Result<Self, DecodeError> {
+        Err(DecodeError::new("bytes cannot be read as `Json`"))
     }
 
     fn encode(&self, json: &mut String) {

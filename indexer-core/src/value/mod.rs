@@ -1,6 +1,7 @@
-//! The types that a field can have, and their way from JSON to a column and back.
+//! The types that a field can have, and their way from JSON or bytes to a column and back.
 
 mod address;
+mod binary;
 mod containers;
 mod input;
 mod json;
@@ -13,6 +14,7 @@ use std::borrow::Cow;
 use supra_indexer_model::shape::Shape;
 
 pub use address::{Address, ParseAddressError};
+pub use binary::Binary;
 pub use input::Input;
 pub use json::Json;
 pub use timestamp::{ParseTimestampError, Timestamp};
@@ -63,6 +65,8 @@ pub trait FieldValue: Sized {
 
     fn decode(input: Input<'_>) -> Result<Self, DecodeError>;
 
+    fn read(input: &mut Binary<'_>) -> Result<Self, DecodeError>;
+
     /// Appends the JSON that stands for this value inside a JSON column.
     fn encode(&self, json: &mut String);
 
@@ -74,10 +78,14 @@ pub trait FieldValue: Sized {
         Self::decode(Input::stored(&cell)?)
     }
 
-    // The same four for a vector, so that `u8` can make bytes of it.
+    // The same five for a vector, so that `u8` can make bytes of it.
 
     fn decode_many(input: Input<'_>) -> Result<Vec<Self>, DecodeError> {
         input.items()?.into_iter().map(Self::decode).collect()
+    }
+
+    fn read_many(input: &mut Binary<'_>, count: usize) -> Result<Vec<Self>, DecodeError> {
+        (0..count).map(|_| Self::read(input)).collect()
     }
 
     fn encode_many(items: &[Self], json: &mut String) {
@@ -114,6 +122,10 @@ impl<T> Refused<T> {
     pub const SHAPE: &'static Shape = &Shape::Unknown;
 
     pub fn decode(_: Input<'_>) -> Result<T, DecodeError> {
+        unreachable!("the build has failed")
+    }
+
+    pub fn read(_: &mut Binary<'_>) -> Result<T, DecodeError> {
         unreachable!("the build has failed")
     }
 

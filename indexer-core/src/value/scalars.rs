@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use supra_indexer_model::shape::{Scalar, Shape};
 
-use super::{Cell, FieldValue, Input, U256};
+use super::{Binary, Cell, FieldValue, Input, U256};
 use crate::DecodeError;
 
 impl FieldValue for bool {
@@ -13,6 +13,10 @@ impl FieldValue for bool {
 
     fn decode(input: Input<'_>) -> Result<Self, DecodeError> {
         input.parse("true or false")
+    }
+
+    fn read(input: &mut Binary<'_>) -> Result<Self, DecodeError> {
+        input.flag()
     }
 
     fn encode(&self, json: &mut String) {
@@ -34,6 +38,10 @@ impl FieldValue for String {
 
     fn decode(input: Input<'_>) -> Result<Self, DecodeError> {
         input.string().map(Cow::into_owned)
+    }
+
+    fn read(input: &mut Binary<'_>) -> Result<Self, DecodeError> {
+        input.text()
     }
 
     fn encode(&self, json: &mut String) {
@@ -62,6 +70,10 @@ macro_rules! integers {
 
             fn decode(input: Input<'_>) -> Result<Self, DecodeError> {
                 decode_integer(input, stringify!($ty))
+            }
+
+            fn read(input: &mut Binary<'_>) -> Result<Self, DecodeError> {
+                input.array().map(Self::from_le_bytes)
             }
 
             fn encode(&self, json: &mut String) {
@@ -97,6 +109,10 @@ integers! {
         fn decode_many(input: Input<'_>) -> Result<Vec<u8>, DecodeError> {
             let bytes = input.string().ok().and_then(|text| hex::decode(text.strip_prefix("0x")?).ok());
             bytes.ok_or_else(|| input.expected("bytes in hex"))
+        }
+
+        fn read_many(input: &mut Binary<'_>, count: usize) -> Result<Vec<u8>, DecodeError> {
+            input.take(count).map(<[u8]>::to_vec)
         }
 
         fn encode_many(bytes: &[u8], json: &mut String) {

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use supra_indexer_model::shape::{Scalar, Shape};
 
-use super::{Cell, FieldValue, Input};
+use super::{Binary, Cell, FieldValue, Input};
 use crate::DecodeError;
 
 /// The last microsecond of the year 9999, after which times no longer sort as text.
@@ -105,6 +105,10 @@ impl FieldValue for Timestamp {
 
     fn decode(input: Input<'_>) -> Result<Self, DecodeError> {
         input.parse("a time")
+    }
+
+    fn read(_: &mut Binary<'_>) -> Result<Self, DecodeError> {
+        Err(DecodeError::new("no chain sends a `Timestamp` as a field"))
     }
 
     fn encode(&self, json: &mut String) {

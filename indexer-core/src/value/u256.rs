@@ -33,6 +33,11 @@ impl U256 {
         Self(ethnum::U256::from_be_bytes(bytes))
     }
 
+    /// The number with these bytes, the least significant first.
+    pub fn from_le_bytes(bytes: [u8; 32]) -> Self {
+        Self(ethnum::U256::from_le_bytes(bytes))
+    }
+
     /// Its bytes, the most significant first.
     pub fn to_be_bytes(self) -> [u8; 32] {
         self.0.to_be_bytes()

@@ -1,5 +1,7 @@
 //! The columns that hold an event's place in the chain, before those of its fields.
 
+use crate::chain::Chain;
+use crate::move_type::StructType;
 use crate::shape::{Inner, Scalar, Shape};
 
 /// The primary key of every event table.
@@ -8,6 +10,8 @@ pub const KEY_COLUMNS: [&str; 2] = [BLOCK_HEIGHT.name, EVENT_INDEX.name];
 /// Which of the optional built-in columns a table has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BuiltIns {
+    /// Decides the types of the block details.
+    pub chain: Chain,
     /// `block_time` and `tx_sender`. With them, `event_index` counts the events of all types.
     pub block_details: bool,
     /// `type_args`, for an event whose type has a `_`.
@@ -27,6 +31,9 @@ pub struct BuiltIn {
 
 const STRING: &Shape = &Shape::Scalar(Scalar::String);
 
+const TIME: &Shape = &Shape::Scalar(Scalar::Timestamp);
+const ADDRESS: &Shape = &Shape::Scalar(Scalar::Address);
+
 const BLOCK_HEIGHT: BuiltIn = BuiltIn {
     name: "block_height",
     shape: &Shape::Scalar(Scalar::I64),
@@ -39,16 +46,10 @@ const EVENT_INDEX: BuiltIn = BuiltIn {
 };
 const TX_HASH: BuiltIn =
     BuiltIn { name: "tx_hash", shape: STRING, doc: "The hash of the event's transaction." };
-const BLOCK_TIME: BuiltIn = BuiltIn {
-    name: "block_time",
-    shape: &Shape::Scalar(Scalar::Timestamp),
-    doc: "The time of the event's block.",
-};
-const TX_SENDER: BuiltIn = BuiltIn {
-    name: "tx_sender",
-    shape: &Shape::Option(Inner::Static(&Shape::Scalar(Scalar::Address))),
-    doc: "Who sent the event's transaction. Those that the chain makes itself have no sender.",
-};
+const BLOCK_TIME: BuiltIn =
+    BuiltIn { name: "block_time", shape: TIME, doc: "The time of the event's block." };
+const TX_SENDER: BuiltIn =
+    BuiltIn { name: "tx_sender", shape: ADDRESS, doc: "Who sent the event's transaction." };
 const TYPE_ARGS: BuiltIn = BuiltIn {
     name: "type_args",
     shape: &Shape::Vector(Inner::Static(STRING)),
@@ -57,11 +58,26 @@ const TYPE_ARGS: BuiltIn = BuiltIn {
 
 impl BuiltIns {
     /// Every column that there is.
-    pub const ALL: Self = Self { block_details: true, type_args: true };
+    pub const ALL: Self = Self { chain: Chain::Supra, block_details: true, type_args: true };
+
+    /// Those of a table of `event`. Only on Supra do block details cost anything, and have to be asked for.
+    pub fn of(chain: Chain, event: Option<&StructType>, asks_for_details: bool) -> Self {
+        let type_args = event.is_some_and(StructType::has_wildcard);
+        Self { chain, block_details: asks_for_details || chain != Chain::Supra, type_args }
+    }
 
     /// The columns, in order.
     pub fn columns(self) -> impl Iterator<Item = BuiltIn> {
-        let details = self.block_details.then_some([BLOCK_TIME, TX_SENDER]);
+        let (time, sender): (&Shape, &Shape) = match self.chain {
+            // A transaction that the chain makes itself has no sender.
+            Chain::Supra => (TIME, &Shape::Option(Inner::Static(ADDRESS))),
+            Chain::Sui => (TIME, ADDRESS),
+            // A node may not know a block's time.
+            Chain::Solana => (&Shape::Option(Inner::Static(TIME)), &Shape::Scalar(Scalar::Pubkey)),
+        };
+        let details =
+            [BuiltIn { shape: time, ..BLOCK_TIME }, BuiltIn { shape: sender, ..TX_SENDER }];
+        let details = self.block_details.then_some(details);
         [BLOCK_HEIGHT, EVENT_INDEX, TX_HASH]
             .into_iter()
             .chain(details.into_iter().flatten())

@@ -7,6 +7,7 @@ pub mod abi;
 pub mod address;
 pub mod bookkeeping;
 pub mod built_in;
+pub mod chain;
 #[cfg(feature = "project")]
 pub mod lock;
 pub mod move_type;

@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use crate::abi::{Abis, read_modules};
 use crate::address::AddressBook;
+use crate::chain::Chain;
 use crate::move_type::ModuleId;
 use crate::names::{excerpt, is_identifier, is_word, is_word_char, printable};
 use crate::table::{Backend, Column, Table};
@@ -175,12 +176,15 @@ impl fmt::Display for Lock {
         for (name, backends) in &self.migrations {
             writeln!(f, "migrations.{name} = {}", list(backends))?;
         }
-        for Table { name: table, rust_struct, event, block_details, columns, indexes } in
+        for Table { name: table, rust_struct, chain, event, block_details, columns, indexes } in
             self.tables.values()
         {
             writeln!(f)?;
             if *block_details {
                 writeln!(f, "tables.{table}.block_details = true")?;
+            }
+            if *chain != Chain::default() {
+                writeln!(f, "tables.{table}.chain = \"{chain}\"")?;
             }
             let mut columns: Vec<_> = columns.iter().collect();
             columns.sort_by_key(|column| &column.name);
@@ -226,6 +230,7 @@ struct TableEntry {
     rust_struct: String,
     #[serde(default)]
     block_details: bool,
+    chain: Option<String>,
     #[serde(default)]
     columns: BTreeMap<String, ColumnEntry>,
     #[serde(default)]
@@ -278,6 +283,7 @@ impl TableEntry {
         let mut table = Table {
             name: checked(name, is_identifier)?,
             rust_struct: checked(self.rust_struct, is_identifier)?,
+            chain: self.chain.as_deref().map(str::parse).transpose()?.unwrap_or_default(),
             event: self.event.parse()?,
             block_details: self.block_details,
             columns: Vec::new(),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::built_in::{BuiltIn, BuiltIns};
+use crate::chain::Chain;
 use crate::move_type::StructType;
 use crate::names::{MAX_SQL_NAME_BYTES, stable_hash};
 use crate::shape::{Against, Scalar, Shape, compare};
@@ -107,9 +108,11 @@ pub struct Table {
     pub name: String,
     /// The name of the struct that defines it.
     pub rust_struct: String,
+    /// The chain of its event.
+    pub chain: Chain,
     /// The event that fills it.
     pub event: StructType,
-    /// Whether it has `block_time` and `tx_sender`.
+    /// Whether it asks for `block_time` and `tx_sender`, which only Supra needs.
     pub block_details: bool,
     /// Its columns after the built-in ones.
     pub columns: Vec<Column>,
@@ -140,7 +143,7 @@ impl Column {
 impl Table {
     /// Which built-in columns it has.
     pub fn built_ins(&self) -> BuiltIns {
-        BuiltIns { block_details: self.block_details, type_args: self.event.has_wildcard() }
+        BuiltIns::of(self.chain, Some(&self.event), self.block_details)
     }
 
     /// The column called `name`.

@@ -1,4 +1,4 @@
-//! `#[derive(SupraEvent)]`.
+//! The derive of an event, for any chain.
 
 mod column;
 mod row;
@@ -7,6 +7,7 @@ mod table;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use supra_indexer_model::built_in::BuiltIns;
+use supra_indexer_model::chain::Chain;
 use supra_indexer_model::lock::FILE_NAME;
 use supra_indexer_model::syntax::{Errors, EventStruct};
 use supra_indexer_model::table::{
@@ -33,8 +34,8 @@ struct Output<'a> {
     columns: Vec<Column<'a>>,
 }
 
-pub(crate) fn expand(input: &DeriveInput, errors: &mut Errors) -> TokenStream {
-    let event = EventStruct::read(input, errors);
+pub(crate) fn expand(input: &DeriveInput, chain: Chain, errors: &mut Errors) -> TokenStream {
+    let event = EventStruct::read(input, chain, errors);
     check_width(&event, errors);
     let is_sound = errors.0.is_empty();
     // A struct with mistakes of its own has no use for news of a lock that is missing.
@@ -116,7 +117,7 @@ impl Output<'_> {
         let [raw, connection, blocks, rows, spec] =
             ["event", "connection", "blocks", "rows", "TABLE"].map(local);
         let (table_spec, extract) = (self.table_spec(), self.extract(&raw, &spec));
-        let block_details = event.built_ins().block_details;
+        let (chain, block_details) = (self.chain(), event.built_ins().block_details);
         let marker =
             block_details.then(|| quote!(impl ::supra_indexer::HasBlockDetails for #name {}));
         quote! {
@@ -135,6 +136,7 @@ impl Output<'_> {
                 #[automatically_derived]
                 impl ::supra_indexer::ExtractEventData<#row> for #name {
                     const EVENT_TYPE: &'static ::core::primitive::str = #event_type;
+                    const CHAIN: ::supra_indexer::Chain = ::supra_indexer::Chain::#chain;
                     const BLOCK_DETAILS: ::core::primitive::bool = #block_details;
 
                     fn extract(#raw: &::supra_indexer::RawEvent) -> ::core::result::Result<#row, ::supra_indexer::DecodeError> {
@@ -171,17 +173,22 @@ impl Output<'_> {
         }
     }
 
+    fn chain(&self) -> Ident {
+        format_ident!("{}", format!("{:?}", self.event.chain))
+    }
+
     fn table_spec(&self) -> TokenStream {
         let (private, table) = (private(), &self.event.table.text);
         let columns = self.columns.iter().filter_map(|&Column { field, name, .. }| {
             let (source, shape) = (&field?.on_chain.text, field_value(field?, "SHAPE"));
             Some(quote!(#private::ColumnSpec { name: #name, field: #source, shape: #shape }))
         });
-        let BuiltIns { block_details, type_args } = self.event.built_ins();
+        let (chain, BuiltIns { block_details, type_args, .. }) =
+            (self.chain(), self.event.built_ins());
         let indexes = self.event.indexes.iter().map(|index| &index.columns);
         quote!(#private::TableSpec {
             name: #table,
-            built_ins: #private::BuiltIns { block_details: #block_details, type_args: #type_args },
+            built_ins: #private::BuiltIns { chain: #private::Chain::#chain, block_details: #block_details, type_args: #type_args },
             columns: &[#(#columns),*],
             indexes: &[#(&[#(#indexes),*]),*],
         })
@@ -195,7 +202,13 @@ impl Output<'_> {
         let (private, row, [decoded, value]) =
             (private(), &self.row, ["decoded", "row"].map(local));
         let fields = self.event.fields.iter().map(|field| &field.field);
-        let decode = shapes::decode(&quote!(#private::payload(#raw)), &quote!(Self), fields);
+        let decode = if self.event.chain.is_binary() {
+            let (input, chain) = (local("input"), self.chain());
+            let read = shapes::read(&input, &quote!(Self), fields);
+            quote!(#private::Binary::whole(#raw, #private::Chain::#chain, |#input| ::core::result::Result::Ok(#read))?)
+        } else {
+            shapes::decode(&quote!(#private::payload(#raw)?), &quote!(Self), fields)
+        };
         let values = self.columns.iter().map(|column| {
             let (ident, from_cell) = (&column.ident, column.value("from_cell"));
             match column.field.map(|field| &field.member) {

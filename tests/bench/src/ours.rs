@@ -17,7 +17,6 @@ struct Swap {
     y_out: u64,
 }
 
-pub async fn run(node: &str, database: &str) -> anyhow::Result<()> {
-    let config = IndexerConfig::new().rpc_url(node).database_url(database);
-    Ok(Indexer::new(config).migrations(migrations!()).index::<Swap>().run().await?)
+pub fn indexer(config: IndexerConfig) -> Indexer {
+    Indexer::new(config).migrations(migrations!()).index::<Swap>()
 }

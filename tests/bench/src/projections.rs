@@ -1,34 +1,25 @@
 //! The `dex` example: how fast it rebuilds, and how soon a new block reaches its pools.
 
 use std::process::Command;
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use anyhow::{Result, ensure};
 use diesel::connection::SimpleConnection;
 use diesel::dsl::sql;
 use diesel::prelude::*;
 use diesel::sql_types::BigInt;
-use supra_indexer::IndexerConfig;
 use supra_indexer_testkit::Postgres;
 use supra_indexer_testkit::supra::{Node, samples};
 
-use crate::contestant::peak_mib;
+use crate::contestant::command;
 
 const BLOCKS: u64 = 5_000;
 const TABLES: [&str; 3] = ["swap_event", "liquidity_added_event", "liquidity_removed_event"];
 
-/// The example's own `main`, which then prints the most memory that it held.
-pub async fn run() -> Result<()> {
-    dex::indexer(IndexerConfig::from_args()).run().await?;
-    println!("{:.0}", peak_mib("self")?);
-    Ok(())
-}
-
 fn dex(url: &str) -> Result<Command> {
-    let mut command = Command::new(env::current_exe()?);
-    command.env("AS_DEX", "1").env("RUST_LOG", "error");
-    command.args(["--database-url", url, "--contract-address", "dex=0xde"]);
+    let mut command = command("dex", url)?;
+    command.args(["--contract-address", "dex=0xde"]);
     Ok(command)
 }
 
@@ -106,9 +97,7 @@ pub fn tip(postgres: &Postgres) -> Result<()> {
     // The first few are polled.
     let delays = (0..SAMPLES + 5).map(|_| push()).collect::<Result<Vec<_>>>();
     indexer.kill().and_then(|()| indexer.wait())?;
-    let mut delays = delays?.split_off(5);
-    delays.sort();
-    let (p50, p99) = (delays[SAMPLES / 2], delays[SAMPLES * 99 / 100]);
-    println!("From a new block to the `dex` example's pools\n  p50 {p50:.1?}, p99 {p99:.1?}");
+    println!("From a new block to the `dex` example's pools");
+    crate::print_percentiles("ours", delays?.split_off(5));
     Ok(())
 }

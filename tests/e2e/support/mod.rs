@@ -25,10 +25,9 @@ pub fn wait_until(what: &str, mut is_true: impl FnMut() -> bool) {
     }
 }
 
-/// A file or folder of recorded Supra data.
+/// A file or folder of recorded data.
 pub fn chain_data(path: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("CHAIN_DATA").expect("CHAIN_DATA names the recorded data"))
-        .join("supra")
         .join(path)
 }
 

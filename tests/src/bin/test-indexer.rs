@@ -3,6 +3,7 @@
 use supra_indexer::prelude::*;
 use supra_indexer_tests::events::{AnyFee, Deposit, Everything, Order, Swap, TimedDeposit, UsdFee};
 use supra_indexer_tests::journal::{Batched, Direct};
+use supra_indexer_tests::sui;
 
 #[tokio::main]
 async fn main() -> Result<(), supra_indexer::Error> {
@@ -13,6 +14,12 @@ async fn main() -> Result<(), supra_indexer::Error> {
         "details" => ours().index::<TimedDeposit>().index::<AnyFee>().index::<UsdFee>(),
         "journal" => ours().project(Direct::<1>).project(Batched::default()),
         "journal-2" => ours().project(Direct::<2>).project(Batched::default()),
+        "sui" => ours().index::<sui::Fill>().index::<sui::Routed>().on_checkpoint(sui::Scribe),
+        "deepbook" => ours()
+            .index::<sui::OrderFilled>()
+            .index::<sui::FlashLoan>()
+            .index::<sui::DeepBurned>()
+            .on_checkpoint(sui::Scribe),
         _ => ours().index::<Deposit>().index::<Swap>().index::<Everything>().index::<Order>(),
     };
     indexer.run().await

@@ -157,7 +157,7 @@ impl Plan {
             head.remove();
         }
         number_events(&mut events);
-        (self.delivered_to > first).then(|| Batch { events, through: self.delivered_to - 1 })
+        (self.delivered_to > first).then(|| Batch::new(events, self.delivered_to - 1))
     }
 
     /// Leaves the segment a few pages of blocks, and makes the rest a segment of its own.

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::{Abis, FieldAbi, StructAbi};
+use crate::chain::Chain;
 use crate::move_type::{ModuleId, MoveType, StructType};
 use crate::names::excerpt;
 use crate::scanner::MAX_DEPTH;
-use crate::shape::{Scalar, Shape};
+use crate::shape::{Members, Scalar, Shape};
 
 /// The key under which a node sends the variant of an enum.
 pub const VARIANT_FIELD: &str = "__variant__";
@@ -50,7 +51,9 @@ impl Layout {
     /// The shape to compare a Rust type with.
     pub fn shape(&self) -> Shape {
         let of_struct = |fields: &[(String, Self)]| {
-            Shape::Struct(fields.iter().map(|(name, ty)| (name.clone(), ty.shape())).collect())
+            Shape::Struct(Members::in_order(
+                fields.iter().map(|(name, ty)| (name.clone(), ty.shape())),
+            ))
         };
         match self {
             Self::Scalar(scalar) => Shape::Scalar(*scalar),
@@ -58,10 +61,24 @@ impl Layout {
             Self::Option(inner) => Shape::option(inner.shape()),
             Self::Vector(item) => Shape::vector(item.shape()),
             Self::Struct(_, fields) => of_struct(fields),
-            Self::Enum(_, variants) => Shape::Enum(
-                variants.iter().map(|(name, fields)| (name.clone(), of_struct(fields))).collect(),
-            ),
+            Self::Enum(_, variants) => Shape::Enum(Members::in_order(
+                variants.iter().map(|(name, fields)| (name.clone(), of_struct(fields))),
+            )),
             Self::Missing(_) | Self::Unsupported => Shape::Unknown,
+        }
+    }
+
+    /// The first type in it that has no Rust counterpart or is not at hand, if there is one.
+    pub fn first_unknown(&self) -> Option<&Self> {
+        match self {
+            Self::Scalar(_) | Self::Object => None,
+            Self::Option(inner) | Self::Vector(inner) => inner.first_unknown(),
+            Self::Struct(_, fields) => fields.iter().find_map(|(_, field)| field.first_unknown()),
+            Self::Enum(_, variants) => variants
+                .iter()
+                .flat_map(|(_, fields)| fields)
+                .find_map(|(_, field)| field.first_unknown()),
+            Self::Missing(_) | Self::Unsupported => Some(self),
         }
     }
 
@@ -88,6 +105,11 @@ pub(super) fn event_fields(abis: &Abis, event: &StructType, abi: &StructAbi) -> 
     };
     if abi.variants.is_empty() {
         return abi.fields.iter().map(expand).collect();
+    }
+    // In bytes, an event that is an enum is the same as a struct with that enum as its one field.
+    if abis.chain != Chain::Supra {
+        let layout = Expansion { abis, budget: MAX_TYPES_PER_FIELD }.named(event, 0);
+        return vec![EventField { name: "value".to_owned(), move_type: event.to_string(), layout }];
     }
 
     // An event that is an enum arrives flat: the name of the variant beside that variant's fields.
@@ -141,8 +163,14 @@ impl Expansion<'_> {
     }
 
     fn named(&mut self, ty: &StructType, depth: usize) -> Layout {
-        if ty.is_standard("string", "String") {
+        let texts = [("string", "String"), ("ascii", "String"), ("type_name", "TypeName")];
+        if texts.iter().any(|(module, name)| ty.is_standard(module, name)) {
             return Layout::Scalar(Scalar::String);
+        }
+        if self.abis.chain == Chain::Sui
+            && ["0x2::object::ID", "0x2::object::UID"].contains(&&*ty.to_string())
+        {
+            return Layout::Scalar(Scalar::Address);
         }
         if ty.is_standard("object", "Object") {
             return Layout::Object;

@@ -1,6 +1,7 @@
 //! Move module ABIs: what the chain says that an event holds.
 
 mod layout;
+mod order;
 mod read;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,9 +9,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 pub use layout::{EventField, Layout, VARIANT_FIELD};
+pub use order::{Misplaced, check_order};
 pub use read::{AbiError, MAX_ABI_BYTES, read_modules};
 
-use crate::move_type::{ModuleId, MoveType, StructType};
+use crate::chain::Chain;
+use crate::move_type::{Account, ModuleId, MoveType, StructType};
 use crate::names::suggest;
 
 /// The structs of one module. Every name in it is a checked identifier.
@@ -29,6 +32,9 @@ pub struct StructAbi {
     pub name: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     is_event: Option<bool>,
+    /// On Sui, the package that first had it, where that is not the one that holds this module.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    defined_by: Option<String>,
     #[serde(default)]
     abilities: Vec<String>,
     #[serde(default)]
@@ -54,10 +60,10 @@ struct FieldAbi {
 }
 
 impl StructAbi {
-    /// Whether the module may emit it. Supra's ABIs do not say, so the abilities must do.
-    pub fn may_be_event(&self) -> bool {
+    /// Whether the module may emit it. Most ABIs do not say, so the abilities must do.
+    pub fn may_be_event(&self, chain: Chain) -> bool {
         let has = |ability| self.abilities.iter().any(|own| own == ability);
-        let storable = has("drop") && has("store");
+        let storable = has("drop") && has(if chain == Chain::Sui { "copy" } else { "store" });
         // Events that go through a handle carry no mark even where `is_event` exists.
         match self.is_event {
             Some(marked) => marked || (storable && self.name.ends_with("Event")),
@@ -70,6 +76,11 @@ impl StructAbi {
         self.is_event == Some(true)
     }
 
+    /// The address that its values carry, where that is not its module's.
+    pub fn defined_by(&self) -> Option<Account> {
+        self.defined_by.as_deref()?.parse().ok().map(Account::Literal)
+    }
+
     /// How many type arguments it takes.
     pub fn type_parameters(&self) -> usize {
         self.generic_type_params.len()
@@ -79,10 +90,17 @@ impl StructAbi {
 /// The modules at hand.
 #[derive(Debug, Default)]
 pub struct Abis {
+    /// The chain that they are from.
+    pub chain: Chain,
     modules: BTreeMap<ModuleId, Module>,
 }
 
 impl Abis {
+    /// No modules yet.
+    pub fn new(chain: Chain) -> Self {
+        Self { chain, modules: BTreeMap::new() }
+    }
+
     /// Adds a module, in place of any earlier one of its name.
     pub fn insert(&mut self, module: Module) {
         self.modules.insert(module.id.clone(), module);
@@ -102,10 +120,18 @@ impl Abis {
     pub fn event_fields(&self, event: &StructType) -> Option<Result<Vec<EventField>, String>> {
         let module = self.get(&event.module)?;
         let Some(declared) = module.structs.iter().find(|s| s.name == event.name) else {
-            let events = module.structs.iter().filter(|s| s.may_be_event());
+            let events = module.structs.iter().filter(|s| s.may_be_event(self.chain));
             let help = suggest(&event.name, events.map(|s| &*s.name));
             return Some(Err(format!("`{}` has no event `{}`; {help}", module.id, event.name)));
         };
+        if let Some(package) = declared.defined_by() {
+            let ModuleId { account, name } = &module.id;
+            return Some(Err(format!(
+                "no event carries the address {account}, since `{0}` is older than that version of its package; \
+                 write `{package}::{name}::{0}`",
+                event.name
+            )));
+        }
         let (expected, found) = (declared.type_parameters(), event.arguments.len());
         if expected != found {
             let example = match expected {

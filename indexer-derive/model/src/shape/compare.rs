@@ -7,8 +7,12 @@ use super::{Member, Scalar, Shape, Text};
 pub enum Against {
     /// The lock, which it must equal.
     Lock,
-    /// An on-chain type, whose values it must decode.
+    /// An on-chain type, whose JSON it must decode.
     Chain,
+    /// An on-chain type, whose BCS it must read: the same members, in the same order.
+    Bcs,
+    /// The same for Borsh, in which an array is not a vector.
+    Borsh,
     /// Its own earlier form, whose stored JSON it must load.
     StoredRows,
 }
@@ -45,7 +49,16 @@ impl Comparison {
         }
         match (ours, theirs) {
             (Shape::Option(ours), _) => self.values(path, ours.get(), theirs.required()),
-            (Shape::Vector(ours), Shape::Vector(theirs)) => {
+            (Shape::Struct(ours), Shape::Struct(theirs))
+            | (Shape::Enum(ours), Shape::Enum(theirs))
+                if self.is_layout() =>
+            {
+                self.members_in_order(path, ours.get(), theirs.get());
+            }
+            (
+                Shape::Vector(ours) | Shape::Array(ours, _),
+                Shape::Vector(theirs) | Shape::Array(theirs, _),
+            ) => {
                 self.values(path, ours.get(), theirs.get());
             }
             (Shape::Struct(ours), Shape::Struct(theirs)) => {
@@ -60,15 +73,26 @@ impl Comparison {
 
     /// Whether the shapes agree down to, but not into, their structs and enums.
     const fn outlines_agree(&self, ours: &Shape, theirs: &Shape) -> bool {
-        let exact = matches!(self.against, Against::Lock);
+        let exact = matches!(self.against, Against::Lock) || self.is_layout();
         match (ours, theirs) {
+            (Shape::Array(_, ours), Shape::Array(_, theirs)) if *ours != *theirs => false,
+            (Shape::Array(..), Shape::Vector(_)) | (Shape::Vector(_), Shape::Array(..))
+                if matches!(self.against, Against::Borsh) =>
+            {
+                false
+            }
+            // In bytes, a struct of one field is that field. `ID` and `TypeName` are such structs.
+            (Shape::Struct(ours), Shape::Scalar(_)) if self.is_layout() => {
+                matches!(ours.get(), [only] if self.outlines_agree(only.shape.get(), theirs))
+            }
             (_, Shape::Unknown) | (Shape::Json, Shape::Json) => true,
             (Shape::Json | Shape::Unknown, _) => !exact,
             (Shape::Scalar(ours), Shape::Scalar(theirs)) => *ours as u8 == *theirs as u8,
             (Shape::Option(ours), Shape::Option(theirs))
-            | (Shape::Vector(ours), Shape::Vector(theirs)) => {
-                self.outlines_agree(ours.get(), theirs.get())
-            }
+            | (
+                Shape::Vector(ours) | Shape::Array(ours, _),
+                Shape::Vector(theirs) | Shape::Array(theirs, _),
+            ) => self.outlines_agree(ours.get(), theirs.get()),
             (Shape::Option(ours), _) => !exact && self.outlines_agree(ours.get(), theirs),
             (Shape::Struct(_), Shape::Struct(_)) | (Shape::Enum(_), Shape::Enum(_)) => true,
             (Shape::Scalar(Scalar::Address), _) => !exact && is_object(theirs),
@@ -109,6 +133,38 @@ impl Comparison {
         }
     }
 
+    const fn is_layout(&self) -> bool {
+        matches!(self.against, Against::Bcs | Against::Borsh)
+    }
+
+    /// After one member that is out of place, no other can be judged.
+    const fn members_in_order(
+        &mut self,
+        path: &Path<'_>,
+        mut ours: &[Member],
+        mut theirs: &[Member],
+    ) {
+        while let ([own, own_rest @ ..], [other, other_rest @ ..]) = (ours, theirs)
+            && (matches!(own.name().as_bytes(), [b'0'..=b'9', ..])
+                || same_bytes(own.name().as_bytes(), other.name().as_bytes()))
+        {
+            self.values(
+                &Path { parent: Some(path), name: own.name() },
+                own.shape.get(),
+                other.shape.get(),
+            );
+            (ours, theirs) = (own_rest, other_rest);
+        }
+        let (member, verdict) = match (ours, theirs) {
+            ([], []) => return,
+            ([own, ..], [other, ..]) => (own, [" stands where the chain has `", other.name(), "`"]),
+            ([own, ..], []) => (own, [" does not exist on chain", "", ""]),
+            ([], [other, ..]) => (other, [" exists on chain, but not here", "", ""]),
+        };
+        self.start_line(&Path { parent: Some(path), name: member.name() });
+        self.report.push(&verdict);
+    }
+
     const fn mismatch(&mut self, path: &Path<'_>, ours: &Shape, theirs: &Shape) {
         self.start_line(path);
         self.report.push(&[" is `"]);
@@ -131,7 +187,7 @@ impl Comparison {
     const fn place(&self) -> &'static str {
         match self.against {
             Against::Lock => "in indexer.lock",
-            Against::Chain => "on chain",
+            Against::Chain | Against::Bcs | Against::Borsh => "on chain",
             Against::StoredRows => "in stored rows",
         }
     }
@@ -150,11 +206,25 @@ impl Comparison {
         self.report.push(&[path.name]);
     }
 
+    const fn number(&mut self, number: usize) {
+        if number >= 10 {
+            self.number(number / 10);
+        }
+        self.report.push(&[["0", "1", "2", "3", "4", "5", "6", "7", "8", "9"][number % 10]]);
+    }
+
     const fn outline(&mut self, shape: &Shape) {
         let (name, inner) = match shape {
             Shape::Scalar(scalar) => (scalar.rust_name(), None),
             Shape::Option(inner) => ("Option", Some(inner)),
-            Shape::Vector(item) => ("Vec", Some(item)),
+            Shape::Array(item, length) if self.is_layout() => {
+                self.report.push(&["["]);
+                self.outline(item.get());
+                self.report.push(&["; "]);
+                self.number(*length);
+                return self.report.push(&["]"]);
+            }
+            Shape::Vector(item) | Shape::Array(item, _) => ("Vec", Some(item)),
             Shape::Struct(_) if matches!(self.against, Against::Chain) && is_object(shape) => {
                 ("Address", None)
             }
@@ -200,6 +270,7 @@ const fn same_bytes(mut a: &[u8], mut b: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::shape::{Inner, Members};
 
     fn report(ours: &str, theirs: &str, against: Against) -> String {
         compare("f", &ours.parse().unwrap(), &theirs.parse().unwrap(), against).as_str().to_owned()
@@ -228,6 +299,38 @@ mod tests {
                 .map(|against| report(ours, theirs, against).is_empty());
             assert_eq!(verdicts, expected, "{ours} against {theirs}");
         }
+    }
+
+    #[test]
+    fn a_layout_must_be_whole_and_in_order() {
+        let of = |names: &[&str]| {
+            let members = names.iter().map(|name| ((*name).to_owned(), Shape::Scalar(Scalar::U8)));
+            Shape::Struct(Members::in_order(members))
+        };
+        let report = |ours: &Shape, theirs: &Shape, against| {
+            compare("f", ours, theirs, against).as_str().to_owned()
+        };
+        let theirs = of(&["b", "a"]);
+        assert_eq!(report(&of(&["0", "1"]), &theirs, Against::Bcs), "");
+        assert_eq!(
+            report(&of(&["a", "b"]), &theirs, Against::Bcs),
+            "`f.a` stands where the chain has `b`"
+        );
+        assert_eq!(
+            report(&of(&["b"]), &theirs, Against::Bcs),
+            "`f.a` exists on chain, but not here"
+        );
+
+        let byte = || Shape::Scalar(Scalar::U8);
+        assert_eq!(report(&of(&["name"]), &byte(), Against::Bcs), "");
+        assert_ne!(report(&Shape::option(byte()), &byte(), Against::Bcs), "");
+        let (array, vector) =
+            (Shape::Array(Inner::Owned(byte().into()), 32), Shape::vector(byte()));
+        assert_eq!(report(&array, &vector, Against::Bcs), "");
+        assert_eq!(
+            report(&array, &vector, Against::Borsh),
+            "`f` is `[u8; 32]` here, but `Vec<u8>` on chain"
+        );
     }
 
     #[test]

@@ -21,8 +21,10 @@ pub enum Shape {
     Scalar(Scalar),
     /// `Option<T>`.
     Option(Inner),
-    /// `Vec<T>` or `[T; N]`.
+    /// `Vec<T>`.
     Vector(Inner),
+    /// `[T; N]`. It is stored as a vector is, so only a comparison of layouts tells the two apart.
+    Array(Inner, usize),
     /// A struct's fields, by their on-chain names.
     Struct(Members),
     /// An enum's variants, each of them a [`Shape::Struct`].
@@ -49,6 +51,7 @@ pub enum Scalar {
     I32,
     I64,
     Address,
+    Pubkey,
     String,
     Timestamp,
 }
@@ -108,7 +111,9 @@ impl Shape {
     pub const fn column_type(&self) -> ColumnType {
         match self.required() {
             Self::Scalar(scalar) => scalar.column_type(),
-            Self::Vector(item) if matches!(item.get(), Self::Scalar(Scalar::U8)) => {
+            Self::Vector(item) | Self::Array(item, _)
+                if matches!(item.get(), Self::Scalar(Scalar::U8)) =>
+            {
                 ColumnType::Bytes
             }
             _ => ColumnType::Json,
@@ -121,10 +126,31 @@ impl Shape {
             || *self.required() == Self::Scalar(Scalar::String)
     }
 
+    /// Whether `Json` is anywhere in it, which bytes cannot be read into.
+    pub const fn holds_json(&self) -> bool {
+        match self {
+            Self::Option(inner) | Self::Vector(inner) | Self::Array(inner, _) => {
+                inner.get().holds_json()
+            }
+            Self::Struct(members) | Self::Enum(members) => {
+                let mut rest = members.get();
+                while let [member, tail @ ..] = rest
+                    && !member.shape.get().holds_json()
+                {
+                    rest = tail;
+                }
+                !rest.is_empty()
+            }
+            _ => matches!(self, Self::Json),
+        }
+    }
+
     /// Whether a struct or an enum lies under its options and vectors.
     pub fn is_nested(&self) -> bool {
         match self {
-            Self::Option(inner) | Self::Vector(inner) => inner.get().is_nested(),
+            Self::Option(inner) | Self::Vector(inner) | Self::Array(inner, _) => {
+                inner.get().is_nested()
+            }
             _ => matches!(self, Self::Struct(_) | Self::Enum(_)),
         }
     }
@@ -132,7 +158,7 @@ impl Shape {
 
 impl Scalar {
     /// Those that a field can have.
-    const ALL: [Self; 13] = [
+    const ALL: [Self; 14] = [
         Self::Bool,
         Self::U8,
         Self::U16,
@@ -145,6 +171,7 @@ impl Scalar {
         Self::I32,
         Self::I64,
         Self::Address,
+        Self::Pubkey,
         Self::String,
     ];
 
@@ -173,6 +200,7 @@ impl Scalar {
             Self::I32 => "i32",
             Self::I64 => "i64",
             Self::Address => "Address",
+            Self::Pubkey => "Pubkey",
             Self::String => "String",
             Self::Timestamp => "Timestamp",
         }
@@ -187,7 +215,7 @@ impl Scalar {
             Self::U64 => ColumnType::U64,
             Self::U128 => ColumnType::U128,
             Self::U256 => ColumnType::U256,
-            Self::Address | Self::String => ColumnType::Text,
+            Self::Address | Self::Pubkey | Self::String => ColumnType::Text,
             Self::Timestamp => ColumnType::Time,
         }
     }
@@ -204,6 +232,15 @@ impl Inner {
 }
 
 impl Members {
+    /// Keeps the order of declaration, which a layout has.
+    pub fn in_order(members: impl IntoIterator<Item = (String, Shape)>) -> Self {
+        let member = |(name, shape): (String, Shape)| Member {
+            name: name.into(),
+            shape: Inner::Owned(Box::new(shape)),
+        };
+        Self::Owned(members.into_iter().map(member).collect())
+    }
+
     /// The members themselves.
     pub const fn get(&self) -> &[Member] {
         match self {
@@ -230,13 +267,9 @@ impl Member {
 /// Sorts by name, because the order of declaration changes nothing that is stored.
 impl FromIterator<(String, Shape)> for Members {
     fn from_iter<I: IntoIterator<Item = (String, Shape)>>(members: I) -> Self {
-        let member = |(name, shape): (String, Shape)| Member {
-            name: name.into(),
-            shape: Inner::Owned(Box::new(shape)),
-        };
-        let mut members: Vec<_> = members.into_iter().map(member).collect();
-        members.sort_by(|a, b| a.name.cmp(&b.name));
-        Self::Owned(members)
+        let mut members: Vec<_> = members.into_iter().collect();
+        members.sort_by(|a, b| a.0.cmp(&b.0));
+        Self::in_order(members)
     }
 }
 

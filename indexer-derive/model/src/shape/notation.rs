@@ -12,7 +12,7 @@ impl fmt::Display for Shape {
         let (keyword, members, separator) = match self {
             Self::Scalar(scalar) => return f.write_str(scalar.rust_name()),
             Self::Option(inner) => return write!(f, "Option<{}>", inner.get()),
-            Self::Vector(item) => return write!(f, "Vec<{}>", item.get()),
+            Self::Vector(item) | Self::Array(item, _) => return write!(f, "Vec<{}>", item.get()),
             Self::Json => return f.write_str("Json"),
             Self::Unknown => return f.write_str("_"),
             Self::Struct(fields) => ("", fields.get(), ": "),

@@ -1,4 +1,4 @@
-//! The options inside `#[supra(...)]`.
+//! The options inside `#[supra(...)]`, `#[sui(...)]` and `#[solana(...)]`.
 
 use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::ext::IdentExt;
@@ -7,6 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Attribute, Ident, LitStr, Meta, Token, Type};
 
 use super::{Errors, Name};
+use crate::chain::Chain;
 use crate::names::suggest;
 
 /// Where an attribute stands, which decides what it may hold.
@@ -71,16 +72,21 @@ pub(super) struct Options {
     pub incomplete: bool,
 }
 
-/// Whether `attributes` mark an event struct, under whatever name its derive was imported.
-pub fn names_an_event(attributes: &[Attribute]) -> bool {
-    Options::read(attributes, Place::Event, &mut Errors::default()).event.is_some()
+/// The chain whose event `attributes` name, under whatever name its derive was imported.
+pub fn named_chain(attributes: &[Attribute]) -> Option<Chain> {
+    let options = Options::read(attributes, Place::Event, &mut Errors::default());
+    options.event.and(attributes.iter().find_map(chain_of))
+}
+
+fn chain_of(attribute: &Attribute) -> Option<Chain> {
+    Chain::ALL.into_iter().find(|chain| attribute.path().is_ident(chain.name()))
 }
 
 impl Options {
     pub fn read(attributes: &[Attribute], place: Place, errors: &mut Errors) -> Self {
         let mut options = Self::default();
         let known_errors = errors.0.len();
-        for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("supra")) {
+        for attribute in attributes.iter().filter(|attribute| chain_of(attribute).is_some()) {
             let Meta::List(list) = &attribute.meta else {
                 errors.add(attribute.path().span(), "expected options, as in `#[supra(...)]`");
                 continue;

@@ -1,4 +1,4 @@
-//! Structs that derive `SupraEvent`.
+//! Structs that derive one of the events.
 
 use heck::ToSnakeCase;
 use proc_macro2::Span;
@@ -8,6 +8,7 @@ use syn::{Data, DeriveInput, Fields, Ident};
 use super::attributes::{Options, Place};
 use super::{Errors, Field, Name};
 use crate::built_in::BuiltIns;
+use crate::chain::Chain;
 use crate::move_type::StructType;
 use crate::names::{MAX_SQL_NAME_BYTES, excerpt, is_identifier, suggest};
 use crate::table::{is_reserved_column, is_reserved_table};
@@ -16,6 +17,8 @@ use crate::table::{is_reserved_column, is_reserved_table};
 pub struct EventStruct {
     /// Its Rust name.
     pub ident: Ident,
+    /// The chain of its derive.
+    pub chain: Chain,
     /// The on-chain type, and where it is written.
     pub event: Option<(StructType, Span)>,
     /// The name of its table.
@@ -24,7 +27,7 @@ pub struct EventStruct {
     pub has_valid_table: bool,
     /// Whether the item is a plain struct with named fields, as it must be.
     pub is_struct: bool,
-    /// The option `block_details`, if it is given.
+    /// The option `block_details`, if it is given where it matters.
     pub block_details: Option<Span>,
     /// Its fields.
     pub fields: Vec<EventField>,
@@ -49,8 +52,8 @@ pub struct Index {
 }
 
 impl EventStruct {
-    /// Reads the item under `#[derive(SupraEvent)]`.
-    pub fn read(input: &DeriveInput, errors: &mut Errors) -> Self {
+    /// Reads the item under the derive of `chain`.
+    pub fn read(input: &DeriveInput, chain: Chain, errors: &mut Errors) -> Self {
         let options = Options::read(&input.attrs, Place::Event, errors);
         let name = Name::from(&input.ident);
         if !is_identifier(&name.text) {
@@ -64,11 +67,12 @@ impl EventStruct {
         let fields = errors.take(named_fields(input));
         let mut this = Self {
             ident: input.ident.clone(),
+            chain,
             event: options.event.and_then(|event| errors.take(parse_event(&event))),
             has_valid_table: errors.take(check_table(&table)).is_some(),
             table,
             is_struct: fields.is_some(),
-            block_details: options.block_details,
+            block_details: options.block_details.filter(|_| chain == Chain::Supra),
             fields: Vec::new(),
             indexes: Vec::new(),
         };
@@ -93,10 +97,8 @@ impl EventStruct {
 
     /// Which built-in columns its table has.
     pub fn built_ins(&self) -> BuiltIns {
-        BuiltIns {
-            block_details: self.block_details.is_some(),
-            type_args: self.event.as_ref().is_some_and(|(event, _)| event.has_wildcard()),
-        }
+        let event = self.event.as_ref().map(|(event, _)| event);
+        BuiltIns::of(self.chain, event, self.block_details.is_some())
     }
 
     /// The fields that have a column, each with that column's name.

@@ -13,10 +13,12 @@ use proc_macro2::Span;
 use syn::Ident;
 use syn::ext::IdentExt;
 
-pub use attributes::names_an_event;
+pub use attributes::named_chain;
 pub use event::{EventField, EventStruct, Index};
 pub use nested::{Field, NestedType, Variant};
 pub use types::{TypeError, builtin_shape, shape_of, type_arguments};
+
+use crate::chain::Chain;
 
 /// The mistakes found so far.
 #[derive(Default)]
@@ -26,6 +28,14 @@ impl Errors {
     /// Notes a mistake at `span`.
     pub fn add(&mut self, span: Span, message: impl Display) {
         self.0.push(syn::Error::new(span, message));
+    }
+
+    /// Makes each piece of advice name the attribute of `chain`.
+    pub fn reword_for(&mut self, chain: Chain) {
+        for error in &mut self.0 {
+            let message = error.to_string().replace("#[supra(", &format!("#[{chain}("));
+            *error = syn::Error::new(error.span(), message);
+        }
     }
 
     /// Notes the mistake in `result`, if there is one.

@@ -21,7 +21,8 @@ CREATE TABLE IF NOT EXISTS "block_heights" (
     "fingerprint" text,
     "generation" bigint NOT NULL,
     "inputs" text,
-    "problem" text
+    "problem" text,
+    "landmark" text
 );
 CREATE TABLE IF NOT EXISTS "ingestion_errors" (
     "collector" text NOT NULL,

@@ -1,0 +1,2 @@
+DROP TABLE activity;
+DELETE FROM block_heights WHERE name = 'activity';

@@ -1,0 +1,5 @@
+CREATE TABLE activity (
+    checkpoint bigint NOT NULL PRIMARY KEY,
+    transactions bigint NOT NULL,
+    events bigint NOT NULL
+);

@@ -1,0 +1,198 @@
+//! Move ABIs from a live node: for the check at start-up, and for the CLI.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use supra_indexer_model::abi::{Abis, Module, check_order};
+use supra_indexer_model::chain::Chain;
+use supra_indexer_model::move_type::{ModuleId, StructType};
+use supra_indexer_model::names::suggest;
+use supra_indexer_model::shape::compare;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use crate::config::NodeSettings;
+use crate::engine::Registration;
+use crate::net::{Node, Nodes};
+use crate::{Error, IndexerConfig};
+
+/// Bounds the requests that a node can cause by naming ever more modules.
+const MAX_MODULES: usize = 500;
+
+/// Somewhere to get ABIs from. They are worth a wait, but not for ever: indexing can do without.
+pub(crate) trait Modules: Send + Sync + 'static {
+    /// A module that is not required is not worth the requests that say why it is absent.
+    fn module<'a>(&'a self, id: &'a ModuleId, is_required: bool) -> Lookup<'a>;
+}
+
+pub(crate) type Lookup<'a> = Pin<Box<dyn Future<Output = Result<Module, Absence>> + Send + 'a>>;
+
+/// Why there is no ABI for a module.
+pub(crate) enum Absence {
+    /// The node serves ABIs, and has no such module. With what to do about it.
+    NoSuchModule(String),
+    NotServed,
+}
+
+pub(crate) const NOTHING_PUBLISHED: &str =
+    "nothing is published at that address; check it, and that this is the right network";
+
+fn no_such_module(id: &ModuleId, help: String) -> Error {
+    Error::new(format!("the chain has no module `{id}`"), help)
+}
+
+/// Compares each collector with the chain. A misspelt type would just match nothing, for ever.
+pub(crate) async fn check(
+    chain: Chain,
+    source: Arc<dyn Modules>,
+    collectors: Vec<(&Registration, &StructType)>,
+) -> Vec<Error> {
+    let mut abis = Abis::new(chain);
+    let events: Vec<_> = collectors.iter().map(|(_, event)| (*event).clone()).collect();
+    let mut problems = Vec::new();
+    for (module, absence) in complete(&source, &mut abis, &events).await {
+        match absence {
+            Absence::NoSuchModule(help) => problems.push(no_such_module(&module, help)),
+            Absence::NotServed => {
+                tracing::warn!("the node serves no ABI for {module}, so its types are not checked")
+            }
+        }
+    }
+
+    let differences = collectors.iter().flat_map(|(collector, event)| {
+        let lines = differences(&abis, collector, event).into_iter();
+        lines.map(|line| format!("{}: {line}", collector.name))
+    });
+    let differences: Vec<_> = differences.collect();
+    if !differences.is_empty() {
+        problems.push(Error::new(
+            format!("the structs do not match the chain:\n  - {}", differences.join("\n  - ")),
+            "correct them; after `supra-indexer abi pull` the compiler makes this check",
+        ));
+    }
+    problems
+}
+
+fn differences(abis: &Abis, collector: &Registration, event: &StructType) -> Vec<String> {
+    let (fields, table) = match (abis.event_fields(event), collector.table) {
+        (Some(Ok(fields)), Some(table)) => (fields, table),
+        (Some(Err(problem)), _) => return vec![problem],
+        _ => return Vec::new(),
+    };
+    let names: Vec<_> = table.columns.iter().map(|column| column.field).collect();
+    if let Err(misplaced) = check_order(abis.chain, &names, &fields) {
+        return vec![misplaced.problem];
+    }
+    let mut differences = Vec::new();
+    for column in table.columns {
+        match fields.iter().find(|field| field.name == column.field) {
+            Some(field) => {
+                let report =
+                    compare(column.field, column.shape, &field.layout.shape(), abis.chain.judge());
+                differences.extend(report.as_str().lines().map(str::to_owned));
+            }
+            None => {
+                let help = suggest(column.field, fields.iter().map(|field| &*field.name));
+                differences
+                    .push(format!("`{}` has no field `{}`; {help}", event.name, column.field));
+            }
+        }
+    }
+    differences
+}
+
+/// Adds the modules that `events` and their nested types need. Returns those that cannot be had.
+async fn complete(
+    source: &Arc<dyn Modules>,
+    abis: &mut Abis,
+    events: &[StructType],
+) -> BTreeMap<ModuleId, Absence> {
+    let mut absent = BTreeMap::new();
+    let mut asked = BTreeSet::new();
+    loop {
+        let mut requests = JoinSet::new();
+        for module in events.iter().flat_map(|event| abis.missing_modules(event)) {
+            if asked.len() < MAX_MODULES && asked.insert(module.clone()) {
+                let is_required = events.iter().any(|event| event.module == module);
+                let source = Arc::clone(source);
+                requests.spawn(async move { (source.module(&module, is_required).await, module) });
+            }
+        }
+        if requests.is_empty() {
+            return absent;
+        }
+        for (outcome, id) in requests.join_all().await {
+            match outcome {
+                Ok(module) => abis.insert(module),
+                Err(absence) => drop(absent.insert(id, absence)),
+            }
+        }
+    }
+}
+
+/// The CLI's way to a node, with the retries and limits of an indexer.
+#[doc(hidden)]
+pub struct AbiClient {
+    source: Arc<dyn Modules>,
+    _monitors: JoinSet<()>,
+}
+
+#[doc(hidden)]
+impl AbiClient {
+    pub async fn connect(chain: Chain, config: IndexerConfig) -> Result<Self, Error> {
+        let settings = config.check()?.nodes;
+        match chain {
+            Chain::Supra => {
+                Self::over(crate::supra::nodes(&settings)?, &settings, crate::supra::CHAIN_IDS)
+                    .await
+            }
+            #[cfg(feature = "sui")]
+            Chain::Sui => {
+                Self::over(
+                    crate::sui::nodes(&settings, &Arc::default())?,
+                    &settings,
+                    crate::sui::CHAIN_IDS,
+                )
+                .await
+            }
+            _ => Err(Error::new(
+                format!("a {chain:?} node cannot be asked for ABIs"),
+                "pass `--abi FILE`",
+            )),
+        }
+    }
+
+    async fn over<N: Node>(
+        nodes: Arc<Nodes<N>>,
+        settings: &NodeSettings,
+        ids: [Option<&str>; 3],
+    ) -> Result<Self, Error>
+    where
+        Nodes<N>: Modules,
+    {
+        let mut monitors = JoinSet::new();
+        let connected = nodes.connect(&mut monitors, settings.poll_interval, Duration::ZERO);
+        let chain_id = timeout(Duration::from_secs(24), connected).await.map_err(|_| {
+            Error::new("the node is too busy to answer", "try again later, or pass `--abi FILE`")
+        })??;
+        settings.network.map_or(Ok(()), |network| network.check(&chain_id, ids))?;
+        Ok(Self { source: nodes, _monitors: monitors })
+    }
+
+    pub async fn module(&self, id: &ModuleId) -> Result<Module, Error> {
+        self.source.module(id, true).await.map_err(|absence| match absence {
+            Absence::NoSuchModule(help) => no_such_module(id, help),
+            Absence::NotServed => Error::new(
+                format!("the node serves no ABI for `{id}`"),
+                "check the address, the module and the network, or pass `--abi FILE`",
+            ),
+        })
+    }
+
+    /// Adds what can be had of the modules that the fields of `events` need.
+    pub async fn complete(&self, abis: &mut Abis, events: &[StructType]) {
+        complete(&self.source, abis, events).await;
+    }
+}

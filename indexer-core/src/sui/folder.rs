@@ -1,0 +1,60 @@
+//! Checkpoint files in a local folder, to which another program may be adding.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use supra_indexer_model::names::printable;
+
+use super::file::Format;
+use crate::engine::MAX_HEIGHT;
+use crate::net::Fault;
+
+pub(crate) struct Folder {
+    path: PathBuf,
+    name: String,
+}
+
+impl Folder {
+    pub(super) fn new(path: PathBuf) -> Self {
+        Self { name: printable(&format!("the folder {}", path.display())), path }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(super) fn open(&self, height: u64) -> Result<Option<(Format, File)>, Fault> {
+        for format in Format::ALL {
+            let name = format.file_name(height);
+            match File::open(self.path.join(&name)) {
+                Ok(file) => return Ok(Some((format, file))),
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => {
+                    return Err(Fault::Lacking(format!("{name} cannot be opened: {error}")));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// From its lowest checkpoint to its highest.
+    pub(super) async fn range(&self) -> Result<RangeInclusive<u64>, Fault> {
+        let path = self.path.clone();
+        let list = move || {
+            let names = fs::read_dir(path)?.flatten().map(|entry| entry.file_name());
+            let heights = names.filter_map(|name| Format::height_of(name.to_str()?));
+            let heights =
+                heights.filter(|height| *height <= MAX_HEIGHT).map(|height| (height, height));
+            let range = heights.reduce(|all, one| (all.0.min(one.0), all.1.max(one.1)));
+            range.ok_or_else(|| {
+                io::Error::other("it holds no file such as 123.binpb.zst or 123.chk")
+            })
+        };
+        match tokio::task::spawn_blocking(list).await.map_err(io::Error::other).flatten() {
+            Ok((lowest, highest)) => Ok(lowest..=highest),
+            Err(error) => Err(Fault::Unusable(error.to_string())),
+        }
+    }
+}

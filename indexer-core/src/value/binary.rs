@@ -1,0 +1,155 @@
+//! BCS and Borsh on their way into a field. They differ only in how they write a count.
+
+use supra_indexer_model::chain::Chain;
+
+use crate::{DecodeError, RawEvent};
+
+/// What is left of an event's bytes.
+#[doc(hidden)]
+pub struct Binary<'a> {
+    event: &'a RawEvent,
+    rest: &'a [u8],
+    is_borsh: bool,
+}
+
+impl<'a> Binary<'a> {
+    /// Reads all of `event` with `read`. A Solana event may have grown, so there more may follow.
+    pub fn whole<T>(
+        event: &'a RawEvent,
+        chain: Chain,
+        read: impl FnOnce(&mut Self) -> Result<T, DecodeError>,
+    ) -> Result<T, DecodeError> {
+        let mut input = Self { event, rest: event.bytes()?, is_borsh: chain == Chain::Solana };
+        let value = read(&mut input)?;
+        match input.rest.len() {
+            left @ 1.. if !input.is_borsh => Err(DecodeError::new(format_args!(
+                "{left} bytes are left over, so the struct lacks a field or has one too narrow"
+            ))),
+            _ => Ok(value),
+        }
+    }
+
+    /// Reads a field, and names it in any error.
+    pub fn field<T>(
+        &mut self,
+        name: &'static str,
+        read: fn(&mut Binary<'_>) -> Result<T, DecodeError>,
+    ) -> Result<T, DecodeError> {
+        read(self).map_err(|error| error.in_field(name))
+    }
+
+    /// The position of an enum's variant.
+    pub fn variant(&mut self) -> Result<usize, DecodeError> {
+        if self.is_borsh { self.array().map(|[index]| index.into()) } else { self.uleb128() }
+    }
+
+    pub fn unknown_variant(&self, index: usize) -> DecodeError {
+        DecodeError::new(format_args!("the enum has no variant number {index}"))
+    }
+
+    pub(super) fn take(&mut self, count: usize) -> Result<&'a [u8], DecodeError> {
+        let left = self.rest.len();
+        self.rest.split_off(..count).ok_or_else(|| too_short(count, left))
+    }
+
+    pub(super) fn array<const N: usize>(&mut self) -> Result<[u8; N], DecodeError> {
+        Ok(self.take(N)?.try_into()?)
+    }
+
+    pub(super) fn flag(&mut self) -> Result<bool, DecodeError> {
+        match self.array()? {
+            [byte @ (0 | 1)] => Ok(byte == 1),
+            [byte] => Err(DecodeError::new(format_args!("expected the byte 0 or 1, found {byte}"))),
+        }
+    }
+
+    /// The length of a vector. No item is shorter than a byte, so it cannot ask for much memory.
+    pub(super) fn length(&mut self) -> Result<usize, DecodeError> {
+        let length = match self.is_borsh {
+            true => u32::from_le_bytes(self.array()?).try_into()?,
+            false => self.uleb128()?,
+        };
+        (length <= self.rest.len())
+            .then_some(length)
+            .ok_or_else(|| too_short(length, self.rest.len()))
+    }
+
+    /// The length of an array of `length` items, which Move can only send as a vector.
+    pub(super) fn array_length(&mut self, length: usize) -> Result<usize, DecodeError> {
+        if self.is_borsh { Ok(length) } else { self.length() }
+    }
+
+    /// Postgres cannot hold NUL, so it becomes U+FFFD.
+    pub(super) fn text(&mut self) -> Result<String, DecodeError> {
+        let length = self.length()?;
+        let text = str::from_utf8(self.take(length)?)?;
+        if text.contains('\0') {
+            self.event.note_nul();
+        }
+        Ok(text.replace('\0', "\u{fffd}"))
+    }
+
+    fn uleb128(&mut self) -> Result<usize, DecodeError> {
+        let mut value = 0_u64;
+        for shift in (0..35).step_by(7) {
+            let [byte] = self.array()?;
+            value |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok(value.try_into()?);
+            }
+        }
+        Err(DecodeError::new("a length is over five bytes long"))
+    }
+}
+
+fn too_short(needed: usize, left: usize) -> DecodeError {
+    DecodeError::new(format_args!("it needs {needed} bytes, but the event has only {left} left"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::U256;
+    use crate::value::FieldValue;
+
+    fn read<T: FieldValue>(chain: Chain, hex: &str) -> Result<T, String> {
+        let event = RawEvent::from_bytes(0, String::new(), &hex::decode(hex).unwrap());
+        Binary::whole(&event, chain, T::read).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn each_format_has_its_own_counts() {
+        assert_eq!(read(Chain::Sui, &format!("8001{}", "07".repeat(128))), Ok(vec![7_u8; 128]));
+        assert_eq!(read(Chain::Solana, "020000000100ffff"), Ok(vec![1_i16, -1]));
+        assert_eq!(
+            [read(Chain::Sui, "020102"), read(Chain::Solana, "0102")],
+            [Ok([1_u8, 2]), Ok([1, 2])]
+        );
+        assert_eq!(read(Chain::Sui, "01026100"), Ok(Some("a\u{fffd}".to_owned())));
+        assert_eq!(read(Chain::Sui, &format!("01{}", "00".repeat(31))), Ok(U256::from(1_u8)));
+    }
+
+    #[test]
+    fn only_solana_may_have_bytes_left_over() {
+        assert_eq!(read(Chain::Solana, "0102"), Ok(1_u8));
+        assert!(read::<u8>(Chain::Sui, "0102").unwrap_err().contains("1 bytes are left over"));
+    }
+
+    #[test]
+    fn no_bytes_cause_a_panic_or_a_large_allocation() {
+        assert!(read::<Vec<U256>>(Chain::Sui, "ffffffff0f").is_err());
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut accepted = 0;
+        for _ in 0..5_000 {
+            let bytes: Vec<_> = (0..random.usize(..12))
+                .map(|_| random.choice([0, 0, 1, 2, 0xff]).unwrap())
+                .collect();
+            for chain in [Chain::Sui, Chain::Solana] {
+                accepted += usize::from(
+                    read::<Vec<Option<[String; 1]>>>(chain, &hex::encode(&bytes)).is_ok(),
+                );
+            }
+        }
+        assert!((1..5_000).contains(&accepted));
+    }
+}

@@ -1,0 +1,3 @@
+DROP TABLE "fills";
+DELETE FROM "block_heights" WHERE "name" = 'fills';
+DELETE FROM "ingestion_errors" WHERE "collector" = 'fills';

@@ -1,0 +1,76 @@
+//! Structs from `MovePackageService`, and the checks against it.
+
+use supra_indexer_testkit::sui::{Chain, Datatype, Node, Transaction, samples};
+
+use super::{ROUTED, package, sui};
+use crate::support::{Db, Package};
+
+#[test]
+fn a_scaffolded_project_follows_upgrades_and_is_held_to_the_order_of_fields() {
+    let (chain, db) = (Chain::new(), Db::sqlite());
+    chain.publish(&package());
+    let marker = Datatype::structure("0xdf::order_info::Marker", &[("dummy_field", "bool")]);
+    // Bytecode names the later type by the package's first address.
+    let later =
+        Datatype::structure("0xdf::order_info::Later", &[("marker", "0xde::order_info::Marker")]);
+    chain.publish(&package().upgrade("0xdf").with(marker).with(later));
+    let transaction = Transaction::new("0x1").emit(samples::ORDER_FILLED, samples::order_filled(7));
+    chain.push_checkpoint([transaction
+        .emit(ROUTED, vec![1, 0, 0])
+        .emit("0xdf::order_info::Later", vec![0])]);
+    let node = Node::start(&chain);
+
+    let (project, source) = (Package::planned("order-book"), format!("--rpc-url {}", node.url()));
+    project
+        .scaffold(&format!("--chain Sui --event 0xdf::order_info::OrderFilled {source}"))
+        .exited(0, &["keeps the address 0xde", "--first-block latest"]);
+    project
+        .cli(&format!("add 0xdf::order_info {source}"))
+        .exited(0, &["`0xde::order_info::Routed<_>`"]);
+    project.cli(&format!("abi pull {source}")).succeeded();
+    assert!(!project.build().succeeded().contains("warning"));
+    project
+        .run(&format!("{source} --database-url {} --first-block 0 --last-block 1", db.url))
+        .succeeded();
+    assert_eq!(db.rows("order_filled", "\"timestamp\""), ["7"]);
+    assert_eq!([db.rows("routed", "event_index"), db.rows("later", "event_index")], [["1"], ["2"]]);
+
+    let file = "src/events/order_info.rs";
+    project.edit(
+        file,
+        "pub price: u64,\n    pub quantity: u64,",
+        "pub quantity: u64,\n    pub price: u64,",
+    );
+    project.edit(file, "Buy { limit: u64 },\n    Sell,", "Sell,\n    Buy { limit: u64 },");
+    project.edit(file, "pub marker: Marker", "pub marker: Json");
+    project.build().exited(
+        101,
+        &[
+            "`quantity` stands where the chain has `price`, and fields are read in order",
+            "`side.Sell` stands where the chain has `Buy`",
+            "`Json` cannot hold this chain's events",
+        ],
+    );
+}
+
+#[test]
+fn the_start_compares_structs_with_the_node() {
+    let chain = Chain::new();
+    let fields = [("pool_id", "0x2::object::ID"), ("price", "u64")];
+    chain.publish(
+        &supra_indexer_testkit::sui::Package::new("0xde")
+            .with(Datatype::structure(samples::ORDER_FILLED, &fields)),
+    );
+    let node = Node::start(&chain);
+    sui(&Db::sqlite(), &format!("--rpc-url {} --first-block 0", node.url())).finish().exited(
+        1,
+        &["fill: `order_id` stands where the chain has `price`", "has no event `Routed`"],
+    );
+}
+
+#[test]
+fn the_example_runs_offline() {
+    let package = Package::copy_of("examples/sui", "copied-sui");
+    package.build().succeeded();
+    package.run("").exited(0, &["SIMULATED", "2000 fills", "2001 checkpoints"]);
+}
