@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use supra_indexer::__private::AbiClient;
 use supra_indexer::IndexerConfig;
-use supra_indexer_model::abi::{Abis, MAX_ABI_BYTES, Module, read_modules};
+use supra_indexer_model::abi::{Abis, Idl, MAX_ABI_BYTES, Module, read_modules};
 use supra_indexer_model::address::AddressBook;
 use supra_indexer_model::chain::Chain;
 use supra_indexer_model::lock::abi_path;
@@ -59,6 +59,8 @@ pub(crate) fn pull(mut project: Project, source: &Source) -> Result<()> {
 pub(crate) struct Library {
     pub abis: Abis,
     addresses: AddressBook,
+    /// IDLs that do not say which program they are for.
+    unaddressed: Vec<Idl>,
     /// Declared first, since it must go before its runtime does.
     node: Option<(AbiClient, Runtime)>,
 }
@@ -67,28 +69,41 @@ impl Library {
     pub fn open(source: &Source, project: &Project, existing: &[Found]) -> Result<Self> {
         let chain =
             source.chain.or(existing.first().map(|found| found.table.chain)).unwrap_or_default();
-        let has_node = source.network.is_some() || !source.rpc_url.is_empty();
+        // A Solana node has no IDLs.
+        let has_node =
+            chain != Chain::Solana && (source.network.is_some() || !source.rpc_url.is_empty());
         let mut abis = Abis::new(chain);
         if !has_node {
             ensure!(
                 !source.files.is_empty() || !project.lock.abis.is_empty(),
-                "there is nowhere to get ABIs from\nhelp: pass `--network mainnet`, `--rpc-url URL` or `--abi FILE`"
+                "there is nowhere to get ABIs from\nhelp: pass {}`--abi FILE`",
+                if chain == Chain::Solana {
+                    "the program's IDL with "
+                } else {
+                    "`--network mainnet`, `--rpc-url URL` or "
+                }
             );
             for module in &project.lock.abis {
                 // One that is damaged may be the very one that the files replace.
                 let _ = project.lock.load_abi(project.files.root(), module, &mut abis);
             }
         }
+        let mut unaddressed = Vec::new();
         for path in &source.files {
-            let modules =
-                read_file(path).with_context(|| format!("cannot use {}", path.display()))?;
-            modules.into_iter().for_each(|module| abis.insert(module));
+            let idl = read_file(path, &mut abis)
+                .with_context(|| format!("cannot use {}", path.display()))?;
+            unaddressed.extend(idl);
         }
         let mut addresses = project.lock.addresses.clone();
         addresses.0.extend(
             AddressBook::parse(&source.contract_addresses).context("bad `--contract-address`")?.0,
         );
-        Ok(Self { abis, addresses, node: has_node.then(|| connect(source, chain)).transpose()? })
+        Ok(Self {
+            abis,
+            addresses,
+            unaddressed,
+            node: has_node.then(|| connect(source, chain)).transpose()?,
+        })
     }
 
     /// The module called `id`. An address that is only named may be learnt from the files.
@@ -102,6 +117,16 @@ impl Library {
         }
         drop(namesakes);
         let id = id.resolve(&self.addresses).map_err(|unknown| anyhow!("`{id}` {unknown}"))?;
+        if self.abis.get(&id).is_none()
+            && id.as_program().is_some()
+            && let Some(idl) = self.unaddressed.pop()
+        {
+            ensure!(
+                self.unaddressed.is_empty(),
+                "several of the IDLs do not say which program they are for\nhelp: add one program at a time"
+            );
+            self.abis.insert(idl.to_module(&id)?);
+        }
         if let (None, Some((node, runtime))) = (self.abis.get(&id), &self.node) {
             self.abis.insert(runtime.block_on(node.module(&id))?);
         }
@@ -134,14 +159,22 @@ impl Library {
     }
 }
 
-fn read_file(path: &Path) -> Result<Vec<Module>> {
+/// Adds the modules of a file to `abis`. An IDL that names no program is returned instead.
+fn read_file(path: &Path, abis: &mut Abis) -> Result<Option<Idl>> {
     let mut text = String::new();
     File::open(path)?.take(MAX_ABI_BYTES as u64 + 1).read_to_string(&mut text)?;
-    let modules = read_modules(&text)?;
-    if modules.is_empty() {
-        bail!("it holds no ABI");
-    }
-    Ok(modules)
+    let modules = match (abis.chain, Idl::parse(&text)) {
+        (Chain::Solana, idl) => {
+            let idl = idl?;
+            let Some(program) = idl.program() else { return Ok(Some(idl)) };
+            vec![idl.to_module(&program)?]
+        }
+        (_, Ok(_)) => bail!("it is an Anchor IDL\nhelp: pass `--chain solana`"),
+        (_, Err(_)) => read_modules(&text)?,
+    };
+    ensure!(!modules.is_empty(), "it holds no ABI");
+    modules.into_iter().for_each(|module| abis.insert(module));
+    Ok(None)
 }
 
 fn connect(source: &Source, chain: Chain) -> Result<(AbiClient, Runtime)> {

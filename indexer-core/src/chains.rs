@@ -40,6 +40,12 @@ macro_rules! with_engine {
                 let $engine = crate::engine::Engine::new(source, program, settings);
                 $body
             }
+            #[cfg(feature = "solana")]
+            crate::Chain::Solana => {
+                let source = crate::solana::Solana::new(&settings, &program.collectors)?;
+                let $engine = crate::engine::Engine::new(source, program, settings);
+                $body
+            }
             #[allow(unreachable_patterns)]
             other => Err(other.not_built()),
         }

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use supra_indexer_model::solana::Via;
+
 use crate::db::table::{Row, TableSpec};
 use crate::{Chain, DbConnection, DecodeError, RawEvent, StoreError};
 
@@ -13,7 +15,7 @@ pub trait HasBlockHeight {
 
 /// The node's reply for one event type, and how to turn each event in it into an `E`.
 pub trait ExtractEventData<E> {
-    /// The on-chain type, written as in `#[supra(event = "…")]`.
+    /// The on-chain type, written as in `#[supra(event = "…")]`. On Solana it is `PROGRAM::Name`.
     const EVENT_TYPE: &'static str;
 
     /// The chain of the event. All events of one [`Indexer`](crate::Indexer) have the same.
@@ -22,6 +24,12 @@ pub trait ExtractEventData<E> {
     /// Whether each event comes with its time, its sender and its position among all types.
     /// On Sui and Solana it always does.
     const BLOCK_DETAILS: bool = false;
+
+    /// On Solana, the bytes that begin the event, if they are not Anchor's default for its name.
+    const DISCRIMINATOR: Option<&'static [u8]> = None;
+
+    #[doc(hidden)]
+    const VIA: Via = Via::Any;
 
     /// Decodes one event. The same event must always give the same result.
     ///

@@ -127,7 +127,7 @@ impl Indexer {
                 )
             })?),
         };
-        let program = program.complete()?.narrow(&settings.events)?;
+        let program = program.complete(&settings.programs)?.narrow(&settings.events)?;
         with_engine!(program, settings, |engine| engine.run(location, shutdown).await)
     }
 }

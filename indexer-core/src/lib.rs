@@ -37,6 +37,7 @@
 //! |---|---|---|
 //! | `postgres`, `sqlite` | on | That database. Its client library is built from source. |
 //! | `streaming` | on | New blocks by WebSocket. Without it the indexer only polls. |
+//! | `solana` | off | Solana: `SolanaEvent`, `Pubkey`, and the transactions of each `--program`. |
 //! | `sui` | off | Sui: `SuiEvent`, and the module `sui`. |
 //! | `postgres-tls` | off | TLS to Postgres. It builds OpenSSL, which needs `perl` and `make`. |
 //! | `64-column-tables` | off | Tables of 33 to 64 columns. Diesel takes much longer to build. |
@@ -44,7 +45,7 @@
 // The CLI uses the node client alone, with no database.
 #![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
 // Parts of the engine serve only the chains behind features.
-#![cfg_attr(not(feature = "sui"), allow(dead_code))]
+#![cfg_attr(not(all(feature = "solana", feature = "sui")), allow(dead_code))]
 
 mod abi;
 mod chains;
@@ -63,6 +64,8 @@ mod projection;
 mod raw_event;
 mod secrets;
 mod signals;
+#[cfg(feature = "solana")]
+mod solana;
 pub mod sql;
 #[cfg(feature = "sui")]
 pub mod sui;
@@ -82,6 +85,11 @@ pub use raw_event::RawEvent;
 pub use supra_indexer_derive::SuiEvent;
 pub use supra_indexer_derive::{MoveStruct, SupraEvent, migrations};
 pub use value::{Address, Json, ParseAddressError, ParseTimestampError, Timestamp, U256};
+#[cfg(feature = "solana")]
+pub use {
+    supra_indexer_derive::SolanaEvent,
+    value::{ParsePubkeyError, Pubkey},
+};
 
 /// What nearly every indexer needs: `use supra_indexer::prelude::*`.
 pub mod prelude {
@@ -94,6 +102,8 @@ pub mod prelude {
         ByBlock, DbConnection, Handler, Projection, StoreError, Timestamp, with_connection,
     };
     pub use crate::{EventStore, ExtractEventData, HasBlockHeight};
+    #[cfg(feature = "solana")]
+    pub use crate::{Pubkey, SolanaEvent};
 }
 
 /// For generated code and the CLI alone. It changes without notice.
@@ -103,6 +113,7 @@ pub mod __private {
     pub use supra_indexer_model::built_in::BuiltIns;
     pub use supra_indexer_model::chain::Chain;
     pub use supra_indexer_model::shape::{Against, Inner, Member, Members, Scalar, Shape, compare};
+    pub use supra_indexer_model::solana::Via;
 
     pub use crate::abi::AbiClient;
     pub use crate::db::migrations::Migration;
@@ -115,9 +126,11 @@ pub mod __private {
         // Diesel's `table!` takes this from the prelude, which a crate may have turned off.
         pub use std::result::Result::Ok;
 
-        pub use diesel::sql_types::{BigInt, Binary, Bool, Integer, Nullable, SmallInt, Text};
+        pub use diesel::sql_types::{
+            BigInt, Binary, Bool, Double, Integer, Nullable, SmallInt, Text,
+        };
 
-        pub use crate::sql::{JsonValue, Uint, UtcTime};
+        pub use crate::sql::{Int, JsonValue, Uint, UtcTime};
     }
 
     pub fn payload(event: &crate::RawEvent) -> Result<Input<'_>, crate::DecodeError> {

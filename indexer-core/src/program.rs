@@ -11,6 +11,9 @@ use crate::engine::Registration;
 use crate::projection::Registered;
 use crate::{Chain, Error, Migrations};
 
+/// What the name of a Solana program's collector begins with.
+pub(crate) const TRACKED_PREFIX: &str = "program:";
+
 #[derive(Clone, Default)]
 pub(crate) struct Program {
     pub migrations: Migrations,
@@ -19,8 +22,16 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    /// Adds the collectors that only a projection asks for, and refuses names that clash.
-    pub fn complete(mut self) -> Result<Self, Error> {
+    /// Adds the collectors that only a projection asks for and those of the `tracked` Solana
+    /// programs, and refuses names that clash.
+    pub fn complete(mut self, tracked: &[String]) -> Result<Self, Error> {
+        #[cfg(feature = "solana")]
+        for program in BTreeSet::from_iter(tracked) {
+            self.collectors.push(Arc::new(crate::solana::track(program)?));
+        }
+        if !tracked.is_empty() && !cfg!(feature = "solana") {
+            return Err(Chain::Solana.not_built());
+        }
         for input in self.projections.iter().flat_map(|projection| projection.registrations()) {
             let is_it = |own: &Arc<Registration>| own.name == input.name && own.table.is_some();
             if !self.collectors.iter().any(is_it) {
@@ -28,7 +39,8 @@ impl Program {
             }
         }
         if self.collectors.is_empty() {
-            let help = "add `.index::<YourEvent>()` to the `Indexer`";
+            let mut help = "add `.index::<YourEvent>()` to the `Indexer`".to_owned();
+            help.extend(cfg!(feature = "solana").then_some(", or pass `--program`"));
             return Err(Error::new("there is nothing to index", help));
         }
         if let Some(other) = self.collectors.iter().find(|other| other.chain != self.chain()) {
@@ -61,6 +73,15 @@ impl Program {
                 let problem =
                     format!("the projection `{name}` has one event twice in its `Inputs`");
                 return Err(Error::new(problem, "remove one"));
+            }
+            let inputs = projection.registrations();
+            let programs =
+                BTreeSet::from_iter(inputs.iter().map(|input| input.event_type.split("::").next()));
+            if self.chain() == Chain::Solana && projection.is_exact && programs.len() > 1 {
+                let problem = format!(
+                    "`{name}` reads events of several programs, whose order within a slot is not known"
+                );
+                return Err(Error::new(problem, "write `type Inputs = ByBlock<(...)>`"));
             }
         }
         Ok(self)
@@ -128,6 +149,7 @@ impl Program {
             name: settings.schema.clone(),
             migrations: self.migrations,
             migrates: settings.migrates,
+            chain: self.chain(),
             tables: self.collectors.iter().filter_map(|collector| collector.table).collect(),
         }
     }

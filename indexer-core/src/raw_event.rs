@@ -44,6 +44,7 @@ pub(crate) struct Details {
     pub tx_sender: Option<String>,
     pub type_args: Vec<String>,
     /// Why the source already knows that it cannot become a row. Only fetching it again can help.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
 }
 
@@ -140,6 +141,10 @@ impl RawEvent {
             Payload::Json(clean, original) => original.as_ref().unwrap_or(clean).get().to_owned(),
             Payload::Bytes(bytes, _) => format!("0x{}", hex::encode(bytes)),
         }
+    }
+
+    pub(crate) fn fault(&self) -> Option<&str> {
+        self.details.as_ref()?.fault.as_deref()
     }
 
     pub(crate) fn had_nul(&self) -> bool {

@@ -243,27 +243,33 @@ impl Checks<'_> {
             self.event.fields.iter().map(|field| &field.field).filter(|field| field.is_supported)
         {
             let name = &field.on_chain.text;
-            let is_right = match on_chain.iter().find(|theirs| theirs.name == *name) {
-                Some(theirs) => {
-                    let locked =
-                        locked.and_then(|table| table.column_of(name)).map(|column| &column.shape);
-                    let help = format!(
-                        "change the type to match; the ABI declares `{name}: {}`",
-                        theirs.move_type
-                    );
-                    // The text of an array's type is read as that of a vector.
-                    let known = known_shape(field, locked).filter(|shape| {
-                        !chain.is_binary() || matches!(shape.required(), Shape::Scalar(_))
-                    });
-                    self.compare(field, known, &theirs.layout.shape(), chain.judge(), &help)
-                }
-                None => {
-                    let help = suggest(name, on_chain.iter().map(|theirs| &*theirs.name));
-                    let problem = format!("`{}` has no field `{name}` on chain", event.name);
-                    self.errors.add(field.on_chain.span, format!("{problem}\nhelp: {help}"));
-                    false
-                }
-            };
+            let is_right =
+                match on_chain.iter().find(|theirs| chain.is_same_name(&theirs.name, name)) {
+                    Some(theirs) => {
+                        let locked = locked
+                            .and_then(|table| table.column_of(name))
+                            .map(|column| &column.shape);
+                        let help = format!(
+                            "change the type to match; the ABI declares `{name}: {}`",
+                            theirs.move_type
+                        );
+                        // The text of an array's type is read as that of a vector.
+                        let known = known_shape(field, locked).filter(|shape| {
+                            !chain.is_binary() || matches!(shape.required(), Shape::Scalar(_))
+                        });
+                        let shape = theirs.layout.shape();
+                        let shape = if field.is_trailing { Shape::option(shape) } else { shape };
+                        self.compare(field, known, &shape, chain.judge(), &help)
+                    }
+                    // The IDL may be the older one.
+                    None if field.is_trailing => true,
+                    None => {
+                        let help = suggest(name, on_chain.iter().map(|theirs| &*theirs.name));
+                        let problem = format!("`{}` has no field `{name}` on chain", event.name);
+                        self.errors.add(field.on_chain.span, format!("{problem}\nhelp: {help}"));
+                        false
+                    }
+                };
             wrong.extend((!is_right).then(|| name.clone()));
         }
         Some(wrong)
@@ -285,7 +291,26 @@ impl Checks<'_> {
             }
             self.items.extend(self.project.watch(abi_path(&module)));
         }
+        if let Some(declared) = abis.declaration(&event) {
+            self.discriminator_against(&event.name, declared.discriminator.as_deref());
+        }
         Some(abis.event_fields(&event)?.map_err(|problem| problem.replacen("; ", "\nhelp: ", 1)))
+    }
+
+    /// `on_chain` is absent where it follows from the event's `name`.
+    fn discriminator_against(&mut self, name: &str, on_chain: Option<&[u8]>) {
+        #[cfg(feature = "solana")]
+        let default = supra_indexer_model::solana::default_discriminator(name);
+        #[cfg(not(feature = "solana"))]
+        let default = Vec::new();
+        let (ours, span) =
+            self.event.discriminator.clone().unwrap_or((default.clone(), self.event.ident.span()));
+        let theirs = on_chain.unwrap_or(&default);
+        if ours != theirs {
+            let help = format!("write `#[supra(discriminator = {theirs:?})]`");
+            self.errors
+                .add(span, format!("`{name}` begins with other bytes on chain\nhelp: {help}"));
+        }
     }
 
     /// Returns false if the mismatch is plain already. Otherwise the compiler has the last word.

@@ -39,7 +39,7 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `rename = "name"` | Its name on chain. |
 /// | `stored_as = Type` | What a type from another crate amounts to; `Json` for a struct. |
 ///
-/// A field is a `bool`, an integer up to `i64` or `u128`, `U256`, `Address`, `String`, `Json`, a
+/// A field is a `bool`, an integer up to 128 bits, a float, `U256`, `Address`, `String`, `Json`, a
 /// [`MoveStruct`], or an `Option`, `Vec` or array of one. The struct may leave on-chain fields out.
 #[proc_macro_derive(SupraEvent, attributes(supra))]
 pub fn derive_supra_event(input: TokenStream) -> TokenStream {
@@ -55,6 +55,27 @@ pub fn derive_supra_event(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(SuiEvent, attributes(sui))]
 pub fn derive_sui_event(input: TokenStream) -> TokenStream {
     derive_event(input, Chain::Sui)
+}
+
+/// [`SupraEvent`] for an Anchor event on Solana, with these options in `#[solana(…)]` as well.
+///
+/// | On the struct | Means |
+/// |---|---|
+/// | `program = "BASE58"` | The program that emits it. Required. |
+/// | `event = "Name"` | Its name in the program. The default is the struct's. |
+/// | `discriminator = [1, 2]` | The bytes that begin it, if the program has chosen its own. |
+/// | `via = "log"`, `"cpi"` or `"legacy_log"` | Only `emit!`, only `emit_cpi!`, or `emit!` before Anchor 0.23. By default the first two are read, and a copy in each is one event. |
+///
+/// | On a field | Means |
+/// |---|---|
+/// | `trailing` | Older events end before it. It is an `Option` of its on-chain type, as are all after it. |
+///
+/// The event is read as Borsh, so the struct has its fields in their order, and may end early.
+/// A key is a `Pubkey`. Every row has its block details.
+#[cfg(feature = "solana")]
+#[proc_macro_derive(SolanaEvent, attributes(solana))]
+pub fn derive_solana_event(input: TokenStream) -> TokenStream {
+    derive_event(input, Chain::Solana)
 }
 
 fn derive_event(input: TokenStream, chain: Chain) -> TokenStream {

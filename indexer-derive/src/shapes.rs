@@ -98,7 +98,10 @@ pub(crate) fn read<'a>(
     let values = fields.into_iter().map(|field| {
         let (member, name, read) =
             (&field.member, &field.on_chain.text, field_value(field, "read"));
-        quote!(#member: #input.field(#name, #read)?)
+        match field.is_trailing && field.apparent.as_ref().is_none_or(Shape::is_optional) {
+            true => quote!(#member: #input.trailing(#name)?),
+            false => quote!(#member: #input.field(#name, #read)?),
+        }
     });
     quote!(#constructor { #(#values),* })
 }

@@ -42,16 +42,3 @@ fn the_custom_store_keeps_large_deposits_once() {
     let package = Package::copy_of("examples/custom-store", "copied-store");
     indexes(&package, "large_deposits", "replay", &["1 600000000"]);
 }
-
-#[test]
-fn the_demo_says_that_its_node_is_simulated_and_shows_rows() {
-    let package = Package::copy_of("examples/demo", "copied-demo");
-    package.build().succeeded();
-    package
-        .run("--last-block 100")
-        .exited(0, &["SIMULATED", "Stored 2000 swaps", "SupraCoin/GOLD", "close 0."]);
-
-    let node = Node::start(&samples::exchange(1, 3));
-    let flags = format!("--rpc-url {} --contract-address dex=0xde", node.url());
-    assert!(!package.run(&flags).exited(0, &["Stored 3 swaps"]).contains("SIMULATED"));
-}

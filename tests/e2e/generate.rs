@@ -25,6 +25,7 @@ fn the_committed_migrations_are_up_to_date() {
         "../examples/custom-store",
         "../examples/dex",
         "../examples/sui",
+        "../examples/solana",
     ] {
         cli(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder), "migrate check").succeeded();
     }

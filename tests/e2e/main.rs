@@ -33,6 +33,7 @@ mod recorded;
 mod recovery;
 mod repairs;
 mod scaffolding;
+mod solana;
 mod startup;
 mod streaming;
 mod sui;

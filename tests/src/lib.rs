@@ -5,4 +5,5 @@
 pub mod events;
 pub mod journal;
 pub mod recorded;
+pub mod solana;
 pub mod sui;

@@ -148,7 +148,7 @@ fn write_structs(project: &mut Project, selected: &[Selected], existing: &[Found
             .find(is_home)
             .and_then(|found| Some(found.file.file_stem()?.to_str()?.to_owned()));
         let stem = home.unwrap_or_else(|| {
-            naming::file_stem(module, |stem| {
+            naming::file_stem(module, &events[0].home, |stem| {
                 project.files.exists(folder.join(format!("{stem}.rs")))
             })
         });

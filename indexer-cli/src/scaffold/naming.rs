@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use heck::{ToSnakeCase, ToUpperCamelCase};
+use supra_indexer_model::chain::Chain;
 use supra_indexer_model::move_type::{Account, ModuleId};
 use supra_indexer_model::names::MAX_SQL_NAME_BYTES;
 use supra_indexer_model::table::is_reserved_table;
@@ -72,13 +73,16 @@ impl Names {
         name
     }
 
-    pub fn take_table(&mut self, module: &str, name: &str) -> String {
+    pub fn take_table(&mut self, chain: Chain, module: &str, name: &str) -> String {
         let (plain, prefixed) =
             (name.to_snake_case(), format!("{}_{}", snake(module), name.to_snake_case()));
-        let prefixed =
-            if is_reserved_table(&prefixed) { format!("event_{prefixed}") } else { prefixed };
+        let prefixed = if is_reserved_table(&prefixed, chain) {
+            format!("event_{prefixed}")
+        } else {
+            prefixed
+        };
         let choices = [plain, prefixed].map(|name| shortened(&name));
-        self.take_where(&choices, "_", |_, name| !is_reserved_table(name))
+        self.take_where(&choices, "_", |_, name| !is_reserved_table(name, chain))
     }
 
     fn take_where(
@@ -132,8 +136,8 @@ pub(super) fn camel(name: &str) -> String {
 }
 
 /// The name for a module's file. Namesakes at other addresses get the start of theirs.
-pub(super) fn file_stem(module: &ModuleId, exists: impl Fn(&str) -> bool) -> String {
-    let plain = shortened(&snake(&module.name));
+pub(super) fn file_stem(module: &ModuleId, title: &str, exists: impl Fn(&str) -> bool) -> String {
+    let plain = shortened(&snake(title));
     let account = match &module.account {
         Account::Literal(address) => address.to_string().chars().take(6).collect(),
         Account::Named(name) => snake(name),

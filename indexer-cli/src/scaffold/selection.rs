@@ -6,6 +6,7 @@ use supra_indexer_model::built_in::BuiltIns;
 use supra_indexer_model::chain::Chain;
 use supra_indexer_model::move_type::{ModuleId, MoveType, StructType};
 use supra_indexer_model::names::excerpt;
+use supra_indexer_model::solana::parse_key;
 use supra_indexer_model::table::WIDE_MAX_COLUMNS;
 
 use crate::abi::Library;
@@ -16,6 +17,9 @@ pub(super) struct Selected {
     /// As the user gave it, with any named address.
     pub written: StructType,
     pub resolved: StructType,
+    /// What its module or program is called.
+    pub home: String,
+    pub discriminator: Option<Vec<u8>>,
     pub fields: Vec<EventField>,
 }
 
@@ -75,6 +79,15 @@ pub(super) fn select(
         let fields = library.abis.event_fields(&resolved).unwrap_or(Ok(Vec::new()));
         Ok(Selected {
             chain: library.abis.chain,
+            home: library
+                .abis
+                .get(&resolved.module)
+                .map(|module| module.title.clone())
+                .unwrap_or_default(),
+            discriminator: library
+                .abis
+                .declaration(&resolved)
+                .and_then(|own| own.discriminator.clone()),
             fields: fields.map_err(|problem| anyhow!(problem))?,
             written,
             resolved,
@@ -101,6 +114,12 @@ fn expand(library: &mut Library, text: &str) -> Result<Vec<StructType>> {
     };
     let module = text.parse().ok().filter(is_module);
     let chain = library.abis.chain;
+    let program = text.split("::").next().and_then(|first| parse_key(first.trim()));
+    ensure!(
+        program.is_some() || chain != Chain::Solana,
+        "`{}` is not a program's address\nhelp: write `PROGRAM` or `PROGRAM::Name`, in base58",
+        excerpt(text)
+    );
     let (module, only) = match module {
         Some(module) => (module, None),
         None => {
@@ -128,6 +147,10 @@ fn expand(library: &mut Library, text: &str) -> Result<Vec<StructType>> {
 
     let mut events = Vec::new();
     for declared in chosen {
+        if let Some(obstacle) = declared.obstacle().filter(|_| only.is_none()) {
+            say!("Skipped `{}`: {obstacle}.", declared.name);
+            continue;
+        }
         let mut arguments = only.as_ref().map(|event| event.arguments.clone()).unwrap_or_default();
         if arguments.is_empty() && chain == Chain::Sui {
             // Every checkpoint is read anyway, so `_` costs nothing.

@@ -74,8 +74,16 @@ impl SourceFile {
             plain.clone(),
             if plain.ends_with("Event") { plain } else { plain + "Event" },
         ]);
-        let table = tables.take_table(&event.written.module.name, &name);
-        let mut options = vec![format!("event = \"{}\"", event.written)];
+        let table = tables.take_table(self.chain, &event.home, &name);
+        let mut options = match event.written.module.as_program() {
+            None => vec![format!("event = \"{}\"", event.written)],
+            Some(program) if name == event.written.name => vec![format!("program = \"{program}\"")],
+            Some(program) => {
+                vec![format!("program = \"{program}\", event = \"{}\"", event.written.name)]
+            }
+        };
+        options
+            .extend(event.discriminator.iter().map(|bytes| format!("discriminator = {bytes:?}")));
         options.extend((table != name.to_snake_case()).then(|| format!("table = \"{table}\"")));
 
         let fields: Vec<_> =
@@ -148,6 +156,7 @@ impl SourceFile {
             Layout::Object => "Address".to_owned(),
             Layout::Option(inner) => format!("Option<{}>", self.rust_type(inner)),
             Layout::Vector(item) => format!("Vec<{}>", self.rust_type(item)),
+            Layout::Array(item, length) => format!("[{}; {length}]", self.rust_type(item)),
             Layout::Missing(_) | Layout::Unsupported => "Json".to_owned(),
             Layout::Struct(ty, fields) => {
                 let body = self.fields(fields, "    ", Owner::Struct);

@@ -16,12 +16,12 @@ use tokio::task::JoinSet;
 use crate::config::{Command, Settings};
 use crate::db::checkpoints::Checkpoint;
 use crate::db::schema::{Schema, log_applied};
-use crate::db::{Database, Location, migrations};
+use crate::db::{Database, Location, own_tables};
 use crate::engine::supervise;
-use crate::program::Program;
+use crate::program::{Program, TRACKED_PREFIX};
 use crate::progress::report_regularly;
 use crate::projection::{Projectors, Registered};
-use crate::{Error, Migrations};
+use crate::{Chain, Error, Migrations};
 
 pub(crate) async fn run(
     command: Command,
@@ -32,22 +32,39 @@ pub(crate) async fn run(
     match command {
         Command::Migrate { revert } => {
             let database = Database::open(location, settings.schema.clone()).await?;
-            migrate(&database, program.migrations, settings.schema, revert).await
+            // A program with nothing to index may still have migrations.
+            let migrations = program.migrations;
+            let chain =
+                program.complete(&settings.programs).map_or(Chain::Supra, |whole| whole.chain());
+            migrate(&database, migrations, settings.schema, chain, revert).await
         }
         Command::Status { json } => status::run(&open_used(location, &settings).await?, json).await,
         Command::Replay { tables } => {
-            let (program, database) = (program.complete()?, open_used(location, &settings).await?);
+            let (program, database) = open_for_repair(program, &settings, location).await?;
             replay::run(&program, settings, &database, &tables).await
         }
         Command::Rebuild { projections } => {
-            let (program, database) = (program.complete()?, open_used(location, &settings).await?);
+            let (program, database) = open_for_repair(program, &settings, location).await?;
             rebuild(&program, &settings, &database, &projections).await
         }
         Command::Refetch(request) => {
-            let (program, database) = (program.complete()?, open_used(location, &settings).await?);
+            let (program, database) = open_for_repair(program, &settings, location).await?;
             refetch::run(&program, settings, &database, request).await
         }
     }
+}
+
+/// The programs that the database tracks need not be named again.
+async fn open_for_repair(
+    program: Program,
+    settings: &Settings,
+    location: Location,
+) -> Result<(Program, Database), Error> {
+    let database = open_used(location, settings).await?;
+    let stored = database.read(Checkpoint::all_if_any).await?;
+    let tracked = stored.iter().filter_map(|stored| stored.name.strip_prefix(TRACKED_PREFIX));
+    let tracked: Vec<_> = tracked.map(str::to_owned).chain(settings.programs.clone()).collect();
+    Ok((program.complete(&tracked)?, database))
 }
 
 /// Opens a database that an indexer has used. Any other is a wrong URL, and is left as it is.
@@ -61,7 +78,7 @@ async fn open_used(location: Location, settings: &Settings) -> Result<Database, 
         return Err(unused("that SQLite file, which does not exist"));
     }
     let database = Database::open(location, settings.schema.clone()).await?;
-    match database.read(migrations::is_in_use).await? {
+    match database.read(own_tables::is_in_use).await? {
         true => Ok(database),
         false => Err(unused(database.name())),
     }
@@ -92,6 +109,7 @@ async fn migrate(
     database: &Database,
     migrations: Migrations,
     schema: Option<String>,
+    chain: Chain,
     revert: bool,
 ) -> Result<(), Error> {
     if revert {
@@ -100,7 +118,9 @@ async fn migrate(
         return Ok(());
     }
     log_applied(
-        &database.once(move |connection| migrations.apply(connection, schema.as_deref())).await?,
+        &database
+            .once(move |connection| migrations.apply(connection, schema.as_deref(), chain))
+            .await?,
     );
     tracing::info!("{} is up to date", database.name());
     Ok(())

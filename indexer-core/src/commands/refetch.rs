@@ -84,21 +84,25 @@ pub(super) async fn run(
     if check { Ok(()) } else { catch_up_readers(program, database, &[name]).await }
 }
 
-/// Writes each block again in which `collector` has an unresolved error.
+/// Reads each block again in which `collector` has an error that its raw form cannot mend.
 pub(super) async fn blocks_with_errors(
     program: &Program,
     settings: Settings,
     database: &Database,
     collector: &Arc<Registration>,
 ) -> Result<(), Error> {
-    let name = collector.name;
+    let (name, has_table) = (collector.name, collector.table.is_some());
     let (stored, heights) = database
         .read(move |db| {
             let stored = checkpoint_of(&Checkpoint::all(db)?, name)?.clone();
-            let heights = ingestion_errors::unresolved_blocks(db, name, stored.block_height)?;
+            let heights =
+                ingestion_errors::unresolved_blocks(db, name, stored.block_height, has_table)?;
             Ok((stored, heights))
         })
         .await?;
+    if heights.is_empty() {
+        return Ok(());
+    }
     let blocks: Vec<_> = heights.into_iter().map(|height| height..=height).collect();
     let outcome =
         Repair::new(database, collector, stored, false).run(program, settings, &blocks).await;
@@ -184,6 +188,7 @@ impl Repair {
         engine.jobs.iter().try_for_each(|job| job.check_event_type(&self.stored))?;
         Error::all(engine.source.check(&chain_id).await)?;
 
+        engine.source.attach(&self.database);
         let goal = ranges.last().map_or(0, |last| last.end().cast_unsigned());
         let progress = Arc::new(Progress::new(self.collector.name, -1));
         services.spawn(report_regularly(move || goal, vec![Arc::clone(&progress)]));
@@ -216,10 +221,10 @@ impl Repair {
     ) -> Result<Decoded, Error> {
         let mut decoded = Decoded::new(&self.collector);
         for event in batch.events {
-            let height = event.block_height;
+            let (height, is_telling) = (event.block_height, event.fault().is_none());
             match decoded.push(event) {
                 None => failures.decoded(height),
-                Some(last) if failures.failed(height, limit).is_some() => {
+                Some(last) if is_telling && failures.failed(height, limit).is_some() => {
                     let help =
                         "correct the struct and run this again, or pass `--max-undecodable 0`";
                     return Err(Error::new(

@@ -41,14 +41,14 @@ pub(super) async fn run(
                 later - all
             ));
         }
-        match collector.table {
-            _ if all == 0 => continue,
-            Some(_) => from_raw_form(database, collector).await?,
-            // Such a store takes only whole blocks, and only the node has the rest of each.
-            None => {
-                refetch::blocks_with_errors(program, settings.clone(), database, collector).await?
-            }
+        if all == 0 {
+            continue;
         }
+        // A hand-written store takes only whole blocks, and only the node has the rest of each.
+        if collector.table.is_some() {
+            from_raw_form(database, collector).await?;
+        }
+        refetch::blocks_with_errors(program, settings.clone(), database, collector).await?;
         let left = count(last).await?;
         print(format_args!("{name}: {} of {all} events now have their row", (all - left).max(0)));
         let first =
@@ -71,7 +71,7 @@ fn still_failing(count: i64, first: &IngestionError) -> Error {
             "`{collector}` still has {count} in `ingestion_errors`; the first is event {event_index} of block {block_height}: {}",
             ingestion_errors::fit(reason)
         ),
-        "correct the struct or the table, and replay again",
+        "remove the cause and replay again; or set its `resolved`, to go on without it",
     )
 }
 

@@ -61,13 +61,23 @@ pub(super) struct Flags {
     #[arg(env = "INDEXER_TIP_LAG", help_heading = "Node")]
     pub tip_lag: Option<Duration>,
 
-    /// The most requests in flight to each node [default: 32 on Supra, 64 on Sui]
+    /// Solana: the newest version of transaction to ask for [default: 1]
+    #[arg(long, value_name = "N", hide = !cfg!(feature = "solana"))]
+    #[arg(env = "INDEXER_MAX_TRANSACTION_VERSION", help_heading = "Node")]
+    pub max_transaction_version: Option<u8>,
+
+    /// The most requests in flight to each node [default: 32 on Supra, 64 on Sui, 8 on Solana]
     #[arg(long, value_name = "N", env = "INDEXER_MAX_IN_FLIGHT", help_heading = "Node")]
     pub max_in_flight: Option<usize>,
 
-    /// The most requests a second to each node
+    /// The most requests a second to each node [default: none, but 4 to Solana's public nodes]
     #[arg(long, value_name = "N", env = "INDEXER_MAX_RPS", help_heading = "Node")]
     pub max_rps: Option<f64>,
+
+    /// Solana: store every transaction that mentions this program; may be repeated
+    #[arg(long = "program", value_name = "ADDRESS", value_delimiter = ',', hide = !cfg!(feature = "solana"))]
+    #[arg(env = "INDEXER_PROGRAM", help_heading = "Range")]
+    pub programs: Vec<String>,
 
     /// Run only these events, by table or by on-chain name [default: all]
     #[arg(long, value_name = "NAME,…", value_delimiter = ',')]

@@ -103,6 +103,18 @@ impl IndexerConfig {
         self
     }
 
+    /// On Solana, adds a program whose transactions are stored, with no struct needed.
+    pub fn program(mut self, address: impl Into<String>) -> Self {
+        self.flags.programs.push(address.into());
+        self
+    }
+
+    /// On Solana, the newest version of transaction to ask for. The default is 1.
+    pub fn max_transaction_version(mut self, version: u8) -> Self {
+        self.flags.max_transaction_version = Some(version);
+        self
+    }
+
     /// Runs only these of the registered events, each given by its table or its on-chain name.
     pub fn events(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.flags.events = names.into_iter().map(Into::into).collect();
@@ -136,13 +148,14 @@ impl IndexerConfig {
         self
     }
 
-    /// The most requests in flight to each node. The default is 32 on Supra, and 64 on Sui.
+    /// The most requests in flight to each node. The default is 32 on Supra, 64 on Sui and 8 on Solana.
     pub fn max_in_flight(mut self, requests: usize) -> Self {
         self.flags.max_in_flight = Some(requests);
         self
     }
 
-    /// The most requests a second to each node. By default only the node's 429s set a limit.
+    /// The most requests a second to each node. By default only the node's 429s set a limit,
+    /// but Solana's public nodes get 4.
     pub fn max_rps(mut self, requests_per_second: f64) -> Self {
         self.flags.max_rps = Some(requests_per_second);
         self

@@ -25,6 +25,7 @@ pub(crate) struct Settings {
     pub nodes: NodeSettings,
     pub addresses: AddressBook,
     pub events: Vec<String>,
+    pub programs: Vec<String>,
     pub first_block: Option<FirstBlock>,
     pub last_block: Option<LastBlock>,
     pub max_undecodable: usize,
@@ -45,6 +46,7 @@ pub(crate) struct NodeSettings {
     pub streaming_url: Option<Url>,
     pub poll_interval: Duration,
     pub tip_lag: Option<Duration>,
+    pub max_transaction_version: Option<u8>,
     max_in_flight: Option<usize>,
     max_rps: Option<f64>,
 }
@@ -78,6 +80,11 @@ impl Settings {
         let flags = [
             ("--remote-store-url", Chain::Sui, self.nodes.store_url.is_some()),
             ("--local-ingestion-path", Chain::Sui, self.nodes.folder.is_some()),
+            (
+                "--max-transaction-version",
+                Chain::Solana,
+                self.nodes.max_transaction_version.is_some(),
+            ),
         ];
         let Some((flag, owner, _)) =
             flags.iter().find(|(_, owner, is_given)| *is_given && *owner != chain)
@@ -110,6 +117,7 @@ impl IndexerConfig {
             store_url: store_url.transpose()?,
             folder: given(flags.local_ingestion_path).pop().map(PathBuf::from),
             headers: parse_headers(&given(flags.headers))?,
+            max_transaction_version: flags.max_transaction_version,
             streams: !flags.no_streaming,
             streaming_url: streaming_url.transpose()?,
             poll_interval: within(
@@ -141,6 +149,7 @@ impl IndexerConfig {
             addresses: AddressBook::parse(&given(flags.contract_addresses))
                 .map_err(|error| Error::usage(format!("bad `--contract-address`: {error}"), ""))?,
             events: given(flags.events),
+            programs: given(flags.programs),
             first_block: flags.first_block,
             last_block: flags.last_block,
             max_undecodable: flags.max_undecodable.unwrap_or(DEFAULT_MAX_UNDECODABLE),

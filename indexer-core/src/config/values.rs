@@ -67,10 +67,13 @@ impl From<u64> for LastBlock {
 impl Network {
     /// Fails unless `found` is among `ids`: those of mainnet, testnet and devnet, where they are fixed.
     pub(crate) fn check(self, found: &str, ids: [Option<&str>; 3]) -> Result<(), Error> {
-        let Some(expected) = ids[self as usize].filter(|expected| *expected != found) else {
-            return Ok(());
+        let problem = match ids[self as usize] {
+            Some(expected) if expected != found => {
+                format!("{self} is chain {expected}, but the node is on chain {found}")
+            }
+            None if ids[0] == Some(found) => format!("the node is on mainnet, not on {self}"),
+            _ => return Ok(()),
         };
-        let problem = format!("{self} is chain {expected}, but the node is on chain {found}");
         Err(Error::new(problem, "correct `--network` or `--rpc-url`"))
     }
 }

@@ -6,7 +6,7 @@ use std::fmt;
 use diesel::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{DbConnection, Failure, each_database, migrations};
+use super::{DbConnection, Failure, each_database, own_tables};
 use crate::engine::source::Landmark;
 
 diesel::table! {
@@ -122,7 +122,7 @@ impl Checkpoint {
 
     /// Like [`Self::all`], before any migration has run.
     pub fn all_if_any(connection: &mut DbConnection<'_>) -> Result<Vec<Self>, Failure> {
-        Ok(if migrations::is_in_use(connection)? { Self::all(connection)? } else { Vec::new() })
+        Ok(if own_tables::is_in_use(connection)? { Self::all(connection)? } else { Vec::new() })
     }
 
     pub fn find(connection: &mut DbConnection<'_>, name: &str) -> QueryResult<Option<Self>> {

@@ -116,17 +116,22 @@ pub(crate) fn unresolved(
     each_database!(connection, db, query.load(db))
 }
 
-/// The blocks up to `last` in which `collector` has an event without a row.
+/// The blocks up to `last` in which `collector` has an event without a row, or only those where
+/// that is a fault of the source.
 pub(crate) fn unresolved_blocks(
     connection: &mut DbConnection<'_>,
     collector: &str,
     last: i64,
+    only_faults: bool,
 ) -> QueryResult<Vec<i64>> {
-    use ingestion_errors::{block_height, resolved, table};
+    use ingestion_errors::{block_height, details, resolved, table};
 
     let query = table
         .filter(ingestion_errors::collector.eq(collector).and(resolved.eq(false)))
-        .filter(block_height.le(last));
+        .filter(block_height.le(last))
+        .filter(
+            details.like("%\"fault\":%").or((!only_faults).into_sql::<diesel::sql_types::Bool>()),
+        );
     each_database!(
         connection,
         db,

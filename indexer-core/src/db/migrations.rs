@@ -1,4 +1,4 @@
-//! The user's migrations, and those of the library's own tables.
+//! The user's migrations.
 
 use std::fmt;
 
@@ -7,20 +7,13 @@ use diesel::connection::BoxableConnection;
 use diesel::migration::{self, MigrationMetadata, MigrationName, MigrationVersion};
 use diesel::prelude::*;
 use diesel_migrations::MigrationHarness;
-use supra_indexer_model::bookkeeping;
 use supra_indexer_model::names::{printable, quoted, stable_hash};
 use supra_indexer_model::table::Backend;
 
 use super::catalog::has_table;
+use super::own_tables::{self, COMMON};
 use super::{DbConnection, Failure, each_database};
-use crate::Error;
-
-/// Step `n` takes the library's tables from version `n` to the next. Steps are only ever added.
-const LIBRARY_UPGRADES: [&str; 1] = [bookkeeping::CREATE_TABLES];
-
-diesel::table! {
-    __supra_indexer_versions (version) { version -> BigInt }
-}
+use crate::{Chain, Error};
 
 diesel::table! {
     __diesel_schema_migrations (version) { version -> Text }
@@ -49,13 +42,14 @@ impl Migrations {
         self,
         connection: &mut DbConnection<'_>,
         schema: Option<&str>,
+        chain: Chain,
     ) -> Result<Vec<&'static str>, Failure> {
         let migrations = self.of(connection)?;
         take_turn(connection)?;
         if let Some(schema) = schema {
             create_schema(connection, schema)?;
         }
-        upgrade_library_tables(connection)?;
+        own_tables::of(chain).try_for_each(|tables| tables.upgrade(connection))?;
         let pending = pending(connection, migrations)?;
         for migration in &pending {
             run(connection, migration, Direction::Up)?;
@@ -67,7 +61,7 @@ impl Migrations {
     pub(crate) fn revert(self, connection: &mut DbConnection<'_>) -> Result<&'static str, Failure> {
         let migrations = self.of(connection)?;
         take_turn(connection)?;
-        library_version(connection)?;
+        COMMON.version(connection)?;
         let Some(newest) = applied(connection)?.into_iter().max() else {
             return Err(
                 Error::new("there is no migration to revert", "check `--database-url`").into()
@@ -84,10 +78,15 @@ impl Migrations {
     }
 
     /// Fails if [`Self::apply`] would have work to do.
-    pub(crate) fn require_applied(self, connection: &mut DbConnection<'_>) -> Result<(), Failure> {
+    pub(crate) fn require_applied(
+        self,
+        connection: &mut DbConnection<'_>,
+        chain: Chain,
+    ) -> Result<(), Failure> {
         let migrations = self.of(connection)?;
         let mut missing: Vec<_> = pending(connection, migrations)?.iter().map(|m| m.name).collect();
-        if library_version(connection)? < LIBRARY_UPGRADES.len() {
+        let own = own_tables::of(chain).map(|tables| tables.is_current(connection));
+        if own.collect::<Result<Vec<_>, _>>()?.contains(&false) {
             missing.insert(0, "the indexer's own tables");
         }
         if missing.is_empty() {
@@ -126,42 +125,6 @@ fn create_schema(connection: &mut DbConnection<'_>, schema: &str) -> QueryResult
     let is_missing = diesel::dsl::sql::<diesel::sql_types::Bool>("current_schema() IS NULL");
     if each_database!(connection, db, diesel::select(is_missing).get_result(db)?) {
         connection.execute(&format!("CREATE SCHEMA {}", quoted(schema)))?;
-    }
-    Ok(())
-}
-
-/// Whether an indexer has ever used this database. One of a newer release is an error.
-pub(crate) fn is_in_use(connection: &mut DbConnection<'_>) -> Result<bool, Failure> {
-    Ok(library_version(connection)? > 0)
-}
-
-fn library_version(connection: &mut DbConnection<'_>) -> Result<usize, Failure> {
-    use __supra_indexer_versions::{table, version};
-
-    if !has_table(connection, "__supra_indexer_versions")? {
-        // A project's first migration makes the first version, and the Diesel CLI may have run it.
-        return Ok(has_table(connection, "block_heights")?.into());
-    }
-    let versions: Vec<i64> = each_database!(connection, db, table.select(version).load(db)?);
-    let newest = usize::try_from(versions.into_iter().max().unwrap_or(0)).unwrap_or(0);
-    if newest > LIBRARY_UPGRADES.len() {
-        let problem = format!(
-            "a newer supra-indexer wrote this database: its format is {newest}, and ours is {}",
-            LIBRARY_UPGRADES.len()
-        );
-        return Err(Error::new(problem, "run `cargo update supra-indexer` and build again").into());
-    }
-    Ok(newest)
-}
-
-fn upgrade_library_tables(connection: &mut DbConnection<'_>) -> Result<(), Failure> {
-    for (from, upgrade) in LIBRARY_UPGRADES.iter().enumerate().skip(library_version(connection)?) {
-        connection.execute(&format!(
-            "{upgrade}
-             CREATE TABLE IF NOT EXISTS __supra_indexer_versions (version bigint NOT NULL PRIMARY KEY);
-             INSERT INTO __supra_indexer_versions VALUES ({});",
-            from + 1
-        ))?;
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ pub(crate) mod checkpoints;
 mod connection;
 pub(crate) mod ingestion_errors;
 pub(crate) mod migrations;
+pub(crate) mod own_tables;
 #[cfg(feature = "postgres")]
 mod postgres;
 pub(crate) mod revision;
@@ -23,7 +24,8 @@ use supra_indexer_model::names::printable;
 use supra_indexer_model::table::Backend;
 use tokio::sync::Semaphore;
 
-use connection::{AnyPool, each_database};
+use connection::AnyPool;
+pub(crate) use connection::each_database;
 pub use connection::{DbConnection, Pool};
 pub(crate) use table::TableSpec;
 

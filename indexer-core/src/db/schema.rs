@@ -1,7 +1,7 @@
 //! The tables that a program expects, against those that the database has.
 
 use super::{DbConnection, Failure, TableSpec, catalog};
-use crate::{Error, Migrations};
+use crate::{Chain, Error, Migrations};
 
 #[derive(Clone)]
 pub(crate) struct Schema {
@@ -10,6 +10,7 @@ pub(crate) struct Schema {
     pub migrations: Migrations,
     /// Whether pending migrations are applied, or are an error.
     pub migrates: bool,
+    pub chain: Chain,
     pub tables: Vec<&'static TableSpec>,
 }
 
@@ -17,9 +18,9 @@ impl Schema {
     /// Returns the names of the migrations that it ran.
     pub fn migrate(&self, connection: &mut DbConnection<'_>) -> Result<Vec<&'static str>, Failure> {
         if self.migrates {
-            return self.migrations.apply(connection, self.name.as_deref());
+            return self.migrations.apply(connection, self.name.as_deref(), self.chain);
         }
-        self.migrations.require_applied(connection).map(|()| Vec::new())
+        self.migrations.require_applied(connection, self.chain).map(|()| Vec::new())
     }
 
     /// How the tables differ from the structs, if they do.

@@ -8,13 +8,13 @@ use diesel::deserialize::{self, FromSql};
 use diesel::prelude::*;
 use diesel::query_builder::{QueryFragment, SqlQuery};
 use diesel::row::{Field, Row};
-use diesel::sql_types::{BigInt, Binary, Bool, Integer, SmallInt, Text};
+use diesel::sql_types::{BigInt, Binary, Bool, Double, Integer, SmallInt, Text};
 use supra_indexer_model::names::{quoted, quoted_list};
 use supra_indexer_model::table::ColumnType;
 
 use super::table::Cells;
 use super::{DbConnection, TableSpec, each_database};
-use crate::sql::{JsonValue, Uint, UtcTime};
+use crate::sql::{Int, JsonValue, Uint, UtcTime};
 use crate::value::Cell;
 
 /// A row as the database holds it.
@@ -125,6 +125,8 @@ read_cell! {
     ColumnType::Integer => Integer,
     ColumnType::BigInt => BigInt,
     ColumnType::U64 | ColumnType::U128 | ColumnType::U256 => Uint,
+    ColumnType::I128 => Int,
+    ColumnType::Float => Double,
     ColumnType::Text => Text,
     ColumnType::Bytes => Binary,
     ColumnType::Json => JsonValue,

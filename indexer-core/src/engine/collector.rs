@@ -129,12 +129,13 @@ impl<S: Source> Collector<S> {
         (pending.through, pending.checkpoint) = (batch.through, batch.through.cast_signed());
         pending.landmark = batch.landmark.or(pending.landmark.take());
         for event in batch.events {
-            let height = event.block_height;
+            // What the source could not get says nothing of the struct.
+            let (height, is_telling) = (event.block_height, event.fault().is_none());
             let Some(failure) = pending.decoded.push(event) else {
                 failures.decoded(height);
                 continue;
             };
-            if let Some(resume_at) = failures.failed(height, self.max_undecodable) {
+            if is_telling && let Some(resume_at) = failures.failed(height, self.max_undecodable) {
                 let error = wrong_struct(
                     failures.describe(self.registration.event_type, failure),
                     resume_at,

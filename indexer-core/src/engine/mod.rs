@@ -139,6 +139,7 @@ impl<S: Source> Engine<S> {
             }
         };
         let ready = database.once(move |connection| startup.prepare(connection)).await?;
+        self.source.attach(&database);
         log_applied(&ready.applied);
         tracing::info!("indexing chain {}, now at block {tip}, into {}", chain.id, database.name());
         self.announce(&ready, &chain, last_block);
@@ -178,6 +179,7 @@ impl<S: Source> Engine<S> {
         // A run that ends at a block which exists already has no use for new ones.
         if last_block > nodes.tip() {
             services.spawn(live::follow(Arc::clone(&self.source), chain_id, window));
+            services.spawn(Arc::clone(&self.source).run_beside());
             // One collector may be at the tip while another is far behind.
             if self.jobs.len() > 1 {
                 nodes.reserve_slot_for_tip();

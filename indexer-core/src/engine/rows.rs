@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use supra_indexer_model::address::AddressBook;
 use supra_indexer_model::move_type::StructType;
+use supra_indexer_model::solana::Via;
 
 use crate::Error;
 use crate::db::table::{Row, TableSpec};
@@ -23,6 +24,8 @@ pub(crate) struct Registration {
     pub event_type: &'static str,
     pub chain: Chain,
     pub block_details: bool,
+    pub discriminator: Option<&'static [u8]>,
+    pub via: Via,
     /// Whether storing a block again replaces it. A hook would apply it twice.
     pub is_repeatable: bool,
     /// Absent for a hand-written store.
@@ -54,6 +57,8 @@ impl Registration {
             event_type: R::EVENT_TYPE,
             chain: R::CHAIN,
             block_details: R::BLOCK_DETAILS,
+            discriminator: R::DISCRIMINATOR,
+            via: R::VIA,
             is_repeatable: true,
             table: S::TABLE,
             new_rows: Box::new(new_rows),
@@ -78,7 +83,15 @@ impl Registration {
 
     pub fn fingerprint(&self) -> String {
         let fields = self.table.map_or_else(|| "hand-written".to_owned(), TableSpec::fingerprint);
-        if self.block_details { fields + " with block details" } else { fields }
+        match self.chain {
+            Chain::Supra if self.block_details => fields + " with block details",
+            Chain::Solana => format!(
+                "{fields} {} via {:?}",
+                hex::encode(self.discriminator.unwrap_or_default()),
+                self.via
+            ),
+            _ => fields,
+        }
     }
 }
 
@@ -112,7 +125,7 @@ where
     S: EventStore<E>,
 {
     fn push(&mut self, event: &RawEvent) -> Result<(), DecodeError> {
-        if let Some(fault) = event.details.as_ref().and_then(|details| details.fault.as_ref()) {
+        if let Some(fault) = event.fault() {
             return Err(DecodeError::new(fault));
         }
         // An `unwrap` in a hand-written decoder must not let one event stop all the others.

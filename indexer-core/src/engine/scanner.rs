@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::shared::{BlockQueue, Fetch, SharedBlocks};
-use super::source::{Batch, Reader};
+use super::source::{Batch, Block, Reader};
 use crate::Error;
 use crate::net::Lane;
 
@@ -14,7 +14,7 @@ pub(crate) struct Scanner<F: Fetch> {
     unasked: u64,
 }
 
-impl<F: Fetch> Scanner<F> {
+impl<F: Fetch<Block: AsRef<Block>, Part = ()>> Scanner<F> {
     pub fn new(blocks: &Arc<SharedBlocks<F>>, collector: usize, first: u64) -> Self {
         Self { queue: blocks.queue(collector, first, true), collector, unasked: first }
     }
@@ -31,12 +31,12 @@ impl<F: Fetch> Scanner<F> {
     }
 }
 
-impl<F: Fetch> Reader for Scanner<F> {
+impl<F: Fetch<Block: AsRef<Block>, Part = ()>> Reader for Scanner<F> {
     async fn next(&mut self, last: u64, lane: Lane) -> Result<Batch, Error> {
         loop {
             let batch = self.take_batch();
             while self.unasked <= last && self.queue.has_room(lane) {
-                self.queue.request(self.unasked, lane);
+                self.queue.request(self.unasked, (), lane);
                 self.unasked += 1;
             }
             match (batch, self.queue.first()) {
@@ -58,7 +58,6 @@ mod tests {
 
     use super::*;
     use crate::RawEvent;
-    use crate::engine::source::Block;
 
     const LAST: u64 = 2_999;
 
@@ -67,8 +66,9 @@ mod tests {
 
     impl Fetch for Counting {
         type Block = Block;
+        type Part = ();
 
-        async fn fetch(&self, height: u64, _: Lane) -> Result<Block, Error> {
+        async fn fetch(&self, height: u64, (): (), _: Lane) -> Result<Block, Error> {
             self.0.fetch_add(1, Relaxed);
             tokio::time::sleep(Duration::from_millis(height * 7 % 100)).await;
             let event = RawEvent::new(height, "x".repeat(10_000), RawValue::NULL);

@@ -1,4 +1,4 @@
-//! Whole blocks, each fetched once for all the collectors that need it.
+//! Whole blocks, or on Solana the transactions of one, each fetched once for all the collectors that need it.
 //!
 //! A reader that passes a block leaves it here if another still needs it. One that has left too
 //! much waits for the others to take some. If they take none, they are stuck or far behind, so it
@@ -13,7 +13,6 @@ use tokio::sync::{OnceCell, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
-use super::source::Block;
 use crate::Error;
 use crate::net::Lane;
 
@@ -23,14 +22,29 @@ const PATIENCE: Duration = Duration::from_secs(3);
 /// Requests past the nodes' window keep it full while one early block is slow.
 const WINDOWS_AHEAD: usize = 3;
 
+/// Fewer are asked for where those that came last would take more memory than this.
+const MAX_BYTES_AHEAD: usize = 32 << 20;
+
+/// What has been fetched.
+pub(crate) trait Shared: Send + Sync {
+    /// Whether `collector` is going to ask for it, although it does not scan.
+    fn concerns(&self, collector: usize) -> bool;
+
+    /// Roughly the memory that it holds on to.
+    fn size(&self) -> usize;
+}
+
 /// A way to get one block.
 pub(crate) trait Fetch: Send + Sync + 'static {
-    type Block: AsRef<Block> + Send + Sync;
+    type Block: Shared;
+    /// Which part of a block, where they come in parts. Its default sorts first.
+    type Part: Clone + Default + Ord + Send + Sync;
 
     /// Faults that may pass are waited out.
     fn fetch(
         &self,
         height: u64,
+        part: Self::Part,
         lane: Lane,
     ) -> impl Future<Output = Result<Self::Block, Error>> + Send;
 
@@ -38,18 +52,19 @@ pub(crate) trait Fetch: Send + Sync + 'static {
     fn window(&self) -> usize;
 }
 
+type Key<F> = (u64, <F as Fetch>::Part);
 type Fetched<B> = Arc<OnceCell<Result<B, Error>>>;
 
 pub(crate) struct SharedBlocks<F: Fetch> {
     fetcher: F,
     /// Its receivers hear when a block that was left has been taken.
     relief: watch::Sender<()>,
-    state: Mutex<State<F::Block>>,
+    state: Mutex<State<F>>,
 }
 
-struct State<B> {
+struct State<F: Fetch> {
     places: BTreeMap<usize, Place>,
-    slots: BTreeMap<u64, Slot<B>>,
+    slots: BTreeMap<Key<F>, Slot<F::Block>>,
 }
 
 /// How far the reader of one collector has come.
@@ -87,42 +102,44 @@ impl<F: Fetch> SharedBlocks<F> {
             relief: self.relief.subscribe(),
             pending: VecDeque::new(),
             requests: JoinSet::new(),
+            bytes_per_block: 0,
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State<F::Block>> {
+    fn state(&self) -> MutexGuard<'_, State<F>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl<B: AsRef<Block>> State<B> {
+impl<F: Fetch> State<F> {
     fn allowance(&self) -> usize {
         MAX_LEFT_BYTES / self.places.len().max(1)
     }
 
     /// Keeps those of `heights` that some reader still needs, at the cost of `leaver`.
     fn sweep(&mut self, heights: Range<u64>, leaver: usize) {
-        let heights: Vec<_> = self.slots.range(heights).map(|(height, _)| *height).collect();
-        for height in heights {
-            if !(self.is_needed(height) && self.charge(height, leaver)) {
-                self.remove(height);
+        let keys = (heights.start, F::Part::default())..(heights.end, F::Part::default());
+        let keys: Vec<_> = self.slots.range(keys).map(|(key, _)| key.clone()).collect();
+        for key in &keys {
+            if !(self.is_needed(key) && self.charge(key, leaver)) {
+                self.remove(key);
             }
         }
     }
 
-    fn is_needed(&self, height: u64) -> bool {
-        let mut behind = self.places.iter().filter(|(_, place)| place.next <= height);
-        behind.any(|(collector, place)| match self.slots[&height].block.get() {
-            Some(Ok(block)) => place.scans || block.as_ref().events_of(*collector).next().is_some(),
+    fn is_needed(&self, key: &Key<F>) -> bool {
+        let mut behind = self.places.iter().filter(|(_, place)| place.next <= key.0);
+        behind.any(|(collector, place)| match self.slots[key].block.get() {
+            Some(Ok(block)) => place.scans || block.concerns(*collector),
             Some(Err(_)) => false,
             None => true,
         })
     }
 
     /// Returns false if `leaver` can bear no more.
-    fn charge(&mut self, height: u64, leaver: usize) -> bool {
+    fn charge(&mut self, key: &Key<F>, leaver: usize) -> bool {
         let allowance = self.allowance();
-        let (Some(slot), Some(place)) = (self.slots.get_mut(&height), self.places.get_mut(&leaver))
+        let (Some(slot), Some(place)) = (self.slots.get_mut(key), self.places.get_mut(&leaver))
         else {
             return true;
         };
@@ -132,13 +149,13 @@ impl<B: AsRef<Block>> State<B> {
         } else if place.left_bytes > 2 * allowance {
             return false;
         }
-        let bytes = size_of::<Slot<B>>() + size_of::<B>() + block.as_ref().size();
+        let bytes = size_of::<Slot<F::Block>>() + size_of::<F::Block>() + block.size();
         (slot.left_by, place.left_bytes) = (Some((leaver, bytes)), place.left_bytes + bytes);
         true
     }
 
-    fn remove(&mut self, height: u64) {
-        if let Some((leaver, bytes)) = self.slots.remove(&height).and_then(|slot| slot.left_by)
+    fn remove(&mut self, key: &Key<F>) {
+        if let Some((leaver, bytes)) = self.slots.remove(key).and_then(|slot| slot.left_by)
             && let Some(place) = self.places.get_mut(&leaver)
         {
             place.left_bytes = place.left_bytes.saturating_sub(bytes);
@@ -152,8 +169,10 @@ pub(crate) struct BlockQueue<F: Fetch> {
     shared: Arc<SharedBlocks<F>>,
     collector: usize,
     relief: watch::Receiver<()>,
-    pending: VecDeque<(u64, Fetched<F::Block>)>,
+    pending: VecDeque<(Key<F>, Fetched<F::Block>)>,
     requests: JoinSet<()>,
+    /// A moving average.
+    bytes_per_block: usize,
 }
 
 impl<F: Fetch> BlockQueue<F> {
@@ -166,20 +185,21 @@ impl<F: Fetch> BlockQueue<F> {
             })
         };
         self.pending.len() < WINDOWS_AHEAD * self.shared.fetcher.window()
+            && self.pending.len() * self.bytes_per_block < MAX_BYTES_AHEAD
             && (lane == Lane::Tip || may_leave_more())
     }
 
-    pub fn request(&mut self, height: u64, lane: Lane) {
-        let block = self.start(height, lane, Duration::ZERO);
-        self.pending.push_back((height, block));
+    pub fn request(&mut self, height: u64, part: F::Part, lane: Lane) {
+        let block = self.start((height, part.clone()), lane, Duration::ZERO);
+        self.pending.push_back(((height, part), block));
     }
 
     /// Throws the first block away, and asks for it again after `delay`.
     pub fn distrust_first(&mut self, lane: Lane, delay: Duration) {
-        if let Some((height, _)) = self.pending.pop_front() {
-            self.shared.state().remove(height);
-            let block = self.start(height, lane, delay);
-            self.pending.push_front((height, block));
+        if let Some((key, _)) = self.pending.pop_front() {
+            self.shared.state().remove(&key);
+            let block = self.start(key.clone(), lane, delay);
+            self.pending.push_front((key, block));
         }
     }
 
@@ -189,6 +209,9 @@ impl<F: Fetch> BlockQueue<F> {
     }
 
     pub fn pop(&mut self) {
+        if let Some(Ok(block)) = self.first() {
+            self.bytes_per_block = (self.bytes_per_block * 7 + block.size()) / 8;
+        }
         self.pending.pop_front();
     }
 
@@ -212,16 +235,16 @@ impl<F: Fetch> BlockQueue<F> {
         }
     }
 
-    fn start(&mut self, height: u64, lane: Lane, delay: Duration) -> Fetched<F::Block> {
+    fn start(&mut self, key: Key<F>, lane: Lane, delay: Duration) -> Fetched<F::Block> {
         let empty = || Slot { block: Arc::default(), left_by: None };
         let block =
-            Arc::clone(&self.shared.state().slots.entry(height).or_insert_with(empty).block);
+            Arc::clone(&self.shared.state().slots.entry(key.clone()).or_insert_with(empty).block);
         let (shared, cell) = (Arc::clone(&self.shared), Arc::clone(&block));
         self.requests.spawn(async move {
             if !delay.is_zero() {
                 sleep(delay).await;
             }
-            cell.get_or_init(|| shared.fetcher.fetch(height, lane)).await;
+            cell.get_or_init(|| shared.fetcher.fetch(key.0, key.1, lane)).await;
         });
         block
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::db::Database;
 use crate::db::checkpoints::Checkpoint;
 use crate::net::{Fault, Lane, Node, Nodes};
 use crate::{Error, RawEvent};
@@ -26,7 +27,8 @@ impl Batch {
     }
 }
 
-/// A block and its hash. It tells chains apart where a source cannot say which it is.
+/// A block and its hash, which tells chains apart where a source cannot say which it is. On Solana
+/// it is a slot and its newest signature.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Landmark {
     pub height: u64,
@@ -54,6 +56,14 @@ pub(crate) trait Source: Send + Sync + 'static {
 
     /// Tells it how far earlier runs have come, before any request.
     fn resume_from(&self, _stored: &[Checkpoint]) {}
+
+    /// Gives it the database, once that is ready, for notes of its own.
+    fn attach(&self, _database: &Database) {}
+
+    /// Runs for as long as the tip is followed.
+    fn run_beside(self: Arc<Self>) -> impl Future<Output = ()> + Send {
+        async {}
+    }
 
     /// Each way in which the nodes, now connected, are not what the program expects.
     fn check(&self, chain_id: &str) -> impl Future<Output = Vec<Error>> + Send;
@@ -91,6 +101,13 @@ pub(crate) trait Stream: Send {
     fn next(&mut self) -> impl Future<Output = Result<Block, String>> + Send;
 }
 
+/// For a chain that has no stream of blocks.
+impl Stream for std::convert::Infallible {
+    async fn next(&mut self) -> Result<Block, String> {
+        match *self {}
+    }
+}
+
 /// A whole block, down to the events that some collector wants.
 pub(crate) struct Block {
     pub height: u64,
@@ -98,6 +115,16 @@ pub(crate) struct Block {
     pub hash: Option<String>,
     /// In chain order, each with its collector.
     pub events: Vec<(usize, RawEvent)>,
+}
+
+impl super::shared::Shared for Block {
+    fn concerns(&self, collector: usize) -> bool {
+        self.events_of(collector).next().is_some()
+    }
+
+    fn size(&self) -> usize {
+        self.size()
+    }
 }
 
 impl Block {

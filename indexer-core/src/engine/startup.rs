@@ -110,6 +110,10 @@ impl Startup {
         for name in projections.into_iter().chain(collectors) {
             Checkpoint::lock(connection, name)?;
         }
+        // A source that names its chain may yet turn out to be of another than the nameless one stored.
+        if let Some(stored) = Checkpoint::all(connection)?.pop() {
+            self.chain.id = stored.chain_id;
+        }
         for projection in &self.projections {
             match projection.claim(connection, &self.chain.id) {
                 Err(Failure::Fatal(problem)) => problems.push(problem),
@@ -209,10 +213,7 @@ impl Startup {
             name: name.to_owned(),
             block_height,
             first_block,
-            chain_id: stored
-                .filter(|_| self.chain.id == UNKNOWN_CHAIN)
-                .map_or(&self.chain.id, |stored| &stored.chain_id)
-                .clone(),
+            chain_id: self.chain.id.clone(),
             event_type: Some(job.event_type.clone()),
             fingerprint: Some(job.registration.fingerprint()),
             // A projection may already be past a first block that has moved.

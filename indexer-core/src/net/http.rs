@@ -3,7 +3,7 @@
 use std::error::Error as _;
 use std::time::{Duration, SystemTime};
 
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
 use reqwest::{Client, RequestBuilder, Response, StatusCode, redirect};
 use serde::Deserialize;
 use supra_indexer_model::names::excerpt;
@@ -137,6 +137,13 @@ impl Http {
     /// Any complete reply, whatever its status.
     pub async fn get(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Reply, Fault> {
         let response = self.request(path, query).timeout(REPLY_TIMEOUT).send().await;
+        self.read(response.map_err(|error| self.transport_fault(&error))?).await
+    }
+
+    /// Any complete reply to `json`, sent to the base URL.
+    pub async fn post(&self, json: String) -> Result<Reply, Fault> {
+        let request = self.client.post(self.base.clone()).header(CONTENT_TYPE, "application/json");
+        let response = request.body(json).timeout(REPLY_TIMEOUT).send().await;
         self.read(response.map_err(|error| self.transport_fault(&error))?).await
     }
 

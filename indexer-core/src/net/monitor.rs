@@ -20,6 +20,8 @@ const WAIT_FOR_OTHERS: Duration = Duration::from_secs(3);
 const IDLE_POLL: Duration = Duration::from_secs(30);
 /// Shorter than for other requests, so that the end of an outage is soon noticed.
 const TIP_TIMEOUT: Duration = Duration::from_secs(2);
+/// However much news there is, the tip is not asked for more often than this.
+const HURRIED_POLL: Duration = Duration::from_millis(200);
 /// A node that is failing is asked at least this often.
 const FAILING_POLL: Duration = Duration::from_secs(1);
 
@@ -125,7 +127,8 @@ impl<N: Node> Monitor<N> {
         loop {
             let is_failing = self.read(|health| health.trouble.is_some());
             let longest = if is_failing { FAILING_POLL } else { Duration::MAX };
-            sleep(self.poll_interval.min(longest)).await;
+            let hurried = async { tokio::join!(sleep(HURRIED_POLL), self.nodes.news.notified()) };
+            drop(timeout(self.poll_interval.min(longest), hurried).await);
             let is_wanted = timeout(IDLE_POLL, self.wanted()).await.is_ok();
             let ours = self.nodes.chain_id.get();
             if ours.is_some() && self.read(|health| health.chain_id.as_ref() != ours) {

@@ -65,6 +65,8 @@ pub(crate) struct Nodes<N> {
     /// Each task that waits for a higher tip holds a clone. Without any, tips are seldom asked for.
     pub(super) demand: Arc<()>,
     pub(super) chain_id: OnceLock<String>,
+    /// Cuts short the wait before the next request for the tip.
+    pub(super) news: Notify,
 }
 
 impl<N: Node> Nodes<N> {
@@ -75,6 +77,7 @@ impl<N: Node> Nodes<N> {
             members: nodes.into_iter().map(member).collect(),
             demand: Arc::default(),
             chain_id: OnceLock::new(),
+            news: Notify::new(),
         })
     }
 
@@ -111,6 +114,11 @@ impl<N: Node> Nodes<N> {
     /// Keeps one slot of each node from the backfill, however slow its requests are.
     pub fn reserve_slot_for_tip(&self) {
         self.members.iter().for_each(|member| member.limiter.reserve_slot_for_tip());
+    }
+
+    /// Something has been heard of a new block, so the tip is worth asking for now.
+    pub fn hurry(&self) {
+        self.news.notify_one();
     }
 
     /// Polls the tip until `height` is safe to ask for.

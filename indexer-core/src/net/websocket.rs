@@ -32,8 +32,8 @@ mod present {
     pub(crate) struct WebSocket(WebSocketStream<Upgraded>);
 
     impl WebSocket {
-        /// Connects to the base URL of `http`, and sends `greeting`.
-        pub async fn open(http: &Http, greeting: &str) -> Result<Self, Fault> {
+        /// Connects to the base URL of `http`, and sends `greetings`.
+        pub async fn open(http: &Http, greetings: &[String]) -> Result<Self, Fault> {
             let request = http
                 .request(&[], &[])
                 .header(header::CONNECTION, "Upgrade")
@@ -50,7 +50,12 @@ mod present {
             let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
             let mut socket =
                 WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(config)).await;
-            socket.send(greeting.into()).await.map_err(|error| Fault::Busy(error.to_string()))?;
+            for greeting in greetings {
+                socket
+                    .send(greeting.as_str().into())
+                    .await
+                    .map_err(|error| Fault::Busy(error.to_string()))?;
+            }
             Ok(Self(socket))
         }
 
@@ -83,7 +88,7 @@ mod absent {
     pub(crate) enum WebSocket {}
 
     impl WebSocket {
-        pub async fn open(_: &Http, _: &str) -> Result<Self, Fault> {
+        pub async fn open(_: &Http, _: &[String]) -> Result<Self, Fault> {
             Err(Fault::Refused("this program was built without the `streaming` feature".to_owned()))
         }
 

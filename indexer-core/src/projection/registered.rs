@@ -14,7 +14,7 @@ pub(crate) struct Registered {
     pub(super) version: u32,
     pub(super) skips_errors: bool,
     /// Whether `event_index` orders the events of a block across tables.
-    pub(super) is_exact: bool,
+    pub is_exact: bool,
     pub(super) code: Box<dyn Code>,
 }
 

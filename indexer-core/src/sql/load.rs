@@ -2,9 +2,9 @@
 
 use diesel::backend::Backend;
 use diesel::deserialize::{FromSql, Queryable, Result};
-use diesel::sql_types::{BigInt, Binary, Bool, Integer, SmallInt, Text};
+use diesel::sql_types::{BigInt, Binary, Bool, Double, Integer, SmallInt, Text};
 
-use super::{JsonValue, Uint, UtcTime};
+use super::{Int, JsonValue, Uint, UtcTime};
 use crate::value::Cell;
 use crate::{Address, Json, Timestamp, U256};
 
@@ -27,6 +27,8 @@ cells! {
     Integer => i32, Cell::Integer;
     BigInt => i64, Cell::BigInt;
     Uint => U256, Cell::Uint;
+    Int => i128, Cell::Int;
+    Double => f64, Cell::Float;
     Text => String, |text| Cell::Text(text.into());
     Binary => Vec<u8>, |bytes| Cell::Bytes(bytes.into());
     JsonValue => String, Cell::Json;
@@ -51,25 +53,39 @@ macro_rules! narrower {
 narrower!(u64, u128);
 
 // Diesel has this for every other integer.
-impl<DB: Backend> Queryable<Uint, DB> for u128
-where
-    Self: FromSql<Uint, DB>,
-{
-    type Row = Self;
+macro_rules! queryable {
+    ($($sql:ty => $ty:ty),*) => {$(
+        impl<DB: Backend> Queryable<$sql, DB> for $ty
+        where
+            Self: FromSql<$sql, DB>,
+        {
+            type Row = Self;
 
-    fn build(row: Self) -> Result<Self> {
-        Ok(row)
-    }
+            fn build(row: Self) -> Result<Self> {
+                Ok(row)
+            }
+        }
+    )*};
 }
 
-impl<DB: Backend> FromSql<Text, DB> for Address
-where
-    String: FromSql<Text, DB>,
-{
-    fn from_sql(value: DB::RawValue<'_>) -> Result<Self> {
-        Ok(String::from_sql(value)?.parse()?)
-    }
+queryable!(Uint => u128, Int => i128);
+
+macro_rules! from_text {
+    ($ty:ty) => {
+        impl<DB: Backend> FromSql<Text, DB> for $ty
+        where
+            String: FromSql<Text, DB>,
+        {
+            fn from_sql(value: DB::RawValue<'_>) -> Result<Self> {
+                Ok(String::from_sql(value)?.parse()?)
+            }
+        }
+    };
 }
+
+from_text!(Address);
+#[cfg(feature = "solana")]
+from_text!(crate::Pubkey);
 
 impl<DB: Backend> FromSql<JsonValue, DB> for Json
 where

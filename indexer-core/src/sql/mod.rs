@@ -49,6 +49,14 @@ impl Foldable for Uint {
     type Avg = Nullable<Average>;
 }
 
+/// The SQL type of `i128` columns. It loads into an `i128`.
+///
+/// On Postgres it is `numeric`. On SQLite a value that fits 64 bits is an integer, and any other is
+/// decimal text, which is exact but does not sort.
+#[derive(Clone, Copy, Debug, Default, QueryId, SqlType)]
+#[diesel(postgres_type(oid = 1700, array_oid = 1231), sqlite_type(name = "Long"))]
+pub struct Int;
+
 /// The SQL type of the `avg` of an [`Uint`] column. It loads into an `f64`.
 #[derive(Clone, Copy, Debug, Default, QueryId, SqlType)]
 #[diesel(postgres_type(oid = 1700, array_oid = 1231), sqlite_type(name = "Double"))]

@@ -8,12 +8,13 @@ use diesel::pg::{Pg, PgValue};
 use diesel::serialize::{self, IsNull, Output, ToSql};
 use diesel::sql_types::Text;
 
-use super::{Average, JsonValue, Uint, UtcTime};
+use super::{Average, Int, JsonValue, Uint, UtcTime};
 use crate::value::{Cell, FieldValue};
 use crate::{Address, Json, Timestamp, U256};
 
 /// A `numeric` is a list of digits in this base.
 const BASE: u16 = 10_000;
+const NEGATIVE: u16 = 0x4000;
 const JSONB_VERSION: u8 = 1;
 /// The year 2000, from which Postgres counts, in Unix microseconds.
 const EPOCH: i64 = 946_684_800_000_000;
@@ -26,15 +27,21 @@ pub(crate) fn write_cell(cell: &Cell<'_>, out: &mut impl Write) -> io::Result<()
         Cell::SmallInt(value) => out.write_all(&value.to_be_bytes()),
         Cell::Integer(value) => out.write_all(&value.to_be_bytes()),
         Cell::BigInt(value) => out.write_all(&value.to_be_bytes()),
-        Cell::Uint(value) => write_numeric(*value, out),
+        Cell::Uint(value) => write_numeric(*value, false, out),
+        Cell::Int(value) => write_numeric(value.unsigned_abs().into(), *value < 0, out),
+        Cell::Float(value) => out.write_all(&value.to_be_bytes()),
         Cell::Text(text) => out.write_all(text.as_bytes()),
         Cell::Bytes(bytes) => out.write_all(bytes),
         Cell::Time(time) => out.write_all(&(time.unix_micros() - EPOCH).to_be_bytes()),
-        Cell::Json(json) => out.write_all(&[JSONB_VERSION]).and(out.write_all(json.as_bytes())),
+        Cell::Json(json) => write_json(json, out),
     }
 }
 
-fn write_numeric(U256(mut wide): U256, out: &mut impl Write) -> io::Result<()> {
+pub(crate) fn write_json(json: &str, out: &mut impl Write) -> io::Result<()> {
+    out.write_all(&[JSONB_VERSION]).and(out.write_all(json.as_bytes()))
+}
+
+fn write_numeric(U256(mut wide): U256, is_negative: bool, out: &mut impl Write) -> io::Result<()> {
     let mut digits = [0_u16; 20];
     let mut first = digits.len();
     let mut prepend = |digit| {
@@ -55,7 +62,8 @@ fn write_numeric(U256(mut wide): U256, out: &mut impl Write) -> io::Result<()> {
 
     let digits = &digits[first..];
     let count = digits.len() as u16;
-    let (weight, sign, scale) = (count.saturating_sub(1), 0, 0);
+    let (weight, sign, scale) =
+        (count.saturating_sub(1), if is_negative { NEGATIVE } else { 0 }, 0);
     let mut words = [count, weight, sign, scale].into_iter().chain(digits.iter().copied());
     words.try_for_each(|word| out.write_all(&word.to_be_bytes()))
 }
@@ -67,28 +75,47 @@ fn positive_digits(value: PgValue<'_>) -> deserialize::Result<(Vec<i16>, i16)> {
     }
 }
 
+/// A whole `numeric`, and whether it is negative.
+///
+/// A rebuild reads millions, so there is no `PgNumeric`, and no wide product until it is needed.
+fn read_numeric(value: PgValue<'_>) -> deserialize::Result<(U256, bool)> {
+    let mut words = value.as_bytes().as_chunks().0.iter().map(|word| u16::from_be_bytes(*word));
+    let [Some(count), Some(weight), Some(sign @ (0 | NEGATIVE)), Some(_scale)] =
+        [(); 4].map(|()| words.next())
+    else {
+        return Err("expected a number".into());
+    };
+    let whole_digits = usize::try_from(i32::from(weight.cast_signed()) + 1).unwrap_or(0);
+    if usize::from(count) > whole_digits {
+        return Err("expected a whole number".into());
+    }
+    // Postgres leaves out trailing zeros.
+    let mut digits = words.chain(std::iter::repeat(0)).take(whole_digits);
+    let narrow = digits
+        .by_ref()
+        .take(8)
+        .fold(0, |value, digit| value * u128::from(BASE) + u128::from(digit));
+    let value = digits.try_fold(U256::from(narrow), |value, digit| {
+        value.checked_mul(BASE.into())?.checked_add(digit.into())
+    });
+    Ok((value.ok_or("the number does not fit a U256")?, sign == NEGATIVE))
+}
+
 impl FromSql<Uint, Pg> for U256 {
-    // A rebuild reads millions of these, so there is no `PgNumeric`, and no wide product until it is needed.
     fn from_sql(value: PgValue<'_>) -> deserialize::Result<Self> {
-        let mut words = value.as_bytes().as_chunks().0.iter().map(|word| u16::from_be_bytes(*word));
-        let [Some(count), Some(weight), Some(0), Some(_scale)] = [(); 4].map(|()| words.next())
-        else {
-            return Err("expected a number that is not negative".into());
-        };
-        let whole_digits = usize::try_from(i32::from(weight.cast_signed()) + 1).unwrap_or(0);
-        if usize::from(count) > whole_digits {
-            return Err("expected a whole number".into());
+        match read_numeric(value)? {
+            (value, false) => Ok(value),
+            _ => Err("expected a number that is not negative".into()),
         }
-        // Postgres leaves out trailing zeros.
-        let mut digits = words.chain(std::iter::repeat(0)).take(whole_digits);
-        let narrow = digits
-            .by_ref()
-            .take(8)
-            .fold(0, |value, digit| value * u128::from(BASE) + u128::from(digit));
-        let value = digits.try_fold(Self::from(narrow), |value, digit| {
-            value.checked_mul(BASE.into())?.checked_add(digit.into())
-        });
-        Ok(value.ok_or("the number does not fit a U256")?)
+    }
+}
+
+impl FromSql<Int, Pg> for i128 {
+    fn from_sql(value: PgValue<'_>) -> deserialize::Result<Self> {
+        let (size, is_negative) = read_numeric(value)?;
+        let step =
+            if is_negative { Self::checked_sub_unsigned } else { Self::checked_add_unsigned };
+        Ok(step(0, size.try_into()?).ok_or("the number does not fit an i128")?)
     }
 }
 
@@ -126,3 +153,5 @@ macro_rules! to_sql {
 }
 
 to_sql!(U256 => Uint, Address => Text, Json => JsonValue, Timestamp => UtcTime);
+#[cfg(feature = "solana")]
+to_sql!(crate::Pubkey => Text);

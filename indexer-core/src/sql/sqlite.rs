@@ -6,10 +6,10 @@ use diesel::deserialize::{self, FromSql};
 use diesel::query_builder::{AstPass, QueryFragment};
 use diesel::result::QueryResult;
 use diesel::serialize::{self, IsNull, Output, ToSql};
-use diesel::sql_types::{BigInt, Binary, Nullable, Text};
+use diesel::sql_types::{BigInt, Binary, Double, Nullable, Text};
 use diesel::sqlite::{Sqlite, SqliteType, SqliteValue};
 
-use super::{Average, JsonValue, Uint, UtcTime};
+use super::{Average, Int, JsonValue, Uint, UtcTime};
 use crate::value::Cell;
 use crate::{Address, Json, Timestamp, U256};
 
@@ -18,6 +18,7 @@ use crate::{Address, Json, Timestamp, U256};
 pub(crate) enum Value<'a> {
     Null,
     Integer(i64),
+    Real(f64),
     Text(Cow<'a, str>),
     Blob(Cow<'a, [u8]>),
 }
@@ -41,6 +42,10 @@ impl<'a> From<Cell<'a>> for Value<'a> {
             Cell::Integer(value) => Self::Integer(value.into()),
             Cell::BigInt(value) => Self::Integer(value),
             Cell::Uint(value) => value.into(),
+            Cell::Int(value) => value
+                .try_into()
+                .map_or_else(|_| Self::Text(value.to_string().into()), Self::Integer),
+            Cell::Float(value) => Self::Real(value),
             Cell::Text(text) => Self::Text(text),
             Cell::Json(text) => Self::Text(text.into()),
             Cell::Time(time) => Self::Text(time.to_string().into()),
@@ -54,6 +59,7 @@ impl QueryFragment<Sqlite> for Value<'_> {
         match self {
             Self::Null => pass.push_bind_param::<Nullable<BigInt>, _>(&None::<i64>),
             Self::Integer(value) => pass.push_bind_param::<BigInt, _>(value),
+            Self::Real(value) => pass.push_bind_param::<Double, _>(value),
             Self::Text(text) => pass.push_bind_param::<Text, str>(text),
             Self::Blob(bytes) => pass.push_bind_param::<Binary, [u8]>(bytes),
         }
@@ -69,6 +75,12 @@ impl FromSql<Uint, Sqlite> for U256 {
                 Err("SQLite rounded this integer; sum with `supra_indexer::sql::exact_sum`".into())
             }
         }
+    }
+}
+
+impl FromSql<Int, Sqlite> for i128 {
+    fn from_sql(mut value: SqliteValue<'_, '_, '_>) -> deserialize::Result<Self> {
+        Ok(value.read_text().parse()?)
     }
 }
 
@@ -106,3 +118,6 @@ as_text! {
     Timestamp => UtcTime, Timestamp::to_string;
     Json => JsonValue, |json: &Json| json.0.to_string();
 }
+
+#[cfg(feature = "solana")]
+as_text!(crate::Pubkey => Text, crate::Pubkey::to_string;);

@@ -98,7 +98,7 @@ pub(super) fn read(
         let mut hash = None;
         for event in events(transaction)? {
             for (collector, wanted) in wanted.iter().enumerate() {
-                let Some(type_args) = wanted.takes(&event.type_)? else { continue };
+                let Some(type_args) = wanted.takes(&event.type_) else { continue };
                 let hash = hash.get_or_insert_with(|| transaction_digest(transaction)).clone()?;
                 let mut raw = RawEvent::from_bytes(summary.height, hash, &event.contents);
                 let tx_sender = Some(Address::new(event.sender.into_inner()).to_string());
@@ -134,23 +134,26 @@ pub(super) fn read(
 
 impl Wanted {
     /// If it takes events of this type, the type arguments to store with them, or what is amiss.
-    fn takes(&self, tag: &StructTag) -> Result<Option<Result<Vec<String>, String>>, String> {
-        let Self::Events(own) = self else { return Ok(None) };
+    fn takes(&self, tag: &StructTag) -> Option<Result<Vec<String>, String>> {
+        let Self::Events(own) = self else { return None };
         // An event's `package_id` is that of whoever was called first, and says nothing of its type.
         let account = Account::Literal(MoveAddress(tag.address().into_inner()));
         if (tag.name().as_str(), tag.module().as_str(), &account)
             != (&own.name, &own.module.name, &own.module.account)
         {
-            return Ok(None);
+            return None;
         }
-        let found = move_type(tag)?;
+        let found = match move_type(tag) {
+            Ok(found) => found,
+            Err(reason) => return Some(Err(reason)),
+        };
         if own.arguments.len() != found.arguments.len() {
             // Such a struct would match nothing, for ever. As it is, its events fail to decode.
-            return Ok(Some(Err(format!(
+            return Some(Err(format!(
                 "its type is `{found}`; give the struct each type argument, or `_` for any"
-            ))));
+            )));
         }
         let arguments = found.arguments.iter().filter(|_| own.has_wildcard());
-        Ok(own.matches(&found).then(|| Ok(arguments.map(ToString::to_string).collect())))
+        own.matches(&found).then(|| Ok(arguments.map(ToString::to_string).collect()))
     }
 }

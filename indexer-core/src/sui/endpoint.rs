@@ -116,7 +116,7 @@ impl Node for Endpoint {
 
     async fn tip(&self) -> Result<u64, Fault> {
         match self {
-            Self::Node(node) => Ok(node.info().await?.tip),
+            Self::Node(node) => Ok(node.info_as_before().await?.tip),
             Self::Store(store) => store.tip().await,
             Self::Folder(folder) => Ok(*folder.range().await?.end()),
         }

@@ -1,5 +1,6 @@
 //! A Sui node over gRPC.
 
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
@@ -33,6 +34,8 @@ pub(crate) struct Grpc {
     mask: FieldMask,
     name: String,
     secrets: Secrets,
+    /// What it first said. A test network is wiped from time to time.
+    chain_id: Arc<OnceLock<String>>,
 }
 
 pub(super) struct Info {
@@ -77,7 +80,7 @@ impl Grpc {
         let mask = FieldMask::from_paths(
             EVENTS.iter().chain(TRANSACTIONS.iter().filter(|_| wants_everything)),
         );
-        Ok(Self { client, mask, name, secrets })
+        Ok(Self { client, mask, name, secrets, chain_id: Arc::default() })
     }
 
     pub(super) fn name(&self) -> &str {
@@ -99,6 +102,15 @@ impl Grpc {
         })
     }
 
+    /// Like [`Self::info`], unless it has moved to another chain.
+    pub(super) async fn info_as_before(&self) -> Result<Info, Fault> {
+        let info = self.info().await?;
+        match *self.chain_id.get_or_init(|| info.chain_id.clone()) == info.chain_id {
+            true => Ok(info),
+            false => Err(Fault::OtherChain(info.chain_id)),
+        }
+    }
+
     pub(super) async fn checkpoint(&self, height: u64) -> Result<Option<proto::Checkpoint>, Fault> {
         let request = proto::GetCheckpointRequest::by_sequence_number(height)
             .with_read_mask(self.mask.clone());
@@ -106,13 +118,17 @@ impl Grpc {
             Ok(reply) => Ok(Some(reply.into_inner().checkpoint.unwrap_or_default())),
             // Old nodes say the first of a pruned checkpoint, and new ones the second.
             Err(status) if matches!(status.code(), Code::NotFound | Code::OutOfRange) => Ok(None),
+            // This is how tonic refuses a compressed reply that is too large.
+            Err(status) if status.message().starts_with("Error decompressing: size limit") => {
+                Ok(None)
+            }
             Err(status) => Err(self.fault(&status)),
         }
     }
 
     /// Why it has not sent the checkpoint `height`.
     pub(super) async fn absence(&self, height: u64) -> Fault {
-        match self.info().await {
+        match self.info_as_before().await {
             Ok(Info { oldest, .. }) if height < oldest => Fault::Pruned { oldest },
             Ok(Info { tip, .. }) if height > tip => {
                 Fault::Busy(format!("a replica is only at checkpoint {tip}"))

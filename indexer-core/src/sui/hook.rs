@@ -113,20 +113,19 @@ impl Transaction {
     }
 
     fn read(transaction: &proto::ExecutedTransaction) -> Result<Self, String> {
-        let event = |event: sui_sdk_types::Event| {
-            Ok(Event {
-                event_type: move_type(&event.type_)?.to_string(),
-                package_id: Address::new(event.package_id.into_inner()),
-                module: event.module.to_string(),
-                sender: Address::new(event.sender.into_inner()),
-                bcs: event.contents,
-            })
+        let event = |event: sui_sdk_types::Event| Event {
+            event_type: move_type(&event.type_)
+                .map_or_else(|_| event.type_.to_string(), |ty| ty.to_string()),
+            package_id: Address::new(event.package_id.into_inner()),
+            module: event.module.to_string(),
+            sender: Address::new(event.sender.into_inner()),
+            bcs: event.contents,
         };
         let data = transaction.transaction.as_ref().and_then(|data| blob(data.bcs.as_ref()));
         let effects = transaction.effects.as_ref().and_then(|effects| blob(effects.bcs.as_ref()));
         Ok(Self {
             digest: transaction_digest(transaction)?,
-            events: events(transaction)?.into_iter().map(event).collect::<Result<_, String>>()?,
+            events: events(transaction)?.into_iter().map(event).collect(),
             bcs: data.ok_or("a transaction came without its data")?.to_vec(),
             effects_bcs: effects.ok_or("a transaction came without its effects")?.to_vec(),
         })

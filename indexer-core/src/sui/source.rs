@@ -148,6 +148,10 @@ impl Fetcher {
                 return continues(&summary, landmark);
             }
         }
+        tracing::warn!(
+            "the source lacks checkpoint {}, so it is not yet known to be of the database's chain",
+            landmark.height
+        );
         self.unproved.get_or_init(|| landmark.clone());
         Ok(())
     }
@@ -172,8 +176,9 @@ fn continues(summary: &Summary, landmark: &Landmark) -> Result<(), Error> {
 
 impl Fetch for Fetcher {
     type Block = Block;
+    type Part = ();
 
-    async fn fetch(&self, height: u64, lane: Lane) -> Result<Block, Error> {
+    async fn fetch(&self, height: u64, (): (), lane: Lane) -> Result<Block, Error> {
         let block = self.nodes.ask_about(height, lane, |endpoint| async move {
             let (wanted, unproved) = (Arc::clone(&self.wanted), self.unproved.get().cloned());
             let read = move |checkpoint, summary| {
@@ -217,8 +222,11 @@ impl Source for Sui {
         let newest = landmarks.max_by_key(|(_, landmark)| landmark.height);
         let reached =
             newest.iter().flat_map(|(_, landmark)| [landmark.height + 1, landmark.height]);
-        let mut footholds: Vec<_> =
-            reached.chain(self.hints.last).chain(self.first).chain([0]).collect();
+        let mut footholds: Vec<_> = reached.chain(self.hints.last).chain(self.first).collect();
+        // A store may keep checkpoint 0 for good, which says nothing of a later start.
+        if newest.is_none() && self.first.is_none() {
+            footholds.push(0);
+        }
         footholds.sort_by(|a, b| b.cmp(a));
         footholds.dedup();
         self.hints.footholds.get_or_init(|| footholds);
@@ -269,6 +277,15 @@ impl Source for Sui {
         let node =
             self.stream.clone().ok_or_else(|| Fault::Refused("no stream is given".to_owned()))?;
         self.prove_same_chain(&node, chain_id).await?;
+        if let Some(landmark) = self.fetcher.unproved.get() {
+            let summary = Endpoint::Node(node.clone()).summary(landmark.height).await?;
+            if summary.is_none_or(|summary| continues(&summary, landmark).is_err()) {
+                return Err(Fault::Busy(format!(
+                    "it lacks the database's checkpoint {}",
+                    landmark.height
+                )));
+            }
+        }
         CheckpointStream::subscribe(node, Arc::clone(&self.fetcher.wanted)).await
     }
 }

@@ -1,23 +1,32 @@
 //! A checkpoint store over HTTP.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use reqwest::StatusCode;
 use serde::Deserialize;
+use tokio::time::Instant;
 
 use super::endpoint::Hints;
 use super::file::Format;
 use crate::engine::MAX_HEIGHT;
-use crate::net::Fault;
 use crate::net::http::{Http, Reply};
+use crate::net::{Backoff, Fault};
 
 const WATERMARK: [&str; 3] = ["_metadata", "watermark", "checkpoint_blob.json"];
+
+/// Without a watermark, a tip that stays this long may be the edge of a gap.
+const STILL: Duration = Duration::from_secs(10);
+/// How far past a gap the search looks, in doublings.
+const FARTHEST_STEP: u64 = 1 << 30;
+/// A search takes dozens of requests, and should not start over for one that fails.
+const TRIES_PER_PROBE: usize = 8;
 
 pub(crate) struct Store {
     http: Http,
     hints: Arc<Hints>,
-    /// The highest checkpoint that it is known to have.
-    highest: Mutex<Option<u64>>,
+    /// The highest checkpoint that it is known to have, and when that was found or last doubted.
+    highest: Mutex<Option<(u64, Instant)>>,
 }
 
 #[derive(Deserialize)]
@@ -35,7 +44,13 @@ impl Store {
     }
 
     pub(super) async fn file(&self, height: u64) -> Result<Option<Vec<u8>>, Fault> {
-        Ok(self.get(&[&Format::Protobuf.file_name(height)]).await?.map(|reply| reply.body))
+        let name = Format::Protobuf.file_name(height);
+        let reply = self.get(&[&name]).await.map_err(|fault| match fault {
+            Fault::Garbled(reason) => Fault::Garbled(format!("{name}: {reason}")),
+            Fault::Refused(reason) => Fault::Refused(format!("{name}: {reason}")),
+            other => other,
+        });
+        Ok(reply?.map(|reply| reply.body))
     }
 
     /// What the watermark says, or without one, what can be found by looking.
@@ -44,10 +59,34 @@ impl Store {
             Some(reply) => {
                 self.http.json::<Watermark>(&reply)?.checkpoint_hi_inclusive.min(MAX_HEIGHT)
             }
-            None => self.search_upward(self.foothold().await?).await?,
+            None => {
+                let from = self.foothold().await?;
+                let known = *self.highest();
+                let doubts = known.map_or(from == 0, |(_, since)| since.elapsed() >= STILL);
+                let from = if doubts { self.search_past_gaps(from).await? } else { from };
+                *self.highest() = known.filter(|_| !doubts).or(Some((from, Instant::now())));
+                self.search_upward(from).await?
+            }
         };
-        *self.highest.lock().unwrap_or_else(PoisonError::into_inner) = Some(tip);
+        let mut highest = self.highest();
+        *highest = highest.filter(|(known, _)| *known == tip).or(Some((tip, Instant::now())));
         Ok(tip)
+    }
+
+    fn highest(&self) -> MutexGuard<'_, Option<(u64, Instant)>> {
+        self.highest.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn search_past_gaps(&self, present: u64) -> Result<u64, Fault> {
+        let steps =
+            std::iter::successors(Some(FARTHEST_STEP), |step| (*step > 2).then_some(step / 2));
+        let last = self.hints.last.unwrap_or(MAX_HEIGHT);
+        for candidate in steps.map(|step| present + step).filter(|candidate| *candidate <= last) {
+            if self.has(candidate).await? {
+                return Ok(candidate);
+            }
+        }
+        Ok(present)
     }
 
     /// A store does not say, and the search is worth its requests only for `--first-block earliest`.
@@ -59,7 +98,7 @@ impl Store {
     }
 
     async fn foothold(&self) -> Result<u64, Fault> {
-        if let Some(highest) = *self.highest.lock().unwrap_or_else(PoisonError::into_inner) {
+        if let Some((highest, _)) = *self.highest() {
             return Ok(highest);
         }
         let candidates = self.hints.footholds.get().map_or(&[][..], Vec::as_slice);
@@ -97,6 +136,16 @@ impl Store {
     }
 
     async fn has(&self, height: u64) -> Result<bool, Fault> {
+        let mut backoff = Backoff::new();
+        for _ in 1..TRIES_PER_PROBE {
+            match self.file(height).await {
+                Err(Fault::Throttled { wait: Some(wait) }) => tokio::time::sleep(wait).await,
+                Err(Fault::Throttled { .. } | Fault::Busy(_) | Fault::Garbled(_)) => {
+                    backoff.wait().await
+                }
+                outcome => return Ok(outcome?.is_some()),
+            }
+        }
         Ok(self.file(height).await?.is_some())
     }
 
@@ -105,6 +154,9 @@ impl Store {
         match reply.status {
             StatusCode::OK => Ok(Some(reply)),
             StatusCode::NOT_FOUND | StatusCode::GONE => Ok(None),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+                Err(Fault::Refused(self.http.status_fault(&reply).to_string()))
+            }
             _ => Err(self.http.status_fault(&reply)),
         }
     }

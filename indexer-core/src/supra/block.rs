@@ -9,6 +9,7 @@ use supra_indexer_model::move_type::StructType;
 
 use super::page::Event;
 use crate::engine::MAX_HEIGHT;
+use crate::engine::shared::Shared;
 use crate::engine::source::Block;
 use crate::raw_event::Details;
 use crate::{Address, Timestamp};
@@ -27,6 +28,16 @@ pub(crate) struct WantedEvents {
     pub block: Block,
     /// How many more there are in unfinished transactions, which the events route may list.
     pub unfinished: usize,
+}
+
+impl Shared for WantedEvents {
+    fn concerns(&self, collector: usize) -> bool {
+        self.block.concerns(collector)
+    }
+
+    fn size(&self) -> usize {
+        self.block.size()
+    }
 }
 
 impl AsRef<Block> for WantedEvents {

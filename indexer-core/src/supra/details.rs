@@ -26,8 +26,9 @@ pub(crate) struct BlockFetcher<R> {
 
 impl<R: Rpc> Fetch for BlockFetcher<R> {
     type Block = WantedEvents;
+    type Part = ();
 
-    async fn fetch(&self, height: u64, lane: Lane) -> Result<WantedEvents, Error> {
+    async fn fetch(&self, height: u64, (): (), lane: Lane) -> Result<WantedEvents, Error> {
         self.nodes.ask_about(height, lane, |node| node.block(height, &self.wanted)).await
     }
 
@@ -106,7 +107,7 @@ impl<R: Rpc> Reader for DetailReader<R> {
             while let Some((height, _)) = self.listed.get(self.asked)
                 && self.queue.has_room(lane)
             {
-                self.queue.request(*height, lane);
+                self.queue.request(*height, (), lane);
                 self.asked += 1;
             }
             match (batch, self.queue.first()) {

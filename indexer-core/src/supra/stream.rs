@@ -65,7 +65,7 @@ impl BlockStream {
         chain_id: &str,
         events: Arc<[Wanted]>,
     ) -> Result<Self, Fault> {
-        let socket = WebSocket::open(&http, SUBSCRIBE).await?;
+        let socket = WebSocket::open(&http, &[SUBSCRIBE.to_owned()]).await?;
         Ok(Self { socket, http, chain_id: chain_id.to_owned(), events })
     }
 

@@ -2,6 +2,7 @@
 
 use supra_indexer_model::chain::Chain;
 
+use super::FieldValue;
 use crate::{DecodeError, RawEvent};
 
 /// What is left of an event's bytes.
@@ -36,6 +37,14 @@ impl<'a> Binary<'a> {
         read: fn(&mut Binary<'_>) -> Result<T, DecodeError>,
     ) -> Result<T, DecodeError> {
         read(self).map_err(|error| error.in_field(name))
+    }
+
+    /// Reads a field that older events end before.
+    pub fn trailing<T: FieldValue>(
+        &mut self,
+        name: &'static str,
+    ) -> Result<Option<T>, DecodeError> {
+        (!self.rest.is_empty()).then(|| self.field(name, T::read)).transpose()
     }
 
     /// The position of an enum's variant.
@@ -110,7 +119,6 @@ fn too_short(needed: usize, left: usize) -> DecodeError {
 mod tests {
     use super::*;
     use crate::U256;
-    use crate::value::FieldValue;
 
     fn read<T: FieldValue>(chain: Chain, hex: &str) -> Result<T, String> {
         let event = RawEvent::from_bytes(0, String::new(), &hex::decode(hex).unwrap());

@@ -1,10 +1,35 @@
 //! The types that a field can have, and their way from JSON or bytes to a column and back.
 
+/// `Debug` and Serde, by way of `Display` and `FromStr`.
+macro_rules! text_forms {
+    ($ty:ty) => {
+        impl std::fmt::Debug for $ty {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Display::fmt(self, f)
+            }
+        }
+
+        impl serde::Serialize for $ty {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $ty {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+
 mod address;
 mod binary;
 mod containers;
 mod input;
 mod json;
+#[cfg(feature = "solana")]
+mod pubkey;
 mod scalars;
 mod timestamp;
 mod u256;
@@ -17,6 +42,8 @@ pub use address::{Address, ParseAddressError};
 pub use binary::Binary;
 pub use input::Input;
 pub use json::Json;
+#[cfg(feature = "solana")]
+pub use pubkey::{ParsePubkeyError, Pubkey};
 pub use timestamp::{ParseTimestampError, Timestamp};
 pub use u256::U256;
 
@@ -32,6 +59,8 @@ pub enum Cell<'a> {
     Integer(i32),
     BigInt(i64),
     Uint(U256),
+    Int(i128),
+    Float(f64),
     Text(Cow<'a, str>),
     Bytes(Cow<'a, [u8]>),
     Json(String),
@@ -198,6 +227,8 @@ mod tests {
         check("18446744073709551615", u64::MAX);
         check(&format!("\"{}\"", u128::MAX), u128::MAX);
         check(&format!("\"{}\"", U256::MAX), U256::MAX);
+        check(&format!("\"{}\"", i128::MIN), i128::MIN);
+        check("-0.1", -0.1_f32);
         check(r#""a\"\u00e9""#, "a\"é".to_owned());
         check(r#""0xa""#, "0xA".parse::<Address>().unwrap());
         check(r#"{"inner":"0xa"}"#, "0xa".parse::<Address>().unwrap());

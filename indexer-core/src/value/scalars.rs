@@ -1,4 +1,4 @@
-//! Booleans, integers and strings as fields.
+//! Booleans, numbers and strings as fields.
 
 use std::borrow::Cow;
 use std::str::FromStr;
@@ -59,7 +59,7 @@ impl FieldValue for String {
 }
 
 /// Nodes quote the wide integers. Either form is taken for any width.
-fn decode_integer<T: FromStr>(input: Input<'_>, name: &str) -> Result<T, DecodeError> {
+fn decode_number<T: FromStr>(input: Input<'_>, name: &str) -> Result<T, DecodeError> {
     input.text().trim_matches('"').parse().map_err(|_| input.expected(name))
 }
 
@@ -69,7 +69,7 @@ macro_rules! integers {
             const SHAPE: &'static Shape = &Shape::Scalar(Scalar::$scalar);
 
             fn decode(input: Input<'_>) -> Result<Self, DecodeError> {
-                decode_integer(input, stringify!($ty))
+                decode_number(input, stringify!($ty))
             }
 
             fn read(input: &mut Binary<'_>) -> Result<Self, DecodeError> {
@@ -100,6 +100,7 @@ integers! {
     i16: I16 in SmallInt, written "{}";
     i32: I32 in Integer, written "{}";
     i64: I64 in BigInt, written "\"{}\"";
+    i128: I128 in Int, written "\"{}\"";
     u16: U16 in Integer, written "{}";
     u32: U32 in BigInt, written "{}";
     u64: U64 in Uint, written "\"{}\"";
@@ -129,3 +130,41 @@ integers! {
         }
     };
 }
+
+/// SQLite would store NaN as NULL, and JSON has no infinity.
+fn finite<T: Copy + Into<f64>>(value: T) -> Result<T, DecodeError> {
+    let wide: f64 = value.into();
+    let refusal = || DecodeError::new(format_args!("expected a finite number, found {wide}"));
+    wide.is_finite().then_some(value).ok_or_else(refusal)
+}
+
+macro_rules! floats {
+    ($($ty:ident: $scalar:ident),*) => {$(
+        impl FieldValue for $ty {
+            const SHAPE: &'static Shape = &Shape::Scalar(Scalar::$scalar);
+
+            fn decode(input: Input<'_>) -> Result<Self, DecodeError> {
+                finite(decode_number(input, stringify!($ty))?)
+            }
+
+            fn read(input: &mut Binary<'_>) -> Result<Self, DecodeError> {
+                finite(Self::from_le_bytes(input.array()?))
+            }
+
+            fn encode(&self, json: &mut String) {
+                json.push_str(&self.to_string());
+            }
+
+            fn to_cell(&self) -> Cell<'_> {
+                Cell::Float((*self).into())
+            }
+
+            fn from_cell(cell: Cell<'_>) -> Result<Self, DecodeError> {
+                let Cell::Float(value) = cell else { return Err(cell.unexpected()) };
+                Ok(value as Self)
+            }
+        }
+    )*};
+}
+
+floats!(f32: F32, f64: F64);

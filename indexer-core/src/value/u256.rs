@@ -4,8 +4,6 @@ use std::num::{ParseIntError, TryFromIntError};
 use std::str::FromStr;
 use std::{fmt, ops};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-
 /// A Move `u256`, and the value to compare any `u64`, `u128` or `u256` column with.
 ///
 /// As with the built-in integers, the operators panic on overflow; the `checked_` methods do not.
@@ -124,20 +122,4 @@ impl fmt::Display for U256 {
     }
 }
 
-impl fmt::Debug for U256 {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-impl Serialize for U256 {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for U256 {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
-    }
-}
+text_forms!(U256);

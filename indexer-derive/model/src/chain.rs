@@ -39,6 +39,12 @@ impl Chain {
         !matches!(self, Self::Supra)
     }
 
+    /// Whether two names of a field are one. An Anchor IDL may have it in camel case or in snake case.
+    pub fn is_same_name(self, a: &str, b: &str) -> bool {
+        let plain = |name: &str| name.replace('_', "").to_ascii_lowercase();
+        a == b || (self == Self::Solana && plain(a) == plain(b))
+    }
+
     /// How a Rust type is compared with one of its types.
     pub const fn judge(self) -> Against {
         match self {

@@ -14,6 +14,7 @@ pub mod move_type;
 pub mod names;
 mod scanner;
 pub mod shape;
+pub mod solana;
 #[cfg(feature = "project")]
 pub mod syntax;
 pub mod table;

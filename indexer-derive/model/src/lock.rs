@@ -68,7 +68,10 @@ pub enum LockError {
 
 /// Where the ABI of `module` is saved, from the lock's folder.
 pub fn abi_path(module: &ModuleId) -> String {
-    format!("abi/{}/{}.json", module.account, module.name)
+    match module.as_program() {
+        Some(program) => format!("abi/{program}.json"),
+        None => format!("abi/{}/{}.json", module.account, module.name),
+    }
 }
 
 /// The folder of the migrations for `backend`, from the lock's folder.

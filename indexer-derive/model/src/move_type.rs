@@ -1,6 +1,8 @@
 //! Move type names, such as `0x1::coin::Deposit<0x1::supra_coin::SupraCoin>`.
 //!
 //! Nodes and people spell one type in many ways, so types are compared parsed, never as text.
+//!
+//! An Anchor program is taken as a module without a name, so its types are `PROGRAM::Name`.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,10 +10,11 @@ use std::str::FromStr;
 use crate::address::{AddressBook, MoveAddress};
 use crate::names::{excerpt, is_identifier};
 use crate::scanner::{Scanner, SyntaxError};
+use crate::solana;
 
-const PRIMITIVES: [&str; 15] = [
+const PRIMITIVES: [&str; 18] = [
     "bool", "address", "signer", "u8", "u16", "u32", "u64", "u128", "u256", "i8", "i16", "i32",
-    "i64", "i128", "i256",
+    "i64", "i128", "i256", "f32", "f64", "pubkey",
 ];
 
 /// Any Move type.
@@ -21,6 +24,8 @@ pub enum MoveType {
     Primitive(&'static str),
     /// `vector<T>`.
     Vector(Box<MoveType>),
+    /// `array<T, N>`, which only Anchor has.
+    Array(Box<MoveType>, usize),
     /// A struct or an enum.
     Struct(StructType),
     /// `T0`, `T1` and so on, which only the fields in an ABI hold.
@@ -74,6 +79,19 @@ impl fmt::Display for UnknownAddress {
 }
 
 impl ModuleId {
+    /// The Solana program with this key.
+    pub fn program(key: MoveAddress) -> Self {
+        Self { account: Account::Literal(key), name: String::new() }
+    }
+
+    /// The key in base58, if this is a Solana program.
+    pub fn as_program(&self) -> Option<String> {
+        match self.account {
+            Account::Literal(key) if self.name.is_empty() => Some(solana::key_text(key)),
+            _ => None,
+        }
+    }
+
     /// This module with its address spelled out.
     pub fn resolve(&self, book: &AddressBook) -> Result<Self, UnknownAddress> {
         let address = match &self.account {
@@ -84,6 +102,11 @@ impl ModuleId {
     }
 
     fn from_path(path: &[&str]) -> Result<Option<Self>, SyntaxError> {
+        if let [only] = path
+            && let Some(key) = solana::parse_key(only)
+        {
+            return Ok(Some(Self::program(key)));
+        }
         let (account, name) = match *path {
             [name] => (Account::Named(AddressBook::UNNAMED.to_owned()), name),
             [account, name] => match account.parse() {
@@ -166,6 +189,9 @@ impl MoveType {
         match self {
             Self::Parameter(index) => arguments.get(*index).unwrap_or(self).clone(),
             Self::Vector(item) => Self::Vector(Box::new(item.instantiate(arguments))),
+            Self::Array(item, length) => {
+                Self::Array(Box::new(item.instantiate(arguments)), *length)
+            }
             Self::Struct(ty) => Self::Struct(StructType {
                 module: ty.module.clone(),
                 name: ty.name.clone(),
@@ -178,7 +204,7 @@ impl MoveType {
     /// How many types this one is made of, itself included.
     pub(crate) fn size(&self) -> usize {
         1 + match self {
-            Self::Vector(item) => item.size(),
+            Self::Vector(item) | Self::Array(item, _) => item.size(),
             Self::Struct(ty) => ty.arguments.iter().map(Self::size).sum(),
             Self::Primitive(_) | Self::Parameter(_) | Self::Any => 0,
         }
@@ -188,7 +214,7 @@ impl MoveType {
         Ok(match self {
             Self::Vector(item) => Self::Vector(Box::new(item.resolve(book)?)),
             Self::Struct(ty) => Self::Struct(ty.resolve(book)?),
-            Self::Primitive(_) | Self::Parameter(_) | Self::Any => self.clone(),
+            Self::Primitive(_) | Self::Array(..) | Self::Parameter(_) | Self::Any => self.clone(),
         })
     }
 
@@ -228,6 +254,15 @@ impl MoveType {
         if word == "vector" {
             let item = scanner.argument(|scanner| Self::scan(scanner, in_abi))?;
             return Ok(Self::Vector(Box::new(item)));
+        }
+        if word == "array" && in_abi {
+            return scanner.argument(|scanner| {
+                let item = Self::scan(scanner, in_abi)?;
+                scanner.expect(",")?;
+                let length =
+                    scanner.word()?.parse().map_err(|_| SyntaxError("expected a length".into()))?;
+                Ok(Self::Array(Box::new(item), length))
+            });
         }
         let parameter = word.strip_prefix('T').filter(|_| in_abi).and_then(|n| n.parse().ok());
         let primitive = PRIMITIVES.into_iter().find(|primitive| *primitive == word);
@@ -280,6 +315,9 @@ impl fmt::Display for Account {
 
 impl fmt::Display for ModuleId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(program) = self.as_program() {
+            return program.fmt(f);
+        }
         match &self.account {
             Account::Named(name) if name == AddressBook::UNNAMED => self.name.fmt(f),
             account => write!(f, "{account}::{}", self.name),
@@ -303,6 +341,7 @@ impl fmt::Display for MoveType {
         match self {
             Self::Primitive(name) => name.fmt(f),
             Self::Vector(item) => write!(f, "vector<{item}>"),
+            Self::Array(item, length) => write!(f, "array<{item}, {length}>"),
             Self::Struct(ty) => ty.fmt(f),
             Self::Parameter(index) => write!(f, "T{index}"),
             Self::Any => f.write_str("_"),

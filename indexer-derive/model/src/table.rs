@@ -29,9 +29,10 @@ pub fn is_reserved_column(name: &str) -> bool {
 }
 
 /// Whether a table may not be called `name`: the library or a database keeps it for itself.
-pub fn is_reserved_table(name: &str) -> bool {
+pub fn is_reserved_table(name: &str, chain: Chain) -> bool {
     let name = name.to_ascii_lowercase();
     ["block_heights", "ingestion_errors"].contains(&&*name)
+        || (chain == Chain::Solana && crate::solana::TABLES.contains(&&*name))
         || ["sqlite_", "pg_", "__"].iter().any(|prefix| name.starts_with(prefix))
 }
 
@@ -71,6 +72,8 @@ pub enum ColumnType {
     U64,
     U128,
     U256,
+    I128,
+    Float,
     Text,
     Bytes,
     Json,
@@ -87,8 +90,9 @@ impl ColumnType {
             Self::Integer => ("integer", "integer"),
             Self::BigInt => ("bigint", "bigint"),
             Self::U64 => ("numeric(20,0)", ""),
-            Self::U128 => ("numeric(39,0)", ""),
+            Self::U128 | Self::I128 => ("numeric(39,0)", ""),
             Self::U256 => ("numeric(78,0)", ""),
+            Self::Float => ("double precision", "real"),
             Self::Text => ("text", "text"),
             Self::Bytes => ("bytea", "blob"),
             Self::Json => ("jsonb", "text"),

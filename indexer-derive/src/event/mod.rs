@@ -118,6 +118,10 @@ impl Output<'_> {
             ["event", "connection", "blocks", "rows", "TABLE"].map(local);
         let (table_spec, extract) = (self.table_spec(), self.extract(&raw, &spec));
         let (chain, block_details) = (self.chain(), event.built_ins().block_details);
+        let via = format_ident!("{}", format!("{:?}", event.via));
+        let discriminator = event.discriminator.iter().map(|(bytes, _)| quote! {
+            const DISCRIMINATOR: ::core::option::Option<&'static [::core::primitive::u8]> = ::core::option::Option::Some(&[#(#bytes),*]);
+        });
         let marker =
             block_details.then(|| quote!(impl ::supra_indexer::HasBlockDetails for #name {}));
         quote! {
@@ -137,6 +141,8 @@ impl Output<'_> {
                 impl ::supra_indexer::ExtractEventData<#row> for #name {
                     const EVENT_TYPE: &'static ::core::primitive::str = #event_type;
                     const CHAIN: ::supra_indexer::Chain = ::supra_indexer::Chain::#chain;
+                    const VIA: #private::Via = #private::Via::#via;
+                    #(#discriminator)*
                     const BLOCK_DETAILS: ::core::primitive::bool = #block_details;
 
                     fn extract(#raw: &::supra_indexer::RawEvent) -> ::core::result::Result<#row, ::supra_indexer::DecodeError> {

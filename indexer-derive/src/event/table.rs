@@ -55,6 +55,8 @@ impl Column<'_> {
             ColumnType::Integer => quote!(Integer),
             ColumnType::BigInt => quote!(BigInt),
             ColumnType::U64 | ColumnType::U128 | ColumnType::U256 => quote!(Uint),
+            ColumnType::I128 => quote!(Int),
+            ColumnType::Float => quote!(Double),
             ColumnType::Text => quote!(Text),
             ColumnType::Bytes => quote!(Binary),
             ColumnType::Json => quote!(JsonValue),

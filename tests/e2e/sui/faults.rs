@@ -62,6 +62,22 @@ fn a_bad_file_is_retried_and_then_named() {
 }
 
 #[test]
+fn a_gap_is_found_without_a_watermark_too() {
+    let (chain, db) = (chain_of(100, 40), Db::sqlite());
+    let store = Store::start(&chain);
+    store.set(|store| {
+        store.watermark = false;
+        store.fail_requests(|request| {
+            (request.sequence_number == Some(101)).then_some(StoreFault::NotFound)
+        });
+    });
+    sui(&db, &format!("--remote-store-url {} --first-block 100", store.url()))
+        .finish()
+        .exited(1, &["checkpoint 101 is missing"]);
+    assert_eq!(db.checkpoint("fill"), Some(100));
+}
+
+#[test]
 fn a_pruned_checkpoint_is_an_error_on_old_and_new_nodes() {
     let chain = chain_of(0, 20);
     for status in [Code::NotFound, Code::OutOfRange] {

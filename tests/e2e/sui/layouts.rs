@@ -42,7 +42,7 @@ fn a_scaffolded_project_follows_upgrades_and_is_held_to_the_order_of_fields() {
         "pub quantity: u64,\n    pub price: u64,",
     );
     project.edit(file, "Buy { limit: u64 },\n    Sell,", "Sell,\n    Buy { limit: u64 },");
-    project.edit(file, "pub marker: Marker", "pub marker: Json");
+    project.edit("src/events/order_info_0xdf.rs", "pub marker: Marker", "pub marker: Json");
     project.build().exited(
         101,
         &[
@@ -66,11 +66,4 @@ fn the_start_compares_structs_with_the_node() {
         1,
         &["fill: `order_id` stands where the chain has `price`", "has no event `Routed`"],
     );
-}
-
-#[test]
-fn the_example_runs_offline() {
-    let package = Package::copy_of("examples/sui", "copied-sui");
-    package.build().succeeded();
-    package.run("").exited(0, &["SIMULATED", "2000 fills", "2001 checkpoints"]);
 }

@@ -152,8 +152,8 @@ fn nested_values_are_read_and_bad_ones_set_aside(db: &Db) {
         .iter()
         .zip(reasons)
         .for_each(|(error, reason)| assert!(error.contains(reason), "{error}"));
-    db.execute("UPDATE ingestion_errors SET raw_event = '0x010000' WHERE event_index = 3");
-    sui(db, "replay").finish().exited(1, &["routed: 1 of 4"]);
+    db.execute("UPDATE ingestion_errors SET raw_event = '0x010000', resolved = event_index <> 3");
+    sui(db, "replay").finish().exited(0, &["routed: 1 of 1"]);
 }
 
 #[test]

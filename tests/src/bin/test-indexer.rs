@@ -3,7 +3,7 @@
 use supra_indexer::prelude::*;
 use supra_indexer_tests::events::{AnyFee, Deposit, Everything, Order, Swap, TimedDeposit, UsdFee};
 use supra_indexer_tests::journal::{Batched, Direct};
-use supra_indexer_tests::sui;
+use supra_indexer_tests::{solana, sui};
 
 #[tokio::main]
 async fn main() -> Result<(), supra_indexer::Error> {
@@ -20,6 +20,14 @@ async fn main() -> Result<(), supra_indexer::Error> {
             .index::<sui::FlashLoan>()
             .index::<sui::DeepBurned>()
             .on_checkpoint(sui::Scribe),
+        "activity" => Indexer::new(config),
+        "solana" => ours().index::<solana::Trade>().index::<solana::Funding>(),
+        "mainnet" => ours()
+            .index::<solana::PumpTrade>()
+            .index::<solana::PumpCreate>()
+            .index::<solana::JupiterSwap>()
+            .index::<solana::JupiterFee>()
+            .index::<solana::RaydiumSwap>(),
         _ => ours().index::<Deposit>().index::<Swap>().index::<Everything>().index::<Order>(),
     };
     indexer.run().await

@@ -7,7 +7,7 @@ use crate::chain::Chain;
 use crate::move_type::{ModuleId, MoveType, StructType};
 use crate::names::excerpt;
 use crate::scanner::MAX_DEPTH;
-use crate::shape::{Members, Scalar, Shape};
+use crate::shape::{Inner, Members, Scalar, Shape};
 
 /// The key under which a node sends the variant of an enum.
 pub const VARIANT_FIELD: &str = "__variant__";
@@ -37,6 +37,8 @@ pub enum Layout {
     Option(Box<Layout>),
     /// `vector<T>`.
     Vector(Box<Layout>),
+    /// `[T; N]`.
+    Array(Box<Layout>, usize),
     /// A struct and its fields, in order of declaration.
     Struct(StructType, Vec<(String, Layout)>),
     /// An enum, and the fields of each variant.
@@ -60,6 +62,9 @@ impl Layout {
             Self::Object => of_struct(&[("inner".to_owned(), Self::Scalar(Scalar::Address))]),
             Self::Option(inner) => Shape::option(inner.shape()),
             Self::Vector(item) => Shape::vector(item.shape()),
+            Self::Array(item, length) => {
+                Shape::Array(Inner::Owned(Box::new(item.shape())), *length)
+            }
             Self::Struct(_, fields) => of_struct(fields),
             Self::Enum(_, variants) => Shape::Enum(Members::in_order(
                 variants.iter().map(|(name, fields)| (name.clone(), of_struct(fields))),
@@ -72,7 +77,9 @@ impl Layout {
     pub fn first_unknown(&self) -> Option<&Self> {
         match self {
             Self::Scalar(_) | Self::Object => None,
-            Self::Option(inner) | Self::Vector(inner) => inner.first_unknown(),
+            Self::Option(inner) | Self::Vector(inner) | Self::Array(inner, _) => {
+                inner.first_unknown()
+            }
             Self::Struct(_, fields) => fields.iter().find_map(|(_, field)| field.first_unknown()),
             Self::Enum(_, variants) => variants
                 .iter()
@@ -84,7 +91,9 @@ impl Layout {
 
     pub(super) fn collect_modules(&self, modules: &mut BTreeSet<ModuleId>) {
         let (ty, fields): (_, Vec<_>) = match self {
-            Self::Option(inner) | Self::Vector(inner) => return inner.collect_modules(modules),
+            Self::Option(inner) | Self::Vector(inner) | Self::Array(inner, _) => {
+                return inner.collect_modules(modules);
+            }
             Self::Scalar(_) | Self::Object | Self::Unsupported => return,
             Self::Struct(ty, fields) => (ty, fields.iter().collect()),
             Self::Enum(ty, variants) => (ty, variants.iter().flat_map(|(_, f)| f).collect()),
@@ -157,6 +166,9 @@ impl Expansion<'_> {
                 Scalar::from_move_name(name).map_or(Layout::Unsupported, Layout::Scalar)
             }
             MoveType::Vector(item) => Layout::Vector(Box::new(self.ty(item, depth + 1))),
+            MoveType::Array(item, length) => {
+                Layout::Array(Box::new(self.ty(item, depth + 1)), *length)
+            }
             MoveType::Struct(ty) => self.named(ty, depth + 1),
             MoveType::Parameter(_) | MoveType::Any => Layout::Unsupported,
         }
@@ -185,6 +197,9 @@ impl Expansion<'_> {
             }));
         }
         let Some(declared) = self.abis.declaration(ty) else { return Layout::Missing(ty.clone()) };
+        if declared.obstacle.is_some() {
+            return Layout::Unsupported;
+        }
         let mut fields = |fields: &[FieldAbi]| -> Vec<_> {
             fields.iter().map(|field| (field.name.clone(), self.field(field, ty, depth))).collect()
         };

@@ -1,5 +1,7 @@
-//! Move module ABIs: what the chain says that an event holds.
+//! Move ABIs and Anchor IDLs: what the chain says that an event holds.
 
+#[cfg(all(feature = "project", feature = "solana"))]
+mod idl;
 mod layout;
 mod order;
 mod read;
@@ -8,6 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(all(feature = "project", feature = "solana"))]
+pub use idl::Idl;
 pub use layout::{EventField, Layout, VARIANT_FIELD};
 pub use order::{Misplaced, check_order};
 pub use read::{AbiError, MAX_ABI_BYTES, read_modules};
@@ -21,12 +25,14 @@ use crate::names::suggest;
 pub struct Module {
     /// Its address and name.
     pub id: ModuleId,
+    /// What its authors call it: its name, or on Solana the name in its IDL.
+    pub title: String,
     /// Its structs and enums.
     pub structs: Vec<StructAbi>,
 }
 
 /// A struct or an enum, as nodes describe it.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct StructAbi {
     /// Its name.
     pub name: String,
@@ -35,6 +41,12 @@ pub struct StructAbi {
     /// On Sui, the package that first had it, where that is not the one that holds this module.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     defined_by: Option<String>,
+    /// On Solana, the bytes that begin this event, where they do not follow from its name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub discriminator: Option<Vec<u8>>,
+    /// Why its values cannot be read at all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    obstacle: Option<String>,
     #[serde(default)]
     abilities: Vec<String>,
     #[serde(default)]
@@ -81,6 +93,11 @@ impl StructAbi {
         self.defined_by.as_deref()?.parse().ok().map(Account::Literal)
     }
 
+    /// Why its values cannot be read at all, fit to print.
+    pub fn obstacle(&self) -> Option<String> {
+        self.obstacle.as_deref().map(crate::names::printable)
+    }
+
     /// How many type arguments it takes.
     pub fn type_parameters(&self) -> usize {
         self.generic_type_params.len()
@@ -124,6 +141,9 @@ impl Abis {
             let help = suggest(&event.name, events.map(|s| &*s.name));
             return Some(Err(format!("`{}` has no event `{}`; {help}", module.id, event.name)));
         };
+        if let Some(obstacle) = declared.obstacle() {
+            return Some(Err(format!("`{}` cannot be read: {obstacle}", event.name)));
+        }
         if let Some(package) = declared.defined_by() {
             let ModuleId { account, name } = &module.id;
             return Some(Err(format!(
@@ -188,7 +208,8 @@ impl Abis {
         Ok(())
     }
 
-    fn declaration(&self, ty: &StructType) -> Option<&StructAbi> {
+    /// The struct or enum that `ty` names.
+    pub fn declaration(&self, ty: &StructType) -> Option<&StructAbi> {
         self.get(&ty.module)?.structs.iter().find(|declared| declared.name == ty.name)
     }
 }

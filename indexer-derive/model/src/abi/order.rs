@@ -15,7 +15,11 @@ pub struct Misplaced {
 ///
 /// On Supra any order will do. On Solana layouts grow, so a struct may end early.
 pub fn check_order(chain: Chain, ours: &[&str], on_chain: &[EventField]) -> Result<(), Misplaced> {
-    let position = ours.iter().zip(on_chain).take_while(|(own, other)| **own == other.name).count();
+    let position = ours
+        .iter()
+        .zip(on_chain)
+        .take_while(|(own, other)| chain.is_same_name(own, &other.name))
+        .count();
     let problem = match (ours.get(position), on_chain.get(position)) {
         _ if !chain.is_binary() => return Ok(()),
         (Some(own), Some(other)) => format!("`{own}` stands where the chain has `{}`", other.name),

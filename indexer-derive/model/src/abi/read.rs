@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{FieldAbi, Module, StructAbi};
 use crate::move_type::{Account, ModuleId};
 use crate::names::{excerpt, is_identifier, is_word};
+use crate::solana;
 
 /// The largest ABI file or reply that is read.
 pub const MAX_ABI_BYTES: usize = 32 << 20;
@@ -18,7 +19,7 @@ const MAX_NAME_BYTES: usize = 255;
 /// Why some text is not a usable ABI.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct AbiError(String);
+pub struct AbiError(pub(super) String);
 
 #[derive(Deserialize, Serialize)]
 struct ModuleJson {
@@ -31,16 +32,19 @@ struct ModuleJson {
 ///
 /// A wrapper without an ABI gives no module.
 pub fn read_modules(text: &str) -> Result<Vec<Module>, AbiError> {
-    if text.len() > MAX_ABI_BYTES {
-        return Err(AbiError(format!("it is larger than {} MiB", MAX_ABI_BYTES >> 20)));
-    }
-    let json = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|error| AbiError(format!("it is not JSON: {error}")))?;
-    let items = match json {
+    let items = match parse(text)? {
         Value::Array(items) => items,
         item => vec![item],
     };
     items.into_iter().filter_map(unwrap_abi).map(Module::from_json).collect()
+}
+
+pub(super) fn parse(text: &str) -> Result<Value, AbiError> {
+    if text.len() > MAX_ABI_BYTES {
+        return Err(AbiError(format!("it is larger than {} MiB", MAX_ABI_BYTES >> 20)));
+    }
+    serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .map_err(|error| AbiError(format!("it is not JSON: {error}")))
 }
 
 fn unwrap_abi(item: Value) -> Option<Value> {
@@ -58,8 +62,8 @@ impl Module {
     /// The module as `abi pull` saves it: without functions, so that it changes only with its types.
     pub fn to_json(&self) -> String {
         let module = ModuleJson {
-            address: self.id.account.to_string(),
-            name: self.id.name.clone(),
+            address: self.id.as_program().unwrap_or_else(|| self.id.account.to_string()),
+            name: self.title.clone(),
             structs: self.structs.clone(),
         };
         serde_json::to_string_pretty(&module).expect("every key is a string") + "\n"
@@ -70,9 +74,22 @@ impl Module {
             serde_json::from_value(json).map_err(|error| {
                 AbiError(format!("it is not a Move module's ABI: {}", excerpt(&error.to_string())))
             })?;
-        let address = address.parse().map_err(|error| AbiError(format!("{error}")))?;
+        let id = match solana::parse_key(&address) {
+            Some(key) => ModuleId::program(key),
+            None => {
+                let address = address.parse().map_err(|error| AbiError(format!("{error}")))?;
+                ModuleId { account: Account::Literal(address), name: name.clone() }
+            }
+        };
+        Self::checked(id, name, structs)
+    }
 
-        check_names("module", [&name], is_identifier)?;
+    pub(super) fn checked(
+        id: ModuleId,
+        title: String,
+        structs: Vec<StructAbi>,
+    ) -> Result<Self, AbiError> {
+        check_names("module", [&title], is_identifier)?;
         check_names("struct", structs.iter().map(|declared| &declared.name), is_identifier)?;
         for StructAbi { fields, variants, .. } in &structs {
             check_names("variant", variants.iter().map(|variant| &variant.name), is_identifier)?;
@@ -80,7 +97,7 @@ impl Module {
                 check_names("field", fields.iter().map(|FieldAbi { name, .. }| name), is_word)?;
             }
         }
-        Ok(Self { id: ModuleId { account: Account::Literal(address), name }, structs })
+        Ok(Self { id, title, structs })
     }
 }
 
@@ -93,7 +110,7 @@ fn check_names<'a>(
     let mut seen = BTreeSet::new();
     for name in names {
         if !is_valid(name) || name.len() > MAX_NAME_BYTES {
-            return Err(AbiError(format!("`{}` is not a Move {kind} name", excerpt(name))));
+            return Err(AbiError(format!("`{}` is not a valid {kind} name", excerpt(name))));
         }
         if !seen.insert(name) {
             return Err(AbiError(format!("it declares the {kind} `{name}` twice")));
@@ -127,7 +144,7 @@ mod tests {
     fn names_that_are_not_words_are_refused() {
         for (good, bad) in [("\"m\"", "\"../m\""), ("\"E\"", "\"E {} fn x() {\\n\"")] {
             let error = read_modules(&BARE.replace(good, bad)).unwrap_err().to_string();
-            assert!(error.contains("is not a Move") && !error.contains('\n'), "{error}");
+            assert!(error.contains("is not a valid") && !error.contains('\n'), "{error}");
         }
     }
 }

@@ -50,6 +50,9 @@ pub enum Scalar {
     I16,
     I32,
     I64,
+    I128,
+    F32,
+    F64,
     Address,
     Pubkey,
     String,
@@ -158,7 +161,7 @@ impl Shape {
 
 impl Scalar {
     /// Those that a field can have.
-    const ALL: [Self; 14] = [
+    const ALL: [Self; 17] = [
         Self::Bool,
         Self::U8,
         Self::U16,
@@ -170,6 +173,9 @@ impl Scalar {
         Self::I16,
         Self::I32,
         Self::I64,
+        Self::I128,
+        Self::F32,
+        Self::F64,
         Self::Address,
         Self::Pubkey,
         Self::String,
@@ -199,6 +205,9 @@ impl Scalar {
             Self::I16 => "i16",
             Self::I32 => "i32",
             Self::I64 => "i64",
+            Self::I128 => "i128",
+            Self::F32 => "f32",
+            Self::F64 => "f64",
             Self::Address => "Address",
             Self::Pubkey => "Pubkey",
             Self::String => "String",
@@ -212,6 +221,8 @@ impl Scalar {
             Self::U8 | Self::I8 | Self::I16 => ColumnType::SmallInt,
             Self::U16 | Self::I32 => ColumnType::Integer,
             Self::U32 | Self::I64 => ColumnType::BigInt,
+            Self::I128 => ColumnType::I128,
+            Self::F32 | Self::F64 => ColumnType::Float,
             Self::U64 => ColumnType::U64,
             Self::U128 => ColumnType::U128,
             Self::U256 => ColumnType::U256,

@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
-use syn::{Attribute, Ident, LitStr, Meta, Token, Type};
+use syn::{Attribute, Ident, LitInt, LitStr, Meta, Token, Type};
 
 use super::{Errors, Name};
 use crate::chain::Chain;
@@ -21,11 +21,11 @@ pub(super) enum Place {
 }
 
 impl Place {
-    /// Each option, with an example of it.
-    fn options(self) -> &'static [(&'static str, &'static str)] {
+    /// Each option within the attribute of `chain`, with an example of it.
+    fn options(self, chain: Chain) -> Vec<(&'static str, &'static str)> {
         const RENAME: (&str, &str) = ("rename", "rename = \"on_chain_name\"");
         const STORED_AS: (&str, &str) = ("stored_as", "stored_as = u64");
-        match self {
+        let common: &[_] = match self {
             Self::Event => &[
                 ("event", "event = \"0x1::coin::CoinDeposit\""),
                 ("table", "table = \"deposits\""),
@@ -38,21 +38,36 @@ impl Place {
             Self::NestedField => &[RENAME, STORED_AS],
             Self::Variant => &[RENAME],
             Self::Nested => &[],
-        }
+        };
+        let own: &[_] = match (chain, self) {
+            (Chain::Solana, Self::Event) => &[
+                ("program", "program = \"BASE58\""),
+                ("discriminator", "discriminator = [1, 2]"),
+                ("via", "via = \"cpi\""),
+            ],
+            (Chain::Solana, Self::EventField) => &[("trailing", "trailing")],
+            _ => &[],
+        };
+        [common, own].concat()
     }
 
-    fn example(self, option: &str) -> Option<&'static str> {
-        self.options().iter().find(|(name, _)| *name == option).map(|(_, example)| *example)
+    fn example(self, chain: Chain, option: &str) -> Option<&'static str> {
+        self.options(chain)
+            .into_iter()
+            .find(|(name, _)| *name == option)
+            .map(|(_, example)| example)
     }
 
-    fn unknown(self, option: &str) -> String {
+    fn unknown(self, chain: Chain, option: &str) -> String {
         let help = match self {
             Self::Nested => "a `MoveStruct` takes options only on its fields and variants".into(),
-            Self::Event if Self::EventField.example(option).is_some() => "put it on a field".into(),
-            Self::EventField if Self::Event.example(option).is_some() => {
+            Self::Event if Self::EventField.example(chain, option).is_some() => {
+                "put it on a field".into()
+            }
+            Self::EventField if Self::Event.example(chain, option).is_some() => {
                 "put it on the struct".into()
             }
-            _ => suggest(option, self.options().iter().map(|(name, _)| *name)),
+            _ => suggest(option, self.options(chain).into_iter().map(|(name, _)| name)),
         };
         format!("unknown option `{option}` here\nhelp: {help}")
     }
@@ -61,6 +76,10 @@ impl Place {
 #[derive(Default)]
 pub(super) struct Options {
     pub event: Option<Name>,
+    pub program: Option<Name>,
+    pub discriminator: Option<(Vec<u8>, Span)>,
+    pub via: Option<Name>,
+    pub trailing: Option<Span>,
     pub table: Option<Name>,
     pub indexes: Vec<(Span, Vec<Name>)>,
     pub block_details: Option<Span>,
@@ -75,7 +94,7 @@ pub(super) struct Options {
 /// The chain whose event `attributes` name, under whatever name its derive was imported.
 pub fn named_chain(attributes: &[Attribute]) -> Option<Chain> {
     let options = Options::read(attributes, Place::Event, &mut Errors::default());
-    options.event.and(attributes.iter().find_map(chain_of))
+    options.event.or(options.program).and(attributes.iter().find_map(chain_of))
 }
 
 fn chain_of(attribute: &Attribute) -> Option<Chain> {
@@ -86,7 +105,7 @@ impl Options {
     pub fn read(attributes: &[Attribute], place: Place, errors: &mut Errors) -> Self {
         let mut options = Self::default();
         let known_errors = errors.0.len();
-        for attribute in attributes.iter().filter(|attribute| chain_of(attribute).is_some()) {
+        for (attribute, chain) in attributes.iter().filter_map(|own| Some((own, chain_of(own)?))) {
             let Meta::List(list) = &attribute.meta else {
                 errors.add(attribute.path().span(), "expected options, as in `#[supra(...)]`");
                 continue;
@@ -94,7 +113,7 @@ impl Options {
             // Each option is parsed alone, so that a bad one does not hide the next.
             let tokens: Vec<_> = list.tokens.clone().into_iter().collect();
             for option in split_options(&tokens) {
-                let parser = |input: ParseStream<'_>| options.read_one(input, place);
+                let parser = |input: ParseStream<'_>| options.read_one(input, place, chain);
                 errors.take(parser.parse2(option));
             }
         }
@@ -102,11 +121,12 @@ impl Options {
         options
     }
 
-    fn read_one(&mut self, input: ParseStream<'_>, place: Place) -> syn::Result<()> {
+    fn read_one(&mut self, input: ParseStream<'_>, place: Place, chain: Chain) -> syn::Result<()> {
         let key = input.call(Ident::parse_any)?;
         let name = key.to_string();
         let fail = |message| syn::Error::new(key.span(), message);
-        let example = place.example(&name).ok_or_else(|| fail(place.unknown(&name)))?;
+        let example =
+            place.example(chain, &name).ok_or_else(|| fail(place.unknown(chain, &name)))?;
         match self.read_value(&key, input, place) {
             Ok(true) if input.is_empty() => Ok(()),
             Ok(false) => Err(fail(format!("`{name}` is given twice\nhelp: remove one"))),
@@ -127,6 +147,22 @@ impl Options {
         };
         Ok(match &*key.to_string() {
             "event" => set_once(&mut self.event, string()?),
+            "program" => set_once(&mut self.program, string()?),
+            "via" => set_once(&mut self.via, string()?),
+            "trailing" => set_once(&mut self.trailing, key.span()),
+            "discriminator" => {
+                input.parse::<Token![=]>()?;
+                let content;
+                syn::bracketed!(content in input);
+                let bytes = content.parse_terminated(
+                    |byte| byte.parse::<LitInt>()?.base10_parse::<u8>(),
+                    Token![,],
+                )?;
+                if bytes.is_empty() {
+                    return Err(content.error("a discriminator needs a byte"));
+                }
+                set_once(&mut self.discriminator, (bytes.into_iter().collect(), key.span()))
+            }
             "table" => set_once(&mut self.table, string()?),
             "column" => set_once(&mut self.column, string()?),
             "rename" => set_once(&mut self.rename, string()?),

@@ -9,8 +9,9 @@ use super::attributes::{Options, Place};
 use super::{Errors, Field, Name};
 use crate::built_in::BuiltIns;
 use crate::chain::Chain;
-use crate::move_type::StructType;
+use crate::move_type::{ModuleId, StructType};
 use crate::names::{MAX_SQL_NAME_BYTES, excerpt, is_identifier, suggest};
+use crate::solana::{self, Via};
 use crate::table::{is_reserved_column, is_reserved_table};
 
 /// An event struct. After a mistake it holds what could still be understood.
@@ -21,6 +22,10 @@ pub struct EventStruct {
     pub chain: Chain,
     /// The on-chain type, and where it is written.
     pub event: Option<(StructType, Span)>,
+    /// On Solana, the bytes that begin it if they are given, and where.
+    pub discriminator: Option<(Vec<u8>, Span)>,
+    /// On Solana, where it is looked for.
+    pub via: Via,
     /// The name of its table.
     pub table: Name,
     /// Whether `table` can be used.
@@ -59,17 +64,33 @@ impl EventStruct {
         if !is_identifier(&name.text) {
             errors.add(name.span, "the name of an event struct must be ASCII");
         }
-        if options.event.is_none() && !options.incomplete {
-            let example = format!("#[supra(event = \"0x1::module::{}\")]", name.text);
-            errors.add(name.span, format!("which event is this?\nhelp: add `{example}`"));
-        }
+        let event = match (chain, &options.program, &options.event) {
+            (Chain::Solana, Some(program), event) => {
+                errors.take(parse_anchor_event(program, event.as_ref().unwrap_or(&name)))
+            }
+            (Chain::Supra | Chain::Sui, _, Some(event)) => errors.take(parse_event(event)),
+            _ if options.incomplete => None,
+            _ => {
+                let example = match chain {
+                    Chain::Solana => "program = \"BASE58\"".to_owned(),
+                    _ => format!("event = \"0x1::module::{}\"", name.text),
+                };
+                errors.add(
+                    name.span,
+                    format!("which event is this?\nhelp: add `#[supra({example})]`"),
+                );
+                None
+            }
+        };
         let table = options.table.unwrap_or(Name { text: name.text.to_snake_case(), ..name });
         let fields = errors.take(named_fields(input));
         let mut this = Self {
             ident: input.ident.clone(),
             chain,
-            event: options.event.and_then(|event| errors.take(parse_event(&event))),
-            has_valid_table: errors.take(check_table(&table)).is_some(),
+            event,
+            discriminator: options.discriminator,
+            via: options.via.and_then(|via| errors.take(parse_via(&via))).unwrap_or_default(),
+            has_valid_table: errors.take(check_table(&table, chain)).is_some(),
             table,
             is_struct: fields.is_some(),
             block_details: options.block_details.filter(|_| chain == Chain::Supra),
@@ -84,6 +105,7 @@ impl EventStruct {
             if let (Some(span), Some(column)) = (options.index, &column) {
                 this.add_index(vec![column.text.clone()], span, errors);
             }
+            errors.take(this.check_trailing(&field));
             this.fields.push(EventField { field, column });
         }
         for (span, names) in options.indexes {
@@ -104,6 +126,21 @@ impl EventStruct {
     /// The fields that have a column, each with that column's name.
     pub fn columns(&self) -> impl Iterator<Item = (&Field, &Name)> {
         self.fields.iter().filter_map(|field| Some((&field.field, field.column.as_ref()?)))
+    }
+
+    fn check_trailing(&self, field: &Field) -> syn::Result<()> {
+        let follows_trailing = self.fields.last().is_some_and(|last| last.field.is_trailing);
+        let message = match field.is_trailing {
+            true if field.apparent.as_ref().is_some_and(|shape| !shape.is_optional()) => {
+                "a `trailing` field is absent in older events\nhelp: make its type an `Option`"
+            }
+            false if follows_trailing => {
+                "this field follows one that older events lack, so they lack it too\n\
+                 help: make it an `Option`, and add `#[supra(trailing)]`"
+            }
+            _ => return Ok(()),
+        };
+        Err(syn::Error::new(field.ty.span(), message))
     }
 
     fn check_column(&self, column: &Name) -> syn::Result<()> {
@@ -174,9 +211,34 @@ fn parse_event(event: &Name) -> syn::Result<(StructType, Span)> {
     Ok((event.text.parse().map_err(fail)?, event.span))
 }
 
-fn check_table(table: &Name) -> syn::Result<()> {
+fn parse_anchor_event(program: &Name, event: &Name) -> syn::Result<(StructType, Span)> {
+    let key = solana::parse_key(program.text.trim()).ok_or_else(|| {
+        let problem = format!("`{}` is not a program's address", excerpt(&program.text));
+        syn::Error::new(program.span, format!("{problem}\nhelp: write its 32 bytes in base58"))
+    })?;
+    if !is_identifier(&event.text) {
+        let message = "this is not the name of an event\nhelp: write only its name in the program, as in `TradeEvent`";
+        return Err(syn::Error::new(event.span, message));
+    }
+    let module = ModuleId::program(key);
+    Ok((StructType { module, name: event.text.clone(), arguments: Vec::new() }, event.span))
+}
+
+fn parse_via(via: &Name) -> syn::Result<Via> {
+    match &*via.text.to_ascii_lowercase() {
+        "log" => Ok(Via::Log),
+        "cpi" => Ok(Via::Cpi),
+        "legacy_log" => Ok(Via::LegacyLog),
+        _ => Err(syn::Error::new(
+            via.span,
+            "expected `log`, `cpi` or `legacy_log`\nhelp: or leave `via` out, for the first two",
+        )),
+    }
+}
+
+fn check_table(table: &Name, chain: Chain) -> syn::Result<()> {
     check_sql_name(table, "table")?;
-    if is_reserved_table(&table.text) {
+    if is_reserved_table(&table.text, chain) {
         let message = format!(
             "the table name `{}` is reserved for the indexer or the database\n\
              help: choose another with `#[supra(table = \"...\")]`",

@@ -41,6 +41,8 @@ pub struct Field {
     pub declared: Option<Shape>,
     /// The shape that the text of its type suggests, if it names only built-in types.
     pub apparent: Option<Shape>,
+    /// Whether older events end before it. Its type is then an `Option` of the on-chain one.
+    pub is_trailing: bool,
     /// False if its type was refused, so that no code should rely on it.
     pub is_supported: bool,
 }
@@ -122,6 +124,7 @@ impl Field {
             docs: field.attrs.iter().filter(|attr| attr.path().is_ident("doc")).cloned().collect(),
             declared: options.stored_as.as_ref().and_then(|ty| errors.take(declared_shape(ty))),
             apparent,
+            is_trailing: options.trailing.is_some(),
             is_supported,
         };
         (field, options)

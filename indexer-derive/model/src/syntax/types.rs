@@ -60,7 +60,7 @@ pub fn builtin_shape(
         },
         ("Vec", [item]) => shape_of(item, resolve).map(Shape::vector),
         ("Json", []) => Ok(Shape::Json),
-        ("f32" | "f64" | "usize" | "isize" | "i128" | "char" | "str", [])
+        ("usize" | "isize" | "char" | "str", [])
         | ("HashMap" | "BTreeMap" | "HashSet" | "BTreeSet" | "Box" | "Rc" | "Arc", [_, ..]) => {
             Err(unsupported(path, &format!("`{name}` is not supported in an event"), SUPPORTED))
         }

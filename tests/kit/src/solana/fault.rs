@@ -18,6 +18,8 @@ pub enum Fault {
     OtherTransaction,
     /// Lists as if there were no `before`, so that paging goes round in a circle.
     IgnoreBefore,
+    /// An empty list of signatures, as an old replica sends for a `before` that it does not know.
+    EmptyList,
     /// Answers as a replica whose newest slot is this one.
     LagAt(u64),
     /// A JSON-RPC error with this code.

@@ -61,7 +61,7 @@ impl View<'_> {
 
         let has_before = self.fault != Some(Fault::IgnoreBefore) && self.request.has("before");
         let before = if has_before { self.bound("before")? } else { None };
-        if has_before && before.is_none() {
+        if (has_before && before.is_none()) || self.fault == Some(Fault::EmptyList) {
             return Ok(json!([]));
         }
         let until = self.bound("until")?;

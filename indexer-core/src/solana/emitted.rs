@@ -1,0 +1,167 @@
+//! The Anchor events in a transaction's logs and inner instructions. Nothing here does I/O.
+
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use supra_indexer_model::solana::Via;
+
+/// What `emit_cpi!` puts before the event.
+const CPI_TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
+/// Base58 takes quadratic time. No instruction has more than 10 KiB of data.
+const MAX_DATA_CHARS: usize = 14_000;
+
+/// One more than the last place that an event can have in its transaction.
+pub(super) const PLACES: u64 = 100_000;
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Emitted {
+    pub program: String,
+    /// The number of its line in the logs, which does not depend on what is indexed.
+    pub place: u64,
+    pub via: Via,
+    /// Whether it is the copy in the logs of an event that also came as an instruction.
+    pub is_copy: bool,
+    /// The discriminator, and then the fields.
+    pub bytes: Vec<u8>,
+}
+
+pub(super) struct Instruction<'a> {
+    pub program: &'a str,
+    pub data: Option<&'a str>,
+}
+
+/// What `programs` emitted, in order, and whether the logs are incomplete.
+pub(super) fn find(
+    logs: Option<&[Cow<'_, str>]>,
+    inner: &[Instruction<'_>],
+    programs: &[&str],
+) -> Result<(Vec<Emitted>, bool), String> {
+    // Shorter lines can follow the marker, but the stack is wrong from there on.
+    let lines = logs.unwrap_or_default();
+    let cut = lines.iter().position(|line| line == "Log truncated");
+    let lines = &lines[..cut.unwrap_or(lines.len())];
+    if (lines.len() + inner.len()) as u64 >= PLACES - 1 {
+        return Err(format!("it has over {} lines of logs", PLACES - 2));
+    }
+
+    let mut found = Vec::new();
+    let mut add = |program: &str, place: usize, via, bytes: &dyn Fn() -> Option<Vec<u8>>| {
+        if let Some(bytes) = programs.contains(&program).then(bytes).flatten() {
+            found.push(Emitted {
+                program: program.to_owned(),
+                place: place as u64,
+                via,
+                is_copy: false,
+                bytes,
+            });
+        }
+    };
+    let (mut stack, mut invoked_at) = (Vec::new(), Vec::new());
+    for (number, line) in lines.iter().enumerate() {
+        let Some((subject, rest)) =
+            line.strip_prefix("Program ").and_then(|line| line.split_once(' '))
+        else {
+            continue;
+        };
+        match (subject, stack.last().copied()) {
+            ("data:" | "log:", Some(program)) => {
+                let via = if subject == "data:" { Via::Log } else { Via::LegacyLog };
+                add(program, number, via, &|| BASE64_STANDARD.decode(rest).ok());
+            }
+            // A program can print what looks like these, but only after `log:`.
+            _ if !subject.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {}
+            (_, caller) if rest.starts_with("invoke [") => {
+                invoked_at.extend(caller.map(|_| number));
+                stack.push(subject);
+            }
+            _ if rest == "success" || rest.starts_with("failed") => drop(stack.pop()),
+            _ => {}
+        }
+    }
+    for (position, Instruction { program, data }) in inner.iter().enumerate() {
+        let place = invoked_at.get(position).copied().unwrap_or(lines.len() + position);
+        add(program, place, Via::Cpi, &|| {
+            let bytes =
+                bs58::decode(data.filter(|data| data.len() <= MAX_DATA_CHARS)?).into_vec().ok()?;
+            bytes.strip_prefix(&CPI_TAG).map(<[u8]>::to_vec)
+        });
+    }
+
+    mark_copies(&mut found);
+    found.sort_by_key(|event| event.place);
+    Ok((found, logs.is_none() || cut.is_some()))
+}
+
+/// Pairs one to one, so that two equal events that each came both ways stay two.
+fn mark_copies(events: &mut [Emitted]) {
+    let (logged, by_cpi) =
+        events.split_at_mut(events.partition_point(|event| event.via != Via::Cpi));
+    for original in &*by_cpi {
+        let is_it = |event: &&mut Emitted| {
+            event.via == Via::Log
+                && !event.is_copy
+                && (&event.program, &event.bytes) == (&original.program, &original.bytes)
+        };
+        if let Some(copy) = logged.iter_mut().find(is_it) {
+            copy.is_copy = true;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The place, the way and the one byte of each event of `Ours` that is no copy.
+    fn events(logs: &[&str], by_cpi: &[u8]) -> (Vec<(u64, Via, u8)>, bool) {
+        let logs: Vec<_> = logs.iter().map(|line| Cow::from(*line)).collect();
+        let data: Vec<_> = by_cpi
+            .iter()
+            .map(|byte| bs58::encode([&CPI_TAG[..], &[*byte]].concat()).into_string())
+            .collect();
+        let inner: Vec<_> =
+            data.iter().map(|data| Instruction { program: "Ours", data: Some(data) }).collect();
+        let (found, is_cut) = find(Some(&logs), &inner, &["Ours"]).unwrap();
+        let found = found.iter().filter(|event| !event.is_copy);
+        (found.map(|event| (event.place, event.via, event.bytes[0])).collect(), is_cut)
+    }
+
+    #[test]
+    fn a_line_belongs_to_the_program_on_top_and_no_program_can_forge_that() {
+        let logs = [
+            "Program Other invoke [1]",
+            "Program log: Program Ours invoke [2]",
+            "Program log: invoke [2]",
+            "Program data: AQ==",
+            "Program Ours invoke [2]",
+            "Program log: success",
+            "Program data: Ag==",
+            "Program Ours success",
+            "Program data: Aw==",
+        ];
+        assert_eq!(events(&logs, &[]), (vec![(6, Via::Log, 2)], false));
+    }
+
+    #[test]
+    fn copies_pair_one_to_one() {
+        let [call, end, data] =
+            ["Program Ours invoke [2]", "Program Ours success", "Program data: AQ=="];
+        let logs = ["Program Ours invoke [1]", data, call, end, call, end, data, data];
+        assert_eq!(
+            events(&logs, &[1, 1]).0,
+            [(2, Via::Cpi, 1), (4, Via::Cpi, 1), (7, Via::Log, 1)]
+        );
+    }
+
+    #[test]
+    fn nothing_is_read_past_a_cut_but_the_instructions() {
+        let logs = [
+            "Program Ours invoke [1]",
+            "Program data: AQ==",
+            "Log truncated",
+            "Program data: Ag==",
+        ];
+        assert_eq!(events(&logs, &[3]), (vec![(1, Via::Log, 1), (2, Via::Cpi, 3)], true));
+    }
+}

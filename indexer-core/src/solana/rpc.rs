@@ -1,0 +1,56 @@
+//! The requests that the Solana source makes, apart from how they travel.
+
+use std::sync::Arc;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use crate::net::{Fault, Node};
+
+/// The most signatures that a node puts in one page.
+pub(super) const PAGE_SIGNATURES: usize = 1_000;
+
+/// A Solana node. Everything that it is asked is at the commitment `finalized`.
+pub(crate) trait Rpc: Node {
+    /// The transactions that mention a program, newest first. `None` means an unknown `before`.
+    fn signatures(
+        &self,
+        query: &Query<'_>,
+    ) -> impl Future<Output = Result<Option<Vec<Entry>>, Fault>> + Send;
+
+    /// The JSON of the transaction that was listed for `slot`.
+    fn transaction(
+        &self,
+        signature: &str,
+        slot: u64,
+    ) -> impl Future<Output = Result<Box<RawValue>, Fault>> + Send;
+}
+
+pub(crate) struct Query<'a> {
+    pub program: &'a str,
+    pub before: Option<&'a str>,
+    pub limit: usize,
+    /// A node that has not reached this slot must refuse, and not answer as if it were empty.
+    pub min_context_slot: u64,
+}
+
+/// One transaction in a list of signatures.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Entry {
+    #[serde(deserialize_with = "signature")]
+    pub signature: Arc<str>,
+    pub slot: u64,
+    pub err: Option<IgnoredAny>,
+    /// Its position in the block, which only new nodes send.
+    pub transaction_index: Option<u32>,
+}
+
+fn signature<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<str>, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    match (1..=128).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        true => Ok(text.into()),
+        false => Err(serde::de::Error::custom("a signature is malformed")),
+    }
+}

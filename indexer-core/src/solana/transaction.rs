@@ -1,0 +1,166 @@
+//! The JSON of a transaction, down to what is stored of it. Nothing here does I/O.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::emitted::{self, Emitted, Instruction};
+use crate::Timestamp;
+
+/// What holds for any transaction, whether it succeeded or not.
+pub(super) struct Outcome {
+    pub block_time: Option<Timestamp>,
+    pub success: bool,
+    pub fee: u64,
+}
+
+pub(super) struct Transaction {
+    pub outcome: Outcome,
+    pub fee_payer: Option<String>,
+    /// Those of the wanted programs that it mentions.
+    pub programs: Vec<String>,
+    /// What those programs emitted. A transaction that failed shows events too, but they did not happen.
+    pub emitted: Vec<Emitted>,
+    /// Whether it succeeded and its logs are cut short or absent.
+    pub lacks_logs: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Reply<'a, Meta> {
+    block_time: Option<i64>,
+    meta: Option<Meta>,
+    #[serde(borrow)]
+    transaction: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+struct Status {
+    err: Option<IgnoredAny>,
+    fee: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Traces<'a> {
+    #[serde(borrow)]
+    log_messages: Option<Vec<Cow<'a, str>>>,
+    #[serde(borrow)]
+    inner_instructions: Option<Vec<InnerGroup<'a>>>,
+    #[serde(borrow)]
+    loaded_addresses: Option<Loaded<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Loaded<'a> {
+    #[serde(borrow)]
+    writable: Vec<&'a str>,
+    #[serde(borrow)]
+    readonly: Vec<&'a str>,
+}
+
+#[derive(Deserialize)]
+struct InnerGroup<'a> {
+    #[serde(borrow)]
+    instructions: Vec<Inner<'a>>,
+}
+
+/// The encoding `json` has the index, and `jsonParsed` the id.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Inner<'a> {
+    program_id_index: Option<usize>,
+    program_id: Option<&'a str>,
+    data: Option<&'a str>,
+}
+
+#[derive(Deserialize)]
+struct Body<'a> {
+    #[serde(borrow)]
+    signatures: Vec<&'a str>,
+    #[serde(borrow)]
+    message: Message<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Message<'a> {
+    #[serde(borrow)]
+    account_keys: Vec<Key<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Key<'a> {
+    Plain(&'a str),
+    Parsed { pubkey: &'a str },
+}
+
+fn reply<'a, Meta: Deserialize<'a>>(
+    json: &'a RawValue,
+) -> Result<(Meta, Option<i64>, &'a RawValue), String> {
+    let Reply { block_time, meta, transaction } =
+        serde_json::from_str(json.get()).map_err(malformed)?;
+    Ok((meta.ok_or("it came without its `meta`")?, block_time, transaction))
+}
+
+fn malformed(error: serde_json::Error) -> String {
+    format!("it is malformed: {error}")
+}
+
+pub(super) fn outcome(json: &RawValue) -> Result<Outcome, String> {
+    let (Status { err, fee }, seconds, _) = reply(json)?;
+    let block_time =
+        seconds.and_then(|seconds| Timestamp::from_unix_micros(seconds.checked_mul(1_000_000)?));
+    Ok(Outcome { block_time, success: err.is_none(), fee })
+}
+
+/// Reads the result of `getTransaction` for `signature`, with an eye on `programs`.
+pub(super) fn parse(
+    json: &RawValue,
+    signature: &str,
+    programs: &[&str],
+) -> Result<Transaction, String> {
+    let outcome = outcome(json)?;
+    let (traces, _, body) = reply::<Traces<'_>>(json)?;
+    let body: Body<'_> = serde_json::from_str(body.get()).map_err(malformed)?;
+    if !body.signatures.contains(&signature) {
+        return Err("the node sent another transaction".to_owned());
+    }
+
+    let Loaded { writable, readonly } = traces.loaded_addresses.unwrap_or_default();
+    let own = body
+        .message
+        .account_keys
+        .iter()
+        .map(|(Key::Plain(pubkey) | Key::Parsed { pubkey })| *pubkey);
+    let keys: Vec<_> = own.chain(writable).chain(readonly).collect();
+    let (mut emitted, mut lacks_logs) = (Vec::new(), false);
+    if outcome.success {
+        let inner =
+            traces.inner_instructions.iter().flatten().flat_map(|group| &group.instructions);
+        let inner = inner.map(|Inner { program_id_index, program_id, data }| {
+            let program = program_id.or_else(|| keys.get((*program_id_index)?).copied());
+            Ok(Instruction {
+                program: program.ok_or("an inner instruction has no program")?,
+                data: *data,
+            })
+        });
+        let inner = inner.collect::<Result<Vec<_>, String>>()?;
+        (emitted, lacks_logs) = emitted::find(traces.log_messages.as_deref(), &inner, programs)?;
+    }
+    Ok(Transaction {
+        outcome,
+        fee_payer: keys.first().map(|key| (*key).to_owned()),
+        programs: programs
+            .iter()
+            .filter(|own| keys.contains(own))
+            .map(|own| (*own).to_owned())
+            .collect(),
+        emitted,
+        lacks_logs,
+    })
+}

@@ -1,0 +1,47 @@
+//! Solana's keys and Anchor's routing. Without the feature `solana`, no text is a key.
+
+use crate::address::MoveAddress;
+
+/// The library's own tables and views on Solana.
+pub const TABLES: [&str; 4] =
+    ["transactions", "program_transactions", "tracked_programs", "signature_bookmarks"];
+
+/// Where in a transaction an event is looked for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Via {
+    /// In both of the next two. A copy in each is one event.
+    #[default]
+    Any,
+    /// `emit!`: a line `Program data: …`.
+    Log,
+    /// `emit_cpi!`: an inner instruction.
+    Cpi,
+    /// `emit!` before Anchor 0.23: a line `Program log: …`.
+    LegacyLog,
+}
+
+/// The 32 bytes that `text` spells in base58.
+pub fn parse_key(text: &str) -> Option<MoveAddress> {
+    #[cfg(feature = "solana")]
+    if (32..=44).contains(&text.len()) {
+        let mut bytes = [0; 32];
+        return (bs58::decode(text).onto(&mut bytes) == Ok(32)).then_some(MoveAddress(bytes));
+    }
+    let _ = text;
+    None
+}
+
+/// `key` in base58.
+pub fn key_text(key: MoveAddress) -> String {
+    #[cfg(feature = "solana")]
+    return bs58::encode(key.0).into_string();
+    #[cfg(not(feature = "solana"))]
+    key.to_string()
+}
+
+/// The bytes that begin an event called `name`, unless its program has chosen others.
+#[cfg(feature = "solana")]
+pub fn default_discriminator(name: &str) -> Vec<u8> {
+    use sha2::Digest;
+    sha2::Sha256::digest(format!("event:{name}"))[..8].to_vec()
+}

@@ -1,0 +1,157 @@
+//! Solana: program activity and Anchor events.
+
+mod events;
+mod listing;
+mod recorded;
+
+use std::time::Duration;
+
+use supra_indexer_testkit::solana::samples::{self, PROGRAM};
+use supra_indexer_testkit::solana::{Carrier, Chain, Fault, Invocation, Node, Transaction};
+
+use crate::support::{Db, Process, program, wait_until};
+
+on_both_databases!(
+    a_transaction_of_two_programs_is_fetched_and_stored_once,
+    a_transaction_that_cannot_be_had_is_recorded_and_replayed,
+);
+
+fn trade(n: u64) -> Transaction {
+    Transaction::emitting(PROGRAM, Carrier::Log, samples::trade(n))
+}
+
+/// `count` trades, `per_slot` in each slot from 1 on.
+fn trades(count: u64, per_slot: u64) -> Chain {
+    let chain = Chain::new();
+    chain.compute(PROGRAM, count, move |n| 1 + n / per_slot, trade);
+    chain.grow_to(count / per_slot + 2);
+    chain
+}
+
+fn track(node: &Node, db: &Db, flags: &str) -> Process {
+    program("activity", &node.url(), db, &format!("--program {PROGRAM} {flags}"))
+}
+
+/// Checks that all the program's transactions are stored, each once and in order.
+#[track_caller]
+fn check(db: &Db, chain: &Chain) {
+    db.wait_for(&format!("program:{PROGRAM}"), chain.tip());
+    let rest = format!(
+        "program_transactions p JOIN transactions USING (signature) WHERE program_id = '{PROGRAM}' ORDER BY p.slot, position"
+    );
+    let (stored, expected) = (db.try_lines("signature", &rest).unwrap(), chain.signatures(PROGRAM));
+    assert!(stored == expected, "{} of {}", stored.len(), expected.len());
+    let newest = db
+        .sorted("last_seen_signature", &format!("tracked_programs WHERE program_id = '{PROGRAM}'"));
+    assert_eq!(newest.last(), expected.last());
+}
+
+fn a_transaction_of_two_programs_is_fetched_and_stored_once(db: &Db) {
+    let (chain, other) = (Chain::new(), samples::address(1));
+    for n in 0..40 {
+        let with_nul = Transaction::new().invoke(Invocation::of(&other).log("Program log: \0"));
+        chain.push_slot(
+            [trade(n).mention(&other), trade(n).failed()]
+                .into_iter()
+                .chain((n == 0).then_some(with_nul)),
+        );
+    }
+    let node = Node::start(&chain);
+    node.set(|node| node.latency = Duration::from_millis(5));
+    let flags = format!("--program {other} --last-block latest");
+    track(&node, db, &flags).finish().exited(2, &["pass `--first-block`"]);
+    track(&node, db, &format!("{flags} --first-block 0")).finish().succeeded();
+    check(db, &chain);
+    assert_eq!((node.count_of("getTransaction"), node.most_in_flight() > 3), (81, true));
+    assert_eq!(db.sorted("count(*)", "program_transactions GROUP BY program_id"), ["41", "80"]);
+    assert_eq!(
+        db.sorted("count(*), max(fee), count(block_time)", "transactions GROUP BY success"),
+        ["40 5000 40", "41 5000 41"]
+    );
+    assert_eq!(
+        db.sorted("count(*)", "transactions WHERE CAST(raw ->> 'slot' AS bigint) = slot"),
+        ["81"]
+    );
+    assert_eq!(
+        db.sorted("reason", "ingestion_errors WHERE resolved"),
+        ["NUL in a string is stored as U+FFFD"]
+    );
+
+    // Slots without a transaction move the checkpoint, and leave the last one seen.
+    chain.grow_to(90);
+    track(&node, db, &flags).finish().succeeded();
+    assert_eq!(db.sorted("last_seen_slot, indexed_slot", "tracked_programs"), ["40 90", "40 90"]);
+    track(&node, db, "--program 0x1").finish().exited(2, &["bad `--program`"]);
+}
+
+fn a_transaction_that_cannot_be_had_is_recorded_and_replayed(db: &Db) {
+    let chain = trades(30, 3);
+    let (node, signatures) = (Node::start(&chain), chain.signatures(PROGRAM));
+    let faults = [
+        Fault::NullResult,
+        Fault::NullMeta,
+        Fault::MalformedTransaction,
+        Fault::OtherTransaction,
+        Fault::Error(-32_015),
+        Fault::Status(500),
+    ];
+    node.set(|node| {
+        node.fail_requests(move |request| {
+            let position = signatures.iter().position(|own| request.params[0] == **own)?;
+            faults.get(position.checked_sub(4)?).copied()
+        })
+    });
+    let run = |flags: &str| program("solana", &node.url(), db, flags).finish();
+    run(&format!(
+        "--program {PROGRAM} --events trade,{PROGRAM} --first-block 0 --last-block latest"
+    ))
+    .succeeded();
+    assert_eq!(
+        [db.rows("trade", "sequence").len(), db.sorted("slot", "transactions").len()],
+        [24, 24]
+    );
+    assert_eq!(db.sorted("count(*)", "ingestion_errors GROUP BY collector"), ["6", "6"]);
+    assert_eq!(
+        db.sorted("count(*)", "ingestion_errors WHERE reason LIKE '%--max-transaction-version%'"),
+        ["2"]
+    );
+
+    node.set(|node| node.fail_requests(|_| None));
+    run("replay").exited(0, &["trade: 6 of 6"]);
+    check(db, &chain);
+    assert_eq!(db.rows("trade", "sequence"), Vec::from_iter((0..30).map(|n| n.to_string())));
+    assert_eq!(db.sorted("count(*)", "ingestion_errors"), ["0"]);
+}
+
+#[test]
+fn an_outage_is_waited_out_and_blamed_on_no_transaction() {
+    let (chain, db) = (trades(3, 1), Db::sqlite());
+    let node = Node::start(&chain);
+    let _indexer = track(&node, &db, "--first-block 0");
+    check(&db, &chain);
+    // The worst kind: it still lists, and says politely that it has no transaction.
+    node.set(|node| {
+        node.fail_requests(|request| request.is_for_transaction().then_some(Fault::NullResult))
+    });
+    let slot = chain.push_slot([trade(3), trade(4)]);
+    let signature = chain.signatures_in(slot).remove(0);
+    wait_until("it has tried more often than it would for one bad transaction", || {
+        node.requests().iter().filter(|request| request.params[0] == *signature).count() > 12
+    });
+    node.set(|node| node.fail_requests(|_| None));
+    check(&db, &chain);
+    assert_eq!(db.sorted("count(*)", "ingestion_errors"), ["0"]);
+}
+
+#[test]
+fn a_notification_wakes_the_poller() {
+    let (chain, db) = (trades(1, 1), Db::sqlite());
+    let node = Node::start(&chain);
+    let _indexer = track(&node, &db, "--first-block 0 --poll-interval 1day");
+    check(&db, &chain);
+    wait_until("it subscribes", || node.subscribers() == 1);
+    for n in 1..4 {
+        chain.push_slot([trade(n)]);
+        check(&db, &chain);
+    }
+}
