@@ -1,5 +1,6 @@
 //! Getting ABIs from files or a node, and saving them in the project.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -26,6 +27,13 @@ pub(crate) fn pull(mut project: Project, source: &Source) -> Result<()> {
         "no struct here has `#[derive(SupraEvent)]`, or the derive of another chain\nhelp: add one with `supra-indexer add`"
     );
     let mut library = Library::open(source, &project, &found)?;
+    let modules = found.iter().map(|found| &found.table.event.module);
+    let uncovered =
+        BTreeSet::from_iter(modules.filter(|module| library.abis.get(module).is_none()));
+    ensure!(
+        library.unaddressed.is_empty() || uncovered.len() == 1,
+        "an IDL does not say which program it is for\nhelp: add `\"metadata\": {{ \"address\": \"PROGRAM\" }}` to it"
+    );
     let (mut events, mut missing, chain) = (Vec::new(), Vec::new(), library.abis.chain);
     for event in
         found.iter().filter(|found| found.table.chain == chain).map(|found| &found.table.event)
@@ -83,16 +91,21 @@ impl Library {
                     "`--network mainnet`, `--rpc-url URL` or "
                 }
             );
-            for module in &project.lock.abis {
-                // One that is damaged may be the very one that the files replace.
-                let _ = project.lock.load_abi(project.files.root(), module, &mut abis);
-            }
         }
         let mut unaddressed = Vec::new();
         for path in &source.files {
             let idl = read_file(path, &mut abis)
                 .with_context(|| format!("cannot use {}", path.display()))?;
             unaddressed.extend(idl);
+        }
+        // An IDL that names no program takes the place of the saved one that is asked for.
+        if !has_node && unaddressed.is_empty() {
+            for module in &project.lock.abis {
+                if abis.get(module).is_none() {
+                    // One that is damaged is missed only if it is needed.
+                    let _ = project.lock.load_abi(project.files.root(), module, &mut abis);
+                }
+            }
         }
         let mut addresses = project.lock.addresses.clone();
         addresses.0.extend(

@@ -258,7 +258,7 @@ impl Checks<'_> {
                             !chain.is_binary() || matches!(shape.required(), Shape::Scalar(_))
                         });
                         let shape = theirs.layout.shape();
-                        let shape = if field.is_trailing { Shape::option(shape) } else { shape };
+                        let shape = if field.adds_option { Shape::option(shape) } else { shape };
                         self.compare(field, known, &shape, chain.judge(), &help)
                     }
                     // The IDL may be the older one.

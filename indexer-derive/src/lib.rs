@@ -69,6 +69,7 @@ pub fn derive_sui_event(input: TokenStream) -> TokenStream {
 /// | On a field | Means |
 /// |---|---|
 /// | `trailing` | Older events end before it. It is an `Option` of its on-chain type, as are all after it. |
+/// | `trailing_option` | The same, for a field that is an `Option` on chain too. |
 ///
 /// The event is read as Borsh, so the struct has its fields in their order, and may end early.
 /// A key is a `Pubkey`. Every row has its block details.

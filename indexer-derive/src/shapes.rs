@@ -99,7 +99,8 @@ pub(crate) fn read<'a>(
         let (member, name, read) =
             (&field.member, &field.on_chain.text, field_value(field, "read"));
         match field.is_trailing && field.apparent.as_ref().is_none_or(Shape::is_optional) {
-            true => quote!(#member: #input.trailing(#name)?),
+            true if field.adds_option => quote!(#member: #input.trailing(#name)?),
+            true => quote!(#member: ::core::option::Option::flatten(#input.trailing(#name)?)),
             false => quote!(#member: #input.field(#name, #read)?),
         }
     });

@@ -114,10 +114,10 @@ fn nothing_to_do_and_a_refusal_both_write_nothing() {
         ),
         (event("Swap", "a: u128, b: u8"), "--allow-drop", 1, &["`swap.a` holds `u64`, not `u128`"]),
         (
-            event("Swap", "a: Unknown, b: f32"),
+            event("Swap", "a: Unknown, b: char"),
             "",
             1,
-            &["src/main.rs:3:18: cannot tell how to store `a`", "`f32` is not supported"],
+            &["src/main.rs:3:18: cannot tell how to store `a`", "`char` is not supported"],
         ),
         (format!("type A = Vec<A>;{}", event("Swap", "a: A")), "", 1, &["holds itself"]),
         (

@@ -155,7 +155,7 @@ fn a_wide_event_turns_on_its_feature() {
 #[ignore = "needs recorded chain data in $CHAIN_DATA"]
 fn every_real_abi_gives_code_that_builds() {
     let folders =
-        ["abi", "aptos-supplement"].map(|folder| fs::read_dir(chain_data(folder)).unwrap());
+        ["supra/abi", "supra/aptos-supplement"].map(|folder| fs::read_dir(chain_data(folder)).unwrap());
     let files = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
     let mut scaffolded = 0;
     for file in

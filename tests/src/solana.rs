@@ -19,6 +19,8 @@ pub struct Funding {
     pub bins: [i16; 2],
     #[solana(trailing)]
     pub memo: Option<String>,
+    #[solana(trailing_option)]
+    pub tip: Option<u8>,
 }
 
 #[derive(SolanaEvent)]

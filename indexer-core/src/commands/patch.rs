@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::{Mutex, PoisonError};
 
 use crate::db::checkpoints::Checkpoint;
-use crate::db::ingestion_errors::{self, IngestionError};
+use crate::db::ingestion_errors::{self, IngestionError, fit};
 use crate::db::revision::Revision;
 use crate::db::stored::StoredRow;
 use crate::db::{Failure, TableSpec};
@@ -38,7 +38,9 @@ struct Holdings {
 impl Patch {
     pub fn check(&self, connection: &mut DbConnection<'_>) -> Result<Differences, Failure> {
         let decoded = self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
-        let verdicts = self.holdings(connection)?.compare(&decoded).into_iter();
+        let holdings = self.holdings(connection)?;
+        self.refuse_lesser_answer(&holdings, &decoded)?;
+        let verdicts = holdings.compare(&decoded).into_iter();
         let blocks = verdicts.filter_map(|(height, differs)| differs.then_some(height)).collect();
         Ok(Differences { blocks, new_errors: 0 })
     }
@@ -47,6 +49,7 @@ impl Patch {
     pub fn apply(&self, connection: &mut DbConnection<'_>) -> Result<Differences, Failure> {
         let mut decoded = self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
         let before = self.holdings(connection)?;
+        self.refuse_lesser_answer(&before, &decoded)?;
         let runs = match self.table {
             Some(_) => runs(before.compare(&decoded)),
             None => vec![self.blocks.clone()],
@@ -79,6 +82,29 @@ impl Patch {
         }
         lowest.map_or(Ok(()), |lowest| revision.finish(connection, lowest))?;
         Ok(differences)
+    }
+
+    /// What a node fails to give now is no reason to drop what one gave before.
+    fn refuse_lesser_answer(&self, holdings: &Holdings, decoded: &Decoded) -> Result<(), Error> {
+        // A transaction that could not be had at all has its record before all of its events.
+        let was_no_better = |new: &IngestionError| {
+            let earlier = holdings.errors.range((new.block_height, 0)..=new.key());
+            earlier.rev().any(|(_, old)| old.tx_hash == new.tx_hash && old.is_fault())
+        };
+        let mut faults = decoded.errors().iter().filter(|new| new.is_fault());
+        let Some(new) =
+            faults.find(|new| new.block_height >= self.stored.first_block && !was_no_better(new))
+        else {
+            return Ok(());
+        };
+        let IngestionError { block_height, tx_hash, reason, .. } = new;
+        Err(Error::new(
+            format!(
+                "the node now has less of block {block_height} than is stored; at {}: {reason}",
+                fit(tx_hash)
+            ),
+            "that block is left as it is; run this again later, or with another node",
+        ))
     }
 
     fn lock(&self, connection: &mut DbConnection<'_>) -> Result<Revision, Failure> {

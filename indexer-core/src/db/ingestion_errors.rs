@@ -60,6 +60,11 @@ impl IngestionError {
         (self.block_height, self.event_index)
     }
 
+    /// Whether the source failed to give the event, so that there was nothing to decode.
+    pub fn is_fault(&self) -> bool {
+        self.event().is_ok_and(|event| event.fault().is_some())
+    }
+
     /// The event as it was before it failed.
     pub fn event(&self) -> Result<RawEvent, DecodeError> {
         let (height, hash) = (self.block_height.cast_unsigned(), self.tx_hash.clone());

@@ -20,7 +20,7 @@ use crate::db::ingestion_errors::fit;
 use crate::db::revision::Revision;
 use crate::net::Backoff;
 use crate::progress::Progress;
-use crate::{DbConnection, Error};
+use crate::{Chain, DbConnection, Error};
 
 /// About 8,000 ordinary events, past which a larger commit is no faster.
 const MAX_PENDING_BYTES: usize = 4 << 20;
@@ -139,6 +139,7 @@ impl<S: Source> Collector<S> {
                 let error = wrong_struct(
                     failures.describe(self.registration.event_type, failure),
                     resume_at,
+                    self.registration.chain,
                 );
                 pending.decoded.forget_rows_of(height);
                 (pending.through, pending.checkpoint) = (height, resume_at.cast_signed() - 1);
@@ -225,9 +226,11 @@ impl<S: Source> Collector<S> {
     }
 }
 
-fn wrong_struct(problem: String, resume_at: u64) -> Error {
+fn wrong_struct(problem: String, resume_at: u64, chain: Chain) -> Error {
+    let hint =
+        if chain == Chain::Solana { " (fields that older events lack are `trailing`)" } else { "" };
     let help = format!(
-        "correct the struct and start again, which resumes at block {resume_at}; or pass \
+        "correct the struct{hint} and start again, which resumes at block {resume_at}; or pass \
          `--max-undecodable 0` to leave such events in `ingestion_errors` and go on"
     );
     Error::new(problem, help)

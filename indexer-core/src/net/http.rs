@@ -190,6 +190,7 @@ impl Http {
         match reply.status.as_u16() {
             429 => Fault::Throttled { wait },
             503 if wait.is_some() => Fault::Throttled { wait },
+            502..=504 => Fault::Down(reason),
             408 | 500.. => Fault::Busy(reason),
             // A replica that lags. It must never be taken for "not found", nor for "nothing".
             _ if message.to_ascii_lowercase().contains("not yet available") => Fault::Busy(reason),

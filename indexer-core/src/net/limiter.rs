@@ -9,11 +9,17 @@ use tokio::time::{Instant, timeout_at};
 use super::Fault;
 use super::pacing::{Admission, Caps, Pacing};
 
-/// Requests at the tip go before all others, so that a backfill cannot delay them.
+/// Requests at the tip go first, so that a backfill hardly delays them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lane {
     Tip,
     Backfill,
+}
+
+impl Lane {
+    pub(super) fn other(self) -> Self {
+        if self == Self::Tip { Self::Backfill } else { Self::Tip }
+    }
 }
 
 pub(super) struct Limiter {
@@ -58,7 +64,7 @@ impl Limiter {
         self.load.fetch_add(1, Ordering::Relaxed);
         self.take_slot(lane).await;
         ticket.has_slot = true;
-        // Backfill may have been standing back for this request.
+        // The other lane may have been standing back for this request.
         self.changed.notify_waiters();
 
         let started = Instant::now();
@@ -78,13 +84,8 @@ impl Limiter {
         let _turn = self.queues[lane as usize].lock().await;
         loop {
             let changed = self.changed.notified();
-            let stands_back =
-                lane == Lane::Backfill && self.queues[Lane::Tip as usize].try_lock().is_err();
-            let admission = if stands_back {
-                Admission::AfterReply
-            } else {
-                self.pacing().admit(lane, Instant::now())
-            };
+            let has_rival = self.queues[lane.other() as usize].try_lock().is_err();
+            let admission = self.pacing().admit(lane, has_rival, Instant::now());
             match admission {
                 Admission::Now => return,
                 Admission::At(time) => drop(timeout_at(time, changed).await),

@@ -39,6 +39,9 @@ pub(crate) enum Fault {
     /// The node is there, but could not answer this time.
     #[error("{0}")]
     Busy(String),
+    /// The node, or a gateway before it, says that it is out of order for now.
+    #[error("{0}")]
+    Down(String),
     /// The connection broke, or what came is not from a node. A fault or a wrong URL may do this.
     #[error("{0}")]
     Garbled(String),

@@ -13,6 +13,9 @@ use super::Lane;
 
 const FIRST_WINDOW: f64 = 4.0;
 
+/// After this many the backfill gets one, or under a low rate the tip could take them all.
+const TIP_TURNS: u8 = 2;
+
 /// How long to stop after a 429 that does not say.
 const DEFAULT_PAUSE: Duration = Duration::from_millis(100);
 
@@ -53,6 +56,8 @@ pub(super) struct Pacing {
     last_cut: Option<Instant>,
     /// When each good reply since the last cut arrived, within the last [`SAMPLE`].
     replies: VecDeque<Instant>,
+    /// How many requests at the tip have gone before the backfill, in a row.
+    tip_turns: u8,
     /// Whether backfill must leave one slot free.
     pub reserves_slot: bool,
 }
@@ -85,6 +90,7 @@ impl Pacing {
             next_start: now,
             last_cut: None,
             replies: VecDeque::new(),
+            tip_turns: 0,
             reserves_slot: false,
         }
     }
@@ -93,15 +99,11 @@ impl Pacing {
         self.window as usize
     }
 
-    /// Takes a slot if it answers [`Admission::Now`].
-    pub fn admit(&mut self, lane: Lane, now: Instant) -> Admission {
-        let slots = match lane {
-            Lane::Tip => (self.window() + 1).min(self.caps.in_flight),
-            Lane::Backfill => {
-                self.window().min(self.caps.in_flight - usize::from(self.reserves_slot)).max(1)
-            }
-        };
-        if self.in_flight >= slots {
+    /// Takes a slot if it answers [`Admission::Now`]. A rival is a request that waits in the other lane.
+    pub fn admit(&mut self, lane: Lane, has_rival: bool, now: Instant) -> Admission {
+        let favoured = if self.tip_turns < TIP_TURNS { Lane::Tip } else { Lane::Backfill };
+        let stands_back = has_rival && lane != favoured && self.has_slot(favoured);
+        if stands_back || !self.has_slot(lane) {
             return Admission::AfterReply;
         }
         if now < self.next_start {
@@ -115,7 +117,19 @@ impl Pacing {
             self.next_start = now + Duration::from_secs_f64(1.0 / rate) - late;
         }
         self.in_flight += 1;
+        self.tip_turns =
+            if lane == Lane::Tip && has_rival { self.tip_turns.saturating_add(1) } else { 0 };
         Admission::Now
+    }
+
+    fn has_slot(&self, lane: Lane) -> bool {
+        let slots = match lane {
+            Lane::Tip => (self.window() + 1).min(self.caps.in_flight),
+            Lane::Backfill => {
+                self.window().min(self.caps.in_flight - usize::from(self.reserves_slot)).max(1)
+            }
+        };
+        self.in_flight < slots
     }
 
     /// Frees a slot. Say how its request went first, if that is known.
@@ -231,7 +245,7 @@ mod tests {
                 pacing.release();
                 flying.pop_front();
             }
-            while pacing.admit(Lane::Backfill, now) == Admission::Now {
+            while pacing.admit(Lane::Backfill, false, now) == Admission::Now {
                 let is_accepted = accepts(ms);
                 *(if is_accepted { &mut accepted } else { &mut rejected }) += 1;
                 flying.push_back((now, is_accepted));
@@ -307,12 +321,27 @@ mod tests {
     }
 
     #[test]
+    fn under_a_low_rate_the_tip_leaves_the_backfill_a_third() {
+        let start = Instant::now();
+        let mut pacing = Pacing::new(Caps { per_second: Some(4.0), ..CAPS }, start);
+        let turns = [1, 2, 3, 4, 5, 6].map(|second| {
+            let now = start + Duration::from_secs(second);
+            let lane = [Lane::Tip, Lane::Backfill]
+                .into_iter()
+                .find(|lane| pacing.admit(*lane, true, now) == Admission::Now);
+            pacing.release();
+            lane == Some(Lane::Backfill)
+        });
+        assert_eq!(turns, [false, false, true, false, false, true]);
+    }
+
+    #[test]
     fn backfill_leaves_a_slot_for_the_tip() {
         let now = Instant::now();
         let mut pacing = Pacing::new(Caps { in_flight: 3, per_second: None }, now);
         pacing.reserves_slot = true;
         let admitted = [Lane::Backfill, Lane::Backfill, Lane::Backfill, Lane::Tip, Lane::Tip]
-            .map(|lane| pacing.admit(lane, now) == Admission::Now);
+            .map(|lane| pacing.admit(lane, false, now) == Admission::Now);
         assert_eq!(admitted, [true, true, false, true, false]);
     }
 }

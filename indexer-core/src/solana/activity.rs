@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use diesel::prelude::*;
 use diesel::serialize::{self, Output, ToSql};
+use diesel::upsert::excluded;
 
 use super::emitted::PLACES;
 use super::transaction::{self, Outcome};
@@ -134,17 +135,20 @@ impl EventStore<Activity> for Store {
         all: &[Activity],
     ) -> Result<(), StoreError> {
         use program_transactions::{program_id, slot};
+        use transactions::{block_time, raw, signature};
 
         let old = program_transactions::table
             .filter(program_id.eq(&self.0).and(slot.between(slots.start(), slots.end())));
         each_database!(connection, db, {
             diesel::delete(old).execute(db)?;
             for some in all.chunks(ROWS_PER_INSERT) {
-                // Another program may have stored it already.
+                // Another program may have stored it already, or this one from a lesser node.
                 let rows: Vec<_> = some.iter().map(|each| &each.row).collect();
                 diesel::insert_into(transactions::table)
                     .values(rows)
-                    .on_conflict_do_nothing()
+                    .on_conflict(signature)
+                    .do_update()
+                    .set((block_time.eq(excluded(block_time)), raw.eq(excluded(raw))))
                     .execute(db)?;
                 let mentions: Vec<_> = some.iter().map(|each| self.mention(each)).collect();
                 diesel::insert_into(program_transactions::table).values(mentions).execute(db)?;

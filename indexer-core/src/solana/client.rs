@@ -12,8 +12,10 @@ use crate::net::http::Http;
 use crate::net::{Fault, Node};
 
 const BLOCK_PRUNED: i64 = -32_001;
+const UNHEALTHY: i64 = -32_005;
 const NO_HISTORY: i64 = -32_011;
 const VERSION_TOO_NEW: i64 = -32_015;
+const STORAGE_DOWN: i64 = -32_019;
 const UNKNOWN_BOUND: i64 = -32_020;
 const UNKNOWN_METHOD: i64 = -32_601;
 const BAD_PARAMETERS: i64 = -32_602;
@@ -68,6 +70,7 @@ impl Client {
         match *code {
             TOO_MANY_REQUESTS => Fault::Throttled { wait: None },
             NO_HISTORY | UNKNOWN_METHOD | BAD_PARAMETERS => Fault::Refused(reason),
+            UNHEALTHY | STORAGE_DOWN => Fault::Down(reason),
             VERSION_TOO_NEW => Fault::Busy(format!(
                 "{reason}; raise `--max-transaction-version` from {}",
                 self.max_version
@@ -100,6 +103,10 @@ impl Node for Client {
 }
 
 impl Rpc for Client {
+    fn quote(&self, text: &str) -> String {
+        self.http.quote(text)
+    }
+
     async fn signatures(&self, query: &Query<'_>) -> Result<Option<Vec<Entry>>, Fault> {
         let mut options = json!({ "commitment": "finalized", "limit": query.limit, "minContextSlot": query.min_context_slot });
         if let Some(before) = query.before {

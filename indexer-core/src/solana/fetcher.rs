@@ -9,7 +9,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use serde_json::value::RawValue;
-use supra_indexer_model::names::printable;
 use tokio::time::Instant;
 
 use super::rpc::Rpc;
@@ -25,6 +24,8 @@ const STRIKES: u32 = 10;
 const UNEXAMINED_STRIKES: u32 = 3;
 /// Until some transaction has been served, at most one is given up in this time.
 const BLIND_PATIENCE: Duration = Duration::from_secs(10);
+/// A node whose archive is down still serves transactions that are much newer.
+const NEAR_SLOTS: u64 = 1_000;
 
 pub(crate) struct Fetched {
     /// Its JSON and what that says, or why it was given up.
@@ -79,7 +80,7 @@ impl<R: Rpc> Fetcher<R> {
         let json = node.transaction(signature, slot).await?;
         let programs: Vec<_> = self.wanted.iter().map(|wanted| &*wanted.program).collect();
         let parsed = transaction::parse(&json, signature, &programs);
-        let parsed = parsed.map_err(|reason| Fault::Busy(printable(&reason)))?;
+        let parsed = parsed.map_err(|reason| Fault::Busy(node.quote(&reason)))?;
         self.served.fetch_add(1, Relaxed);
         *self.witness.lock().unwrap_or_else(PoisonError::into_inner) =
             Witness::Served(Arc::clone(signature), slot);
@@ -87,16 +88,25 @@ impl<R: Rpc> Fetcher<R> {
     }
 
     /// Notes a failure, and returns whether to give up.
-    async fn strike(&self, node: &R, record: &Record) -> bool {
+    async fn strike(&self, node: &R, record: &Record, slot: u64, fault: &Fault) -> bool {
         let served = self.served.load(Relaxed);
         let has_served_others = record.served.swap(served, Relaxed) < served;
         let witness = self.witness.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let is_down = matches!(fault, Fault::Down(_));
         let counts = match &witness {
-            _ if has_served_others || record.strikes.load(Relaxed) < UNEXAMINED_STRIKES => true,
+            _ if (has_served_others && !is_down)
+                || record.strikes.load(Relaxed) < UNEXAMINED_STRIKES =>
+            {
+                true
+            }
+            Witness::Served(_, newer) if is_down && newer.saturating_sub(slot) > NEAR_SLOTS => {
+                false
+            }
             Witness::Served(signature, slot) => {
                 let json = node.transaction(signature, *slot).await;
                 json.is_ok_and(|json| transaction::parse(&json, signature, &[]).is_ok())
             }
+            Witness::NoneSince(_) if is_down || *fault == Fault::TimedOut => false,
             Witness::NoneSince(_) => node.tip().await.is_ok(),
         };
         if !counts || record.strikes.fetch_add(1, Relaxed) + 1 < STRIKES {
@@ -128,7 +138,9 @@ impl<R: Rpc> Fetch for Fetcher<R> {
                 Err(
                     fault @ (Fault::Throttled { .. } | Fault::Pruned { .. } | Fault::Refused(_)),
                 ) => Err(fault),
-                Err(fault) if self.strike(node, record).await => Ok(Err(fault.to_string())),
+                Err(fault) if self.strike(node, record, slot, &fault).await => {
+                    Ok(Err(fault.to_string()))
+                }
                 Err(fault) => Err(fault),
             }
         });

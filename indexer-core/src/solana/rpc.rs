@@ -13,6 +13,9 @@ pub(super) const PAGE_SIGNATURES: usize = 1_000;
 
 /// A Solana node. Everything that it is asked is at the commitment `finalized`.
 pub(crate) trait Rpc: Node {
+    /// Text that came from it, free of secrets and fit to print.
+    fn quote(&self, text: &str) -> String;
+
     /// The transactions that mention a program, newest first. `None` means an unknown `before`.
     fn signatures(
         &self,

@@ -23,8 +23,12 @@ pub(super) struct Transaction {
     pub programs: Vec<String>,
     /// What those programs emitted. A transaction that failed shows events too, but they did not happen.
     pub emitted: Vec<Emitted>,
-    /// Whether it succeeded and its logs are cut short or absent.
+    /// Those of them that ran, or may have, in a transaction that succeeded.
+    pub invoked: Vec<String>,
+    /// Whether its logs are cut short or absent.
     pub lacks_logs: bool,
+    /// Whether it has, or may have, inner instructions that the node left out.
+    pub lacks_inner: bool,
 }
 
 #[derive(Deserialize)]
@@ -65,13 +69,13 @@ struct Loaded<'a> {
 #[derive(Deserialize)]
 struct InnerGroup<'a> {
     #[serde(borrow)]
-    instructions: Vec<Inner<'a>>,
+    instructions: Vec<Call<'a>>,
 }
 
 /// The encoding `json` has the index, and `jsonParsed` the id.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Inner<'a> {
+struct Call<'a> {
     program_id_index: Option<usize>,
     program_id: Option<&'a str>,
     data: Option<&'a str>,
@@ -90,6 +94,8 @@ struct Body<'a> {
 struct Message<'a> {
     #[serde(borrow)]
     account_keys: Vec<Key<'a>>,
+    #[serde(borrow, default)]
+    instructions: Vec<Call<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -138,29 +144,45 @@ pub(super) fn parse(
         .iter()
         .map(|(Key::Plain(pubkey) | Key::Parsed { pubkey })| *pubkey);
     let keys: Vec<_> = own.chain(writable).chain(readonly).collect();
-    let (mut emitted, mut lacks_logs) = (Vec::new(), false);
-    if outcome.success {
-        let inner =
-            traces.inner_instructions.iter().flatten().flat_map(|group| &group.instructions);
-        let inner = inner.map(|Inner { program_id_index, program_id, data }| {
-            let program = program_id.or_else(|| keys.get((*program_id_index)?).copied());
-            Ok(Instruction {
-                program: program.ok_or("an inner instruction has no program")?,
-                data: *data,
-            })
-        });
-        let inner = inner.collect::<Result<Vec<_>, String>>()?;
-        (emitted, lacks_logs) = emitted::find(traces.log_messages.as_deref(), &inner, programs)?;
-    }
-    Ok(Transaction {
+    let among = |is_it: &dyn Fn(&str) -> bool| {
+        programs.iter().filter(|own| is_it(own)).map(|own| (*own).to_owned()).collect()
+    };
+    let mut transaction = Transaction {
         outcome,
         fee_payer: keys.first().map(|key| (*key).to_owned()),
-        programs: programs
-            .iter()
-            .filter(|own| keys.contains(own))
-            .map(|own| (*own).to_owned())
-            .collect(),
-        emitted,
-        lacks_logs,
-    })
+        programs: among(&|own| keys.contains(&own)),
+        emitted: Vec::new(),
+        invoked: Vec::new(),
+        lacks_logs: false,
+        lacks_inner: false,
+    };
+    if !transaction.outcome.success {
+        return Ok(transaction);
+    }
+
+    let outer = resolve(&body.message.instructions, &keys)?;
+    let inner = resolve(
+        traces.inner_instructions.iter().flatten().flat_map(|group| &group.instructions),
+        &keys,
+    )?;
+    let logs = traces.log_messages.as_deref();
+    (transaction.emitted, transaction.lacks_logs) = emitted::find(logs, &inner, programs)?;
+    let has_calls = || logs.unwrap_or_default().iter().any(|line| line.ends_with(" invoke [2]"));
+    transaction.lacks_inner =
+        traces.inner_instructions.is_none() && (transaction.lacks_logs || has_calls());
+    let is_unknown = transaction.lacks_inner || outer.is_empty();
+    transaction.invoked =
+        among(&|own| is_unknown || outer.iter().chain(&inner).any(|call| call.program == own));
+    Ok(transaction)
+}
+
+fn resolve<'a>(
+    calls: impl IntoIterator<Item = &'a Call<'a>>,
+    keys: &[&'a str],
+) -> Result<Vec<Instruction<'a>>, String> {
+    let resolve = |Call { program_id_index, program_id, data }: &Call<'a>| {
+        let program = program_id.or_else(|| keys.get((*program_id_index)?).copied());
+        Ok(Instruction { program: program.ok_or("an instruction has no program")?, data: *data })
+    };
+    calls.into_iter().map(resolve).collect()
 }

@@ -26,6 +26,8 @@ const PAGE_AT_TIP: usize = 100;
 const PAGES_KEPT: usize = 8;
 /// A walk starts over once the nodes have not known its place this often.
 const TRIES_PER_PLACE: u32 = 6;
+/// It is given up once it has started over this often and come no further.
+const FUTILE_WALKS: u32 = 3;
 /// No block has this many transactions, so a node that lists more is going round in circles.
 const MAX_HELD: usize = 500_000;
 
@@ -50,6 +52,12 @@ pub(crate) struct Walk<R> {
     database: Arc<OnceLock<Database>>,
     /// It is held during a request, so that whoever wants the same page waits for it.
     recent: Mutex<VecDeque<Arc<Page>>>,
+}
+
+/// The nodes do not know the place from which a walk would go on.
+enum Lost {
+    AtBookmark,
+    At(u64),
 }
 
 /// Where a page begins.
@@ -86,20 +94,32 @@ impl<R: Rpc> Walk<R> {
         last: u64,
         lane: Lane,
     ) -> Result<Stretch, Error> {
-        loop {
-            if let Some(stretch) = self.try_stretch(first, last, lane).await? {
-                return Ok(stretch);
+        let (mut lowest, mut futile) = (u64::MAX, 0);
+        while futile < FUTILE_WALKS {
+            match self.try_stretch(first, last, lane).await? {
+                Ok(stretch) => return Ok(stretch),
+                Err(Lost::AtBookmark) => {}
+                Err(Lost::At(slot)) if slot < lowest => (lowest, futile) = (slot, 0),
+                Err(Lost::At(_)) => futile += 1,
             }
         }
+        Err(self.going_in_circles())
     }
 
-    /// `None` means that the nodes have lost the walk's place.
+    fn going_in_circles(&self) -> Error {
+        let problem = format!(
+            "the node does not list the signatures of {} further back, but the same again",
+            self.program
+        );
+        Error::new(problem, "start again, or use another node; no transaction was skipped")
+    }
+
     async fn try_stretch(
         &self,
         first: u64,
         last: u64,
         lane: Lane,
-    ) -> Result<Option<Stretch>, Error> {
+    ) -> Result<Result<Stretch, Lost>, Error> {
         let start = self
             .with_bookmarks(move |db, program| {
                 bookmarks::lowest_above(db, program, first.cast_signed())
@@ -115,10 +135,16 @@ impl<R: Rpc> Walk<R> {
         let (mut held, mut seen, mut notes) = (Vec::new(), HashSet::new(), Throttle::default());
         loop {
             let Some(page) = self.page(place.as_ref(), first, last, lane).await? else {
-                let slot = place.map_or(0, |place| place.slot.cast_signed());
-                self.with_bookmarks(move |db, program| bookmarks::forget(db, program, slot))
-                    .await?;
-                return Ok(None);
+                let slot = place.map_or(0, |place| place.slot);
+                self.with_bookmarks(move |db, program| {
+                    bookmarks::forget(db, program, slot.cast_signed())
+                })
+                .await?;
+                return Ok(Err(if held.is_empty() && slot > 0 {
+                    Lost::AtBookmark
+                } else {
+                    Lost::At(slot)
+                }));
             };
             let known = held.len();
             held.extend(
@@ -130,14 +156,12 @@ impl<R: Rpc> Walk<R> {
             if page.floor.is_some() || held.last().is_some_and(|oldest: &Entry| oldest.slot < first)
             {
                 held.retain(|entry| (first..=through).contains(&entry.slot));
-                return Ok(Some(Stretch { listed: in_chain_order(held), through }));
+                return Ok(Ok(Stretch { listed: in_chain_order(held), through }));
             }
             let (Some(next), true) =
                 (Place::after(&page.entries), held.len() > known && held.len() < MAX_HELD)
             else {
-                let problem =
-                    format!("the node lists the signatures of {} in a circle", self.program);
-                return Err(Error::new(problem, "use a newer node; no transaction was skipped"));
+                return Err(self.going_in_circles());
             };
 
             if held.len() >= PAGE_SIGNATURES - 1 && next.slot > first && next.follower.is_some() {

@@ -13,6 +13,8 @@ use crate::raw_event::Details;
 use crate::{Error, Pubkey, RawEvent};
 
 const LACKS_LOGS: &str = "the logs of this transaction are truncated, so events may be missing";
+const LACKS_INNER: &str =
+    "this transaction came without its inner instructions, so events may be missing";
 
 #[derive(Clone)]
 pub(super) struct Wanted {
@@ -84,9 +86,13 @@ impl Wanted {
             let details = Details { block_time, tx_sender, ..Details::default() };
             add(RawEvent::from_bytes(slot, signature(), fields), emitted.place, Some(details));
         }
-        if transaction.lacks_logs && route.via != Via::Cpi {
-            add(nothing(), PLACES - 1, fault(LACKS_LOGS));
-        }
+        let loss = match route.via {
+            _ if !transaction.invoked.contains(&self.program) => return,
+            Via::Any | Via::Log | Via::LegacyLog if transaction.lacks_logs => LACKS_LOGS,
+            Via::Any | Via::Cpi if transaction.lacks_inner => LACKS_INNER,
+            _ => return,
+        };
+        add(nothing(), PLACES - 1, fault(loss));
     }
 }
 

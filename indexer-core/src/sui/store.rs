@@ -140,9 +140,9 @@ impl Store {
         for _ in 1..TRIES_PER_PROBE {
             match self.file(height).await {
                 Err(Fault::Throttled { wait: Some(wait) }) => tokio::time::sleep(wait).await,
-                Err(Fault::Throttled { .. } | Fault::Busy(_) | Fault::Garbled(_)) => {
-                    backoff.wait().await
-                }
+                Err(
+                    Fault::Throttled { .. } | Fault::Busy(_) | Fault::Down(_) | Fault::Garbled(_),
+                ) => backoff.wait().await,
                 outcome => return Ok(outcome?.is_some()),
             }
         }

@@ -5,7 +5,7 @@ use serde_json::json;
 use supra_indexer::with_connection;
 use supra_indexer_testkit::solana::samples::{self, PROGRAM};
 use supra_indexer_testkit::solana::{
-    Carrier, Chain, Event, Invocation, Node, Release, Transaction, Version, block_time,
+    Carrier, Chain, Event, Fault, Invocation, Node, Release, Transaction, Version, block_time,
 };
 use supra_indexer_tests::solana::{FundingRow, funding};
 
@@ -39,6 +39,7 @@ fn each_event_that_happened_is_stored_once_and_in_order(db: &Db) {
             .truncate_logs()
             .emit(Carrier::Log, samples::trade(93))
             .emit(Carrier::Cpi, samples::trade(5))),
+        by(Invocation::of(&other).truncate_logs()).mention(PROGRAM),
     ]);
     let node = Node::start(&chain);
     index(&node, db);
@@ -48,7 +49,7 @@ fn each_event_that_happened_is_stored_once_and_in_order(db: &Db) {
         db.rows("ingestion_errors", "collector, reason"),
         ["trade the logs of this transaction are truncated, so events may be missing"]
     );
-    assert_eq!(node.count_of("getTransaction"), 4, "not the failed one, and once for both tables");
+    assert_eq!(node.count_of("getTransaction"), 5, "not the failed one, and once for both tables");
 
     node.set(|node| node.release = Release::Old);
     program("solana", &node.url(), db, "refetch trade --check").finish().succeeded();
@@ -58,7 +59,7 @@ fn layouts_may_be_older_or_newer(db: &Db) {
     let old = |rate: i128, price: f64| {
         [&rate.to_le_bytes()[..], &price.to_le_bytes(), &[1, 0, 0xff, 0xff]].concat()
     };
-    let new = [&*old(i128::MAX, 0.1), &[2, 0, 0, 0], b"hi", b"more to come"].concat();
+    let new = [&*old(i128::MAX, 0.1), &[2, 0, 0, 0], b"hi", &[1, 9], b"more to come"].concat();
     let payloads =
         [old(i128::MIN, -1e300), new, old(-7, 0.0), old(1, f64::NAN), old(1, 1.0)[..20].to_vec()];
     let chain = Chain::new();
@@ -87,6 +88,7 @@ fn layouts_may_be_older_or_newer(db: &Db) {
             (-7, 0.0, bins, None)
         ]
     );
+    assert_eq!(db.rows("funding", "tip"), ["NULL", "9", "NULL"]);
     assert_eq!(rows[0].block_time.unwrap().unix_micros(), block_time(slot) * 1_000_000);
     assert_eq!(
         db.rows("ingestion_errors", "reason"),
@@ -96,6 +98,30 @@ fn layouts_may_be_older_or_newer(db: &Db) {
         ]
     );
     program("solana", &node.url(), db, "refetch funding --check").finish().succeeded();
+}
+
+#[test]
+fn inner_instructions_that_are_left_out_are_a_possible_loss() {
+    let (chain, db) = (Chain::new(), Db::sqlite());
+    chain.push_slot([trade(0), Transaction::emitting(PROGRAM, Carrier::Cpi, samples::trade(1))]);
+    let node = Node::start(&chain);
+    node.set(|node| node.fail_requests(|_| Some(Fault::NullInnerInstructions)));
+    index(&node, &db);
+    assert_eq!(db.rows("trade", "sequence"), ["0"]);
+    assert_eq!(
+        db.sorted("collector", "ingestion_errors WHERE reason LIKE '%inner instructions%'"),
+        ["funding", "trade"]
+    );
+
+    node.set(|node| node.fail_requests(|_| None));
+    program("solana", &node.url(), &db, "replay").finish().succeeded();
+    assert_eq!(db.rows("trade", "sequence"), ["0", "1"]);
+
+    node.set(|node| node.fail_requests(|_| Some(Fault::NullInnerInstructions)));
+    program("solana", &node.url(), &db, "refetch trade")
+        .finish()
+        .exited(1, &["now has less of block 1"]);
+    assert_eq!(db.rows("trade", "sequence"), ["0", "1"]);
 }
 
 #[test]
@@ -127,9 +153,20 @@ fn a_project_is_scaffolded_from_an_idl_and_held_to_it() {
     project
         .scaffold(&format!("--chain solana --event {PROGRAM}::TradeEvent --abi {old}"))
         .succeeded();
+    let mut renamed = samples::old_idl();
+    renamed["metadata"].take();
+    renamed["events"][0]["fields"][0]["name"] = "renamed".into();
+    project.cli(&format!("abi pull --abi {}", save("renamed.json", &renamed))).succeeded();
+    assert!(
+        project
+            .files()
+            .iter()
+            .any(|(path, text)| path.starts_with("abi") && text.contains("renamed"))
+    );
     project
         .cli(&format!("add {other} --abi {second}"))
         .exited(0, &["Skipped `Packed`", "not as Borsh", "`vault_trade_event`"]);
+    project.cli(&format!("abi pull --abi {old}")).exited(1, &["does not say which program"]);
     // The new format says the same as the old.
     project.cli(&format!("abi pull --abi {}", save("new.json", &samples::idl()))).succeeded();
     assert!(!project.build().succeeded().contains("warning"));

@@ -74,6 +74,17 @@ fn more_than_a_page_of_new_signatures_leaves_no_gap_whatever_the_node_does() {
 }
 
 #[test]
+fn a_node_that_pages_in_a_circle_is_an_error() {
+    let (node, db) = (Node::start(&trades(20, 1)), Db::sqlite());
+    node.set(|node| {
+        node.page_size = 5;
+        node.fail_requests(|_| Some(Fault::IgnoreBefore));
+    });
+    track(&node, &db, "--first-block 0").finish().exited(1, &["but the same again"]);
+    assert_eq!(db.sorted("count(*)", "transactions"), ["0"]);
+}
+
+#[test]
 fn a_bookmark_that_the_node_does_not_know_is_given_up() {
     let (chain, db) = (trades(20, 1), Db::sqlite());
     let node = Node::start(&chain);

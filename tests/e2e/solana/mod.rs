@@ -144,6 +144,21 @@ fn an_outage_is_waited_out_and_blamed_on_no_transaction() {
 }
 
 #[test]
+fn a_node_that_is_down_from_the_start_is_waited_for() {
+    let (chain, db) = (trades(1, 1), Db::sqlite());
+    let node = Node::start(&chain);
+    node.set(|node| {
+        node.fail_requests(|request| request.is_for_transaction().then_some(Fault::Error(-32_019)))
+    });
+    let _indexer = track(&node, &db, "--first-block 0");
+    wait_until("it would have given up on one that is null", || {
+        node.count_of("getTransaction") > 18
+    });
+    node.set(|node| node.fail_requests(|_| None));
+    check(&db, &chain);
+}
+
+#[test]
 fn a_notification_wakes_the_poller() {
     let (chain, db) = (trades(1, 1), Db::sqlite());
     let node = Node::start(&chain);

@@ -42,7 +42,7 @@ fn a_scaffolded_project_follows_upgrades_and_is_held_to_the_order_of_fields() {
         "pub quantity: u64,\n    pub price: u64,",
     );
     project.edit(file, "Buy { limit: u64 },\n    Sell,", "Sell,\n    Buy { limit: u64 },");
-    project.edit("src/events/order_info_0xdf.rs", "pub marker: Marker", "pub marker: Json");
+    project.edit("src/events/order_info_0xdf.rs", "pub marker: MarkerValue", "pub marker: Json");
     project.build().exited(
         101,
         &[

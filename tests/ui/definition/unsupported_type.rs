@@ -5,7 +5,7 @@ struct Underived;
 #[derive(SupraEvent)]
 #[supra(event = "0xa::m::Swap")]
 struct Swap {
-    price: f64,
+    price: usize,
     pair: (u8, u8),
     twice: Option<Option<u8>>,
 }

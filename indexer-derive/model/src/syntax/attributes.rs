@@ -45,7 +45,9 @@ impl Place {
                 ("discriminator", "discriminator = [1, 2]"),
                 ("via", "via = \"cpi\""),
             ],
-            (Chain::Solana, Self::EventField) => &[("trailing", "trailing")],
+            (Chain::Solana, Self::EventField) => {
+                &[("trailing", "trailing"), ("trailing_option", "trailing_option")]
+            }
             _ => &[],
         };
         [common, own].concat()
@@ -80,6 +82,7 @@ pub(super) struct Options {
     pub discriminator: Option<(Vec<u8>, Span)>,
     pub via: Option<Name>,
     pub trailing: Option<Span>,
+    pub trailing_option: Option<Span>,
     pub table: Option<Name>,
     pub indexes: Vec<(Span, Vec<Name>)>,
     pub block_details: Option<Span>,
@@ -150,6 +153,7 @@ impl Options {
             "program" => set_once(&mut self.program, string()?),
             "via" => set_once(&mut self.via, string()?),
             "trailing" => set_once(&mut self.trailing, key.span()),
+            "trailing_option" => set_once(&mut self.trailing_option, key.span()),
             "discriminator" => {
                 input.parse::<Token![=]>()?;
                 let content;

@@ -43,6 +43,8 @@ pub struct Field {
     pub apparent: Option<Shape>,
     /// Whether older events end before it. Its type is then an `Option` of the on-chain one.
     pub is_trailing: bool,
+    /// Whether its `Option` only stands for its absence in older events, and is not on chain.
+    pub adds_option: bool,
     /// False if its type was refused, so that no code should rely on it.
     pub is_supported: bool,
 }
@@ -124,7 +126,8 @@ impl Field {
             docs: field.attrs.iter().filter(|attr| attr.path().is_ident("doc")).cloned().collect(),
             declared: options.stored_as.as_ref().and_then(|ty| errors.take(declared_shape(ty))),
             apparent,
-            is_trailing: options.trailing.is_some(),
+            is_trailing: options.trailing.or(options.trailing_option).is_some(),
+            adds_option: options.trailing.is_some(),
             is_supported,
         };
         (field, options)

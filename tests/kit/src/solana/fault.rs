@@ -12,6 +12,8 @@ pub enum Fault {
     NullResult,
     /// The transaction, with `"meta": null`.
     NullMeta,
+    /// The transaction, with `"innerInstructions": null`.
+    NullInnerInstructions,
     /// The result, with a number in place of its `transaction`.
     MalformedTransaction,
     /// A sound transaction of the same slot, with another signature and no events.

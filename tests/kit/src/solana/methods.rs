@@ -140,6 +140,9 @@ impl View<'_> {
         let text = entry.result(ceiling.is_some(), self.is_new());
         Ok(match self.fault {
             Some(Fault::NullMeta) => with_field(&text, "meta", Value::Null),
+            Some(Fault::NullInnerInstructions) => {
+                text.replace(r#""innerInstructions":"#, r#""innerInstructions":null,"leftOut":"#)
+            }
             Some(Fault::MalformedTransaction) => with_field(&text, "transaction", json!(7)),
             _ => text,
         })

@@ -9,6 +9,7 @@ CREATE TABLE "funding" (
     "price" double precision NOT NULL,
     "bins" jsonb NOT NULL,
     "memo" text,
+    "tip" smallint,
     CONSTRAINT "funding_pkey_5608d3c2" PRIMARY KEY ("block_height", "event_index")
 );
 

@@ -9,6 +9,7 @@ CREATE TABLE "funding" (
     "price" real NOT NULL,
     "bins" text NOT NULL,
     "memo" text,
+    "tip" integer,
     PRIMARY KEY ("block_height", "event_index")
 ) WITHOUT ROWID;
 
