@@ -1,0 +1,49 @@
+// The shapes of the API's replies.
+
+/**
+ * @typedef {object} Live
+ * @property {string} activity
+ * @property {string | null} reason
+ * @property {number} lag
+ * @property {number} share_done
+ * @property {number} events
+ * @property {number} events_per_second
+ * @property {number | null} seconds_left
+ */
+
+/**
+ * @typedef {object} Problem
+ * @property {string} reason
+ * @property {{table: string, block_height: number, event_index: number} | null} event
+ */
+
+/**
+ * A collector or a projection.
+ * @typedef {object} Entry
+ * @property {string} name
+ * @property {"ok" | "behind" | "outdated" | "waiting" | "failing" | "stopped"} state
+ * @property {number | null} block_height
+ * @property {Problem | null} problem
+ * @property {Live | null} live
+ * @property {string | null} [event_type]
+ * @property {number} [unresolved_errors]
+ * @property {number | null} [version]
+ * @property {string[]} [inputs]
+ * @property {number} [blocks_behind]
+ */
+
+/**
+ * @typedef {object} Status
+ * @property {"supra" | "sui" | "solana"} chain
+ * @property {string | null} chain_id
+ * @property {number | null} tip
+ * @property {"off" | "down" | "flowing"} stream
+ * @property {boolean} ready
+ * @property {string[]} reasons
+ * @property {Entry[]} collectors
+ * @property {Entry[]} projections
+ */
+
+/** @typedef {{name: string, type: string, indexed?: boolean}} Column */
+/** @typedef {{name: string, event_type: string, columns: Column[]}} Table */
+/** @typedef {Record<string, any>} Row */
