@@ -5,9 +5,11 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use crate::chains::with_engine;
+use crate::config::{Mode, Settings};
 use crate::db::Location;
 use crate::engine::{Registration, Shutdown};
 use crate::program::Program;
+use crate::progress::Board;
 use crate::projection::Registered;
 use crate::{
     Error, Event, EventStore, ExtractEventData, HasBlockHeight, IndexerConfig, Migrations, Pool,
@@ -22,6 +24,7 @@ use crate::{commands, logging, signals};
 pub struct Indexer {
     config: IndexerConfig,
     pub(crate) program: Program,
+    board: Arc<Board>,
     pool: Option<Pool>,
     shutdown: Option<Shutdown>,
 }
@@ -29,7 +32,13 @@ pub struct Indexer {
 impl Indexer {
     /// An indexer with no events yet.
     pub fn new(config: IndexerConfig) -> Self {
-        Self { config, program: Program::default(), pool: None, shutdown: None }
+        Self {
+            config,
+            program: Program::default(),
+            board: Arc::default(),
+            pool: None,
+            shutdown: None,
+        }
     }
 
     /// Applies these at start-up. Get them from [`migrations!`](crate::migrations).
@@ -77,6 +86,30 @@ impl Indexer {
         self
     }
 
+    /// The HTTP API and the dashboard, to mount in an axum server of your own.
+    ///
+    /// Call it once the events are registered. It serves whether or not this indexer is then run,
+    /// and shows that run's progress if it is.
+    ///
+    /// ```no_run
+    /// # async fn mount(indexer: supra_indexer::Indexer) -> Result<(), Box<dyn std::error::Error>> {
+    /// let app = axum::Router::new().nest("/chain", indexer.router()?);
+    /// tokio::spawn(indexer.run());
+    /// axum::serve(tokio::net::TcpListener::bind("127.0.0.1:8080").await?, app).await?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a setting is malformed, or nothing is registered.
+    #[cfg(feature = "http")]
+    pub fn router(&self) -> Result<axum::Router, Error> {
+        let (settings, location) = self.check()?;
+        let program = self.program.clone().complete(&settings.programs)?;
+        crate::api::Api::new(&program, &settings, &location, &self.board).into_router()
+    }
+
     /// Indexes until the last block, SIGINT or SIGTERM, or runs the subcommand that was given.
     ///
     /// It logs to standard error, unless the program has installed a `tracing` subscriber.
@@ -94,7 +127,7 @@ impl Indexer {
     /// Keeps the engine's code in this crate. An `async fn` is compiled anew in each caller's.
     fn run_boxed(self) -> Pin<Box<dyn Future<Output = Result<(), Error>> + Send>> {
         Box::pin(async move {
-            logging::install_default();
+            logging::install_default(self.config.chosen_log_format());
             let is_command = self.config.is_from_args;
             let outcome = self.dispatch().await;
             match outcome {
@@ -108,16 +141,18 @@ impl Indexer {
     }
 
     async fn dispatch(self) -> Result<(), Error> {
-        let Self { config, program, pool, shutdown } = self;
-        let mut settings = config.check()?;
-        let location = match pool {
-            Some(pool) => Location::Pool(pool),
-            None => Location::parse(&settings.database_url)?,
+        let (mut settings, location) = self.check()?;
+        let Self { program, board, shutdown, .. } = self;
+        let only_serves = match settings.mode.take() {
+            None => false,
+            Some(Mode::Serve) => true,
+            Some(Mode::Command(command)) => {
+                return commands::run(command, program, settings, location).await;
+            }
         };
-        if let Some(command) = settings.command.take() {
-            return commands::run(command, program, settings, location).await;
+        if only_serves && settings.api.listen.is_none() {
+            return Err(Error::usage("`serve` has nowhere to listen", "pass `--listen 8080`"));
         }
-
         let shutdown = match shutdown {
             Some(shutdown) => shutdown,
             None => Box::pin(signals::first().map_err(|error| {
@@ -127,8 +162,33 @@ impl Indexer {
                 )
             })?),
         };
-        let program = program.complete(&settings.programs)?.narrow(&settings.events)?;
-        with_engine!(program, settings, |engine| engine.run(location, shutdown).await)
+
+        let program = program.complete(&settings.programs)?;
+        if !only_serves {
+            board.begin();
+        }
+        #[cfg(feature = "http")]
+        let _server =
+            crate::api::listen(&program, &settings, &location, &board, only_serves).await?;
+        if settings.api.listen.is_some() && !cfg!(feature = "http") {
+            let problem = "this program was built without the HTTP API";
+            return Err(Error::new(problem, "turn on the `http` feature of supra-indexer"));
+        }
+        if only_serves {
+            shutdown.await;
+            return Ok(());
+        }
+        let program = program.narrow(&settings.events)?;
+        with_engine!(program, settings, |engine| engine.run(location, board, shutdown).await)
+    }
+
+    fn check(&self) -> Result<(Settings, Location), Error> {
+        let settings = self.config.clone().check()?;
+        let location = match &self.pool {
+            Some(pool) => Location::Pool(pool.clone()),
+            None => Location::parse(&settings.database_url)?,
+        };
+        Ok((settings, location))
     }
 }
 

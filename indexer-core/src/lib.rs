@@ -36,6 +36,7 @@
 //! | Feature | Default | Adds |
 //! |---|---|---|
 //! | `postgres`, `sqlite` | on | That database. Its client library is built from source. |
+//! | `http` | on | The HTTP API and the dashboard, with axum 0.8. |
 //! | `streaming` | on | New blocks by WebSocket. Without it the indexer only polls. |
 //! | `solana` | off | Solana: `SolanaEvent`, `Pubkey`, and the transactions of each `--program`. |
 //! | `sui` | off | Sui: `SuiEvent`, and the module `sui`. |
@@ -44,10 +45,12 @@
 
 // The CLI uses the node client alone, with no database.
 #![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
-// Parts of the engine serve only the chains behind features.
-#![cfg_attr(not(all(feature = "solana", feature = "sui")), allow(dead_code))]
+// Parts of the engine serve only what is behind features.
+#![cfg_attr(not(all(feature = "http", feature = "solana", feature = "sui")), allow(dead_code))]
 
 mod abi;
+#[cfg(feature = "http")]
+mod api;
 mod chains;
 mod commands;
 mod config;
@@ -73,7 +76,7 @@ mod supra;
 mod value;
 
 pub use chains::Chain;
-pub use config::{FirstBlock, IndexerConfig, LastBlock, Network};
+pub use config::{FirstBlock, IndexerConfig, LastBlock, LogFormat, Network};
 pub use db::migrations::Migrations;
 pub use db::{DbConnection, Pool};
 pub use error::{DecodeError, Error, StoreError};

@@ -9,7 +9,6 @@ fn indexes(package: &Package, table: &str, repair: &str, expected: &[&str]) {
     let chain = Chain::new();
     chain.push_block(&[1, 600_000_000, 2].map(|amount| (samples::DEPOSIT, deposit(amount))));
     let node = Node::start(&chain);
-    package.build().succeeded();
     for db in [Db::postgres(), Db::sqlite()] {
         let flags =
             format!("--rpc-url {} --database-url {} --last-block latest", node.url(), db.url);
@@ -29,9 +28,14 @@ fn indexes(package: &Package, table: &str, repair: &str, expected: &[&str]) {
 fn the_quickstart_needs_only_its_migrations() {
     let main = include_str!("../../examples/quickstart/src/main.rs");
     let package = Package::with_main("copied-quickstart", main);
-    package.build().exited(101, &["supra-indexer migrate generate init"]);
+    package.plain_cargo("build --offline").exited(101, &["supra-indexer migrate generate init"]);
     package.cli("migrate generate init").succeeded();
+    package.plain_cargo("build --offline").succeeded();
     indexes(&package, "coin_deposit", "refetch coin_deposit", &["0 1", "1 600000000", "2 2"]);
+
+    package
+        .run("--database-url postgres://127.0.0.1/none?sslmode=require")
+        .exited(1, &["`postgres-tls`"]);
 
     let program = &main[main.find("use supra_indexer").unwrap()..];
     assert!(include_str!("../../README.md").contains(program));
@@ -40,5 +44,14 @@ fn the_quickstart_needs_only_its_migrations() {
 #[test]
 fn the_custom_store_keeps_large_deposits_once() {
     let package = Package::copy_of("examples/custom-store", "copied-store");
+    package.build().succeeded();
     indexes(&package, "large_deposits", "replay", &["1 600000000"]);
+}
+
+/// A passing case would make `trybuild` build every dependency again, so it is a package of its own.
+#[test]
+fn generated_code_is_hygienic() {
+    let package = Package::with_main("hygiene", include_str!("../ui/pass/hygiene.rs"));
+    package.write("indexer.lock", include_str!("../ui/pass/indexer.lock"));
+    package.build().succeeded();
 }

@@ -19,8 +19,8 @@ macro_rules! on_both_databases {
     };
 }
 
+mod api;
 mod bad_events;
-mod compile_errors;
 mod details;
 mod dex;
 mod embedding;
@@ -38,4 +38,5 @@ mod startup;
 mod streaming;
 mod sui;
 mod support;
+mod terminal;
 mod values;

@@ -9,7 +9,7 @@ use supra_indexer_testkit::supra::{Chain, Node, samples};
 use crate::support::{Db, Package, chain_data};
 
 fn builds_cleanly(package: &Package) {
-    package.cargo("fmt --check").succeeded();
+    package.plain_cargo("fmt --check").succeeded();
     let output = package.build().succeeded();
     assert!(!output.contains("warning"), "{output}");
 }
@@ -154,8 +154,8 @@ fn a_wide_event_turns_on_its_feature() {
 #[test]
 #[ignore = "needs recorded chain data in $CHAIN_DATA"]
 fn every_real_abi_gives_code_that_builds() {
-    let folders =
-        ["supra/abi", "supra/aptos-supplement"].map(|folder| fs::read_dir(chain_data(folder)).unwrap());
+    let folders = ["supra/abi", "supra/aptos-supplement"]
+        .map(|folder| fs::read_dir(chain_data(folder)).unwrap());
     let files = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
     let mut scaffolded = 0;
     for file in

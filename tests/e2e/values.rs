@@ -16,7 +16,7 @@ on_both_databases!(
     awkward_names_and_twins_are_kept
 );
 
-const SHORT: &str = "0xdc694898dff98a1b0447e0992d0413e123ea80da1021d464a4fbaf0265870d8";
+pub const SHORT: &str = "0xdc694898dff98a1b0447e0992d0413e123ea80da1021d464a4fbaf0265870d8";
 
 fn address(text: &str) -> Address {
     text.parse().unwrap()
@@ -26,9 +26,8 @@ pub fn deposit(amount: impl ToString) -> Value {
     json!({"account": SHORT, "amount": amount.to_string(), "coin_type": "coin"})
 }
 
-fn extreme_values_round_trip(db: &Db) {
-    let chain = Chain::new();
-    let data = json!({
+pub fn everything() -> Value {
+    json!({
         "flag": true, "tiny": 255, "small": 65535, "medium": u32::MAX, "signed": i64::MIN.to_string(),
         "large": u64::MAX.to_string(), "larger": u128::MAX.to_string(), "largest": U256::MAX,
         "owner": SHORT, "object": {"inner": "0xa"}, "text": "a\0'\"\\é", "bytes": "0x00ff", "digest": "0x0102",
@@ -36,7 +35,12 @@ fn extreme_values_round_trip(db: &Db) {
         "legs": [{"to": "0xb", "amountIn": {"vec": ["5"]}, "memo": "\0"}],
         "side": {"__variant__": "Buy", "limit": "9"}, "map": {"data": [{"key": "k", "value": "0x01"}]},
         "anything": {"vec": ["0x1"]},
-    });
+    })
+}
+
+fn extreme_values_round_trip(db: &Db) {
+    let chain = Chain::new();
+    let data = everything();
     // Past 32 bits, as our own counters must be.
     let height = 5_000_000_000;
     chain.emit(height, "0x77", "0xa::types::Everything", &data);

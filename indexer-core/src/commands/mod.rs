@@ -6,12 +6,11 @@
 mod patch;
 mod refetch;
 mod replay;
-mod status;
+pub(crate) mod status;
 
 use std::sync::Arc;
 
 use tokio::sync::watch;
-use tokio::task::JoinSet;
 
 use crate::config::{Command, Settings};
 use crate::db::checkpoints::Checkpoint;
@@ -19,8 +18,8 @@ use crate::db::schema::{Schema, log_applied};
 use crate::db::{Database, Location, own_tables};
 use crate::engine::supervise;
 use crate::program::{Program, TRACKED_PREFIX};
-use crate::progress::report_regularly;
-use crate::projection::{Projectors, Registered};
+use crate::progress::{Board, terminal};
+use crate::projection::{self, Registered};
 use crate::{Chain, Error, Migrations};
 
 pub(crate) async fn run(
@@ -165,13 +164,16 @@ async fn catch_up(
     checkpoints: &[Checkpoint],
 ) -> Result<(), Error> {
     let (_, no_more_commits) = watch::channel(());
-    let mut projectors = Projectors::start(projections, database, no_more_commits);
-    let goal = checkpoints.iter().map(|stored| stored.block_height).max().unwrap_or(0).max(0);
-    let mut reports = JoinSet::new();
-    reports.spawn(report_regularly(move || goal.cast_unsigned(), projectors.progress.clone()));
+    let board = Arc::new(Board::default());
+    let collectors = checkpoints.iter().filter(|stored| stored.inputs.is_none());
+    board.end_at(collectors.map(|stored| stored.block_height).max().unwrap_or(0));
+    let mut projectors = projection::start(projections, database, &board, no_more_commits);
     let mut failures = Vec::new();
-    supervise(&mut projectors.tasks, &mut failures).await;
-    projectors.progress.iter().for_each(|progress| progress.report_handled());
+    tokio::select! {
+        () = supervise(&mut projectors, &mut failures) => {}
+        () = terminal::show(Arc::clone(&board)) => {}
+    }
+    board.report_totals();
     Error::all(failures)
 }
 

@@ -18,7 +18,7 @@ use crate::engine::feed::Feed;
 use crate::engine::source::{Batch, Source};
 use crate::engine::{Engine, Registration, check_chain};
 use crate::program::Program;
-use crate::progress::{Progress, report_regularly};
+use crate::progress::{Activity, Board, terminal};
 
 /// How many of the blocks that differ are named.
 const MAX_LISTED: usize = 20;
@@ -189,9 +189,15 @@ impl Repair {
         Error::all(engine.source.check(&chain_id).await)?;
 
         engine.source.attach(&self.database);
-        let goal = ranges.last().map_or(0, |last| last.end().cast_unsigned());
-        let progress = Arc::new(Progress::new(self.collector.name, -1));
-        services.spawn(report_regularly(move || goal, vec![Arc::clone(&progress)]));
+        let board = Arc::new(Board::default());
+        let (progress, from) = (
+            board.add(self.collector.name, Vec::new()),
+            ranges.first().map_or(0, |first| *first.start()),
+        );
+        progress.resume(from, from - 1);
+        progress.set(Activity::Backfilling);
+        board.end_at(ranges.last().map_or(0, |last| *last.end()));
+        services.spawn(terminal::show(board));
         for range in ranges {
             let (mut next, last) = range.clone().into_inner();
             let source = Arc::clone(&engine.source);

@@ -4,50 +4,38 @@ use serde::Serialize;
 use supra_indexer_model::names::printable;
 
 use super::print;
-use crate::Error;
 use crate::db::checkpoints::{Checkpoint, Problem, State};
-use crate::db::{Database, ingestion_errors};
+use crate::db::{Database, Failure, ingestion_errors};
+use crate::{DbConnection, Error};
 
 #[derive(Serialize)]
-struct Status {
-    chain_id: Option<String>,
-    collectors: Vec<Entry>,
-    projections: Vec<Entry>,
+pub(crate) struct Status {
+    pub chain_id: Option<String>,
+    pub collectors: Vec<Entry>,
+    pub projections: Vec<Entry>,
 }
 
 #[derive(Serialize)]
-struct Entry {
-    name: String,
-    state: &'static str,
+pub(crate) struct Entry {
+    pub name: String,
+    pub state: &'static str,
     first_block: i64,
     /// Absent until a block is done.
-    block_height: Option<i64>,
+    pub block_height: Option<i64>,
     #[serde(flatten)]
-    kind: Kind,
-    problem: Option<Problem>,
+    pub kind: Kind,
+    pub problem: Option<Problem>,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Kind {
+pub(crate) enum Kind {
     Collector { event_type: Option<String>, unresolved_errors: i64 },
     Projection { version: Option<u32>, inputs: Vec<String>, blocks_behind: i64 },
 }
 
 pub(super) async fn run(database: &Database, as_json: bool) -> Result<(), Error> {
-    let entries = database.read(|db| {
-        let all = Checkpoint::all(db)?;
-        let mut entries = Vec::new();
-        for own in &all {
-            let errors = ingestion_errors::count_unresolved(db, &own.name, i64::MAX)?;
-            entries.push(Entry::new(own, &all, errors));
-        }
-        Ok((entries, all.first().map(|first| first.chain_id.clone())))
-    });
-    let (entries, chain_id) = entries.await?;
-    let (collectors, projections) =
-        entries.into_iter().partition(|entry| matches!(entry.kind, Kind::Collector { .. }));
-    let status = Status { chain_id, collectors, projections };
+    let status = database.read(Status::read).await?;
     match as_json {
         true => print(format_args!("{:#}", serde_json::json!(status))),
         false => print(status.table()),
@@ -111,6 +99,22 @@ impl Entry {
 }
 
 impl Status {
+    pub fn read(connection: &mut DbConnection<'_>) -> Result<Self, Failure> {
+        let all = Checkpoint::all(connection)?;
+        let mut entries = Vec::new();
+        for own in &all {
+            let errors = ingestion_errors::count_unresolved(connection, &own.name, i64::MAX)?;
+            entries.push(Entry::new(own, &all, errors));
+        }
+        let (collectors, projections) =
+            entries.into_iter().partition(|entry| matches!(entry.kind, Kind::Collector { .. }));
+        Ok(Self {
+            chain_id: all.first().map(|first| first.chain_id.clone()),
+            collectors,
+            projections,
+        })
+    }
+
     fn table(&self) -> String {
         let entries = || self.collectors.iter().chain(&self.projections);
         let head =

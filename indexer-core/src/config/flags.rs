@@ -6,7 +6,7 @@ use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand};
 
 use super::values::parse_height;
-use super::{FirstBlock, LastBlock, Network};
+use super::{FirstBlock, LastBlock, LogFormat, Network};
 
 /// Indexes blockchain events into a database.
 #[derive(Clone, Default, Parser)]
@@ -112,8 +112,50 @@ pub(super) struct Flags {
     #[arg(env = "INDEXER_NO_MIGRATE", help_heading = "Database")]
     pub no_migrate: bool,
 
+    /// Serve the API and the dashboard here; a port alone is on loopback
+    #[arg(
+        long,
+        value_name = "[HOST:]PORT",
+        global = true,
+        env = "INDEXER_LISTEN",
+        help_heading = "HTTP API"
+    )]
+    pub listen: Option<String>,
+
+    /// Let pages of this origin call the API, or of any with `*`; may be repeated
+    #[arg(long = "cors-origin", value_name = "ORIGIN", value_delimiter = ',', global = true)]
+    #[arg(env = "INDEXER_CORS_ORIGIN", help_heading = "HTTP API")]
+    pub cors_origins: Vec<String>,
+
+    /// Require `Authorization: Bearer TOKEN`
+    #[arg(long, value_name = "TOKEN", global = true)]
+    #[arg(env = "INDEXER_API_TOKEN", hide_env_values = true, help_heading = "HTTP API")]
+    pub api_token: Option<String>,
+
+    /// The most blocks behind that still count as ready [default: 100]
+    #[arg(long, value_name = "N", env = "INDEXER_READY_MAX_LAG", help_heading = "HTTP API")]
+    pub ready_max_lag: Option<u64>,
+
+    /// The longest without progress that still counts as ready [default: 1min]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(env = "INDEXER_READY_MAX_AGE", help_heading = "HTTP API")]
+    pub ready_max_age: Option<Duration>,
+
+    /// How the log is written [default: text]
+    #[arg(long, value_name = "text|json", global = true, env = "INDEXER_LOG_FORMAT")]
+    pub log_format: Option<LogFormat>,
+
     #[command(subcommand)]
-    pub command: Option<Command>,
+    pub mode: Option<Mode>,
+}
+
+/// What to do in place of indexing.
+#[derive(Clone, Debug, Subcommand)]
+pub(crate) enum Mode {
+    /// Serve the HTTP API at `--listen`, and index nothing
+    Serve,
+    #[command(flatten)]
+    Command(Command),
 }
 
 #[derive(Clone, Debug, Subcommand)]

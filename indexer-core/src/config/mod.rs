@@ -11,9 +11,11 @@ use std::time::Duration;
 use clap::Parser;
 
 use flags::Flags;
-pub(crate) use flags::{Command, Refetch};
+pub(crate) use flags::{Command, Mode, Refetch};
+#[cfg(feature = "http")]
+pub(crate) use settings::ApiSettings;
 pub(crate) use settings::{NodeSettings, Settings};
-pub use values::{FirstBlock, LastBlock, Network};
+pub use values::{FirstBlock, LastBlock, LogFormat, Network};
 
 use crate::Error;
 
@@ -198,6 +200,46 @@ impl IndexerConfig {
     pub fn no_migrate(mut self) -> Self {
         self.flags.no_migrate = true;
         self
+    }
+
+    /// Serves the HTTP API and the dashboard at `HOST:PORT`. A port alone is on loopback.
+    pub fn listen(mut self, address: impl Into<String>) -> Self {
+        self.flags.listen = Some(address.into());
+        self
+    }
+
+    /// Adds an origin whose pages may call the API, such as `https://app.example.com`, or `*` for any.
+    pub fn cors_origin(mut self, origin: impl Into<String>) -> Self {
+        self.flags.cors_origins.push(origin.into());
+        self
+    }
+
+    /// Requires `Authorization: Bearer TOKEN` for all but the probes and the dashboard's page.
+    pub fn api_token(mut self, token: impl Into<String>) -> Self {
+        self.flags.api_token = Some(token.into());
+        self
+    }
+
+    /// The most blocks behind at which `/ready` still succeeds. The default is 100.
+    pub fn ready_max_lag(mut self, blocks: u64) -> Self {
+        self.flags.ready_max_lag = Some(blocks);
+        self
+    }
+
+    /// The longest time without progress after which `/ready` still succeeds. The default is a minute.
+    pub fn ready_max_age(mut self, age: Duration) -> Self {
+        self.flags.ready_max_age = Some(age);
+        self
+    }
+
+    /// How the log is written, unless the program installs a `tracing` subscriber of its own.
+    pub fn log_format(mut self, format: LogFormat) -> Self {
+        self.flags.log_format = Some(format);
+        self
+    }
+
+    pub(crate) fn chosen_log_format(&self) -> LogFormat {
+        self.flags.log_format.unwrap_or_default()
     }
 }
 

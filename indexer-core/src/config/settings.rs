@@ -9,7 +9,7 @@ use supra_indexer_model::address::AddressBook;
 use supra_indexer_model::names::MAX_SQL_NAME_BYTES;
 use url::Url;
 
-use super::{Command, FirstBlock, IndexerConfig, LastBlock, Network};
+use super::{FirstBlock, IndexerConfig, LastBlock, Mode, Network};
 use crate::net::Caps;
 use crate::net::http::{parse_headers, parse_url};
 use crate::{Chain, Error};
@@ -17,6 +17,8 @@ use crate::{Chain, Error};
 const DEFAULT_DATABASE_URL: &str = "sqlite://indexer.db";
 const DEFAULT_POLL_INTERVAL: Duration = Duration::from_secs(1);
 const DEFAULT_MAX_UNDECODABLE: usize = 100;
+const DEFAULT_READY_MAX_LAG: u64 = 100;
+const DEFAULT_READY_MAX_AGE: Duration = Duration::from_secs(60);
 
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -32,7 +34,17 @@ pub(crate) struct Settings {
     pub database_url: String,
     pub schema: Option<String>,
     pub migrates: bool,
-    pub command: Option<Command>,
+    pub api: ApiSettings,
+    pub mode: Option<Mode>,
+}
+
+#[derive(Clone)]
+pub(crate) struct ApiSettings {
+    pub listen: Option<String>,
+    pub cors_origins: Vec<String>,
+    pub token: Option<String>,
+    pub ready_max_lag: u64,
+    pub ready_max_age: Duration,
 }
 
 #[derive(Clone)]
@@ -158,7 +170,14 @@ impl IndexerConfig {
                 .unwrap_or_else(|| DEFAULT_DATABASE_URL.to_owned()),
             schema,
             migrates: !flags.no_migrate,
-            command: flags.command,
+            api: ApiSettings {
+                listen: given(flags.listen).pop(),
+                cors_origins: given(flags.cors_origins),
+                token: check_token(flags.api_token)?,
+                ready_max_lag: flags.ready_max_lag.unwrap_or(DEFAULT_READY_MAX_LAG),
+                ready_max_age: flags.ready_max_age.unwrap_or(DEFAULT_READY_MAX_AGE),
+            },
+            mode: flags.mode,
         })
     }
 }
@@ -170,6 +189,16 @@ fn given(values: impl IntoIterator<Item = String>) -> Vec<String> {
         .map(|value| value.trim().to_owned())
         .filter(|value| !value.is_empty())
         .collect()
+}
+
+/// A blank one is a secret that failed to load, and must not open the API to all.
+fn check_token(token: Option<String>) -> Result<Option<String>, Error> {
+    match token.as_deref().map(str::trim) {
+        Some("") => {
+            Err(Error::usage("`--api-token` is empty", "give a token, or leave the setting out"))
+        }
+        token => Ok(token.map(str::to_owned)),
+    }
 }
 
 fn within<T: PartialOrd + std::fmt::Debug>(

@@ -40,6 +40,29 @@ pub enum LastBlock {
     Height(u64),
 }
 
+/// How the default log is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LogFormat {
+    /// Lines for people, with progress bars on a terminal.
+    #[default]
+    Text,
+    /// A JSON object on each line.
+    Json,
+}
+
+impl FromStr for LogFormat {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match &*text.trim().to_ascii_lowercase() {
+            "text" => Ok(Self::Text),
+            "json" => Ok(Self::Json),
+            _ => Err(Error::usage("expected `text` or `json`", "")),
+        }
+    }
+}
+
 impl FirstBlock {
     pub(crate) fn height(self) -> Option<u64> {
         if let Self::Height(height) = self { Some(height) } else { None }

@@ -12,6 +12,8 @@ pub(crate) mod own_tables;
 mod postgres;
 pub(crate) mod revision;
 pub(crate) mod schema;
+#[cfg(feature = "http")]
+pub(crate) mod select;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 pub(crate) mod stored;
@@ -32,10 +34,14 @@ pub(crate) use table::TableSpec;
 use crate::error::panic_message;
 use crate::logging::Throttle;
 use crate::net::Backoff;
+use crate::progress::{Activity, Progress};
 use crate::secrets::Secrets;
 use crate::{Error, StoreError};
 
+const MAX_READERS: u32 = 4;
+
 /// Where the database is. Nothing has been opened or created yet.
+#[derive(Clone)]
 pub(crate) enum Location {
     #[cfg(feature = "postgres")]
     Postgres(postgres::Address),
@@ -88,9 +94,9 @@ pub(crate) struct Database {
     pool: AnyPool,
     /// The Postgres schema, if it is not the default.
     schema: Option<Arc<str>>,
-    /// One for each connection that may write, so that waiting for one takes no thread.
-    writers: Arc<Semaphore>,
-    max_writers: u32,
+    /// One for each transaction that may run, so that waiting for one takes no thread.
+    turns: Arc<Semaphore>,
+    max_turns: u32,
     /// Says which database this is, without its secrets.
     name: Arc<str>,
     secrets: Arc<Secrets>,
@@ -98,37 +104,64 @@ pub(crate) struct Database {
 
 impl Database {
     pub async fn open(location: Location, schema: Option<String>) -> Result<Self, Error> {
-        let opened = tokio::task::spawn_blocking(move || Self::open_now(location, schema)).await;
+        Self::open_for(Access::Write, location, schema).await
+    }
+
+    /// Has connections of its own, or few of the program's, so that it keeps no writer waiting.
+    pub async fn open_to_read(location: Location, schema: Option<String>) -> Result<Self, Error> {
+        if location.is_missing() {
+            return Err(Error::new("the SQLite file does not exist yet", "check `--database-url`"));
+        }
+        Self::open_for(Access::Read, location, schema).await
+    }
+
+    async fn open_for(
+        access: Access,
+        location: Location,
+        schema: Option<String>,
+    ) -> Result<Self, Error> {
+        let opened =
+            tokio::task::spawn_blocking(move || Self::open_now(access, location, schema)).await;
         opened.map_err(|error| Error::new(format!("cannot open the database: {error}"), ""))?
     }
 
-    fn open_now(location: Location, schema: Option<String>) -> Result<Self, Error> {
+    fn open_now(access: Access, location: Location, schema: Option<String>) -> Result<Self, Error> {
+        let is_shared = matches!(location, Location::Pool(_));
         let (pool, name, secrets) = match location {
             #[cfg(feature = "postgres")]
             Location::Postgres(address) => (address.connect()?, address.name, address.secrets),
             #[cfg(feature = "sqlite")]
             Location::Sqlite(_) if schema.is_some() => return Err(sqlite::has_no_schemas()),
             #[cfg(feature = "sqlite")]
-            Location::Sqlite(path) => {
-                (sqlite::connect(&path)?, sqlite::name(&path), Secrets::default())
-            }
+            Location::Sqlite(path) => (
+                sqlite::connect(&path, if access == Access::Read { MAX_READERS } else { 1 })?,
+                sqlite::name(&path),
+                Secrets::default(),
+            ),
             Location::Pool(pool) => (pool, "the program's database".to_owned(), Secrets::default()),
         };
-        let max_writers = match &pool.0 {
+        let max_turns = match &pool.0 {
             #[cfg(feature = "postgres")]
             AnyPool::Postgres(pool) => pool.max_size(),
             #[cfg(feature = "sqlite")]
             AnyPool::Sqlite(_) if schema.is_some() => return Err(sqlite::has_no_schemas()),
             #[cfg(feature = "sqlite")]
+            AnyPool::Sqlite(pool) if access == Access::Read => pool.max_size(),
+            #[cfg(feature = "sqlite")]
             AnyPool::Sqlite(pool) => sqlite::turn_on_wal(pool, &name).map(|()| 1)?,
             #[allow(unreachable_patterns)]
             _ => 1,
         };
+        let max_turns = match access {
+            Access::Read if is_shared => (max_turns / 4).clamp(1, MAX_READERS),
+            Access::Read => MAX_READERS,
+            Access::Write => max_turns,
+        };
         Ok(Self {
             pool: pool.0,
             schema: schema.map(Arc::from),
-            writers: Arc::new(Semaphore::new(max_writers as usize)),
-            max_writers,
+            turns: Arc::new(Semaphore::new(max_turns as usize)),
+            max_turns,
             name: name.into(),
             secrets: Arc::new(secrets),
         })
@@ -139,8 +172,8 @@ impl Database {
     }
 
     /// How many transactions can run at once.
-    pub fn max_writers(&self) -> usize {
-        self.max_writers as usize
+    pub fn max_turns(&self) -> usize {
+        self.max_turns as usize
     }
 
     fn schema(&self) -> Option<&str> {
@@ -169,10 +202,10 @@ impl Database {
         access: Access,
         work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Failure> {
-        let writer = Arc::clone(&self.writers).acquire_owned().await;
+        let turn = Arc::clone(&self.turns).acquire_owned().await;
         let this = self.clone();
         let outcome = tokio::task::spawn_blocking(move || {
-            let _writer = writer;
+            let _turn = turn;
             // A panic that got past here would cost the connection, and an in-memory database with it.
             let work = |connection: &mut DbConnection<'_>| {
                 let outcome = catch_unwind(AssertUnwindSafe(|| work(connection)));
@@ -197,7 +230,7 @@ impl Database {
 
     /// Waits for the transactions that are running, even those whose callers are gone.
     pub async fn settle(&self) {
-        let _all = self.writers.acquire_many(self.max_writers).await;
+        let _all = self.turns.acquire_many(self.max_turns).await;
     }
 
     /// Like [`Self::transaction`], for work that is not tried again.
@@ -212,18 +245,40 @@ impl Database {
     pub async fn insist<T: Send + 'static>(
         &self,
         who: &str,
-        work: impl Fn(&mut DbConnection<'_>) -> Result<T, Failure> + Clone + Send + 'static,
+        work: impl Work<T>,
+    ) -> Result<T, Error> {
+        self.insist_and_tell(who, work, |_| ()).await
+    }
+
+    /// Like [`Self::insist`], and shows in `progress` why it takes so long.
+    pub async fn insist_for<T: Send + 'static>(
+        &self,
+        progress: &Progress,
+        work: impl Work<T>,
+    ) -> Result<T, Error> {
+        let tell = |reason| progress.set_trouble(Some((Activity::Retrying, reason)));
+        let outcome = self.insist_and_tell(progress.name(), work, tell).await;
+        progress.set_trouble(None);
+        outcome
+    }
+
+    async fn insist_and_tell<T: Send + 'static>(
+        &self,
+        who: &str,
+        work: impl Work<T>,
+        tell: impl Fn(String),
     ) -> Result<T, Error> {
         let (mut backoff, mut warnings) = (Backoff::new(), Throttle::default());
         loop {
-            match self.transaction(work.clone()).await {
+            let reason = match self.transaction(work.clone()).await {
                 Ok(outcome) => return Ok(outcome),
                 Err(Failure::Fatal(error)) => return Err(error),
-                Err(Failure::Passing(reason)) if warnings.allows() => {
-                    tracing::warn!("{who}: cannot write to {}: {reason}; trying again", self.name);
-                }
-                Err(Failure::Passing(_)) => {}
+                Err(Failure::Passing(reason)) => format!("cannot write to {}: {reason}", self.name),
+            };
+            if warnings.allows() {
+                tracing::warn!("{who}: {reason}; trying again");
             }
+            tell(reason);
             backoff.wait().await;
         }
     }
@@ -239,7 +294,15 @@ impl Database {
     }
 }
 
-#[derive(Clone, Copy)]
+/// A transaction that can be run again.
+pub(crate) trait Work<T>:
+    Fn(&mut DbConnection<'_>) -> Result<T, Failure> + Clone + Send + 'static
+{
+}
+
+impl<T, F: Fn(&mut DbConnection<'_>) -> Result<T, Failure> + Clone + Send + 'static> Work<T> for F {}
+
+#[derive(Clone, Copy, PartialEq)]
 enum Access {
     Read,
     Write,

@@ -44,11 +44,11 @@ pub(super) fn has_no_schemas() -> Error {
     Error::usage("SQLite has no schemas", "remove `--schema`, and give each indexer its own file")
 }
 
-pub(super) fn connect(path: &str) -> Result<Pool, Error> {
+pub(super) fn connect(path: &str, connections: u32) -> Result<Pool, Error> {
     // The pool would report any failure as a time-out, so the first try is a plain one.
     SqliteConnection::establish(path).map_err(|error| cannot_open(&name(path), &error))?;
-    // One writer, kept for good: an in-memory database lives only as long as its connection.
-    let pool = SqlitePool::builder().max_size(1).idle_timeout(None).max_lifetime(None);
+    // Kept for good: an in-memory database lives only as long as its connection.
+    let pool = SqlitePool::builder().max_size(connections).idle_timeout(None).max_lifetime(None);
     let pool = pool.connection_customizer(Box::new(WithExactSum));
     Ok(pool.build_unchecked(ConnectionManager::new(path)).into())
 }

@@ -6,7 +6,7 @@ use diesel::backend::Backend;
 use diesel::connection::LoadConnection;
 use diesel::deserialize::{self, FromSql};
 use diesel::prelude::*;
-use diesel::query_builder::{QueryFragment, SqlQuery};
+use diesel::query_builder::{Query, QueryFragment, QueryId};
 use diesel::row::{Field, Row};
 use diesel::sql_types::{BigInt, Binary, Bool, Double, Integer, SmallInt, Text};
 use supra_indexer_model::names::{quoted, quoted_list};
@@ -81,12 +81,15 @@ impl TableSpec {
     }
 }
 
-fn load<C>(db: &mut C, query: SqlQuery, types: &[ColumnType]) -> QueryResult<Vec<StoredRow>>
+pub(super) fn load<C>(
+    db: &mut C,
+    query: impl Query<SqlType = diesel::sql_types::Untyped> + QueryFragment<C::Backend> + QueryId,
+    types: &[ColumnType],
+) -> QueryResult<Vec<StoredRow>>
 where
     C: LoadConnection<
         Backend: ReadCell + diesel::expression::QueryMetadata<diesel::sql_types::Untyped>,
     >,
-    SqlQuery: QueryFragment<C::Backend>,
 {
     let read = |row: C::Row<'_, '_>| {
         let mut cells = Vec::with_capacity(types.len());
@@ -100,7 +103,7 @@ where
     rows.map(|row| read(row?).map_err(diesel::result::Error::DeserializationError)).collect()
 }
 
-trait ReadCell: Backend {
+pub(super) trait ReadCell: Backend {
     fn read(ty: ColumnType, value: Self::RawValue<'_>) -> deserialize::Result<Cell<'static>>;
 }
 

@@ -6,6 +6,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio::sync::watch;
+use tokio::time::Instant;
 
 use super::decoded::Decoded;
 use super::failure_run::FailureRun;
@@ -19,7 +20,7 @@ use crate::db::checkpoints::{Checkpoint, Problem, State};
 use crate::db::ingestion_errors::fit;
 use crate::db::revision::Revision;
 use crate::net::Backoff;
-use crate::progress::Progress;
+use crate::progress::{Activity, Progress};
 use crate::{Chain, DbConnection, Error};
 
 /// About 8,000 ordinary events, past which a larger commit is no faster.
@@ -84,6 +85,7 @@ impl<S: Source> Collector<S> {
         let source = Arc::clone(&self.source);
         let mut feed =
             Feed::new(source, self.position, self.window.clone(), first, self.last_block);
+        self.progress.set(if feed.is_at_tip() { Activity::Polling } else { Activity::Backfilling });
         let mut failures = FailureRun::default();
         let (mut pending, mut commit) = (None::<Pending>, None);
         // What to return once everything before it is committed.
@@ -100,6 +102,7 @@ impl<S: Source> Collector<S> {
                     commit = None;
                 }
                 batch = feed.next(), if has_room && outcome.is_none() => {
+                    self.progress.set(feed.activity());
                     let may_idle = feed.is_at_tip() && !feed.is_finished();
                     match batch.and_then(|batch| self.decode(batch, may_idle, &mut pending, &mut failures)) {
                         Ok(()) => outcome = feed.is_finished().then_some(Ok(())),
@@ -181,9 +184,11 @@ impl<S: Source> Collector<S> {
             decoded.write(connection, stored.block_height + 1..=through.cast_signed())?;
             Ok(true)
         };
-        if !self.database.insist(self.registration.name, write).await? {
+        let began = Instant::now();
+        if !self.database.insist_for(&self.progress, write).await? {
             return Err(Stop::Stale);
         }
+        self.progress.timed_commit(began);
         ledger.moved_to(checkpoint);
         drop(ledger);
         self.commits.committed(checkpoint);
@@ -196,7 +201,7 @@ impl<S: Source> Collector<S> {
         let name = self.registration.name;
         let mut ledger = self.ledger.lock().await;
         let find = move |connection: &mut DbConnection<'_>| Ok(Checkpoint::find(connection, name)?);
-        let stored = self.database.insist(name, find).await?;
+        let stored = self.database.insist_for(&self.progress, find).await?;
         let is_ours = |stored: &Checkpoint| {
             let ours = &ledger.stored;
             (&stored.event_type, &stored.fingerprint) == (&ours.event_type, &ours.fingerprint)
@@ -211,6 +216,7 @@ impl<S: Source> Collector<S> {
             "{name}: its checkpoint has changed; resuming at block {}",
             stored.next_block()
         );
+        self.progress.resume(stored.first_block, stored.block_height);
         *ledger = Ledger::new(stored);
         Ok(())
     }

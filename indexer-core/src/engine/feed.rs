@@ -8,6 +8,7 @@ use super::live::Window;
 use super::source::{Batch, Reader, Source};
 use crate::Error;
 use crate::net::Lane;
+use crate::progress::Activity;
 
 /// A collector that starts at the tip, or has reached it, keeps its priority until it is this far behind.
 const MAX_BLOCKS_BEHIND_AT_TIP: u64 = 500;
@@ -47,6 +48,15 @@ impl<S: Source> Feed<S> {
 
     pub fn is_at_tip(&self) -> bool {
         self.is_at_tip
+    }
+
+    /// How the last batch came.
+    pub fn activity(&self) -> Activity {
+        match (&self.reader, self.is_at_tip) {
+            (None, _) => Activity::Streaming,
+            (Some(_), true) => Activity::Polling,
+            (Some(_), false) => Activity::Backfilling,
+        }
     }
 
     /// The next batch. Dropping the future loses nothing.

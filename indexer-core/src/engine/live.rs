@@ -13,6 +13,7 @@ use tokio::time::{Instant, timeout};
 
 use super::source::{Batch, Block, Landmark, Source, Stream};
 use crate::net::{Backoff, Fault};
+use crate::progress::{Board, StreamState};
 
 /// How long a server may take to accept a subscription.
 const SUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -85,14 +86,18 @@ pub(super) async fn follow<S: Source>(
     source: Arc<S>,
     chain_id: String,
     window: watch::Sender<Window>,
+    board: Arc<Board>,
 ) {
     let mut backoff = Backoff::up_to(LONGEST_RETRY);
     let mut has_warned = false;
+    if source.stream_count() > 0 {
+        board.set_stream(StreamState::Down("it has yet to bring a block".to_owned()));
+    }
     for place in (0..source.stream_count()).cycle() {
         let began = Instant::now();
         let (mut blocks, mut asked_wait) = (0, Duration::ZERO);
         let reason = match timeout(SUBSCRIBE_TIMEOUT, source.subscribe(place, &chain_id)).await {
-            Ok(Ok(stream)) => read(&*source, stream, &window, &mut blocks).await,
+            Ok(Ok(stream)) => read(&*source, stream, &window, &board, &mut blocks).await,
             Ok(Err(fault)) => {
                 if let Fault::Throttled { wait: Some(wait) } = fault {
                     asked_wait = wait;
@@ -103,6 +108,7 @@ pub(super) async fn follow<S: Source>(
         };
         window.send_if_modified(|window| std::mem::take(&mut window.is_flowing));
 
+        board.set_stream(StreamState::Down(reason.clone()));
         has_warned &= blocks == 0;
         // A stream that breaks as soon as it opens must not be reopened at full speed.
         if blocks > 0 && began.elapsed() > SILENCE {
@@ -120,6 +126,7 @@ async fn read<S: Source>(
     source: &S,
     mut stream: S::Stream,
     window: &watch::Sender<Window>,
+    board: &Board,
     blocks: &mut u64,
 ) -> String {
     let nodes = source.nodes();
@@ -142,7 +149,10 @@ async fn read<S: Source>(
             Err(reason) => return reason,
         };
         match last {
-            None => tracing::info!("streaming from block {}", block.height),
+            None => {
+                board.set_stream(StreamState::Flowing);
+                tracing::info!("streaming from block {}", block.height);
+            }
             Some(last) if block.height <= last => continue,
             Some(last) if block.height > last + 1 => {
                 tracing::info!(

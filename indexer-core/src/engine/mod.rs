@@ -37,8 +37,8 @@ use crate::db::schema::{Schema, log_applied};
 use crate::db::{Database, Location};
 use crate::net::Node;
 use crate::program::Program;
-use crate::progress::{Progress, report_regularly};
-use crate::projection::{Projectors, Registered};
+use crate::progress::{Board, terminal};
+use crate::projection::{self, Registered};
 use crate::{Error, FirstBlock, LastBlock};
 
 pub(crate) type Shutdown = Pin<Box<dyn Future<Output = ()> + Send>>;
@@ -70,14 +70,19 @@ impl<S: Source> Engine<S> {
         Self { source: Arc::new(source), jobs, projections: program.projections, settings, schema }
     }
 
-    pub async fn run(self, location: Location, mut shutdown: Shutdown) -> Result<(), Error> {
+    pub async fn run(
+        self,
+        location: Location,
+        board: Arc<Board>,
+        mut shutdown: Shutdown,
+    ) -> Result<(), Error> {
         // Everything that only serves the collectors. It ends when this is dropped.
         let mut services = JoinSet::new();
         let started = tokio::select! {
             started = self.start(location, &mut services) => started?,
             () = &mut shutdown => return Ok(()),
         };
-        self.collect(started, services, shutdown).await
+        self.collect(started, services, board, shutdown).await
     }
 
     /// Starts following the nodes in `services`, and returns the id of their chain.
@@ -171,6 +176,7 @@ impl<S: Source> Engine<S> {
         self,
         started: Started,
         mut services: JoinSet<()>,
+        board: Arc<Board>,
         mut shutdown: Shutdown,
     ) -> Result<(), Error> {
         let Started { database, chain_id, checkpoints, last_block } = started;
@@ -178,7 +184,12 @@ impl<S: Source> Engine<S> {
         let (window, window_reader) = watch::channel(live::Window::default());
         // A run that ends at a block which exists already has no use for new ones.
         if last_block > nodes.tip() {
-            services.spawn(live::follow(Arc::clone(&self.source), chain_id, window));
+            services.spawn(live::follow(
+                Arc::clone(&self.source),
+                chain_id,
+                window,
+                Arc::clone(&board),
+            ));
             services.spawn(Arc::clone(&self.source).run_beside());
             // One collector may be at the tip while another is far behind.
             if self.jobs.len() > 1 {
@@ -188,15 +199,17 @@ impl<S: Source> Engine<S> {
 
         let commits = Arc::new(Commits::new(self.projections.iter().any(|p| p.tables.len() > 1)));
         let mut collectors = JoinSet::new();
-        let (mut ledgers, mut progress) = (Vec::new(), Vec::new());
+        let mut ledgers = Vec::new();
         for (position, (job, checkpoint)) in self.jobs.into_iter().zip(checkpoints).enumerate() {
             let name = job.registration.name;
+            let progress = board.add(name, Vec::new());
+            progress.resume(checkpoint.first_block, checkpoint.block_height);
             let collector = Collector {
                 source: Arc::clone(&self.source),
                 position,
                 registration: job.registration,
                 database: database.clone(),
-                progress: Arc::new(Progress::new(name, checkpoint.block_height)),
+                progress: Arc::clone(&progress),
                 ledger: Arc::new(Mutex::new(Ledger::new(checkpoint))),
                 commits: Arc::clone(&commits),
                 window: window_reader.clone(),
@@ -204,20 +217,19 @@ impl<S: Source> Engine<S> {
                 max_undecodable: self.settings.max_undecodable,
             };
             ledgers.push(Arc::clone(&collector.ledger));
-            progress.push(Arc::clone(&collector.progress));
             collectors.spawn(async move {
-                collector
-                    .run()
-                    .await
-                    .map_err(|error| error.within(format_args!("`{name}` stopped")))
+                let outcome = collector.run().await;
+                progress.end(&outcome);
+                outcome.map_err(|error| error.within(format_args!("`{name}` stopped")))
             });
         }
         let mut projectors =
-            Projectors::start(&self.projections, &database, commits.moved.subscribe());
+            projection::start(&self.projections, &database, &board, commits.moved.subscribe());
         let mut flushes = JoinSet::new();
         flushes.spawn(ledger::flush_regularly(database.clone(), ledgers.clone(), commits));
-        let all_progress = progress.iter().chain(&projectors.progress).cloned().collect();
-        services.spawn(report_regularly(move || nodes.tip(), all_progress));
+        board.end_at(last_block.cast_signed());
+        board.observe_nodes(move || nodes.traffic());
+        services.spawn(terminal::show(Arc::clone(&board)));
 
         let (mut failures, mut of_projections) = (Vec::new(), Vec::new());
         let collecting = async {
@@ -225,21 +237,20 @@ impl<S: Source> Engine<S> {
             // With that task goes the sender of commits, so the projections end once they catch up.
             flushes.shutdown().await;
         };
-        let projecting = supervise(&mut projectors.tasks, &mut of_projections);
+        let projecting = supervise(&mut projectors, &mut of_projections);
         tokio::select! {
             _ = async { tokio::join!(collecting, projecting) } => {}
             () = &mut shutdown => {}
         }
         tokio::join!(
             collectors.shutdown(),
-            projectors.tasks.shutdown(),
+            projectors.shutdown(),
             flushes.shutdown(),
             services.shutdown()
         );
         database.settle().await;
         ledger::flush(&database, &ledgers).await;
-        progress.iter().for_each(|progress| progress.report_stored());
-        projectors.progress.iter().for_each(|progress| progress.report_handled());
+        board.report_totals();
         Error::all(failures.into_iter().chain(of_projections))
     }
 }

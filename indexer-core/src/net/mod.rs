@@ -7,6 +7,7 @@ mod limiter;
 mod monitor;
 mod nodes;
 mod pacing;
+mod traffic;
 pub(crate) mod websocket;
 
 use std::time::Duration;
@@ -15,6 +16,7 @@ pub(crate) use backoff::Backoff;
 pub(crate) use limiter::Lane;
 pub(crate) use nodes::{Interruption, NodeId, Nodes, Route};
 pub(crate) use pacing::Caps;
+pub(crate) use traffic::Traffic;
 
 /// The questions that a node of any chain can answer, each in one request.
 pub(crate) trait Node: Send + Sync + 'static {

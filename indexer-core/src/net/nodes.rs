@@ -2,7 +2,7 @@
 //! tried again for as long as a fault may pass.
 
 use std::ops::RangeInclusive;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
@@ -10,6 +10,7 @@ use tokio::time::Instant;
 
 use super::health::Health;
 use super::limiter::Limiter;
+use super::traffic::{Counts, Traffic};
 use super::{Backoff, Caps, Fault, Lane, Node};
 use crate::Error;
 
@@ -67,6 +68,7 @@ pub(crate) struct Nodes<N> {
     pub(super) chain_id: OnceLock<String>,
     /// Cuts short the wait before the next request for the tip.
     pub(super) news: Notify,
+    counts: Mutex<Counts>,
 }
 
 impl<N: Node> Nodes<N> {
@@ -78,6 +80,7 @@ impl<N: Node> Nodes<N> {
             demand: Arc::default(),
             chain_id: OnceLock::new(),
             news: Notify::new(),
+            counts: Mutex::default(),
         })
     }
 
@@ -103,6 +106,19 @@ impl<N: Node> Nodes<N> {
     /// Whether every node is known to have dropped `height`.
     pub fn has_pruned(&self, height: u64) -> bool {
         self.health.borrow().iter().all(|health| health.oldest > height)
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        let troubles = self
+            .health
+            .borrow()
+            .iter()
+            .map(|health| Some(health.trouble.as_ref()?.since.elapsed()))
+            .min();
+        self.counts
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .read(self.tip(), troubles.flatten())
     }
 
     /// How many requests the nodes take at once, for now.
@@ -241,6 +257,10 @@ impl<N: Node> Nodes<N> {
     ) -> Result<T, Fault> {
         let Member { node, limiter, .. } = &self.members[id.0];
         let outcome = limiter.run(lane, request).await;
+        self.counts
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .count(node.name(), outcome.as_ref().err());
         self.health.send_if_modified(|health| match &outcome {
             Ok(_) => health[id.0].succeeded(node.name()),
             Err(fault) => health[id.0].failed(node.name(), fault),

@@ -6,7 +6,7 @@ mod registered;
 mod step;
 
 pub use inputs::{ByBlock, Inputs};
-pub(crate) use projector::Projectors;
+pub(crate) use projector::start;
 pub(crate) use registered::Registered;
 
 use crate::{DbConnection, Event, StoreError};

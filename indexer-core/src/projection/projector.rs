@@ -14,7 +14,7 @@ use crate::db::ingestion_errors::fit;
 use crate::db::{Database, Failure};
 use crate::logging::Throttle;
 use crate::net::Backoff;
-use crate::progress::Progress;
+use crate::progress::{Activity, Board, Progress};
 use crate::{Error, StoreError};
 
 /// Our own commits wake a projection. Those of another process are looked for this often.
@@ -24,40 +24,33 @@ const LONGEST_RETRY: Duration = Duration::from_secs(5);
 /// Once no more rows will come, a handler that has failed this often ends the run.
 const FINAL_TRIES: u32 = 5;
 
-/// The running projections.
-pub(crate) struct Projectors {
-    pub tasks: JoinSet<Result<(), Error>>,
-    pub progress: Vec<Arc<Progress>>,
-}
-
-impl Projectors {
-    /// Each runs until the sender of `commits` is gone and it has caught up.
-    pub fn start(
-        projections: &[Arc<Registered>],
-        database: &Database,
-        commits: watch::Receiver<()>,
-    ) -> Self {
-        // Handlers that hang must leave the collectors some connections.
-        let turns = Arc::new(Semaphore::new((database.max_writers() * 3 / 4).max(1)));
-        let mut this = Self { tasks: JoinSet::new(), progress: Vec::new() };
-        for projection in projections {
-            let name = projection.name;
-            let projector = Projector {
-                projection: Arc::clone(projection),
-                database: database.clone(),
-                turns: Arc::clone(&turns),
-                commits: commits.clone(),
-                progress: Arc::new(Progress::new(name, -1)),
-                warnings: Throttle::default(),
-            };
-            this.progress.push(Arc::clone(&projector.progress));
-            this.tasks.spawn(async move {
-                let outcome = projector.run().await;
-                outcome.map_err(|error| error.within(format_args!("`{name}` stopped")))
-            });
+/// Starts a task for each. It runs until the sender of `commits` is gone and it has caught up.
+pub(crate) fn start(
+    projections: &[Arc<Registered>],
+    database: &Database,
+    board: &Board,
+    commits: watch::Receiver<()>,
+) -> JoinSet<Result<(), Error>> {
+    // Handlers that hang must leave the collectors some connections.
+    let turns = Arc::new(Semaphore::new((database.max_turns() * 3 / 4).max(1)));
+    let task = |projection: &Arc<Registered>| {
+        let name = projection.name;
+        let progress = board.add(name, projection.tables.iter().map(|table| table.name).collect());
+        let projector = Projector {
+            projection: Arc::clone(projection),
+            database: database.clone(),
+            turns: Arc::clone(&turns),
+            commits: commits.clone(),
+            progress: Arc::clone(&progress),
+            warnings: Throttle::default(),
+        };
+        async move {
+            let outcome = projector.run().await;
+            progress.end(&outcome);
+            outcome.map_err(|error| error.within(format_args!("`{name}` stopped")))
         }
-        this
-    }
+    };
+    projections.iter().map(task).collect()
 }
 
 struct Projector {
@@ -87,16 +80,17 @@ impl Projector {
                 }
                 Outcome::Moved { height, events } => {
                     self.progress.record(height, events, &[]);
+                    self.progress.set(Activity::CatchingUp);
                     continue;
                 }
-                Outcome::CaughtUp { height } => {
-                    self.progress.record(height, 0, &[]);
-                    if is_final {
-                        return Ok(());
-                    }
-                }
+                Outcome::CaughtUp if is_final => return Ok(()),
+                Outcome::CaughtUp => self.progress.set(Activity::Idle),
                 Outcome::Waiting(problem) if is_final => return Err(explain(&problem)),
                 Outcome::Waiting(problem) => {
+                    self.progress.set_trouble(Some((
+                        Activity::Waiting,
+                        explain(&problem).problem().to_owned(),
+                    )));
                     if waiting_at.replace(problem.clone()).as_ref() != Some(&problem) {
                         tracing::warn!("{name}: {}", explain(&problem));
                     }
@@ -116,8 +110,15 @@ impl Projector {
             let began = Instant::now();
             let reason = match self.database.transaction(move |db| attempt.take(db)).await {
                 Ok(outcome) => {
+                    if let Some(own) = step.trace.update(|reached| reached.checkpoint.take()) {
+                        self.progress.resume(own.first_block, own.block_height);
+                    }
+                    if matches!(outcome, Outcome::Moved { .. }) {
+                        self.progress.timed_commit(began);
+                    }
+                    self.progress.set_trouble(None);
                     // SQLite has no queue of writers, so another process gets in only during a gap.
-                    if self.database.max_writers() == 1 && began.elapsed() > LONG_STEP {
+                    if self.database.max_turns() == 1 && began.elapsed() > LONG_STEP {
                         sleep(began.elapsed().min(LONG_STEP * 8) / 4).await;
                     }
                     return Ok(outcome);
@@ -160,6 +161,7 @@ impl Projector {
         });
         let problem = Problem { state: State::Failing, reason: fit(&reason.to_string()), event };
         let error = explain(&problem);
+        self.progress.set_trouble(Some((Activity::Retrying, error.problem().to_owned())));
         let is_stored = match reached.checkpoint {
             Some(own) => {
                 self.database.transaction(move |db| Ok(own.report(db, &problem)?)).await.is_ok()

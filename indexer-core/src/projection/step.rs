@@ -36,9 +36,7 @@ pub(super) enum Outcome {
         height: i64,
         events: usize,
     },
-    CaughtUp {
-        height: i64,
-    },
+    CaughtUp,
     Waiting(Problem),
 }
 
@@ -86,7 +84,7 @@ impl Step {
             return Ok(Outcome::Reset { was_built: own.generation > 1 });
         }
         if ready == own.block_height {
-            return Ok(Outcome::CaughtUp { height: ready });
+            return Ok(Outcome::CaughtUp);
         }
 
         // Rows below a table's first block are those of a `refetch` that has yet to finish.

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use diesel::data_types::PgNumeric;
 use diesel::deserialize::{self, FromSql};
 use diesel::pg::{Pg, PgValue};
+use diesel::query_builder::{AstPass, QueryFragment};
 use diesel::serialize::{self, IsNull, Output, ToSql};
-use diesel::sql_types::Text;
+use diesel::sql_types::{BigInt, Binary, Bool, Double, Integer, SmallInt, Text};
 
 use super::{Average, Int, JsonValue, Uint, UtcTime};
 use crate::value::{Cell, FieldValue};
@@ -141,6 +142,29 @@ impl FromSql<UtcTime, Pg> for Timestamp {
     }
 }
 
+impl QueryFragment<Pg> for Cell<'_> {
+    fn walk_ast<'b>(&'b self, mut pass: AstPass<'_, 'b, Pg>) -> diesel::QueryResult<()> {
+        match self {
+            Self::Null => pass.push_sql("NULL"),
+            Self::Bool(value) => pass.push_bind_param::<Bool, _>(value)?,
+            Self::SmallInt(value) => pass.push_bind_param::<SmallInt, _>(value)?,
+            Self::Integer(value) => pass.push_bind_param::<Integer, _>(value)?,
+            Self::BigInt(value) => pass.push_bind_param::<BigInt, _>(value)?,
+            Self::Uint(value) => pass.push_bind_param::<Uint, _>(value)?,
+            Self::Int(value) => pass.push_bind_param::<Int, _>(value)?,
+            Self::Float(value) => pass.push_bind_param::<Double, _>(value)?,
+            Self::Text(text) => pass.push_bind_param::<Text, str>(text)?,
+            Self::Bytes(bytes) => pass.push_bind_param::<Binary, [u8]>(bytes)?,
+            Self::Time(time) => pass.push_bind_param::<UtcTime, _>(time)?,
+            Self::Json(json) => {
+                pass.push_bind_param::<Text, _>(json)?;
+                pass.push_sql("::jsonb");
+            }
+        }
+        Ok(())
+    }
+}
+
 macro_rules! to_sql {
     ($($ty:ty => $sql:ty),*) => {$(
         impl ToSql<$sql, Pg> for $ty {
@@ -152,6 +176,6 @@ macro_rules! to_sql {
     )*};
 }
 
-to_sql!(U256 => Uint, Address => Text, Json => JsonValue, Timestamp => UtcTime);
+to_sql!(U256 => Uint, i128 => Int, Address => Text, Json => JsonValue, Timestamp => UtcTime);
 #[cfg(feature = "solana")]
 to_sql!(crate::Pubkey => Text);

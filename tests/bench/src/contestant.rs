@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use anyhow::{Context, Result, ensure};
+use diesel::connection::SimpleConnection;
 use diesel::dsl::sql;
 use diesel::prelude::*;
 use diesel::sql_types::{Bool, Text};
@@ -72,6 +73,10 @@ impl Contestant {
             "expected {count} events, found {found}"
         );
         Ok(())
+    }
+
+    pub fn execute(&mut self, sql: &str) -> Result<()> {
+        Ok(self.db.batch_execute(sql)?)
     }
 
     pub fn peak_mib(&self) -> Result<f64> {

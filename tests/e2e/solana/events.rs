@@ -169,6 +169,7 @@ fn a_project_is_scaffolded_from_an_idl_and_held_to_it() {
     project.cli(&format!("abi pull --abi {old}")).exited(1, &["does not say which program"]);
     // The new format says the same as the old.
     project.cli(&format!("abi pull --abi {}", save("new.json", &samples::idl()))).succeeded();
+    assert!(project.read("Cargo.toml").contains(r#"features = ["solana"]"#));
     assert!(!project.build().succeeded().contains("warning"));
     let node = Node::start(&trades(3, 1));
     project

@@ -21,7 +21,7 @@ fn trade(n: u64) -> Transaction {
 }
 
 /// `count` trades, `per_slot` in each slot from 1 on.
-fn trades(count: u64, per_slot: u64) -> Chain {
+pub fn trades(count: u64, per_slot: u64) -> Chain {
     let chain = Chain::new();
     chain.compute(PROGRAM, count, move |n| 1 + n / per_slot, trade);
     chain.grow_to(count / per_slot + 2);

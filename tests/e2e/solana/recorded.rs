@@ -107,10 +107,10 @@ fn every_real_idl_scaffolds_and_builds() {
             .scaffold(&format!("--chain solana --event {PUMP} --abi {}", idl(name)))
             .succeeded();
     }
-    // Its widest event would have Diesel built once more, for 64 columns.
     let wide = Package::planned("wide");
     wide.scaffold(&format!("--chain solana --event {PUMP} --abi {}", idl("pump_2026-05")))
         .exited(0, &["64-column-tables"]);
+    wide.build().succeeded();
 
     let (project, chain, db) = (Package::planned("mainnet"), Chain::new(), Db::sqlite());
     let files = ["pump_2025-08", "jupiter_old_format", "raydium_clmm"].map(idl).join(" --abi ");

@@ -28,6 +28,7 @@ fn a_scaffolded_project_follows_upgrades_and_is_held_to_the_order_of_fields() {
         .cli(&format!("add 0xdf::order_info {source}"))
         .exited(0, &["`0xde::order_info::Routed<_>`"]);
     project.cli(&format!("abi pull {source}")).succeeded();
+    assert!(project.read("Cargo.toml").contains(r#"features = ["sui"]"#));
     assert!(!project.build().succeeded().contains("warning"));
     project
         .run(&format!("{source} --database-url {} --first-block 0 --last-block 1", db.url))

@@ -196,9 +196,11 @@ fn a_range_needs_neither_a_watermark_nor_checkpoint_0() {
 #[test]
 fn without_the_feature_none_of_its_dependencies_is_built() {
     let package = crate::support::Package::with_main("plain", "fn main() {}");
-    let tree = package.cargo("tree --offline --prefix none --edges normal,build").succeeded();
+    let tree = package.plain_cargo("tree --offline --prefix none --edges normal,build").succeeded();
     assert!(tree.contains("diesel"));
-    for name in ["sui-", "tonic", "prost", "zstd", "bcs", "bs58", "sha2"] {
+    for name in
+        ["sui-", "tonic", "prost", "zstd", "bcs", "bs58", "sha2", "async-nats", "openssl-sys"]
+    {
         assert!(!tree.lines().any(|line| line.starts_with(name)), "{name}");
     }
 }

@@ -1,6 +1,7 @@
 //! What the tests share.
 
 mod db;
+mod http;
 mod package;
 mod process;
 
@@ -9,8 +10,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 pub use db::Db;
-pub use package::{Package, cli, one_build_at_a_time};
-pub use process::{Process, index, indexer, program};
+pub use http::Api;
+pub use package::{Package, cli};
+pub use process::{Process, command, index, indexer, program};
 use supra_indexer_testkit::supra::{Chain, samples};
 
 /// Only ever reached by a test that is failing.

@@ -16,7 +16,7 @@ pub struct Package {
     _folder: TempDir,
 }
 
-pub fn one_build_at_a_time() -> MutexGuard<'static, ()> {
+fn one_build_at_a_time() -> MutexGuard<'static, ()> {
     static BUILDS: Mutex<()> = Mutex::new(());
     BUILDS.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -113,7 +113,21 @@ impl Package {
         self.cargo("build --offline")
     }
 
+    /// Runs Cargo with every feature of the library on, as the tests have built it already.
     pub fn cargo(&self, arguments: &str) -> Finished {
+        let manifest = self.read("Cargo.toml");
+        let union = format!(
+            "[dependencies]\nsupra-indexer-union = {{ path = {:?} }}",
+            checkout().join("tests/union")
+        );
+        self.edit("Cargo.toml", "[dependencies]", &union);
+        let finished = self.plain_cargo(arguments);
+        self.write("Cargo.toml", &manifest);
+        finished
+    }
+
+    /// Runs Cargo on the package just as it is.
+    pub fn plain_cargo(&self, arguments: &str) -> Finished {
         let _turn = one_build_at_a_time();
         if !self.root.join("Cargo.lock").exists() {
             fs::copy(checkout().join("Cargo.lock"), self.root.join("Cargo.lock")).unwrap();

@@ -26,17 +26,19 @@ pub fn indexer(node_url: &str, db: &Db, flags: &str) -> Process {
 
 /// Like [`indexer`], for the program of the test binary that is called `name`.
 pub fn program(name: &str, node_url: &str, db: &Db, flags: &str) -> Process {
+    Process::start(&mut command(name, node_url, db, flags))
+}
+
+/// What [`program`] starts.
+pub fn command(name: &str, node_url: &str, db: &Db, flags: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_test-indexer"));
     command
         .env_clear()
         .env("PROGRAM", name)
         .env("INDEXER_POLL_INTERVAL", "20ms")
         .env("INDEXER_TIP_LAG", "0s");
-    Process::start(
-        command
-            .args(["--rpc-url", node_url, "--database-url", &db.url])
-            .args(flags.split_whitespace()),
-    )
+    command.args(["--rpc-url", node_url, "--database-url", &db.url]).args(flags.split_whitespace());
+    command
 }
 
 /// Runs the test indexer up to the node's tip.
@@ -60,6 +62,10 @@ impl Process {
         wait_until(&format!("it logs `{part}`"), || self.output().contains(part));
     }
 
+    pub fn has_exited(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     pub fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
@@ -67,7 +73,7 @@ impl Process {
 
     #[track_caller]
     pub fn finish(mut self) -> Finished {
-        wait_until("it exits", || self.child.try_wait().unwrap().is_some());
+        wait_until("it exits", || self.has_exited());
         self.finish_eventually()
     }
 

@@ -7,6 +7,9 @@ use supra_indexer_tests::{solana, sui};
 
 #[tokio::main]
 async fn main() -> Result<(), supra_indexer::Error> {
+    if std::env::var_os("OWN_LOG").is_some() {
+        tracing_subscriber::fmt().with_ansi(false).init();
+    }
     let config = IndexerConfig::from_args();
     let ours = || Indexer::new(config.clone()).migrations(migrations!());
     let indexer = match &*std::env::var("PROGRAM").unwrap_or_default() {

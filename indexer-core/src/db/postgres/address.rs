@@ -19,6 +19,7 @@ const MAX_CONNECTIONS: u32 = 8;
 /// How long to wait for a connection before backing off and trying again.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
+#[derive(Clone)]
 pub(crate) struct Address {
     url: String,
     pub name: String,

@@ -1,0 +1,60 @@
+//! Who may call: the bearer token, and the origins of pages.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use axum::http::{HeaderName, HeaderValue, Method, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use subtle::ConstantTimeEq;
+use supra_indexer_model::names::excerpt;
+use tower_http::cors::{AllowOrigin, CorsLayer};
+use url::Url;
+
+use super::Api;
+use super::reply::Refusal;
+use crate::Error;
+
+pub(super) const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
+
+pub(super) async fn require_token(
+    State(api): State<Arc<Api>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let Some(token) = &api.settings.token else { return next.run(request).await };
+    let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let sent = header
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    if sent.is_some_and(|(_, sent)| sent.trim().as_bytes().ct_eq(token.as_bytes()).into()) {
+        return next.run(request).await;
+    }
+    let refusal = Refusal::new(
+        StatusCode::UNAUTHORIZED,
+        "the token is missing or wrong; send `Authorization: Bearer TOKEN`",
+    );
+    ([(WWW_AUTHENTICATE, "Bearer")], refusal).into_response()
+}
+
+pub(super) fn cors(origins: &[String]) -> Result<CorsLayer, Error> {
+    // A browser sends an origin in one form, and people write it in several.
+    let parse = |text: &String| {
+        let origin = Url::parse(text).ok().map(|url| url.origin()).filter(url::Origin::is_tuple);
+        origin
+            .and_then(|origin| HeaderValue::try_from(origin.ascii_serialization()).ok())
+            .ok_or_else(|| {
+                let help = "write it as `https://app.example.com`, or `*` for any";
+                Error::usage(format!("`--cors-origin {}` is not an origin", excerpt(text)), help)
+            })
+    };
+    let allowed = match origins.iter().any(|origin| origin == "*") {
+        true => AllowOrigin::any(),
+        false => AllowOrigin::list(origins.iter().map(parse).collect::<Result<Vec<_>, _>>()?),
+    };
+    Ok(CorsLayer::new()
+        .allow_origin(allowed)
+        .allow_methods([Method::GET])
+        .allow_headers([AUTHORIZATION, LAST_EVENT_ID]))
+}

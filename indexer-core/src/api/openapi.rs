@@ -1,0 +1,282 @@
+//! `/openapi.json`, made from the same columns that answer the queries.
+
+use serde_json::{Map, Value, json};
+
+use super::column::{Column, Kind};
+use super::page::{OPERATORS, OWN_PARAMETERS};
+use super::relation::Relation;
+use super::{Api, DEFAULT_PAGE_ROWS, MAX_PAGE_ROWS};
+use crate::Chain;
+
+pub(super) fn document(api: &Api) -> Value {
+    let mut document = Document::default();
+    document.add_own_routes();
+    document.add_list(
+        "/errors",
+        "list_errors",
+        "Events that have no row as they were sent, newest first",
+        &Relation::errors(),
+    );
+    for table in &api.tables {
+        let (name, (event, _)) = (table.name, table.events.unzip());
+        let event = event.unwrap_or(name);
+        document.add_list(
+            &format!("/events/{name}"),
+            &format!("list_events_{name}"),
+            &format!("Stored `{event}` events"),
+            table,
+        );
+        let summary = format!(
+            "New `{event}` events as server-sent events, each a row with its cursor as the id"
+        );
+        let resume =
+            json!({ "name": "Last-Event-ID", "in": "header", "schema": { "type": "string" } });
+        let parameters = filters(table).chain([after(), resume]).collect();
+        let reply = ("text/event-stream", json!({ "type": "string" }));
+        document.add(
+            &format!("/events/{name}/stream"),
+            &format!("stream_events_{name}"),
+            &summary,
+            parameters,
+            reply,
+        );
+    }
+    if api.chain == Chain::Solana {
+        document.add_list(
+            "/programs",
+            "list_programs",
+            "The programs whose transactions are stored",
+            &Relation::programs(),
+        );
+        let (path, summary) =
+            ("/programs/{id}/transactions", "A program's transactions, newest first");
+        document.add_list(
+            path,
+            "list_program_transactions",
+            summary,
+            &Relation::program_transactions(),
+        );
+        let row = document.row(&Relation::transactions());
+        document.add(
+            "/transactions/{signature}",
+            "get_transaction",
+            "One transaction",
+            Vec::new(),
+            (JSON, row),
+        );
+    }
+
+    let mut json = json!({
+        "openapi": "3.1.0",
+        "info": { "title": "Indexed events", "version": "1" },
+        "servers": [{ "url": "." }],
+        "paths": document.paths,
+        "components": { "schemas": document.schemas },
+    });
+    if api.settings.token.is_some() {
+        json["components"]["securitySchemes"] =
+            json!({ "token": { "type": "http", "scheme": "bearer" } });
+        json["security"] = json!([{ "token": [] }]);
+        ["/health", "/ready"]
+            .into_iter()
+            .for_each(|open| json["paths"][open]["get"]["security"] = json!([]));
+    }
+    json
+}
+
+const JSON: &str = "application/json";
+
+#[derive(Default)]
+struct Document {
+    paths: Map<String, Value>,
+    schemas: Map<String, Value>,
+}
+
+impl Document {
+    fn add(
+        &mut self,
+        path: &str,
+        id: &str,
+        summary: &str,
+        mut parameters: Vec<Value>,
+        (media, schema): (&str, Value),
+    ) {
+        let segments =
+            path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
+        parameters.extend(segments.map(|name| json!({ "name": name, "in": "path", "required": true, "schema": plain("string") })));
+        let error = self.define("Refusal", object([("error", plain("string"))]));
+        let responses = json!({
+            "200": { "description": summary, "content": { media: { "schema": schema } } },
+            "default": { "description": "Why not", "content": { JSON: { "schema": error } } },
+        });
+        let operation = json!({ "operationId": id, "summary": summary, "parameters": parameters, "responses": responses });
+        self.paths.insert(path.to_owned(), json!({ "get": operation }));
+    }
+
+    fn add_list(&mut self, path: &str, id: &str, summary: &str, relation: &Relation) {
+        let order = json!({ "type": "string", "enum": ["asc", "desc"], "default": if relation.is_newest_first { "desc" } else { "asc" } });
+        let limit = json!({ "type": "integer", "minimum": 1, "maximum": MAX_PAGE_ROWS, "default": DEFAULT_PAGE_ROWS });
+        let parameters = [query("order", &order), query("limit", &limit), after()]
+            .into_iter()
+            .chain(filters(relation));
+        let page =
+            object([("data", array(&self.row(relation))), ("next", or_null(plain("string")))]);
+        let page = self.define(&format!("{}_page", relation.name), page);
+        self.add(path, id, summary, parameters.collect(), (JSON, page));
+    }
+
+    fn add_own_routes(&mut self) {
+        let [text, integer, number, flag] =
+            ["string", "integer", "number", "boolean"].map(|ty| move || plain(ty));
+        let event =
+            object([("table", text()), ("block_height", integer()), ("event_index", integer())]);
+        let problem = self.define(
+            "Problem",
+            object([("state", text()), ("reason", text()), ("event", or_null(event))]),
+        );
+        let live = self.define(
+            "Live",
+            object([
+                ("activity", text()),
+                ("reason", or_null(text())),
+                ("lag", integer()),
+                ("share_done", number()),
+                ("events", integer()),
+                ("events_per_second", number()),
+                ("seconds_left", or_null(number())),
+            ]),
+        );
+        let entry = |own: Vec<(&'static str, Value)>| {
+            let common = [
+                ("name", text()),
+                ("state", text()),
+                ("first_block", integer()),
+                ("block_height", or_null(integer())),
+                ("problem", or_null(problem.clone())),
+                ("live", or_null(live.clone())),
+            ];
+            object(common.into_iter().chain(own))
+        };
+        let collector = self.define(
+            "Collector",
+            entry(vec![("event_type", or_null(text())), ("unresolved_errors", integer())]),
+        );
+        let projection = self.define(
+            "Projection",
+            entry(vec![
+                ("version", or_null(integer())),
+                ("inputs", array(&text())),
+                ("blocks_behind", integer()),
+            ]),
+        );
+        let verdict = || [("ready", flag()), ("reasons", array(&text()))];
+        let status = [
+            ("chain", text()),
+            ("chain_id", or_null(text())),
+            ("tip", or_null(integer())),
+            ("stream", text()),
+            ("collectors", array(&collector)),
+            ("projections", array(&projection)),
+        ];
+        let status = self.define("Status", object(status.into_iter().chain(verdict())));
+        let readiness = self.define("Readiness", object(verdict()));
+        let column =
+            object([("name", text()), ("type", text()), ("nullable", flag()), ("indexed", flag())]);
+        let table = self.define(
+            "Table",
+            object([("name", text()), ("event_type", text()), ("columns", array(&column))]),
+        );
+
+        let routes = [
+            ("/health", "Whether the process is alive", (JSON, object([("alive", flag())]))),
+            ("/ready", "Whether it is up to date", (JSON, readiness)),
+            ("/status", "How far each table and projection has come", (JSON, status)),
+            ("/metrics", "Metrics for Prometheus", ("text/plain", text())),
+            (
+                "/events",
+                "The tables of events, and their columns",
+                (JSON, object([("data", array(&table))])),
+            ),
+        ];
+        for (path, summary, reply) in routes {
+            self.add(path, &path.replace('/', "get_"), summary, Vec::new(), reply);
+        }
+        let responses = &mut self.paths["/ready"]["get"]["responses"];
+        responses["503"] = responses["200"].clone();
+    }
+
+    fn row(&mut self, relation: &Relation) -> Value {
+        let column = |column: &Column| match column.nullable && column.kind != Kind::Json {
+            true => (column.name, or_null(schema_of(column.kind))),
+            false => (column.name, schema_of(column.kind)),
+        };
+        self.define(&format!("{}_row", relation.name), object(relation.columns.iter().map(column)))
+    }
+
+    /// Returns a reference to it.
+    fn define(&mut self, name: &str, schema: Value) -> Value {
+        self.schemas.insert(name.to_owned(), schema);
+        json!({ "$ref": format!("#/components/schemas/{name}") })
+    }
+}
+
+fn filters(relation: &Relation) -> impl Iterator<Item = Value> {
+    relation.columns.iter().flat_map(|column| {
+        // An address may be given in any spelling, and JSON is given as text.
+        let is_loose = matches!(column.kind, Kind::Address | Kind::Bytes | Kind::Json);
+        let schema = if is_loose { plain("string") } else { schema_of(column.kind) };
+        let operators =
+            OPERATORS.iter().take(if column.kind == Kind::Json { 1 } else { OPERATORS.len() });
+        operators.map(move |(operator, _)| {
+            match *operator == "eq" && !OWN_PARAMETERS.contains(&column.name) {
+                true => query(column.name, &schema),
+                false => query(&format!("{}.{operator}", column.name), &schema),
+            }
+        })
+    })
+}
+
+fn schema_of(kind: Kind) -> Value {
+    let text = |pattern| json!({ "type": "string", "pattern": pattern });
+    match kind {
+        Kind::Boolean => plain("boolean"),
+        Kind::Integer => json!({ "type": "integer", "format": "int64" }),
+        Kind::Number => json!({ "type": "number", "format": "double" }),
+        Kind::BigInteger => text("^-?[0-9]+$"),
+        Kind::Address => text("^0x[0-9a-f]{64}$"),
+        Kind::Pubkey => text("^[1-9A-HJ-NP-Za-km-z]{32,44}$"),
+        Kind::String => plain("string"),
+        Kind::Bytes => text("^0x([0-9a-f]{2})*$"),
+        Kind::Time => json!({ "type": "string", "format": "date-time" }),
+        Kind::Json => json!({}),
+    }
+}
+
+fn after() -> Value {
+    query(
+        "after",
+        &json!({ "type": "string", "description": "The cursor of the last row that you have" }),
+    )
+}
+
+fn query(name: &str, schema: &Value) -> Value {
+    json!({ "name": name, "in": "query", "schema": schema })
+}
+
+fn plain(ty: &str) -> Value {
+    json!({ "type": ty })
+}
+
+fn array(item: &Value) -> Value {
+    json!({ "type": "array", "items": item })
+}
+
+fn or_null(schema: Value) -> Value {
+    json!({ "anyOf": [schema, plain("null")] })
+}
+
+fn object<'a>(properties: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
+    let properties: Map<_, _> =
+        properties.into_iter().map(|(name, schema)| (name.to_owned(), schema)).collect();
+    json!({ "type": "object", "required": Value::from_iter(properties.keys().cloned()), "properties": properties })
+}

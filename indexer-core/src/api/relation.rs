@@ -1,0 +1,123 @@
+//! What can be listed: the tables of events, and those of the library.
+
+use supra_indexer_model::built_in::KEY_COLUMNS;
+use supra_indexer_model::names::quoted;
+use supra_indexer_model::shape::{Scalar, Shape};
+
+use super::column::Column;
+use crate::db::TableSpec;
+use crate::engine::Registration;
+
+#[derive(Clone)]
+pub(super) struct Relation {
+    pub name: &'static str,
+    /// Its `FROM` clause.
+    pub source: String,
+    pub columns: Vec<Column>,
+    /// How many of its first columns are its key, by which it is ordered and paged.
+    pub key_length: usize,
+    pub is_newest_first: bool,
+    /// Its event, as the program wrote it, and its table.
+    pub events: Option<(&'static str, &'static TableSpec)>,
+}
+
+fn of(name: &'static str, scalar: Scalar) -> Column {
+    Column::new(name, &Shape::Scalar(scalar))
+}
+
+fn nullable(column: Column) -> Column {
+    Column { nullable: true, ..column }
+}
+
+impl Relation {
+    /// A hand-written store has no columns that are known.
+    pub fn of_events(collector: &Registration) -> Option<Self> {
+        let table = collector.table?;
+        let column = |(name, shape)| {
+            let column = if KEY_COLUMNS.contains(&name) {
+                Column::position(name)
+            } else {
+                Column::new(name, shape)
+            };
+            let indexed =
+                name == KEY_COLUMNS[0] || table.indexes.iter().any(|index| index[0] == name);
+            Column { indexed, ..column }
+        };
+        let relation =
+            Self::new(table.name, KEY_COLUMNS.len(), table.all_columns().map(column).collect());
+        Some(Self {
+            is_newest_first: false,
+            events: Some((collector.event_type, table)),
+            ..relation
+        })
+    }
+
+    pub fn errors() -> Self {
+        let texts =
+            ["collector", "tx_hash", "reason", "raw_event"].map(|name| of(name, Scalar::String));
+        let rest = [nullable(of("details", Scalar::String)), of("resolved", Scalar::Bool)];
+        Self::new(
+            "ingestion_errors",
+            3,
+            KEY_COLUMNS.map(Column::position).into_iter().chain(texts).chain(rest).collect(),
+        )
+    }
+
+    pub fn programs() -> Self {
+        let columns = vec![
+            of("program_id", Scalar::Pubkey),
+            nullable(of("last_seen_signature", Scalar::String)),
+            nullable(Column::position("last_seen_slot")),
+            Column::position("first_slot"),
+            Column::position("indexed_slot"),
+        ];
+        Self { is_newest_first: false, ..Self::new("tracked_programs", 1, columns) }
+    }
+
+    pub fn program_transactions() -> Self {
+        let key = [
+            Column::position("slot"),
+            Column::position("position"),
+            of("program_id", Scalar::Pubkey),
+            of("signature", Scalar::String),
+        ];
+        let relation =
+            Self::new("program_transactions", 2, key.into_iter().chain(outcome()).collect());
+        Self {
+            source: "program_transactions JOIN transactions USING (signature, slot)".to_owned(),
+            ..relation
+        }
+    }
+
+    pub fn transactions() -> Self {
+        let key = [of("signature", Scalar::String), Column::position("slot")];
+        Self::new(
+            "transactions",
+            1,
+            key.into_iter().chain(outcome()).chain([Column::new("raw", &Shape::Json)]).collect(),
+        )
+    }
+
+    pub fn key(&self) -> &[Column] {
+        &self.columns[..self.key_length]
+    }
+
+    fn new(name: &'static str, key_length: usize, columns: Vec<Column>) -> Self {
+        Self {
+            name,
+            source: quoted(name),
+            columns,
+            key_length,
+            is_newest_first: true,
+            events: None,
+        }
+    }
+}
+
+fn outcome() -> [Column; 3] {
+    [
+        nullable(of("block_time", Scalar::Timestamp)),
+        of("success", Scalar::Bool),
+        of("fee", Scalar::U64),
+    ]
+}

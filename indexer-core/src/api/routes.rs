@@ -1,0 +1,212 @@
+//! Each path, and what answers it.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, RawQuery, State};
+use axum::http::header::CONTENT_SECURITY_POLICY;
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::middleware::from_fn_with_state;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, get};
+use serde_json::{Value, json};
+use supra_indexer_model::names::{excerpt, suggest};
+
+use super::access::{LAST_EVENT_ID, require_token};
+use super::page::{Page, PageQuery};
+use super::relation::Relation;
+use super::reply::{self, Refusal, Reply};
+use super::status::Overview;
+use super::{Api, metrics, openapi, stream};
+use crate::Chain;
+
+const PAGE: &str = include_str!("dashboard/index.html");
+const STYLE: &str = include_str!("dashboard/style.css");
+const SCRIPT: &str = concat!(
+    include_str!("dashboard/api.js"),
+    include_str!("dashboard/app.js"),
+    include_str!("dashboard/chart.js"),
+    include_str!("dashboard/detail.js"),
+    include_str!("dashboard/dom.js"),
+    include_str!("dashboard/errors.js"),
+    include_str!("dashboard/filters.js"),
+    include_str!("dashboard/format.js"),
+    include_str!("dashboard/grid.js"),
+    include_str!("dashboard/listing.js"),
+    include_str!("dashboard/overview.js"),
+    include_str!("dashboard/programs.js"),
+    include_str!("dashboard/storage.js"),
+    include_str!("dashboard/stream.js"),
+    include_str!("dashboard/tables.js"),
+    include_str!("dashboard/theme.js"),
+    include_str!("dashboard/token.js"),
+    include_str!("dashboard/types.js"),
+);
+
+type Shared = State<Arc<Api>>;
+type Segment = Result<Path<String>, PathRejection>;
+
+pub(super) fn all(api: Arc<Api>) -> Router {
+    let mut guarded = vec![
+        ("/status", get(status)),
+        ("/metrics", get(measurements)),
+        ("/errors", get(errors)),
+        ("/events", get(tables)),
+        ("/events/{table}", get(rows)),
+        ("/events/{table}/stream", get(new_rows)),
+        ("/openapi.json", get(async |State(api): Shared| reply::json(&openapi::document(&api)))),
+    ];
+    if api.chain == Chain::Solana {
+        guarded.extend([
+            ("/programs", get(programs)),
+            ("/programs/{id}/transactions", get(program_transactions)),
+            ("/transactions/{signature}", get(transaction)),
+        ]);
+    }
+    // Probes have no token, and the page is what asks for one.
+    let open =
+        [("/health", get(async || reply::json(&json!({ "alive": true })))), ("/ready", get(ready))];
+    let router = guarded
+        .into_iter()
+        .fold(Router::new(), add)
+        .route_layer(from_fn_with_state(Arc::clone(&api), require_token));
+    open.into_iter()
+        .fold(router, add)
+        .route("/", get(dashboard))
+        .fallback(async |uri: Uri| {
+            Refusal::not_found(format!(
+                "there is no route `{}`; see `/openapi.json`",
+                excerpt(uri.path())
+            ))
+        })
+        .method_not_allowed_fallback(async |method: Method| {
+            Refusal::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                format!("the API is read-only, and takes no {}", excerpt(method.as_str())),
+            )
+        })
+        .with_state(api)
+}
+
+/// With a trailing slash too.
+fn add(
+    router: Router<Arc<Api>>,
+    (path, handler): (&str, MethodRouter<Arc<Api>>),
+) -> Router<Arc<Api>> {
+    router.route(&format!("{path}/"), handler.clone()).route(path, handler)
+}
+
+/// Nothing from the chain is ever put in the page, so the nonce only has to differ.
+async fn dashboard() -> Response {
+    let nonce = format!("{:032x}", fastrand::u128(..));
+    let page = PAGE.replace("NONCE", &nonce).replacen("/*STYLE*/", STYLE, 1).replacen(
+        "/*SCRIPT*/",
+        SCRIPT,
+        1,
+    );
+    let policy = format!(
+        "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; connect-src 'self'; \
+         img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
+    );
+    ([(CONTENT_SECURITY_POLICY, policy)], reply::with_type("text/html; charset=utf-8", page))
+        .into_response()
+}
+
+async fn ready(State(api): Shared) -> Response {
+    // Anyone may ask, so the database's own words are left out.
+    let reasons = Overview::of(&api)
+        .await
+        .map_or_else(|_| vec!["the database is not ready".to_owned()], |own| own.objections);
+    let status = if reasons.is_empty() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+    (status, reply::json(&json!({ "ready": reasons.is_empty(), "reasons": reasons })))
+        .into_response()
+}
+
+async fn status(State(api): Shared) -> Reply {
+    Ok(reply::json(&Overview::of(&api).await?.to_json(&api)))
+}
+
+async fn measurements(State(api): Shared) -> Response {
+    let stored = Overview::of(&api).await.ok();
+    reply::with_type(
+        "text/plain; version=0.0.4",
+        metrics::render(&api.board.snapshot(), stored.as_ref()),
+    )
+}
+
+async fn tables(State(api): Shared) -> Response {
+    let describe = |table: &Arc<Relation>| json!({ "name": table.name, "event_type": table.events.map(|(ty, _)| ty), "columns": table.columns });
+    reply::json(&json!({ "data": Value::from_iter(api.tables.iter().map(describe)) }))
+}
+
+async fn rows(State(api): Shared, table: Segment, RawQuery(query): RawQuery) -> Reply {
+    list(&api, PageQuery::parse(find_table(&api, table)?, query.as_deref())?).await
+}
+
+async fn new_rows(
+    State(api): Shared,
+    table: Segment,
+    RawQuery(query): RawQuery,
+    headers: HeaderMap,
+) -> Reply {
+    let mut query = PageQuery::parse(find_table(&api, table)?, query.as_deref())?;
+    // A browser that reconnects sends its first URL again, so the header is the newer word.
+    if let Some(cursor) = headers.get(LAST_EVENT_ID).filter(|cursor| !cursor.is_empty()) {
+        query.resume("Last-Event-ID", &String::from_utf8_lossy(cursor.as_bytes()))?;
+    }
+    stream::follow(api, query).await
+}
+
+async fn errors(State(api): Shared, RawQuery(query): RawQuery) -> Reply {
+    list(&api, PageQuery::parse(Relation::errors().into(), query.as_deref())?).await
+}
+
+async fn programs(State(api): Shared, RawQuery(query): RawQuery) -> Reply {
+    list(&api, PageQuery::parse(Relation::programs().into(), query.as_deref())?).await
+}
+
+async fn program_transactions(State(api): Shared, id: Segment, RawQuery(query): RawQuery) -> Reply {
+    let id = text(id)?;
+    let mut query = PageQuery::parse(Relation::program_transactions().into(), query.as_deref())?;
+    query.filter("program_id", &id)?;
+    find_row(&api, Relation::programs(), &id).await?;
+    list(&api, query).await
+}
+
+async fn transaction(State(api): Shared, signature: Segment) -> Reply {
+    Ok(reply::json(&find_row(&api, Relation::transactions(), &text(signature)?).await?))
+}
+
+fn text(segment: Segment) -> Result<String, Refusal> {
+    segment.map(|Path(text)| text).map_err(|rejection| Refusal::bad_request(rejection.body_text()))
+}
+
+fn find_table(api: &Api, name: Segment) -> Result<Arc<Relation>, Refusal> {
+    let name = text(name)?;
+    api.tables.iter().find(|table| table.name.eq_ignore_ascii_case(&name)).cloned().ok_or_else(
+        || {
+            let help = suggest(&name, api.tables.iter().map(|table| table.name));
+            Refusal::not_found(format!("there is no table `{}`; {help}", excerpt(&name)))
+        },
+    )
+}
+
+async fn find_row(api: &Api, relation: Relation, key: &str) -> Result<Value, Refusal> {
+    let (table, column) = (relation.name, relation.columns[0].name);
+    let mut query = PageQuery::parse(relation.into(), None)?;
+    query.filter(column, key.trim())?;
+    let row = api.read(move |connection| Ok(query.load(connection)?)).await?.rows.pop();
+    row.map(|(_, row)| row)
+        .ok_or_else(|| Refusal::not_found(format!("`{table}` has no `{}`", excerpt(key))))
+}
+
+async fn list(api: &Api, query: PageQuery) -> Reply {
+    let Page { rows, has_more } = api.read(move |connection| Ok(query.load(connection)?)).await?;
+    let (mut cursors, rows): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+    let page = Value::from_iter([
+        ("data", Value::from(rows)),
+        ("next", cursors.pop().filter(|_| has_more).into()),
+    ]);
+    Ok(reply::json(&page))
+}

@@ -1,0 +1,216 @@
+//! All the progress of one run, and what follows from seeing it together.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::{Activity, Histogram, Progress, Tally};
+use crate::net::Traffic;
+
+/// A collector counts as retrying once it has stood still for this long since a node's fault.
+const STALL: Duration = Duration::from_secs(1);
+/// Longer than any wait between two tries.
+const FAULT_MEMORY: Duration = Duration::from_secs(12);
+
+#[derive(Default)]
+pub(crate) struct Board {
+    state: Mutex<State>,
+    /// Its receivers hear of each commit of rows.
+    pub new_rows: watch::Sender<()>,
+}
+
+type Observer = Box<dyn Fn() -> Traffic + Send>;
+
+#[derive(Default)]
+struct State {
+    is_run: bool,
+    workers: Vec<Arc<Progress>>,
+    nodes: Option<Observer>,
+    last_block: Option<i64>,
+    stream: StreamState,
+}
+
+#[derive(Clone, Default)]
+pub(crate) enum StreamState {
+    #[default]
+    Off,
+    Down(String),
+    Flowing,
+}
+
+/// The board at one moment.
+pub(crate) struct Snapshot {
+    pub tip: Option<i64>,
+    pub stream: StreamState,
+    pub traffic: Option<Traffic>,
+    pub readings: Vec<Reading>,
+}
+
+/// One collector or projection at one moment.
+pub(crate) struct Reading {
+    pub name: &'static str,
+    pub is_projection: bool,
+    pub activity: Activity,
+    pub reason: Option<String>,
+    pub height: i64,
+    /// How many blocks it could take now.
+    pub lag: u64,
+    pub share_done: f64,
+    pub events: u64,
+    pub errors: u64,
+    pub events_per_second: f64,
+    pub time_left: Option<Duration>,
+    pub since_progress: Duration,
+    pub commits: Histogram,
+}
+
+impl Board {
+    /// A collector has no `inputs`.
+    pub fn add(&self, name: &'static str, inputs: Vec<&'static str>) -> Arc<Progress> {
+        let progress = Arc::new(Progress::new(name, inputs, self.new_rows.clone()));
+        self.state().workers.push(Arc::clone(&progress));
+        progress
+    }
+
+    /// Says that an engine is about to run.
+    pub fn begin(&self) {
+        self.state().is_run = true;
+    }
+
+    /// Whether an engine has begun, and knows nothing of the nodes yet.
+    pub fn is_starting(&self) -> bool {
+        let state = self.state();
+        state.is_run && state.nodes.is_none()
+    }
+
+    pub fn observe_nodes(&self, observer: impl Fn() -> Traffic + Send + 'static) {
+        self.state().nodes = Some(Box::new(observer));
+    }
+
+    pub fn end_at(&self, last_block: i64) {
+        self.state().last_block = Some(last_block);
+    }
+
+    pub fn set_stream(&self, stream: StreamState) {
+        self.state().stream = stream;
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let state = self.state();
+        let tallies: Vec<_> =
+            state.workers.iter().map(|worker| (worker, worker.tally().clone())).collect();
+        let traffic = state.nodes.as_ref().map(|observe| observe());
+        // The stream runs ahead of what the nodes were last asked.
+        let streamed = tallies.iter().filter(|(_, tally)| tally.activity == Activity::Streaming);
+        let streamed = streamed.map(|(_, tally)| tally.now.height).max();
+        let tip = traffic.as_ref().map(|traffic| traffic.tip.cast_signed()).max(streamed);
+        let goal = tip.into_iter().chain(state.last_block).min().unwrap_or(-1);
+
+        let read = |(worker, tally): &(&Arc<Progress>, Tally)| {
+            let inputs = tallies.iter().filter(|(other, _)| worker.inputs.contains(&other.name));
+            let goal = inputs.map(|(_, input)| input.now.height).min().unwrap_or(goal);
+            let mut reading = Reading::new(worker, tally, goal);
+            reading.blame(traffic.as_ref(), &state.stream);
+            reading
+        };
+        let readings = tallies.iter().map(read).collect();
+        Snapshot { tip, stream: state.stream.clone(), traffic, readings }
+    }
+
+    /// Logs what each has done in this run.
+    pub fn report_totals(&self) {
+        for Reading { name, is_projection, height, events, errors, .. } in self.snapshot().readings
+        {
+            match is_projection {
+                true => {
+                    tracing::info!("{name}: at block {height}; this run handled {events} events")
+                }
+                false => tracing::info!(
+                    "{name}: at block {height}; this run stored {events} events and {errors} errors"
+                ),
+            }
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Reading {
+    fn new(worker: &Progress, tally: &Tally, goal: i64) -> Self {
+        let (height, (events_per_second, blocks_per_second)) = (tally.now.height, tally.rates());
+        let lag = if goal > height { goal.abs_diff(height) } else { 0 };
+        let done = height.saturating_sub(tally.first).saturating_add(1).max(0) as f64;
+        let (activity, reason) = tally.trouble.clone().unzip();
+        Self {
+            name: worker.name,
+            is_projection: !worker.inputs.is_empty(),
+            activity: activity.unwrap_or(tally.activity),
+            reason,
+            height,
+            lag,
+            share_done: if lag == 0 { 1.0 } else { done / (done + lag as f64) },
+            events: tally.now.events,
+            errors: tally.errors,
+            events_per_second,
+            time_left: Duration::try_from_secs_f64(lag as f64 / blocks_per_second)
+                .ok()
+                .filter(|_| lag > 0),
+            since_progress: tally.now.at.elapsed(),
+            commits: tally.commits.clone(),
+        }
+    }
+
+    /// Finds the reason, among the nodes and the stream, for what a collector is doing.
+    fn blame(&mut self, traffic: Option<&Traffic>, stream: &StreamState) {
+        use Activity::{Backfilling, Polling, Starting, Streaming};
+
+        if self.is_projection
+            || ![Starting, Backfilling, Polling, Streaming].contains(&self.activity)
+        {
+            return;
+        }
+        let fault = traffic.filter(|traffic| self.lag > 0 || traffic.failing_for.is_some());
+        let fault = fault.and_then(|traffic| traffic.last_fault.as_ref()).filter(|(_, age)| {
+            self.since_progress > STALL && *age < self.since_progress.min(FAULT_MEMORY)
+        });
+        match (fault, self.activity, stream) {
+            (Some((fault, _)), ..) => {
+                (self.activity, self.reason) = (Activity::Retrying, Some(fault.clone()))
+            }
+            (None, Polling | Streaming, StreamState::Down(why)) => {
+                (self.activity, self.reason) = (Polling, Some(format!("no stream: {why}")));
+            }
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn rates_and_time_left_follow_recent_progress_and_end_with_it() {
+        let board = Board::default();
+        board.end_at(1_999);
+        let (collector, projection) =
+            (board.add("swap", Vec::new()), board.add("pools", vec!["swap"]));
+        collector.resume(0, 499);
+        projection.resume(0, 249);
+        for second in 1..=10 {
+            tokio::time::advance(Duration::from_secs(1)).await;
+            collector.record(499 + 50 * second, 200, &[]);
+        }
+        let [swap, pools] = &board.snapshot().readings[..] else { panic!("two were added") };
+        assert_eq!((swap.lag, swap.share_done, swap.events_per_second), (1_000, 0.5, 200.0));
+        assert_eq!(swap.time_left, Some(Duration::from_secs(20)));
+        assert_eq!((pools.lag, pools.share_done, pools.time_left), (750, 0.25, None));
+
+        tokio::time::advance(Duration::from_secs(6)).await;
+        let swap = &board.snapshot().readings[0];
+        assert_eq!((swap.events_per_second, swap.time_left), (0.0, None));
+    }
+}

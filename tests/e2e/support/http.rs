@@ -1,0 +1,157 @@
+//! A client of the HTTP API, which holds every reply to the API's own OpenAPI document.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+
+use serde_json::Value;
+
+use super::{PATIENCE, Process, wait_until};
+
+pub struct Api {
+    pub address: String,
+    /// The path under which it is mounted.
+    pub prefix: &'static str,
+    /// Sent with every request, each with its line end.
+    pub headers: String,
+}
+
+pub struct Response {
+    pub status: u16,
+    /// In lower case.
+    pub head: String,
+    body: BufReader<TcpStream>,
+}
+
+impl Api {
+    pub fn at(address: impl ToString) -> Self {
+        Self { address: address.to_string(), prefix: "", headers: String::new() }
+    }
+
+    /// That of a process which was given `--listen 0`.
+    pub fn of(process: &Process) -> Self {
+        const LINE: &str = "dashboard at http://";
+        process.wait_for_line(LINE);
+        let output = process.output();
+        Self::at(output.split_once(LINE).unwrap().1.split_whitespace().next().unwrap())
+    }
+
+    pub fn with(&self, header: &str) -> Self {
+        Self {
+            address: self.address.clone(),
+            prefix: self.prefix,
+            headers: format!("{}{header}\r\n", self.headers),
+        }
+    }
+
+    /// HTTP/1.0, whose bodies come without framing.
+    pub fn send(&self, method: &str, path: &str) -> Response {
+        let mut socket = TcpStream::connect(&self.address).unwrap();
+        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        let request = format!("{method} {}{path} HTTP/1.0\r\n{}\r\n", self.prefix, self.headers);
+        socket.write_all(request.as_bytes()).unwrap();
+        let (mut body, mut head) = (BufReader::new(socket), String::new());
+        while !head.ends_with("\r\n\r\n") {
+            assert_ne!(body.read_line(&mut head).unwrap(), 0, "the reply ended in its head");
+        }
+        Response { status: head[9..12].parse().unwrap(), head: head.to_lowercase(), body }
+    }
+
+    pub fn open(&self, path: &str) -> Response {
+        self.send("GET", path)
+    }
+
+    #[track_caller]
+    pub fn get(&self, path: &str) -> Value {
+        self.expect(200, path)
+    }
+
+    #[track_caller]
+    pub fn expect(&self, status: u16, path: &str) -> Value {
+        let response = self.open(path);
+        let (found, body) = (response.status, response.json());
+        assert_eq!(found, status, "{path}: {body}");
+        self.validate(path, status, &body);
+        body
+    }
+
+    #[track_caller]
+    pub fn refuses(&self, status: u16, path: &str, cause: &str) {
+        let body = self.expect(status, path);
+        assert!(body["error"].as_str().unwrap().contains(cause), "{path}: {body}");
+    }
+
+    /// The values of `column` in every page of `path`, which has a query.
+    #[track_caller]
+    pub fn all(&self, path: &str, column: &str) -> Vec<String> {
+        let (mut values, mut after) = (Vec::new(), String::new());
+        loop {
+            let page = self.get(&format!("{path}{after}"));
+            let cells = page["data"].as_array().unwrap().iter().map(|row| &row[column]);
+            values.extend(
+                cells.map(|cell| cell.as_str().map_or_else(|| cell.to_string(), str::to_owned)),
+            );
+            let Some(next) = page["next"].as_str() else { return values };
+            after = format!("&after={next}");
+        }
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, path: &str, part: &str) {
+        wait_until(&format!("{path} says `{part}`"), || self.open(path).text().contains(part));
+    }
+
+    #[track_caller]
+    fn validate(&self, path: &str, status: u16, body: &Value) {
+        let document = self.open("/openapi.json").json();
+        let segments: Vec<_> =
+            path.split('?').next().unwrap().trim_end_matches('/').split('/').collect();
+        let is_it = |(template, _): &(&String, &Value)| {
+            let own: Vec<_> = template.split('/').collect();
+            own.len() == segments.len()
+                && own.iter().zip(&segments).all(|(a, b)| a == b || a.starts_with('{'))
+        };
+        let mut schema = match document["paths"].as_object().unwrap().iter().find(is_it) {
+            Some((_, item)) => {
+                let responses = &item["get"]["responses"];
+                responses.get(status.to_string()).unwrap_or(&responses["default"])["content"]["application/json"]["schema"].clone()
+            }
+            None if status == 404 => document["components"]["schemas"]["Refusal"].clone(),
+            None => panic!("the document lacks {path}"),
+        };
+        assert!(schema.is_object(), "the document has no JSON for {path}");
+        schema["components"] = document["components"].clone();
+        let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+        compiler.enable_format_assertions();
+        compiler.add_resource("urn:reply", schema).unwrap();
+        let schema = compiler.compile("urn:reply", &mut schemas).unwrap();
+        schemas.validate(body, schema).unwrap_or_else(|error| panic!("{path}: {error:#}"));
+    }
+}
+
+impl Response {
+    pub fn text(mut self) -> String {
+        let mut text = String::new();
+        self.body.read_to_string(&mut text).unwrap();
+        text
+    }
+
+    #[track_caller]
+    pub fn json(self) -> Value {
+        assert!(self.head.contains("content-type: application/json"), "{}", self.head);
+        serde_json::from_str(&self.text()).unwrap()
+    }
+
+    /// The id and the row of the next server-sent event. One without a row is null.
+    pub fn event(&mut self) -> (String, Value) {
+        let (mut id, mut row) = (None, Value::Null);
+        for line in (&mut self.body).lines().map(Result::unwrap) {
+            match line.split_once(": ") {
+                Some(("id", text)) => id = Some(text.to_owned()),
+                Some(("data", json)) => row = serde_json::from_str(json).unwrap(),
+                _ if line.is_empty() && id.is_some() => break,
+                _ => {}
+            }
+        }
+        (id.expect("the stream has ended"), row)
+    }
+}
