@@ -13,9 +13,9 @@ use crate::progress::Board;
 use crate::projection::Registered;
 use crate::{
     Error, Event, EventStore, ExtractEventData, HasBlockHeight, IndexerConfig, Migrations, Pool,
-    Projection,
+    Projection, Sink,
 };
-use crate::{commands, logging, signals};
+use crate::{commands, logging, signals, sink};
 
 /// Collects events into a database: one concurrent collector, with its own checkpoint, for each.
 ///
@@ -69,6 +69,12 @@ impl Indexer {
     /// Keeps a [`Projection`] up to date. Its inputs are indexed, with or without [`index`](Self::index).
     pub fn project<P: Projection>(mut self, projection: P) -> Self {
         self.program.projections.push(Arc::new(Registered::new(projection)));
+        self
+    }
+
+    /// Delivers the rows of every derived table to a [`Sink`], once they are committed.
+    pub fn sink(mut self, sink: impl Sink) -> Self {
+        self.program.sinks.push(Arc::new(sink));
         self
     }
 
@@ -142,7 +148,8 @@ impl Indexer {
 
     async fn dispatch(self) -> Result<(), Error> {
         let (mut settings, location) = self.check()?;
-        let Self { program, board, shutdown, .. } = self;
+        let Self { mut program, board, shutdown, .. } = self;
+        program.sinks.extend(settings.nats.as_ref().map(sink::nats).transpose()?);
         let only_serves = match settings.mode.take() {
             None => false,
             Some(Mode::Serve) => true,
@@ -186,7 +193,7 @@ impl Indexer {
         let settings = self.config.clone().check()?;
         let location = match &self.pool {
             Some(pool) => Location::Pool(pool.clone()),
-            None => Location::parse(&settings.database_url)?,
+            None => Location::parse(&settings.database_url, settings.caches_statements)?,
         };
         Ok((settings, location))
     }

@@ -28,6 +28,7 @@
 //! - [`SupraEvent`] lists the attributes, and what the derive generates.
 //! - [`IndexerConfig`] lists the settings.
 //! - [`Projection`] keeps balances, pools and other state up to date from the stored events.
+//! - [`Sink`] delivers the stored events elsewhere.
 //! - [`sql`] has what queries need for integers wider than 63 bits.
 //! - [`Indexer::register_collector`] takes a decoder and a store of your own.
 //!
@@ -40,13 +41,17 @@
 //! | `streaming` | on | New blocks by WebSocket. Without it the indexer only polls. |
 //! | `solana` | off | Solana: `SolanaEvent`, `Pubkey`, and the transactions of each `--program`. |
 //! | `sui` | off | Sui: `SuiEvent`, and the module `sui`. |
+//! | `nats` | off | `--nats-url`, which publishes rows to NATS JetStream. |
 //! | `postgres-tls` | off | TLS to Postgres. It builds OpenSSL, which needs `perl` and `make`. |
 //! | `64-column-tables` | off | Tables of 33 to 64 columns. Diesel takes much longer to build. |
 
 // The CLI uses the node client alone, with no database.
 #![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
 // Parts of the engine serve only what is behind features.
-#![cfg_attr(not(all(feature = "http", feature = "solana", feature = "sui")), allow(dead_code))]
+#![cfg_attr(
+    not(all(feature = "http", feature = "nats", feature = "solana", feature = "sui")),
+    allow(dead_code)
+)]
 
 mod abi;
 #[cfg(feature = "http")]
@@ -65,8 +70,10 @@ mod program;
 mod progress;
 mod projection;
 mod raw_event;
+mod replica;
 mod secrets;
 mod signals;
+mod sink;
 #[cfg(feature = "solana")]
 mod solana;
 pub mod sql;
@@ -84,6 +91,7 @@ pub use event::{Event, EventStore, ExtractEventData, HasBlockDetails, HasBlockHe
 pub use indexer::Indexer;
 pub use projection::{ByBlock, Handler, Inputs, Projection};
 pub use raw_event::RawEvent;
+pub use sink::{Message, Sink};
 #[cfg(feature = "sui")]
 pub use supra_indexer_derive::SuiEvent;
 pub use supra_indexer_derive::{MoveStruct, SupraEvent, migrations};

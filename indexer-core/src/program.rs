@@ -9,6 +9,7 @@ use crate::config::Settings;
 use crate::db::schema::Schema;
 use crate::engine::Registration;
 use crate::projection::Registered;
+use crate::sink::AnySink;
 use crate::{Chain, Error, Migrations};
 
 /// What the name of a Solana program's collector begins with.
@@ -19,6 +20,7 @@ pub(crate) struct Program {
     pub migrations: Migrations,
     pub collectors: Vec<Arc<Registration>>,
     pub projections: Vec<Arc<Registered>>,
+    pub sinks: Vec<Arc<dyn AnySink>>,
 }
 
 impl Program {
@@ -60,6 +62,11 @@ impl Program {
                 problem,
                 "register each struct once, and give each its own table",
             ));
+        }
+        let mut prefixes = BTreeSet::from([TRACKED_PREFIX.trim_end_matches(':')]);
+        if let Some(twice) = self.sinks.iter().find(|sink| !prefixes.insert(sink.name())) {
+            let problem = format!("the name of the sink `{}` is taken", twice.name());
+            return Err(Error::new(problem, "register it once, with a `NAME` of its own"));
         }
         for projection in &self.projections {
             let (name, tables) = (projection.name, &projection.tables);
@@ -113,9 +120,20 @@ impl Program {
         Ok(all().filter(is_wanted).cloned().collect())
     }
 
-    /// The projections that `names` names.
+    /// All that reads stored rows: the projections, and each sink once for each derived table.
+    pub fn readers(&self) -> Vec<Arc<Registered>> {
+        let tables = || self.collectors.iter().filter_map(|collector| collector.table);
+        let deliveries = self
+            .sinks
+            .iter()
+            .flat_map(|sink| tables().map(|table| Registered::delivery(sink, table)));
+        self.projections.iter().cloned().chain(deliveries.map(Arc::new)).collect()
+    }
+
+    /// The readers that `names` names.
     pub fn select_projections(&self, names: &[String]) -> Result<Vec<Arc<Registered>>, Error> {
-        let all = || self.projections.iter();
+        let readers = self.readers();
+        let all = || readers.iter();
         let is_called = |own: &Registered, name: &str| own.name.eq_ignore_ascii_case(name.trim());
         if let Some(unknown) = names.iter().find(|name| !all().any(|own| is_called(own, name))) {
             let help = match all().len() {

@@ -3,18 +3,17 @@
 use serde_json::{Value, json};
 use supra_indexer_testkit::supra::{Chain, Node, samples};
 
-use crate::support::{Db, program, wait_until};
+use crate::support::{Db, program};
 use crate::values::deposit;
 
 on_both_databases!(
     a_failing_handler_rolls_back_shows_in_status_and_holds_up_nothing_else,
     a_projection_waits_at_an_error_until_it_is_replayed,
     a_new_version_rebuilds_and_the_old_one_stands_down,
-    two_processes_handle_each_event_once,
 );
 
 /// Block `n` has the deposits `n1` and `n2`, with a swap of `n0` between them.
-fn push_blocks(chain: &Chain, count: u64) {
+pub fn push_blocks(chain: &Chain, count: u64) {
     for _ in 0..count {
         let base = (chain.tip() + 1) * 10;
         let swap = json!({ "timestamp": "0", "x_in": base.to_string() });
@@ -129,13 +128,17 @@ fn a_new_version_rebuilds_and_the_old_one_stands_down(db: &Db) {
     let old = program("journal", &node.url(), db, "");
     db.wait_for("direct", 5);
 
+    // On SQLite the new one would wait for the old one to stop.
+    let old = db.is_postgres().then_some(old);
     let other_node = Node::start(&chain);
     let output = program("journal-2", &other_node.url(), db, "--last-block 5")
         .finish()
         .exited(0, &["direct: rebuilding version 2"]);
     assert!(!output.contains("batched: rebuilding"));
     assert!(other_node.requests().iter().all(|request| request.number("limit") != Some(100)));
-    old.wait_for_line("`direct` stopped: a migration or another version");
+    if let Some(old) = old {
+        old.wait_for_line("`direct` stopped: a migration or another version");
+    }
     assert_eq!(journal(db, "direct"), direct_through(5, 2));
 
     program("journal", &node.url(), db, "")
@@ -146,18 +149,10 @@ fn a_new_version_rebuilds_and_the_old_one_stands_down(db: &Db) {
     assert_eq!(journal(db, "direct"), direct_through(5, 1));
 }
 
-fn two_processes_handle_each_event_once(db: &Db) {
-    let chain = Chain::new();
-    let node = Node::start(&chain);
-    let _both = [(); 2].map(|()| program("journal", &node.url(), db, ""));
-    wait_until("both subscribe", || node.subscribers() == 2);
-    for _ in 0..10 {
-        push_blocks(&chain, 4);
-        db.wait_for("direct", chain.tip() - 2);
-    }
-    ["direct", "batched"].iter().for_each(|name| db.wait_for(name, 40));
-    assert_eq!(
-        (journal(db, "direct"), journal(db, "batched")),
-        (direct_through(40, 1), batched_through(40))
-    );
+/// Waits for both projections to reach the chain's tip, and checks what they wrote.
+#[track_caller]
+pub fn check_journals(db: &Db, chain: &Chain) {
+    ["direct", "batched"].iter().for_each(|name| db.wait_for(name, chain.tip()));
+    assert_eq!(journal(db, "direct"), direct_through(chain.tip(), 1));
+    assert_eq!(journal(db, "batched"), batched_through(chain.tip()));
 }

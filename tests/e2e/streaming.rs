@@ -124,7 +124,7 @@ fn without_a_stream_polling_works_after_one_line() {
             node.requests().iter().filter(|r| r.is_for_stream()).count() >= 2
         });
         swaps.chain.grow_to(99);
-        assert_eq!(running.finish().succeeded().matches("no stream").count(), 1);
+        assert_eq!(running.finish().succeeded().matches("no stream (").count(), 1);
         swaps.check(&db);
     }
 }

@@ -22,7 +22,7 @@ diesel::table! {
 }
 
 /// Appends `entry`, and then springs any trap that is set for `amount`.
-fn write(
+pub(crate) fn write(
     db: &mut DbConnection<'_>,
     name: &str,
     entry: &str,
@@ -44,7 +44,7 @@ fn write(
     }
 }
 
-fn clear(db: &mut DbConnection<'_>, name: &str) -> Result<(), StoreError> {
+pub(crate) fn clear(db: &mut DbConnection<'_>, name: &str) -> Result<(), StoreError> {
     let own = journal::table.filter(journal::projection.eq(name));
     with_connection!(db, |db| diesel::delete(own).execute(db))?;
     Ok(())

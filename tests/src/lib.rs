@@ -5,5 +5,6 @@
 pub mod events;
 pub mod journal;
 pub mod recorded;
+pub mod simulated;
 pub mod solana;
 pub mod sui;

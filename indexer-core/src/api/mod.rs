@@ -1,7 +1,6 @@
 //! The read-only HTTP API, and the dashboard.
 
 mod access;
-mod column;
 mod metrics;
 mod openapi;
 mod page;

@@ -2,11 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
-use super::column::{Column, Kind};
 use super::page::{OPERATORS, OWN_PARAMETERS};
 use super::relation::Relation;
 use super::{Api, DEFAULT_PAGE_ROWS, MAX_PAGE_ROWS};
 use crate::Chain;
+use crate::db::column::{Column, Kind};
 
 pub(super) fn document(api: &Api) -> Value {
     let mut document = Document::default();

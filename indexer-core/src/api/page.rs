@@ -6,11 +6,11 @@ use serde_json::{Map, Value};
 use supra_indexer_model::names::{excerpt, quoted, quoted_list, suggest};
 use supra_indexer_model::table::Backend;
 
-use super::column::{Column, Kind};
 use super::relation::Relation;
 use super::reply::Refusal;
 use super::{DEFAULT_PAGE_ROWS, MAX_FILTERS, MAX_PAGE_ROWS, MAX_QUERY_TIME};
 use crate::DbConnection;
+use crate::db::column::{Column, Kind};
 use crate::db::select::Select;
 use crate::value::Cell;
 

@@ -4,8 +4,8 @@ use supra_indexer_model::built_in::KEY_COLUMNS;
 use supra_indexer_model::names::quoted;
 use supra_indexer_model::shape::{Scalar, Shape};
 
-use super::column::Column;
 use crate::db::TableSpec;
+use crate::db::column::Column;
 use crate::engine::Registration;
 
 #[derive(Clone)]
@@ -33,18 +33,7 @@ impl Relation {
     /// A hand-written store has no columns that are known.
     pub fn of_events(collector: &Registration) -> Option<Self> {
         let table = collector.table?;
-        let column = |(name, shape)| {
-            let column = if KEY_COLUMNS.contains(&name) {
-                Column::position(name)
-            } else {
-                Column::new(name, shape)
-            };
-            let indexed =
-                name == KEY_COLUMNS[0] || table.indexes.iter().any(|index| index[0] == name);
-            Column { indexed, ..column }
-        };
-        let relation =
-            Self::new(table.name, KEY_COLUMNS.len(), table.all_columns().map(column).collect());
+        let relation = Self::new(table.name, KEY_COLUMNS.len(), Column::all_of(table));
         Some(Self {
             is_newest_first: false,
             events: Some((collector.event_type, table)),

@@ -20,6 +20,7 @@ use crate::engine::supervise;
 use crate::program::{Program, TRACKED_PREFIX};
 use crate::progress::{Board, terminal};
 use crate::projection::{self, Registered};
+use crate::replica::Lease;
 use crate::{Chain, Error, Migrations};
 
 pub(crate) async fn run(
@@ -35,7 +36,7 @@ pub(crate) async fn run(
             let migrations = program.migrations;
             let chain =
                 program.complete(&settings.programs).map_or(Chain::Supra, |whole| whole.chain());
-            migrate(&database, migrations, settings.schema, chain, revert).await
+            migrate(&database.housekeeping(), migrations, settings.schema, chain, revert).await
         }
         Command::Status { json } => status::run(&open_used(location, &settings).await?, json).await,
         Command::Replay { tables } => {
@@ -85,6 +86,7 @@ async fn open_used(location: Location, settings: &Settings) -> Result<Database, 
 
 /// Migrates and checks the tables as a start does, and returns the checkpoints.
 async fn prepare(database: &Database, schema: Schema) -> Result<Vec<Checkpoint>, Error> {
+    let database = database.housekeeping();
     let prepared = database.once(move |connection| {
         let applied = schema.migrate(connection)?;
         Error::all(schema.mismatch(connection)?)?;
@@ -167,7 +169,8 @@ async fn catch_up(
     let board = Arc::new(Board::default());
     let collectors = checkpoints.iter().filter(|stored| stored.inputs.is_none());
     board.end_at(collectors.map(|stored| stored.block_height).max().unwrap_or(0));
-    let mut projectors = projection::start(projections, database, &board, no_more_commits);
+    let unleased = projections.iter().map(|projection| (Arc::clone(projection), Lease::unshared()));
+    let mut projectors = projection::start(unleased, database, &board, no_more_commits);
     let mut failures = Vec::new();
     tokio::select! {
         () = supervise(&mut projectors, &mut failures) => {}

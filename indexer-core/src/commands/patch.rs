@@ -108,10 +108,8 @@ impl Patch {
     }
 
     fn lock(&self, connection: &mut DbConnection<'_>) -> Result<Revision, Failure> {
-        let Checkpoint { name, event_type, fingerprint, .. } = &self.stored;
-        let is_same = |Revision { collector: now, .. }: &Revision| {
-            (&now.event_type, &now.fingerprint) == (event_type, fingerprint)
-        };
+        let name = &self.stored.name;
+        let is_same = |now: &Revision| now.collector.has_definition_of(&self.stored);
         Revision::begin(connection, name)?.filter(is_same).ok_or_else(|| {
             let problem =
                 format!("a migration or another version of this program has changed `{name}`");

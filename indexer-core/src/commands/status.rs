@@ -87,10 +87,11 @@ impl Entry {
             Kind::Collector { event_type, unresolved_errors } => {
                 (unresolved_errors.to_string(), event_type.clone().unwrap_or_default())
             }
-            Kind::Projection { version, inputs, .. } => (
-                "-".to_owned(),
-                format!("projection, version {}: {}", version.unwrap_or(0), inputs.join(", ")),
-            ),
+            Kind::Projection { version, inputs, .. } => {
+                let kind = version
+                    .map_or("sink".to_owned(), |version| format!("projection, version {version}"));
+                ("-".to_owned(), format!("{kind}: {}", inputs.join(", ")))
+            }
         };
         let height = self.block_height.map_or("-".to_owned(), |height| height.to_string());
         let first = self.first_block.to_string();

@@ -112,6 +112,21 @@ pub(super) struct Flags {
     #[arg(env = "INDEXER_NO_MIGRATE", help_heading = "Database")]
     pub no_migrate: bool,
 
+    /// Keep statements prepared on Postgres, which is faster, but which some poolers break
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    #[arg(env = "INDEXER_CACHE_STATEMENTS", help_heading = "Database")]
+    pub cache_statements: bool,
+
+    /// Publish committed rows to NATS JetStream at this URL; repeat it for a cluster
+    #[arg(long = "nats-url", value_name = "URL", value_delimiter = ',', hide = !cfg!(feature = "nats"))]
+    #[arg(env = "INDEXER_NATS_URL", hide_env_values = true, help_heading = "Broker")]
+    pub nats_urls: Vec<String>,
+
+    /// Publish each table to the subject PREFIX.TABLE [default: indexer]
+    #[arg(long, value_name = "PREFIX", hide = !cfg!(feature = "nats"))]
+    #[arg(env = "INDEXER_NATS_PREFIX", help_heading = "Broker")]
+    pub nats_prefix: Option<String>,
+
     /// Serve the API and the dashboard here; a port alone is on loopback
     #[arg(
         long,
@@ -178,7 +193,7 @@ pub(crate) enum Command {
         #[arg(value_name = "TABLE")]
         tables: Vec<String>,
     },
-    /// Reset projections, and build them again from stored rows
+    /// Reset projections or sinks, and run them again over the stored rows
     Rebuild {
         /// Their names
         #[arg(value_name = "PROJECTION", required = true)]

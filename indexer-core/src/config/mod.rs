@@ -14,7 +14,7 @@ use flags::Flags;
 pub(crate) use flags::{Command, Mode, Refetch};
 #[cfg(feature = "http")]
 pub(crate) use settings::ApiSettings;
-pub(crate) use settings::{NodeSettings, Settings};
+pub(crate) use settings::{NatsSettings, NodeSettings, Settings};
 pub use values::{FirstBlock, LastBlock, LogFormat, Network};
 
 use crate::Error;
@@ -199,6 +199,25 @@ impl IndexerConfig {
     /// Fails on a pending migration, in place of applying it.
     pub fn no_migrate(mut self) -> Self {
         self.flags.no_migrate = true;
+        self
+    }
+
+    /// Keeps statements prepared on Postgres. That speeds up handlers that run a statement for each
+    /// event, but needs a direct connection, or a pooler that supports prepared statements.
+    pub fn cache_statements(mut self) -> Self {
+        self.flags.cache_statements = true;
+        self
+    }
+
+    /// Adds a NATS server, to whose JetStream committed rows are published. It needs the feature `nats`.
+    pub fn nats_url(mut self, url: impl Into<String>) -> Self {
+        self.flags.nats_urls.push(url.into());
+        self
+    }
+
+    /// Publishes each table to the subject `PREFIX.TABLE`. The default is `indexer`.
+    pub fn nats_prefix(mut self, prefix: impl Into<String>) -> Self {
+        self.flags.nats_prefix = Some(prefix.into());
         self
     }
 

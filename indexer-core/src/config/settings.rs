@@ -15,6 +15,7 @@ use crate::net::http::{parse_headers, parse_url};
 use crate::{Chain, Error};
 
 const DEFAULT_DATABASE_URL: &str = "sqlite://indexer.db";
+const DEFAULT_NATS_PREFIX: &str = "indexer";
 const DEFAULT_POLL_INTERVAL: Duration = Duration::from_secs(1);
 const DEFAULT_MAX_UNDECODABLE: usize = 100;
 const DEFAULT_READY_MAX_LAG: u64 = 100;
@@ -34,6 +35,8 @@ pub(crate) struct Settings {
     pub database_url: String,
     pub schema: Option<String>,
     pub migrates: bool,
+    pub caches_statements: bool,
+    pub nats: Option<NatsSettings>,
     pub api: ApiSettings,
     pub mode: Option<Mode>,
 }
@@ -45,6 +48,12 @@ pub(crate) struct ApiSettings {
     pub token: Option<String>,
     pub ready_max_lag: u64,
     pub ready_max_age: Duration,
+}
+
+#[derive(Clone)]
+pub(crate) struct NatsSettings {
+    pub urls: Vec<Url>,
+    pub prefix: String,
 }
 
 #[derive(Clone)]
@@ -170,6 +179,8 @@ impl IndexerConfig {
                 .unwrap_or_else(|| DEFAULT_DATABASE_URL.to_owned()),
             schema,
             migrates: !flags.no_migrate,
+            caches_statements: flags.cache_statements,
+            nats: check_nats(&given(flags.nats_urls), given(flags.nats_prefix).pop())?,
             api: ApiSettings {
                 listen: given(flags.listen).pop(),
                 cors_origins: given(flags.cors_origins),
@@ -199,6 +210,24 @@ fn check_token(token: Option<String>) -> Result<Option<String>, Error> {
         }
         token => Ok(token.map(str::to_owned)),
     }
+}
+
+fn check_nats(urls: &[String], prefix: Option<String>) -> Result<Option<NatsSettings>, Error> {
+    let prefix = prefix.as_deref().unwrap_or(DEFAULT_NATS_PREFIX).trim_end_matches('.').to_owned();
+    let is_word = |word: &str| {
+        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    };
+    if !prefix.split('.').all(is_word) {
+        let help = "use letters, digits, `-` and `_`, with dots between words";
+        return Err(Error::usage("`--nats-prefix` cannot begin a subject", help));
+    }
+    // NATS's own tools take a host and port alone.
+    let parse = |url: &String| {
+        let scheme = if url.contains("://") { "" } else { "nats://" };
+        parse_url(&format!("{scheme}{url}"), "--nats-url", &["nats", "tls"])
+    };
+    let urls: Vec<_> = urls.iter().map(parse).collect::<Result<_, _>>()?;
+    Ok((!urls.is_empty()).then_some(NatsSettings { urls, prefix }))
 }
 
 fn within<T: PartialOrd + std::fmt::Debug>(

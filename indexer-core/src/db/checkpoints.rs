@@ -1,4 +1,4 @@
-//! `block_heights`: how far each collector and projection has come.
+//! `block_heights`: how far each collector, projection and sink has come.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -21,6 +21,7 @@ diesel::table! {
         inputs -> Nullable<Text>,
         problem -> Nullable<Text>,
         landmark -> Nullable<Text>,
+        holder -> Integer,
     }
 }
 
@@ -44,7 +45,12 @@ pub(crate) struct Checkpoint {
     pub problem: Option<String>,
     /// The height and hash of a block that was indexed lately, as `HEIGHT HASH`.
     pub landmark: Option<String>,
+    /// The replica that last took its lease, or 0.
+    pub holder: i32,
 }
+
+/// The fingerprint of every sink.
+pub(crate) const SINK: &str = "sink";
 
 /// The generation of each table, as far as a projection has read it.
 pub(crate) type Generations = BTreeMap<String, i64>;
@@ -90,6 +96,16 @@ impl Checkpoint {
     /// A projection's version, with which its fingerprint begins.
     pub fn version(&self) -> Option<u32> {
         self.inputs.as_ref().and(self.fingerprint.as_ref())?.split(' ').next()?.parse().ok()
+    }
+
+    pub fn is_sink(&self) -> bool {
+        self.inputs.is_some() && self.fingerprint.as_deref() == Some(SINK)
+    }
+
+    /// Whether both are of one table or projection, as one version of the program defines it.
+    pub fn has_definition_of(&self, other: &Self) -> bool {
+        (&self.name, &self.event_type, &self.fingerprint)
+            == (&other.name, &other.event_type, &other.fingerprint)
     }
 
     pub fn generations(&self) -> Option<Generations> {
@@ -151,11 +167,13 @@ impl Checkpoint {
     /// Moves the stored row to `height`, unless it is no longer what `self` says.
     ///
     /// Every commit starts here, so of two writers one waits for the other and then commits nothing.
+    /// Nor does one whose lease has gone to another holder.
     /// A new generation does not count: a repair of old blocks has no bearing on new ones.
     pub fn advance(&self, connection: &mut DbConnection<'_>, height: i64) -> QueryResult<bool> {
         let unchanged = block_heights::table
             .find(&self.name)
             .filter(block_heights::block_height.eq(self.block_height))
+            .filter(block_heights::holder.eq(self.holder))
             .filter(block_heights::event_type.eq(&self.event_type))
             .filter(block_heights::fingerprint.eq(&self.fingerprint));
         let moved = (
@@ -172,6 +190,7 @@ impl Checkpoint {
         let unchanged = block_heights::table
             .find(&self.name)
             .filter(block_heights::block_height.eq(self.block_height))
+            .filter(block_heights::holder.eq(self.holder))
             .filter(block_heights::fingerprint.eq(&self.fingerprint));
         let problem = block_heights::problem.eq(serde_json::to_string(problem).ok());
         each_database!(connection, db, diesel::update(unchanged).set(problem).execute(db).map(drop))

@@ -51,6 +51,9 @@ impl Migrations {
         }
         own_tables::of(chain).try_for_each(|tables| tables.upgrade(connection))?;
         let pending = pending(connection, migrations)?;
+        if !pending.is_empty() {
+            pause_writers(connection)?;
+        }
         for migration in &pending {
             run(connection, migration, Direction::Up)?;
         }
@@ -73,6 +76,7 @@ impl Migrations {
                 format!("this program lacks the newest migration, {}", printable(&newest));
             Error::new(problem, "revert it with the build that applied it")
         })?;
+        pause_writers(connection)?;
         run(connection, migration, Direction::Down)?;
         Ok(migration.name)
     }
@@ -94,6 +98,12 @@ impl Migrations {
         }
         let problem = format!("the database lacks migrations: {}", missing.join(", "));
         Err(Error::new(problem, "run this program with the subcommand `migrate` first").into())
+    }
+
+    /// Whether the database has a migration that this program lacks, as a newer version would.
+    pub(crate) fn are_overtaken(self, connection: &mut DbConnection<'_>) -> Result<bool, Failure> {
+        let ours = self.of(connection)?;
+        Ok(applied(connection)?.iter().any(|version| ours.iter().all(|own| own.version != version)))
     }
 
     fn of(self, connection: &DbConnection<'_>) -> Result<&'static [Migration], Error> {
@@ -118,6 +128,14 @@ fn take_turn(connection: &mut DbConnection<'_>) -> QueryResult<()> {
     }
     let key = stable_hash("supra-indexer migrations").cast_signed();
     connection.execute(&format!("SELECT pg_advisory_xact_lock({key})"))
+}
+
+/// Writers lock their checkpoint and then their table. A migration that did the reverse would deadlock.
+fn pause_writers(connection: &mut DbConnection<'_>) -> QueryResult<()> {
+    if connection.backend() == Backend::Sqlite || !has_table(connection, "block_heights")? {
+        return Ok(());
+    }
+    connection.execute("LOCK TABLE block_heights IN EXCLUSIVE MODE")
 }
 
 /// `IF NOT EXISTS` would need the right to create schemas even where this one exists.

@@ -4,12 +4,14 @@
 
 pub(crate) mod catalog;
 pub(crate) mod checkpoints;
+pub(crate) mod column;
 mod connection;
 pub(crate) mod ingestion_errors;
 pub(crate) mod migrations;
 pub(crate) mod own_tables;
 #[cfg(feature = "postgres")]
 mod postgres;
+pub(crate) mod replicas;
 pub(crate) mod revision;
 pub(crate) mod schema;
 #[cfg(feature = "http")]
@@ -51,7 +53,8 @@ pub(crate) enum Location {
 }
 
 impl Location {
-    pub fn parse(url: &str) -> Result<Self, Error> {
+    #[cfg_attr(not(feature = "postgres"), allow(unused_variables))]
+    pub fn parse(url: &str, caches_statements: bool) -> Result<Self, Error> {
         let (scheme, rest) = url.trim().split_once(':').unwrap_or_default();
         let backend = match &*scheme.to_ascii_lowercase() {
             "postgres" | "postgresql" => Backend::Postgres,
@@ -67,7 +70,8 @@ impl Location {
         match backend {
             #[cfg(feature = "postgres")]
             Backend::Postgres => {
-                postgres::Address::parse(format!("postgres:{rest}")).map(Self::Postgres)
+                postgres::Address::parse(format!("postgres:{rest}"), caches_statements)
+                    .map(Self::Postgres)
             }
             #[cfg(feature = "sqlite")]
             Backend::Sqlite => sqlite::parse_path(rest).map(Self::Sqlite),
@@ -100,6 +104,18 @@ pub(crate) struct Database {
     /// Says which database this is, without its secrets.
     name: Arc<str>,
     secrets: Arc<Secrets>,
+    role: Role,
+}
+
+/// Whose transactions these are, which decides how one is ended if its process freezes.
+#[derive(Clone, Copy)]
+enum Role {
+    /// They run none of the user's code, so the server may soon end one that stands idle.
+    Housekeeping,
+    /// The server ends one only after a long time.
+    Command,
+    /// The other replicas end them, once this one has lost its leases.
+    Replica(i32),
 }
 
 impl Database {
@@ -164,7 +180,36 @@ impl Database {
             max_turns,
             name: name.into(),
             secrets: Arc::new(secrets),
+            role: Role::Command,
         })
+    }
+
+    /// Marks its transactions as those of the replica `id`.
+    pub fn become_replica(&mut self, id: i32) {
+        self.role = Role::Replica(id);
+    }
+
+    /// The same database, for short transactions of the library's own.
+    pub fn housekeeping(&self) -> Self {
+        Self { role: Role::Housekeeping, ..self.clone() }
+    }
+
+    /// Sets one connection aside for [`Self::housekeeping`] that must never wait, if there are several.
+    pub fn reserve_connection(&mut self) -> Self {
+        if self.max_turns == 1 || self.turns.forget_permits(1) == 0 {
+            return self.housekeeping();
+        }
+        self.max_turns -= 1;
+        Self { turns: Arc::new(Semaphore::new(1)), max_turns: 1, ..self.housekeeping() }
+    }
+
+    pub fn backend(&self) -> Backend {
+        match self.pool {
+            #[cfg(feature = "postgres")]
+            AnyPool::Postgres(_) => Backend::Postgres,
+            #[allow(unreachable_patterns)]
+            _ => Backend::Sqlite,
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -193,7 +238,15 @@ impl Database {
         &self,
         work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Error> {
-        self.run(Access::Read, work).await.map_err(|failure| self.explain(failure))
+        self.try_read(work).await.map_err(|failure| self.explain(failure))
+    }
+
+    /// Like [`Self::read`], for a caller that may try again.
+    pub async fn try_read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
+        self.housekeeping().run(Access::Read, work).await
     }
 
     #[cfg_attr(not(feature = "sqlite"), allow(unused_variables))]
@@ -213,7 +266,9 @@ impl Database {
             };
             match &this.pool {
                 #[cfg(feature = "postgres")]
-                AnyPool::Postgres(pool) => postgres::transaction(pool, this.schema(), work),
+                AnyPool::Postgres(pool) => {
+                    postgres::transaction(pool, this.schema(), this.role, work)
+                }
                 #[cfg(feature = "sqlite")]
                 AnyPool::Sqlite(pool) => sqlite::transaction(pool, access, work),
                 #[allow(unreachable_patterns)]

@@ -20,11 +20,15 @@ impl Revision {
 
     /// Starts a new generation, in which the blocks from `lowest` on may differ.
     ///
-    /// A reader that has yet to reach them is carried over into it. Any other finds that its
-    /// generation is past, and rebuilds.
+    /// A reader that has yet to reach them is carried over into it, and a sink goes back to them.
+    /// Any other finds that its generation is past, and rebuilds.
     pub fn finish(mut self, connection: &mut DbConnection<'_>, lowest: i64) -> QueryResult<()> {
         let Checkpoint { name, generation: old, .. } = &self.collector;
         let new = old.saturating_add(1);
+        for sink in self.readers.iter_mut().filter(|reader| reader.is_sink()) {
+            sink.block_height = sink.block_height.min(lowest - 1);
+            sink.first_block = sink.first_block.min(self.collector.first_block);
+        }
         for reader in self.readers.iter_mut().filter(|reader| reader.block_height < lowest) {
             let mut generations = reader.generations().unwrap_or_default();
             if generations.insert(name.clone(), new) == Some(*old) {

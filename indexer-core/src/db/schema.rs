@@ -1,7 +1,11 @@
 //! The tables that a program expects, against those that the database has.
 
-use super::{DbConnection, Failure, TableSpec, catalog};
+use std::time::Duration;
+
+use super::{Database, DbConnection, Failure, TableSpec, catalog, own_tables};
 use crate::{Chain, Error, Migrations};
+
+const WATCH_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(crate) struct Schema {
@@ -21,6 +25,24 @@ impl Schema {
             return self.migrations.apply(connection, self.name.as_deref(), self.chain);
         }
         self.migrations.require_applied(connection, self.chain).map(|()| Vec::new())
+    }
+
+    /// Returns once a newer version has migrated the database to where this one cannot follow.
+    pub async fn superseded(&self, database: &Database) -> Error {
+        loop {
+            tokio::time::sleep(WATCH_INTERVAL).await;
+            let schema = self.clone();
+            let check = move |connection: &mut DbConnection<'_>| {
+                own_tables::is_in_use(connection)?;
+                if schema.migrations.are_overtaken(connection)? {
+                    Error::all(schema.mismatch(connection)?)?;
+                }
+                Ok(())
+            };
+            if let Err(Failure::Fatal(error)) = database.try_read(check).await {
+                return error.within("this version stands down");
+            }
+        }
     }
 
     /// How the tables differ from the structs, if they do.

@@ -1,6 +1,7 @@
 //! What is particular to SQLite.
 
 use std::path::Path;
+use std::time::Duration;
 
 use diesel::connection::SimpleConnection;
 use diesel::query_builder::{AstPass, QueryFragment, QueryId};
@@ -19,6 +20,8 @@ type SqlitePool = r2d2::Pool<ConnectionManager<SqliteConnection>>;
 
 /// Waits this long for another process's lock before backing off and trying again.
 const WAIT_FOR_LOCKS: &str = "PRAGMA busy_timeout = 5000";
+
+const WAL_TRIES: u32 = 4;
 
 /// Spreads the cost of a statement over many rows, and stays far below the 32,766 binds allowed.
 const ROWS_PER_INSERT: usize = 64;
@@ -66,7 +69,15 @@ impl r2d2::CustomizeConnection<SqliteConnection, r2d2::Error> for WithExactSum {
 pub(super) fn turn_on_wal(pool: &SqlitePool, name: &str) -> Result<(), Error> {
     let mut db = pool.get().map_err(|error| cannot_open(name, &error))?;
     let pragmas = format!("{WAIT_FOR_LOCKS}; PRAGMA journal_mode = WAL");
-    db.batch_execute(&pragmas).map_err(|error| cannot_open(name, &error))
+    // Of two processes that switch a new file at once, one is refused without a wait.
+    let mut tries = (0..WAL_TRIES).map(|tried| {
+        std::thread::sleep(Duration::from_millis(20) * tried);
+        db.batch_execute(&pragmas)
+    });
+    match tries.next() {
+        Some(Err(error)) if !tries.any(|outcome| outcome.is_ok()) => Err(cannot_open(name, &error)),
+        _ => Ok(()),
+    }
 }
 
 fn cannot_open(name: &str, reason: &dyn std::error::Error) -> Error {

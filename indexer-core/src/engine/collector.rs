@@ -21,6 +21,7 @@ use crate::db::ingestion_errors::fit;
 use crate::db::revision::Revision;
 use crate::net::Backoff;
 use crate::progress::{Activity, Progress};
+use crate::replica::Lease;
 use crate::{Chain, DbConnection, Error};
 
 /// About 8,000 ordinary events, past which a larger commit is no faster.
@@ -33,6 +34,7 @@ pub(super) struct Collector<S> {
     pub registration: Arc<Registration>,
     pub database: Database,
     pub ledger: SharedLedger,
+    pub lease: Lease,
     pub commits: Arc<Commits>,
     pub window: watch::Receiver<Window>,
     pub progress: Arc<Progress>,
@@ -52,7 +54,7 @@ struct Pending {
 }
 
 enum Stop {
-    /// Someone else changed the checkpoint, or a commit that seemed to fail did not.
+    /// Someone else has the lease or changed the checkpoint, or a commit that seemed to fail did not.
     Stale,
     Fatal(Error),
 }
@@ -65,19 +67,27 @@ impl From<Error> for Stop {
 
 impl<S: Source> Collector<S> {
     /// Returns once the last block is stored, or when only a person can help.
-    pub async fn run(self) -> Result<(), Error> {
+    pub async fn run(mut self) -> Result<(), Error> {
         let mut backoff = Backoff::new();
-        loop {
-            match self.collect().await {
-                Ok(()) => return Ok(()),
+        while self.lease.stand_by(&self.progress, self.last_block.cast_signed()).await {
+            let outcome = match self.reload_checkpoint().await? {
+                true => tokio::select! {
+                    outcome = self.collect() => outcome,
+                    () = self.lease.clone().lost() => Err(Stop::Stale),
+                },
+                false => Err(Stop::Stale),
+            };
+            match outcome {
+                Ok(()) => break,
                 Err(Stop::Fatal(error)) => {
                     self.report(&error).await;
                     return Err(error);
                 }
-                Err(Stop::Stale) => backoff.wait().await,
+                Err(Stop::Stale) => self.ledger.lock().await.is_stale = true,
             }
-            self.reload_checkpoint().await?;
+            backoff.wait().await;
         }
+        Ok(())
     }
 
     async fn collect(&self) -> Result<(), Stop> {
@@ -197,28 +207,30 @@ impl<S: Source> Collector<S> {
         Ok(())
     }
 
-    async fn reload_checkpoint(&self) -> Result<(), Error> {
+    /// Returns whether this replica holds it.
+    async fn reload_checkpoint(&self) -> Result<bool, Error> {
         let name = self.registration.name;
         let mut ledger = self.ledger.lock().await;
         let find = move |connection: &mut DbConnection<'_>| Ok(Checkpoint::find(connection, name)?);
         let stored = self.database.insist_for(&self.progress, find).await?;
-        let is_ours = |stored: &Checkpoint| {
-            let ours = &ledger.stored;
-            (&stored.event_type, &stored.fingerprint) == (&ours.event_type, &ours.fingerprint)
-        };
-        let stored = stored.filter(is_ours).ok_or_else(|| {
+        let stored = stored.filter(|stored| stored.has_definition_of(&ledger.stored)).ok_or_else(|| {
             Error::new(
                 "a migration or another version of this program has changed its table or checkpoint",
                 "run the newer version, and stop this one",
             )
         })?;
-        tracing::info!(
-            "{name}: its checkpoint has changed; resuming at block {}",
-            stored.next_block()
-        );
+        if !self.lease.covers(&stored) {
+            return Ok(false);
+        }
+        if stored.block_height != ledger.stored.block_height {
+            tracing::info!(
+                "{name}: its checkpoint has moved; resuming at block {}",
+                stored.next_block()
+            );
+        }
         self.progress.resume(stored.first_block, stored.block_height);
         *ledger = Ledger::new(stored);
-        Ok(())
+        Ok(true)
     }
 
     /// Leaves the reason where `status` finds it, if the database allows.

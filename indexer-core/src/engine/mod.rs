@@ -39,6 +39,7 @@ use crate::net::Node;
 use crate::program::Program;
 use crate::progress::{Board, terminal};
 use crate::projection::{self, Registered};
+use crate::replica::Replica;
 use crate::{Error, FirstBlock, LastBlock};
 
 pub(crate) type Shutdown = Pin<Box<dyn Future<Output = ()> + Send>>;
@@ -46,6 +47,7 @@ pub(crate) type Shutdown = Pin<Box<dyn Future<Output = ()> + Send>>;
 pub(crate) struct Engine<S> {
     pub source: Arc<S>,
     pub jobs: Vec<Job>,
+    /// Sinks too.
     pub projections: Vec<Arc<Registered>>,
     pub settings: Settings,
     pub schema: Schema,
@@ -54,20 +56,21 @@ pub(crate) struct Engine<S> {
 /// A run that has passed every check.
 struct Started {
     database: Database,
+    replica: Replica,
     chain_id: String,
-    checkpoints: Vec<Checkpoint>,
+    ready: Ready,
     last_block: u64,
 }
 
 impl<S: Source> Engine<S> {
     pub fn new(source: S, program: Program, settings: Settings) -> Self {
-        let schema = program.schema(&settings);
+        let (schema, projections) = (program.schema(&settings), program.readers());
         let job = |(position, registration)| Job {
             registration,
             event_type: source.event_type(position),
         };
         let jobs = program.collectors.into_iter().enumerate().map(job).collect();
-        Self { source: Arc::new(source), jobs, projections: program.projections, settings, schema }
+        Self { source: Arc::new(source), jobs, projections, settings, schema }
     }
 
     pub async fn run(
@@ -136,19 +139,24 @@ impl<S: Source> Engine<S> {
             last_block,
             schema: self.schema.clone(),
         };
-        let database = match database {
+        let mut database = match database {
             Ok(database) => database,
             Err(missing) => {
                 startup.rehearse()?;
                 open(missing).await?
             }
         };
-        let ready = database.once(move |connection| startup.prepare(connection)).await?;
+        let replica = Replica::new(&mut database).await?;
+        let housekeeping = database.housekeeping();
+        let ready = tokio::select! {
+            ready = housekeeping.once(move |connection| startup.prepare(connection)) => ready?,
+            never = replica.clear_the_way() => match never {},
+        };
         self.source.attach(&database);
         log_applied(&ready.applied);
         tracing::info!("indexing chain {}, now at block {tip}, into {}", chain.id, database.name());
         self.announce(&ready, &chain, last_block);
-        Ok(Started { database, chain_id: chain.id, checkpoints: ready.checkpoints, last_block })
+        Ok(Started { database, replica, chain_id: chain.id, ready, last_block })
     }
 
     fn announce(&self, ready: &Ready, chain: &Chain, last_block: u64) {
@@ -179,7 +187,7 @@ impl<S: Source> Engine<S> {
         board: Arc<Board>,
         mut shutdown: Shutdown,
     ) -> Result<(), Error> {
-        let Started { database, chain_id, checkpoints, last_block } = started;
+        let Started { database, mut replica, chain_id, ready, last_block } = started;
         let nodes = Arc::clone(self.source.nodes());
         let (window, window_reader) = watch::channel(live::Window::default());
         // A run that ends at a block which exists already has no use for new ones.
@@ -200,7 +208,9 @@ impl<S: Source> Engine<S> {
         let commits = Arc::new(Commits::new(self.projections.iter().any(|p| p.tables.len() > 1)));
         let mut collectors = JoinSet::new();
         let mut ledgers = Vec::new();
-        for (position, (job, checkpoint)) in self.jobs.into_iter().zip(checkpoints).enumerate() {
+        for (position, (job, checkpoint)) in
+            self.jobs.into_iter().zip(ready.checkpoints).enumerate()
+        {
             let name = job.registration.name;
             let progress = board.add(name, Vec::new());
             progress.resume(checkpoint.first_block, checkpoint.block_height);
@@ -210,6 +220,7 @@ impl<S: Source> Engine<S> {
                 registration: job.registration,
                 database: database.clone(),
                 progress: Arc::clone(&progress),
+                lease: replica.lease(&checkpoint),
                 ledger: Arc::new(Mutex::new(Ledger::new(checkpoint))),
                 commits: Arc::clone(&commits),
                 window: window_reader.clone(),
@@ -223,8 +234,13 @@ impl<S: Source> Engine<S> {
                 outcome.map_err(|error| error.within(format_args!("`{name}` stopped")))
             });
         }
-        let mut projectors =
-            projection::start(&self.projections, &database, &board, commits.moved.subscribe());
+        let leases = ready.of_projections.iter().map(|own| replica.lease(own));
+        let mut projectors = projection::start(
+            self.projections.into_iter().zip(leases),
+            &database,
+            &board,
+            commits.moved.subscribe(),
+        );
         let mut flushes = JoinSet::new();
         flushes.spawn(ledger::flush_regularly(database.clone(), ledgers.clone(), commits));
         board.end_at(last_block.cast_signed());
@@ -238,10 +254,12 @@ impl<S: Source> Engine<S> {
             flushes.shutdown().await;
         };
         let projecting = supervise(&mut projectors, &mut of_projections);
-        tokio::select! {
-            _ = async { tokio::join!(collecting, projecting) } => {}
-            () = &mut shutdown => {}
-        }
+        let superseded = tokio::select! {
+            _ = async { tokio::join!(collecting, projecting) } => None,
+            () = &mut shutdown => None,
+            error = self.schema.superseded(&database) => Some(error),
+            never = replica.keep_leases() => match never {},
+        };
         tokio::join!(
             collectors.shutdown(),
             projectors.shutdown(),
@@ -250,8 +268,9 @@ impl<S: Source> Engine<S> {
         );
         database.settle().await;
         ledger::flush(&database, &ledgers).await;
+        replica.leave().await;
         board.report_totals();
-        Error::all(failures.into_iter().chain(of_projections))
+        Error::all(failures.into_iter().chain(of_projections).chain(superseded))
     }
 }
 

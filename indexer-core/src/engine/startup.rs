@@ -11,7 +11,7 @@ use crate::db::checkpoints::Checkpoint;
 use crate::db::schema::Schema;
 use crate::db::{Failure, revision};
 use crate::projection::Registered;
-use crate::{DbConnection, Error, FirstBlock};
+use crate::{DbConnection, Error, FirstBlock, replica};
 
 /// A collector to run.
 #[derive(Clone)]
@@ -66,6 +66,8 @@ pub(super) struct Ready {
     pub applied: Vec<&'static str>,
     /// One for each job.
     pub checkpoints: Vec<Checkpoint>,
+    /// One for each projection.
+    pub of_projections: Vec<Checkpoint>,
     /// What has changed since the last run, or was asked for to no effect.
     pub notes: Vec<String>,
 }
@@ -114,10 +116,11 @@ impl Startup {
         if let Some(stored) = Checkpoint::all(connection)?.pop() {
             self.chain.id = stored.chain_id;
         }
+        let mut of_projections = Vec::new();
         for projection in &self.projections {
             match projection.claim(connection, &self.chain.id) {
                 Err(Failure::Fatal(problem)) => problems.push(problem),
-                claimed => claimed?,
+                claimed => of_projections.push(claimed?),
             }
         }
         let (mut checkpoints, mut notes) = (Vec::new(), Vec::new());
@@ -127,7 +130,10 @@ impl Startup {
             match self.checkpoint(job, stored.as_ref()) {
                 Ok(checkpoint) => {
                     match &stored {
-                        Some(stored) => notes.extend(self.notes(stored, &checkpoint)),
+                        Some(stored) => {
+                            problems.extend(self.rival(connection, stored, &checkpoint)?);
+                            notes.extend(self.notes(stored, &checkpoint));
+                        }
                         None => revision::outdate_readers(connection, &checkpoint.name)?,
                     }
                     checkpoint.save(connection)?;
@@ -137,7 +143,25 @@ impl Startup {
             }
         }
         Error::all(problems)?;
-        Ok(Ready { applied, checkpoints, notes })
+        Ok(Ready { applied, checkpoints, of_projections, notes })
+    }
+
+    /// An old version that restarts during a deploy must not take a table back from the new one.
+    fn rival(
+        &self,
+        connection: &mut DbConnection<'_>,
+        stored: &Checkpoint,
+        ours: &Checkpoint,
+    ) -> Result<Option<Error>, Failure> {
+        let is_outdated = !stored.has_definition_of(ours)
+            && self.schema.migrations.are_overtaken(connection)?
+            && replica::is_run_elsewhere(connection, stored)?;
+        Ok(is_outdated.then(|| {
+            Error::new(
+                format!("a newer version of this program is indexing `{}`", ours.name),
+                "run that version; or to go back to this one, stop that one first",
+            )
+        }))
     }
 
     fn notes(&self, stored: &Checkpoint, new: &Checkpoint) -> Vec<String> {
@@ -223,6 +247,7 @@ impl Startup {
             inputs: None,
             problem: None,
             landmark: stored.and_then(|stored| stored.landmark.clone()),
+            holder: stored.map_or(0, |stored| stored.holder),
         };
 
         let next = checkpoint.next_block();

@@ -32,6 +32,7 @@ pub(crate) enum Activity {
     CatchingUp,
     Idle,
     Waiting,
+    Standby,
     Done,
     Stopped,
 }
@@ -47,6 +48,7 @@ impl Activity {
             Self::CatchingUp => "catching up",
             Self::Idle => "idle",
             Self::Waiting => "waiting",
+            Self::Standby => "standby",
             Self::Done => "done",
             Self::Stopped => "stopped",
         }
@@ -146,8 +148,9 @@ impl Progress {
         self.tally().commits.observe(began.elapsed());
     }
 
-    pub fn set(&self, activity: Activity) {
-        self.tally().activity = activity;
+    /// Returns what it was doing before.
+    pub fn set(&self, activity: Activity) -> Activity {
+        std::mem::replace(&mut self.tally().activity, activity)
     }
 
     pub fn set_trouble(&self, trouble: Option<(Activity, String)>) {

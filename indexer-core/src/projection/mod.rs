@@ -1,5 +1,6 @@
 //! Application state from stored events, in chain order, exactly once.
 
+mod delivery;
 mod inputs;
 mod projector;
 mod registered;

@@ -1,4 +1,4 @@
-//! The task that takes a projection's steps, and narrows a failure down to its event.
+//! The task that takes the steps of a projection or sink, and narrows a failure down to its event.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,6 +8,8 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Registered;
+use super::delivery::Delivery;
+use super::registered::Target;
 use super::step::{Outcome, Reached, Step, Trace};
 use crate::db::checkpoints::{Position, Problem, State};
 use crate::db::ingestion_errors::fit;
@@ -15,29 +17,35 @@ use crate::db::{Database, Failure};
 use crate::logging::Throttle;
 use crate::net::Backoff;
 use crate::progress::{Activity, Board, Progress};
-use crate::{Error, StoreError};
+use crate::replica::Lease;
+use crate::{DbConnection, Error, StoreError};
 
 /// Our own commits wake a projection. Those of another process are looked for this often.
-const OUTSIDE_CHANGES: Duration = Duration::from_secs(1);
+const OUTSIDE_CHANGES: Duration = Duration::from_millis(500);
 const LONG_STEP: Duration = Duration::from_millis(50);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
 /// Once no more rows will come, a handler that has failed this often ends the run.
 const FINAL_TRIES: u32 = 5;
+/// For a sink, enough to outlast the election of a broker's new leader.
+const FINAL_DELIVERIES: u32 = 12;
+/// As long again, for one that another replica runs.
+const ELSEWHERE_LOOKS: u32 = 50;
 
 /// Starts a task for each. It runs until the sender of `commits` is gone and it has caught up.
 pub(crate) fn start(
-    projections: &[Arc<Registered>],
+    projections: impl IntoIterator<Item = (Arc<Registered>, Lease)>,
     database: &Database,
     board: &Board,
     commits: watch::Receiver<()>,
 ) -> JoinSet<Result<(), Error>> {
     // Handlers that hang must leave the collectors some connections.
     let turns = Arc::new(Semaphore::new((database.max_turns() * 3 / 4).max(1)));
-    let task = |projection: &Arc<Registered>| {
+    let task = |(projection, lease): (Arc<Registered>, Lease)| {
         let name = projection.name;
         let progress = board.add(name, projection.tables.iter().map(|table| table.name).collect());
         let projector = Projector {
-            projection: Arc::clone(projection),
+            projection,
+            lease,
             database: database.clone(),
             turns: Arc::clone(&turns),
             commits: commits.clone(),
@@ -50,11 +58,12 @@ pub(crate) fn start(
             outcome.map_err(|error| error.within(format_args!("`{name}` stopped")))
         }
     };
-    projections.iter().map(task).collect()
+    projections.into_iter().map(task).collect()
 }
 
 struct Projector {
     projection: Arc<Registered>,
+    lease: Lease,
     database: Database,
     turns: Arc<Semaphore>,
     commits: watch::Receiver<()>,
@@ -65,17 +74,46 @@ struct Projector {
 impl Projector {
     async fn run(mut self) -> Result<(), Error> {
         let name = self.projection.name;
-        let mut waiting_at = None;
+        let (mut waiting_at, mut held_up_elsewhere) = (None, 0);
         loop {
+            if !self.lease.is_ours() {
+                // At the end of a run it looks for itself, to learn when the holder is done.
+                tokio::select! {
+                    biased;
+                    _ = self.lease.stand_by(&self.progress, i64::MAX) => {}
+                    _ = self.commits.wait_for(|()| false) => {}
+                }
+            }
             let is_final = self.commits.has_changed().is_err();
             self.commits.mark_unchanged();
             match self.step().await? {
                 Outcome::Reset { was_built } => {
-                    let verb = if was_built { "rebuilding" } else { "building" };
-                    tracing::info!(
-                        "{name}: {verb} version {} from stored rows",
-                        self.projection.version
+                    let (verb, version) = (
+                        if was_built { "rebuilding" } else { "building" },
+                        self.projection.version,
                     );
+                    match self.projection.target {
+                        Target::Handlers(_) => {
+                            tracing::info!("{name}: {verb} version {version} from stored rows")
+                        }
+                        Target::Sink(_) => {
+                            tracing::info!("{name}: publishing from the first stored row")
+                        }
+                    }
+                    continue;
+                }
+                Outcome::Loaded(delivery) => {
+                    self.deliver(*delivery).await?;
+                    continue;
+                }
+                Outcome::Elsewhere(problem) => {
+                    held_up_elsewhere = if problem.is_some() { held_up_elsewhere + 1 } else { 0 };
+                    if let Some(problem) =
+                        problem.filter(|_| is_final && held_up_elsewhere > ELSEWHERE_LOOKS)
+                    {
+                        return Err(explain(&problem));
+                    }
+                    sleep(OUTSIDE_CHANGES).await;
                     continue;
                 }
                 Outcome::Moved { height, events } => {
@@ -84,7 +122,7 @@ impl Projector {
                     continue;
                 }
                 Outcome::CaughtUp if is_final => return Ok(()),
-                Outcome::CaughtUp => self.progress.set(Activity::Idle),
+                Outcome::CaughtUp => _ = self.progress.set(Activity::Idle),
                 Outcome::Waiting(problem) if is_final => return Err(explain(&problem)),
                 Outcome::Waiting(problem) => {
                     self.progress.set_trouble(Some((
@@ -103,7 +141,8 @@ impl Projector {
     /// Tries one step until it works. After a failure it first commits the blocks before the fault.
     async fn step(&mut self) -> Result<Outcome, Error> {
         let (projection, trace) = (Arc::clone(&self.projection), Trace::default());
-        let mut step = Step { projection, before: None, is_careful: false, trace };
+        let lease = self.lease.clone();
+        let mut step = Step { projection, lease, before: None, is_careful: false, trace };
         let (mut backoff, mut failures) = (Backoff::up_to(LONGEST_RETRY), 0);
         loop {
             let (turn, attempt) = (self.turns.acquire().await, step.clone());
@@ -148,6 +187,26 @@ impl Projector {
         }
     }
 
+    /// Publishes until it works, with no transaction open.
+    async fn deliver(&mut self, delivery: Delivery) -> Result<(), Error> {
+        let (mut backoff, mut failures) = (Backoff::up_to(LONGEST_RETRY), 0);
+        self.progress.set(Activity::CatchingUp);
+        while let Err(reason) = delivery.publish().await {
+            let reached = Reached { checkpoint: Some(delivery.from.clone()), ..Reached::default() };
+            failures += u32::from(self.report(reached, &reason, failures).await?);
+            backoff.wait().await;
+            if !self.lease.is_ours() {
+                return Ok(());
+            }
+        }
+        let (height, events) = (delivery.through, delivery.messages.len());
+        let acknowledge = move |connection: &mut DbConnection<'_>| delivery.acknowledge(connection);
+        if self.database.insist_for(&self.progress, acknowledge).await? {
+            self.progress.record(height, events, &[]);
+        }
+        Ok(())
+    }
+
     /// Returns whether the database took the report, in which case it is not what is failing.
     async fn report(
         &mut self,
@@ -168,7 +227,11 @@ impl Projector {
             }
             None => false,
         };
-        if is_stored && failures >= FINAL_TRIES && self.commits.has_changed().is_err() {
+        let final_tries = match self.projection.target {
+            Target::Handlers(_) => FINAL_TRIES,
+            Target::Sink(_) => FINAL_DELIVERIES,
+        };
+        if is_stored && failures >= final_tries && self.commits.has_changed().is_err() {
             return Err(error);
         }
         if self.warnings.allows() {
@@ -187,7 +250,7 @@ fn explain(Problem { state, reason, event }: &Problem) -> Error {
         ),
         _ => Error::new(
             format!("it fails{place}: {reason}"),
-            "correct the handler or its tables and start again, which resumes there",
+            "remove the cause and start again, which resumes there",
         ),
     }
 }

@@ -1,11 +1,14 @@
-//! A projection with its types erased, and its claim to a checkpoint.
+//! A projection or sink with its types erased, and its claim to a checkpoint.
+
+use std::sync::Arc;
 
 use super::inputs::Input;
 use super::{Inputs, Projection};
 use crate::db::Failure;
-use crate::db::checkpoints::{Checkpoint, Generations};
+use crate::db::checkpoints::{Checkpoint, Generations, SINK};
 use crate::db::table::{Cells, TableSpec};
 use crate::engine::Registration;
+use crate::sink::AnySink;
 use crate::{DbConnection, Error, StoreError};
 
 pub(crate) struct Registered {
@@ -15,7 +18,13 @@ pub(crate) struct Registered {
     pub(super) skips_errors: bool,
     /// Whether `event_index` orders the events of a block across tables.
     pub is_exact: bool,
-    pub(super) code: Box<dyn Code>,
+    pub(super) target: Target,
+}
+
+/// Where the rows go.
+pub(super) enum Target {
+    Handlers(Box<dyn Code>),
+    Sink(Arc<dyn AnySink>),
 }
 
 pub(super) trait Code: Send + Sync {
@@ -47,13 +56,29 @@ impl Registered {
             version: P::VERSION,
             skips_errors: P::SKIPS_ERRORS,
             is_exact: P::Inputs::IS_EXACT,
-            code: Box::new((projection, inputs)),
+            target: Target::Handlers(Box::new((projection, inputs))),
         }
     }
 
-    /// The collectors that fill its inputs.
+    /// What brings the rows of `table` to `sink`.
+    pub fn delivery(sink: &Arc<dyn AnySink>, table: &'static TableSpec) -> Self {
+        Self {
+            name: format!("{}:{}", sink.name(), table.name).leak(),
+            tables: vec![table],
+            version: 1,
+            // An event that is replayed later is delivered then.
+            skips_errors: true,
+            is_exact: true,
+            target: Target::Sink(Arc::clone(sink)),
+        }
+    }
+
+    /// The collectors that it needs for its inputs.
     pub fn registrations(&self) -> Vec<Registration> {
-        self.code.registrations()
+        match &self.target {
+            Target::Handlers(code) => code.registrations(),
+            Target::Sink(_) => Vec::new(),
+        }
     }
 
     /// Whether `stored` is the checkpoint of this very version, with these very inputs.
@@ -64,16 +89,23 @@ impl Registered {
     fn fingerprint(&self) -> String {
         let tables: Vec<_> = self.tables.iter().map(|table| table.name).collect();
         let order = if self.is_exact { "of" } else { "by block of" };
-        format!("{} {order} {}", self.version, tables.join(", "))
+        match self.target {
+            Target::Handlers(_) => format!("{} {order} {}", self.version, tables.join(", ")),
+            Target::Sink(_) => SINK.to_owned(),
+        }
     }
 
     /// Makes the checkpoint this version's, unless a later version has it.
-    pub fn claim(&self, connection: &mut DbConnection<'_>, chain_id: &str) -> Result<(), Failure> {
+    pub fn claim(
+        &self,
+        connection: &mut DbConnection<'_>,
+        chain_id: &str,
+    ) -> Result<Checkpoint, Failure> {
         let Self { name, version, .. } = self;
         let checkpoint = Checkpoint::lock(connection, name)?;
-        match checkpoint.as_ref().and_then(Checkpoint::version) {
-            _ if checkpoint.as_ref().is_some_and(|stored| self.owns(stored)) => Ok(()),
-            Some(stored) if stored > *version => Err(Error::new(
+        match (checkpoint.as_ref().and_then(Checkpoint::version), checkpoint) {
+            (_, Some(own)) if self.owns(&own) => Ok(own),
+            (Some(stored), _) if stored > *version => Err(Error::new(
                 format!("`{name}` was built by its version {stored}, and this program has version {version}"),
                 format!("run the newer program; or to go back, run the subcommand `rebuild {name}`"),
             )
@@ -87,7 +119,7 @@ impl Registered {
         &self,
         connection: &mut DbConnection<'_>,
         chain_id: &str,
-    ) -> Result<(), Failure> {
+    ) -> Result<Checkpoint, Failure> {
         let stored = Checkpoint::lock(connection, self.name)?;
         if stored.as_ref().is_some_and(|stored| stored.inputs.is_none()) {
             let problem =
@@ -101,13 +133,15 @@ impl Registered {
             chain_id: chain_id.to_owned(),
             event_type: None,
             fingerprint: Some(self.fingerprint()),
-            generation: stored.map_or(0, |stored| stored.generation),
+            generation: stored.as_ref().map_or(0, |stored| stored.generation),
             inputs: None,
             problem: None,
             landmark: None,
+            holder: stored.map_or(0, |stored| stored.holder),
         };
         checkpoint.set_generations(&Generations::new());
-        Ok(checkpoint.save(connection)?)
+        checkpoint.save(connection)?;
+        Ok(checkpoint)
     }
 }
 

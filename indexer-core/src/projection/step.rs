@@ -1,4 +1,4 @@
-//! One transaction of a projection.
+//! One transaction of a projection or sink.
 //!
 //! It begins by locking the projection's checkpoint, and learns all else after that. So any number
 //! of processes can take steps, and each event is still handled once.
@@ -7,19 +7,25 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::Registered;
+use super::delivery::Delivery;
+use super::registered::{Code, Target};
 use crate::db::checkpoints::{Checkpoint, Generations, Position, Problem, State};
 use crate::db::stored::StoredRow;
 use crate::db::{Failure, ingestion_errors};
+use crate::replica::Lease;
+use crate::sink::Message;
 use crate::{DbConnection, Error, StoreError};
 
 /// How many rows are read at once, but for the rest of their last block.
 const BATCH_ROWS: usize = 10_000;
+const DELIVERY_ROWS: usize = 2_000;
 /// Handlers that take longer end their batch early, since on SQLite the collectors are waiting.
 const BATCH_TIME: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub(super) struct Step {
     pub projection: Arc<Registered>,
+    pub lease: Lease,
     /// Stops short of this block.
     pub before: Option<i64>,
     /// Flushes after each event, so that a failure in `flush` has a position.
@@ -36,8 +42,12 @@ pub(super) enum Outcome {
         height: i64,
         events: usize,
     },
+    /// A sink has these to publish.
+    Loaded(Box<Delivery>),
     CaughtUp,
     Waiting(Problem),
+    /// There is work to do, but it is another replica's.
+    Elsewhere(Option<Problem>),
 }
 
 /// How far a step came. It outlives an error or a panic.
@@ -73,18 +83,24 @@ impl Step {
         let generations: Generations =
             inputs.iter().map(|input| (input.name.clone(), input.generation)).collect();
         let ready = inputs.iter().map(|input| input.block_height).min().unwrap_or(-1);
-        let read = own.generations().unwrap_or_default();
-        if read != generations || ready < own.block_height {
-            projection.code.reset(connection)?;
+        let is_outdated =
+            own.generations() != Some(generations.clone()) || ready < own.block_height;
+        if !is_outdated && ready == own.block_height {
+            return Ok(Outcome::CaughtUp);
+        }
+        if !self.lease.covers(&own) {
+            return Ok(Outcome::Elsewhere(own.problem()));
+        }
+        if is_outdated {
+            if let Target::Handlers(code) = &projection.target {
+                code.reset(connection)?;
+            }
             own.first_block = inputs.iter().map(|input| input.first_block).min().unwrap_or(0);
             (own.block_height, own.problem) = (ready.min(own.first_block - 1), None);
             own.generation = own.generation.saturating_add(1);
             own.set_generations(&generations);
             own.save(connection)?;
             return Ok(Outcome::Reset { was_built: own.generation > 1 });
-        }
-        if ready == own.block_height {
-            return Ok(Outcome::CaughtUp);
         }
 
         // Rows below a table's first block are those of a `refetch` that has yet to finish.
@@ -101,7 +117,17 @@ impl Step {
         }
 
         let (rows, last) = self.load(connection, &starts, last)?;
-        let (events, cut_at) = self.handle(connection, rows)?;
+        let (events, cut_at) = match &projection.target {
+            Target::Handlers(code) => self.handle(connection, &**code, rows)?,
+            Target::Sink(_) if rows.is_empty() => (0, None),
+            Target::Sink(sink) => {
+                let rows = rows.into_iter().map(|(_, row)| row).collect();
+                let messages = Message::all_of(projection.tables[0], rows).into();
+                let delivery =
+                    Delivery { sink: Arc::clone(sink), messages, from: own, through: last };
+                return Ok(Outcome::Loaded(Box::new(delivery)));
+            }
+        };
         (own.block_height, own.problem) = (cut_at.map_or(last, |block| block - 1), None);
         own.save(connection)?;
         Ok(Outcome::Moved { height: own.block_height, events })
@@ -141,8 +167,12 @@ impl Step {
         mut last: i64,
     ) -> Result<(Vec<(usize, StoredRow)>, i64), Failure> {
         let tables = &self.projection.tables;
+        let rows_of_each = match self.projection.target {
+            Target::Handlers(_) => BATCH_ROWS / tables.len(),
+            Target::Sink(_) => DELIVERY_ROWS,
+        };
         for (table, start) in tables.iter().zip(starts) {
-            let end = table.block_of_row(connection, *start, BATCH_ROWS / tables.len())?;
+            let end = table.block_of_row(connection, *start, rows_of_each)?;
             last = end.map_or(last, |end| end.min(last));
         }
         let mut rows = Vec::new();
@@ -158,6 +188,7 @@ impl Step {
     fn handle(
         &self,
         connection: &mut DbConnection<'_>,
+        code: &dyn Code,
         rows: Vec<(usize, StoredRow)>,
     ) -> Result<(usize, Option<i64>), StoreError> {
         let began = Instant::now();
@@ -171,7 +202,7 @@ impl Step {
                 break;
             }
             self.trace.update(|reached| reached.event = Some((input, key)));
-            let open = batch.get_or_insert_with(|| self.projection.code.begin());
+            let open = batch.get_or_insert_with(|| code.begin());
             open.handle(connection, input, row.into_cells())?;
             if let Some(batch) = batch.take_if(|_| self.is_careful) {
                 batch.flush(connection)?;

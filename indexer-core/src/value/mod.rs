@@ -245,6 +245,48 @@ mod tests {
         check(r#"{"vec":[{"vec":[]}]}"#, Some(Json(serde_json::json!({"vec": []}))));
     }
 
+    /// JSON made of the forms that a node uses, put together at random.
+    fn any_json(random: &mut fastrand::Rng, depth: u8) -> String {
+        let length = random.choice([0, 1, 2, 4, 19, 20, 39, 64, 78]).unwrap();
+        let digits: String = (0..length).map(|_| random.digit(10)).collect();
+        match random.u8(if depth == 0 { 0..5 } else { 0..9 }) {
+            0 => format!("1{digits}"),
+            1 => format!("\"{digits}\""),
+            2 => format!("\"0x{digits}\""),
+            3 => format!("\"-{digits}\""),
+            4 => random
+                .choice(["null", "true", "-0.5e3", r#""é\"\ud83d""#, "[]"])
+                .unwrap()
+                .to_owned(),
+            5 => format!(r#"{{"vec":{}}}"#, any_json(random, depth - 1)),
+            6 => format!(r#"{{"inner":{}}}"#, any_json(random, depth - 1)),
+            7 => format!("[{}]", any_json(random, depth - 1)),
+            _ => format!("[{0},{0}]", any_json(random, depth - 1)),
+        }
+    }
+
+    #[test]
+    fn whatever_decodes_comes_back_from_its_column() {
+        fn property<T: FieldValue + PartialEq + Debug>() {
+            let texts = (0..3_000).map(|seed| any_json(&mut fastrand::Rng::with_seed(seed), 3));
+            let sound =
+                texts.filter_map(|json| decode::<T>(&json).ok().map(|value| check(&json, value)));
+            assert!(sound.count() > 5, "{}", std::any::type_name::<T>());
+        }
+        property::<u8>();
+        property::<i64>();
+        property::<u64>();
+        property::<i128>();
+        property::<U256>();
+        property::<String>();
+        property::<Address>();
+        property::<Vec<u8>>();
+        property::<[u8; 2]>();
+        property::<Option<u8>>();
+        property::<Vec<Option<u128>>>();
+        property::<Option<Vec<Address>>>();
+    }
+
     #[test]
     fn a_value_that_does_not_fit_is_never_cut_to_size() {
         assert_eq!(decode::<u8>("256").unwrap_err(), "expected u8, found 256");

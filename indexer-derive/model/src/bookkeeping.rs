@@ -3,7 +3,7 @@
 //! The library upgrades them from here. A project's first migration holds this text too, because
 //! later migrations move checkpoints and must also run where the library never did.
 
-/// Creates `block_heights` and `ingestion_errors` where they are missing, on either database.
+/// Creates them where they are missing, on either database.
 pub const CREATE_TABLES: &str = r#"CREATE TABLE IF NOT EXISTS "block_heights" (
     "name" text NOT NULL PRIMARY KEY,
     "block_height" bigint NOT NULL,
@@ -14,7 +14,14 @@ pub const CREATE_TABLES: &str = r#"CREATE TABLE IF NOT EXISTS "block_heights" (
     "generation" bigint NOT NULL,
     "inputs" text,
     "problem" text,
-    "landmark" text
+    "landmark" text,
+    "holder" integer NOT NULL DEFAULT 0
+);
+CREATE TABLE IF NOT EXISTS "__supra_indexer_replicas" (
+    "id" integer NOT NULL PRIMARY KEY,
+    "seen_at" timestamptz NOT NULL,
+    "backend" integer NOT NULL,
+    "jobs" text NOT NULL
 );
 CREATE TABLE IF NOT EXISTS "ingestion_errors" (
     "collector" text NOT NULL,

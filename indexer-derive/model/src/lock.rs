@@ -25,6 +25,8 @@ pub const MISSING_MIGRATION_HELP: &str = "restore it from version control; or to
 /// The format that this release writes, and the newest that it reads.
 const VERSION: u32 = 1;
 
+const MAX_BYTES: usize = 16 << 20;
+
 /// The contents of `indexer.lock`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lock {
@@ -113,6 +115,9 @@ impl Lock {
 
     /// Reads the text of a lock.
     pub fn parse(text: &str) -> Result<Self, LockError> {
+        if text.len() > MAX_BYTES {
+            return Err(LockError::Damaged(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
+        }
         let is_marker =
             |line: &str| ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|m| line.starts_with(m));
         if let Some(index) = text.lines().position(is_marker) {

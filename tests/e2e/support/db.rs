@@ -84,6 +84,20 @@ impl Db {
         lines
     }
 
+    /// The one value of `SELECT column FROM rest`.
+    #[track_caller]
+    pub fn value(&self, column: &str, rest: &str) -> String {
+        self.sorted(column, rest).concat()
+    }
+
+    /// Runs `work` while another session is in a transaction that has run `sql`.
+    pub fn holding<T>(&self, sql: &str, work: impl FnOnce() -> T) -> T {
+        self.with(|connection| {
+            with_connection!(connection, |db| db.batch_execute(sql)).unwrap();
+            work()
+        })
+    }
+
     pub fn checkpoint(&self, name: &str) -> Option<i64> {
         let heights =
             self.try_lines("block_height", &format!("block_heights WHERE name = '{name}'"));

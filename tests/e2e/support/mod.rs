@@ -5,7 +5,10 @@ mod http;
 mod package;
 mod process;
 
+use std::net::TcpListener;
 use std::path::PathBuf;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -16,7 +19,7 @@ pub use process::{Process, command, index, indexer, program};
 use supra_indexer_testkit::supra::{Chain, samples};
 
 /// Only ever reached by a test that is failing.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(45);
 
 #[track_caller]
 pub fn wait_until(what: &str, mut is_true: impl FnMut() -> bool) {
@@ -25,6 +28,13 @@ pub fn wait_until(what: &str, mut is_true: impl FnMut() -> bool) {
         assert!(began.elapsed() < PATIENCE, "gave up waiting until {what}");
         thread::sleep(Duration::from_millis(20));
     }
+}
+
+/// For a server that cannot choose its own. It is below those that the system hands out.
+pub fn free_port() -> u16 {
+    static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| fastrand::u16(10_000..30_000).into());
+    let ports = std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed));
+    ports.take(100).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
 }
 
 /// A file or folder of recorded data.

@@ -3,6 +3,7 @@
 use supra_indexer::prelude::*;
 use supra_indexer_tests::events::{AnyFee, Deposit, Everything, Order, Swap, TimedDeposit, UsdFee};
 use supra_indexer_tests::journal::{Batched, Direct};
+use supra_indexer_tests::simulated::with_readers;
 use supra_indexer_tests::{solana, sui};
 
 #[tokio::main]
@@ -31,6 +32,9 @@ async fn main() -> Result<(), supra_indexer::Error> {
             .index::<solana::JupiterSwap>()
             .index::<solana::JupiterFee>()
             .index::<solana::RaydiumSwap>(),
+        "simulated-supra" => with_readers::<Deposit>(ours().index::<TimedDeposit>()),
+        "simulated-sui" => with_readers::<sui::Fill>(ours().on_checkpoint(sui::Scribe)),
+        "simulated-solana" => with_readers::<solana::Trade>(ours()),
         _ => ours().index::<Deposit>().index::<Swap>().index::<Everything>().index::<Order>(),
     };
     indexer.run().await

@@ -55,6 +55,8 @@ async function pollStatus() {
       const status = await response.json();
       showHealth(status);
       showOverview(status);
+      // A plain link cannot carry the token.
+      byId("links").hidden = Boolean(currentToken());
     } catch (error) {
       showOutage(error);
     }

@@ -13,6 +13,7 @@ const STATE_TONES = {
 /** @type {Record<string, Tone | undefined>} */
 const ACTIVITY_TONES = {
   starting: "plain",
+  standby: "plain",
   backfilling: "busy",
   "catching up": "busy",
   retrying: "warn",

@@ -6,8 +6,10 @@ use std::ffi::{CStr, CString};
 use std::net::IpAddr;
 use std::time::Duration;
 
+use diesel::connection::CacheSize;
 use diesel::r2d2::{self, ConnectionManager};
 use diesel::{Connection, PgConnection};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use supra_indexer_model::names::printable;
 
 use crate::secrets::Secrets;
@@ -19,15 +21,29 @@ const MAX_CONNECTIONS: u32 = 8;
 /// How long to wait for a connection before backing off and trying again.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// Left alone, libpq waits for ever to connect to a host that drops packets, and for hours on a
+/// connection to one.
+const TIMEOUTS: [(&str, &str); 5] = [
+    ("connect_timeout", "10"),
+    ("keepalives_idle", "10"),
+    ("keepalives_interval", "5"),
+    ("keepalives_count", "4"),
+    ("tcp_user_timeout", "30000"),
+];
+
+/// Where distributions put the server's socket, and where our own build of libpq would look.
+const SOCKET_FOLDERS: &str = "/var/run/postgresql,/tmp";
+
 #[derive(Clone)]
 pub(crate) struct Address {
     url: String,
+    caches_statements: bool,
     pub name: String,
     pub secrets: Secrets,
 }
 
 impl Address {
-    pub fn parse(mut url: String) -> Result<Self, Error> {
+    pub fn parse(url: String, caches_statements: bool) -> Result<Self, Error> {
         let options = libpq_options(&url).ok_or_else(|| {
             Error::new(
                 "the database URL is not one that Postgres understands",
@@ -46,21 +62,33 @@ impl Address {
                 "write one in the password as `%40`",
             ));
         }
+        let (addresses, service) =
+            (option("hostaddr", "PGHOSTADDR"), option("service", "PGSERVICE"));
         let is_local =
-            hosts.split(',').chain(option("hostaddr", "PGHOSTADDR").split(',')).all(is_local);
-        check_tls(&option("sslmode", "PGSSLMODE"), is_local)?;
+            service.is_empty() && hosts.split(',').chain(addresses.split(',')).all(is_local);
+        let has_system_roots = option("sslrootcert", "PGSSLROOTCERT") == "system";
+        let mut mode = option("sslmode", "PGSSLMODE");
+        if has_system_roots && mode.is_empty() {
+            mode = "verify-full".to_owned();
+        }
+        check_tls(&mode, is_local)?;
 
         let mut secrets = Secrets::default();
         secrets.add(&option("password", "PGPASSWORD"));
         secrets.add(&option("sslpassword", "PGSSLPASSWORD"));
         let place = if hosts.is_empty() { "localhost" } else { &hosts };
         let name = printable(&format!("Postgres at {place}/{}", option("dbname", "PGDATABASE")));
-        // Left alone, libpq waits for ever on a host that drops packets.
-        if option("connect_timeout", "PGCONNECT_TIMEOUT").is_empty() {
-            let separator = if url.contains('?') { '&' } else { '?' };
-            url = format!("{}{separator}connect_timeout=10", url.trim_end_matches('&'));
+
+        let is_unset = |key: &str| option(key, &format!("PG{}", key.to_uppercase())).is_empty();
+        let mut added = Vec::from_iter(TIMEOUTS.into_iter().filter(|(key, _)| is_unset(key)));
+        if cfg!(unix) && [&hosts, &addresses, &service].iter().all(|place| place.is_empty()) {
+            added.push(("host", SOCKET_FOLDERS));
         }
-        Ok(Self { url: url.replace("?&", "?"), name, secrets })
+        let roots = system_roots().filter(|_| has_system_roots && mode == "verify-full");
+        if let Some(file) = &roots {
+            added.extend([("sslrootcert", &**file), ("sslmode", &mode)]);
+        }
+        Ok(Self { url: with_options(&url, &added), caches_statements, name, secrets })
     }
 
     pub fn connect(&self) -> Result<Pool, Error> {
@@ -76,11 +104,48 @@ impl Address {
         let pool = r2d2::Pool::builder()
             .max_size(MAX_CONNECTIONS)
             .min_idle(Some(1))
+            .max_lifetime(None)
             .connection_timeout(CONNECT_TIMEOUT)
+            .connection_customizer(Box::new(Statements { are_cached: self.caches_statements }))
             .error_handler(Box::new(r2d2::NopErrorHandler))
             .build_unchecked(ConnectionManager::<PgConnection>::new(&self.url));
         Ok(pool.into())
     }
+}
+
+/// A pooler in transaction mode may lose a prepared statement between two transactions.
+#[derive(Debug)]
+struct Statements {
+    are_cached: bool,
+}
+
+impl r2d2::CustomizeConnection<PgConnection, r2d2::Error> for Statements {
+    fn on_acquire(&self, db: &mut PgConnection) -> Result<(), r2d2::Error> {
+        if !self.are_cached {
+            db.set_prepared_statement_cache_size(CacheSize::Disabled);
+        }
+        Ok(())
+    }
+}
+
+/// Of two values for one option, libpq takes the later.
+fn with_options(url: &str, options: &[(&str, &str)]) -> String {
+    let url = url.trim_end_matches(['?', '&']);
+    // A password may hold a `?`.
+    let has_query = url.rsplit_once('@').map_or(url, |(_, rest)| rest).contains('?')
+        || url.splitn(4, '/').nth(3).is_some_and(|path| path.contains('?'));
+    let separators = [if has_query { '&' } else { '?' }].into_iter().chain(std::iter::repeat('&'));
+    options.iter().zip(separators).fold(url.to_owned(), |url, ((key, value), separator)| {
+        format!("{url}{separator}{key}={}", utf8_percent_encode(value, NON_ALPHANUMERIC))
+    })
+}
+
+/// The file of the system's root certificates. Our own build of OpenSSL would not find it.
+fn system_roots() -> Option<String> {
+    #[cfg(feature = "postgres-tls")]
+    return openssl_probe::probe().cert_file?.into_os_string().into_string().ok();
+    #[cfg(not(feature = "postgres-tls"))]
+    None
 }
 
 fn is_local(host: &str) -> bool {
@@ -135,7 +200,7 @@ mod tests {
     use super::*;
 
     fn refusal(url: &str) -> Option<String> {
-        Address::parse(url.to_owned()).err().map(|error| error.to_string())
+        Address::parse(url.to_owned(), false).err().map(|error| error.to_string())
     }
 
     #[test]
@@ -152,6 +217,21 @@ mod tests {
         {
             let names_feature = refusal(url).is_some_and(|text| text.contains("`postgres-tls`"));
             assert_eq!(names_feature, !cfg!(feature = "postgres-tls"), "{url}");
+        }
+    }
+
+    #[test]
+    fn defaults_are_added_to_any_url_and_replace_nothing() {
+        for (url, timeout, host) in [
+            ("postgres://u:a?b@localhost/d", "10", "localhost"),
+            ("postgres://localhost/d?", "10", "localhost"),
+            ("postgres://localhost?connect_timeout=3&", "3", "localhost"),
+            ("postgres://localhost/d?user=me@work", "10", "localhost"),
+            ("postgres:///d", "10", SOCKET_FOLDERS),
+        ] {
+            let options =
+                libpq_options(&Address::parse(url.to_owned(), false).unwrap().url).unwrap();
+            assert_eq!((&*options["connect_timeout"], &*options["host"]), (timeout, host), "{url}");
         }
     }
 

@@ -22,7 +22,14 @@ CREATE TABLE IF NOT EXISTS "block_heights" (
     "generation" bigint NOT NULL,
     "inputs" text,
     "problem" text,
-    "landmark" text
+    "landmark" text,
+    "holder" integer NOT NULL DEFAULT 0
+);
+CREATE TABLE IF NOT EXISTS "__supra_indexer_replicas" (
+    "id" integer NOT NULL PRIMARY KEY,
+    "seen_at" timestamptz NOT NULL,
+    "backend" integer NOT NULL,
+    "jobs" text NOT NULL
 );
 CREATE TABLE IF NOT EXISTS "ingestion_errors" (
     "collector" text NOT NULL,

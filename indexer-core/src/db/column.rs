@@ -2,15 +2,17 @@
 
 use serde::Serialize;
 use serde_json::Value;
+use supra_indexer_model::built_in::KEY_COLUMNS;
 use supra_indexer_model::shape::{Scalar, Shape};
 use supra_indexer_model::solana::parse_key;
 use supra_indexer_model::table::ColumnType;
 
+use super::TableSpec;
 use crate::value::Cell;
 use crate::{Address, Timestamp, U256};
 
 #[derive(Clone, Serialize)]
-pub(super) struct Column {
+pub(crate) struct Column {
     pub name: &'static str,
     #[serde(rename = "type")]
     pub kind: Kind,
@@ -23,7 +25,7 @@ pub(super) struct Column {
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Boolean,
     Integer,
     Number,
@@ -61,6 +63,20 @@ impl Column {
             indexed: false,
             stored_as: shape.column_type(),
         }
+    }
+
+    pub fn all_of(table: &TableSpec) -> Vec<Self> {
+        let column = |(name, shape)| {
+            let column = if KEY_COLUMNS.contains(&name) {
+                Self::position(name)
+            } else {
+                Self::new(name, shape)
+            };
+            let indexed =
+                name == KEY_COLUMNS[0] || table.indexes.iter().any(|index| index[0] == name);
+            Self { indexed, ..column }
+        };
+        table.all_columns().map(column).collect()
     }
 
     /// A height or an index, which is never so large that a reader would round it.

@@ -1,0 +1,163 @@
+//! Several processes on one database: which of them runs each collector, projection and sink.
+//!
+//! Twice a second, in one transaction, each replica says that it is alive, clears away the dead,
+//! and takes what [`assign`] gives it. None ever hands anything over: it just stops working on
+//! what is no longer its own, and could not commit if it did not.
+
+mod assignment;
+mod lease;
+mod sole;
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::fs::File;
+use std::time::Duration;
+
+use supra_indexer_model::table::Backend;
+use tokio::sync::watch;
+use tokio::time::sleep;
+
+use assignment::assign;
+pub(crate) use lease::Lease;
+use lease::Standing;
+
+use crate::db::checkpoints::Checkpoint;
+use crate::db::replicas::{self, Member};
+use crate::db::{Database, Failure};
+use crate::logging::Throttle;
+use crate::{DbConnection, Error};
+
+const BEAT_INTERVAL: Duration = Duration::from_millis(500);
+/// A pool may close the connection of a replica that is alive, which then beats on another.
+const RECONNECT_GRACE: Duration = Duration::from_millis(1_500);
+
+pub(crate) enum Replica {
+    /// The one indexer of an SQLite file.
+    Sole {
+        _lock: Option<File>,
+    },
+    Peer(Peer),
+}
+
+pub(crate) struct Peer {
+    id: i32,
+    database: Database,
+    /// Each checkpoint as this program defines it.
+    jobs: Vec<(Checkpoint, watch::Sender<Standing>)>,
+}
+
+impl Replica {
+    /// On SQLite this waits until no other process is indexing.
+    pub async fn new(database: &mut Database) -> Result<Self, Error> {
+        if database.backend() == Backend::Sqlite {
+            return Ok(Self::Sole { _lock: sole::wait_for_lock(database).await? });
+        }
+        let id = fastrand::i32(1..);
+        database.become_replica(id);
+        Ok(Self::Peer(Peer { id, database: database.reserve_connection(), jobs: Vec::new() }))
+    }
+
+    /// Offers to run the job of `own`, until the result is dropped.
+    pub fn lease(&mut self, own: &Checkpoint) -> Lease {
+        let Self::Peer(peer) = self else { return Lease::unshared() };
+        let (sender, lease) = Lease::of(peer.id);
+        peer.jobs.push((own.clone(), sender));
+        lease
+    }
+
+    /// Frees the locks of frozen replicas, for a start that may be waiting for them.
+    pub async fn clear_the_way(&self) -> Infallible {
+        let Self::Peer(peer) = self else { return std::future::pending().await };
+        loop {
+            sleep(BEAT_INTERVAL).await;
+            let clear = |connection: &mut DbConnection<'_>| {
+                Ok(clear_away_dead(connection, Duration::ZERO)?)
+            };
+            // The tables may be yet to be made.
+            drop(peer.database.transaction(clear).await);
+        }
+    }
+
+    /// Takes and keeps its share of the leases.
+    pub async fn keep_leases(&self) -> Infallible {
+        let Self::Peer(peer) = self else { return std::future::pending().await };
+        // A restart need not wait for the process that it replaces.
+        let (mut grace, mut warnings) = (Duration::ZERO, Throttle::default());
+        loop {
+            if let Err(Failure::Passing(reason)) = peer.beat(grace).await
+                && warnings.allows()
+            {
+                tracing::warn!(
+                    "cannot renew the leases in {}: {reason}; trying again",
+                    peer.database.name()
+                );
+            }
+            grace = RECONNECT_GRACE;
+            sleep(BEAT_INTERVAL).await;
+        }
+    }
+
+    /// Lets the others take over at once. If this fails, they do when the leases run out.
+    pub async fn leave(self) {
+        let Self::Peer(Peer { id, database, .. }) = self else { return };
+        drop(database.transaction(move |connection| Ok(replicas::remove(connection, id)?)).await);
+    }
+}
+
+impl Peer {
+    async fn beat(&self, grace: Duration) -> Result<(), Failure> {
+        let running: Vec<_> = self.jobs.iter().filter(|(_, sender)| !sender.is_closed()).collect();
+        let (id, jobs) = (self.id, Vec::from_iter(running.iter().map(|(own, _)| own.clone())));
+        let standings = self.database.transaction(move |db| beat(db, id, &jobs, grace)).await?;
+        for ((_, sender), standing) in running.into_iter().zip(standings) {
+            sender.send_replace(standing);
+        }
+        Ok(())
+    }
+}
+
+/// Returns how each of `jobs` stands.
+fn beat(
+    connection: &mut DbConnection<'_>,
+    id: i32,
+    jobs: &[Checkpoint],
+    grace: Duration,
+) -> Result<Vec<Standing>, Failure> {
+    let all = Checkpoint::all(connection)?;
+    let stored = jobs.iter().map(|own| all.iter().find(|stored| stored.has_definition_of(own)));
+    let able = stored.clone().flatten().map(|stored| stored.name.clone()).collect();
+    replicas::renew(connection, &Member { id, jobs: able })?;
+    clear_away_dead(connection, grace)?;
+
+    let holders = BTreeMap::from_iter(all.iter().map(|stored| (&*stored.name, stored.holder)));
+    let plan = assign(&holders, &replicas::all(connection)?);
+    let standing = |stored: Option<&Checkpoint>| {
+        // Another version has redefined it. Its task finds that out when it next runs, and says so.
+        let Some(&Checkpoint { ref name, holder, first_block, block_height, .. }) = stored else {
+            return Ok(Standing::Ours);
+        };
+        let is_ours = plan.get(&**name) == Some(&id)
+            && (holder == id || replicas::take(connection, id, name)?);
+        Ok(if is_ours { Standing::Ours } else { Standing::Theirs { first_block, block_height } })
+    };
+    stored.map(standing).collect()
+}
+
+fn clear_away_dead(connection: &mut DbConnection<'_>, grace: Duration) -> diesel::QueryResult<()> {
+    replicas::remove_dead(connection, grace)?;
+    // Only the same role may end a session. For any other, the server's own time limit does it.
+    drop(connection.savepoint(replicas::evict_removed));
+    Ok(())
+}
+
+/// Whether a process that is alive runs the job of `stored`.
+pub(crate) fn is_run_elsewhere(
+    connection: &mut DbConnection<'_>,
+    stored: &Checkpoint,
+) -> diesel::QueryResult<bool> {
+    if connection.backend() == Backend::Sqlite {
+        return Ok(false);
+    }
+    replicas::remove_dead(connection, Duration::ZERO)?;
+    Ok(replicas::all(connection)?.iter().any(|member| member.jobs.contains(&stored.name)))
+}

@@ -1,0 +1,150 @@
+//! NATS JetStream: a subject for each table.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use async_nats::jetstream::context::{GetStreamByNameErrorKind, PublishError, PublishErrorKind};
+use async_nats::jetstream::message::PublishMessage;
+use async_nats::jetstream::{self, Context, stream};
+use async_nats::{ConnectOptions, ServerAddr};
+use percent_encoding::percent_decode_str;
+use tokio::sync::{Mutex, OnceCell};
+
+use super::{Message, Sink};
+use crate::StoreError;
+use crate::config::NatsSettings;
+use crate::secrets::Secrets;
+
+/// How many messages are sent before their acknowledgements are awaited.
+const MAX_WINDOW: usize = 512;
+/// A stream that we create drops a repeat that comes within this time.
+const DUPLICATE_WINDOW: Duration = Duration::from_secs(600);
+const COPIES_IN_A_CLUSTER: usize = 3;
+/// Two missed pings end the connection to a server that has frozen.
+const PING_INTERVAL: Duration = Duration::from_secs(5);
+
+pub(super) struct Nats {
+    settings: NatsSettings,
+    secrets: Secrets,
+    /// Once it is connected, the client reconnects by itself.
+    jetstream: OnceCell<Context>,
+    /// The tables that are known to have a stream.
+    ready: Mutex<BTreeSet<&'static str>>,
+}
+
+impl Sink for Nats {
+    const NAME: &str = "nats";
+
+    async fn publish(&self, messages: &[Message]) -> Result<(), StoreError> {
+        let Some(&Message { table, .. }) = messages.first() else { return Ok(()) };
+        let Err(error) = self.try_publish(table, messages).await else { return Ok(()) };
+        self.ready.lock().await.remove(table);
+        Err(StoreError::new(self.secrets.hide(&format!("cannot publish to NATS: {error}"))))
+    }
+}
+
+impl Nats {
+    pub fn new(settings: &NatsSettings) -> Self {
+        let mut secrets = Secrets::default();
+        for url in &settings.urls {
+            secrets.add(url.password().unwrap_or(url.username()));
+        }
+        Self {
+            settings: settings.clone(),
+            secrets,
+            jetstream: OnceCell::new(),
+            ready: Mutex::default(),
+        }
+    }
+
+    async fn try_publish(
+        &self,
+        table: &'static str,
+        mut messages: &[Message],
+    ) -> Result<(), StoreError> {
+        let jetstream = self.jetstream.get_or_try_init(|| self.connect()).await?;
+        let subject = format!("{}.{table}", self.settings.prefix);
+        if !self.ready.lock().await.contains(table) {
+            provide_stream(jetstream, &subject).await?;
+            self.ready.lock().await.insert(table);
+        }
+        let mut window = MAX_WINDOW;
+        while !messages.is_empty() {
+            let stored = send(jetstream, &subject, &messages[..window.min(messages.len())]).await?;
+            (messages, window) = (&messages[stored..], (2 * stored).min(MAX_WINDOW));
+        }
+        Ok(())
+    }
+
+    async fn connect(&self) -> Result<Context, StoreError> {
+        crate::net::http::install_tls_provider();
+        let urls = &self.settings.urls;
+        let options = ConnectOptions::new().name("supra-indexer").ping_interval(PING_INTERVAL);
+        let decoded = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
+        let account = urls.iter().find(|url| !url.username().is_empty());
+        let options = match account.map(|url| (url.username(), url.password())) {
+            Some((user, Some(password))) => {
+                options.user_and_password(decoded(user), decoded(password))
+            }
+            Some((token, None)) => options.token(decoded(token)),
+            None => options,
+        };
+        // The client logs the addresses that it is given.
+        let without_account = |url: &url::Url| {
+            let mut url = url.clone();
+            let _ = (url.set_password(None), url.set_username(""));
+            ServerAddr::from_url(url)
+        };
+        let servers: Vec<_> = urls.iter().map(without_account).collect::<Result<_, _>>()?;
+        Ok(jetstream::new(options.connect(servers).await?))
+    }
+}
+
+/// Creates a stream for `subject`, unless the user has one that takes it.
+async fn provide_stream(jetstream: &Context, subject: &str) -> Result<(), StoreError> {
+    match jetstream.stream_by_subject(subject).await {
+        Err(error) if error.kind() == GetStreamByNameErrorKind::NotFound => {}
+        found => return Ok(found.map(drop)?),
+    }
+    let is_clustered = jetstream.client().server_info().cluster.is_some();
+    let config = stream::Config {
+        name: subject.replace('.', "_"),
+        subjects: vec![subject.to_owned()],
+        num_replicas: if is_clustered { COPIES_IN_A_CLUSTER } else { 1 },
+        duplicate_window: DUPLICATE_WINDOW,
+        ..Default::default()
+    };
+    let created = jetstream.create_stream(config).await;
+    created.map(drop).map_err(|error| {
+        StoreError::new(format!("no stream takes `{subject}`, and none could be created: {error}"))
+    })
+}
+
+/// Sends them all at once, and returns how many of the first are stored, which is at least one.
+///
+/// Each names the one before it, so that none is stored after one that a change of leader has lost.
+async fn send(
+    jetstream: &Context,
+    subject: &str,
+    messages: &[Message],
+) -> Result<usize, PublishError> {
+    let (mut acknowledgements, mut previous) = (Vec::new(), None);
+    for Message { id, json, .. } in messages {
+        let mut message = PublishMessage::build().message_id(id).payload(json.clone().into());
+        if let Some(previous) = previous.replace(id) {
+            message = message.expected_last_message_id(previous);
+        }
+        acknowledgements.push(jetstream.send_publish(subject.to_owned(), message).await?);
+    }
+    for (stored, acknowledgement) in acknowledgements.into_iter().enumerate() {
+        match acknowledgement.await {
+            Ok(_) => {}
+            // The one before was a repeat, or the stream has other subjects too.
+            Err(error) if stored > 0 && error.kind() == PublishErrorKind::WrongLastMessageId => {
+                return Ok(stored);
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(messages.len())
+}

@@ -1,0 +1,122 @@
+//! The real binary under seeded faults, against a model.
+//!
+//! A seed fixes the chain, the database, the events and the faults, but not how they interleave.
+//! `SEEDS=0..500 tests/run simulation` runs more of them, and `SEEDS=17` runs one.
+
+mod fleet;
+mod model;
+mod proxy;
+mod storage;
+mod worlds;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
+use std::thread;
+use std::time::Duration;
+
+use fastrand::Rng;
+use supra_indexer_testkit::Postgres;
+
+use crate::support::wait_until;
+use fleet::Fleet;
+use model::Model;
+use storage::Storage;
+use worlds::World;
+
+/// It is in every URL and header, and must come out nowhere.
+const SECRET: &str = "hunter2-secret";
+
+const QUICK_SEEDS: std::ops::Range<u64> = 0..12;
+/// Each of these once showed a fault.
+const KEPT_SEEDS: &[u64] = &[];
+const STEPS: usize = 16;
+
+macro_rules! lanes {
+    ($($lane:literal $name:ident: $world:ident, $is_postgres:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            run_lane($lane, $is_postgres, |random| Box::new(worlds::$world::new(random)));
+        }
+    )*};
+}
+
+lanes! {
+    0 supra_postgres: Supra, true;
+    1 supra_sqlite: Supra, false;
+    2 sui_postgres: Sui, true;
+    3 sui_sqlite: Sui, false;
+    4 solana_postgres: Solana, true;
+    5 solana_sqlite: Solana, false;
+}
+
+fn seeds() -> Vec<u64> {
+    let Ok(asked) = std::env::var("SEEDS") else {
+        return QUICK_SEEDS.chain(KEPT_SEEDS.iter().copied()).collect();
+    };
+    let number = |text: &str| text.trim().parse::<u64>().expect("SEEDS is like `0..500` or `3,17`");
+    let range = |part: &str| match part.split_once("..") {
+        Some((first, end)) => number(first)..number(end),
+        None => number(part)..number(part) + 1,
+    };
+    asked.split(',').flat_map(range).collect()
+}
+
+fn run_lane(lane: u64, is_postgres: bool, world: fn(&mut Rng) -> Box<dyn World>) {
+    let postgres = LazyLock::new(Postgres::start);
+    let fails = |seed: &u64| {
+        let random = &mut Rng::with_seed(*seed);
+        let storage = if is_postgres { Storage::postgres(&postgres) } else { Storage::sqlite() };
+        let outcome =
+            catch_unwind(AssertUnwindSafe(|| simulate(&*world(random), &storage, random)));
+        outcome.inspect_err(|_| eprintln!("That was seed {seed}.")).is_err()
+    };
+    let failed: Vec<_> =
+        seeds().into_iter().filter(|seed| seed % 6 == lane).filter(fails).take(5).collect();
+    assert!(failed.is_empty(), "these seeds failed, and SEEDS runs them again: {failed:?}");
+}
+
+fn simulate(world: &dyn World, storage: &Storage, random: &mut Rng) {
+    let (mut model, mut fleet) =
+        (Model::new(world), Fleet::new(world, storage, random.usize(1..=3)));
+    // Otherwise the migrations meet the faults too.
+    let is_audited = random.u8(..4) > 0;
+    if is_audited {
+        storage.migrate_and_audit();
+    }
+    let history = random.usize(1..60);
+    model.grow(random, history);
+    for _ in 0..STEPS {
+        fleet.supervise();
+        match random.u8(..10) {
+            0..3 => fleet.strike(random),
+            3..6 => storage.strike(&mut fleet, random),
+            6..9 => world.trouble(random),
+            _ => world.calm(),
+        }
+        for _ in 0..random.usize(1..4) {
+            model.grow(random, 2);
+            thread::sleep(Duration::from_millis(random.u64(10..120)));
+        }
+        if storage.is_readable(&fleet) {
+            model.check_so_far(&storage.db);
+        }
+    }
+
+    world.calm();
+    storage.calm();
+    // On Postgres, one that is frozen stays so until the others have done its work.
+    fleet.heal(usize::from(storage.db.is_postgres()));
+    for _ in 0..2 {
+        model.grow(random, 2);
+        wait_until("all is indexed", || {
+            fleet.supervise();
+            model.is_reached(&storage.db)
+        });
+        fleet.heal(0);
+    }
+    let sink = fleet.stop();
+    model.check_end(&storage.db, &sink);
+    if is_audited {
+        storage.check_audit();
+    }
+}

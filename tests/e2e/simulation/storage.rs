@@ -1,0 +1,112 @@
+//! The database, and what can happen to it.
+
+use std::process::Command;
+use std::thread;
+use std::time::Duration;
+
+use fastrand::Rng;
+use supra_indexer_testkit::Postgres;
+
+use super::SECRET;
+use super::fleet::Fleet;
+use super::proxy::{Cut, Proxy};
+use crate::support::{Db, indexer, wait_until};
+
+/// Notes each checkpoint that moves back, or is moved by a replica that does not hold it.
+const POSTGRES_AUDIT: &str = "
+    CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        IF NEW.block_height < OLD.block_height OR NOT EXISTS (
+            SELECT FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'advisory' AND objid::int = OLD.holder
+        ) THEN INSERT INTO breaches VALUES (NEW.name); END IF;
+        RETURN NULL;
+    END $$;
+    CREATE TRIGGER audit AFTER UPDATE ON block_heights FOR EACH ROW
+    WHEN (NEW.block_height <> OLD.block_height) EXECUTE FUNCTION audit()";
+
+const SQLITE_AUDIT: &str = "
+    CREATE TRIGGER audit AFTER UPDATE ON block_heights WHEN NEW.block_height < OLD.block_height
+    BEGIN INSERT INTO breaches VALUES (NEW.name); END";
+
+pub struct Storage<'a> {
+    /// It is reached directly, and the indexer's through the proxy.
+    pub db: Db,
+    postgres: Option<(&'a Postgres, Proxy)>,
+}
+
+impl<'a> Storage<'a> {
+    pub fn sqlite() -> Self {
+        Self { db: Db::sqlite(), postgres: None }
+    }
+
+    pub fn postgres(cluster: &'a Postgres) -> Self {
+        wait_until("the last seed's crash is over", || cluster.is_ready());
+        let db = Db::at(cluster.create_database());
+        let proxy =
+            Proxy::start(db.value("setting", "pg_settings WHERE name = 'port'").parse().unwrap());
+        Self { db, postgres: Some((cluster, proxy)) }
+    }
+
+    pub fn url(&self) -> String {
+        match (&self.postgres, self.db.url.rsplit_once('/')) {
+            (Some((_, proxy)), Some((_, name))) => {
+                format!("postgres://postgres:{SECRET}@{}/{name}", proxy.address)
+            }
+            _ => self.db.url.clone(),
+        }
+    }
+
+    pub fn migrate_and_audit(&self) {
+        indexer("", &self.db, "migrate").finish().succeeded();
+        self.db.execute("CREATE TABLE breaches (name text)");
+        self.db.execute(if self.db.is_postgres() { POSTGRES_AUDIT } else { SQLITE_AUDIT });
+    }
+
+    pub fn check_audit(&self) {
+        assert_eq!(self.db.sorted("name", "breaches"), [""; 0], "moved back, or without the lease");
+    }
+
+    /// A frozen process may hold one of SQLite's locks.
+    pub fn is_readable(&self, fleet: &Fleet) -> bool {
+        self.db.is_postgres() || !fleet.has_frozen()
+    }
+
+    pub fn strike(&self, fleet: &mut Fleet, random: &mut Rng) {
+        let pause = Duration::from_millis(random.u64(50..500));
+        match (&self.postgres, random.u8(..8)) {
+            (Some((cluster, _)), 0) => {
+                cluster.crash();
+                cluster.resume();
+            }
+            (Some((cluster, _)), 1) => {
+                // The first of them to write its log panics, and the server then recovers.
+                let sessions =
+                    self.db.sorted("pid", "pg_stat_activity WHERE datname = current_database()");
+                sessions.iter().for_each(|pid| limit_file_size(pid.parse().unwrap(), true));
+                thread::sleep(pause);
+                sessions.iter().for_each(|pid| limit_file_size(pid.parse().unwrap(), false));
+                wait_until("it has recovered", || cluster.is_ready());
+            }
+            (Some((_, proxy)), 2) => proxy.cut_all(),
+            (Some((_, proxy)), 3 | 4) => proxy.plan(Cut::BeforeCommit, random.usize(1..4)),
+            (Some((_, proxy)), _) => proxy.plan(Cut::AfterCommit, random.usize(1..4)),
+            (None, 0..4) => fleet.set_disk_full(random.u8(..3) > 0),
+            (None, _) if self.is_readable(fleet) => {
+                // Once in a while, for longer than the indexer waits for a lock.
+                let pause = if random.u8(..20) == 0 { Duration::from_secs(6) } else { pause };
+                self.db.holding("BEGIN IMMEDIATE", || thread::sleep(pause));
+            }
+            (None, _) => {}
+        }
+    }
+
+    pub fn calm(&self) {
+        self.postgres.iter().for_each(|(_, proxy)| proxy.plan(Cut::BeforeCommit, 0));
+    }
+}
+
+/// Makes every write to a file fail in one of our own processes, or work again.
+pub fn limit_file_size(pid: u32, is_full: bool) {
+    let limit = if is_full { "--fsize=0:" } else { "--fsize=unlimited:" };
+    // It may have ended.
+    drop(Command::new("prlimit").args(["--pid", &pid.to_string(), limit]).output().unwrap());
+}
