@@ -7,6 +7,7 @@ use crate::support::{Db, Swaps, index};
 use crate::values::deposit;
 
 on_both_databases!(
+    one_block_may_hold_more_values_than_a_statement_can_bind,
     an_undecodable_event_keeps_its_position,
     a_wrong_struct_stops_only_its_collector_and_loses_nothing,
     a_row_that_the_database_rejects_is_set_aside,
@@ -80,4 +81,16 @@ fn long_values_meet_indexes_alike(db: &Db) {
     assert_eq!(db.rows("deposit", "coin_type"), [long]);
     assert_eq!(db.rows("order", "event_index"), ["1"]);
     assert_eq!(db.rows("ingestion_errors", "collector, event_index"), ["order 0"]);
+}
+
+fn one_block_may_hold_more_values_than_a_statement_can_bind(db: &Db) {
+    let chain = Chain::new();
+    let event = |n: u64| if n % 2 == 0 { deposit(n) } else { deposit("odd") }.to_string();
+    chain.compute(samples::DEPOSIT, 24_000, |_| 1, event);
+    chain.grow_to(1);
+    index(&Node::start(&chain), db, "--events deposit").succeeded();
+    assert_eq!(
+        ["deposit", "ingestion_errors"].map(|table| db.value("count(*)", table)),
+        ["12000"; 2]
+    );
 }

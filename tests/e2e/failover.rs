@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use supra_indexer_testkit::supra::{Fault, Node, Version};
+use supra_indexer_testkit::supra::{Fault, Node, Request, Version};
 
 use crate::support::{Db, Swaps, index, indexer, wait_until};
 
@@ -180,4 +180,18 @@ fn a_dropped_cursor_header_cannot_cut_a_block_short() {
         assert_eq!(finished.output.contains("`x-supra-cursor` header is missing"), !is_served);
         swaps.check_through(&db, is_served.into());
     }
+}
+
+#[test]
+fn a_cursor_header_that_is_dropped_now_and_then_loses_nothing() {
+    let (swaps, db) = (Swaps::new(450, |_| 1), Db::sqlite());
+    let node = Node::start(&swaps.chain);
+    let is_full_page = |request: &Request| request.number("limit") == Some(100);
+    let mut faults = [Fault::NoCursor; 3].into_iter();
+    node.set(|node| {
+        node.fail_requests(move |request| is_full_page(request).then(|| faults.next())?)
+    });
+    // From that block on, so that it is the first of each range.
+    index(&node, &db, "--events swap --first-block 1").succeeded();
+    swaps.check(&db);
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde_json::value::RawValue;
 use tokio::time::Instant;
 
-use super::rpc::Rpc;
+use super::rpc::{Rpc, SECOND_OPINIONS};
 use super::transaction::{self, Transaction};
 use super::wanted::Wanted;
 use crate::Error;
@@ -132,19 +132,27 @@ impl<R: Rpc> Fetch for Fetcher<R> {
 
     async fn fetch(&self, slot: u64, signature: Arc<str>, lane: Lane) -> Result<Fetched, Error> {
         let (record, signature) = (&Record::default(), &signature);
-        let outcome = self.nodes.ask_about(slot, lane, |node| async move {
-            match self.ask(node, signature, slot).await {
-                Ok(served) => Ok(Ok(served)),
-                Err(
-                    fault @ (Fault::Throttled { .. } | Fault::Pruned { .. } | Fault::Refused(_)),
-                ) => Err(fault),
-                Err(fault) if self.strike(node, record, slot, &fault).await => {
-                    Ok(Err(fault.to_string()))
+        let ask = || {
+            self.nodes.ask_about(slot, lane, |node| async move {
+                match self.ask(node, signature, slot).await {
+                    Ok(served) => Ok(Ok(served)),
+                    Err(
+                        fault
+                        @ (Fault::Throttled { .. } | Fault::Pruned { .. } | Fault::Refused(_)),
+                    ) => Err(fault),
+                    Err(fault) if self.strike(node, record, slot, &fault).await => {
+                        Ok(Err(fault.to_string()))
+                    }
+                    Err(fault) => Err(fault),
                 }
-                Err(fault) => Err(fault),
+            })
+        };
+        let mut outcome = ask().await?;
+        for _ in 0..SECOND_OPINIONS {
+            if outcome.as_ref().is_ok_and(|(_, own)| own.lacks_inner) {
+                outcome = ask().await?.or(outcome);
             }
-        });
-        let outcome = outcome.await?;
+        }
         let is_concerned = |wanted: &Wanted| {
             outcome.as_ref().ok().is_none_or(|(_, own)| {
                 own.programs.contains(&wanted.program) && wanted.needs(!own.outcome.success)

@@ -8,13 +8,13 @@
 //! overlap is what tells that from the end.
 
 use std::collections::{HashSet, VecDeque};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use tokio::sync::Mutex;
 
 use super::bookmarks::{self, Bookmark};
-use super::rpc::{Entry, PAGE_SIGNATURES, Query, Rpc};
+use super::rpc::{Entry, PAGE_SIGNATURES, Query, Rpc, SECOND_OPINIONS};
 use crate::db::{Database, Failure};
 use crate::logging::Throttle;
 use crate::net::{Fault, Lane, Nodes};
@@ -52,6 +52,8 @@ pub(crate) struct Walk<R> {
     database: Arc<OnceLock<Database>>,
     /// It is held during a request, so that whoever wants the same page waits for it.
     recent: Mutex<VecDeque<Arc<Page>>>,
+    /// One more than the newest slot that has been listed.
+    listed_below: AtomicU64,
 }
 
 /// The nodes do not know the place from which a walk would go on.
@@ -84,7 +86,7 @@ impl<R: Rpc> Walk<R> {
         program: String,
         database: Arc<OnceLock<Database>>,
     ) -> Self {
-        Self { nodes, program, database, recent: Mutex::default() }
+        Self { nodes, program, database, recent: Mutex::default(), listed_below: AtomicU64::new(0) }
     }
 
     /// The transactions of at least the slot `first`, and of none past `last`.
@@ -211,27 +213,45 @@ impl<R: Rpc> Walk<R> {
             min_context_slot: place.map_or(last, |place| place.slot.max(last)),
         };
         let tries = &AtomicU32::new(0);
-        let page = self.nodes.ask_about(first, lane, |node| async move {
-            let entries = node.signatures(query).await?.filter(|entries| continues(place, entries));
-            let Some(entries) = entries else {
-                let reason = "it does not go on from a signature that it has listed".to_owned();
-                let is_last_try = tries.fetch_add(1, Ordering::Relaxed) + 1 >= TRIES_PER_PLACE;
-                return if is_last_try { Ok(None) } else { Err(Fault::Busy(reason)) };
-            };
-            // A list also ends where the node's history does.
-            let floor =
-                if entries.len() > overlap { None } else { Some(node.oldest(first).await?) };
-            if let Some(oldest) = floor.filter(|floor| *floor > first) {
-                return Err(Fault::Pruned { oldest });
+        let ask = || {
+            self.nodes.ask_about(first, lane, |node| async move {
+                let entries =
+                    node.signatures(query).await?.filter(|entries| continues(place, entries));
+                let Some(entries) = entries else {
+                    let reason = "it does not go on from a signature that it has listed".to_owned();
+                    let is_last_try = tries.fetch_add(1, Ordering::Relaxed) + 1 >= TRIES_PER_PLACE;
+                    return if is_last_try { Ok(None) } else { Err(Fault::Busy(reason)) };
+                };
+                // A list also ends where the node's history does.
+                let floor =
+                    if entries.len() > overlap { None } else { Some(node.oldest(first).await?) };
+                if let Some(oldest) = floor.filter(|floor| *floor > first) {
+                    return Err(Fault::Pruned { oldest });
+                }
+                let newest = entries.first().map_or(0, |newest| newest.slot + 1);
+                let listed_below = self.listed_below.fetch_max(newest, Ordering::Relaxed);
+                if place.is_none()
+                    && entries.is_empty()
+                    && floor.is_some_and(|floor| floor < listed_below)
+                {
+                    return Err(Fault::Busy(
+                        "it lists no signature, though it has listed some".to_owned(),
+                    ));
+                }
+                Ok(Some(Arc::new(Page {
+                    before: before.cloned(),
+                    context: query.min_context_slot,
+                    entries,
+                    floor,
+                })))
+            })
+        };
+        let mut page = ask().await?;
+        for _ in 0..SECOND_OPINIONS {
+            if page.as_ref().is_some_and(|page| page.entries.is_empty()) {
+                page = ask().await?;
             }
-            Ok(Some(Arc::new(Page {
-                before: before.cloned(),
-                context: query.min_context_slot,
-                entries,
-                floor,
-            })))
-        });
-        let page = page.await?;
+        }
         match &page {
             Some(page) => recent.push_front(Arc::clone(page)),
             None => recent.clear(),

@@ -88,6 +88,16 @@ impl Client {
         }
     }
 
+    async fn page(&self, event: &StructType, query: Query, limit: usize) -> Result<Page, Fault> {
+        let (reply, oldest) = self.get_events(&event.to_string(), &query, limit).await?;
+        // A range that is only partly pruned gives no error, just fewer events.
+        if oldest > query.heights.start {
+            return Err(Fault::Pruned { oldest });
+        }
+        page::read(self.http.json(&reply)?, reply.header("x-supra-cursor"), event, query)
+            .map_err(|reason| self.malformed(&reason))
+    }
+
     /// The modules in a reply, or `None` where the node says that there is no such thing.
     fn modules(&self, reply: &Reply) -> Result<Option<Vec<Module>>, Fault> {
         if reply.status != StatusCode::OK {
@@ -142,29 +152,19 @@ impl Node for Client {
 
 impl Rpc for Client {
     async fn events(&self, event: &StructType, query: Query) -> Result<Page, Fault> {
-        let (reply, oldest) = self.get_events(&event.to_string(), &query, PAGE_EVENTS).await?;
-        // A range that is only partly pruned gives no error, just fewer events.
-        if oldest > query.heights.start {
-            return Err(Fault::Pruned { oldest });
+        let page = self.page(event, query, PAGE_EVENTS).await?;
+        // One block that fills a page may go on, and only a cursor can tell. A shorter page must have one.
+        let last = page.events.get(PAGE_EVENTS - 1);
+        let fills_page = last.is_some_and(|last| last.block_height == page.query.heights.start);
+        if !fills_page || page.next_cursor.is_some() {
+            return Ok(page);
         }
-        let page =
-            page::read(self.http.json(&reply)?, reply.header("x-supra-cursor"), event, query)
-                .map_err(|reason| self.malformed(&reason))?;
-
-        // One block that fills a page may go on, and only a cursor can tell. A page of one must have it.
-        let fills_page = page
-            .events
-            .get(PAGE_EVENTS - 1)
-            .is_some_and(|last| last.block_height == page.query.heights.start);
-        if fills_page && page.next_cursor.is_none() && page.query.cursor.is_none() {
-            let (probe, _) = self.get_events(&event.to_string(), &page.query, 1).await?;
-            if probe.header("x-supra-cursor").is_none() {
-                return Err(Fault::Refused(
-                    "the `x-supra-cursor` header is missing; a proxy may drop it".to_owned(),
-                ));
-            }
+        match self.page(event, page.query, PAGE_EVENTS - 1).await? {
+            Page { next_cursor: None, .. } => Err(Fault::Refused(
+                "the `x-supra-cursor` header is missing; a proxy may drop it".to_owned(),
+            )),
+            shorter => Ok(shorter),
         }
-        Ok(page)
     }
 
     async fn block(&self, height: u64, wanted: &[Wanted]) -> Result<WantedEvents, Fault> {

@@ -38,7 +38,7 @@ pub fn pages(postgres: &Postgres) -> Result<()> {
     let (node, port) =
         (Node::start(&chain), TcpListener::bind("127.0.0.1:0")?.local_addr()?.port());
     let flags = format!("--rpc-url {} --listen {port}", node.url());
-    let mut indexer = Contestant::with_flags("api", "deposits", &flags, postgres)?;
+    let mut indexer = Contestant::start("api", "deposits", &flags, &postgres.create_database())?;
     indexer.wait_for(ROWS / ROWS_PER_BLOCK, crate::GLANCE)?;
     // As autovacuum would within a minute.
     indexer.execute("VACUUM ANALYZE")?;
@@ -56,7 +56,7 @@ pub fn pages(postgres: &Postgres) -> Result<()> {
                 ensure!(rows == Some(100) && page["next"].is_string() == has_next, "a wrong page");
                 Ok(time)
             };
-            crate::print_percentiles(
+            crate::figures::print_percentiles(
                 &format!("by {column}, the {page}"),
                 (0..SAMPLES).map(time).collect::<Result<_>>()?,
             );

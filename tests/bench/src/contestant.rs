@@ -8,54 +8,62 @@ use anyhow::{Context, Result, ensure};
 use diesel::connection::SimpleConnection;
 use diesel::dsl::sql;
 use diesel::prelude::*;
-use diesel::sql_types::{Bool, Text};
-use supra_indexer_testkit::Postgres;
-use supra_indexer_testkit::supra::Node;
+use diesel::sql_types::BigInt;
 
 const PATIENCE: Duration = Duration::from_secs(300);
 
 pub struct Contestant {
     process: Child,
-    db: PgConnection,
+    db: AnyConnection,
     table: &'static str,
     pub started: Instant,
 }
 
+enum AnyConnection {
+    Postgres(PgConnection),
+    Sqlite(SqliteConnection),
+}
+
+/// This program again, in another role.
+pub fn role(role: &str) -> Result<Command> {
+    let mut command = Command::new(env::current_exe()?);
+    command.env("ROLE", role).env("RUST_LOG", env::var("RUST_LOG").unwrap_or("error".into()));
+    Ok(command)
+}
+
 /// This program again, as the indexer `who`.
 pub fn command(who: &str, database: &str) -> Result<Command> {
-    let mut command = Command::new(env::current_exe()?);
-    command.env("CONTESTANT", who).env("DATABASE_URL", database).env("RUST_LOG", "error");
+    let mut command = role(who)?;
+    command.env("DATABASE_URL", database);
     Ok(command)
 }
 
 impl Contestant {
-    /// `who` is "ours" or "peer".
-    pub fn start(who: &str, node: &Node, postgres: &Postgres) -> Result<Self> {
-        Self::with_flags(who, "swaps", &format!("--rpc-url {}", node.url()), postgres)
-    }
-
-    /// Starts the indexer `who`, which fills `table`.
-    pub fn with_flags(
-        who: &str,
-        table: &'static str,
-        flags: &str,
-        postgres: &Postgres,
-    ) -> Result<Self> {
-        let url = postgres.create_database();
-        let (db, started) = (PgConnection::establish(&url)?, Instant::now());
+    /// Starts the indexer `who`, which fills `table` in `database`.
+    pub fn start(who: &str, table: &'static str, flags: &str, database: &str) -> Result<Self> {
+        let db = match database.starts_with("postgres") {
+            true => AnyConnection::Postgres(PgConnection::establish(database)?),
+            false => AnyConnection::Sqlite(SqliteConnection::establish(database)?),
+        };
+        let started = Instant::now();
         let process =
-            command(who, &url)?.args(flags.split_whitespace()).stdout(Stdio::null()).spawn()?;
+            command(who, database)?.args(flags.split_whitespace()).stdout(Stdio::null()).spawn()?;
         Ok(Self { process, db, table, started })
     }
 
     /// Looks at the table every `interval` until it has a row of the block `height` or a later one.
     pub fn wait_for(&mut self, height: u64, interval: Duration) -> Result<Instant> {
+        let query = format!("SELECT max(block_height) FROM {}", self.table);
+        self.wait_until(&query, height, interval)
+    }
+
+    /// Waits until the number that `query` selects is at least `least`.
+    pub fn wait_until(&mut self, query: &str, least: u64, interval: Duration) -> Result<Instant> {
         let began = Instant::now();
-        let query = format!("(SELECT max(block_height) >= {height} FROM {}) IS TRUE", self.table);
-        // An error means that the table is not there yet.
-        while diesel::select(sql::<Bool>(&query)).get_result(&mut self.db) != Ok(true) {
+        // An error means that the table or its first row is not there yet.
+        while self.number(query).unwrap_or(0) < least {
             ensure!(self.process.try_wait()?.is_none(), "the indexer exited");
-            ensure!(began.elapsed() < PATIENCE, "block {height} never arrived");
+            ensure!(began.elapsed() < PATIENCE, "`{query}` never reached {least}");
             thread::sleep(interval);
         }
         Ok(Instant::now())
@@ -63,24 +71,39 @@ impl Contestant {
 
     /// Checks that the table holds the events numbered `0..count`, each once.
     pub fn check_rows(&mut self, count: u64) -> Result<()> {
-        let query = &format!(
-            "(SELECT concat_ws(' ', count(*), count(DISTINCT timestamp), max(timestamp) + 1) FROM {})",
-            self.table
-        );
-        let found: String = diesel::select(sql::<Text>(query)).get_result(&mut self.db)?;
-        ensure!(
-            found == format!("{count} {count} {count}"),
-            "expected {count} events, found {found}"
-        );
+        self.check_sum("1", count)?;
+        let scrambled = (0..count).map(|n| n * n % 1_000_003).sum();
+        self.check_sum("timestamp * timestamp % 1000003", scrambled)
+    }
+
+    pub fn check_sum(&mut self, expression: &str, expected: u64) -> Result<()> {
+        let found = self.number(&format!("SELECT sum({expression}) FROM {}", self.table))?;
+        ensure!(found == expected, "the sum of {expression} is {found}, not {expected}");
         Ok(())
     }
 
+    pub fn number(&mut self, query: &str) -> Result<u64> {
+        let query = diesel::select(sql::<BigInt>(&format!("CAST(({query}) AS bigint)")));
+        let number: i64 = match &mut self.db {
+            AnyConnection::Postgres(db) => query.get_result(db)?,
+            AnyConnection::Sqlite(db) => query.get_result(db)?,
+        };
+        Ok(number.try_into()?)
+    }
+
     pub fn execute(&mut self, sql: &str) -> Result<()> {
-        Ok(self.db.batch_execute(sql)?)
+        Ok(match &mut self.db {
+            AnyConnection::Postgres(db) => db.batch_execute(sql),
+            AnyConnection::Sqlite(db) => db.batch_execute(sql),
+        }?)
+    }
+
+    pub fn id(&self) -> u32 {
+        self.process.id()
     }
 
     pub fn peak_mib(&self) -> Result<f64> {
-        peak_mib(self.process.id())
+        peak_mib(self.id())
     }
 }
 

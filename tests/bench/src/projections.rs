@@ -98,6 +98,6 @@ pub fn tip(postgres: &Postgres) -> Result<()> {
     let delays = (0..SAMPLES + 5).map(|_| push()).collect::<Result<Vec<_>>>();
     indexer.kill().and_then(|()| indexer.wait())?;
     println!("From a new block to the `dex` example's pools");
-    crate::print_percentiles("ours", delays?.split_off(5));
+    crate::figures::print_percentiles("ours", delays?.split_off(5));
     Ok(())
 }

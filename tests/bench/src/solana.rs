@@ -39,7 +39,8 @@ pub fn backfill(postgres: &Postgres) -> Result<()> {
         let node = Node::start(&chain);
         node.set(|node| node.latency = Duration::from_millis(100));
         let flags = format!("--rpc-url {} --first-block 0 --max-in-flight {in_flight}", node.url());
-        let mut indexer = Contestant::with_flags("solana", "trades", &flags, postgres)?;
+        let mut indexer =
+            Contestant::start("solana", "trades", &flags, &postgres.create_database())?;
         let seconds = (indexer.wait_for(chain.tip(), GLANCE)? - indexer.started).as_secs_f64();
         indexer.check_rows(count)?;
         let (rate, requests) = (count as f64 / seconds, node.request_count() as f64 / count as f64);

@@ -43,7 +43,7 @@ pub fn backfill(postgres: &Postgres) -> Result<()> {
         let store = Store::start(&chain);
         store.set(|store| store.latency = Duration::from_millis(100));
         let flags = format!("--remote-store-url {} --first-block 1 {flags}", store.url());
-        let mut indexer = Contestant::with_flags("sui", "fills", &flags, postgres)?;
+        let mut indexer = Contestant::start("sui", "fills", &flags, &postgres.create_database())?;
         let seconds = (indexer.wait_for(checkpoints, GLANCE)? - indexer.started).as_secs_f64();
         indexer.check_rows(checkpoints * FILLS_PER_CHECKPOINT)?;
         let rate = checkpoints as f64 / seconds;
@@ -65,7 +65,7 @@ pub fn tip(postgres: &Postgres) -> Result<()> {
         store.url(),
         node.url()
     );
-    let mut indexer = Contestant::with_flags("sui", "fills", &flags, postgres)?;
+    let mut indexer = Contestant::start("sui", "fills", &flags, &postgres.create_database())?;
     indexer.wait_for(1, GLANCE)?;
     let delay = |_| {
         thread::sleep(Duration::from_millis(40));
@@ -73,6 +73,6 @@ pub fn tip(postgres: &Postgres) -> Result<()> {
         Ok(indexer.wait_for(chain.push_checkpoint(transactions), GLANCE / 100)? - began)
     };
     println!("Sui: from a streamed checkpoint to its committed rows");
-    crate::print_percentiles("ours", (0..400).map(delay).collect::<Result<_>>()?);
+    crate::figures::print_percentiles("ours", (0..400).map(delay).collect::<Result<_>>()?);
     Ok(())
 }

@@ -10,12 +10,10 @@ mod storage;
 mod worlds;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::LazyLock;
 use std::thread;
 use std::time::Duration;
 
 use fastrand::Rng;
-use supra_indexer_testkit::Postgres;
 
 use crate::support::wait_until;
 use fleet::Fleet;
@@ -28,7 +26,7 @@ const SECRET: &str = "hunter2-secret";
 
 const QUICK_SEEDS: std::ops::Range<u64> = 0..12;
 /// Each of these once showed a fault.
-const KEPT_SEEDS: &[u64] = &[];
+const KEPT_SEEDS: &[u64] = &[70, 125, 156, 221, 251, 286, 448];
 const STEPS: usize = 16;
 
 macro_rules! lanes {
@@ -62,10 +60,9 @@ fn seeds() -> Vec<u64> {
 }
 
 fn run_lane(lane: u64, is_postgres: bool, world: fn(&mut Rng) -> Box<dyn World>) {
-    let postgres = LazyLock::new(Postgres::start);
     let fails = |seed: &u64| {
         let random = &mut Rng::with_seed(*seed);
-        let storage = if is_postgres { Storage::postgres(&postgres) } else { Storage::sqlite() };
+        let storage = if is_postgres { Storage::postgres() } else { Storage::sqlite() };
         let outcome =
             catch_unwind(AssertUnwindSafe(|| simulate(&*world(random), &storage, random)));
         outcome.inspect_err(|_| eprintln!("That was seed {seed}.")).is_err()

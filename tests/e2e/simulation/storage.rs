@@ -27,19 +27,19 @@ const SQLITE_AUDIT: &str = "
     CREATE TRIGGER audit AFTER UPDATE ON block_heights WHEN NEW.block_height < OLD.block_height
     BEGIN INSERT INTO breaches VALUES (NEW.name); END";
 
-pub struct Storage<'a> {
+pub struct Storage {
     /// It is reached directly, and the indexer's through the proxy.
     pub db: Db,
-    postgres: Option<(&'a Postgres, Proxy)>,
+    postgres: Option<(Postgres, Proxy)>,
 }
 
-impl<'a> Storage<'a> {
+impl Storage {
     pub fn sqlite() -> Self {
         Self { db: Db::sqlite(), postgres: None }
     }
 
-    pub fn postgres(cluster: &'a Postgres) -> Self {
-        wait_until("the last seed's crash is over", || cluster.is_ready());
+    pub fn postgres() -> Self {
+        let cluster = Postgres::start();
         let db = Db::at(cluster.create_database());
         let proxy =
             Proxy::start(db.value("setting", "pg_settings WHERE name = 'port'").parse().unwrap());

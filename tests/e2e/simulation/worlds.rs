@@ -51,21 +51,23 @@ pub struct Supra {
     chain: supra::Chain,
     /// The second may be pruned or stuck.
     nodes: [supra::Node; 2],
+    page_size: u64,
 }
 
 impl Supra {
     pub fn new(random: &mut Rng) -> Self {
         let chain = supra::Chain::new();
+        let page_size = random.u64(20..200).min(100);
         let nodes = [(); 2].map(|()| supra::Node::start(&chain));
         for (node, oldest) in nodes.iter().zip([0, random.u64(..40)]) {
             node.set(|node| {
                 node.version =
                     if random.bool() { supra::Version::V11 } else { supra::Version::V12 };
-                (node.oldest_block, node.page_size) = (oldest, random.u64(20..=100));
+                (node.oldest_block, node.page_size) = (oldest, page_size);
                 (node.path_prefix, node.replica_lag) = (format!("/{SECRET}"), latency(random));
             });
         }
-        Self { chain, nodes }
+        Self { chain, nodes, page_size }
     }
 }
 
@@ -95,7 +97,9 @@ impl World for Supra {
         use supra::StreamFault::*;
 
         for (node, may_stick) in self.nodes.iter().zip([false, true]) {
-            let common = [&supra::Fault::PASSING[..], &[NoCursor, Delay(DELAY)]].concat();
+            let mut common = [&supra::Fault::PASSING[..], &[Delay(DELAY)]].concat();
+            // A short page without its cursor is just what the last page looks like.
+            common.extend((self.page_size == 100).then_some(NoCursor));
             let mut requests = script(random, common, &[RetryAfter(1), Hang, EndlessBody]);
             let common = vec![Skip, Repeat, Close, Reset, Error, Garbage, WithoutTransactions];
             let mut stream = script(random, common, &[Silence, Oversized]);

@@ -119,3 +119,22 @@ fn history_that_the_node_lacks_is_an_error_and_not_an_empty_list() {
     node.set(|node| node.genesis_hash = "Other".to_owned());
     track(&node, &db, "").finish().exited(1, &["the node is on chain Other"]);
 }
+
+#[test]
+fn an_empty_list_is_not_believed_at_once_and_never_after_a_full_one() {
+    let (chain, db) = (trades(5, 1), Db::sqlite());
+    let node = Node::start(&chain);
+    let lie = |times| {
+        let mut faults = std::iter::repeat_n(Fault::EmptyList, times);
+        let is_list = |method: &str| method == "getSignaturesForAddress";
+        node.set(|node| {
+            node.fail_requests(move |request| is_list(&request.method).then(|| faults.next())?)
+        });
+    };
+    lie(3);
+    let _indexer = track(&node, &db, "--first-block 0");
+    check(&db, &chain);
+    lie(6);
+    chain.push_slot([trade(5)]);
+    check(&db, &chain);
+}

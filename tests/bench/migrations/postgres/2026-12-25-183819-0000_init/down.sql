@@ -1,3 +1,0 @@
-DROP TABLE "swaps";
-DELETE FROM "block_heights" WHERE "name" = 'swaps';
-DELETE FROM "ingestion_errors" WHERE "collector" = 'swaps';
