@@ -113,7 +113,7 @@ impl TableSpec {
             #[cfg(feature = "postgres")]
             DbConnection::Postgres(db) => Ok(super::postgres::copy_rows::<T>(db, &rows)?),
             #[cfg(feature = "sqlite")]
-            DbConnection::Sqlite(db) => Ok(super::sqlite::insert_rows(db, self, &rows)?),
+            DbConnection::Sqlite(db) => super::sqlite::insert_rows(db, self, &rows),
             #[allow(unreachable_patterns)]
             _ => unreachable!("every database that was built has an arm"),
         }

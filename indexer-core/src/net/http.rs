@@ -171,11 +171,15 @@ impl Http {
         if reply.status != StatusCode::OK {
             return Err(self.status_fault(reply));
         }
-        serde_json::from_slice(&reply.body).map_err(|error| {
-            let reason =
-                format!("its reply is not the JSON expected: {}", self.quote(&error.to_string()));
-            Fault::Garbled(reason)
-        })
+        let garbled = |error: &dyn std::error::Error| {
+            Fault::Garbled(format!(
+                "its reply is not the JSON expected: {}",
+                self.quote(&error.to_string())
+            ))
+        };
+        // Checking all of it at once is faster than string by string.
+        let text = str::from_utf8(&reply.body).map_err(|error| garbled(&error))?;
+        serde_json::from_str(text).map_err(|error| garbled(&error))
     }
 
     /// What a reply that is no success means.

@@ -26,6 +26,9 @@ const FINAL_SEGMENTS: f64 = 24.0;
 /// requests are wasted where a burst ends.
 const BLIND_GROWTH: f64 = 1.05;
 
+/// A batch takes no further segment past this, so that what waits stays within the plan's budget.
+const BATCH_EVENTS: usize = 1_000;
+
 /// A segment is known by the block at which it began.
 pub(super) type SegmentId = u64;
 
@@ -92,6 +95,11 @@ impl Plan {
     pub fn next_request(&mut self, max_bytes: usize) -> Option<Request> {
         let total_bytes: usize = self.segments.values().map(|segment| segment.bytes).sum();
         let (mut bytes_before, mut blind) = (0, 0);
+        // The database is what holds things up, so more pages would only take memory.
+        let ready = self.segments.values().take_while(|segment| segment.is_done());
+        if ready.map(|segment| segment.bytes).sum::<usize>() > max_bytes / 8 {
+            return None;
+        }
         let mut blocks_per_page = self.blocks_per_page;
         let mut chosen = None;
         for (position, (id, segment)) in self.segments.iter().enumerate() {
@@ -146,7 +154,9 @@ impl Plan {
     pub fn take_batch(&mut self) -> Option<Batch> {
         let first = self.delivered_to;
         let mut events = Vec::new();
-        while let Some(mut head) = self.segments.first_entry() {
+        while events.len() < BATCH_EVENTS
+            && let Some(mut head) = self.segments.first_entry()
+        {
             let segment = head.get_mut();
             events.extend(segment.take(..segment.whole_events()));
             self.delivered_to = segment.read_to;

@@ -47,12 +47,12 @@ impl Chain {
 }
 
 fn deliver(plan: &mut Plan, delivered: &mut Vec<(u64, u64, usize)>) {
-    let Some(batch) = plan.take_batch() else { return };
-    assert!(batch.events.iter().all(|event| event.block_height <= batch.through));
-    let position = |event: &RawEvent| event.tx_hash()[..8].trim().parse::<usize>().unwrap();
-    delivered.extend(
-        batch.events.iter().map(|event| (event.block_height, event.event_index, position(event))),
-    );
+    while let Some(batch) = plan.take_batch() {
+        assert!(batch.events.iter().all(|event| event.block_height <= batch.through));
+        let position = |event: &RawEvent| event.tx_hash()[..8].trim().parse::<usize>().unwrap();
+        let key = |event: &RawEvent| (event.block_height, event.event_index, position(event));
+        delivered.extend(batch.events.iter().map(key));
+    }
 }
 
 /// Reads `chain` with every request taking one round. Returns the rounds and the requests.

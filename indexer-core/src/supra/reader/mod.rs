@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use supra_indexer_model::move_type::StructType;
-use tokio::task::JoinSet;
+use tokio::task::{JoinError, JoinSet};
 
 use super::plan::{Plan, Request, SegmentId};
 use super::rpc::{Page, Rpc};
@@ -69,6 +69,18 @@ impl<R: Rpc> EventReader<R> {
         }
     }
 
+    async fn accept(&mut self, outcome: Result<Outcome, JoinError>) -> Result<(), Error> {
+        match outcome.map_err(Error::crash)? {
+            (segment, Ok((page, node))) => self.plan.accept(segment, page, node),
+            (segment, Err(Interruption::Untied)) => {
+                self.plan.restart(segment);
+                self.restarts.wait().await;
+            }
+            (_, Err(Interruption::Fatal(error))) => return Err(error),
+        }
+        Ok(())
+    }
+
     fn send_requests(&mut self, lane: Lane) {
         let window = self.nodes.window();
         while self.requests.len() < window
@@ -99,6 +111,10 @@ impl<R: Rpc> Reader for EventReader<R> {
         self.plan.extend(last);
         self.at_work.get_or_insert_with(|| Arc::clone(&self.budget.workers));
         loop {
+            // All that has arrived, or fetching would pause while a run of segments is delivered.
+            while let Some(outcome) = self.requests.try_join_next() {
+                self.accept(outcome).await?;
+            }
             let batch = self.plan.take_batch();
             self.send_requests(lane);
             if let Some(batch) = batch {
@@ -117,14 +133,7 @@ impl<R: Rpc> Reader for EventReader<R> {
 
             let outcome =
                 self.requests.join_next().await.expect("the first segment is always asked for");
-            match outcome.map_err(Error::crash)? {
-                (segment, Ok((page, node))) => self.plan.accept(segment, page, node),
-                (segment, Err(Interruption::Untied)) => {
-                    self.plan.restart(segment);
-                    self.restarts.wait().await;
-                }
-                (_, Err(Interruption::Fatal(error))) => return Err(error),
-            }
+            self.accept(outcome).await?;
         }
     }
 }

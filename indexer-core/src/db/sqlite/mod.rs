@@ -1,19 +1,19 @@
 //! What is particular to SQLite.
 
+mod insert;
+
 use std::path::Path;
 use std::time::Duration;
 
 use diesel::connection::SimpleConnection;
-use diesel::query_builder::{AstPass, QueryFragment, QueryId};
 use diesel::r2d2::{self, ConnectionManager};
-use diesel::sqlite::Sqlite;
-use diesel::{Connection as _, QueryResult, SqliteConnection};
-use supra_indexer_model::names::{printable, quoted, quoted_list};
+use diesel::{Connection as _, SqliteConnection};
+use supra_indexer_model::names::printable;
 
-use super::table::{Row, TableSpec};
+pub(super) use insert::insert_rows;
+
 use super::{Access, DbConnection, Failure};
 use crate::sql::register_exact_sum;
-use crate::sql::sqlite::Value;
 use crate::{Error, Pool, StoreError};
 
 type SqlitePool = r2d2::Pool<ConnectionManager<SqliteConnection>>;
@@ -21,10 +21,10 @@ type SqlitePool = r2d2::Pool<ConnectionManager<SqliteConnection>>;
 /// Waits this long for another process's lock before backing off and trying again.
 const WAIT_FOR_LOCKS: &str = "PRAGMA busy_timeout = 5000";
 
-const WAL_TRIES: u32 = 4;
+/// It applies only to a new file. Rows of a few hundred bytes go in faster than with the usual 4 KiB.
+const LARGE_PAGES: &str = "PRAGMA page_size = 16384";
 
-/// Spreads the cost of a statement over many rows, and stays far below the 32,766 binds allowed.
-const ROWS_PER_INSERT: usize = 64;
+const WAL_TRIES: u32 = 4;
 
 /// The file that `sqlite:<rest>` names.
 pub(super) fn parse_path(rest: &str) -> Result<String, Error> {
@@ -68,7 +68,7 @@ impl r2d2::CustomizeConnection<SqliteConnection, r2d2::Error> for WithExactSum {
 /// In WAL mode, which stays with the file, readers and the writer do not block each other.
 pub(super) fn turn_on_wal(pool: &SqlitePool, name: &str) -> Result<(), Error> {
     let mut db = pool.get().map_err(|error| cannot_open(name, &error))?;
-    let pragmas = format!("{WAIT_FOR_LOCKS}; PRAGMA journal_mode = WAL");
+    let pragmas = format!("{WAIT_FOR_LOCKS}; {LARGE_PAGES}; PRAGMA journal_mode = WAL");
     // Of two processes that switch a new file at once, one is refused without a wait.
     let mut tries = (0..WAL_TRIES).map(|tried| {
         std::thread::sleep(Duration::from_millis(20) * tried);
@@ -98,50 +98,5 @@ pub(super) fn transaction<T>(
     match access {
         Access::Read => db.transaction(|db| work(&mut db.into())),
         Access::Write => db.immediate_transaction(|db| work(&mut db.into())),
-    }
-}
-
-pub(super) fn insert_rows(
-    db: &mut SqliteConnection,
-    table: &TableSpec,
-    rows: &[&dyn Row],
-) -> QueryResult<()> {
-    let columns: Vec<_> = table.column_names().collect();
-    let head = format!("INSERT INTO {} ({}) VALUES ", quoted(table.name), quoted_list(&columns));
-    let mut cells = Vec::new();
-    // Two sizes of statement, so that the connection prepares and caches only two.
-    let full = rows.chunks_exact(ROWS_PER_INSERT);
-    for rows in full.clone().chain(full.remainder().chunks(1)) {
-        rows.iter().for_each(|row| row.push_cells(&mut cells));
-        let values: Vec<_> = cells.drain(..).map(Value::from).collect();
-        db.execute_returning_count(&Insert { head: &head, width: columns.len(), values: &values })?;
-    }
-    Ok(())
-}
-
-struct Insert<'a> {
-    head: &'a str,
-    width: usize,
-    values: &'a [Value<'a>],
-}
-
-impl QueryId for Insert<'_> {
-    type QueryId = ();
-    const HAS_STATIC_QUERY_ID: bool = false;
-}
-
-impl QueryFragment<Sqlite> for Insert<'_> {
-    fn walk_ast<'b>(&'b self, mut pass: AstPass<'_, 'b, Sqlite>) -> QueryResult<()> {
-        pass.push_sql(self.head);
-        for (position, value) in self.values.iter().enumerate() {
-            pass.push_sql(match position {
-                0 => "(",
-                _ if position % self.width == 0 => "),(",
-                _ => ",",
-            });
-            value.walk_ast(pass.reborrow())?;
-        }
-        pass.push_sql(")");
-        Ok(())
     }
 }
