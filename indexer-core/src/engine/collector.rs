@@ -24,8 +24,8 @@ use crate::progress::{Activity, Progress};
 use crate::replica::Lease;
 use crate::{Chain, DbConnection, Error};
 
-/// About 6,000 ordinary events, past which a larger commit is hardly faster.
-const MAX_PENDING_BYTES: usize = 3 << 20;
+/// About 11,000 ordinary events, past which a larger commit is hardly faster.
+const MAX_PENDING_BYTES: usize = 11 << 19;
 
 pub(super) struct Collector<S> {
     pub source: Arc<S>,
@@ -202,11 +202,8 @@ impl<S: Source> Collector<S> {
         ledger.moved_to(checkpoint);
         drop(ledger);
         self.commits.committed(checkpoint);
-        let written = decoded.lock().unwrap_or_else(PoisonError::into_inner);
-        self.progress.record(checkpoint, written.row_count(), written.errors());
-        drop(written);
-        // Freeing a large batch takes milliseconds, for which the database would stand idle.
-        tokio::task::spawn_blocking(move || drop(decoded));
+        let decoded = decoded.lock().unwrap_or_else(PoisonError::into_inner);
+        self.progress.record(checkpoint, decoded.row_count(), decoded.errors());
         Ok(())
     }
 

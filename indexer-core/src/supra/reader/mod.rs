@@ -1,12 +1,14 @@
 //! Carries out a [`Plan`]: keeps the nodes' window full of its requests, and delivers in order.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use supra_indexer_model::move_type::StructType;
 use tokio::task::{JoinError, JoinSet};
+use tokio::time::Instant;
 
 use super::plan::{Plan, Request, SegmentId};
-use super::rpc::{Page, Rpc};
+use super::rpc::{PAGE_EVENTS, Page, Rpc};
 use crate::Error;
 use crate::engine::source::{Batch, Reader};
 use crate::net::{Backoff, Interruption, Lane, NodeId, Nodes, Route};
@@ -14,6 +16,13 @@ use crate::net::{Backoff, Interruption, Lane, NodeId, Nodes, Route};
 /// About a segment of ordinary events.
 const BYTES_PER_REQUEST_IN_FLIGHT: usize = 384 << 10;
 const MIN_BUDGET_BYTES: usize = 4 << 20;
+
+/// Twice what a database takes. From a node that is near, a few requests at once bring that much,
+/// and more would only wait in memory.
+const AMPLE_PAGES_PER_SECOND: f64 = 4_000.0;
+const MIN_WINDOW: usize = 8;
+/// With each page, the quickest reply so far counts as this much slower, in case that node has gone.
+const FORGETTING: f64 = 1.005;
 
 /// A block is written whole, so its events of one type must fit in memory.
 const MAX_BLOCK_BYTES: usize = 512 << 20;
@@ -36,7 +45,7 @@ impl Budget {
     }
 }
 
-type Outcome = (SegmentId, Result<(Page, NodeId), Interruption>);
+type Outcome = (SegmentId, Duration, Result<(Page, NodeId), Interruption>);
 
 pub(crate) struct EventReader<R> {
     nodes: Arc<Nodes<R>>,
@@ -48,6 +57,8 @@ pub(crate) struct EventReader<R> {
     at_work: Option<Arc<()>>,
     /// Slows down a node that hands out cursors and then refuses them.
     restarts: Backoff,
+    /// How many seconds a full page takes at best.
+    quickest_page: f64,
 }
 
 impl<R: Rpc> EventReader<R> {
@@ -66,23 +77,30 @@ impl<R: Rpc> EventReader<R> {
             budget,
             at_work: None,
             restarts: Backoff::new(),
+            quickest_page: f64::INFINITY,
         }
     }
 
     async fn accept(&mut self, outcome: Result<Outcome, JoinError>) -> Result<(), Error> {
         match outcome.map_err(Error::crash)? {
-            (segment, Ok((page, node))) => self.plan.accept(segment, page, node),
-            (segment, Err(Interruption::Untied)) => {
+            (segment, time, Ok((page, node))) => {
+                if page.events.len() >= PAGE_EVENTS {
+                    self.quickest_page = time.as_secs_f64().min(self.quickest_page * FORGETTING);
+                }
+                self.plan.accept(segment, page, node);
+            }
+            (segment, _, Err(Interruption::Untied)) => {
                 self.plan.restart(segment);
                 self.restarts.wait().await;
             }
-            (_, Err(Interruption::Fatal(error))) => return Err(error),
+            (.., Err(Interruption::Fatal(error))) => return Err(error),
         }
         Ok(())
     }
 
     fn send_requests(&mut self, lane: Lane) {
-        let window = self.nodes.window();
+        let ample = (self.quickest_page * AMPLE_PAGES_PER_SECOND) as usize;
+        let window = self.nodes.window().min(ample.max(MIN_WINDOW));
         while self.requests.len() < window
             && let Some(Request { segment, query, node }) =
                 self.plan.next_request(self.budget.share())
@@ -94,13 +112,15 @@ impl<R: Rpc> EventReader<R> {
                 tied_to: node,
             };
             self.requests.spawn(async move {
+                let began = Instant::now();
                 let page = nodes.call(&route, |node, settled| {
                     let mut query = query.clone();
                     // A replica asked for blocks that it lacks may answer as if they were empty.
                     query.heights.end = query.heights.end.min(settled + 1);
                     node.events(&event, query)
                 });
-                (segment, page.await)
+                let page = page.await;
+                (segment, began.elapsed(), page)
             });
         }
     }
