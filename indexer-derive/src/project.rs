@@ -1,16 +1,18 @@
 //! The user's lock, and the files that a build must watch.
 
-use std::env;
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::{env, fs};
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use supra_indexer_model::lock::{self, Lock};
+use supra_indexer_model::lock::{self, Lock, LockError};
 use supra_indexer_model::syntax::Errors;
 
 pub(crate) struct Project {
     pub root: PathBuf,
-    pub lock: Lock,
+    pub lock: Rc<Lock>,
 }
 
 impl Project {
@@ -33,7 +35,7 @@ impl Project {
             );
             return None;
         };
-        let lock = Lock::read(&root).map_err(|error| errors.add(span, error)).ok()?;
+        let lock = read_lock(&root).map_err(|error| errors.add(span, error)).ok()?;
         Some(Self { root, lock })
     }
 
@@ -44,4 +46,16 @@ impl Project {
             const _: &[::core::primitive::u8] = ::core::include_bytes!(#path);
         )
     }
+}
+
+/// Every derive of a crate reads the same lock, so its text is parsed only when it has changed.
+fn read_lock(root: &Path) -> Result<Rc<Lock>, LockError> {
+    thread_local!(static LAST: RefCell<Option<(String, Rc<Lock>)>> = const { RefCell::new(None) });
+    let text = fs::read_to_string(root.join(lock::FILE_NAME)).map_err(LockError::Unreadable)?;
+    let lock = match LAST.take() {
+        Some((last, lock)) if last == text => lock,
+        _ => Rc::new(Lock::parse(&text)?),
+    };
+    LAST.set(Some((text, Rc::clone(&lock))));
+    Ok(lock)
 }

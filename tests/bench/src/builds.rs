@@ -52,6 +52,14 @@ pub fn measure(_: &Postgres) -> Result<()> {
             times.into_iter().skip(1).collect::<Figure>()
         );
     }
+
+    let check_tables = |edits| {
+        fs::write(project.join("src/main.rs"), tables_alone(edits))?;
+        cargo("check")
+    };
+    check_tables(0)?;
+    let floor = (1..=rounds()).map(check_tables).collect::<Result<Figure>>()?;
+    println!("  `cargo check` of the same Diesel tables alone: {floor:.2} s");
     Ok(())
 }
 
@@ -79,4 +87,19 @@ fn program(edits: usize) -> String {
         "use supra_indexer::prelude::*;\n{events}#[tokio::main] async fn main() -> Result<(), supra_indexer::Error> {{ \
          Indexer::new(IndexerConfig::from_args()).migrations(migrations!()){calls}.run().await }}"
     )
+}
+
+fn tables_alone(edits: usize) -> String {
+    let table = |n: usize| {
+        let added = String::from_iter(
+            (0..if n == 0 { edits } else { 0 })
+                .map(|edit| format!("added_{edit} -> Nullable<Text>, ")),
+        );
+        format!(
+            "diesel::table! {{ event_{n} (block_height, event_index) {{ block_height -> BigInt, event_index -> BigInt, \
+             tx_hash -> Text, {added}user -> Text, pool -> Text, coin -> Text, x -> Text, y -> Text, price -> Text, \
+             is_bid -> Bool, fee -> Nullable<Text> }} }}\n"
+        )
+    };
+    String::from_iter((0..STRUCTS).map(table)) + "fn main() {}"
 }
