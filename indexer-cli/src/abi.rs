@@ -7,7 +7,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use supra_indexer::__private::AbiClient;
-use supra_indexer::IndexerConfig;
 use supra_indexer_model::abi::{Abis, Idl, MAX_ABI_BYTES, Module, read_modules};
 use supra_indexer_model::address::AddressBook;
 use supra_indexer_model::chain::Chain;
@@ -79,7 +78,7 @@ impl Library {
             source.chain.or(existing.first().map(|found| found.table.chain)).unwrap_or_default();
         // A Solana node has no IDLs.
         let has_node =
-            chain != Chain::Solana && (source.network.is_some() || !source.rpc_url.is_empty());
+            chain != Chain::Solana && (source.node.network.is_some() || !source.node.rpc_url.is_empty());
         let mut abis = Abis::new(chain);
         if !has_node {
             ensure!(
@@ -191,14 +190,6 @@ fn read_file(path: &Path, abis: &mut Abis) -> Result<Option<Idl>> {
 }
 
 fn connect(source: &Source, chain: Chain) -> Result<(AbiClient, Runtime)> {
-    let mut config = source.rpc_url.iter().fold(IndexerConfig::new(), IndexerConfig::rpc_url);
-    config = source.network.into_iter().fold(config, IndexerConfig::network);
-    for header in &source.headers {
-        let (name, value) = header
-            .split_once(':')
-            .context("a `--header` is malformed\nhelp: write `Name: value`")?;
-        config = config.header(name, value);
-    }
     let runtime = Builder::new_current_thread().enable_all().build()?;
-    Ok((runtime.block_on(AbiClient::connect(chain, config))?, runtime))
+    Ok((runtime.block_on(AbiClient::connect(chain, source.node.config()?))?, runtime))
 }

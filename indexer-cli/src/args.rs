@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 use clap_complete::Shell;
-use supra_indexer::Network;
+use supra_indexer::{IndexerConfig, Network};
 use supra_indexer_model::chain::Chain;
 
 /// Scaffolds indexers, saves ABIs and generates migrations. It never opens a database.
@@ -44,11 +45,25 @@ pub(crate) enum Command {
     /// Work with the migrations
     #[command(subcommand)]
     Migrate(MigrateCommand),
+    /// Check, read-only and in a few dozen requests, that a Supra node behaves as the indexer assumes
+    Doctor(Doctor),
     /// Print the completion script for a shell
     Completions {
         #[arg(ignore_case = true)]
         shell: Shell,
     },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Doctor {
+    #[command(flatten)]
+    pub node: Node,
+    /// Stream from here [default: follows from the node's URL]
+    #[arg(long, value_name = "URL", env = "INDEXER_STREAMING_URL", hide_env_values = true)]
+    pub streaming_url: Option<String>,
+    /// Take its samples from events of this type [default: deposits]
+    #[arg(long, value_name = "ADDRESS::module::Name")]
+    pub event: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -97,6 +112,16 @@ pub(crate) struct Source {
     /// A file with a module's ABI, a node's reply for one, an array of either, or an Anchor IDL; may be repeated
     #[arg(long = "abi", value_name = "FILE")]
     pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub node: Node,
+    /// The address of types that leave theirs out, or of a name; may be repeated
+    #[arg(long = "contract-address", value_name = "[NAME=]0x…", value_delimiter = ',')]
+    #[arg(env = "INDEXER_CONTRACT_ADDRESS")]
+    pub contract_addresses: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Node {
     /// The public node of mainnet, testnet or devnet
     #[arg(long, env = "INDEXER_NETWORK")]
     pub network: Option<Network>,
@@ -113,8 +138,18 @@ pub(crate) struct Source {
     #[arg(long = "header", value_name = "NAME: VALUE", value_delimiter = '\n')]
     #[arg(env = "INDEXER_HEADER", hide_env_values = true)]
     pub headers: Vec<String>,
-    /// The address of types that leave theirs out, or of a name; may be repeated
-    #[arg(long = "contract-address", value_name = "[NAME=]0x…", value_delimiter = ',')]
-    #[arg(env = "INDEXER_CONTRACT_ADDRESS")]
-    pub contract_addresses: Vec<String>,
+}
+
+impl Node {
+    pub fn config(&self) -> Result<IndexerConfig> {
+        let mut config = self.rpc_url.iter().fold(IndexerConfig::new(), IndexerConfig::rpc_url);
+        config = self.network.into_iter().fold(config, IndexerConfig::network);
+        for header in &self.headers {
+            let (name, value) = header
+                .split_once(':')
+                .context("a `--header` is malformed\nhelp: write `Name: value`")?;
+            config = config.header(name, value);
+        }
+        Ok(config)
+    }
 }

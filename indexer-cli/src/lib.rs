@@ -10,6 +10,7 @@ macro_rules! say {
 
 mod abi;
 mod args;
+mod doctor;
 mod files;
 mod migrate;
 mod project;
@@ -49,6 +50,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         }
         Command::Migrate(MigrateCommand::New { name }) => migrate::new(Project::open()?, &name),
         Command::Migrate(MigrateCommand::Check) => migrate::check(Project::open()?),
+        Command::Doctor(doctor) => doctor::run(doctor),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), "supra-indexer", &mut script);

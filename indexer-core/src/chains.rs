@@ -5,10 +5,12 @@ use crate::Error;
 /// A chain that can be indexed. All but Supra need the cargo feature of their name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Chain {
+    /// Supra's Move VM.
     Supra,
+    /// Sui, whose checkpoints count as blocks.
     Sui,
+    /// Solana, whose slots count as blocks.
     Solana,
 }
 

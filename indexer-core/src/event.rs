@@ -71,6 +71,8 @@ pub trait EventStore<E>: Send + Sync + 'static {
 }
 
 /// A struct with `#[derive(SupraEvent)]` or the derive of another chain, which implements this trait.
+///
+/// It is sealed: nothing but a derive may implement it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an event",
     label = "this needs `#[derive(SupraEvent)]`"
@@ -86,4 +88,9 @@ pub trait Event: ExtractEventData<Self::Row> + 'static {
 }
 
 /// An event whose `event_index` orders it among the events of other types.
-pub trait HasBlockDetails: Event {}
+///
+/// It is sealed: the derive implements it for a struct that has `block_details`.
+pub trait HasBlockDetails: Event {
+    #[doc(hidden)]
+    const SEAL: crate::__private::Seal;
+}

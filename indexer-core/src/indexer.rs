@@ -185,6 +185,7 @@ impl Indexer {
             shutdown.await;
             return Ok(());
         }
+        program.warn_of_unregistered();
         let program = program.narrow(&settings.events)?;
         with_engine!(program, settings, |engine| engine.run(location, board, shutdown).await)
     }

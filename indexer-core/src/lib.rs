@@ -44,6 +44,12 @@
 //! | `nats` | off | `--nats-url`, which publishes rows to NATS JetStream. |
 //! | `postgres-tls` | off | TLS to Postgres. It builds OpenSSL, which needs `perl` and `make`. |
 //! | `64-column-tables` | off | Tables of 33 to 64 columns. Diesel takes much longer to build. |
+//!
+//! # Stability
+//!
+//! What is documented here keeps working in later releases, and so do the databases, locks and
+//! migrations that this one writes. Hidden items are for generated code, and may change. The API
+//! shows types of Diesel 2, `serde_json` 1 and axum 0.8, and of no other dependency.
 
 // The CLI uses the node client alone, with no database.
 #![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
@@ -127,10 +133,14 @@ pub mod __private {
     pub use supra_indexer_model::solana::Via;
 
     pub use crate::abi::AbiClient;
-    pub use crate::db::migrations::Migration;
+    pub use crate::db::migrations::{LockedTable, Migration};
     pub use crate::db::table::{Cells, ColumnSpec, Row, TableSpec};
     pub use crate::raw_event::built_in;
+    pub use crate::supra::doctor::{Report, examine};
     pub use crate::value::{Binary, Cell, FieldValue, Input, ObjectWriter, Refused};
+
+    /// A trait that needs one is not for users to implement.
+    pub struct Seal;
 
     /// The SQL types that a derived table can name.
     pub mod sql_types {
@@ -167,7 +177,16 @@ pub mod __private {
     pub const fn migrations(
         postgres: &'static [Migration],
         sqlite: &'static [Migration],
+        tables: &'static [LockedTable],
     ) -> crate::Migrations {
-        crate::Migrations { postgres, sqlite }
+        crate::Migrations { postgres, sqlite, tables }
     }
 }
+
+/// Taking one of these away would break users, and nothing else here would notice.
+const _: () = {
+    const fn is_shareable<T: Clone + Send + Sync + std::fmt::Debug>() {}
+    const fn is_sendable<T: Send + std::fmt::Debug>() {}
+    is_shareable::<(Error, IndexerConfig, Message, Migrations, Pool, RawEvent)>();
+    is_sendable::<(DecodeError, Indexer, StoreError)>();
+};

@@ -94,6 +94,16 @@ impl Program {
         Ok(self)
     }
 
+    /// Warns of the structs whose tables would stay empty. Another binary may index them.
+    pub fn warn_of_unregistered(&self) {
+        let is_registered = |name: &str| self.collectors.iter().any(|own| own.name == name);
+        let tables = self.migrations.tables.iter();
+        let mut forgotten = tables.filter(|table| table.chain == self.chain() && !is_registered(table.name));
+        let Some(first) = forgotten.next().map(|table| table.rust_struct) else { return };
+        let others = String::from_iter(forgotten.map(|table| format!(", `{}`", table.rust_struct)));
+        tracing::warn!("not registered, and so not indexed: `{first}`{others}; add `.index::<{first}>()` to the `Indexer`");
+    }
+
     /// The collectors that `wanted` names, or all if it is empty. `asker` is where the names are from.
     pub fn select(&self, wanted: &[String], asker: &str) -> Result<Vec<Arc<Registration>>, Error> {
         let is_called = |collector: &Registration, wanted: &str| {

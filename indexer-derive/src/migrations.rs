@@ -1,22 +1,28 @@
 //! `migrations!()`.
 
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
+use quote::{format_ident, quote};
 use supra_indexer_model::lock::{
     FILE_NAME, MISSING_MIGRATION_HELP, migration_version, migrations_on_disk, migrations_path,
 };
 use supra_indexer_model::syntax::Errors;
-use supra_indexer_model::table::Backend;
+use supra_indexer_model::table::{Backend, Table};
 
 use crate::project::Project;
 
 pub(crate) fn expand(errors: &mut Errors) -> TokenStream {
     let Some(project) = Project::find(Span::call_site(), errors) else {
-        return quote!(::supra_indexer::__private::migrations(&[], &[]));
+        return quote!(::supra_indexer::__private::migrations(&[], &[], &[]));
     };
     let watch = project.watch(FILE_NAME);
     let [postgres, sqlite] = Backend::ALL.map(|backend| embed(&project, backend, errors));
-    quote!(#watch ::supra_indexer::__private::migrations(&[#(#postgres),*], &[#(#sqlite),*]))
+    let tables = project.lock.tables.values().map(|Table { name, rust_struct, chain, .. }| {
+        let chain = format_ident!("{}", format!("{chain:?}"));
+        quote!(::supra_indexer::__private::LockedTable {
+            name: #name, rust_struct: #rust_struct, chain: ::supra_indexer::Chain::#chain,
+        })
+    });
+    quote!(#watch ::supra_indexer::__private::migrations(&[#(#postgres),*], &[#(#sqlite),*], &[#(#tables),*]))
 }
 
 /// All that are on disk, as the Diesel CLI would run them: it may have made some of them.

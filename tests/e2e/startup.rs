@@ -14,7 +14,6 @@ on_both_databases!(
     a_changed_start_is_never_ignored,
     every_difference_from_the_database_and_the_chain_is_named,
     migrations_can_be_run_and_reverted_by_hand,
-    a_database_from_a_newer_release_is_left_alone,
 );
 
 fn pruned_history_is_refused_not_skipped(db: &Db) {
@@ -107,14 +106,6 @@ fn migrations_can_be_run_and_reverted_by_hand(db: &Db) {
     }
 }
 
-fn a_database_from_a_newer_release_is_left_alone(db: &Db) {
-    let node = Node::start(&Chain::new());
-    index(&node, db, "migrate").succeeded();
-    db.execute("INSERT INTO __supra_indexer_versions VALUES (99)");
-    index(&node, db, "").exited(1, &["a newer supra-indexer wrote this database"]);
-    assert_eq!(db.checkpoint("swap"), None);
-}
-
 #[test]
 fn a_schema_holds_all_the_tables() {
     let (swaps, db) = (Swaps::new(10, |n| n), Db::postgres());
@@ -187,4 +178,13 @@ fn usage_errors_exit_with_2() {
     for (flags, cause) in cases {
         indexer("", &db, flags).finish().exited(2, &[cause]);
     }
+}
+
+#[test]
+fn a_struct_that_is_not_registered_is_named_whatever_events_are_chosen() {
+    let (node, db) = (Node::start(&Chain::new()), Db::sqlite());
+    let output = index(&node, &db, "--events swap").succeeded();
+    let warning = output.lines().find(|line| line.contains("not registered")).unwrap();
+    assert!(warning.contains("add `.index::<AnyFee>()`") && warning.contains("`TimedDeposit`"));
+    assert!(["`Swap`", "`Deposit`", "`Trade`"].iter().all(|name| !warning.contains(name)), "{warning}");
 }

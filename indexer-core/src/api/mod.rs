@@ -63,7 +63,7 @@ pub(crate) async fn listen(
     let api = Api::new(program, settings, location, board);
     // Beside an engine the database may be yet to be made. Otherwise its absence is a wrong URL.
     if only_serves {
-        api.open().await?;
+        api.open().await?.read(crate::db::own_tables::is_in_use).await?;
     }
     let router = api.into_router()?;
     let address = match given.trim_start_matches(':').parse::<u16>() {

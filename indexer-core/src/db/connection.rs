@@ -1,5 +1,7 @@
 //! One connection or pool, of either database.
 
+use std::fmt;
+
 #[cfg(feature = "postgres")]
 use diesel::PgConnection;
 #[cfg(feature = "sqlite")]
@@ -125,11 +127,24 @@ impl DbConnection<'_> {
     }
 }
 
+impl fmt::Debug for DbConnection<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "DbConnection({})", self.backend())
+    }
+}
+
 /// An r2d2 pool of either database, for [`Indexer::pool`](crate::Indexer::pool).
 ///
 /// Both kinds of pool convert into it.
 #[derive(Clone)]
 pub struct Pool(pub(super) AnyPool);
+
+/// Leaves out the URL, which may hold a password.
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Pool").finish_non_exhaustive()
+    }
+}
 
 #[derive(Clone)]
 pub(super) enum AnyPool {

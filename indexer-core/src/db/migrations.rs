@@ -24,6 +24,16 @@ diesel::table! {
 pub struct Migrations {
     pub(crate) postgres: &'static [Migration],
     pub(crate) sqlite: &'static [Migration],
+    pub(crate) tables: &'static [LockedTable],
+}
+
+/// A table that `indexer.lock` lists.
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct LockedTable {
+    pub name: &'static str,
+    pub rust_struct: &'static str,
+    pub chain: Chain,
 }
 
 /// One migration, in the order of its version.

@@ -12,6 +12,8 @@ use crate::{DbConnection, Event, HasBlockDetails, StoreError};
 /// - One event, as in `CoinDeposit`.
 /// - A tuple of events that all have `block_details`, which come in their exact order on chain.
 /// - A tuple of any events in [`ByBlock`].
+///
+/// It is sealed: those are all its implementations.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the inputs of `{P}`",
     note = "write an event or a tuple of events, and implement `Handler` for each",

@@ -45,6 +45,10 @@ impl Client {
         &self.base
     }
 
+    pub fn reports_oldest(&self) -> bool {
+        self.reports_oldest.load(Ordering::Relaxed)
+    }
+
     async fn get(&self, route: &[&str], query: &[(&str, &str)]) -> Result<Reply, Fault> {
         let reply = self.http.get(&[&["rpc", "v3"], route].concat(), query).await?;
         let expected = *self.chain_id.lock().unwrap_or_else(PoisonError::into_inner);
@@ -88,7 +92,7 @@ impl Client {
         }
     }
 
-    async fn page(&self, event: &StructType, query: Query, limit: usize) -> Result<Page, Fault> {
+    pub async fn page(&self, event: &StructType, query: Query, limit: usize) -> Result<Page, Fault> {
         let (reply, oldest) = self.get_events(&event.to_string(), &query, limit).await?;
         // A range that is only partly pruned gives no error, just fewer events.
         if oldest > query.heights.start {

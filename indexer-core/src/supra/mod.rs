@@ -4,6 +4,7 @@ mod abi;
 mod block;
 mod client;
 mod details;
+pub(crate) mod doctor;
 mod page;
 mod plan;
 mod reader;
@@ -144,8 +145,11 @@ fn caps(settings: &NodeSettings) -> Caps {
     settings.caps(32, None)
 }
 
+fn urls(settings: &NodeSettings) -> Result<Vec<url::Url>, Error> {
+    settings.urls_or(|network| format!("https://rpc-{network}.supra.com"))
+}
+
 pub(crate) fn nodes(settings: &NodeSettings) -> Result<Arc<Nodes<Client>>, Error> {
-    let urls = settings.urls_or(|network| format!("https://rpc-{network}.supra.com"))?;
-    let clients = urls.into_iter().map(|url| Client::new(url, &settings.headers));
+    let clients = urls(settings)?.into_iter().map(|url| Client::new(url, &settings.headers));
     Ok(Nodes::new(clients.collect::<Result<_, _>>()?, caps(settings)))
 }

@@ -123,7 +123,7 @@ impl Output<'_> {
             const DISCRIMINATOR: ::core::option::Option<&'static [::core::primitive::u8]> = ::core::option::Option::Some(&[#(#bytes),*]);
         });
         let marker =
-            block_details.then(|| quote!(impl ::supra_indexer::HasBlockDetails for #name {}));
+            block_details.then(|| quote!(impl ::supra_indexer::HasBlockDetails for #name { const SEAL: #private::Seal = #private::Seal; }));
         quote! {
             const _: () = {
                 const #spec: &#private::TableSpec = &#table_spec;

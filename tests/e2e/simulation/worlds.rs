@@ -97,7 +97,7 @@ impl World for Supra {
         use supra::StreamFault::*;
 
         for (node, may_stick) in self.nodes.iter().zip([false, true]) {
-            let mut common = [&supra::Fault::PASSING[..], &[Delay(DELAY)]].concat();
+            let mut common = [supra::Fault::PASSING, &[Delay(DELAY)]].concat();
             // A short page without its cursor is just what the last page looks like.
             common.extend((self.page_size == 100).then_some(NoCursor));
             let mut requests = script(random, common, &[RetryAfter(1), Hang, EndlessBody]);
@@ -180,7 +180,7 @@ impl World for Sui {
 
         let stuck_at = (random.u8(..5) == 0).then(|| self.chain.tip());
         let common = [
-            &Fault::PASSING[..],
+            Fault::PASSING,
             &[Fault::NoSummary, Fault::OtherCheckpoint(0), Fault::Delay(DELAY)],
         ];
         let mut requests = script(random, common.concat(), &[Fault::Hang]);
@@ -200,7 +200,7 @@ impl World for Sui {
                 (latency(random), random.choice(streams).unwrap(), stuck_at);
         });
         let common =
-            [&StoreFault::PASSING[..], &[StoreFault::OtherCheckpoint(0), StoreFault::Delay(DELAY)]];
+            [StoreFault::PASSING, &[StoreFault::OtherCheckpoint(0), StoreFault::Delay(DELAY)]];
         let costly = [StoreFault::RetryAfter(1), StoreFault::Hang, StoreFault::ZstdBomb];
         let mut requests = script(random, common.concat(), &costly);
         self.store.set(|store| {
@@ -287,7 +287,7 @@ impl World for Solana {
         ];
         let mut requests = script(
             random,
-            [&solana::Fault::PASSING[..], &odd].concat(),
+            [solana::Fault::PASSING, &odd].concat(),
             &[RetryAfter(1), Hang, EndlessBody],
         );
         self.node.set(|node| {

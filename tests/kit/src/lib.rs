@@ -18,6 +18,8 @@
 //!
 //! [`TestDatabase::index`] does all of that in one call, for a test of structs and projections.
 //!
+//! The program `simulated-supra-node` serves a made-up chain until it is stopped.
+//!
 //! Like a test, the kit panics when it cannot do its job.
 
 mod database;

@@ -30,9 +30,13 @@ pub struct Listener(std::net::TcpListener);
 
 impl Listener {
     pub fn bind() -> Self {
-        let listener = std::net::TcpListener::bind("127.0.0.1:0").expect("a loopback port");
-        listener.set_nonblocking(true).expect("a non-blocking socket");
-        Self(listener)
+        Self::bind_to(0).expect("a loopback port")
+    }
+
+    pub fn bind_to(port: u16) -> io::Result<Self> {
+        let listener = std::net::TcpListener::bind(("127.0.0.1", port))?;
+        listener.set_nonblocking(true)?;
+        Ok(Self(listener))
     }
 
     pub fn address(&self) -> SocketAddr {

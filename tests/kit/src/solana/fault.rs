@@ -48,7 +48,7 @@ pub enum Fault {
 
 impl Fault {
     /// The faults of a real node that pass by themselves, and take no time to happen.
-    pub const PASSING: [Self; 17] = [
+    pub const PASSING: &[Self] = &[
         Self::NullResult,
         Self::NullMeta,
         Self::Error(-32_004),

@@ -24,6 +24,8 @@ pub struct Behaviour {
     pub page_size: u64,
     /// It answers 429 to requests past this many a second.
     pub rate_limit: Option<u32>,
+    /// How its events route differs from what the indexer assumes, if it does.
+    pub deviation: Option<Deviation>,
     /// Whether it has the WebSocket route.
     pub streams: bool,
     /// The path under which it is served, such as `/secret-key`.
@@ -43,6 +45,7 @@ impl Default for Behaviour {
             replica_lag: Duration::ZERO,
             page_size: 100,
             rate_limit: None,
+            deviation: None,
             streams: true,
             path_prefix: String::new(),
             faults: Box::new(|_| None),
@@ -64,7 +67,7 @@ impl Behaviour {
     pub fn fail_at_random(&mut self, seed: u64, share: f64) {
         let mut random = fastrand::Rng::with_seed(seed);
         self.fail_requests(move |_| {
-            (random.f64() < share).then(|| random.choice(Fault::PASSING))?
+            (random.f64() < share).then(|| random.choice(Fault::PASSING).copied())?
         });
     }
 
@@ -82,6 +85,24 @@ pub enum Version {
     V11,
     /// The last page has no cursor header.
     V12,
+}
+
+/// Something that no real node is known to do, and that could cost an indexer events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Deviation {
+    /// It leaves out the block `start_height`.
+    ExclusiveStart,
+    /// It includes the block `end_height`.
+    InclusiveEnd,
+    /// Each cursor passes over one event.
+    CursorSkips,
+    /// It lists no event of every third block.
+    OmitsBlocks,
+    /// It lists the events that a page has of each block backwards.
+    ReversesBlocks,
+    /// It answers for pruned blocks as if they were empty, and does not say which it keeps.
+    HidesPruning,
 }
 
 /// A request that a node received.
@@ -148,7 +169,7 @@ pub enum Fault {
 
 impl Fault {
     /// The faults of a real node that pass by themselves, and take no time to happen.
-    pub const PASSING: [Self; 10] = [
+    pub const PASSING: &[Self] = &[
         Self::NotYetAvailable,
         Self::Status(408),
         Self::Status(429),

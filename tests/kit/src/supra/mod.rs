@@ -12,7 +12,7 @@ use std::any::Any;
 
 use supra_indexer::IndexerConfig;
 
-pub use behaviour::{Behaviour, Fault, Request, StreamFault, Version};
+pub use behaviour::{Behaviour, Deviation, Fault, Request, StreamFault, Version};
 pub use chain::{Chain, Transaction};
 pub use node::Node;
 

@@ -35,7 +35,19 @@ pub(super) struct State {
 impl Node {
     /// Starts a node without faults.
     pub fn start(chain: &Chain) -> Self {
-        let listener = Listener::bind();
+        Self::serving(chain, Listener::bind())
+    }
+
+    /// Like [`start`](Self::start), on a port of your choice.
+    ///
+    /// # Errors
+    ///
+    /// If that port cannot be had.
+    pub fn start_on(chain: &Chain, port: u16) -> io::Result<Self> {
+        Ok(Self::serving(chain, Listener::bind_to(port)?))
+    }
+
+    fn serving(chain: &Chain, listener: Listener) -> Self {
         let shared = Arc::new(Shared {
             chain: chain.clone(),
             port: listener.address().port(),

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::chain::{Event, Sender, hash, node_spelling};
 use super::node::Shared;
-use super::{Chain, Request, Version};
+use super::{Chain, Deviation, Request, Version};
 use crate::server::Reply;
 
 /// How many accounts send the transactions whose sender a test leaves open.
@@ -28,6 +28,7 @@ pub(super) struct View {
     pub streams: bool,
     port: u16,
     version: Version,
+    deviation: Option<Deviation>,
     oldest: u64,
     replica_lag: Duration,
     page_size: u64,
@@ -43,6 +44,7 @@ impl View {
             streams: behaviour.streams,
             port: node.port,
             version: behaviour.version,
+            deviation: behaviour.deviation,
             oldest: behaviour.oldest_block,
             replica_lag: behaviour.replica_lag,
             page_size: behaviour.page_size,
@@ -123,7 +125,11 @@ fn events(chain: &Chain, view: &View, event_type: &str, request: &Request) -> Re
     if start >= end || cursor == Some(None) {
         return error(400, "Bad Request: invalid range or cursor");
     }
-    if end <= view.oldest {
+    let does = |deviation| view.deviation == Some(deviation);
+    let start = start + u64::from(does(Deviation::ExclusiveStart));
+    let end = end + u64::from(does(Deviation::InclusiveEnd));
+    let cursor = cursor.flatten().map(|cursor: u64| cursor + u64::from(does(Deviation::CursorSkips)));
+    if end <= view.oldest && !does(Deviation::HidesPruning) {
         return error(410, "Gone: pruned").with("x-supra-oldest-block", view.oldest);
     }
 
@@ -135,15 +141,18 @@ fn events(chain: &Chain, view: &View, event_type: &str, request: &Request) -> Re
     let end = end.min(view.tip.min(replicated) + 1);
     let feed = state.feeds.get(event_type);
     let count_below = |height| feed.map_or(0, |feed| feed.count_below(height));
-    let first = cursor.flatten().unwrap_or(0).max(count_below(start.max(view.oldest)));
+    let first = cursor.unwrap_or(0).max(count_below(start.max(view.oldest)));
     let in_range = count_below(end).max(first);
     let last = in_range.min(first + request.number("limit").unwrap_or(20).min(view.page_size));
 
+    let mut page: Vec<_> = (first..last).filter_map(|position| Some(feed?.get(position))).collect();
+    page.retain(|event| !does(Deviation::OmitsBlocks) || event.height % 3 != 0);
+    if does(Deviation::ReversesBlocks) {
+        page.chunk_by_mut(|a, b| a.height == b.height).for_each(<[_]>::reverse);
+    }
     let mut body = String::from(r#"{"data":["#);
-    for (position, event) in
-        (first..last).filter_map(|position| Some((position, feed?.get(position))))
-    {
-        body.push_str(if position == first { r#"{"event":"# } else { r#",{"event":"# });
+    for (position, event) in page.into_iter().enumerate() {
+        body.push_str(if position == 0 { r#"{"event":"# } else { r#",{"event":"# });
         write_event(&mut body, event_type, &event);
         let _ = write!(
             body,
@@ -151,7 +160,10 @@ fn events(chain: &Chain, view: &View, event_type: &str, request: &Request) -> Re
             event.height, event.tx_hash
         );
     }
-    let reply = Reply::json(body + "]}").with("x-supra-oldest-block", view.oldest);
+    let mut reply = Reply::json(body + "]}");
+    if !does(Deviation::HidesPruning) {
+        reply = reply.with("x-supra-oldest-block", view.oldest);
+    }
     match view.version {
         Version::V11 if first == last => reply.with("x-supra-cursor", ""),
         Version::V12 if last == in_range => reply,

@@ -82,6 +82,21 @@ pub fn coin_abi() -> Value {
     json!({ "address": "0x1", "name": "coin", "structs": [event_abi("CoinDeposit", &fields)] })
 }
 
+/// The ABI of the module of [`SWAP`], [`LIQUIDITY_ADDED`] and [`LIQUIDITY_REMOVED`].
+pub fn exchange_abi() -> Value {
+    let event = |name, amounts: &[&str]| {
+        let texts = ["pair_x", "pair_y", "curve"].map(|field| (field, "0x1::string::String"));
+        let numbers = amounts.iter().chain(&["timestamp", "reserve_x", "reserve_y"]).map(|field| (*field, "u64"));
+        event_abi(name, &Vec::from_iter(texts.into_iter().chain(numbers)))
+    };
+    let structs = [
+        event("SwapEvent", &["x_in", "x_out", "y_in", "y_out"]),
+        event("LiquidityAddedEvent", &["added_x_val", "added_y_val", "lp_tokens_received"]),
+        event("LiquidityRemovedEvent", &["returned_x_val", "returned_y_val", "lp_tokens_burned"]),
+    ];
+    json!({ "address": "0xde", "name": "liquidity_pool", "structs": structs })
+}
+
 /// An entry for the `structs` of an ABI, from each field's name and Move type.
 pub fn event_abi(name: &str, fields: &[(&str, &str)]) -> Value {
     let fields: Value =

@@ -58,7 +58,7 @@ impl Behaviour {
     pub fn fail_at_random(&mut self, seed: u64, share: f64) {
         let mut random = fastrand::Rng::with_seed(seed);
         self.fail_requests(move |_| {
-            (random.f64() < share).then(|| random.choice(Fault::PASSING))?
+            (random.f64() < share).then(|| random.choice(Fault::PASSING).copied())?
         });
     }
 
@@ -128,7 +128,7 @@ pub enum Fault {
 
 impl Fault {
     /// The faults of a real node that pass by themselves, and take no time to happen.
-    pub const PASSING: [Self; 6] = [
+    pub const PASSING: &[Self] = &[
         Self::Status(Code::Unavailable),
         Self::Status(Code::DeadlineExceeded),
         Self::Status(Code::ResourceExhausted),

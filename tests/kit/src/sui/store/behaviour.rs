@@ -47,7 +47,7 @@ impl StoreBehaviour {
     pub fn fail_at_random(&mut self, seed: u64, share: f64) {
         let mut random = fastrand::Rng::with_seed(seed);
         self.fail_requests(move |_| {
-            (random.f64() < share).then(|| random.choice(StoreFault::PASSING))?
+            (random.f64() < share).then(|| random.choice(StoreFault::PASSING).copied())?
         });
     }
 }
@@ -96,7 +96,7 @@ pub enum StoreFault {
 
 impl StoreFault {
     /// The faults of a real store that pass by themselves, and take no time to happen.
-    pub const PASSING: [Self; 11] = [
+    pub const PASSING: &[Self] = &[
         Self::NotFound,
         Self::Status(408),
         Self::Status(429),

@@ -1,0 +1,51 @@
+//! A simulated Supra node as a program, to try an indexer on.
+
+use std::process::ExitCode;
+use std::thread;
+use std::time::Duration;
+
+use clap::Parser;
+use supra_indexer_testkit::supra::{Chain, Node, samples};
+
+const BLOCK_TIME: Duration = Duration::from_millis(220);
+/// More than it will ever reach.
+const EVENTS: u64 = 1 << 40;
+
+/// Serves a made-up, growing Supra chain on loopback: coin deposits at 0x1, and an exchange at 0xde.
+#[derive(Parser)]
+#[command(name = "simulated-supra-node", version)]
+struct Args {
+    /// The port to listen on; 0 takes any that is free
+    #[arg(long, default_value_t = 27_001)]
+    port: u16,
+    /// How many blocks there are at the start
+    #[arg(long, default_value_t = 10_000)]
+    blocks: u32,
+    /// How many milliseconds each reply takes
+    #[arg(long, value_name = "MS", default_value_t = 0)]
+    latency: u16,
+}
+
+fn main() -> ExitCode {
+    let (Args { port, blocks, latency }, chain) = (Args::parse(), Chain::with_block_time(BLOCK_TIME));
+    [samples::coin_abi(), samples::exchange_abi()].iter().for_each(|abi| chain.publish(abi));
+    chain.compute(samples::DEPOSIT, EVENTS, |n| 1 + n / 2, samples::deposit);
+    chain.compute(samples::SWAP, EVENTS, |n| 1 + n / 4, samples::swap);
+    chain.compute(samples::LIQUIDITY_ADDED, EVENTS, |n| 1 + n * 5, samples::liquidity_added);
+    chain.compute(samples::LIQUIDITY_REMOVED, EVENTS, |n| 3 + n * 10, samples::liquidity_removed);
+    chain.grow_to(blocks.into());
+
+    let node = match Node::start_on(&chain, port) {
+        Ok(node) => node,
+        Err(error) => {
+            eprintln!("error: cannot listen on port {port}: {error}\nhelp: pass another with `--port`");
+            return ExitCode::FAILURE;
+        }
+    };
+    node.set(|node| node.latency = Duration::from_millis(latency.into()));
+    println!("A SIMULATED Supra node is at {}", node.url());
+    loop {
+        thread::sleep(BLOCK_TIME);
+        chain.grow_to(chain.tip() + 1);
+    }
+}

@@ -1,0 +1,1 @@
+CREATE TABLE handled (block_height bigint NOT NULL PRIMARY KEY);
