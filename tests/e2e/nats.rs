@@ -148,13 +148,13 @@ fn an_outage_holds_up_nothing_and_repeats_are_dropped(db: &Db) {
 
 #[test]
 fn a_stream_of_the_user_takes_several_tables_and_then_a_replayed_event() {
-    let (chain, db, mut cluster) = (Chain::new(), Db::sqlite(), Cluster::of(1));
+    let (chain, db, mut cluster) = (Chain::new(), Db::sqlite(), Cluster::of(3));
     chain.compute(samples::SWAP, 300, |n| 1 + n / 3, samples::swap);
     for n in 0..100 {
         chain.push_block(&[(samples::DEPOSIT, if n == 97 { deposit("9?") } else { deposit(n) })]);
     }
-    cluster.start(0);
-    let config = stream::Config {
+    (0..3).for_each(|n| cluster.start(n));
+    let config = stream::Config { num_replicas: 3,
         name: "all".into(),
         subjects: vec!["indexer.>".into()],
         ..Default::default()
@@ -177,4 +177,15 @@ fn a_stream_of_the_user_takes_several_tables_and_then_a_replayed_event() {
         cluster.values("all", "indexer.deposit", "amount")[95..],
         ["95", "96", "98", "99", "97"]
     );
+}
+
+#[test]
+fn a_sink_stands_down_when_a_newer_version_has_redefined_its_table() {
+    let (swaps, db, mut cluster) = (Swaps::new(10, |n| n), Db::sqlite(), Cluster::of(1));
+    cluster.start(0);
+    let node = Node::start(&swaps.chain);
+    let old = indexer(&node.url(), &db, &format!("--events swap {}", cluster.flags()));
+    db.wait_for("nats:swap", 9);
+    db.execute("UPDATE block_heights SET fingerprint = 'newer' WHERE name = 'swap'");
+    old.wait_for_line("`nats:swap` stopped: a migration or another version");
 }

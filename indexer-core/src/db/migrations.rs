@@ -98,6 +98,7 @@ impl Migrations {
         chain: Chain,
     ) -> Result<(), Failure> {
         let migrations = self.of(connection)?;
+        take_turn(connection)?;
         let mut missing: Vec<_> = pending(connection, migrations)?.iter().map(|m| m.name).collect();
         let own = own_tables::of(chain).map(|tables| tables.is_current(connection));
         if own.collect::<Result<Vec<_>, _>>()?.contains(&false) {
@@ -131,13 +132,14 @@ impl Migrations {
     }
 }
 
-/// Makes processes that start together migrate one after the other. SQLite has one writer anyway.
+/// Makes processes that start together do so one after the other. SQLite has one writer anyway.
 fn take_turn(connection: &mut DbConnection<'_>) -> QueryResult<()> {
     if connection.backend() == Backend::Sqlite {
         return Ok(());
     }
     let key = stable_hash("supra-indexer migrations").cast_signed();
-    connection.execute(&format!("SELECT pg_advisory_xact_lock({key})"))
+    // Whatever else it then waits for, it is holding up the others.
+    connection.execute(&format!("SELECT pg_advisory_xact_lock({key}); SET LOCAL lock_timeout = '20s'"))
 }
 
 /// Writers lock their checkpoint and then their table. A migration that did the reverse would deadlock.

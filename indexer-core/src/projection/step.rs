@@ -80,6 +80,12 @@ impl Step {
         let inputs = projection.tables.iter().map(|table| find(table.name));
         let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
 
+        // An old version's sink would leave out the columns that a new one has added.
+        let is_ours = |stored: &String| stored.starts_with(&projection.tables[0].fingerprint());
+        if own.is_sink() && !inputs[0].fingerprint.as_ref().is_some_and(is_ours) {
+            return Err(superseded().into());
+        }
+
         let generations: Generations =
             inputs.iter().map(|input| (input.name.clone(), input.generation)).collect();
         let ready = inputs.iter().map(|input| input.block_height).min().unwrap_or(-1);

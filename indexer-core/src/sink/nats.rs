@@ -8,7 +8,7 @@ use async_nats::jetstream::message::PublishMessage;
 use async_nats::jetstream::{self, Context, stream};
 use async_nats::{ConnectOptions, ServerAddr};
 use percent_encoding::percent_decode_str;
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::{Mutex, OnceCell, Semaphore};
 
 use super::{Message, Sink};
 use crate::StoreError;
@@ -17,6 +17,8 @@ use crate::secrets::Secrets;
 
 /// How many messages are sent before their acknowledgements are awaited.
 const MAX_WINDOW: usize = 512;
+/// The client has room for 5,000 acknowledgements. Tables that each held part of it would deadlock.
+const MAX_WINDOWS: usize = 8;
 /// A stream that we create drops a repeat that comes within this time.
 const DUPLICATE_WINDOW: Duration = Duration::from_secs(600);
 const COPIES_IN_A_CLUSTER: usize = 3;
@@ -30,6 +32,7 @@ pub(super) struct Nats {
     jetstream: OnceCell<Context>,
     /// The tables that are known to have a stream.
     ready: Mutex<BTreeSet<&'static str>>,
+    windows: Semaphore,
 }
 
 impl Sink for Nats {
@@ -53,7 +56,7 @@ impl Nats {
             settings: settings.clone(),
             secrets,
             jetstream: OnceCell::new(),
-            ready: Mutex::default(),
+            ready: Mutex::default(), windows: Semaphore::new(MAX_WINDOWS),
         }
     }
 
@@ -70,6 +73,7 @@ impl Nats {
         }
         let mut window = MAX_WINDOW;
         while !messages.is_empty() {
+            let _turn = self.windows.acquire().await;
             let stored = send(jetstream, &subject, &messages[..window.min(messages.len())]).await?;
             (messages, window) = (&messages[stored..], (2 * stored).min(MAX_WINDOW));
         }

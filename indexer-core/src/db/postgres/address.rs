@@ -44,7 +44,13 @@ pub(crate) struct Address {
 
 impl Address {
     pub fn parse(url: String, caches_statements: bool) -> Result<Self, Error> {
-        let options = libpq_options(&url).ok_or_else(|| {
+        // libpq takes a password with a `/` for a port and a database, and would print both.
+        let path = url.split('?').next().and_then(|url| url.splitn(4, '/').nth(3));
+        let is_sound = |options: &HashMap<String, String>| {
+            let is_port = |ports: &String| ports.chars().all(|c| c.is_ascii_digit() || c == ',');
+            options.get("port").is_none_or(is_port) && path.is_none_or(|path| !path.contains('@'))
+        };
+        let options = libpq_options(&url).filter(is_sound).ok_or_else(|| {
             Error::new(
                 "the database URL is not one that Postgres understands",
                 "write `postgres://USER:PASSWORD@HOST:PORT/DATABASE`, and percent-encode \
@@ -237,7 +243,8 @@ mod tests {
 
     #[test]
     fn a_malformed_password_is_not_repeated() {
-        for url in ["postgres://u:hunter2%zz@localhost/d", "postgres://u:a@hunter2@localhost/d"] {
+        for password in ["hunter2%zz", "a@hunter2", "hunter2/a", "1/hunter2"] {
+            let url = &format!("postgres://u:{password}@localhost/d?sslmode=disable");
             assert!(!refusal(url).unwrap().contains("hunter2"));
         }
     }
