@@ -77,8 +77,8 @@ impl Library {
         let chain =
             source.chain.or(existing.first().map(|found| found.table.chain)).unwrap_or_default();
         // A Solana node has no IDLs.
-        let has_node =
-            chain != Chain::Solana && (source.node.network.is_some() || !source.node.rpc_url.is_empty());
+        let has_node = chain != Chain::Solana
+            && (source.node.network.is_some() || !source.node.rpc_url.is_empty());
         let mut abis = Abis::new(chain);
         if !has_node {
             ensure!(

@@ -25,5 +25,7 @@ pub(crate) fn run(Doctor { node, streaming_url, event }: Doctor) -> Result<()> {
 
 fn whole_type(text: &str) -> Result<StructType> {
     let event = text.parse::<StructType>()?.resolve(&AddressBook::default()).ok();
-    event.filter(|event| !event.has_wildcard()).ok_or_else(|| anyhow!("write each address in hex, and each type argument in full"))
+    event
+        .filter(|event| !event.has_wildcard())
+        .ok_or_else(|| anyhow!("write each address in hex, and each type argument in full"))
 }

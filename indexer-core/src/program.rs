@@ -98,10 +98,13 @@ impl Program {
     pub fn warn_of_unregistered(&self) {
         let is_registered = |name: &str| self.collectors.iter().any(|own| own.name == name);
         let tables = self.migrations.tables.iter();
-        let mut forgotten = tables.filter(|table| table.chain == self.chain() && !is_registered(table.name));
+        let mut forgotten =
+            tables.filter(|table| table.chain == self.chain() && !is_registered(table.name));
         let Some(first) = forgotten.next().map(|table| table.rust_struct) else { return };
         let others = String::from_iter(forgotten.map(|table| format!(", `{}`", table.rust_struct)));
-        tracing::warn!("not registered, and so not indexed: `{first}`{others}; add `.index::<{first}>()` to the `Indexer`");
+        tracing::warn!(
+            "not registered, and so not indexed: `{first}`{others}; add `.index::<{first}>()` to the `Indexer`"
+        );
     }
 
     /// The collectors that `wanted` names, or all if it is empty. `asker` is where the names are from.

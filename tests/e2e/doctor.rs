@@ -4,7 +4,9 @@ use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
-use supra_indexer_testkit::supra::{Behaviour, Chain, Deviation, Fault, Node, StreamFault, Version, samples};
+use supra_indexer_testkit::supra::{
+    Behaviour, Chain, Deviation, Fault, Node, StreamFault, Version, samples,
+};
 
 use crate::support::cli;
 
@@ -17,7 +19,8 @@ fn examine(flags: &str, change: impl FnOnce(&mut Behaviour)) -> (String, Vec<Str
     let node = Node::start(&chain);
     node.set(|node| node.path_prefix = "/hunter2".to_owned());
     node.set(change);
-    let arguments = format!("doctor --rpc-url {}/?key=hunter3 --header x-key:hunter4 {flags}", node.url());
+    let arguments =
+        format!("doctor --rpc-url {}/?key=hunter3 --header x-key:hunter4 {flags}", node.url());
     let finished = thread::scope(|scope| {
         let doctor = scope.spawn(|| cli(Path::new("."), &arguments));
         while !doctor.is_finished() {
@@ -26,9 +29,13 @@ fn examine(flags: &str, change: impl FnOnce(&mut Behaviour)) -> (String, Vec<Str
         }
         doctor.join().unwrap()
     });
-    let subject = |line: &str| Some(line.strip_prefix("FAILED")?.trim().split(':').next()?.to_owned());
+    let subject =
+        |line: &str| Some(line.strip_prefix("FAILED")?.trim().split(':').next()?.to_owned());
     let failed: Vec<_> = finished.output.lines().filter_map(subject).collect();
-    let output = finished.exited((!failed.is_empty()).into(), &[&format!("{} requests were sent", node.request_count())]);
+    let output = finished.exited(
+        (!failed.is_empty()).into(),
+        &[&format!("{} requests were sent", node.request_count())],
+    );
     assert!(node.request_count() <= 48 && !output.contains("hunter"), "{output}");
     (output, failed)
 }
@@ -38,13 +45,18 @@ fn a_sound_node_passes_whatever_its_version_and_history() {
     for (version, oldest) in [(Version::V11, 0), (Version::V12, 200)] {
         let (output, _) = examine("", |node| {
             (node.version, node.oldest_block) = (version, oldest);
-            let mut faults = [None, None, Some(Fault::NotYetAvailable), None, Some(Fault::Status(429))].into_iter();
+            let mut faults =
+                [None, None, Some(Fault::NotYetAvailable), None, Some(Fault::Status(429))]
+                    .into_iter();
             node.fail_requests(move |_| faults.next()?);
         });
         assert_eq!(output.matches("\nok ").count(), 7, "{output}");
     }
     let (output, failed) = examine("--event 0x1::coin::Unused", |_| ());
-    assert!(failed.is_empty() && output.contains("untried events") && output.contains("`--event`"), "{output}");
+    assert!(
+        failed.is_empty() && output.contains("untried events") && output.contains("`--event`"),
+        "{output}"
+    );
 }
 
 #[test]
@@ -54,10 +66,15 @@ fn each_deviation_of_the_events_route_is_named() {
         (Deviation::ExclusiveStart, &["paging", "range ends"], "alone gave 0 events, not 3"),
         (Deviation::InclusiveEnd, &["paging", "range ends"], "outside"),
         (Deviation::OmitsBlocks, &["blocks"], "the events route gave 0 events, not 3"),
-        (Deviation::ReversesBlocks, &["paging", "blocks"], "the events route gave the events in another order"),
+        (
+            Deviation::ReversesBlocks,
+            &["paging", "blocks"],
+            "the events route gave the events in another order",
+        ),
         (Deviation::HidesPruning, &["pruning"], "does not say which blocks it keeps"),
     ] {
-        let (output, failed) = examine("", |node| (node.deviation, node.oldest_block) = (Some(deviation), 100));
+        let (output, failed) =
+            examine("", |node| (node.deviation, node.oldest_block) = (Some(deviation), 100));
         assert!(failed == subjects && output.contains(part), "{deviation:?}: {output}");
     }
 }
@@ -68,20 +85,32 @@ fn a_route_or_a_stream_that_fails_is_named() {
     assert_eq!(failed(&|node| node.fail_requests(|_| Some(Fault::NoCursor))), ["paging"]);
     for (route, subject) in [("/events/", "events"), ("/modules/", "ABI"), ("/ws", "stream")] {
         let refuse = |node: &mut Behaviour| {
-            node.fail_requests(move |request| request.path.contains(route).then_some(Fault::Status(403)));
+            node.fail_requests(move |request| {
+                request.path.contains(route).then_some(Fault::Status(403))
+            });
         };
         assert_eq!(failed(&refuse), [subject]);
     }
-    for fault in [StreamFault::Skip, StreamFault::WithoutTransactions, StreamFault::Close, StreamFault::Silence] {
-        assert_eq!(failed(&|node| node.fail_stream(move |height| (height % 2 == 0).then_some(fault))), ["stream"]);
+    for fault in [
+        StreamFault::Skip,
+        StreamFault::WithoutTransactions,
+        StreamFault::Close,
+        StreamFault::Silence,
+    ] {
+        assert_eq!(
+            failed(&|node| node.fail_stream(move |height| (height % 2 == 0).then_some(fault))),
+            ["stream"]
+        );
     }
 }
 
 #[test]
 fn a_node_that_is_absent_or_of_another_network_is_an_error() {
-    let (node, doctor) = (Node::start(&Chain::new()), |flags: &str| cli(Path::new("."), &format!("doctor {flags}")));
+    let (node, doctor) =
+        (Node::start(&Chain::new()), |flags: &str| cli(Path::new("."), &format!("doctor {flags}")));
     let url = format!("--rpc-url {}", node.url());
-    doctor(&format!("{url} --network testnet")).exited(1, &["testnet is chain 6, but the node is on chain 255"]);
+    doctor(&format!("{url} --network testnet"))
+        .exited(1, &["testnet is chain 6, but the node is on chain 255"]);
     doctor(&format!("{url} --event dex::pool::Swap")).exited(1, &["each address in hex"]);
     node.set(|node| node.fail_requests(|_| Some(Fault::Reset)));
     doctor(&url).exited(1, &["no node answers at"]);

@@ -154,7 +154,8 @@ fn a_stream_of_the_user_takes_several_tables_and_then_a_replayed_event() {
         chain.push_block(&[(samples::DEPOSIT, if n == 97 { deposit("9?") } else { deposit(n) })]);
     }
     (0..3).for_each(|n| cluster.start(n));
-    let config = stream::Config { num_replicas: 3,
+    let config = stream::Config {
+        num_replicas: 3,
         name: "all".into(),
         subjects: vec!["indexer.>".into()],
         ..Default::default()

@@ -51,8 +51,7 @@ fn passing_faults_are_never_read_as_no_events() {
 fn each_passing_fault_is_retried_on_a_first_and_on_a_later_page() {
     let (swaps, db) = (Swaps::new(150, |_| 1), Db::sqlite());
     let node = Node::start(&swaps.chain);
-    let mut scripts =
-        [Fault::PASSING.to_vec(), [Fault::PASSING, &[Fault::Status(400)]].concat()];
+    let mut scripts = [Fault::PASSING.to_vec(), [Fault::PASSING, &[Fault::Status(400)]].concat()];
     node.set(|node| {
         node.fail_requests(move |request| {
             let script = &mut scripts[usize::from(request.query.contains_key("start"))];

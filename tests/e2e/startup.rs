@@ -186,5 +186,8 @@ fn a_struct_that_is_not_registered_is_named_whatever_events_are_chosen() {
     let output = index(&node, &db, "--events swap").succeeded();
     let warning = output.lines().find(|line| line.contains("not registered")).unwrap();
     assert!(warning.contains("add `.index::<AnyFee>()`") && warning.contains("`TimedDeposit`"));
-    assert!(["`Swap`", "`Deposit`", "`Trade`"].iter().all(|name| !warning.contains(name)), "{warning}");
+    assert!(
+        ["`Swap`", "`Deposit`", "`Trade`"].iter().all(|name| !warning.contains(name)),
+        "{warning}"
+    );
 }

@@ -64,8 +64,10 @@ pub(crate) fn new(dir: &Path, events: &[String], source: &Source, sdk: Option<&s
     fs::create_dir_all(target.parent().unwrap_or(nearest))?;
     fs::rename(root, &target).with_context(taken)?;
 
-    let node =
-        source.node.network.map_or("--rpc-url URL".to_owned(), |network| format!("--network {network}"));
+    let node = source
+        .node
+        .network
+        .map_or("--rpc-url URL".to_owned(), |network| format!("--network {network}"));
     let addresses =
         addresses.iter().map(|(name, address)| format!(" --contract-address {name}={address}"));
     let addresses = addresses.collect::<String>().replace(" _=", " ");

@@ -139,7 +139,8 @@ fn take_turn(connection: &mut DbConnection<'_>) -> QueryResult<()> {
     }
     let key = stable_hash("supra-indexer migrations").cast_signed();
     // Whatever else it then waits for, it is holding up the others.
-    connection.execute(&format!("SELECT pg_advisory_xact_lock({key}); SET LOCAL lock_timeout = '20s'"))
+    connection
+        .execute(&format!("SELECT pg_advisory_xact_lock({key}); SET LOCAL lock_timeout = '20s'"))
 }
 
 /// Writers lock their checkpoint and then their table. A migration that did the reverse would deadlock.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use async_nats::jetstream::context::{GetStreamByNameErrorKind, PublishError, PublishErrorKind};
+use async_nats::jetstream::context::{GetStreamByNameErrorKind, PublishErrorKind};
 use async_nats::jetstream::message::PublishMessage;
 use async_nats::jetstream::{self, Context, stream};
 use async_nats::{ConnectOptions, ServerAddr};
@@ -56,7 +56,8 @@ impl Nats {
             settings: settings.clone(),
             secrets,
             jetstream: OnceCell::new(),
-            ready: Mutex::default(), windows: Semaphore::new(MAX_WINDOWS),
+            ready: Mutex::default(),
+            windows: Semaphore::new(MAX_WINDOWS),
         }
     }
 
@@ -131,7 +132,7 @@ async fn send(
     jetstream: &Context,
     subject: &str,
     messages: &[Message],
-) -> Result<usize, PublishError> {
+) -> Result<usize, StoreError> {
     let (mut acknowledgements, mut previous) = (Vec::new(), None);
     for Message { id, json, .. } in messages {
         let mut message = PublishMessage::build().message_id(id).payload(json.clone().into());
@@ -142,12 +143,18 @@ async fn send(
     }
     for (stored, acknowledgement) in acknowledgements.into_iter().enumerate() {
         match acknowledgement.await {
+            // Some 2.10 servers call a message a repeat that they have seen but never stored.
+            Ok(ack) if ack.duplicate && ack.sequence == 0 => {
+                return Err(StoreError::new(
+                    "the server knows a message's id, but has not stored it",
+                ));
+            }
             Ok(_) => {}
             // The one before was a repeat, or the stream has other subjects too.
             Err(error) if stored > 0 && error.kind() == PublishErrorKind::WrongLastMessageId => {
                 return Ok(stored);
             }
-            Err(error) => return Err(error),
+            Err(error) => return Err(error.into()),
         }
     }
     Ok(messages.len())

@@ -92,7 +92,12 @@ impl Client {
         }
     }
 
-    pub async fn page(&self, event: &StructType, query: Query, limit: usize) -> Result<Page, Fault> {
+    pub async fn page(
+        &self,
+        event: &StructType,
+        query: Query,
+        limit: usize,
+    ) -> Result<Page, Fault> {
         let (reply, oldest) = self.get_events(&event.to_string(), &query, limit).await?;
         // A range that is only partly pruned gives no error, just fewer events.
         if oldest > query.heights.start {

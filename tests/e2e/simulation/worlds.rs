@@ -179,10 +179,8 @@ impl World for Sui {
         use sui::{Fault, StoreFault, StreamFault, Streams};
 
         let stuck_at = (random.u8(..5) == 0).then(|| self.chain.tip());
-        let common = [
-            Fault::PASSING,
-            &[Fault::NoSummary, Fault::OtherCheckpoint(0), Fault::Delay(DELAY)],
-        ];
+        let common =
+            [Fault::PASSING, &[Fault::NoSummary, Fault::OtherCheckpoint(0), Fault::Delay(DELAY)]];
         let mut requests = script(random, common.concat(), &[Fault::Hang]);
         let common = vec![
             StreamFault::End,

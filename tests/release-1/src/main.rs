@@ -55,7 +55,8 @@ impl Projection for Handled {
 
 impl Handler<Deposit> for Handled {
     fn handle(&mut self, db: &mut DbConnection<'_>, event: DepositRow) -> Result<(), StoreError> {
-        let insert = diesel::insert_into(handled::table).values(handled::block_height.eq(event.block_height));
+        let insert = diesel::insert_into(handled::table)
+            .values(handled::block_height.eq(event.block_height));
         with_connection!(db, |db| insert.execute(db))?;
         Ok(())
     }

@@ -63,7 +63,9 @@ fn expect_same(found: &[Seen], expected: &[Seen], what: &str) -> Result<(), Doub
     let problem = match found.len() {
         _ if found == expected => return Ok(()),
         count if count != expected.len() => format!("{count} events, not {}", expected.len()),
-        _ if expected.iter().all(|seen| found.contains(seen)) => "the events in another order".to_owned(),
+        _ if expected.iter().all(|seen| found.contains(seen)) => {
+            "the events in another order".to_owned()
+        }
         _ => "other events".to_owned(),
     };
     Err(Broken(format!("{what} gave {problem}")))
@@ -75,7 +77,12 @@ impl Patient {
     }
 
     /// Follows the cursor through `heights`, for a few pages at most.
-    async fn read(&self, event: &StructType, heights: Range<u64>, limit: usize) -> Result<Vec<Seen>, Doubt> {
+    async fn read(
+        &self,
+        event: &StructType,
+        heights: Range<u64>,
+        limit: usize,
+    ) -> Result<Vec<Seen>, Doubt> {
         let (mut query, mut events) = (Query { heights, cursor: None }, Vec::new());
         for _ in 0..2 * PAGES {
             let page = self.page(event, &query, limit).await?;
@@ -94,21 +101,32 @@ impl Patient {
         Ok(found.block.events.iter().map(|(_, event)| event.into()).collect())
     }
 
-    pub(super) async fn sample(&self, events: &[StructType], oldest: u64, tip: u64) -> Result<Sample, Doubt> {
+    pub(super) async fn sample(
+        &self,
+        events: &[StructType],
+        oldest: u64,
+        tip: u64,
+    ) -> Result<Sample, Doubt> {
         let end = tip.saturating_sub(MARGIN_BLOCKS);
         // Clear of the oldest block too, which may be pruned at any moment.
         let start = end.saturating_sub(SEARCH_BLOCKS).max(oldest + MARGIN_BLOCKS.min(oldest));
         for event in events.iter().filter(|_| start < end) {
-            let page = self.page(event, &Query { heights: start..end, cursor: None }, PAGE_EVENTS).await?;
+            let page =
+                self.page(event, &Query { heights: start..end, cursor: None }, PAGE_EVENTS).await?;
             let mut events: Vec<_> = page.events.iter().map(Seen::from).collect();
             let first = events.first().map_or(0, |seen| seen.0);
             let enough = SAMPLE_EVENTS.min(events.len().saturating_sub(1));
-            if let Some(end) = events[enough..].iter().map(|seen| seen.0).find(|height| *height > first) {
+            if let Some(end) =
+                events[enough..].iter().map(|seen| seen.0).find(|height| *height > first)
+            {
                 events.retain(|seen| seen.0 < end);
                 return Ok(Sample { event: event.clone(), heights: first..end, events });
             }
         }
-        Err(Untried("no page had events of two blocks; name a type that is in use with `--event`".to_owned()))
+        Err(Untried(
+            "no page had events of two blocks; name a type that is in use with `--event`"
+                .to_owned(),
+        ))
     }
 
     pub(super) async fn paging(&self, sample: &Sample) -> Finding {
@@ -122,7 +140,11 @@ impl Patient {
         let Range { start, end } = sample.heights;
         for height in [start, end - 1] {
             let alone = self.read(&sample.event, height..height + 1, PAGE_EVENTS).await?;
-            expect_same(&alone, &sample.of_block(height), &format!("a range of block {height} alone"))?;
+            expect_same(
+                &alone,
+                &sample.of_block(height),
+                &format!("a range of block {height} alone"),
+            )?;
         }
         Ok("`start_height` is inclusive, and `end_height` exclusive".to_owned())
     }
@@ -147,7 +169,9 @@ impl Patient {
             ModuleReply::Abi(module) if module.structs.iter().any(|own| own.name == event.name) => {
                 Ok(format!("{} declares the event", event.module))
             }
-            _ => Err(Broken(format!("it serves none for {event}, so structs cannot be checked against it"))),
+            _ => Err(Broken(format!(
+                "it serves none for {event}, so structs cannot be checked against it"
+            ))),
         }
     }
 
@@ -156,10 +180,14 @@ impl Patient {
         match self.block(&[], first).await {
             Ok(_) => {}
             Err(fault) if self.client.reports_oldest() => {
-                return Err(Broken(format!("it says that it keeps the blocks from {oldest}, but for {first}: {fault}")));
+                return Err(Broken(format!(
+                    "it says that it keeps the blocks from {oldest}, but for {first}: {fault}"
+                )));
             }
             Err(fault) => {
-                return Err(Broken(format!("it does not say which blocks it keeps, and for {first}: {fault}")));
+                return Err(Broken(format!(
+                    "it does not say which blocks it keeps, and for {first}: {fault}"
+                )));
             }
         }
         if oldest == 0 {
@@ -167,21 +195,35 @@ impl Patient {
         }
         let query = Query { heights: oldest.saturating_sub(MARGIN_BLOCKS)..first, cursor: None };
         match self.page(event, &query, 1).await {
-            Err(Fault::Pruned { .. }) => Ok(format!("it keeps the blocks from {oldest}, and says so for a range that begins before")),
+            Err(Fault::Pruned { .. }) => Ok(format!(
+                "it keeps the blocks from {oldest}, and says so for a range that begins before"
+            )),
             Err(fault) => Err(fault.into()),
-            Ok(_) => Err(Broken(format!("it answers for blocks before {oldest} as if it had them"))),
+            Ok(_) => {
+                Err(Broken(format!("it answers for blocks before {oldest} as if it had them")))
+            }
         }
     }
 
-    pub(super) async fn stream(&self, place: Http, chain_id: &str, events: &[StructType]) -> Finding {
+    pub(super) async fn stream(
+        &self,
+        place: Http,
+        chain_id: &str,
+        events: &[StructType],
+    ) -> Finding {
         let subscribe = || BlockStream::subscribe(place.clone(), chain_id, wanted(events));
         let (mut stream, mut blocks) = (self.ask(subscribe).await?, Vec::new());
         while blocks.len() < BLOCKS_STREAMED {
             let silent = |_| Broken(format!("no block came for {STREAM_PATIENCE:?}"));
-            blocks.push(timeout(STREAM_PATIENCE, stream.next()).await.map_err(silent)?.map_err(Broken)?);
+            blocks.push(
+                timeout(STREAM_PATIENCE, stream.next()).await.map_err(silent)?.map_err(Broken)?,
+            );
         }
         if let Some(pair) = blocks.windows(2).find(|pair| pair[0].height + 1 != pair[1].height) {
-            return Err(Broken(format!("block {} came after block {}", pair[1].height, pair[0].height)));
+            return Err(Broken(format!(
+                "block {} came after block {}",
+                pair[1].height, pair[0].height
+            )));
         }
         for block in &blocks {
             let streamed = Vec::from_iter(block.events.iter().map(|(_, event)| event.into()));

@@ -57,7 +57,8 @@ pub async fn examine(config: IndexerConfig, event: Option<StructType>) -> Result
     let [url] = &urls(&settings)?[..] else {
         return Err(Error::usage("several nodes are given", "examine one at a time"));
     };
-    let patient = Patient { client: Client::new(url.clone(), &settings.headers)?, requests: 0.into() };
+    let patient =
+        Patient { client: Client::new(url.clone(), &settings.headers)?, requests: 0.into() };
     let (client, name) = (&patient.client, patient.client.name());
     let unanswered = |fault| {
         let help = "check `--rpc-url`, any `--header`, and that the node is running";
@@ -87,20 +88,28 @@ pub async fn examine(config: IndexerConfig, event: Option<StructType>) -> Result
         findings.push(("stream", patient.stream(place, &chain_id, &events).await));
     }
     let version = env!("CARGO_PKG_VERSION");
-    let heading = format!("supra-indexer {version} examined {name}: chain {chain_id}, at block {tip}");
+    let heading =
+        format!("supra-indexer {version} examined {name}: chain {chain_id}, at block {tip}");
     Ok(Report { heading, findings, requests: patient.requests.load(Ordering::Relaxed) })
 }
 
 impl Patient {
     /// A fault that may pass is not held against the node at once.
-    async fn ask<T, F: Future<Output = Result<T, Fault>>>(&self, request: impl Fn() -> F) -> Result<T, Fault> {
+    async fn ask<T, F: Future<Output = Result<T, Fault>>>(
+        &self,
+        request: impl Fn() -> F,
+    ) -> Result<T, Fault> {
         let (mut backoff, mut tries) = (Backoff::new(), 0);
         loop {
             self.requests.fetch_add(1, Ordering::Relaxed);
             tries += 1;
             let wait = match request().await {
-                Err(Fault::Throttled { wait }) if tries < TRIES => wait.unwrap_or(Duration::from_secs(1)),
-                Err(Fault::Busy(_) | Fault::Down(_) | Fault::Garbled(_)) if tries < TRIES => 8 * backoff.delay(),
+                Err(Fault::Throttled { wait }) if tries < TRIES => {
+                    wait.unwrap_or(Duration::from_secs(1))
+                }
+                Err(Fault::Busy(_) | Fault::Down(_) | Fault::Garbled(_)) if tries < TRIES => {
+                    8 * backoff.delay()
+                }
                 outcome => return outcome,
             };
             tokio::time::sleep(wait.min(LONGEST_WAIT)).await;

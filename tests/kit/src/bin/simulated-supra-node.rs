@@ -27,7 +27,8 @@ struct Args {
 }
 
 fn main() -> ExitCode {
-    let (Args { port, blocks, latency }, chain) = (Args::parse(), Chain::with_block_time(BLOCK_TIME));
+    let (Args { port, blocks, latency }, chain) =
+        (Args::parse(), Chain::with_block_time(BLOCK_TIME));
     [samples::coin_abi(), samples::exchange_abi()].iter().for_each(|abi| chain.publish(abi));
     chain.compute(samples::DEPOSIT, EVENTS, |n| 1 + n / 2, samples::deposit);
     chain.compute(samples::SWAP, EVENTS, |n| 1 + n / 4, samples::swap);
@@ -38,7 +39,9 @@ fn main() -> ExitCode {
     let node = match Node::start_on(&chain, port) {
         Ok(node) => node,
         Err(error) => {
-            eprintln!("error: cannot listen on port {port}: {error}\nhelp: pass another with `--port`");
+            eprintln!(
+                "error: cannot listen on port {port}: {error}\nhelp: pass another with `--port`"
+            );
             return ExitCode::FAILURE;
         }
     };

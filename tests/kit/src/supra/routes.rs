@@ -128,7 +128,8 @@ fn events(chain: &Chain, view: &View, event_type: &str, request: &Request) -> Re
     let does = |deviation| view.deviation == Some(deviation);
     let start = start + u64::from(does(Deviation::ExclusiveStart));
     let end = end + u64::from(does(Deviation::InclusiveEnd));
-    let cursor = cursor.flatten().map(|cursor: u64| cursor + u64::from(does(Deviation::CursorSkips)));
+    let cursor =
+        cursor.flatten().map(|cursor: u64| cursor + u64::from(does(Deviation::CursorSkips)));
     if end <= view.oldest && !does(Deviation::HidesPruning) {
         return error(410, "Gone: pruned").with("x-supra-oldest-block", view.oldest);
     }

@@ -86,7 +86,10 @@ pub fn coin_abi() -> Value {
 pub fn exchange_abi() -> Value {
     let event = |name, amounts: &[&str]| {
         let texts = ["pair_x", "pair_y", "curve"].map(|field| (field, "0x1::string::String"));
-        let numbers = amounts.iter().chain(&["timestamp", "reserve_x", "reserve_y"]).map(|field| (*field, "u64"));
+        let numbers = amounts
+            .iter()
+            .chain(&["timestamp", "reserve_x", "reserve_y"])
+            .map(|field| (*field, "u64"));
         event_abi(name, &Vec::from_iter(texts.into_iter().chain(numbers)))
     };
     let structs = [
