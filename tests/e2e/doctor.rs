@@ -82,7 +82,10 @@ fn each_deviation_of_the_events_route_is_named() {
 #[test]
 fn a_route_or_a_stream_that_fails_is_named() {
     let failed = |change: &dyn Fn(&mut Behaviour)| examine("", change).1;
-    assert_eq!(failed(&|node| node.fail_requests(|_| Some(Fault::NoCursor))), ["paging"]);
+    let drop_cursors = |node: &mut Behaviour| {
+        node.fail_requests(|request| request.is_for_events().then_some(Fault::NoCursor));
+    };
+    assert_eq!(failed(&drop_cursors), ["paging"]);
     for (route, subject) in [("/events/", "events"), ("/modules/", "ABI"), ("/ws", "stream")] {
         let refuse = |node: &mut Behaviour| {
             node.fail_requests(move |request| {

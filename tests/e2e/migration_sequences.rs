@@ -157,7 +157,7 @@ fn fill(db: &Db, structs: &[Struct]) {
             .unzip();
         format!(
             "DELETE FROM \"{table}\"; INSERT INTO \"{table}\" (block_height, event_index, tx_hash{columns}) VALUES ({id}, 0, ''{values});
-             INSERT INTO block_heights VALUES ('{table}', {id}, 0, '8', 'e', 'f', 0, NULL, NULL, NULL);"
+             INSERT INTO block_heights VALUES ('{table}', {id}, 0, '8', 'e', 'f', 0, NULL, NULL, NULL, 0);"
         )
     };
     db.execute(&format!(

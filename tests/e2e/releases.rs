@@ -27,7 +27,8 @@ fn with_node(chain: &str, blocks: u64, work: impl FnOnce(&str)) {
                         .emit(sui::samples::ORDER_FILLED, sui::samples::order_filled(n)),
                 ]
             });
-            work(&format!("--rpc-url {}", sui::Node::start(&chain).url()));
+            let node = sui::Node::start(&chain);
+            work(&format!("--rpc-url {}", node.url()));
         }
         "solana" => {
             let (chain, program) = (solana::Chain::new(), solana::samples::PROGRAM);
@@ -38,15 +39,18 @@ fn with_node(chain: &str, blocks: u64, work: impl FnOnce(&str)) {
                     solana::samples::trade(n),
                 )]);
             }
-            work(&format!("--rpc-url {} --program {program}", solana::Node::start(&chain).url()));
+            let node = solana::Node::start(&chain);
+            work(&format!("--rpc-url {} --program {program}", node.url()));
         }
         _ => {
             let chain = supra::Chain::new();
+            chain.publish(&supra::samples::coin_abi());
             for n in 1..=blocks {
                 let event = if n == 2 { deposit("2?") } else { deposit(u64::MAX - n) };
                 chain.push_block(&[(supra::samples::DEPOSIT, event)]);
             }
-            work(&format!("--rpc-url {} --tip-lag 0s", supra::Node::start(&chain).url()));
+            let node = supra::Node::start(&chain);
+            work(&format!("--rpc-url {} --tip-lag 0s", node.url()));
         }
     }
 }
@@ -68,6 +72,7 @@ fn the_first_release_builds_and_its_databases_resume() {
     let package = Package::copy_of("tests/release-1", "copied-release");
     package.cli("migrate check").succeeded();
     assert!(!package.build().succeeded().contains("warning"));
+    let mut written = Vec::new();
     for (chain, table) in [("supra", "deposit"), ("sui", "fill"), ("solana", "trade")] {
         package.write("chain", chain);
         for (kind, new) in [("postgres", Db::postgres as fn() -> Db), ("sqlite", Db::sqlite)] {
@@ -83,7 +88,8 @@ fn the_first_release_builds_and_its_databases_resume() {
             let Ok(sql) = fs::read_to_string(&file) else {
                 with_node(chain, DUMPED_BLOCKS, |node| drop(run(node, &old, "")));
                 fs::write(&file, dump(&old)).unwrap();
-                panic!("{} was missing, and has been written", file.display());
+                written.push(file);
+                continue;
             };
             old.execute(&sql);
             with_node(chain, BLOCKS, |node| {
@@ -118,6 +124,7 @@ fn the_first_release_builds_and_its_databases_resume() {
             }
         }
     }
+    assert!(written.is_empty(), "these were missing, and have been written: {written:?}");
 }
 
 fn a_database_of_a_newer_release_is_refused_and_left_alone(db: &Db) {

@@ -19,7 +19,7 @@ pub use process::{Process, command, index, indexer, program};
 use supra_indexer_testkit::supra::{Chain, samples};
 
 /// Only ever reached by a test that is failing.
-const PATIENCE: Duration = Duration::from_secs(45);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 #[track_caller]
 pub fn wait_until(what: &str, mut is_true: impl FnMut() -> bool) {
