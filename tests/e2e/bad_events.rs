@@ -85,7 +85,7 @@ fn long_values_meet_indexes_alike(db: &Db) {
 
 fn one_block_may_hold_more_values_than_a_statement_can_bind(db: &Db) {
     let chain = Chain::new();
-    let event = |n: u64| if n % 2 == 0 { deposit(n) } else { deposit("odd") }.to_string();
+    let event = |n: u64| if n.is_multiple_of(2) { deposit(n) } else { deposit("odd") }.to_string();
     chain.compute(samples::DEPOSIT, 24_000, |_| 1, event);
     chain.grow_to(1);
     index(&Node::start(&chain), db, "--events deposit").succeeded();

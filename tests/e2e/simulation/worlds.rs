@@ -260,7 +260,7 @@ impl World for Solana {
         use solana::{Carrier, Invocation, Transaction};
 
         let transaction = |events: &[Event]| {
-            let carrier = if events.len() % 2 == 0 { Carrier::Cpi } else { Carrier::Log };
+            let carrier = if events.len().is_multiple_of(2) { Carrier::Cpi } else { Carrier::Log };
             let emit = |invocation: Invocation, event: &Event| match event {
                 Event::Number(number) => invocation.emit(carrier, trade(*number)),
                 Event::Undecodable => invocation.emit(carrier, solana::Event::named(TRADE, &[1])),
