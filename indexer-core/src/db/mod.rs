@@ -7,6 +7,7 @@ pub(crate) mod checkpoints;
 pub(crate) mod column;
 mod connection;
 pub(crate) mod ingestion_errors;
+mod location;
 pub(crate) mod migrations;
 pub(crate) mod own_tables;
 #[cfg(feature = "postgres")]
@@ -31,6 +32,7 @@ use tokio::sync::Semaphore;
 use connection::AnyPool;
 pub(crate) use connection::each_database;
 pub use connection::{DbConnection, Pool};
+pub(crate) use location::Location;
 pub(crate) use table::TableSpec;
 
 use crate::error::panic_message;
@@ -41,57 +43,6 @@ use crate::secrets::Secrets;
 use crate::{Error, StoreError};
 
 const MAX_READERS: u32 = 4;
-
-/// Where the database is. Nothing has been opened or created yet.
-#[derive(Clone)]
-pub(crate) enum Location {
-    #[cfg(feature = "postgres")]
-    Postgres(postgres::Address),
-    #[cfg(feature = "sqlite")]
-    Sqlite(String),
-    Pool(Pool),
-}
-
-impl Location {
-    #[cfg_attr(not(feature = "postgres"), allow(unused_variables))]
-    pub fn parse(url: &str, caches_statements: bool) -> Result<Self, Error> {
-        let (scheme, rest) = url.trim().split_once(':').unwrap_or_default();
-        let backend = match &*scheme.to_ascii_lowercase() {
-            "postgres" | "postgresql" => Backend::Postgres,
-            "sqlite" | "sqlite3" => Backend::Sqlite,
-            _ => {
-                return Err(Error::new(
-                    "the database URL names neither Postgres nor SQLite",
-                    "pass `--database-url postgres://USER:PASSWORD@HOST/DATABASE` \
-                     or `--database-url sqlite://PATH`",
-                ));
-            }
-        };
-        match backend {
-            #[cfg(feature = "postgres")]
-            Backend::Postgres => {
-                postgres::Address::parse(format!("postgres:{rest}"), caches_statements)
-                    .map(Self::Postgres)
-            }
-            #[cfg(feature = "sqlite")]
-            Backend::Sqlite => sqlite::parse_path(rest).map(Self::Sqlite),
-            #[allow(unreachable_patterns)]
-            _ => Err(Error::new(
-                format!("this program was built without support for {backend}"),
-                format!("turn on the `{backend}` feature of supra-indexer"),
-            )),
-        }
-    }
-
-    /// Whether opening it would create it.
-    pub fn is_missing(&self) -> bool {
-        match self {
-            #[cfg(feature = "sqlite")]
-            Self::Sqlite(path) => sqlite::is_missing(path),
-            _ => false,
-        }
-    }
-}
 
 #[derive(Clone)]
 pub(crate) struct Database {

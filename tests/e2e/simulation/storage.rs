@@ -1,8 +1,10 @@
 //! The database, and what can happen to it.
 
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use fastrand::Rng;
 use supra_indexer_testkit::Postgres;
@@ -10,7 +12,7 @@ use supra_indexer_testkit::Postgres;
 use super::SECRET;
 use super::fleet::Fleet;
 use super::proxy::{Cut, Proxy};
-use crate::support::{Db, indexer, wait_until};
+use crate::support::{Db, indexer};
 
 /// Notes each checkpoint that moves back, or is moved by a replica that does not hold it.
 const POSTGRES_AUDIT: &str = "
@@ -78,13 +80,13 @@ impl Storage {
                 cluster.resume();
             }
             (Some((cluster, _)), 1) => {
-                // The first of them to write its log panics, and the server then recovers.
+                // The first of them to write its log panics, and takes the others with it.
                 let sessions =
                     self.db.sorted("pid", "pg_stat_activity WHERE datname = current_database()");
                 sessions.iter().for_each(|pid| limit_file_size(pid.parse().unwrap(), true));
                 thread::sleep(pause);
-                sessions.iter().for_each(|pid| limit_file_size(pid.parse().unwrap(), false));
-                wait_until("it has recovered", || cluster.is_ready());
+                cluster.crash();
+                cluster.resume();
             }
             (Some((_, proxy)), 2) => proxy.cut_all(),
             (Some((_, proxy)), 3 | 4) => proxy.plan(Cut::BeforeCommit, random.usize(1..4)),
@@ -107,6 +109,10 @@ impl Storage {
 /// Makes every write to a file fail in one of our own processes, or work again.
 pub fn limit_file_size(pid: u32, is_full: bool) {
     let limit = if is_full { "--fsize=0:" } else { "--fsize=unlimited:" };
-    // It may have ended.
-    drop(Command::new("prlimit").args(["--pid", &pid.to_string(), limit]).output().unwrap());
+    let is_running = || fs::symlink_metadata(format!("/proc/{pid}/fd/2")).is_ok();
+    let Ok(owner) = fs::metadata(format!("/proc/{pid}")) else { return };
+    let mut prlimit = Command::new("prlimit");
+    // Not even root may always set the limits of another user.
+    prlimit.uid(owner.uid()).gid(owner.gid()).args(["--pid", &pid.to_string(), limit]);
+    assert!(prlimit.output().is_ok_and(|output| output.status.success()) || !is_running());
 }

@@ -97,12 +97,6 @@ impl Postgres {
         format!("postgres://postgres@127.0.0.1:{port}/{name}")
     }
 
-    /// Whether it accepts connections.
-    pub fn is_ready(&self) -> bool {
-        self.run("pg_isready", &["-h", "127.0.0.1", "-p", &self.port.to_string(), "-U", "postgres"])
-            .is_ok()
-    }
-
     /// Stops the server without a word to its clients, as a crash would.
     pub fn crash(&self) {
         self.expect("pg_ctl", &["stop", "-D", "data", "-m", "immediate"]);
