@@ -24,3 +24,12 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.89.0 --profile minimal
       - run: cargo +1.89.0 check --locked -p supra-indexer -p supra-indexer-cli -p supra-indexer-testkit --all-features
+
+  slow-features:
+    runs-on: ubuntu-24.04
+    strategy:
+      matrix:
+        feature: [postgres-tls, 64-column-tables]
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo build --locked -p supra-indexer --no-default-features --features ${{ matrix.feature }}

@@ -16,7 +16,7 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 /// Returns a file whose lock the system frees when it is closed, however the process ends.
 /// A database in memory has none.
 pub(super) async fn wait_for_lock(database: &Database) -> Result<Option<File>, Error> {
-    let path = database.read(|connection| {
+    let path = database.read::<String>(|connection| {
         let path = sql::<Text>("(SELECT file FROM pragma_database_list WHERE name = 'main')");
         Ok(each_database!(connection, db, diesel::select(path).get_result::<String>(db)?))
     });
