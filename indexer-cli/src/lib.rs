@@ -27,6 +27,7 @@ use args::{AbiCommand, Args, Command, MigrateCommand};
 use project::Project;
 
 /// Runs the command line, and returns the exit status.
+#[doc(hidden)]
 pub fn main() -> ExitCode {
     match run(Args::parse().command) {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,9 +1,11 @@
 //! The choice of a source, which follows from the program's events.
 
+use std::fmt;
+
 use crate::Error;
 
 /// A chain that can be indexed. All but Supra need the cargo feature of their name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Chain {
     /// Supra's Move VM.
@@ -16,11 +18,17 @@ pub enum Chain {
 
 impl Chain {
     pub(crate) fn not_built(self) -> Error {
-        let feature = format!("{self:?}").to_lowercase();
-        Error::new(
-            format!("this program was built without support for {self:?}"),
-            format!("turn on the `{feature}` feature of supra-indexer"),
-        )
+        Error::not_built(self, self.to_string().to_lowercase())
+    }
+}
+
+impl fmt::Display for Chain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Supra => "Supra",
+            Self::Sui => "Sui",
+            Self::Solana => "Solana",
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use diesel::result::{DatabaseErrorKind, Error as DieselError};
+use tokio::task::JoinError;
 
 /// Why an indexer could not start, or stopped.
 ///
@@ -25,8 +26,16 @@ impl Error {
         Self { is_usage: true, ..Self::new(problem, help) }
     }
 
+    /// What was asked for is behind a cargo feature that is off.
+    pub(crate) fn not_built(what: impl fmt::Display, feature: impl fmt::Display) -> Self {
+        Self::new(
+            format!("this program was built without support for {what}"),
+            format!("turn on the `{feature}` feature of supra-indexer"),
+        )
+    }
+
     /// A task of ours has panicked.
-    pub(crate) fn crash(error: tokio::task::JoinError) -> Self {
+    pub(crate) fn crash(error: JoinError) -> Self {
         Self::new(format!("a task crashed: {error}"), "please report this")
     }
 
@@ -60,8 +69,9 @@ impl fmt::Debug for Error {
 
 /// Why an event could not be decoded. The event goes to `ingestion_errors`, and the rest go on.
 ///
-/// Any standard error converts to it with `?`.
-#[derive(Debug)]
+/// Any standard error converts to it with `?`. That is why it is not one itself, but it converts
+/// into a boxed one.
+#[derive(Clone, Debug)]
 pub struct DecodeError {
     /// The fields that lead to the value at fault, innermost first.
     path: Vec<&'static str>,
@@ -101,10 +111,10 @@ impl<E: std::error::Error> From<E> for DecodeError {
 /// The indexer tries the write again until it works, unless the error is a [rejection]. Any
 /// standard error converts to it with `?`. Those of Diesel count as rejections when the database
 /// refuses a row for its values: one is out of range or too long, or breaks a `CHECK`, `UNIQUE` or
-/// `NOT NULL` constraint.
+/// `NOT NULL` constraint. Like [`DecodeError`], it converts into a boxed standard error.
 ///
 /// [rejection]: StoreError::rejection
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct StoreError {
     reason: String,
     is_rejection: bool,
@@ -121,6 +131,11 @@ impl StoreError {
     /// The indexer finds out which, moves them to `ingestion_errors`, and stores the rest.
     pub fn rejection(reason: impl fmt::Display) -> Self {
         Self { is_rejection: true, ..Self::new(reason) }
+    }
+
+    /// The task that did the writing has panicked.
+    pub(crate) fn crash(error: JoinError) -> Self {
+        Self::new(error.try_into_panic().map_or("cancelled".into(), |panic| panic_message(&*panic)))
     }
 
     pub(crate) fn is_rejection(&self) -> bool {
@@ -140,6 +155,24 @@ impl<E: std::error::Error + 'static> From<E> for StoreError {
         Self { is_rejection: any.downcast_ref().is_some_and(rejects_values), ..Self::new(&error) }
     }
 }
+
+macro_rules! into_boxed {
+    ($($error:ty),*) => {$(
+        impl From<$error> for Box<dyn std::error::Error + Send + Sync> {
+            fn from(error: $error) -> Self {
+                error.to_string().into()
+            }
+        }
+
+        impl From<$error> for Box<dyn std::error::Error> {
+            fn from(error: $error) -> Self {
+                error.to_string().into()
+            }
+        }
+    )*};
+}
+
+into_boxed!(DecodeError, StoreError);
 
 fn rejects_values(error: &DieselError) -> bool {
     use DatabaseErrorKind::{CheckViolation, NotNullViolation, UniqueViolation};

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use supra_indexer_model::solana::Via;
 
+use crate::__private::Derived;
 use crate::db::table::{Row, TableSpec};
 use crate::{Chain, DbConnection, DecodeError, RawEvent, StoreError};
 
@@ -14,6 +15,8 @@ pub trait HasBlockHeight {
 }
 
 /// The node's reply for one event type, and how to turn each event in it into an `E`.
+///
+/// [`Indexer::register_collector`](crate::Indexer::register_collector) has an example.
 pub trait ExtractEventData<E> {
     /// The on-chain type, written as in `#[supra(event = "…")]`. On Solana it is `PROGRAM::Name`.
     const EVENT_TYPE: &'static str;
@@ -40,6 +43,8 @@ pub trait ExtractEventData<E> {
 }
 
 /// Writes events of type `E` to a table.
+///
+/// [`Indexer::register_collector`](crate::Indexer::register_collector) has an example.
 pub trait EventStore<E>: Send + Sync + 'static {
     /// Names the collector in `block_heights`, `ingestion_errors` and the log. Use the table's name.
     const NAME: &'static str;
@@ -72,25 +77,14 @@ pub trait EventStore<E>: Send + Sync + 'static {
 
 /// A struct with `#[derive(SupraEvent)]` or the derive of another chain, which implements this trait.
 ///
-/// It is sealed: nothing but a derive may implement it.
+/// It is sealed: nothing but a derive may implement it. Use it as a bound, in code for any event.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an event",
     label = "this needs `#[derive(SupraEvent)]`"
 )]
-pub trait Event: ExtractEventData<Self::Row> + 'static {
+pub trait Event: ExtractEventData<Self::Row> + Derived + 'static {
     /// The flat row of its table, such as `CoinDepositRow`.
     type Row: HasBlockHeight + Row + Send + 'static;
     /// Its Diesel table, such as `coin_deposit::table`.
     type Table: EventStore<Self::Row> + Default;
-
-    #[doc(hidden)]
-    const SPEC: &'static TableSpec;
-}
-
-/// An event whose `event_index` orders it among the events of other types.
-///
-/// It is sealed: the derive implements it for a struct that has `block_details`.
-pub trait HasBlockDetails: Event {
-    #[doc(hidden)]
-    const SEAL: crate::__private::Seal;
 }

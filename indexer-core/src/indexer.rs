@@ -7,10 +7,11 @@ use std::sync::Arc;
 use crate::chains::with_engine;
 use crate::config::{Mode, Settings};
 use crate::db::Location;
-use crate::engine::{Registration, Shutdown};
+use crate::engine::Shutdown;
 use crate::program::Program;
 use crate::progress::Board;
 use crate::projection::Registered;
+use crate::registration::Registration;
 use crate::{
     Error, Event, EventStore, ExtractEventData, HasBlockHeight, IndexerConfig, Migrations, Pool,
     Projection, Sink,
@@ -56,6 +57,60 @@ impl Indexer {
 
     /// Indexes into a table of your own: the reply type `R` turns each of the node's events into an
     /// `E`, and `store` writes those, in the transaction that moves the checkpoint.
+    ///
+    /// ```
+    /// # use std::ops::RangeInclusive;
+    /// # use diesel::prelude::*;
+    /// # use supra_indexer::prelude::*;
+    /// # diesel::table! { epochs (epoch) { epoch -> BigInt, height -> BigInt } }
+    /// struct NewEpoch {
+    ///     height: u64,
+    ///     epoch: i64,
+    /// }
+    ///
+    /// impl HasBlockHeight for NewEpoch {
+    ///     fn block_height(&self) -> u64 {
+    ///         self.height
+    ///     }
+    /// }
+    ///
+    /// #[derive(serde::Deserialize)]
+    /// struct Reply {
+    ///     epoch: String,
+    /// }
+    ///
+    /// impl ExtractEventData<NewEpoch> for Reply {
+    ///     const EVENT_TYPE: &str = "0x1::reconfiguration::NewEpoch";
+    ///
+    ///     fn extract(event: &RawEvent) -> Result<NewEpoch, DecodeError> {
+    ///         let epoch = event.json::<Self>()?.epoch.parse()?;
+    ///         Ok(NewEpoch { height: event.block_height(), epoch })
+    ///     }
+    /// }
+    ///
+    /// struct Epochs;
+    ///
+    /// impl EventStore<NewEpoch> for Epochs {
+    ///     const NAME: &str = "epochs";
+    ///
+    ///     fn store(
+    ///         &self,
+    ///         db: &mut DbConnection<'_>,
+    ///         blocks: RangeInclusive<i64>,
+    ///         events: &[NewEpoch],
+    ///     ) -> Result<(), StoreError> {
+    ///         let old = epochs::height.between(blocks.start(), blocks.end());
+    ///         diesel::delete(epochs::table.filter(old)).execute(db.postgres()?)?;
+    ///         for NewEpoch { height, epoch } in events {
+    ///             let row = (epochs::epoch.eq(epoch), epochs::height.eq(height.cast_signed()));
+    ///             diesel::insert_into(epochs::table).values(row).execute(db.postgres()?)?;
+    ///         }
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let indexer = Indexer::new(IndexerConfig::new()).register_collector::<NewEpoch, Reply, _>(Epochs);
+    /// ```
     pub fn register_collector<E, R, S>(mut self, store: S) -> Self
     where
         E: HasBlockHeight + Send + 'static,
@@ -87,6 +142,16 @@ impl Indexer {
     }
 
     /// Stops when `signal` ends, and leaves SIGINT and SIGTERM to the program.
+    ///
+    /// ```no_run
+    /// # async fn embed(indexer: supra_indexer::Indexer) -> Result<(), Box<dyn std::error::Error>> {
+    /// let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+    /// let run = tokio::spawn(indexer.shutdown(async { drop(stopped.await) }).run());
+    /// drop(stop);
+    /// run.await??;
+    /// # Ok(())
+    /// # }
+    /// ```
     pub fn shutdown(mut self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
         self.shutdown = Some(Box::pin(signal));
         self
@@ -118,7 +183,8 @@ impl Indexer {
 
     /// Indexes until the last block, SIGINT or SIGTERM, or runs the subcommand that was given.
     ///
-    /// It logs to standard error, unless the program has installed a `tracing` subscriber.
+    /// It needs a Tokio runtime, and logs to standard error unless the program has installed a
+    /// `tracing` subscriber. Under [`IndexerConfig::from_args`], a usage error ends the process.
     ///
     /// # Errors
     ///
@@ -178,8 +244,7 @@ impl Indexer {
         let _server =
             crate::api::listen(&program, &settings, &location, &board, only_serves).await?;
         if settings.api.listen.is_some() && !cfg!(feature = "http") {
-            let problem = "this program was built without the HTTP API";
-            return Err(Error::new(problem, "turn on the `http` feature of supra-indexer"));
+            return Err(Error::not_built("the HTTP API", "http"));
         }
         if only_serves {
             shutdown.await;

@@ -49,7 +49,7 @@
 //!
 //! What is documented here keeps working in later releases, and so do the databases, locks and
 //! migrations that this one writes. Hidden items are for generated code, and may change. The API
-//! shows types of Diesel 2, `serde_json` 1 and axum 0.8, and of no other dependency.
+//! shows types of Diesel 2, Serde 1, `serde_json` 1 and axum 0.8, and it runs on Tokio 1.
 
 // The CLI uses the node client alone, with no database.
 #![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
@@ -59,6 +59,8 @@
     allow(dead_code)
 )]
 
+#[doc(hidden)]
+pub mod __private;
 mod abi;
 #[cfg(feature = "http")]
 mod api;
@@ -76,6 +78,7 @@ mod program;
 mod progress;
 mod projection;
 mod raw_event;
+mod registration;
 mod replica;
 mod secrets;
 mod signals;
@@ -93,7 +96,7 @@ pub use config::{FirstBlock, IndexerConfig, LastBlock, LogFormat, Network};
 pub use db::migrations::Migrations;
 pub use db::{DbConnection, Pool};
 pub use error::{DecodeError, Error, StoreError};
-pub use event::{Event, EventStore, ExtractEventData, HasBlockDetails, HasBlockHeight};
+pub use event::{Event, EventStore, ExtractEventData, HasBlockHeight};
 pub use indexer::Indexer;
 pub use projection::{ByBlock, Handler, Inputs, Projection};
 pub use raw_event::RawEvent;
@@ -112,81 +115,20 @@ pub use {
 pub mod prelude {
     #[cfg(feature = "sui")]
     pub use crate::SuiEvent;
-    pub use crate::{
-        Address, Indexer, IndexerConfig, Json, MoveStruct, SupraEvent, U256, migrations,
-    };
-    pub use crate::{
-        ByBlock, DbConnection, Handler, Projection, StoreError, Timestamp, with_connection,
-    };
-    pub use crate::{EventStore, ExtractEventData, HasBlockHeight};
+    pub use crate::db::with_connection;
+    pub use crate::{Address, Json, MoveStruct, SupraEvent, Timestamp, U256};
+    pub use crate::{ByBlock, DbConnection, Handler, Projection, StoreError};
+    pub use crate::{DecodeError, EventStore, ExtractEventData, HasBlockHeight, RawEvent};
+    pub use crate::{Indexer, IndexerConfig, migrations};
     #[cfg(feature = "solana")]
     pub use crate::{Pubkey, SolanaEvent};
-}
-
-/// For generated code and the CLI alone. It changes without notice.
-#[doc(hidden)]
-pub mod __private {
-    pub use diesel;
-    pub use supra_indexer_model::built_in::BuiltIns;
-    pub use supra_indexer_model::chain::Chain;
-    pub use supra_indexer_model::shape::{Against, Inner, Member, Members, Scalar, Shape, compare};
-    pub use supra_indexer_model::solana::Via;
-
-    pub use crate::abi::AbiClient;
-    pub use crate::db::migrations::{LockedTable, Migration};
-    pub use crate::db::table::{Cells, ColumnSpec, Row, TableSpec};
-    pub use crate::raw_event::built_in;
-    pub use crate::supra::doctor::{Report, examine};
-    pub use crate::value::{Binary, Cell, FieldValue, Input, ObjectWriter, Refused};
-
-    /// A trait that needs one is not for users to implement.
-    pub struct Seal;
-
-    /// The SQL types that a derived table can name.
-    pub mod sql_types {
-        // Diesel's `table!` takes this from the prelude, which a crate may have turned off.
-        pub use std::result::Result::Ok;
-
-        pub use diesel::sql_types::{
-            BigInt, Binary, Bool, Double, Integer, Nullable, SmallInt, Text,
-        };
-
-        pub use crate::sql::{Int, JsonValue, Uint, UtcTime};
-    }
-
-    pub fn payload(event: &crate::RawEvent) -> Result<Input<'_>, crate::DecodeError> {
-        event.payload().map(Input::from_node)
-    }
-
-    /// Turns a loaded column into its field.
-    pub fn load<T>(
-        cell: impl Into<Option<Cell<'static>>>,
-        from_cell: fn(Cell<'_>) -> Result<T, crate::DecodeError>,
-    ) -> diesel::deserialize::Result<T> {
-        from_cell(cell.into().unwrap_or(Cell::Null)).map_err(|error| error.to_string().into())
-    }
-
-    /// Turns the next cell of a stored row into its field.
-    pub fn next<T>(
-        cells: &mut Cells,
-        from_cell: fn(Cell<'_>) -> Result<T, crate::DecodeError>,
-    ) -> Result<T, crate::DecodeError> {
-        from_cell(cells.next().unwrap_or(Cell::Null))
-    }
-
-    pub const fn migrations(
-        postgres: &'static [Migration],
-        sqlite: &'static [Migration],
-        tables: &'static [LockedTable],
-    ) -> crate::Migrations {
-        crate::Migrations { postgres, sqlite, tables }
-    }
 }
 
 /// Taking one of these away would break users, and nothing else here would notice.
 const _: () = {
     const fn is_shareable<T: Clone + Send + Sync + std::fmt::Debug>() {}
     const fn is_sendable<T: Send + std::fmt::Debug>() {}
-    is_shareable::<(Error, IndexerConfig, Message, Migrations, Pool, RawEvent)>();
-    is_sendable::<(DecodeError, Indexer, StoreError)>();
+    is_shareable::<(DecodeError, Error, StoreError)>();
+    is_shareable::<(IndexerConfig, Message, Migrations, Pool, RawEvent)>();
+    is_sendable::<Indexer>();
 };

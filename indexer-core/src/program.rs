@@ -7,8 +7,8 @@ use supra_indexer_model::names::{excerpt, suggest};
 
 use crate::config::Settings;
 use crate::db::schema::Schema;
-use crate::engine::Registration;
 use crate::projection::Registered;
+use crate::registration::Registration;
 use crate::sink::AnySink;
 use crate::{Chain, Error, Migrations};
 
@@ -48,7 +48,7 @@ impl Program {
         if let Some(other) = self.collectors.iter().find(|other| other.chain != self.chain()) {
             let (first, chain) = (self.collectors[0].name, self.chain());
             let problem =
-                format!("`{first}` is on {chain:?}, but `{}` is on {:?}", other.name, other.chain);
+                format!("`{first}` is on {chain}, but `{}` is on {}", other.name, other.chain);
             return Err(Error::new(
                 problem,
                 "give each chain an `Indexer` and a database or schema of its own",

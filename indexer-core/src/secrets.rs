@@ -2,6 +2,7 @@
 
 use percent_encoding::percent_decode_str;
 use reqwest::header::HeaderMap;
+use supra_indexer_model::names::excerpt;
 use url::Url;
 
 /// Anything shorter is a word such as `rpc` or `v3`, and hiding it would garble every message.
@@ -30,6 +31,11 @@ impl Secrets {
     pub fn add_headers(&mut self, headers: &HeaderMap) {
         let values = headers.values().filter_map(|value| value.to_str().ok());
         values.flat_map(str::split_whitespace).for_each(|word| self.add(word));
+    }
+
+    /// Text from a node or the network, made fit to print.
+    pub fn quote(&self, text: &str) -> String {
+        excerpt(&self.hide(text))
     }
 
     pub fn hide(&self, text: &str) -> String {

@@ -17,7 +17,7 @@ on_both_databases!(
 fn an_undecodable_event_keeps_its_position(db: &Db) {
     let chain = Chain::new();
     let bad = deposit("\u{1b}[2J\0");
-    chain.push_block(
+    chain.push_events(
         &[deposit(1), bad.clone(), json!(null), deposit(4)].map(|data| (samples::DEPOSIT, data)),
     );
     let log = index(&Node::start(&chain), db, "")
@@ -60,7 +60,7 @@ fn a_row_that_the_database_rejects_is_set_aside(db: &Db) {
     index(&node, db, "").succeeded();
     db.execute("CREATE UNIQUE INDEX own ON deposit (amount)");
     for amounts in [[1, 2, 3], [4, 4, 5], [6, 7, 8], [9, 1, 10]] {
-        chain.push_block(&amounts.map(|amount| (samples::DEPOSIT, deposit(amount))));
+        chain.push_events(&amounts.map(|amount| (samples::DEPOSIT, deposit(amount))));
     }
     index(&node, db, "").succeeded();
     assert_eq!(db.rows("deposit", "amount").join(" "), "1 2 3 4 5 6 7 8 9 10");
@@ -72,7 +72,7 @@ fn long_values_meet_indexes_alike(db: &Db) {
     let long: String = std::iter::repeat_with(|| random.alphanumeric()).take(20_000).collect();
     let order = |ty: &str| json!({"from": "0x1", "order": "2", "type": ty, "user": true, "table": 3, "block_height": "4"});
     let chain = Chain::new();
-    chain.push_block(&[
+    chain.push_events(&[
         (samples::DEPOSIT, json!({"account": "0x1", "amount": "1", "coin_type": long})),
         ("0xa::types::Order", order(&long[..2_001])),
         ("0xa::types::Order", order(&long[..2_000])),

@@ -23,7 +23,7 @@ fn start(node: &Node, db: &Db, flags: &str) -> Process {
 
 fn push_mixed_block(chain: &Chain) -> u64 {
     let fee = |amount: u64| json!({ "amount": amount.to_string() });
-    chain.push_transactions([
+    chain.push_block([
         Transaction::system().emit("0x1::block::New", json!({})).emit(samples::DEPOSIT, deposit(1)),
         Transaction::new("0xa11ce")
             .emit(GOLD, fee(2))
@@ -49,7 +49,7 @@ fn rows_have_their_time_sender_position_and_type_arguments(db: &Db) {
     let indexer = start(&node, db, "");
     indexer.wait_for_line("a request for every block that is not streamed: 2 to catch up");
     wait_until("it subscribes", || node.subscribers() == 1);
-    chain.push_block(&[]);
+    chain.push_events(&[]);
     indexer.wait_for_line("streaming from");
     ["timed_deposit", "any_fee", "usd_fee"]
         .iter()

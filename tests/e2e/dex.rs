@@ -43,7 +43,7 @@ impl Model {
         for _ in 0..blocks {
             let count = self.random.usize(..=most_transactions);
             let transactions: Vec<_> = (0..count).map(|_| self.transaction()).collect();
-            self.chain.push_transactions(transactions);
+            self.chain.push_block(transactions);
         }
     }
 

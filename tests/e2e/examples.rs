@@ -7,7 +7,7 @@ use crate::values::deposit;
 
 fn indexes(package: &Package, table: &str, repair: &str, expected: &[&str]) {
     let chain = Chain::new();
-    chain.push_block(&[1, 600_000_000, 2].map(|amount| (samples::DEPOSIT, deposit(amount))));
+    chain.push_events(&[1, 600_000_000, 2].map(|amount| (samples::DEPOSIT, deposit(amount))));
     let node = Node::start(&chain);
     for db in [Db::postgres(), Db::sqlite()] {
         let flags =

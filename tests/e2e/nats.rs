@@ -151,7 +151,7 @@ fn a_stream_of_the_user_takes_several_tables_and_then_a_replayed_event() {
     let (chain, db, mut cluster) = (Chain::new(), Db::sqlite(), Cluster::of(3));
     chain.compute(samples::SWAP, 300, |n| 1 + n / 3, samples::swap);
     for n in 0..100 {
-        chain.push_block(&[(samples::DEPOSIT, if n == 97 { deposit("9?") } else { deposit(n) })]);
+        chain.push_events(&[(samples::DEPOSIT, if n == 97 { deposit("9?") } else { deposit(n) })]);
     }
     (0..3).for_each(|n| cluster.start(n));
     let config = stream::Config {

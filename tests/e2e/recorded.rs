@@ -51,7 +51,7 @@ fn events_in(json: &Value) -> Vec<(&str, Value)> {
 fn real_events_arrive_with_their_values(db: &Db) {
     let (chain, files) = (Chain::new(), FILES.map(read));
     for file in &files {
-        chain.push_block(&events_in(file));
+        chain.push_events(&events_in(file));
     }
     let node = Node::start(&chain);
     let config = IndexerConfig::new()

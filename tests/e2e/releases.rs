@@ -1,13 +1,14 @@
 //! What a release has written, this code builds, opens and resumes.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use serde_json::{Value, json};
 use supra_indexer_testkit::{solana, sui, supra};
 
 use crate::support::{Db, Package, Process, indexer};
-use crate::values::deposit;
 
 /// The dumps were made when the chains were this long.
 const DUMPED_BLOCKS: u64 = 3;
@@ -15,7 +16,32 @@ const BLOCKS: u64 = 5;
 
 on_both_databases!(a_database_of_a_newer_release_is_refused_and_left_alone);
 
-/// Each block from 1 on has one event. On Supra, that of block 2 cannot be decoded.
+const SAMPLE: &str = "0xa::types::Sample<0x1::coin::Coin<u64>, u8>";
+
+fn deposit(amount: impl ToString) -> Value {
+    json!({ "account": "0xb0b", "amount": amount.to_string(), "coin_type": "coin" })
+}
+
+fn sample(n: u64) -> Value {
+    let maybe = Vec::from_iter((n > 1).then(|| n.to_string()));
+    json!({
+        "flag": true, "tiny": 255, "small": 65_535, "medium": u32::MAX, "larger": n.to_string(),
+        "largest": "9".repeat(70), "name": "'\"\\é", "bytes": "0x00ff", "digest": "0x0102",
+        "maybe": { "vec": maybe }, "side": { "__variant__": "Sell" }, "anything": { "vec": ["0x1"] },
+        "legs": [{ "to": "0xb", "amountIn": { "vec": ["5"] }, "side": { "__variant__": "Buy", "limit": "9" } }],
+    })
+}
+
+/// The trades of even slots have two more fields.
+fn trade(n: u64) -> solana::Event {
+    let mut fields = solana::samples::trade_borsh(n);
+    if n.is_multiple_of(2) {
+        fields.extend([&[1], &0.5_f64.to_le_bytes()[..], &i128::MIN.to_le_bytes()].concat());
+    }
+    solana::Event::named(solana::samples::TRADE, &fields)
+}
+
+/// Each block from 1 on has an event for each table. The deposit of block 2 cannot be decoded.
 fn with_node(chain: &str, blocks: u64, work: impl FnOnce(&str)) {
     match chain {
         "sui" => {
@@ -36,7 +62,7 @@ fn with_node(chain: &str, blocks: u64, work: impl FnOnce(&str)) {
                 chain.push_slot([solana::Transaction::emitting(
                     program,
                     solana::Carrier::Log,
-                    solana::samples::trade(n),
+                    trade(n),
                 )]);
             }
             let node = solana::Node::start(&chain);
@@ -44,10 +70,9 @@ fn with_node(chain: &str, blocks: u64, work: impl FnOnce(&str)) {
         }
         _ => {
             let chain = supra::Chain::new();
-            chain.publish(&supra::samples::coin_abi());
             for n in 1..=blocks {
                 let event = if n == 2 { deposit("2?") } else { deposit(u64::MAX - n) };
-                chain.push_block(&[(supra::samples::DEPOSIT, event)]);
+                chain.push_events(&[(supra::samples::DEPOSIT, event), (SAMPLE, sample(n))]);
             }
             let node = supra::Node::start(&chain);
             work(&format!("--rpc-url {} --tip-lag 0s", node.url()));
@@ -67,13 +92,44 @@ fn dump(db: &Db) -> String {
     sql.lines().filter(is_sql).flat_map(|line| [line, "\n"]).collect()
 }
 
+/// The id and the row of each message in `log`.
+fn published(log: &str) -> BTreeSet<&str> {
+    log.lines().filter_map(|line| line.strip_prefix("published ")).collect()
+}
+
+/// The text of a file in `dumps`. One that is missing is written, and added to `written`.
+fn pinned(name: String, written: &mut Vec<String>, make: impl FnOnce() -> String) -> String {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("release-1/dumps").join(&name);
+    if !file.exists() {
+        fs::write(&file, make()).unwrap();
+        written.push(name);
+    }
+    fs::read_to_string(file).unwrap()
+}
+
+fn check_flags(package: &Package) {
+    for line in package.read("flags.txt").lines() {
+        let (command, flags) = line.split_once(':').unwrap();
+        let help = match command.strip_prefix("supra-indexer") {
+            Some(command) => package.cli(&format!("{command} --help")),
+            None => package.run(&format!("{} --help", command.trim_start_matches("release-1"))),
+        };
+        let help = help.succeeded();
+        let words = BTreeSet::from_iter(help.split([' ', '\n', '=', ']']));
+        assert_eq!(flags.split_whitespace().find(|flag| !words.contains(flag)), None, "{command}");
+    }
+}
+
 #[test]
 fn the_first_release_builds_and_its_databases_resume() {
     let package = Package::copy_of("tests/release-1", "copied-release");
     package.cli("migrate check").succeeded();
     assert!(!package.build().succeeded().contains("warning"));
+    check_flags(&package);
     let mut written = Vec::new();
-    for (chain, table) in [("supra", "deposit"), ("sui", "fill"), ("solana", "trade")] {
+    for (chain, tables) in
+        [("supra", &["deposit", "samples"][..]), ("sui", &["fill"]), ("solana", &["trade"])]
+    {
         package.write("chain", chain);
         for (kind, new) in [("postgres", Db::postgres as fn() -> Db), ("sqlite", Db::sqlite)] {
             let run = |node: &str, db: &Db, flags: &str| {
@@ -82,40 +138,40 @@ fn the_first_release_builds_and_its_databases_resume() {
                     .run(&format!("{node} --database-url {} {range} {flags}", db.url))
                     .succeeded()
             };
-            let file = Path::new(env!("CARGO_MANIFEST_DIR"))
-                .join(format!("release-1/dumps/{chain}-{kind}.sql"));
             let (old, fresh) = (new(), new());
-            let Ok(sql) = fs::read_to_string(&file) else {
-                with_node(chain, DUMPED_BLOCKS, |node| drop(run(node, &old, "")));
-                fs::write(&file, dump(&old)).unwrap();
-                written.push(file);
-                continue;
-            };
-            old.execute(&sql);
+            old.execute(&pinned(format!("{chain}-{kind}.sql"), &mut written, || {
+                let db = new();
+                with_node(chain, DUMPED_BLOCKS, |node| drop(run(node, &db, "")));
+                dump(&db)
+            }));
             with_node(chain, BLOCKS, |node| {
-                let log = run(node, &old, "");
-                assert!(
-                    log.contains("resumes at block 4")
-                        && !log.contains("WARN")
-                        && !log.contains("building"),
-                    "{log}"
+                let (resumed, whole) = (run(node, &old, ""), run(node, &fresh, ""));
+                let is_calm = !resumed.contains("building")
+                    && resumed.lines().all(|line| {
+                        !line.contains("WARN")
+                            || line.contains("samples: `_`")
+                            || line.contains("serves no ABI")
+                    });
+                assert!(resumed.contains("resumes at block 4") && is_calm, "{resumed}");
+                assert_eq!(published(&resumed).len(), 2 * tables.len());
+                assert!(published(&resumed).is_subset(&published(&whole)));
+
+                // Consumers keep these ids, and parse these rows.
+                let messages =
+                    String::from_iter(published(&whole).into_iter().flat_map(|line| [line, "\n"]));
+                assert_eq!(
+                    pinned(format!("{chain}-messages.txt"), &mut written, || messages.clone()),
+                    messages
                 );
-                let published = |log: &str| {
-                    Vec::from_iter(
-                        log.lines().filter(|line| line.starts_with("published")).map(str::to_owned),
-                    )
-                };
-                assert!(
-                    published(&log).len() == 2
-                        && published(&run(node, &fresh, "")).ends_with(&published(&log))
-                );
-                run(node, &old, &format!("refetch {table} --check"));
+                for table in tables {
+                    run(node, &old, &format!("refetch {table} --check"));
+                }
             });
-            for (table, columns) in [
-                (table, "block_height, event_index, tx_hash"),
-                ("ingestion_errors", "raw_event"),
-                ("handled", "block_height"),
-            ] {
+            let of_events =
+                tables.iter().map(|table| (*table, "block_height, event_index, tx_hash"));
+            for (table, columns) in
+                of_events.chain([("ingestion_errors", "raw_event"), ("handled", "block_height")])
+            {
                 assert_eq!(
                     old.sorted(columns, table),
                     fresh.sorted(columns, table),

@@ -69,7 +69,7 @@ fn a_replayed_event_keeps_its_details(db: &Db) {
     let fee = "0xf::fees::Paid<u8, 0x1::supra_coin::SupraCoin>";
     let events =
         |amount: &str| [(fee, json!({ "amount": amount })), (samples::DEPOSIT, deposit(amount))];
-    chain.push_block(&[events("1"), events("oops"), events("3")].concat());
+    chain.push_events(&[events("1"), events("oops"), events("3")].concat());
     let node = Node::start(&chain);
     let run = |command: &str| {
         program("details", &node.url(), db, &format!("--contract-address vault=0xf {command}"))
@@ -102,11 +102,11 @@ fn a_wrong_struct_is_shown_by_status_and_refetch_does_not_trust_it() {
     let (chain, other, db) = (Chain::new(), Chain::new(), Db::sqlite());
     indexer("", &db, "status").finish().exited(1, &["nothing has been indexed"]);
     assert!(!std::path::Path::new(&db.url["sqlite://".len()..]).exists());
-    chain.push_block(&vec![(samples::DEPOSIT, deposit(1)); 100]);
+    chain.push_events(&vec![(samples::DEPOSIT, deposit(1)); 100]);
     index(&Node::start(&chain), &db, "--events deposit").succeeded();
 
     for _ in 0..2 {
-        other.push_block(&vec![(samples::DEPOSIT, json!({})); 100]);
+        other.push_events(&vec![(samples::DEPOSIT, json!({})); 100]);
     }
     let node = Node::start(&other);
     indexer(&node.url(), &db, "refetch deposit").finish().exited(1, &["100 events in a row"]);
@@ -124,7 +124,7 @@ fn refetch_fills_a_new_optional_column() {
     let main = include_str!("../../examples/quickstart/src/main.rs");
     let package = Package::with_main("grown", &main.replace("    amount: u64,\n", ""));
     let chain = Chain::new();
-    chain.push_block(&[(samples::DEPOSIT, deposit(7))]);
+    chain.push_events(&[(samples::DEPOSIT, deposit(7))]);
     let (node, dbs) = (Node::start(&chain), [Db::postgres(), Db::sqlite()]);
     let run = |db: &Db, command: &str| {
         package.run(&format!("--rpc-url {} --database-url {} {command}", node.url(), db.url))

@@ -32,7 +32,7 @@ fn streamed_rows_equal_polled_rows_and_cost_no_requests(db: &Db) {
     node.set(|node| node.fail_requests(|_| Some(Fault::Status(500))));
     for n in 0..100 {
         let twin = (samples::DEPOSIT, crate::values::deposit(n));
-        swaps.chain.push_block(&[
+        swaps.chain.push_events(&[
             twin.clone(),
             (samples::DEPOSIT, crate::values::deposit("bad")),
             twin,
@@ -174,7 +174,7 @@ fn a_collector_that_is_behind_delays_no_other_and_then_joins() {
         assert_eq!(db.checkpoint("deposit"), Some(-1));
 
         node.set(|node| node.fail_requests(|_| None));
-        let height = swaps.chain.push_block(&[]);
+        let height = swaps.chain.push_events(&[]);
         db.wait_for("deposit", height);
         assert_eq!(db.rows("deposit", "amount").len(), 3_000);
     }
@@ -193,7 +193,7 @@ fn empty_blocks_move_all_checkpoints_in_few_transactions() {
     );
     let began = std::time::Instant::now();
     for _ in 0..100 {
-        swaps.chain.push_block(&[]);
+        swaps.chain.push_events(&[]);
         thread::sleep(Duration::from_millis(20));
     }
     db.wait_for("order", swaps.chain.tip());

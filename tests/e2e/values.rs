@@ -96,7 +96,7 @@ fn wide_integers_filter_sort_and_sum(db: &Db) {
     let amounts = [0, 9, 10_000, (1 << 63) - 1, 1 << 63, 10_000_000_000_000_000_000, u64::MAX];
     let chain = Chain::new();
     for value in amounts.iter().rev() {
-        chain.push_block(&[(samples::DEPOSIT, deposit(value))]);
+        chain.push_events(&[(samples::DEPOSIT, deposit(value))]);
     }
     index(&Node::start(&chain), db, "").succeeded();
 
@@ -136,7 +136,7 @@ fn wide_integers_filter_sort_and_sum(db: &Db) {
 fn awkward_names_and_twins_are_kept(db: &Db) {
     let data = json!({"from": "0x1", "order": "2", "type": "x'); --", "user": true, "table": 3, "block_height": "4"});
     let chain = Chain::new();
-    chain.push_block(&[("0xa::types::Order", data.clone()), ("0xa::types::Order", data)]);
+    chain.push_events(&[("0xa::types::Order", data.clone()), ("0xa::types::Order", data)]);
     index(&Node::start(&chain), db, "").succeeded();
 
     let query = order::table.filter(order::table_.eq(3)).order(order::event_index);

@@ -35,7 +35,10 @@ fn added(reserve_x: u64) -> Value {
 #[test]
 fn a_pool_has_the_reserves_of_its_last_event_of_any_type() {
     let chain = Chain::new();
-    chain.push_block(&[(SWAP, swap(1, 10)), (SWAP, swap(1, 20)), (ADDED, added(30))]);
+    chain.push_block([Transaction::new("0xa11ce")
+        .emit(SWAP, swap(1, 10))
+        .emit(SWAP, swap(1, 20))
+        .emit(ADDED, added(30))]);
 
     for database in [TestDatabase::sqlite(), TestDatabase::postgres()] {
         database.index(&chain, indexer).unwrap();
@@ -49,7 +52,7 @@ fn a_pool_has_the_reserves_of_its_last_event_of_any_type() {
 fn a_volume_grows_past_64_bits_from_run_to_run() {
     let (chain, database) = (Chain::new(), TestDatabase::sqlite());
     for _ in 0..2 {
-        chain.push_transactions([Transaction::new("0xa11ce").emit(SWAP, swap(u64::MAX, 1))]);
+        chain.push_block([Transaction::new("0xa11ce").emit(SWAP, swap(u64::MAX, 1))]);
         database.index(&chain, indexer).unwrap();
     }
     let of_x = trader_volumes::table.filter(trader_volumes::coin.eq("X"));

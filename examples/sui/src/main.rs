@@ -63,7 +63,6 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     println!("This network is SIMULATED. For a real one, see --help.\n");
     let (chain, database) = (Chain::new(), TestDatabase::sqlite());
-    chain.publish(&samples::order_book());
     chain.compute(2_000, |n| {
         vec![Transaction::new("0xa11ce").emit(samples::ORDER_FILLED, samples::order_filled(n))]
     });

@@ -6,7 +6,7 @@ use supra_indexer_model::shape::{Scalar, Shape};
 
 use crate::db::TableSpec;
 use crate::db::column::Column;
-use crate::engine::Registration;
+use crate::registration::Registration;
 
 #[derive(Clone)]
 pub(super) struct Relation {

@@ -1,9 +1,9 @@
 //! `/status` and `/ready`: what the database says, with what this process knows.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
@@ -38,7 +38,7 @@ impl Readiness {
         {
             objections.push(format!("no node has answered for {} s", time.as_secs()));
         }
-        for (name, seen) in self.seen.lock().unwrap_or_else(PoisonError::into_inner).iter_mut() {
+        for (name, seen) in self.seen.lock().iter_mut() {
             let reading = live.readings.iter().find(|reading| reading.name == *name);
             // A process that indexes answers for what it runs, and one that only serves for all.
             if reading.is_none() && !live.readings.is_empty() {

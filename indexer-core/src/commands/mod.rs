@@ -167,7 +167,7 @@ async fn catch_up(
 ) -> Result<(), Error> {
     let (_, no_more_commits) = watch::channel(());
     let board = Arc::new(Board::default());
-    let collectors = checkpoints.iter().filter(|stored| stored.inputs.is_none());
+    let collectors = checkpoints.iter().filter(|stored| stored.is_collector());
     board.end_at(collectors.map(|stored| stored.block_height).max().unwrap_or(0));
     let unleased = projections.iter().map(|projection| (Arc::clone(projection), Lease::unshared()));
     let mut projectors = projection::start(unleased, database, &board, no_more_commits);

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use crate::db::checkpoints::Checkpoint;
 use crate::db::ingestion_errors::{self, IngestionError, fit};
@@ -37,7 +38,7 @@ struct Holdings {
 
 impl Patch {
     pub fn check(&self, connection: &mut DbConnection<'_>) -> Result<Differences, Failure> {
-        let decoded = self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
+        let decoded = self.decoded.lock();
         let holdings = self.holdings(connection)?;
         self.refuse_lesser_answer(&holdings, &decoded)?;
         let verdicts = holdings.compare(&decoded).into_iter();
@@ -47,7 +48,7 @@ impl Patch {
 
     /// Replaces the blocks that differ, and returns those whose rows did change.
     pub fn apply(&self, connection: &mut DbConnection<'_>) -> Result<Differences, Failure> {
-        let mut decoded = self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut decoded = self.decoded.lock();
         let before = self.holdings(connection)?;
         self.refuse_lesser_answer(&before, &decoded)?;
         let runs = match self.table {

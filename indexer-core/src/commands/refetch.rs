@@ -1,8 +1,9 @@
 //! `refetch`: reads indexed blocks again, and replaces those that differ.
 
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
 use super::patch::Patch;
@@ -15,10 +16,11 @@ use crate::db::{Database, ingestion_errors};
 use crate::engine::decoded::Decoded;
 use crate::engine::failure_run::FailureRun;
 use crate::engine::feed::Feed;
-use crate::engine::source::{Batch, Source};
-use crate::engine::{Engine, Registration, check_chain};
+use crate::engine::source::Source;
+use crate::engine::{Engine, check_chain};
 use crate::program::Program;
 use crate::progress::{Activity, Board, terminal};
+use crate::registration::Registration;
 
 /// How many of the blocks that differ are named.
 const MAX_LISTED: usize = 20;
@@ -186,7 +188,7 @@ impl Repair {
         let chain_id = engine.connect(&mut services, std::slice::from_ref(&self.stored)).await?;
         check_chain(std::slice::from_ref(&self.stored), &chain_id)?;
         engine.jobs.iter().try_for_each(|job| job.check_event_type(&self.stored))?;
-        Error::all(engine.source.check(&chain_id).await)?;
+        Error::all(engine.check(&chain_id).await)?;
 
         engine.source.attach(&self.database);
         let board = Arc::new(Board::default());
@@ -202,12 +204,19 @@ impl Repair {
             let (mut next, last) = range.clone().into_inner();
             let source = Arc::clone(&engine.source);
             let mut feed = Feed::of_history(source, 0, next.cast_unsigned(), last.cast_unsigned());
-            let mut failures = FailureRun::default();
+            let mut failures =
+                FailureRun::new(self.collector.event_type, engine.settings.max_undecodable);
             while !feed.is_finished() {
                 let batch = feed.next().await?;
                 let blocks = next..=batch.through.cast_signed();
                 next = blocks.end() + 1;
-                let decoded = self.decode(batch, &mut failures, engine.settings.max_undecodable)?;
+                // A struct that fits no event must not turn all stored rows into errors.
+                let mut decoded = Decoded::new(&self.collector);
+                failures.decode(batch.events, &mut decoded).map_err(|wrong| {
+                    let help =
+                        "correct the struct and run this again, or pass `--max-undecodable 0`";
+                    Error::new(wrong.problem, help)
+                })?;
                 progress.record(*blocks.end(), decoded.row_count(), &[]);
                 let (table, stored, from) =
                     (self.collector.table, self.stored.clone(), *range.start());
@@ -216,32 +225,6 @@ impl Repair {
             }
         }
         Ok(())
-    }
-
-    /// A struct that fits no event must not turn all stored rows into errors.
-    fn decode(
-        &self,
-        batch: Batch,
-        failures: &mut FailureRun,
-        limit: usize,
-    ) -> Result<Decoded, Error> {
-        let mut decoded = Decoded::new(&self.collector);
-        for event in batch.events {
-            let (height, is_telling) = (event.block_height, event.fault().is_none());
-            match decoded.push(event) {
-                None => failures.decoded(height),
-                Some(last) if is_telling && failures.failed(height, limit).is_some() => {
-                    let help =
-                        "correct the struct and run this again, or pass `--max-undecodable 0`";
-                    return Err(Error::new(
-                        failures.describe(self.collector.event_type, last),
-                        help,
-                    ));
-                }
-                Some(_) => {}
-            }
-        }
-        Ok(decoded)
     }
 
     async fn apply(&mut self, patch: Patch) -> Result<(), Error> {

@@ -8,8 +8,8 @@ use crate::config::Settings;
 use crate::db::ingestion_errors::{self, IngestionError};
 use crate::db::revision::Revision;
 use crate::db::{Database, Failure};
-use crate::engine::Registration;
 use crate::program::Program;
+use crate::registration::Registration;
 use crate::{DbConnection, Error, StoreError};
 
 const ERRORS_PER_TRANSACTION: i64 = 200;

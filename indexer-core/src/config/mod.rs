@@ -23,7 +23,7 @@ use crate::Error;
 ///
 /// Each setting is a flag, an environment variable and a method of the same name: `--rpc-url`,
 /// `INDEXER_RPC_URL`, [`rpc_url`](Self::rpc_url). A flag wins over its variable, and a method over
-/// both. Values are checked when the indexer runs.
+/// both, unless it is one that adds to a list. Values are checked when the indexer runs.
 ///
 /// ```
 /// use supra_indexer::{IndexerConfig, Network};

@@ -9,9 +9,9 @@ use supra_indexer_model::address::AddressBook;
 use supra_indexer_model::names::MAX_SQL_NAME_BYTES;
 use url::Url;
 
+use super::values::{parse_headers, parse_url};
 use super::{FirstBlock, IndexerConfig, LastBlock, Mode, Network};
-use crate::net::Caps;
-use crate::net::http::{parse_headers, parse_url};
+use crate::net::{Caps, MAX_HEIGHT};
 use crate::{Chain, Error};
 
 const DEFAULT_DATABASE_URL: &str = "sqlite://indexer.db";
@@ -113,7 +113,7 @@ impl Settings {
             return Ok(());
         };
         Err(Error::usage(
-            format!("`{flag}` is for {owner:?}, and this program indexes {chain:?}"),
+            format!("`{flag}` is for {owner}, and this program indexes {chain}"),
             "leave it out",
         ))
     }
@@ -244,13 +244,11 @@ fn within<T: PartialOrd + std::fmt::Debug>(
 
 fn check_range(first: FirstBlock, last: Option<LastBlock>) -> Result<(), Error> {
     let first = match first {
-        FirstBlock::Height(height) => {
-            within("--first-block", height, 0..=crate::engine::MAX_HEIGHT)?
-        }
+        FirstBlock::Height(height) => within("--first-block", height, 0..=MAX_HEIGHT)?,
         _ => 0,
     };
     if let Some(LastBlock::Height(last)) = last {
-        within("--last-block", last, first..=crate::engine::MAX_HEIGHT)?;
+        within("--last-block", last, first..=MAX_HEIGHT)?;
     }
     Ok(())
 }

@@ -3,10 +3,14 @@
 use std::fmt;
 use std::str::FromStr;
 
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use url::Url;
+
 use crate::Error;
+use crate::net::{Node, UNKNOWN_CHAIN};
 
 /// A public network.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Network {
     /// The production network.
@@ -18,7 +22,7 @@ pub enum Network {
 }
 
 /// Where indexing begins. A `u64` converts into it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FirstBlock {
     /// The oldest block that the node keeps.
@@ -31,7 +35,7 @@ pub enum FirstBlock {
 }
 
 /// Where indexing ends, inclusive. A `u64` converts into it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum LastBlock {
     /// The newest block when the indexer starts.
@@ -41,7 +45,7 @@ pub enum LastBlock {
 }
 
 /// How the default log is written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum LogFormat {
     /// Lines for people, with progress bars on a terminal.
@@ -88,9 +92,11 @@ impl From<u64> for LastBlock {
 }
 
 impl Network {
-    /// Fails unless `found` is among `ids`: those of mainnet, testnet and devnet, where they are fixed.
-    pub(crate) fn check(self, found: &str, ids: [Option<&str>; 3]) -> Result<(), Error> {
+    /// Fails if a node that is on the chain `found` cannot be of this network.
+    pub(crate) fn check<N: Node>(self, found: &str) -> Result<(), Error> {
+        let ids = N::NETWORK_IDS;
         let problem = match ids[self as usize] {
+            _ if found == UNKNOWN_CHAIN => return Ok(()),
             Some(expected) if expected != found => {
                 format!("{self} is chain {expected}, but the node is on chain {found}")
             }
@@ -145,6 +151,33 @@ impl FromStr for LastBlock {
             .map(Self::Height)
             .map_err(|_| Error::usage("expected a height in digits, or `latest`", ""))
     }
+}
+
+/// Reads a URL given with `flag`. No error repeats it, since it may hold a key.
+pub(super) fn parse_url(text: &str, flag: &str, schemes: &[&str]) -> Result<Url, Error> {
+    let problem = match Url::parse(text) {
+        Ok(url) if schemes.contains(&url.scheme()) => return Ok(url),
+        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
+            format!("it does not start with `{}://`", schemes.join("://` or `"))
+        }
+        Err(error) => error.to_string(),
+    };
+    let help = format!("write it as `{flag} {}://HOST[:PORT][/PATH]`", schemes[0]);
+    Err(Error::new(format!("the URL given for `{flag}` cannot be used: {problem}"), help))
+}
+
+/// Reads the values of `--header`. No error repeats them.
+pub(super) fn parse_headers(lines: &[String]) -> Result<HeaderMap, Error> {
+    let parse = |line: &String| {
+        let (name, value) = line.split_once(':')?;
+        let mut value = HeaderValue::try_from(value.trim()).ok()?;
+        value.set_sensitive(true);
+        Some((HeaderName::try_from(name.trim()).ok()?, value))
+    };
+    let headers: Option<_> = lines.iter().map(parse).collect();
+    headers.ok_or_else(|| {
+        Error::usage("a `--header` is malformed", "write it as `--header 'Name: value'`")
+    })
 }
 
 /// Explorers show heights with commas, and Rust writes them with underscores.

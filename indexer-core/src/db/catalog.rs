@@ -5,7 +5,7 @@ use diesel::sql_types::{Bool, Text};
 use supra_indexer_model::names::{printable, quoted};
 use supra_indexer_model::table::Backend;
 
-use super::{DbConnection, TableSpec, each_database};
+use super::{DbConnection, TableSpec, with_connection};
 
 const POSTGRES_COLUMNS: &str = "
     SELECT attname::text AS name, format_type(atttypid, atttypmod) AS sql_type,
@@ -34,7 +34,7 @@ fn columns(connection: &mut DbConnection<'_>, table: &str) -> QueryResult<Vec<Li
         Backend::Postgres => (POSTGRES_COLUMNS, quoted(table)),
         Backend::Sqlite => (SQLITE_COLUMNS, table.to_owned()),
     };
-    each_database!(connection, db, diesel::sql_query(query).bind::<Text, _>(table).load(db))
+    with_connection!(connection, |db| diesel::sql_query(query).bind::<Text, _>(table).load(db))
 }
 
 pub(crate) fn has_table(connection: &mut DbConnection<'_>, table: &str) -> QueryResult<bool> {

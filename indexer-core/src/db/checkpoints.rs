@@ -6,8 +6,7 @@ use std::fmt;
 use diesel::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{DbConnection, Failure, each_database, own_tables};
-use crate::engine::source::Landmark;
+use super::{DbConnection, Failure, own_tables, with_connection};
 
 diesel::table! {
     block_heights (name) {
@@ -47,6 +46,14 @@ pub(crate) struct Checkpoint {
     pub landmark: Option<String>,
     /// The replica that last took its lease, or 0.
     pub holder: i32,
+}
+
+/// A block and its hash, which tells chains apart where a source cannot say which it is. On Solana
+/// it is a slot and its newest signature.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Landmark {
+    pub height: u64,
+    pub hash: String,
 }
 
 /// The fingerprint of every sink.
@@ -98,8 +105,12 @@ impl Checkpoint {
         self.inputs.as_ref().and(self.fingerprint.as_ref())?.split(' ').next()?.parse().ok()
     }
 
+    pub fn is_collector(&self) -> bool {
+        self.inputs.is_none()
+    }
+
     pub fn is_sink(&self) -> bool {
-        self.inputs.is_some() && self.fingerprint.as_deref() == Some(SINK)
+        !self.is_collector() && self.fingerprint.as_deref() == Some(SINK)
     }
 
     /// Whether both are of one table or projection, as one version of the program defines it.
@@ -133,7 +144,7 @@ impl Checkpoint {
     }
 
     pub fn all(connection: &mut DbConnection<'_>) -> QueryResult<Vec<Self>> {
-        each_database!(connection, db, block_heights::table.order(block_heights::name).load(db))
+        with_connection!(connection, |db| block_heights::table.order(block_heights::name).load(db))
     }
 
     /// Like [`Self::all`], before any migration has run.
@@ -142,7 +153,7 @@ impl Checkpoint {
     }
 
     pub fn find(connection: &mut DbConnection<'_>, name: &str) -> QueryResult<Option<Self>> {
-        each_database!(connection, db, block_heights::table.find(name).first(db).optional())
+        with_connection!(connection, |db| block_heights::table.find(name).first(db).optional())
     }
 
     /// Like [`Self::find`], and nobody else can change the row until this transaction ends.
@@ -161,7 +172,7 @@ impl Checkpoint {
     pub fn save(&self, connection: &mut DbConnection<'_>) -> QueryResult<()> {
         let upsert = diesel::insert_into(block_heights::table).values(self);
         let upsert = upsert.on_conflict(block_heights::name).do_update().set(self);
-        each_database!(connection, db, upsert.execute(db).map(drop))
+        with_connection!(connection, |db| upsert.execute(db).map(drop))
     }
 
     /// Moves the stored row to `height`, unless it is no longer what `self` says.
@@ -182,7 +193,7 @@ impl Checkpoint {
             block_heights::landmark.eq(&self.landmark),
         );
         let update = diesel::update(unchanged).set(moved);
-        each_database!(connection, db, update.execute(db).map(|rows| rows == 1))
+        with_connection!(connection, |db| update.execute(db).map(|rows| rows == 1))
     }
 
     /// Records why the checkpoint does not move, unless it has moved.
@@ -193,6 +204,9 @@ impl Checkpoint {
             .filter(block_heights::holder.eq(self.holder))
             .filter(block_heights::fingerprint.eq(&self.fingerprint));
         let problem = block_heights::problem.eq(serde_json::to_string(problem).ok());
-        each_database!(connection, db, diesel::update(unchanged).set(problem).execute(db).map(drop))
+        with_connection!(connection, |db| diesel::update(unchanged)
+            .set(problem)
+            .execute(db)
+            .map(drop))
     }
 }

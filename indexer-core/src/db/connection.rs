@@ -14,7 +14,7 @@ use crate::StoreError;
 /// A Diesel connection, inside one of the indexer's transactions.
 ///
 /// It holds a plain `PgConnection` or `SqliteConnection`. Take that out to use one database, or use
-/// [`with_connection!`](crate::with_connection) to write the code once for both.
+/// [`with_connection!`] to write the code once for both.
 #[non_exhaustive]
 pub enum DbConnection<'a> {
     /// A connection to Postgres.
@@ -28,31 +28,25 @@ pub enum DbConnection<'a> {
     None(&'a std::convert::Infallible),
 }
 
-/// Compiles `|connection| body` once for each database, and runs the one that a [`DbConnection`] is.
-///
-/// ```
-/// # use diesel::prelude::*;
-/// # use supra_indexer::{DbConnection, with_connection};
-/// # diesel::table! { notes (id) { id -> BigInt } }
-/// fn clear(connection: &mut DbConnection<'_>) -> QueryResult<usize> {
-///     with_connection!(connection, |db| diesel::delete(notes::table).execute(db))
-/// }
-/// ```
-#[macro_export]
-macro_rules! with_connection {
-    ($connection:expr, |$db:ident| $body:expr) => {
-        $crate::__each_database!(&mut *$connection, $db, $body)
-    };
-}
-
 // A `cfg` inside the expansion would test the caller's features, so each case has its own macro.
-macro_rules! define_each_database {
+macro_rules! define_with_connection {
     ($dollar:tt $($variant:ident)*) => {
-        #[doc(hidden)]
+        /// Compiles `|db| body` once for each database, and runs the one that a [`DbConnection`] is.
+        ///
+        /// ```
+        /// # use diesel::prelude::*;
+        /// # use supra_indexer::prelude::*;
+        /// # diesel::table! { notes (id) { id -> BigInt } }
+        /// fn clear(connection: &mut DbConnection<'_>) -> QueryResult<usize> {
+        ///     with_connection!(connection, |db| diesel::delete(notes::table).execute(db))
+        /// }
+        /// ```
+        ///
+        /// The body is not a closure: a `?` or a `return` in it leaves the function around it.
         #[macro_export]
-        macro_rules! __each_database {
-            ($dollar connection:expr, $dollar db:ident, $dollar body:expr) => {
-                match $dollar connection {
+        macro_rules! with_connection {
+            ($dollar connection:expr, |$dollar db:ident| $dollar body:expr) => {
+                match &mut *$dollar connection {
                     $($crate::DbConnection::$variant(db) => {
                         let $dollar db = &mut **db;
                         $dollar body
@@ -62,18 +56,19 @@ macro_rules! define_each_database {
                 }
             };
         }
-        pub(crate) use __each_database as each_database;
+        // A macro that a macro exports has no path within its own crate.
+        pub use with_connection;
     };
 }
 
 #[cfg(all(feature = "postgres", feature = "sqlite"))]
-define_each_database!($ Postgres Sqlite);
+define_with_connection!($ Postgres Sqlite);
 #[cfg(all(feature = "postgres", not(feature = "sqlite")))]
-define_each_database!($ Postgres);
+define_with_connection!($ Postgres);
 #[cfg(all(not(feature = "postgres"), feature = "sqlite"))]
-define_each_database!($ Sqlite);
+define_with_connection!($ Sqlite);
 #[cfg(not(any(feature = "postgres", feature = "sqlite")))]
-define_each_database!($);
+define_with_connection!($);
 
 impl DbConnection<'_> {
     /// The connection itself, for code that is written for Postgres alone.
@@ -115,7 +110,7 @@ impl DbConnection<'_> {
 
     /// Runs SQL that has no parameters.
     pub(crate) fn execute(&mut self, sql: &str) -> diesel::QueryResult<()> {
-        each_database!(self, db, diesel::connection::SimpleConnection::batch_execute(db, sql))
+        with_connection!(self, |db| diesel::connection::SimpleConnection::batch_execute(db, sql))
     }
 
     /// Runs `work` so that an error undoes it, and leaves the transaction usable.
@@ -123,7 +118,7 @@ impl DbConnection<'_> {
         &mut self,
         work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
-        each_database!(self, db, diesel::Connection::transaction(db, |db| work(&mut db.into())))
+        with_connection!(self, |db| diesel::Connection::transaction(db, |db| work(&mut db.into())))
     }
 }
 

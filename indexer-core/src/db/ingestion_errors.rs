@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use diesel::prelude::*;
 use supra_indexer_model::names::printable;
 
-use super::{DbConnection, each_database};
+use super::{DbConnection, with_connection};
 use crate::{DecodeError, RawEvent};
 
 /// Keeps a batch of inserts within the 65,535 binds that Postgres allows.
@@ -85,7 +85,7 @@ impl IngestionError {
         let reason = ingestion_errors::reason.eq(failure.map_or_else(|| self.reason.clone(), fit));
         let update =
             diesel::update(row).set((reason, ingestion_errors::resolved.eq(failure.is_none())));
-        each_database!(connection, db, update.execute(db).map(drop))
+        with_connection!(connection, |db| update.execute(db).map(drop))
     }
 
     /// The note that keeps the original of an event whose row holds U+FFFD in place of NUL.
@@ -118,7 +118,7 @@ pub(crate) fn unresolved(
         .filter(block_height.gt(first).or(event_index.ge(first_index)))
         .order((block_height, event_index))
         .limit(limit);
-    each_database!(connection, db, query.load(db))
+    with_connection!(connection, |db| query.load(db))
 }
 
 /// The blocks up to `last` in which `collector` has an event without a row, or only those where
@@ -137,11 +137,11 @@ pub(crate) fn unresolved_blocks(
         .filter(
             details.like("%\"fault\":%").or((!only_faults).into_sql::<diesel::sql_types::Bool>()),
         );
-    each_database!(
-        connection,
-        db,
-        query.select(block_height).distinct().order(block_height).load(db)
-    )
+    with_connection!(connection, |db| query
+        .select(block_height)
+        .distinct()
+        .order(block_height)
+        .load(db))
 }
 
 /// How many events of `collector` up to the block `last` are without a row.
@@ -155,7 +155,7 @@ pub(crate) fn count_unresolved(
     let query = table
         .filter(ingestion_errors::collector.eq(collector).and(resolved.eq(false)))
         .filter(block_height.le(last));
-    each_database!(connection, db, query.count().get_result(db))
+    with_connection!(connection, |db| query.count().get_result(db))
 }
 
 /// All that is recorded for `collector` in `blocks`.
@@ -167,7 +167,7 @@ pub(crate) fn load(
     let query = ingestion_errors::table
         .filter(ingestion_errors::collector.eq(collector))
         .filter(ingestion_errors::block_height.between(*blocks.start(), *blocks.end()));
-    each_database!(connection, db, query.load(db))
+    with_connection!(connection, |db| query.load(db))
 }
 
 /// Makes `errors` all that is recorded for `collector` in `blocks`.
@@ -180,7 +180,7 @@ pub(crate) fn replace(
     let old = ingestion_errors::table
         .filter(ingestion_errors::collector.eq(collector))
         .filter(ingestion_errors::block_height.between(*blocks.start(), *blocks.end()));
-    each_database!(connection, db, {
+    with_connection!(connection, |db| {
         diesel::delete(old).execute(db)?;
         for errors in errors.chunks(ROWS_PER_INSERT) {
             diesel::insert_into(ingestion_errors::table).values(errors.to_vec()).execute(db)?;

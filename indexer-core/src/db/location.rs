@@ -37,16 +37,13 @@ impl Location {
         match backend {
             #[cfg(feature = "postgres")]
             Backend::Postgres => {
-                postgres::Address::parse(format!("postgres:{rest}"), caches_statements)
+                postgres::Address::parse(&format!("postgres:{rest}"), caches_statements)
                     .map(Self::Postgres)
             }
             #[cfg(feature = "sqlite")]
             Backend::Sqlite => sqlite::parse_path(rest).map(Self::Sqlite),
             #[allow(unreachable_patterns)]
-            _ => Err(Error::new(
-                format!("this program was built without support for {backend}"),
-                format!("turn on the `{backend}` feature of supra-indexer"),
-            )),
+            _ => Err(Error::not_built(backend, backend)),
         }
     }
 

@@ -12,7 +12,7 @@ use supra_indexer_model::table::Backend;
 
 use super::catalog::has_table;
 use super::own_tables::{self, COMMON};
-use super::{DbConnection, Failure, each_database};
+use super::{DbConnection, Failure, with_connection};
 use crate::{Chain, Error};
 
 diesel::table! {
@@ -154,7 +154,7 @@ fn pause_writers(connection: &mut DbConnection<'_>) -> QueryResult<()> {
 /// `IF NOT EXISTS` would need the right to create schemas even where this one exists.
 fn create_schema(connection: &mut DbConnection<'_>, schema: &str) -> QueryResult<()> {
     let is_missing = diesel::dsl::sql::<diesel::sql_types::Bool>("current_schema() IS NULL");
-    if each_database!(connection, db, diesel::select(is_missing).get_result(db)?) {
+    if with_connection!(connection, |db| diesel::select(is_missing).get_result(db)?) {
         connection.execute(&format!("CREATE SCHEMA {}", quoted(schema)))?;
     }
     Ok(())
@@ -167,7 +167,7 @@ fn applied(connection: &mut DbConnection<'_>) -> QueryResult<Vec<String>> {
     if !has_table(connection, "__diesel_schema_migrations")? {
         return Ok(Vec::new());
     }
-    each_database!(connection, db, table.select(version).load(db))
+    with_connection!(connection, |db| table.select(version).load(db))
 }
 
 fn pending<'a>(
@@ -189,7 +189,7 @@ fn run(
     migration: &Migration,
     direction: Direction,
 ) -> Result<(), Failure> {
-    let outcome: migration::Result<MigrationVersion<'_>> = each_database!(connection, db, {
+    let outcome: migration::Result<MigrationVersion<'_>> = with_connection!(connection, |db| {
         migration::MigrationConnection::setup(db)?;
         match direction {
             Direction::Up => db.run_migration(migration),

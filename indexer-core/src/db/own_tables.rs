@@ -7,7 +7,7 @@ use supra_indexer_model::bookkeeping;
 use supra_indexer_model::table::Backend;
 
 use super::catalog::has_table;
-use super::{DbConnection, Failure, each_database};
+use super::{DbConnection, Failure, with_connection};
 use crate::{Chain, Error};
 
 /// Some tables that are upgraded together.
@@ -52,7 +52,8 @@ impl OwnTables {
         }
         let newest =
             sql::<BigInt>(&format!("(SELECT coalesce(max(version), 0) FROM {})", self.versions));
-        let newest: i64 = each_database!(connection, db, diesel::select(newest).get_result(db)?);
+        let newest: i64 =
+            with_connection!(connection, |db| diesel::select(newest).get_result(db)?);
         let (newest, ours) = (usize::try_from(newest).unwrap_or(0), self.steps.len());
         if newest > ours {
             let problem = format!(

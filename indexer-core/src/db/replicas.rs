@@ -8,7 +8,7 @@ use std::time::Duration;
 use diesel::prelude::*;
 use diesel::sql_types::{Integer, Text};
 
-use super::{DbConnection, each_database};
+use super::{DbConnection, with_connection};
 
 /// A replica that has not been seen for this long is taken for dead.
 const LEASE: Duration = Duration::from_secs(6);
@@ -44,7 +44,7 @@ pub(crate) fn renew(connection: &mut DbConnection<'_>, member: &Member) -> Query
     );
     let jobs = serde_json::json!(member.jobs).to_string();
     let upsert = upsert.bind::<Integer, _>(member.id).bind::<Text, _>(jobs);
-    each_database!(connection, db, upsert.execute(db).map(drop))
+    with_connection!(connection, |db| upsert.execute(db).map(drop))
 }
 
 pub(crate) fn remove(connection: &mut DbConnection<'_>, id: i32) -> QueryResult<()> {
@@ -76,7 +76,7 @@ pub(crate) fn evict_removed(connection: &mut DbConnection<'_>) -> QueryResult<()
 
 pub(crate) fn all(connection: &mut DbConnection<'_>) -> QueryResult<Vec<Member>> {
     let query = diesel::sql_query("SELECT id, jobs FROM __supra_indexer_replicas");
-    let rows: Vec<Row> = each_database!(connection, db, query.load(db)?);
+    let rows: Vec<Row> = with_connection!(connection, |db| query.load(db)?);
     let member =
         |Row { id, jobs }| Member { id, jobs: serde_json::from_str(&jobs).unwrap_or_default() };
     Ok(rows.into_iter().map(member).collect())
@@ -89,5 +89,5 @@ pub(crate) fn take(connection: &mut DbConnection<'_>, id: i32, name: &str) -> Qu
          WHERE name = (SELECT name FROM block_heights WHERE name = $2 FOR UPDATE SKIP LOCKED)",
     );
     let update = update.bind::<Integer, _>(id).bind::<Text, _>(name);
-    each_database!(connection, db, update.execute(db).map(|rows| rows == 1))
+    with_connection!(connection, |db| update.execute(db).map(|rows| rows == 1))
 }

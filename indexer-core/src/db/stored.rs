@@ -13,7 +13,7 @@ use supra_indexer_model::names::{quoted, quoted_list};
 use supra_indexer_model::table::ColumnType;
 
 use super::table::Cells;
-use super::{DbConnection, TableSpec, each_database};
+use super::{DbConnection, TableSpec, with_connection};
 use crate::sql::{Int, JsonValue, Uint, UtcTime};
 use crate::value::Cell;
 
@@ -59,7 +59,7 @@ impl TableSpec {
             quoted_list(self.column_names()),
         ));
         let types: Vec<_> = self.all_columns().map(|(_, shape)| shape.column_type()).collect();
-        each_database!(connection, db, load(db, query, &types))
+        with_connection!(connection, |db| load(db, query, &types))
     }
 
     /// The block that holds the last of the `count` rows from the block `first` on.
@@ -76,7 +76,8 @@ impl TableSpec {
             quoted(self.name),
             count.saturating_sub(1),
         ));
-        let row: Option<Height> = each_database!(connection, db, query.get_result(db).optional()?);
+        let row: Option<Height> =
+            with_connection!(connection, |db| query.get_result(db).optional()?);
         Ok(row.map(|row| row.block_height))
     }
 }

@@ -3,24 +3,25 @@
 //! While one commit runs, the next batches are decoded and pile up, so commits grow as large as
 //! the database is slow. When the pile is full the feed is no longer polled, which stops requests.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::decoded::Decoded;
-use super::failure_run::FailureRun;
+use super::failure_run::{FailureRun, WrongStruct};
 use super::feed::Feed;
 use super::ledger::{Commits, Ledger, SharedLedger};
 use super::live::Window;
-use super::rows::Registration;
-use super::source::{Batch, Landmark, Source};
+use super::source::{Batch, Source};
 use crate::db::Database;
-use crate::db::checkpoints::{Checkpoint, Problem, State};
+use crate::db::checkpoints::{Checkpoint, Landmark, Problem, State};
 use crate::db::ingestion_errors::fit;
 use crate::db::revision::Revision;
 use crate::net::Backoff;
 use crate::progress::{Activity, Progress};
+use crate::registration::Registration;
 use crate::replica::Lease;
 use crate::{Chain, DbConnection, Error};
 
@@ -96,7 +97,7 @@ impl<S: Source> Collector<S> {
         let mut feed =
             Feed::new(source, self.position, self.window.clone(), first, self.last_block);
         self.progress.set(if feed.is_at_tip() { Activity::Polling } else { Activity::Backfilling });
-        let mut failures = FailureRun::default();
+        let mut failures = FailureRun::new(self.registration.event_type, self.max_undecodable);
         let (mut pending, mut commit) = (None::<Pending>, None);
         // What to return once everything before it is committed.
         let mut outcome = feed.is_finished().then_some(Ok(()));
@@ -141,25 +142,12 @@ impl<S: Source> Collector<S> {
         pending.is_idle &= may_idle && batch.events.is_empty();
         (pending.through, pending.checkpoint) = (batch.through, batch.through.cast_signed());
         pending.landmark = batch.landmark.or(pending.landmark.take());
-        for event in batch.events {
-            // What the source could not get says nothing of the struct.
-            let (height, is_telling) = (event.block_height, event.fault().is_none());
-            let Some(failure) = pending.decoded.push(event) else {
-                failures.decoded(height);
-                continue;
-            };
-            if is_telling && let Some(resume_at) = failures.failed(height, self.max_undecodable) {
-                let error = wrong_struct(
-                    failures.describe(self.registration.event_type, failure),
-                    resume_at,
-                    self.registration.chain,
-                );
-                pending.decoded.forget_rows_of(height);
-                (pending.through, pending.checkpoint) = (height, resume_at.cast_signed() - 1);
-                return Err(error);
-            }
-        }
-        Ok(())
+        failures.decode(batch.events, &mut pending.decoded).map_err(|wrong| {
+            pending.decoded.forget_rows_of(wrong.height);
+            (pending.through, pending.checkpoint) =
+                (wrong.height, wrong.resume_at.cast_signed() - 1);
+            explain(wrong, self.registration.chain)
+        })
     }
 
     async fn commit(&self, pending: Pending) -> Result<(), Stop> {
@@ -190,19 +178,19 @@ impl<S: Source> Collector<S> {
             {
                 revision.finish(connection, checkpoint + 1)?;
             }
-            let mut decoded = shared.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut decoded = shared.lock();
             decoded.write(connection, stored.block_height + 1..=through.cast_signed())?;
             Ok(true)
         };
         let began = Instant::now();
-        if !self.database.insist_for(&self.progress, write).await? {
+        if !self.database.insist(&*self.progress, write).await? {
             return Err(Stop::Stale);
         }
         self.progress.timed_commit(began);
         ledger.moved_to(checkpoint);
         drop(ledger);
         self.commits.committed(checkpoint);
-        let decoded = decoded.lock().unwrap_or_else(PoisonError::into_inner);
+        let decoded = decoded.lock();
         self.progress.record(checkpoint, decoded.row_count(), decoded.errors());
         Ok(())
     }
@@ -212,7 +200,7 @@ impl<S: Source> Collector<S> {
         let name = self.registration.name;
         let mut ledger = self.ledger.lock().await;
         let find = move |connection: &mut DbConnection<'_>| Ok(Checkpoint::find(connection, name)?);
-        let stored = self.database.insist_for(&self.progress, find).await?;
+        let stored = self.database.insist(&*self.progress, find).await?;
         let stored = stored.filter(|stored| stored.has_definition_of(&ledger.stored)).ok_or_else(|| {
             Error::new(
                 "a migration or another version of this program has changed its table or checkpoint",
@@ -244,7 +232,7 @@ impl<S: Source> Collector<S> {
     }
 }
 
-fn wrong_struct(problem: String, resume_at: u64, chain: Chain) -> Error {
+fn explain(WrongStruct { problem, resume_at, .. }: WrongStruct, chain: Chain) -> Error {
     let hint =
         if chain == Chain::Solana { " (fields that older events lack are `trailing`)" } else { "" };
     let help = format!(

@@ -2,9 +2,9 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::rows::{Registration, Rows};
 use crate::db::ingestion_errors::{self, IngestionError};
 use crate::db::table::Row;
+use crate::registration::{Registration, Rows};
 use crate::{DbConnection, RawEvent, StoreError};
 
 /// Each event that was pushed ends up as a row or as an error record. None is dropped.

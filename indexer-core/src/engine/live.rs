@@ -11,7 +11,9 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 
-use super::source::{Batch, Block, Landmark, Source, Stream};
+use super::shared::Shared;
+use super::source::{Batch, Block, Source, Stream};
+use crate::db::checkpoints::Landmark;
 use crate::net::{Backoff, Fault};
 use crate::progress::{Board, StreamState};
 

@@ -21,7 +21,7 @@ impl<F: Fetch<Block: AsRef<Block>, Part = ()>> Scanner<F> {
 
     fn take_batch(&mut self) -> Option<Batch> {
         let (mut events, mut through, mut landmark) = (Vec::new(), None, None);
-        while let Some(Ok(block)) = self.queue.first() {
+        while let Some(block) = self.queue.first() {
             events.extend(block.as_ref().events_of(self.collector).cloned());
             (through, landmark) = (Some(block.as_ref().height), block.as_ref().landmark());
             self.queue.pop();
@@ -39,11 +39,9 @@ impl<F: Fetch<Block: AsRef<Block>, Part = ()>> Reader for Scanner<F> {
                 self.queue.request(self.unasked, (), lane);
                 self.unasked += 1;
             }
-            match (batch, self.queue.first()) {
-                (Some(batch), _) => return Ok(batch),
-                (None, Some(Err(error))) => return Err(error.clone()),
-                (None, Some(Ok(_))) => {}
-                (None, None) => self.queue.changed().await?,
+            match batch {
+                Some(batch) => return Ok(batch),
+                None => self.queue.changed().await?,
             }
         }
     }

@@ -6,9 +6,10 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::{OnceCell, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
@@ -90,7 +91,7 @@ impl<F: Fetch> SharedBlocks<F> {
 
     /// A collector has one queue at a time.
     pub fn queue(self: &Arc<Self>, collector: usize, first: u64, scans: bool) -> BlockQueue<F> {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         // What an earlier queue has left still counts, or each new one could leave as much again.
         let left = state.slots.values().filter_map(|slot| slot.left_by);
         let left_bytes = left.filter(|(by, _)| *by == collector).map(|(_, bytes)| bytes).sum();
@@ -104,10 +105,6 @@ impl<F: Fetch> SharedBlocks<F> {
             requests: JoinSet::new(),
             bytes_per_block: 0,
         }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State<F>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -179,7 +176,7 @@ impl<F: Fetch> BlockQueue<F> {
     /// Whether another block may be asked for now.
     pub fn has_room(&self, lane: Lane) -> bool {
         let may_leave_more = || {
-            let state = self.shared.state();
+            let state = self.shared.state.lock();
             state.places.get(&self.collector).is_none_or(|place| {
                 place.left_bytes <= state.allowance() || place.relieved_at.elapsed() >= PATIENCE
             })
@@ -197,19 +194,19 @@ impl<F: Fetch> BlockQueue<F> {
     /// Throws the first block away, and asks for it again after `delay`.
     pub fn distrust_first(&mut self, lane: Lane, delay: Duration) {
         if let Some((key, _)) = self.pending.pop_front() {
-            self.shared.state().remove(&key);
+            self.shared.state.lock().remove(&key);
             let block = self.start(key.clone(), lane, delay);
             self.pending.push_front((key, block));
         }
     }
 
     /// The first block, if it has arrived.
-    pub fn first(&self) -> Option<&Result<F::Block, Error>> {
-        self.pending.front()?.1.get()
+    pub fn first(&self) -> Option<&F::Block> {
+        self.pending.front()?.1.get()?.as_ref().ok()
     }
 
     pub fn pop(&mut self) {
-        if let Some(Ok(block)) = self.first() {
+        if let Some(block) = self.first() {
             self.bytes_per_block = (self.bytes_per_block * 7 + block.size()) / 8;
         }
         self.pending.pop_front();
@@ -218,15 +215,18 @@ impl<F: Fetch> BlockQueue<F> {
     /// Declares that this collector is done with every block before `next`.
     pub fn pass(&mut self, next: u64) {
         while self.requests.try_join_next().is_some_and(|ended| ended.is_ok()) {}
-        let mut state = self.shared.state();
+        let mut state = self.shared.state.lock();
         let Some(place) = state.places.get_mut(&self.collector) else { return };
         let passed = std::mem::replace(&mut place.next, next)..next;
         state.sweep(passed, self.collector);
         self.shared.relief.send_replace(());
     }
 
-    /// Returns when a block may have arrived, or there may be room.
+    /// Returns when a block may have arrived, or there may be room. It fails if the first cannot be had.
     pub async fn changed(&mut self) -> Result<(), Error> {
+        if let Some(first) = self.pending.front().and_then(|(_, block)| block.get()) {
+            return first.as_ref().map(drop).map_err(Error::clone);
+        }
         let is_held_back = self.pending.is_empty();
         tokio::select! {
             Some(ended) = self.requests.join_next() => ended.map_err(Error::crash),
@@ -237,8 +237,9 @@ impl<F: Fetch> BlockQueue<F> {
 
     fn start(&mut self, key: Key<F>, lane: Lane, delay: Duration) -> Fetched<F::Block> {
         let empty = || Slot { block: Arc::default(), left_by: None };
-        let block =
-            Arc::clone(&self.shared.state().slots.entry(key.clone()).or_insert_with(empty).block);
+        let block = Arc::clone(
+            &self.shared.state.lock().slots.entry(key.clone()).or_insert_with(empty).block,
+        );
         let (shared, cell) = (Arc::clone(&self.shared), Arc::clone(&block));
         self.requests.spawn(async move {
             if !delay.is_zero() {
@@ -252,7 +253,7 @@ impl<F: Fetch> BlockQueue<F> {
 
 impl<F: Fetch> Drop for BlockQueue<F> {
     fn drop(&mut self) {
-        let mut state = self.shared.state();
+        let mut state = self.shared.state.lock();
         state.places.remove(&self.collector);
         state.sweep(0..u64::MAX, self.collector);
         self.shared.relief.send_replace(());

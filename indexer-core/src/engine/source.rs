@@ -4,12 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::db::Database;
-use crate::db::checkpoints::Checkpoint;
+use crate::db::checkpoints::{Checkpoint, Landmark};
 use crate::net::{Fault, Lane, Node, Nodes};
 use crate::{Error, RawEvent};
-
-/// The highest block that is accepted. It leaves a `bigint` room for one more.
-pub(crate) const MAX_HEIGHT: u64 = i64::MAX.cast_unsigned() - 1;
 
 /// The events of one collector in some blocks, which begin where its last batch ended.
 pub(crate) struct Batch {
@@ -26,17 +23,6 @@ impl Batch {
         Self { events, through, landmark: None }
     }
 }
-
-/// A block and its hash, which tells chains apart where a source cannot say which it is. On Solana
-/// it is a slot and its newest signature.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Landmark {
-    pub height: u64,
-    pub hash: String,
-}
-
-/// The id of a chain whose source cannot name it.
-pub(crate) const UNKNOWN_CHAIN: &str = "unknown";
 
 /// A chain. Collectors are known to it by their position in the list that it was made with.
 pub(crate) trait Source: Send + Sync + 'static {
@@ -66,7 +52,9 @@ pub(crate) trait Source: Send + Sync + 'static {
     }
 
     /// Each way in which the nodes, now connected, are not what the program expects.
-    fn check(&self, chain_id: &str) -> impl Future<Output = Vec<Error>> + Send;
+    fn check(&self, _chain_id: &str) -> impl Future<Output = Vec<Error>> + Send {
+        async { Vec::new() }
+    }
 
     /// Polls for the events of `collector`, from the block `first` on.
     fn reader(&self, collector: usize, first: u64) -> Self::Reader;
@@ -123,7 +111,7 @@ impl super::shared::Shared for Block {
     }
 
     fn size(&self) -> usize {
-        self.size()
+        self.events.iter().map(|(_, event)| event.size()).sum()
     }
 }
 
@@ -134,11 +122,6 @@ impl Block {
 
     pub fn events_of(&self, collector: usize) -> impl Iterator<Item = &RawEvent> {
         self.events.iter().filter(move |(owner, _)| *owner == collector).map(|(_, event)| event)
-    }
-
-    /// Roughly the memory that its events take.
-    pub fn size(&self) -> usize {
-        self.events.iter().map(|(_, event)| event.size()).sum()
     }
 }
 

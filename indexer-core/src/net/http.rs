@@ -3,10 +3,9 @@
 use std::error::Error as _;
 use std::time::{Duration, SystemTime};
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
 use reqwest::{Client, RequestBuilder, Response, StatusCode, redirect};
 use serde::Deserialize;
-use supra_indexer_model::names::excerpt;
 use url::Url;
 
 use super::Fault;
@@ -45,33 +44,6 @@ pub(crate) struct Reply {
 struct ErrorBody {
     message: Option<String>,
     retry_after_seconds: Option<f64>,
-}
-
-/// Reads a URL given with `flag`. No error repeats it, since it may hold a key.
-pub(crate) fn parse_url(text: &str, flag: &str, schemes: &[&str]) -> Result<Url, Error> {
-    let problem = match Url::parse(text) {
-        Ok(url) if schemes.contains(&url.scheme()) => return Ok(url),
-        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
-            format!("it does not start with `{}://`", schemes.join("://` or `"))
-        }
-        Err(error) => error.to_string(),
-    };
-    let help = format!("write it as `{flag} {}://HOST[:PORT][/PATH]`", schemes[0]);
-    Err(Error::new(format!("the URL given for `{flag}` cannot be used: {problem}"), help))
-}
-
-/// Reads the values of `--header`. No error repeats them.
-pub(crate) fn parse_headers(lines: &[String]) -> Result<HeaderMap, Error> {
-    let parse = |line: &String| {
-        let (name, value) = line.split_once(':')?;
-        let mut value = HeaderValue::try_from(value.trim()).ok()?;
-        value.set_sensitive(true);
-        Some((HeaderName::try_from(name.trim()).ok()?, value))
-    };
-    let headers: Option<_> = lines.iter().map(parse).collect();
-    headers.ok_or_else(|| {
-        Error::usage("a `--header` is malformed", "write it as `--header 'Name: value'`")
-    })
 }
 
 /// Ring lacks post-quantum key exchange, but builds in a tenth of the time of the provider that has
@@ -214,7 +186,7 @@ impl Http {
 
     /// Text from the node or the network, made safe to print.
     pub fn quote(&self, text: &str) -> String {
-        excerpt(&self.secrets.hide(text))
+        self.secrets.quote(text)
     }
 }
 

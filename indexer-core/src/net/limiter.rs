@@ -1,8 +1,8 @@
 //! The queue in front of one node, which all collectors share.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
@@ -42,11 +42,11 @@ impl Limiter {
     }
 
     pub fn window(&self) -> usize {
-        self.pacing().window()
+        self.pacing.lock().window()
     }
 
     pub fn reserve_slot_for_tip(&self) {
-        self.pacing().reserves_slot = true;
+        self.pacing.lock().reserves_slot = true;
     }
 
     /// How full it is: above 1, requests are waiting.
@@ -70,10 +70,10 @@ impl Limiter {
         let started = Instant::now();
         let outcome = request.await;
         match &outcome {
-            Ok(_) => self.pacing().succeeded(Instant::now()),
-            Err(Fault::TimedOut) => self.pacing().timed_out(started, Instant::now()),
+            Ok(_) => self.pacing.lock().succeeded(Instant::now()),
+            Err(Fault::TimedOut) => self.pacing.lock().timed_out(started, Instant::now()),
             Err(Fault::Throttled { wait }) => {
-                self.pacing().throttled(started, *wait, Instant::now())
+                self.pacing.lock().throttled(started, *wait, Instant::now())
             }
             Err(_) => {}
         }
@@ -85,17 +85,13 @@ impl Limiter {
         loop {
             let changed = self.changed.notified();
             let has_rival = self.queues[lane.other() as usize].try_lock().is_err();
-            let admission = self.pacing().admit(lane, has_rival, Instant::now());
+            let admission = self.pacing.lock().admit(lane, has_rival, Instant::now());
             match admission {
                 Admission::Now => return,
                 Admission::At(time) => drop(timeout_at(time, changed).await),
                 Admission::AfterReply => changed.await,
             }
         }
-    }
-
-    fn pacing(&self) -> MutexGuard<'_, Pacing> {
-        self.pacing.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -109,7 +105,7 @@ impl Drop for Ticket<'_> {
     fn drop(&mut self) {
         self.limiter.load.fetch_sub(1, Ordering::Relaxed);
         if self.has_slot {
-            self.limiter.pacing().release();
+            self.limiter.pacing.lock().release();
         }
         self.limiter.changed.notify_waiters();
     }

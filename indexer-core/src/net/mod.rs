@@ -7,6 +7,7 @@ mod limiter;
 mod monitor;
 mod nodes;
 mod pacing;
+mod route;
 mod traffic;
 pub(crate) mod websocket;
 
@@ -14,12 +15,21 @@ use std::time::Duration;
 
 pub(crate) use backoff::Backoff;
 pub(crate) use limiter::Lane;
-pub(crate) use nodes::{Interruption, NodeId, Nodes, Route};
+pub(crate) use nodes::{Interruption, NodeId, Nodes};
 pub(crate) use pacing::Caps;
+pub(crate) use route::Route;
 pub(crate) use traffic::Traffic;
+
+/// The highest block that is accepted. It leaves a `bigint` room for one more.
+pub(crate) const MAX_HEIGHT: u64 = i64::MAX.cast_unsigned() - 1;
+
+/// The id of a chain whose nodes cannot name it.
+pub(crate) const UNKNOWN_CHAIN: &str = "unknown";
 
 /// The questions that a node of any chain can answer, each in one request.
 pub(crate) trait Node: Send + Sync + 'static {
+    /// The chain ids of mainnet, testnet and devnet, where they are fixed.
+    const NETWORK_IDS: [Option<&str>; 3] = [None; 3];
     /// What to do about blocks that it no longer keeps.
     const ARCHIVE_HELP: &str = "add an archive node with `--rpc-url`";
 

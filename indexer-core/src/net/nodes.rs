@@ -1,17 +1,17 @@
 //! The nodes of one chain, used as one: each request goes to a node that can answer it, and is
 //! tried again for as long as a fault may pass.
 
-use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
 use super::health::Health;
 use super::limiter::Limiter;
 use super::traffic::{Counts, Traffic};
-use super::{Backoff, Caps, Fault, Lane, Node};
+use super::{Backoff, Caps, Fault, Lane, Node, Route};
 use crate::Error;
 
 /// A request that is tied to a node moves to another after failing this often.
@@ -29,20 +29,6 @@ pub(crate) struct NodeId(pub(super) usize);
 #[cfg(test)]
 impl NodeId {
     pub const FIRST: Self = Self(0);
-}
-
-/// Which nodes can take a request.
-#[derive(Clone, Debug)]
-pub(crate) struct Route {
-    pub lane: Lane,
-    /// The blocks that it asks for. A node must have the first, and had better have the last.
-    pub blocks: Option<RangeInclusive<u64>>,
-    /// The node whose cursor it carries.
-    pub tied_to: Option<NodeId>,
-}
-
-impl Route {
-    pub const ANYWHERE: Self = Self { lane: Lane::Backfill, blocks: None, tied_to: None };
 }
 
 /// Why a request was given up.
@@ -115,10 +101,7 @@ impl<N: Node> Nodes<N> {
             .iter()
             .map(|health| Some(health.trouble.as_ref()?.since.elapsed()))
             .min();
-        self.counts
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .read(self.tip(), troubles.flatten())
+        self.counts.lock().read(self.tip(), troubles.flatten())
     }
 
     /// How many requests the nodes take at once, for now.
@@ -238,16 +221,6 @@ impl<N: Node> Nodes<N> {
         }
     }
 
-    /// Returns once the node `id` is paused or silent, and another that is not could take `route`.
-    async fn outclassed(&self, id: NodeId, route: &Route) {
-        let anywhere = Route { tied_to: None, ..route.clone() };
-        let is_outclassed = |all: &Vec<Health>| {
-            (all[id.0].is_paused() || all[id.0].is_silent())
-                && matches!(self.best(all, &anywhere), Ok(Some((other, _))) if !all[other.0].is_paused())
-        };
-        drop(self.health.subscribe().wait_for(is_outclassed).await);
-    }
-
     /// Sends `request` once, and notes what its outcome says of the node.
     pub(super) async fn attempt<T>(
         &self,
@@ -257,10 +230,7 @@ impl<N: Node> Nodes<N> {
     ) -> Result<T, Fault> {
         let Member { node, limiter, .. } = &self.members[id.0];
         let outcome = limiter.run(lane, request).await;
-        self.counts
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .count(node.name(), outcome.as_ref().err());
+        self.counts.lock().count(node.name(), outcome.as_ref().err());
         self.health.send_if_modified(|health| match &outcome {
             Ok(_) => health[id.0].succeeded(node.name()),
             Err(fault) => health[id.0].failed(node.name(), fault),
@@ -269,73 +239,13 @@ impl<N: Node> Nodes<N> {
     }
 
     /// The nodes that are known to be on our chain.
-    fn ours<'a>(&'a self, all: &'a [Health]) -> impl Iterator<Item = (NodeId, &'a Health)> {
+    pub(super) fn ours<'a>(
+        &'a self,
+        all: &'a [Health],
+    ) -> impl Iterator<Item = (NodeId, &'a Health)> {
         let all = all.iter().enumerate().map(|(id, health)| (NodeId(id), health));
         all.filter(|(_, health)| {
             health.chain_id.is_some() && health.chain_id.as_ref() == self.chain_id.get()
         })
-    }
-
-    async fn choose(&self, route: &Route) -> Result<(NodeId, u64), Interruption> {
-        let mut changes = self.health.subscribe();
-        let mut demand = None;
-        loop {
-            if let Some(choice) = self.best(&changes.borrow_and_update(), route)? {
-                return Ok(choice);
-            }
-            demand.get_or_insert_with(|| {
-                let demand = Arc::clone(&self.demand);
-                self.health.send_modify(|_| ());
-                demand
-            });
-            let _ = changes.changed().await;
-        }
-    }
-
-    /// The node to ask, or `None` if there may be one later.
-    fn best(&self, all: &[Health], route: &Route) -> Result<Option<(NodeId, u64)>, Interruption> {
-        let (first, last) = route.blocks.clone().map(RangeInclusive::into_inner).unzip();
-        let keeps = |health: &Health| first.is_none_or(|first| health.oldest <= first);
-        let able = self.ours(all).filter(|(id, health)| {
-            keeps(health)
-                && !health.is_silent()
-                && health.settled >= first
-                && route.tied_to.is_none_or(|tied| tied == *id)
-        });
-        let ranked = able.map(|(id, health)| {
-            // The noise spreads requests that come one at a time.
-            let pressure = self.members[id.0].limiter.pressure() + fastrand::f64() / 1e3;
-            (
-                (
-                    health.is_paused(),
-                    health.is_avoided(),
-                    health.settled < last,
-                    (pressure * 1e6) as u64,
-                ),
-                id,
-                health,
-            )
-        });
-        if let Some((_, id, health)) = ranked.min_by_key(|(rank, ..)| *rank) {
-            return Ok(Some((id, health.settled.unwrap_or(0))));
-        }
-
-        let is_unknown = all.iter().any(|health| health.chain_id.is_none());
-        if route.tied_to.is_some() {
-            Err(Interruption::Untied)
-        } else if is_unknown || self.ours(all).any(|(_, health)| keeps(health)) {
-            Ok(None)
-        } else {
-            Err(Interruption::Fatal(match self.ours(all).map(|(_, health)| health.oldest).min() {
-                Some(oldest) => Error::new(
-                    format!(
-                        "block {} is needed next, but the node keeps none before {oldest}",
-                        first.unwrap_or(0)
-                    ),
-                    format!("{}; no block was skipped", N::ARCHIVE_HELP),
-                ),
-                None => Error::new("the node now answers for another chain", "check `--rpc-url`"),
-            }))
-        }
     }
 }

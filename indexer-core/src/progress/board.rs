@@ -1,8 +1,9 @@
 //! All the progress of one run, and what follows from seeing it together.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::{Activity, Histogram, Progress, Tally};
@@ -69,37 +70,37 @@ impl Board {
     /// A collector has no `inputs`.
     pub fn add(&self, name: &'static str, inputs: Vec<&'static str>) -> Arc<Progress> {
         let progress = Arc::new(Progress::new(name, inputs, self.new_rows.clone()));
-        self.state().workers.push(Arc::clone(&progress));
+        self.state.lock().workers.push(Arc::clone(&progress));
         progress
     }
 
     /// Says that an engine is about to run.
     pub fn begin(&self) {
-        self.state().is_run = true;
+        self.state.lock().is_run = true;
     }
 
     /// Whether an engine has begun, and knows nothing of the nodes yet.
     pub fn is_starting(&self) -> bool {
-        let state = self.state();
+        let state = self.state.lock();
         state.is_run && state.nodes.is_none()
     }
 
     pub fn observe_nodes(&self, observer: impl Fn() -> Traffic + Send + 'static) {
-        self.state().nodes = Some(Box::new(observer));
+        self.state.lock().nodes = Some(Box::new(observer));
     }
 
     pub fn end_at(&self, last_block: i64) {
-        self.state().last_block = Some(last_block);
+        self.state.lock().last_block = Some(last_block);
     }
 
     pub fn set_stream(&self, stream: StreamState) {
-        self.state().stream = stream;
+        self.state.lock().stream = stream;
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        let state = self.state();
+        let state = self.state.lock();
         let tallies: Vec<_> =
-            state.workers.iter().map(|worker| (worker, worker.tally().clone())).collect();
+            state.workers.iter().map(|worker| (worker, worker.tally.lock().clone())).collect();
         let traffic = state.nodes.as_ref().map(|observe| observe());
         // The stream runs ahead of what the nodes were last asked.
         let streamed = tallies.iter().filter(|(_, tally)| tally.activity == Activity::Streaming);
@@ -131,10 +132,6 @@ impl Board {
                 ),
             }
         }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -5,9 +5,9 @@ mod histogram;
 pub(crate) mod terminal;
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
@@ -16,6 +16,7 @@ pub(crate) use board::Snapshot;
 pub(crate) use board::{Board, Reading, StreamState};
 pub(crate) use histogram::Histogram;
 
+use crate::db::Worker;
 use crate::db::ingestion_errors::IngestionError;
 
 /// Rates are taken over about this long.
@@ -100,13 +101,9 @@ impl Progress {
         Self { name, inputs, tally: Mutex::new(tally), new_rows }
     }
 
-    pub fn name(&self) -> &'static str {
-        self.name
-    }
-
     /// Says where its checkpoint stands. A jump there is no progress, and counts toward no rate.
     pub fn resume(&self, first: i64, height: i64) {
-        let mut tally = self.tally();
+        let mut tally = self.tally.lock();
         tally.first = first;
         if std::mem::replace(&mut tally.now.height, height) != height || tally.samples.is_empty() {
             tally.now.at = Instant::now();
@@ -116,7 +113,7 @@ impl Progress {
 
     /// Notes that it has reached `height`.
     pub fn record(&self, height: i64, rows: usize, errors: &[IngestionError]) {
-        let (mut tally, at) = (self.tally(), Instant::now());
+        let (mut tally, at) = (self.tally.lock(), Instant::now());
         tally.now = Sample { at, height, events: tally.now.events + rows as u64 };
         tally.errors += errors.len() as u64;
         if tally.samples.back().is_none_or(|last| at >= last.at + SAMPLE_INTERVAL) {
@@ -145,16 +142,16 @@ impl Progress {
     }
 
     pub fn timed_commit(&self, began: Instant) {
-        self.tally().commits.observe(began.elapsed());
+        self.tally.lock().commits.observe(began.elapsed());
     }
 
     /// Returns what it was doing before.
     pub fn set(&self, activity: Activity) -> Activity {
-        std::mem::replace(&mut self.tally().activity, activity)
+        std::mem::replace(&mut self.tally.lock().activity, activity)
     }
 
     pub fn set_trouble(&self, trouble: Option<(Activity, String)>) {
-        self.tally().trouble = trouble;
+        self.tally.lock().trouble = trouble;
     }
 
     /// Notes how its task has ended.
@@ -164,9 +161,15 @@ impl Progress {
         self.set(Activity::Done);
         self.set_trouble(outcome.as_ref().err().map(|error| (Activity::Stopped, reason(error))));
     }
+}
 
-    fn tally(&self) -> MutexGuard<'_, Tally> {
-        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+impl Worker for Progress {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn retries(&self, reason: Option<String>) {
+        self.set_trouble(reason.map(|reason| (Activity::Retrying, reason)));
     }
 }
 

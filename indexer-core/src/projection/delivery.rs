@@ -6,7 +6,6 @@ use tokio::task::JoinSet;
 
 use crate::db::Failure;
 use crate::db::checkpoints::Checkpoint;
-use crate::error::panic_message;
 use crate::sink::{AnySink, Message};
 use crate::{DbConnection, StoreError};
 
@@ -24,12 +23,7 @@ impl Delivery {
         // In a task of its own, so that a panic is one more failure.
         let mut task = JoinSet::new();
         task.spawn(Arc::clone(&self.sink).publish(Arc::clone(&self.messages)));
-        let outcome = task.join_next().await.expect("a task was spawned");
-        outcome.map_err(|error| {
-            StoreError::new(
-                error.try_into_panic().map_or("cancelled".into(), |panic| panic_message(&*panic)),
-            )
-        })?
+        task.join_next().await.expect("a task was spawned").map_err(StoreError::crash)?
     }
 
     /// Moves the checkpoint past them, unless a repair or another replica has come between.

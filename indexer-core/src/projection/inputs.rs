@@ -3,9 +3,10 @@
 use std::marker::PhantomData;
 
 use super::Handler;
+use crate::__private::HasBlockDetails;
 use crate::db::table::{Cells, Row, TableSpec};
-use crate::engine::Registration;
-use crate::{DbConnection, Event, HasBlockDetails, StoreError};
+use crate::registration::Registration;
+use crate::{DbConnection, Event, StoreError};
 
 /// What [`Projection::Inputs`](super::Projection::Inputs) can be, for the projection `P`.
 ///
@@ -70,7 +71,7 @@ macro_rules! tuples {
     };
     (@one $($event:ident)+) => {
         #[diagnostic::do_not_recommend]
-        impl<P: $(Handler<$event> +)+, $($event: HasBlockDetails),+> Inputs<P> for ($($event,)+) {
+        impl<P: $(Handler<$event> +)+, $($event: Event + HasBlockDetails),+> Inputs<P> for ($($event,)+) {
             fn list() -> Vec<Input<P>> {
                 vec![$(input::<P, $event>()),+]
             }

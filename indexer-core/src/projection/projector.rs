@@ -201,7 +201,7 @@ impl Projector {
         }
         let (height, events) = (delivery.through, delivery.messages.len());
         let acknowledge = move |connection: &mut DbConnection<'_>| delivery.acknowledge(connection);
-        if self.database.insist_for(&self.progress, acknowledge).await? {
+        if self.database.insist(&*self.progress, acknowledge).await? {
             self.progress.record(height, events, &[]);
         }
         Ok(())

@@ -7,7 +7,7 @@ use super::{Inputs, Projection};
 use crate::db::Failure;
 use crate::db::checkpoints::{Checkpoint, Generations, SINK};
 use crate::db::table::{Cells, TableSpec};
-use crate::engine::Registration;
+use crate::registration::Registration;
 use crate::sink::AnySink;
 use crate::{DbConnection, Error, StoreError};
 
@@ -121,7 +121,7 @@ impl Registered {
         chain_id: &str,
     ) -> Result<Checkpoint, Failure> {
         let stored = Checkpoint::lock(connection, self.name)?;
-        if stored.as_ref().is_some_and(|stored| stored.inputs.is_none()) {
+        if stored.as_ref().is_some_and(Checkpoint::is_collector) {
             let problem =
                 format!("`{}` is a projection here, but a collector in the database", self.name);
             return Err(Error::new(problem, "give the projection another `NAME`").into());

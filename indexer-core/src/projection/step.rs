@@ -3,8 +3,10 @@
 //! It begins by locking the projection's checkpoint, and learns all else after that. So any number
 //! of processes can take steps, and each event is still handled once.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use super::Registered;
 use super::delivery::Delivery;
@@ -65,7 +67,7 @@ pub(super) struct Reached {
 
 impl Trace {
     pub fn update<T>(&self, update: impl FnOnce(&mut Reached) -> T) -> T {
-        update(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        update(&mut self.0.lock())
     }
 }
 

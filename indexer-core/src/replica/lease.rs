@@ -2,6 +2,7 @@
 
 use tokio::sync::watch;
 
+use crate::db::Worker;
 use crate::db::checkpoints::Checkpoint;
 use crate::progress::{Activity, Progress};
 

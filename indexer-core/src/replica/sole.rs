@@ -9,7 +9,7 @@ use diesel::sql_types::Text;
 use supra_indexer_model::names::printable;
 
 use crate::Error;
-use crate::db::{Database, each_database};
+use crate::db::{Database, with_connection};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -18,7 +18,7 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 pub(super) async fn wait_for_lock(database: &Database) -> Result<Option<File>, Error> {
     let path = database.read::<String>(|connection| {
         let path = sql::<Text>("(SELECT file FROM pragma_database_list WHERE name = 'main')");
-        Ok(each_database!(connection, db, diesel::select(path).get_result::<String>(db)?))
+        Ok(with_connection!(connection, |db| diesel::select(path).get_result::<String>(db)?))
     });
     let path = match path.await? {
         path if path.is_empty() => return Ok(None),

@@ -51,7 +51,7 @@ pub trait Sink: Send + Sync + 'static {
 }
 
 /// One stored row, for a [`Sink`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Message {
     /// The table that holds it.
@@ -73,8 +73,10 @@ impl Message {
         let message = |row: StoredRow| {
             let (block_height, event_index) = row.key();
             let cells = columns.iter().zip(row.into_cells());
-            let json =
+            let mut json =
                 Value::from_iter(cells.map(|(column, cell)| (column.name, column.to_json(cell))));
+            // Another crate may have made `serde_json` keep the order of keys, which would change the id.
+            json.sort_all_objects();
             let json = json.to_string();
             let id = format!("{table}:{block_height}:{event_index}:{:016x}", stable_hash(&json));
             Self { table, block_height, event_index, id, json }
@@ -108,8 +110,5 @@ pub(crate) fn nats(settings: &NatsSettings) -> Result<Arc<dyn AnySink>, Error> {
     #[cfg(feature = "nats")]
     return Ok(Arc::new(nats::Nats::new(settings)));
     #[cfg(not(feature = "nats"))]
-    Err(Error::new(
-        "this program was built without support for NATS",
-        "turn on the `nats` feature of supra-indexer",
-    ))
+    Err(Error::not_built("NATS", "nats"))
 }

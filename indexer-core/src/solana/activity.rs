@@ -8,9 +8,9 @@ use diesel::upsert::excluded;
 
 use super::emitted::PLACES;
 use super::transaction::{self, Outcome};
-use crate::db::each_database;
-use crate::engine::Registration;
+use crate::db::with_connection;
 use crate::program::TRACKED_PREFIX;
+use crate::registration::Registration;
 use crate::sql::JsonValue;
 use crate::{
     Chain, DbConnection, DecodeError, Error, EventStore, ExtractEventData, HasBlockHeight, Pubkey,
@@ -139,7 +139,7 @@ impl EventStore<Activity> for Store {
 
         let old = program_transactions::table
             .filter(program_id.eq(&self.0).and(slot.between(slots.start(), slots.end())));
-        each_database!(connection, db, {
+        with_connection!(connection, |db| {
             diesel::delete(old).execute(db)?;
             for some in all.chunks(ROWS_PER_INSERT) {
                 // Another program may have stored it already, or this one from a lesser node.

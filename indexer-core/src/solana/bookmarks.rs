@@ -5,7 +5,7 @@
 use diesel::prelude::*;
 
 use crate::DbConnection;
-use crate::db::each_database;
+use crate::db::with_connection;
 
 diesel::table! {
     signature_bookmarks (program_id, slot) {
@@ -33,7 +33,7 @@ pub(super) fn lowest_above(
         .filter(program_id.eq(program).and(slot.gt(floor)))
         .order(slot)
         .select((slot, signature));
-    each_database!(connection, db, query.first(db).optional())
+    with_connection!(connection, |db| query.first(db).optional())
 }
 
 pub(super) fn save(
@@ -42,13 +42,15 @@ pub(super) fn save(
     bookmark: &Bookmark,
 ) -> QueryResult<()> {
     let row = (program_id.eq(program), slot.eq(bookmark.slot), signature.eq(&bookmark.signature));
-    each_database!(
-        connection,
-        db,
-        diesel::insert_into(table).values(row).on_conflict_do_nothing().execute(db).map(drop)
-    )
+    with_connection!(connection, |db| diesel::insert_into(table)
+        .values(row)
+        .on_conflict_do_nothing()
+        .execute(db)
+        .map(drop))
 }
 
 pub(super) fn forget(connection: &mut DbConnection<'_>, program: &str, at: i64) -> QueryResult<()> {
-    each_database!(connection, db, diesel::delete(table.find((program, at))).execute(db).map(drop))
+    with_connection!(connection, |db| diesel::delete(table.find((program, at)))
+        .execute(db)
+        .map(drop))
 }

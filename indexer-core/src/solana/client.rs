@@ -6,10 +6,8 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::rpc::{Entry, Query, Rpc};
-use crate::engine::MAX_HEIGHT;
-use crate::engine::source::UNKNOWN_CHAIN;
 use crate::net::http::Http;
-use crate::net::{Fault, Node};
+use crate::net::{Fault, MAX_HEIGHT, Node, UNKNOWN_CHAIN};
 
 const BLOCK_PRUNED: i64 = -32_001;
 const UNHEALTHY: i64 = -32_005;
@@ -81,6 +79,10 @@ impl Client {
 }
 
 impl Node for Client {
+    /// The other networks get a new genesis whenever they are reset.
+    const NETWORK_IDS: [Option<&str>; 3] =
+        [Some("5eykt4UsFv8P8NJdTREpY1vzqKqZKvdpKuc147dw2N9d"), None, None];
+
     fn name(&self) -> &str {
         self.http.name()
     }

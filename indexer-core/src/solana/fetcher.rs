@@ -3,11 +3,12 @@
 //! A transaction is given up only for failures during which the node served others. So an outage
 //! is waited out, however it shows.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tokio::time::Instant;
 
@@ -82,8 +83,7 @@ impl<R: Rpc> Fetcher<R> {
         let parsed = transaction::parse(&json, signature, &programs);
         let parsed = parsed.map_err(|reason| Fault::Busy(node.quote(&reason)))?;
         self.served.fetch_add(1, Relaxed);
-        *self.witness.lock().unwrap_or_else(PoisonError::into_inner) =
-            Witness::Served(Arc::clone(signature), slot);
+        *self.witness.lock() = Witness::Served(Arc::clone(signature), slot);
         Ok((json, parsed))
     }
 
@@ -91,7 +91,7 @@ impl<R: Rpc> Fetcher<R> {
     async fn strike(&self, node: &R, record: &Record, slot: u64, fault: &Fault) -> bool {
         let served = self.served.load(Relaxed);
         let has_served_others = record.served.swap(served, Relaxed) < served;
-        let witness = self.witness.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let witness = self.witness.lock().clone();
         let is_down = matches!(fault, Fault::Down(_));
         let counts = match &witness {
             _ if (has_served_others && !is_down)
@@ -112,7 +112,7 @@ impl<R: Rpc> Fetcher<R> {
         if !counts || record.strikes.fetch_add(1, Relaxed) + 1 < STRIKES {
             return false;
         }
-        match &mut *self.witness.lock().unwrap_or_else(PoisonError::into_inner) {
+        match &mut *self.witness.lock() {
             Witness::NoneSince(since) if since.elapsed() < BLIND_PATIENCE => {
                 record.strikes.store(UNEXAMINED_STRIKES, Relaxed);
                 false

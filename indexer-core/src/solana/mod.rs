@@ -9,6 +9,7 @@ mod bookmarks;
 mod client;
 mod emitted;
 mod fetcher;
+mod pages;
 mod reader;
 mod rpc;
 mod tables;
@@ -31,23 +32,19 @@ use wanted::Wanted;
 
 use crate::config::Settings;
 use crate::db::Database;
-use crate::engine::Registration;
+use crate::engine::listing::Listing;
 use crate::engine::shared::SharedBlocks;
-use crate::engine::source::{Source, UNKNOWN_CHAIN};
+use crate::engine::source::Source;
 use crate::net::http::Http;
 use crate::net::{Fault, Nodes, websocket};
+use crate::registration::Registration;
 use crate::{Error, Network};
-
-/// The other networks get a new genesis whenever they are reset.
-const CHAIN_IDS: [Option<&str>; 3] =
-    [Some("5eykt4UsFv8P8NJdTREpY1vzqKqZKvdpKuc147dw2N9d"), None, None];
 
 /// The public nodes allow 40 requests of one method in 10 s.
 const PUBLIC_RATE: f64 = 4.0;
 
 pub(crate) struct Solana {
     nodes: Arc<Nodes<Client>>,
-    network: Option<Network>,
     wanted: Arc<[Wanted]>,
     /// One for each program, which all its collectors share.
     walks: BTreeMap<String, Arc<Walk<Client>>>,
@@ -92,7 +89,6 @@ impl Solana {
             socket: socket
                 .map(|url| Http::new(websocket::as_http(url.clone()), &settings.headers))
                 .transpose()?,
-            network: settings.network,
             nodes,
             wanted,
             database,
@@ -123,15 +119,10 @@ impl Source for Solana {
         }
     }
 
-    async fn check(&self, chain_id: &str) -> Vec<Error> {
-        let network = self.network.filter(|_| chain_id != UNKNOWN_CHAIN);
-        network.and_then(|network| network.check(chain_id, CHAIN_IDS).err()).into_iter().collect()
-    }
-
     fn reader(&self, collector: usize, first: u64) -> ProgramReader<Client> {
         let wanted = self.wanted[collector].clone();
         let walk = Arc::clone(&self.walks[&wanted.program]);
-        ProgramReader::new(wanted, walk, self.transactions.queue(collector, first, false), first)
+        ProgramReader::new(wanted, walk, Listing::new(&self.transactions, collector, first))
     }
 
     /// `logsSubscribe` has no inner instructions and no replay, so it only wakes the poller.

@@ -7,9 +7,9 @@ use supra_indexer_model::solana::{Via, default_discriminator};
 use super::emitted::{Emitted, PLACES};
 use super::fetcher::Fetched;
 use super::walk::Listed;
-use crate::engine::Registration;
 use crate::program::TRACKED_PREFIX;
 use crate::raw_event::Details;
+use crate::registration::Registration;
 use crate::{Error, Pubkey, RawEvent};
 
 const LACKS_LOGS: &str = "the logs of this transaction are truncated, so events may be missing";

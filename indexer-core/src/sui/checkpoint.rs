@@ -10,8 +10,8 @@ use supra_indexer_model::address::MoveAddress;
 use supra_indexer_model::move_type::{Account, StructType};
 
 use super::proto;
-use crate::engine::MAX_HEIGHT;
 use crate::engine::source::Block;
+use crate::net::MAX_HEIGHT;
 use crate::raw_event::Details;
 use crate::{Address, RawEvent, Timestamp};
 

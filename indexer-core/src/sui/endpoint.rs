@@ -10,8 +10,7 @@ use super::folder::Folder;
 use super::grpc::Grpc;
 use super::proto;
 use super::store::Store;
-use crate::engine::source::UNKNOWN_CHAIN;
-use crate::net::{Fault, Node};
+use crate::net::{Fault, Node, UNKNOWN_CHAIN};
 
 /// Bounds the memory of the files that are being decompressed.
 static DECODERS: Semaphore = Semaphore::const_new(4);
@@ -91,6 +90,9 @@ impl Endpoint {
 }
 
 impl Node for Endpoint {
+    /// The test networks are wiped from time to time, and get a new id then.
+    const NETWORK_IDS: [Option<&str>; 3] =
+        [Some("4btiuiMPvEENsttpZC7CZ53DruC3MAgfznDbASZ7DR6S"), None, None];
     const ARCHIVE_HELP: &str =
         "use a node, a store or a folder that has it whole, such as an archive";
 

@@ -8,8 +8,7 @@ use std::path::PathBuf;
 use supra_indexer_model::names::printable;
 
 use super::file::Format;
-use crate::engine::MAX_HEIGHT;
-use crate::net::Fault;
+use crate::net::{Fault, MAX_HEIGHT};
 
 pub(crate) struct Folder {
     path: PathBuf,

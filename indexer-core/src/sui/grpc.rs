@@ -8,16 +8,13 @@ use reqwest::header::HeaderMap;
 use sui_rpc::Client;
 use sui_rpc::client::HeadersInterceptor;
 use sui_rpc::field::{FieldMask, FieldMaskUtil};
-use supra_indexer_model::names::excerpt;
 use tonic::metadata::MetadataMap;
 use tonic::{Code, Status, Streaming};
 use url::Url;
 
 use super::{MAX_CHECKPOINT_BYTES, proto};
 use crate::Error;
-use crate::engine::MAX_HEIGHT;
-use crate::engine::source::UNKNOWN_CHAIN;
-use crate::net::Fault;
+use crate::net::{Fault, MAX_HEIGHT, UNKNOWN_CHAIN};
 use crate::secrets::Secrets;
 
 /// Covers a server that takes the connection and then sends nothing.
@@ -98,7 +95,9 @@ impl Grpc {
             tip: tip
                 .ok_or_else(|| Fault::Busy("it does not say how far it has come".to_owned()))?,
             oldest: oldest.unwrap_or(0).min(MAX_HEIGHT),
-            chain_id: info.chain_id.map_or_else(|| UNKNOWN_CHAIN.to_owned(), |id| self.quote(&id)),
+            chain_id: info
+                .chain_id
+                .map_or_else(|| UNKNOWN_CHAIN.to_owned(), |id| self.secrets.quote(&id)),
         })
     }
 
@@ -169,7 +168,7 @@ impl Grpc {
     }
 
     pub(super) fn fault(&self, status: &Status) -> Fault {
-        let reason = format!("{:?}: {}", status.code(), self.quote(status.message()));
+        let reason = format!("{:?}: {}", status.code(), self.secrets.quote(status.message()));
         // Only a status that the transport made has a source.
         let is_local = std::error::Error::source(status).is_some();
         match status.code() {
@@ -183,9 +182,5 @@ impl Grpc {
             | Code::Unimplemented => Fault::Refused(reason),
             _ => Fault::Busy(reason),
         }
-    }
-
-    fn quote(&self, text: &str) -> String {
-        excerpt(&self.secrets.hide(text))
     }
 }

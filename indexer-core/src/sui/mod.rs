@@ -5,6 +5,7 @@
 mod abi;
 mod checkpoint;
 mod endpoint;
+mod fetcher;
 mod file;
 mod folder;
 mod grpc;
@@ -12,9 +13,11 @@ mod hook;
 mod source;
 mod store;
 mod stream;
+mod whole;
 
-pub use hook::{Checkpoint, CheckpointHandler, Event, Transaction};
-pub(crate) use source::{CHAIN_IDS, Sui, nodes};
+pub use hook::CheckpointHandler;
+pub(crate) use source::{Sui, nodes};
+pub use whole::{Checkpoint, Event, Transaction};
 
 use sui_rpc::proto::sui::rpc::v2 as proto;
 

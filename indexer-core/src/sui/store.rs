@@ -1,17 +1,17 @@
 //! A checkpoint store over HTTP.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use reqwest::StatusCode;
 use serde::Deserialize;
 use tokio::time::Instant;
 
 use super::endpoint::Hints;
 use super::file::Format;
-use crate::engine::MAX_HEIGHT;
 use crate::net::http::{Http, Reply};
-use crate::net::{Backoff, Fault};
+use crate::net::{Backoff, Fault, MAX_HEIGHT};
 
 const WATERMARK: [&str; 3] = ["_metadata", "watermark", "checkpoint_blob.json"];
 
@@ -61,20 +61,16 @@ impl Store {
             }
             None => {
                 let from = self.foothold().await?;
-                let known = *self.highest();
+                let known = *self.highest.lock();
                 let doubts = known.map_or(from == 0, |(_, since)| since.elapsed() >= STILL);
                 let from = if doubts { self.search_past_gaps(from).await? } else { from };
-                *self.highest() = known.filter(|_| !doubts).or(Some((from, Instant::now())));
+                *self.highest.lock() = known.filter(|_| !doubts).or(Some((from, Instant::now())));
                 self.search_upward(from).await?
             }
         };
-        let mut highest = self.highest();
+        let mut highest = self.highest.lock();
         *highest = highest.filter(|(known, _)| *known == tip).or(Some((tip, Instant::now())));
         Ok(tip)
-    }
-
-    fn highest(&self) -> MutexGuard<'_, Option<(u64, Instant)>> {
-        self.highest.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn search_past_gaps(&self, present: u64) -> Result<u64, Fault> {
@@ -98,7 +94,7 @@ impl Store {
     }
 
     async fn foothold(&self) -> Result<u64, Fault> {
-        if let Some((highest, _)) = *self.highest() {
+        if let Some((highest, _)) = *self.highest.lock() {
             return Ok(highest);
         }
         let candidates = self.hints.footholds.get().map_or(&[][..], Vec::as_slice);

@@ -8,9 +8,9 @@ use serde_json::value::RawValue;
 use supra_indexer_model::move_type::StructType;
 
 use super::page::Event;
-use crate::engine::MAX_HEIGHT;
 use crate::engine::shared::Shared;
 use crate::engine::source::Block;
+use crate::net::MAX_HEIGHT;
 use crate::raw_event::Details;
 use crate::{Address, Timestamp};
 

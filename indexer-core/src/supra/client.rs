@@ -1,8 +1,8 @@
 //! A Supra node over HTTP.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use supra_indexer_model::abi::{Module, read_modules};
@@ -13,9 +13,8 @@ use super::block::{Wanted, WantedEvents};
 use super::rpc::{ModuleReply, PAGE_EVENTS, Page, Query, Rpc};
 use super::{block, page};
 use crate::Error;
-use crate::engine::MAX_HEIGHT;
 use crate::net::http::{Http, Reply};
-use crate::net::{Fault, Node};
+use crate::net::{Fault, MAX_HEIGHT, Node};
 
 /// Any type serves to read the headers of the events route.
 const PROBE_EVENT: &str = "0x1::coin::CoinDeposit";
@@ -51,7 +50,7 @@ impl Client {
 
     async fn get(&self, route: &[&str], query: &[(&str, &str)]) -> Result<Reply, Fault> {
         let reply = self.http.get(&[&["rpc", "v3"], route].concat(), query).await?;
-        let expected = *self.chain_id.lock().unwrap_or_else(PoisonError::into_inner);
+        let expected = *self.chain_id.lock();
         match (number(&reply, "x-supra-chain-id"), expected) {
             (Some(found), Some(expected)) if found != expected => {
                 Err(Fault::OtherChain(found.to_string()))
@@ -130,6 +129,8 @@ fn number(reply: &Reply, header: &str) -> Option<u64> {
 }
 
 impl Node for Client {
+    const NETWORK_IDS: [Option<&str>; 3] = [Some("8"), Some("6"), Some("50")];
+
     fn name(&self) -> &str {
         self.http.name()
     }
@@ -137,7 +138,7 @@ impl Node for Client {
     async fn chain_id(&self) -> Result<String, Fault> {
         let reply = self.http.get(&["rpc", "v3", "transactions", "chain_id"], &[]).await?;
         let chain_id: u64 = self.http.json(&reply)?;
-        *self.chain_id.lock().unwrap_or_else(PoisonError::into_inner) = Some(chain_id);
+        *self.chain_id.lock() = Some(chain_id);
         Ok(chain_id.to_string())
     }
 

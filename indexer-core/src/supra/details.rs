@@ -2,21 +2,19 @@
 //!
 //! The events themselves are then taken from the block, exactly as from the stream.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::block::{Wanted, WantedEvents};
 use super::reader::EventReader;
 use super::rpc::Rpc;
-use crate::engine::shared::{BlockQueue, Fetch, SharedBlocks};
+use crate::engine::listing::{Entry, Listing};
+use crate::engine::shared::{Fetch, SharedBlocks};
 use crate::engine::source::{Batch, Reader};
 use crate::logging::Throttle;
 use crate::net::{Lane, Nodes};
 use crate::{Error, RawEvent};
 
-/// Listing pauses while this many blocks wait to be asked for.
-const MAX_UNASKED: usize = 1_000;
 const RETRY_DELAY: Duration = Duration::from_millis(500);
 
 pub(crate) struct BlockFetcher<R> {
@@ -37,66 +35,54 @@ impl<R: Rpc> Fetch for BlockFetcher<R> {
     }
 }
 
+/// A block for which the events route has listed `count` events.
+struct Listed {
+    height: u64,
+    count: usize,
+}
+
+impl<R: Rpc> Entry<BlockFetcher<R>> for Listed {
+    fn key(&self) -> (u64, ()) {
+        (self.height, ())
+    }
+}
+
 pub(crate) struct DetailReader<R: Rpc> {
-    listing: EventReader<R>,
-    queue: BlockQueue<BlockFetcher<R>>,
+    events: EventReader<R>,
+    listing: Listing<BlockFetcher<R>, Listed>,
     collector: usize,
-    /// The blocks that are listed but not delivered, each with its number of events.
-    listed: VecDeque<(u64, usize)>,
-    /// How many of those are in the queue.
-    asked: usize,
-    /// The first block that is not delivered, and the first that is not listed.
-    next: u64,
-    unlisted: u64,
     warnings: Throttle,
 }
 
 impl<R: Rpc> DetailReader<R> {
     pub(super) fn new(
-        listing: EventReader<R>,
+        events: EventReader<R>,
         blocks: &Arc<SharedBlocks<BlockFetcher<R>>>,
         collector: usize,
         first: u64,
     ) -> Self {
-        Self {
-            listing,
-            queue: blocks.queue(collector, first, false),
-            collector,
-            listed: VecDeque::new(),
-            asked: 0,
-            next: first,
-            unlisted: first,
-            warnings: Throttle::default(),
-        }
+        let listing = Listing::new(blocks, collector, first);
+        Self { events, listing, collector, warnings: Throttle::default() }
     }
 
     fn take_batch(&mut self, lane: Lane) -> Option<Batch> {
         let mut events: Vec<RawEvent> = Vec::new();
-        while let (Some(&(height, listed)), Some(Ok(found))) =
-            (self.listed.front(), self.queue.first())
-        {
-            let own = found.block.events_of(self.collector);
-            let own: Vec<_> = own.cloned().collect();
-            if own.len() + found.unfinished < listed {
+        while let Some((&Listed { height, count }, found)) = self.listing.first() {
+            let own: Vec<_> = found.block.events_of(self.collector).cloned().collect();
+            if own.len() + found.unfinished < count {
                 if self.warnings.allows() {
-                    let count = own.len();
                     tracing::warn!(
-                        "block {height} holds {count} of the {listed} events that the node lists for it; asking again"
+                        "block {height} holds {} of the {count} events that the node lists for it; asking again",
+                        own.len()
                     );
                 }
-                self.queue.distrust_first(lane, RETRY_DELAY);
+                self.listing.distrust_first(lane, RETRY_DELAY);
                 break;
             }
             events.extend(own);
-            self.queue.pop();
-            self.listed.pop_front();
-            self.asked -= 1;
+            self.listing.pop();
         }
-        let next = self.listed.front().map_or(self.unlisted, |(height, _)| *height);
-        (std::mem::replace(&mut self.next, next) < next).then(|| {
-            self.queue.pass(next);
-            Batch::new(events, next - 1)
-        })
+        self.listing.pass().map(|through| Batch::new(events, through))
     }
 }
 
@@ -104,26 +90,18 @@ impl<R: Rpc> Reader for DetailReader<R> {
     async fn next(&mut self, last: u64, lane: Lane) -> Result<Batch, Error> {
         loop {
             let batch = self.take_batch(lane);
-            while let Some((height, _)) = self.listed.get(self.asked)
-                && self.queue.has_room(lane)
-            {
-                self.queue.request(*height, (), lane);
-                self.asked += 1;
+            self.listing.request(lane);
+            if let Some(batch) = batch {
+                return Ok(batch);
             }
-            match (batch, self.queue.first()) {
-                (Some(batch), _) => return Ok(batch),
-                (None, Some(Err(error))) => return Err(error.clone()),
-                (None, Some(Ok(_))) => continue,
-                (None, None) => {}
-            }
-            let may_list = self.unlisted <= last && self.listed.len() - self.asked < MAX_UNASKED;
+            let may_list = self.listing.wants_from(last).is_some();
             tokio::select! {
-                changed = self.queue.changed() => changed?,
-                listed = self.listing.next(last, lane), if may_list => {
+                changed = self.listing.changed() => changed?,
+                listed = self.events.next(last, lane), if may_list => {
                     let Batch { events, through, .. } = listed?;
                     let blocks = events.chunk_by(|a, b| a.block_height == b.block_height);
-                    self.listed.extend(blocks.map(|events| (events[0].block_height, events.len())));
-                    self.unlisted = through + 1;
+                    let listed = blocks.map(|events| Listed { height: events[0].block_height, count: events.len() });
+                    self.listing.extend(listed, through);
                 }
             }
         }

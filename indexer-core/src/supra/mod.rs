@@ -22,20 +22,17 @@ use details::{BlockFetcher, DetailReader};
 use reader::{Budget, EventReader};
 use stream::BlockStream;
 
+use crate::Error;
 use crate::config::{NodeSettings, Settings};
-use crate::engine::Registration;
 use crate::engine::scanner::Scanner;
 use crate::engine::shared::SharedBlocks;
 use crate::engine::source::{Batch, Reader, Source};
 use crate::net::http::Http;
 use crate::net::{Caps, Fault, Lane, Nodes};
-use crate::{Error, Network};
-
-pub(crate) const CHAIN_IDS: [Option<&str>; 3] = [Some("8"), Some("6"), Some("50")];
+use crate::registration::Registration;
 
 pub(crate) struct Supra {
     nodes: Arc<Nodes<Client>>,
-    network: Option<Network>,
     collectors: Vec<Arc<Registration>>,
     /// The event of each collector.
     wanted: Arc<[Wanted]>,
@@ -75,7 +72,6 @@ impl Supra {
             blocks: SharedBlocks::new(fetcher),
             streams: stream::places(&settings.nodes, nodes.all())?,
             nodes,
-            network: settings.nodes.network,
             collectors: collectors.to_vec(),
             wanted,
             budget: Budget::new(caps(&settings.nodes).in_flight),
@@ -99,10 +95,7 @@ impl Source for Supra {
         self.wanted[collector].ty.to_string()
     }
 
-    async fn check(&self, chain_id: &str) -> Vec<Error> {
-        if let Some(Err(error)) = self.network.map(|network| network.check(chain_id, CHAIN_IDS)) {
-            return vec![error];
-        }
+    async fn check(&self, _: &str) -> Vec<Error> {
         let events =
             self.collectors.iter().zip(&*self.wanted).map(|(own, wanted)| (&**own, &wanted.ty));
         crate::abi::check(Chain::Supra, self.nodes.clone(), events.collect()).await

@@ -25,6 +25,7 @@ macro_rules! text_forms {
 
 mod address;
 mod binary;
+mod cell;
 mod containers;
 mod input;
 mod json;
@@ -34,12 +35,11 @@ mod scalars;
 mod timestamp;
 mod u256;
 
-use std::borrow::Cow;
-
 use supra_indexer_model::shape::Shape;
 
 pub use address::{Address, ParseAddressError};
 pub use binary::Binary;
+pub use cell::Cell;
 pub use input::Input;
 pub use json::Json;
 #[cfg(feature = "solana")]
@@ -48,39 +48,6 @@ pub use timestamp::{ParseTimestampError, Timestamp};
 pub use u256::U256;
 
 use crate::DecodeError;
-
-/// One column's value in one row, whatever the database.
-#[derive(Clone, Debug, PartialEq, diesel::FromSqlRow)]
-#[doc(hidden)]
-pub enum Cell<'a> {
-    Null,
-    Bool(bool),
-    SmallInt(i16),
-    Integer(i32),
-    BigInt(i64),
-    Uint(U256),
-    Int(i128),
-    Float(f64),
-    Text(Cow<'a, str>),
-    Bytes(Cow<'a, [u8]>),
-    Json(String),
-    Time(Timestamp),
-}
-
-impl Cell<'_> {
-    /// Whether both hold one value. Postgres does not give JSON back as it was written.
-    pub(crate) fn is_same(&self, other: &Cell<'_>) -> bool {
-        let parse = |json| serde_json::from_str::<serde_json::Value>(json).ok();
-        match (self, other) {
-            (Self::Json(own), Cell::Json(other)) => own == other || parse(own) == parse(other),
-            _ => self == other,
-        }
-    }
-
-    fn unexpected(&self) -> DecodeError {
-        DecodeError::new(format_args!("the column holds {self:?}, which this field cannot"))
-    }
-}
 
 /// A type that a field of an event can have.
 #[diagnostic::on_unimplemented(

@@ -41,6 +41,11 @@ impl U256 {
         self.0.to_be_bytes()
     }
 
+    /// Its bytes, the least significant first.
+    pub fn to_le_bytes(self) -> [u8; 32] {
+        self.0.to_le_bytes()
+    }
+
     /// The nearest float, for prices and charts.
     pub fn to_f64(self) -> f64 {
         self.0.as_f64()

@@ -20,6 +20,18 @@ pub enum Via {
     LegacyLog,
 }
 
+impl Via {
+    /// Its name in the attribute, and in stored fingerprints.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Any => "any",
+            Self::Log => "log",
+            Self::Cpi => "cpi",
+            Self::LegacyLog => "legacy_log",
+        }
+    }
+}
+
 /// The 32 bytes that `text` spells in base58.
 pub fn parse_key(text: &str) -> Option<MoveAddress> {
     #[cfg(feature = "solana")]

@@ -122,8 +122,7 @@ impl Output<'_> {
         let discriminator = event.discriminator.iter().map(|(bytes, _)| quote! {
             const DISCRIMINATOR: ::core::option::Option<&'static [::core::primitive::u8]> = ::core::option::Option::Some(&[#(#bytes),*]);
         });
-        let marker =
-            block_details.then(|| quote!(impl ::supra_indexer::HasBlockDetails for #name { const SEAL: #private::Seal = #private::Seal; }));
+        let marker = block_details.then(|| quote!(impl #private::HasBlockDetails for #name {}));
         quote! {
             const _: () = {
                 const #spec: &#private::TableSpec = &#table_spec;
@@ -132,6 +131,10 @@ impl Output<'_> {
                 impl ::supra_indexer::Event for #name {
                     type Row = #row;
                     type Table = #module::table;
+                }
+
+                #[automatically_derived]
+                impl #private::Derived for #name {
                     const SPEC: &'static #private::TableSpec = #spec;
                 }
 

@@ -25,7 +25,7 @@ fn it_shows_chain_data_as_text_and_follows_new_rows() {
     deposits(&chain, 1..120);
     let mut hostile = deposit(120);
     hostile["coin_type"] = "<img src=x onerror=alert(1)><b>bold</b>".into();
-    chain.push_block(&[
+    chain.push_events(&[
         (samples::DEPOSIT, hostile),
         (samples::DEPOSIT, deposit("<script>alert(2)</script>")),
     ]);

@@ -53,7 +53,7 @@ fn readiness_follows_lag_age_and_problems(db: &Db) {
 fn status_and_metrics_say_what_happened(db: &Db) {
     let chain = Chain::new();
     deposits(&chain, 0..9);
-    chain.push_block(&[(samples::DEPOSIT, deposit("many"))]);
+    chain.push_events(&[(samples::DEPOSIT, deposit("many"))]);
     let node = Node::start(&chain);
     let mut faults = [Fault::Status(429), Fault::Status(500)].into_iter();
     node.set(|node| {

@@ -16,7 +16,7 @@ fn deposits(chain: &Chain, amounts: impl IntoIterator<Item = u64>) {
     let events: Vec<_> =
         amounts.into_iter().map(|amount| (samples::DEPOSIT, deposit(amount))).collect();
     for block in events.chunks(3) {
-        chain.push_block(block);
+        chain.push_events(block);
     }
 }
 

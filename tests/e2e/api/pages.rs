@@ -19,7 +19,7 @@ on_both_databases!(
 fn every_type_is_served_and_can_be_filtered_on(db: &Db) {
     let chain = Chain::new();
     let order = json!({"from": "0x1", "order": "2", "type": "x'); --", "user": true, "table": 3, "block_height": "4"});
-    chain.push_block(&[("0xa::types::Everything", everything()), ("0xa::types::Order", order)]);
+    chain.push_events(&[("0xa::types::Everything", everything()), ("0xa::types::Order", order)]);
     let node = Node::start(&chain);
     index(&node, db, "").succeeded();
     let requests = node.request_count();
@@ -65,7 +65,7 @@ fn pages_follow_each_other_under_any_filter_and_order(db: &Db) {
     deposits(&chain, amounts.clone());
     let mut other = deposit(7);
     (other["account"], other["coin_type"]) = ("0xb".into(), "Zinc".into());
-    chain.push_block(&[(samples::DEPOSIT, other)]);
+    chain.push_events(&[(samples::DEPOSIT, other)]);
     let node = Node::start(&chain);
     let (timed, api) =
         serve("details", &node, db, "--contract-address vault=0x2 --events timed_deposit");

@@ -5,7 +5,7 @@ use serde_json::json;
 use supra_indexer::with_connection;
 use supra_indexer_testkit::solana::samples::{self, PROGRAM};
 use supra_indexer_testkit::solana::{
-    Carrier, Chain, Event, Fault, Invocation, Node, Release, Transaction, Version, block_time,
+    Carrier, Chain, Event, Fault, Invocation, Node, Release, Transaction, Version,
 };
 use supra_indexer_tests::solana::{FundingRow, funding};
 
@@ -89,7 +89,7 @@ fn layouts_may_be_older_or_newer(db: &Db) {
         ]
     );
     assert_eq!(db.rows("funding", "tip"), ["NULL", "9", "NULL"]);
-    assert_eq!(rows[0].block_time.unwrap().unix_micros(), block_time(slot) * 1_000_000);
+    assert_eq!(rows[0].block_time, Some(chain.time_of(slot)));
     assert_eq!(
         db.rows("ingestion_errors", "reason"),
         [

@@ -137,7 +137,7 @@ fn nested_values_are_read_and_bad_ones_set_aside(db: &Db) {
         (rows[0].tx_sender, &*rows[0].type_args[0]),
         ("0xb0b".parse().unwrap(), "0x2::sui::SUI")
     );
-    assert_eq!(rows[0].block_time.unix_micros().cast_unsigned(), chain.timestamp_ms(1) * 1_000);
+    assert_eq!(rows[0].block_time, chain.time_of(1));
 
     let reasons = [
         "NUL in a string",

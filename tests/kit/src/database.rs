@@ -8,10 +8,16 @@ use diesel::{Connection as _, PgConnection, SqliteConnection};
 use supra_indexer::{DbConnection, Error, Indexer, IndexerConfig, LastBlock};
 use tempfile::TempDir;
 
-/// A simulated chain that [`TestDatabase::index`] can read.
-pub trait Simulated {
+#[cfg(unix)]
+use crate::postgres::Postgres;
+
+/// The `Chain` of any of the kit's modules. It is sealed.
+pub trait Simulated: Serve {}
+
+impl<C: Serve> Simulated for C {}
+
+pub trait Serve {
     /// Starts a node, which runs until it is dropped, and points `config` at it.
-    #[doc(hidden)]
     fn serve(&self, config: IndexerConfig) -> (Box<dyn Any>, IndexerConfig);
 }
 
@@ -32,11 +38,12 @@ impl TestDatabase {
         }
     }
 
-    /// A database in a [`Postgres`](crate::Postgres) cluster that the whole process shares.
+    /// A database in a real Postgres cluster, which is started once for the whole process.
+    ///
+    /// It needs the server's programs on the `PATH`, in `PG_BIN`, or where Debian puts them.
     #[cfg(unix)]
     pub fn postgres() -> Self {
-        static CLUSTER: std::sync::LazyLock<crate::Postgres> =
-            std::sync::LazyLock::new(crate::Postgres::start);
+        static CLUSTER: std::sync::LazyLock<Postgres> = std::sync::LazyLock::new(Postgres::start);
         Self { url: CLUSTER.create_database(), _folder: None }
     }
 

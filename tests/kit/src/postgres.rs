@@ -15,8 +15,6 @@ const NOBODY: u32 = 65_534;
 const CLEAN_UP: &str = r#"read -r _; "$1" stop -D "$2/data" -m immediate; rm -rf "$2""#;
 
 /// A real Postgres server with default durability, on a loopback port of its own.
-///
-/// It needs the server's programs on the `PATH`, in `PG_BIN`, or where Debian puts them.
 #[derive(Debug)]
 pub struct Postgres {
     programs: PathBuf,

@@ -82,6 +82,25 @@ CREATE TABLE public.program_transactions (
     "position" bigint NOT NULL,
     signature text NOT NULL
 );
+CREATE TABLE public.samples (
+    block_height bigint NOT NULL,
+    event_index bigint NOT NULL,
+    tx_hash text NOT NULL,
+    type_args jsonb NOT NULL,
+    flag boolean NOT NULL,
+    tiny smallint NOT NULL,
+    small integer NOT NULL,
+    medium bigint NOT NULL,
+    larger numeric(39,0) NOT NULL,
+    largest numeric(78,0) NOT NULL,
+    label text NOT NULL,
+    bytes bytea NOT NULL,
+    digest bytea NOT NULL,
+    maybe numeric(20,0),
+    legs jsonb NOT NULL,
+    side jsonb NOT NULL,
+    anything jsonb NOT NULL
+);
 CREATE TABLE public.signature_bookmarks (
     program_id text NOT NULL,
     slot bigint NOT NULL,
@@ -103,7 +122,14 @@ CREATE TABLE public.trade (
     tx_sender text NOT NULL,
     mint text NOT NULL,
     trader text NOT NULL,
-    sequence numeric(20,0) NOT NULL
+    sequence numeric(20,0) NOT NULL,
+    sol_amount numeric(20,0) NOT NULL,
+    token_amount numeric(20,0) NOT NULL,
+    is_buy boolean NOT NULL,
+    "timestamp" bigint NOT NULL,
+    symbol text,
+    fee double precision,
+    change numeric(39,0)
 );
 CREATE TABLE public.transactions (
     signature text NOT NULL,
@@ -113,21 +139,21 @@ CREATE TABLE public.transactions (
     fee numeric(20,0) NOT NULL,
     raw jsonb NOT NULL
 );
-INSERT INTO public.__diesel_schema_migrations VALUES ('202612260816570000', '2026-12-26 08:52:32.880504');
-INSERT INTO public.__diesel_schema_migrations VALUES ('202612260816570001', '2026-12-26 08:52:32.880504');
+INSERT INTO public.__diesel_schema_migrations VALUES ('202612261053330000', '2026-12-26 10:55:31.235298');
+INSERT INTO public.__diesel_schema_migrations VALUES ('202612261053330001', '2026-12-26 10:55:31.235298');
 INSERT INTO public.__supra_indexer_solana_versions VALUES (1);
 INSERT INTO public.__supra_indexer_versions VALUES (1);
-INSERT INTO public.block_heights VALUES ('trade', 3, 1, 'TestGenesis11111111111111111111111111111111', 'TestMarket111111111111111111111111111111111::TradeEvent', 'e589f16775bec97f  via Any', 0, NULL, NULL, '3 45WueVy1pRh9mptxjFvr69KW54Hy5UFRwAEpxaNLzrVifbznyz5ufD8nmnCJeybF7d36F2aDK3NW6tRfgRnPKnJ5', 1207002215);
-INSERT INTO public.block_heights VALUES ('program:TestMarket111111111111111111111111111111111', 3, 1, 'TestGenesis11111111111111111111111111111111', 'every transaction', 'hand-written  via Any', 0, NULL, NULL, '3 45WueVy1pRh9mptxjFvr69KW54Hy5UFRwAEpxaNLzrVifbznyz5ufD8nmnCJeybF7d36F2aDK3NW6tRfgRnPKnJ5', 1207002215);
-INSERT INTO public.block_heights VALUES ('print:trade', 3, 1, 'TestGenesis11111111111111111111111111111111', NULL, 'sink', 1, '{"trade":0}', NULL, NULL, 1207002215);
+INSERT INTO public.block_heights VALUES ('trade', 3, 1, 'TestGenesis11111111111111111111111111111111', 'TestMarket111111111111111111111111111111111::TradeEvent', 'df70d7bb9a5e0a42 bddb7fd34ee661ee via log', 0, NULL, NULL, '3 45WueVy1pRh9mptxjFvr69KW54Hy5UFRwAEpxaNLzrVifbznyz5ufD8nmnCJeybF7d36F2aDK3NW6tRfgRnPKnJ5', 188120404);
+INSERT INTO public.block_heights VALUES ('program:TestMarket111111111111111111111111111111111', 3, 1, 'TestGenesis11111111111111111111111111111111', 'every transaction', 'hand-written  via any', 0, NULL, NULL, '3 45WueVy1pRh9mptxjFvr69KW54Hy5UFRwAEpxaNLzrVifbznyz5ufD8nmnCJeybF7d36F2aDK3NW6tRfgRnPKnJ5', 188120404);
+INSERT INTO public.block_heights VALUES ('print:trade', 3, 1, 'TestGenesis11111111111111111111111111111111', NULL, 'sink', 1, '{"trade":0}', NULL, NULL, 188120404);
 INSERT INTO public.program_transactions VALUES ('TestMarket111111111111111111111111111111111', 1, 0, '4wrebX371pN39enanDLvHDv4o2QagJPe7b8e7noQu5wR1PcToMkHEPoMF7aaUy7EU5fcjtYMvaDxK9BTZatCWrpX');
 INSERT INTO public.program_transactions VALUES ('TestMarket111111111111111111111111111111111', 2, 0, '4CdtDbreiwm67QTyBbLJUYgsoKaZNv5SMVsYpi5akJFZtAZVSvrEbHG8hCsLJMLFk1wr7D5yKAe911UsGRA3XEKi');
 INSERT INTO public.program_transactions VALUES ('TestMarket111111111111111111111111111111111', 3, 0, '45WueVy1pRh9mptxjFvr69KW54Hy5UFRwAEpxaNLzrVifbznyz5ufD8nmnCJeybF7d36F2aDK3NW6tRfgRnPKnJ5');
-INSERT INTO public.trade VALUES (1, 1, '4wrebX371pN39enanDLvHDv4o2QagJPe7b8e7noQu5wR1PcToMkHEPoMF7aaUy7EU5fcjtYMvaDxK9BTZatCWrpX', '2026-09-21 14:13:20+00', 'TestPayer1111111111111111111111111111111111', '97dkjJHBcXGQh1mCDomFGbVg2t6CceZAEc4sfSCuGzqD', 'C6YFzRcQgPjdxZPb9hdXxaS2f5W8BnFuya356vMvVtFg', 1);
-INSERT INTO public.trade VALUES (2, 1, '4CdtDbreiwm67QTyBbLJUYgsoKaZNv5SMVsYpi5akJFZtAZVSvrEbHG8hCsLJMLFk1wr7D5yKAe911UsGRA3XEKi', '2026-09-21 14:13:20+00', 'TestPayer1111111111111111111111111111111111', '8Psx1TBBg4fJN3Q64T8fSfU14twjhCHxiaGm1m7GkQUL', '7zuGoJrm2wvr7rXHshyD4KjQDtjYZcw7U9rLkmT3WjRq', 2);
-INSERT INTO public.trade VALUES (3, 1, '45WueVy1pRh9mptxjFvr69KW54Hy5UFRwAEpxaNLzrVifbznyz5ufD8nmnCJeybF7d36F2aDK3NW6tRfgRnPKnJ5', '2026-09-21 14:13:20+00', 'TestPayer1111111111111111111111111111111111', '97dkjJHBcXGQh1mCDomFGbVg2t6CceZAEc4sfSCuGzqD', 'ph8sMQzgo4kfXJGjYgozUKQ4sQg1oZ7t7P7Wkn8QGJn', 3);
+INSERT INTO public.trade VALUES (1, 1, '4wrebX371pN39enanDLvHDv4o2QagJPe7b8e7noQu5wR1PcToMkHEPoMF7aaUy7EU5fcjtYMvaDxK9BTZatCWrpX', '2026-09-21 14:13:20+00', 'TestPayer1111111111111111111111111111111111', '97dkjJHBcXGQh1mCDomFGbVg2t6CceZAEc4sfSCuGzqD', 'C6YFzRcQgPjdxZPb9hdXxaS2f5W8BnFuya356vMvVtFg', 1, 16467603519, 876926991939007, false, 1797810805, 'SILVER', NULL, NULL);
+INSERT INTO public.trade VALUES (2, 1, '4CdtDbreiwm67QTyBbLJUYgsoKaZNv5SMVsYpi5akJFZtAZVSvrEbHG8hCsLJMLFk1wr7D5yKAe911UsGRA3XEKi', '2026-09-21 14:13:20+00', 'TestPayer1111111111111111111111111111111111', '8Psx1TBBg4fJN3Q64T8fSfU14twjhCHxiaGm1m7GkQUL', '7zuGoJrm2wvr7rXHshyD4KjQDtjYZcw7U9rLkmT3WjRq', 2, 49862881062, 445585928495972, true, 1793790001, 'GOLD', 0.5, -170141183460469231731687303715884105728);
+INSERT INTO public.trade VALUES (3, 1, '45WueVy1pRh9mptxjFvr69KW54Hy5UFRwAEpxaNLzrVifbznyz5ufD8nmnCJeybF7d36F2aDK3NW6tRfgRnPKnJ5', '2026-09-21 14:13:20+00', 'TestPayer1111111111111111111111111111111111', '97dkjJHBcXGQh1mCDomFGbVg2t6CceZAEc4sfSCuGzqD', 'ph8sMQzgo4kfXJGjYgozUKQ4sQg1oZ7t7P7Wkn8QGJn', 3, 27057011884, 1094980852185896, false, 1798566731, 'SILVER', NULL, NULL);
 INSERT INTO public.transactions VALUES ('4wrebX371pN39enanDLvHDv4o2QagJPe7b8e7noQu5wR1PcToMkHEPoMF7aaUy7EU5fcjtYMvaDxK9BTZatCWrpX', 1, '2026-09-21 14:13:20+00', true, 5000, '{"meta": {"err": null, "fee": 5000, "logMessages": ["Program TestMarket111111111111111111111111111111111 invoke [1]", "Program data: vdt/007mYe54kInAbMv9de4Vcb2TrOtTqd37x+Q5zs57AbdxKuHEqKTbzeUWY0fXm7B19gA1wtFnfwJ1wn5ZRd46YUO7PN5vAQAAAAAAAAA/sIvVAwAAAL812XmPHQMAAHVqKGsAAAAABgAAAFNJTFZFUg==", "Program TestMarket111111111111111111111111111111111 consumed 2000 of 200000 compute units", "Program TestMarket111111111111111111111111111111111 success"], "loadedAddresses": {"readonly": [], "writable": []}, "innerInstructions": [], "computeUnitsConsumed": 2000}, "slot": 1, "version": "legacy", "blockTime": 1790000000, "transaction": {"message": {"header": {"numRequiredSignatures": 1, "numReadonlySignedAccounts": 0, "numReadonlyUnsignedAccounts": 1}, "accountKeys": ["TestPayer1111111111111111111111111111111111", "TestVau1t1111111111111111111111111111111111", "TestMarket111111111111111111111111111111111"], "instructions": [{"data": "", "accounts": [1], "stackHeight": null, "programIdIndex": 2}], "recentBlockhash": "TestHash11111111111111111111111111111111111"}, "signatures": ["4wrebX371pN39enanDLvHDv4o2QagJPe7b8e7noQu5wR1PcToMkHEPoMF7aaUy7EU5fcjtYMvaDxK9BTZatCWrpX"]}, "transactionIndex": 0}');
-INSERT INTO public.transactions VALUES ('4CdtDbreiwm67QTyBbLJUYgsoKaZNv5SMVsYpi5akJFZtAZVSvrEbHG8hCsLJMLFk1wr7D5yKAe911UsGRA3XEKi', 2, '2026-09-21 14:13:20+00', true, 5000, '{"meta": {"err": null, "fee": 5000, "logMessages": ["Program TestMarket111111111111111111111111111111111 invoke [1]", "Program data: vdt/007mYe5t3jGfK1sMJxnxUxMAkJPoygiBUizx3pkz/YXLuB6/1Wf7VQ5pGxiyheQJQHMOALAfPVZJmjBQT1VptYOWAAvwAgAAAAAAAAAmLw+cCwAAAGQj/A5ClQEAATEQ62oAAAAABAAAAEdPTEQ=", "Program TestMarket111111111111111111111111111111111 consumed 2000 of 200000 compute units", "Program TestMarket111111111111111111111111111111111 success"], "loadedAddresses": {"readonly": [], "writable": []}, "innerInstructions": [], "computeUnitsConsumed": 2000}, "slot": 2, "version": "legacy", "blockTime": 1790000000, "transaction": {"message": {"header": {"numRequiredSignatures": 1, "numReadonlySignedAccounts": 0, "numReadonlyUnsignedAccounts": 1}, "accountKeys": ["TestPayer1111111111111111111111111111111111", "TestVau1t1111111111111111111111111111111111", "TestMarket111111111111111111111111111111111"], "instructions": [{"data": "", "accounts": [1], "stackHeight": null, "programIdIndex": 2}], "recentBlockhash": "TestHash11111111111111111111111111111111111"}, "signatures": ["4CdtDbreiwm67QTyBbLJUYgsoKaZNv5SMVsYpi5akJFZtAZVSvrEbHG8hCsLJMLFk1wr7D5yKAe911UsGRA3XEKi"]}, "transactionIndex": 0}');
+INSERT INTO public.transactions VALUES ('4CdtDbreiwm67QTyBbLJUYgsoKaZNv5SMVsYpi5akJFZtAZVSvrEbHG8hCsLJMLFk1wr7D5yKAe911UsGRA3XEKi', 2, '2026-09-21 14:13:20+00', true, 5000, '{"meta": {"err": null, "fee": 5000, "logMessages": ["Program TestMarket111111111111111111111111111111111 invoke [1]", "Program data: vdt/007mYe5t3jGfK1sMJxnxUxMAkJPoygiBUizx3pkz/YXLuB6/1Wf7VQ5pGxiyheQJQHMOALAfPVZJmjBQT1VptYOWAAvwAgAAAAAAAAAmLw+cCwAAAGQj/A5ClQEAATEQ62oAAAAABAAAAEdPTEQBAAAAAAAA4D8AAAAAAAAAAAAAAAAAAACA", "Program TestMarket111111111111111111111111111111111 consumed 2000 of 200000 compute units", "Program TestMarket111111111111111111111111111111111 success"], "loadedAddresses": {"readonly": [], "writable": []}, "innerInstructions": [], "computeUnitsConsumed": 2000}, "slot": 2, "version": "legacy", "blockTime": 1790000000, "transaction": {"message": {"header": {"numRequiredSignatures": 1, "numReadonlySignedAccounts": 0, "numReadonlyUnsignedAccounts": 1}, "accountKeys": ["TestPayer1111111111111111111111111111111111", "TestVau1t1111111111111111111111111111111111", "TestMarket111111111111111111111111111111111"], "instructions": [{"data": "", "accounts": [1], "stackHeight": null, "programIdIndex": 2}], "recentBlockhash": "TestHash11111111111111111111111111111111111"}, "signatures": ["4CdtDbreiwm67QTyBbLJUYgsoKaZNv5SMVsYpi5akJFZtAZVSvrEbHG8hCsLJMLFk1wr7D5yKAe911UsGRA3XEKi"]}, "transactionIndex": 0}');
 INSERT INTO public.transactions VALUES ('45WueVy1pRh9mptxjFvr69KW54Hy5UFRwAEpxaNLzrVifbznyz5ufD8nmnCJeybF7d36F2aDK3NW6tRfgRnPKnJ5', 3, '2026-09-21 14:13:20+00', true, 5000, '{"meta": {"err": null, "fee": 5000, "logMessages": ["Program TestMarket111111111111111111111111111111111 invoke [1]", "Program data: vdt/007mYe54kInAbMv9de4Vcb2TrOtTqd37x+Q5zs57AbdxKuHEqAw3rfeXOeTDDJyr9FWEuxNT/27276MS/0XnIgIRihqLAwAAAAAAAACsPLlMBgAAACj7uhjh4wMAAEvzM2sAAAAABgAAAFNJTFZFUg==", "Program TestMarket111111111111111111111111111111111 consumed 2000 of 200000 compute units", "Program TestMarket111111111111111111111111111111111 success"], "loadedAddresses": {"readonly": [], "writable": []}, "innerInstructions": [], "computeUnitsConsumed": 2000}, "slot": 3, "version": "legacy", "blockTime": 1790000000, "transaction": {"message": {"header": {"numRequiredSignatures": 1, "numReadonlySignedAccounts": 0, "numReadonlyUnsignedAccounts": 1}, "accountKeys": ["TestPayer1111111111111111111111111111111111", "TestVau1t1111111111111111111111111111111111", "TestMarket111111111111111111111111111111111"], "instructions": [{"data": "", "accounts": [1], "stackHeight": null, "programIdIndex": 2}], "recentBlockhash": "TestHash11111111111111111111111111111111111"}, "signatures": ["45WueVy1pRh9mptxjFvr69KW54Hy5UFRwAEpxaNLzrVifbznyz5ufD8nmnCJeybF7d36F2aDK3NW6tRfgRnPKnJ5"]}, "transactionIndex": 0}');
 ALTER TABLE ONLY public.__diesel_schema_migrations
     ADD CONSTRAINT __diesel_schema_migrations_pkey PRIMARY KEY (version);
@@ -149,6 +175,8 @@ ALTER TABLE ONLY public.ingestion_errors
     ADD CONSTRAINT ingestion_errors_pkey PRIMARY KEY (collector, block_height, event_index);
 ALTER TABLE ONLY public.program_transactions
     ADD CONSTRAINT program_transactions_pkey PRIMARY KEY (program_id, slot, "position");
+ALTER TABLE ONLY public.samples
+    ADD CONSTRAINT samples_pkey_3b48dddc PRIMARY KEY (block_height, event_index);
 ALTER TABLE ONLY public.signature_bookmarks
     ADD CONSTRAINT signature_bookmarks_pkey PRIMARY KEY (program_id, slot);
 ALTER TABLE ONLY public.trade
@@ -157,3 +185,5 @@ ALTER TABLE ONLY public.transactions
     ADD CONSTRAINT transactions_pkey PRIMARY KEY (signature);
 CREATE INDEX deposit_account_idx_a602b4ee ON public.deposit USING btree (account, block_height, event_index);
 CREATE INDEX program_transactions_signature ON public.program_transactions USING btree (signature);
+CREATE INDEX samples_flag_tiny_idx_bee05294 ON public.samples USING btree (flag, tiny, block_height, event_index);
+CREATE INDEX samples_label_idx_787027ae ON public.samples USING spgist (label);

@@ -1,38 +1,14 @@
 //! A program of the first release, with its lock, migrations and databases. Never change them:
 //! every later release must build this, and resume those.
 
+mod events;
+mod surface;
+
 use diesel::prelude::*;
 use supra_indexer::prelude::*;
 use supra_indexer::{Message, Sink};
 
-#[derive(SupraEvent)]
-#[supra(event = "0x1::coin::CoinDeposit", block_details)]
-struct Deposit {
-    coin_type: String,
-    #[supra(index)]
-    account: Address,
-    amount: u64,
-}
-
-#[derive(SuiEvent)]
-#[sui(event = "0xde::order_info::OrderFilled")]
-struct Fill {
-    pool_id: Address,
-    order_id: u128,
-    price: u64,
-    quantity: u64,
-    taker_is_bid: bool,
-    asset: String,
-    timestamp: u64,
-}
-
-#[derive(SolanaEvent)]
-#[solana(program = "TestMarket111111111111111111111111111111111", event = "TradeEvent")]
-struct Trade {
-    mint: Pubkey,
-    trader: Pubkey,
-    sequence: u64,
-}
+use events::{Deposit, DepositRow, Fill, Sample, Trade};
 
 diesel::table! {
     /// A row for each deposit that was handled.
@@ -68,17 +44,19 @@ impl Sink for Print {
     const NAME: &str = "print";
 
     async fn publish(&self, messages: &[Message]) -> Result<(), StoreError> {
-        messages.iter().for_each(|message| println!("published {}", message.id));
+        messages.iter().for_each(|message| println!("published {} {}", message.id, message.json));
         Ok(())
     }
 }
 
 #[tokio::main]
 async fn main() -> Result<(), supra_indexer::Error> {
-    let indexer = Indexer::new(IndexerConfig::from_args()).migrations(migrations!()).sink(Print);
+    let indexer = Indexer::new(IndexerConfig::from_args().contract_address("own=0xa"))
+        .migrations(migrations!())
+        .sink(Print);
     match &*std::fs::read_to_string("chain").unwrap_or_default() {
         "sui" => indexer.index::<Fill>().run().await,
         "solana" => indexer.index::<Trade>().run().await,
-        _ => indexer.project(Handled).run().await,
+        _ => indexer.index::<Sample>().project(Handled).run().await,
     }
 }

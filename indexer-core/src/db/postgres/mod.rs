@@ -2,6 +2,8 @@
 
 mod address;
 mod copy;
+mod options;
+mod tls;
 
 use diesel::connection::SimpleConnection;
 use diesel::r2d2::{ConnectionManager, Pool};

@@ -9,7 +9,7 @@ use std::time::Duration;
 use supra_indexer_model::move_type::StructType;
 
 use super::client::Client;
-use super::{CHAIN_IDS, stream, urls};
+use super::{stream, urls};
 use crate::net::{Backoff, Fault, Node};
 use crate::{Error, IndexerConfig};
 
@@ -65,7 +65,7 @@ pub async fn examine(config: IndexerConfig, event: Option<StructType>) -> Result
         Error::new(format!("no node answers at {name}: {fault}"), help)
     };
     let chain_id = patient.ask(|| client.chain_id()).await.map_err(unanswered)?;
-    settings.network.map_or(Ok(()), |network| network.check(&chain_id, CHAIN_IDS))?;
+    settings.network.map_or(Ok(()), |network| network.check::<Client>(&chain_id))?;
     let tip = patient.ask(|| client.tip()).await.map_err(unanswered)?;
     // If this fails, so does the sample, which says why.
     let oldest = patient.ask(|| client.oldest(tip)).await.unwrap_or(0);

@@ -5,11 +5,9 @@ use std::thread;
 use std::time::Duration;
 
 use clap::Parser;
-use supra_indexer_testkit::supra::{Chain, Node, samples};
+use supra_indexer_testkit::supra::{Node, samples};
 
 const BLOCK_TIME: Duration = Duration::from_millis(220);
-/// More than it will ever reach.
-const EVENTS: u64 = 1 << 40;
 
 /// Serves a made-up, growing Supra chain on loopback: coin deposits at 0x1, and an exchange at 0xde.
 #[derive(Parser)]
@@ -27,13 +25,7 @@ struct Args {
 }
 
 fn main() -> ExitCode {
-    let (Args { port, blocks, latency }, chain) =
-        (Args::parse(), Chain::with_block_time(BLOCK_TIME));
-    [samples::coin_abi(), samples::exchange_abi()].iter().for_each(|abi| chain.publish(abi));
-    chain.compute(samples::DEPOSIT, EVENTS, |n| 1 + n / 2, samples::deposit);
-    chain.compute(samples::SWAP, EVENTS, |n| 1 + n / 4, samples::swap);
-    chain.compute(samples::LIQUIDITY_ADDED, EVENTS, |n| 1 + n * 5, samples::liquidity_added);
-    chain.compute(samples::LIQUIDITY_REMOVED, EVENTS, |n| 3 + n * 10, samples::liquidity_removed);
+    let (Args { port, blocks, latency }, chain) = (Args::parse(), samples::endless());
     chain.grow_to(blocks.into());
 
     let node = match Node::start_on(&chain, port) {
@@ -45,7 +37,7 @@ fn main() -> ExitCode {
             return ExitCode::FAILURE;
         }
     };
-    node.set(|node| node.latency = Duration::from_millis(latency.into()));
+    node.set_latency(Duration::from_millis(latency.into()));
     println!("A SIMULATED Supra node is at {}", node.url());
     loop {
         thread::sleep(BLOCK_TIME);

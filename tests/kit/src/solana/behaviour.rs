@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Chain, Fault, Request, samples};
+use super::{Chain, Fault, Request, made_up};
 
 type FaultScript = dyn FnMut(&Request) -> Option<Fault> + Send;
 
 /// How a node behaves. Change it at any time with [`Node::set`](super::Node::set).
 #[non_exhaustive]
 pub struct Behaviour {
-    /// The chain that it says it is on. The default is [`samples::GENESIS_HASH`].
+    /// The chain that it says it is on. The default is `samples::GENESIS_HASH`.
     pub genesis_hash: String,
     /// Whose paging rules it follows.
     pub release: Release,
@@ -27,8 +27,6 @@ pub struct Behaviour {
     pub streams: bool,
     /// Whether it keeps transactions. If not, asking for any gives -32011.
     pub keeps_history: bool,
-    /// Whether `getBlock` calls a slot without transactions skipped (-32007), rather than empty.
-    pub skips_empty_slots: bool,
     /// The path under which it is served, such as `/secret-key`.
     pub path_prefix: String,
     pub(super) faults: Box<FaultScript>,
@@ -37,7 +35,7 @@ pub struct Behaviour {
 impl Default for Behaviour {
     fn default() -> Self {
         Self {
-            genesis_hash: samples::GENESIS_HASH.to_owned(),
+            genesis_hash: made_up::GENESIS_HASH.to_owned(),
             release: Release::New,
             latency: Duration::ZERO,
             first_available_slot: 0,
@@ -46,7 +44,6 @@ impl Default for Behaviour {
             rate_limit: None,
             streams: true,
             keeps_history: true,
-            skips_empty_slots: false,
             path_prefix: String::new(),
             faults: Box::new(|_| None),
         }

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use supra_indexer::Timestamp;
 use tokio::sync::watch;
 
 use super::Transaction;
-use super::entry::{Content, Recording};
+use super::entry::{Content, Recording, block_time};
 use super::ledger::{Ledger, Series};
 
 /// A chain that a test writes. Clones are the same chain, and several nodes can serve it.
@@ -28,6 +29,11 @@ impl Chain {
         *self.tip.borrow()
     }
 
+    /// The `blockTime` of the transactions in `slot`. Five slots make a second.
+    pub fn time_of(&self, slot: u64) -> Timestamp {
+        Timestamp::from_unix_micros(block_time(slot) * 1_000_000).expect("a time in range")
+    }
+
     /// Adds slots up to `slot`, and tells the subscribers of every node what is in them.
     pub fn grow_to(&self, slot: u64) {
         self.tip.send_modify(|tip| *tip = slot.max(*tip));
@@ -43,23 +49,6 @@ impl Chain {
         }
         self.grow_to(slot);
         slot
-    }
-
-    /// Puts a transaction at the end of `slot`, grows the chain to there, and returns its signature.
-    ///
-    /// This is for history. Once an indexer is running, use [`push_slot`](Self::push_slot).
-    pub fn insert(&self, slot: u64, transaction: Transaction) -> String {
-        self.store(slot, None, Content::MadeUp(transaction))
-    }
-
-    /// Like [`insert`](Self::insert), for the `getTransaction` result of a real node.
-    ///
-    /// `json` is the result, a whole JSON-RPC reply, or an array of one, in the `json` or the
-    /// `jsonParsed` encoding. It goes to its own slot, and to its `transactionIndex` if it has one.
-    /// Every node serves the result byte for byte, and lists it under each of its accounts.
-    pub fn insert_recorded(&self, json: &str) -> String {
-        let recording = Recording::parse(json);
-        self.store(recording.slot(), recording.index(), Content::Recorded(recording))
     }
 
     /// Gives `program` `count` transactions without storing them.
@@ -82,19 +71,6 @@ impl Chain {
         });
     }
 
-    /// The signatures that are listed under `address` up to the tip, oldest first.
-    pub fn signatures(&self, address: &str) -> Vec<String> {
-        let ledger = self.read();
-        let positions = ledger.oldest_first(address, 0..=self.tip());
-        positions.into_iter().map(|position| ledger.signature(position)).collect()
-    }
-
-    /// The signatures in `slot`, in block order.
-    pub fn signatures_in(&self, slot: u64) -> Vec<String> {
-        let ledger = self.read();
-        ledger.block(slot).into_iter().map(|position| ledger.signature(position)).collect()
-    }
-
     fn store(&self, slot: u64, index: Option<u64>, content: Content) -> String {
         let signature = self.write().store(slot, index, content);
         self.grow_to(slot);
@@ -109,3 +85,38 @@ impl Chain {
         self.ledger.write().expect("no writer panicked")
     }
 }
+
+#[cfg(feature = "internals")]
+impl Chain {
+    /// Puts a transaction at the end of `slot`, grows the chain to there, and returns its signature.
+    ///
+    /// This is for history. Once an indexer is running, use [`push_slot`](Self::push_slot).
+    pub fn insert(&self, slot: u64, transaction: Transaction) -> String {
+        self.store(slot, None, Content::MadeUp(transaction))
+    }
+
+    /// Like [`insert`](Self::insert), for the `getTransaction` result of a real node.
+    ///
+    /// `json` is the result, a whole JSON-RPC reply, or an array of one, in the `json` or the
+    /// `jsonParsed` encoding. It goes to its own slot, and to its `transactionIndex` if it has one.
+    /// Every node serves the result byte for byte, and lists it under each of its accounts.
+    pub fn insert_recorded(&self, json: &str) -> String {
+        let recording = Recording::parse(json);
+        self.store(recording.slot(), recording.index(), Content::Recorded(recording))
+    }
+
+    /// The signatures that are listed under `address` up to the tip, oldest first.
+    pub fn signatures(&self, address: &str) -> Vec<String> {
+        let ledger = self.read();
+        let positions = ledger.oldest_first(address, 0..=self.tip());
+        positions.into_iter().map(|position| ledger.signature(position)).collect()
+    }
+
+    /// The signatures in `slot`, in block order.
+    pub fn signatures_in(&self, slot: u64) -> Vec<String> {
+        let ledger = self.read();
+        ledger.block(slot).into_iter().map(|position| ledger.signature(position)).collect()
+    }
+}
+
+debug_by!(Chain, tip);

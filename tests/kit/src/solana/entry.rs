@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Transaction, Version};
 
-/// The `blockTime` of made-up transactions in `slot`. Five slots make a second.
-pub fn block_time(slot: u64) -> i64 {
+pub(super) fn block_time(slot: u64) -> i64 {
     1_790_000_000 + (slot / 5) as i64
 }
 

@@ -6,9 +6,8 @@ use serde_json::{Value, json};
 
 use super::entry::{Content, Entry};
 use super::ledger::{Ledger, Position};
-use super::render::BLOCKHASH;
 use super::rpc::{Error, base58};
-use super::{Behaviour, Chain, Fault, Release, Request, Transaction, block_time};
+use super::{Behaviour, Chain, Fault, Release, Request, Transaction};
 
 const MAX_LIMIT: u64 = 1000;
 
@@ -42,7 +41,6 @@ pub(super) fn answer(
         "getSlot" => view.check_min_context_slot().map(|()| json!(tip))?,
         "getSignaturesForAddress" => view.signatures()?,
         "getTransaction" => return view.transaction(),
-        "getBlock" => view.block()?,
         "" => return Err(Error::new(-32_600, "Invalid request")),
         _ => return Err(Error::method_not_found()),
     };
@@ -146,37 +144,6 @@ impl View<'_> {
             Some(Fault::MalformedTransaction) => with_field(&text, "transaction", json!(7)),
             _ => text,
         })
-    }
-
-    fn block(&self) -> Result<Value, Error> {
-        let slot = self.request.params[0].as_u64().ok_or(Error::invalid_params("not a slot"))?;
-        if self.request.option("transactionDetails") != "signatures" {
-            return Err(Error::invalid_params("only a block's signatures are simulated"));
-        }
-        self.check_history()?;
-        if slot > self.tip {
-            return Err(Error::new(-32_004, &format!("Block not available for slot {slot}")));
-        }
-        if slot < self.behaviour.first_available_slot {
-            return Err(Error::new(-32_001, &format!("Block {slot} cleaned up")));
-        }
-
-        let block = self.ledger.block(slot);
-        let time = match block.first() {
-            Some(first) => self.ledger.entry(*first).block_time(),
-            None if self.behaviour.skips_empty_slots => {
-                return Err(Error::new(-32_007, &format!("Slot {slot} was skipped")));
-            }
-            None => Some(block_time(slot)),
-        };
-        Ok(json!({
-            "blockHeight": slot,
-            "blockTime": time,
-            "blockhash": BLOCKHASH,
-            "parentSlot": slot.saturating_sub(1),
-            "previousBlockhash": BLOCKHASH,
-            "signatures": Value::from_iter(block.into_iter().map(|at| self.ledger.signature(at))),
-        }))
     }
 
     fn check_history(&self) -> Result<(), Error> {

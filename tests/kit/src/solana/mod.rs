@@ -7,9 +7,7 @@
 //! let chain = Chain::new();
 //! chain.push_slot([Transaction::emitting(samples::PROGRAM, Carrier::Both, samples::trade(1))]);
 //! let node = Node::start(&chain);
-//! node.set(|behaviour| behaviour.fail_at_random(7, 0.1));
-//! // Now run the indexer with `node.url()`.
-//! assert_eq!(chain.signatures(samples::PROGRAM).len(), 1);
+//! let config = supra_indexer::IndexerConfig::new().rpc_url(node.url()).first_block(0);
 //! ```
 
 mod behaviour;
@@ -17,13 +15,13 @@ mod chain;
 mod entry;
 mod fault;
 mod ledger;
+mod made_up;
 mod methods;
 mod node;
 mod render;
 mod rpc;
-pub mod samples;
 mod stream;
-#[cfg(test)]
+#[cfg(all(test, feature = "internals"))]
 mod tests;
 mod transaction;
 
@@ -31,15 +29,32 @@ use std::any::Any;
 
 use supra_indexer::{FirstBlock, IndexerConfig};
 
-pub use behaviour::{Behaviour, Release};
 pub use chain::Chain;
-pub use entry::block_time;
-pub use fault::Fault;
 pub use node::Node;
-pub use rpc::Request;
-pub use transaction::{Carrier, Event, Invocation, Transaction, Version, event_discriminator};
+pub use transaction::{Carrier, Event, Invocation, Transaction};
+#[cfg(feature = "internals")]
+pub use {
+    behaviour::{Behaviour, Release},
+    fault::Fault,
+    rpc::Request,
+    transaction::Version,
+};
+#[cfg(not(feature = "internals"))]
+use {
+    behaviour::{Behaviour, Release},
+    fault::Fault,
+    rpc::Request,
+    transaction::Version,
+};
 
-impl crate::Simulated for Chain {
+/// A made-up program, and events that look like real ones.
+pub mod samples {
+    #[cfg(feature = "internals")]
+    pub use super::made_up::*;
+    pub use super::made_up::{PROGRAM, trade};
+}
+
+impl crate::database::Serve for Chain {
     fn serve(&self, config: IndexerConfig) -> (Box<dyn Any>, IndexerConfig) {
         let node = Node::start(self);
         let config = config.rpc_url(node.url()).first_block(FirstBlock::Earliest);

@@ -19,7 +19,7 @@ const MAX_LOGGED: usize = 200_000;
 /// A node that serves a [`Chain`] over HTTP and WebSocket on loopback, until it is dropped.
 ///
 /// It has `getGenesisHash`, `getSlot`, `getFirstAvailableBlock`, `getSignaturesForAddress`,
-/// `getTransaction` in the `json` encoding, `getBlock` for signatures, and `logsSubscribe`. It takes
+/// `getTransaction` in the `json` encoding, and `logsSubscribe`. It takes
 /// no batches.
 ///
 /// It runs on a thread of its own, so it suits blocking and async tests alike.
@@ -59,6 +59,14 @@ impl Node {
         self.server.url() + &self.shared.state().behaviour.path_prefix
     }
 
+    /// Makes every reply take this long from now on.
+    pub fn set_latency(&self, latency: Duration) {
+        self.shared.state().behaviour.latency = latency;
+    }
+}
+
+#[cfg(feature = "internals")]
+impl Node {
     /// Changes how it behaves from now on.
     pub fn set(&self, change: impl FnOnce(&mut Behaviour)) {
         change(&mut self.shared.state().behaviour);
@@ -100,6 +108,8 @@ impl Node {
         self.shared.state().subscribers
     }
 }
+
+debug_by!(Node, url);
 
 impl Shared {
     pub fn state(&self) -> MutexGuard<'_, State> {

@@ -4,13 +4,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::transaction::Step;
-use super::{Invocation, Transaction, Version, samples};
+use super::{Invocation, Transaction, Version, made_up};
 
 /// Under version 0 it comes ahead of the programs, so a client that skips writable loaded
 /// addresses resolves the wrong program.
 const WRITABLE_ACCOUNT: &str = "TestVau1t1111111111111111111111111111111111";
 const LOOKUP_TABLE: &str = "TestLookup111111111111111111111111111111111";
-pub(super) const BLOCKHASH: &str = "TestHash11111111111111111111111111111111111";
+const BLOCKHASH: &str = "TestHash11111111111111111111111111111111111";
 const ERROR_CODE: u32 = 6001;
 
 impl Transaction {
@@ -93,7 +93,7 @@ impl Transaction {
             "meta": {
                 "computeUnitsConsumed": 2000 * instructions.len(),
                 "err": self.err(),
-                "fee": samples::FEE,
+                "fee": made_up::FEE,
                 "innerInstructions": inner_instructions,
                 "loadedAddresses": { "readonly": readonly, "writable": writable },
                 "logMessages": trace.logs,
@@ -136,7 +136,6 @@ impl Trace<'_> {
                     self.log("Log truncated".to_owned());
                     self.is_truncated = true;
                 }
-                Step::ResumeLogs => self.is_truncated = false,
             }
         }
         self.log(format!("Program {program} consumed 2000 of 200000 compute units"));

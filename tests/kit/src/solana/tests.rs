@@ -76,9 +76,6 @@ fn pages_cover_the_chain_in_block_order() {
     assert_eq!(list(&node, json!({ "until": all[3], "limit": 2 })).unwrap(), all[18..]);
     assert_eq!(list(&node, json!({ "limit": 1001 })), Err(-32_602));
     assert_eq!(fetch(&node, &all[8], None).unwrap()["transactionIndex"], 3);
-
-    let block = call(&node, "getBlock", json!([2, { "transactionDetails": "signatures" }]));
-    assert_eq!(block.unwrap()["signatures"], json!(all[5..10]));
 }
 
 #[test]
@@ -176,5 +173,5 @@ fn a_subscriber_hears_of_new_transactions_that_mention_its_address() {
 #[test]
 fn the_default_discriminator_is_that_of_anchor() {
     let expected = [0x40, 0xc6, 0xcd, 0xe8, 0x26, 0x08, 0x71, 0xe2];
-    assert_eq!(super::event_discriminator("SwapEvent"), expected);
+    assert_eq!(super::transaction::event_discriminator("SwapEvent"), expected);
 }

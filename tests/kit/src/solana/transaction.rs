@@ -2,16 +2,16 @@
 
 use sha2::{Digest, Sha256};
 
-use super::samples;
+use super::made_up;
 
 /// A made-up transaction. It gets its signature when it is put on a [`Chain`](super::Chain).
 ///
 /// ```
-/// use supra_indexer_testkit::solana::{Carrier, Invocation, Transaction, Version, samples};
+/// use supra_indexer_testkit::solana::{Carrier, Invocation, Transaction, samples};
 ///
 /// let trade = Invocation::of(samples::PROGRAM).emit(Carrier::Cpi, samples::trade(1));
-/// let router = Invocation::of(&samples::address(1)).log("Program log: Route").invoke(trade);
-/// let transaction = Transaction::new().version(Version::V0).invoke(router);
+/// let router = Invocation::of("JUP6LkbZbjS1jKKwapdHNy74zcZ3tLUZoi5QNyVTaV4").invoke(trade);
+/// let transaction = Transaction::new().invoke(router);
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
@@ -30,10 +30,10 @@ impl Default for Transaction {
 }
 
 impl Transaction {
-    /// A legacy transaction of [`samples::PAYER`] that does nothing, and succeeds.
+    /// A transaction of a made-up payer that does nothing, and succeeds.
     pub fn new() -> Self {
         Self {
-            payer: samples::PAYER.to_owned(),
+            payer: made_up::PAYER.to_owned(),
             version: Version::Legacy,
             has_failed: false,
             mentions: Vec::new(),
@@ -51,25 +51,28 @@ impl Transaction {
         Self { payer: payer.to_owned(), ..self }
     }
 
-    /// Sets the format of its message.
-    pub fn version(self, version: Version) -> Self {
-        Self { version, ..self }
-    }
-
     /// Makes its last instruction end in an error. Its events still show, as real ones do.
     pub fn failed(self) -> Self {
         Self { has_failed: true, ..self }
     }
 
-    /// Adds `address` to its accounts without invoking it.
-    pub fn mention(mut self, address: &str) -> Self {
-        self.mentions.push(address.to_owned());
-        self
-    }
-
     /// Adds an instruction.
     pub fn invoke(mut self, instruction: Invocation) -> Self {
         self.instructions.push(instruction);
+        self
+    }
+}
+
+#[cfg(feature = "internals")]
+impl Transaction {
+    /// Sets the format of its message.
+    pub fn version(self, version: Version) -> Self {
+        Self { version, ..self }
+    }
+
+    /// Adds `address` to its accounts without invoking it.
+    pub fn mention(mut self, address: &str) -> Self {
+        self.mentions.push(address.to_owned());
         self
     }
 }
@@ -101,7 +104,6 @@ pub(super) enum Step {
     LogData(Vec<u8>),
     Invoke(Invocation),
     TruncateLogs,
-    ResumeLogs,
 }
 
 impl Invocation {
@@ -110,17 +112,12 @@ impl Invocation {
         Self { program: program.to_owned(), data: Vec::new(), steps: Vec::new() }
     }
 
-    /// Sets the data of its instruction.
-    pub fn data(self, data: impl Into<Vec<u8>>) -> Self {
-        Self { data: data.into(), ..self }
-    }
-
     /// Emits an Anchor event.
     pub fn emit(self, carrier: Carrier, event: Event) -> Self {
         match carrier {
             Carrier::Log => self.then(Step::LogData(event.0)),
             Carrier::Cpi => {
-                let call_to_itself = Self::of(&self.program).data(event.cpi_data());
+                let call_to_itself = Self { data: event.cpi_data(), ..Self::of(&self.program) };
                 self.invoke(call_to_itself)
             }
             Carrier::Both => self.emit(Carrier::Log, event.clone()).emit(Carrier::Cpi, event),
@@ -132,6 +129,14 @@ impl Invocation {
         self.then(Step::Invoke(inner))
     }
 
+    fn then(mut self, step: Step) -> Self {
+        self.steps.push(step);
+        self
+    }
+}
+
+#[cfg(feature = "internals")]
+impl Invocation {
     /// Logs `line` exactly as it is given, with no `Program log: ` in front.
     pub fn log(self, line: impl Into<String>) -> Self {
         self.then(Step::Log(line.into()))
@@ -141,20 +146,11 @@ impl Invocation {
     pub fn truncate_logs(self) -> Self {
         self.then(Step::TruncateLogs)
     }
-
-    /// Keeps lines again after a truncation, as a node keeps those that are short enough to fit.
-    pub fn resume_logs(self) -> Self {
-        self.then(Step::ResumeLogs)
-    }
-
-    fn then(mut self, step: Step) -> Self {
-        self.steps.push(step);
-        self
-    }
 }
 
 /// How an event leaves its program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Carrier {
     /// `emit!`: a `Program data:` line.
     Log,
@@ -179,19 +175,14 @@ impl Event {
         Self::new(&event_discriminator(name), borsh)
     }
 
-    /// Its discriminator and its fields.
-    pub fn bytes(&self) -> &[u8] {
-        &self.0
-    }
-
     /// The data of the instruction that carries it under `emit_cpi!`.
-    pub fn cpi_data(&self) -> Vec<u8> {
+    pub(super) fn cpi_data(&self) -> Vec<u8> {
         const TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
-        [&TAG, self.bytes()].concat()
+        [&TAG, &*self.0].concat()
     }
 }
 
 /// The discriminator that Anchor gives the event struct `name` by default.
-pub fn event_discriminator(name: &str) -> [u8; 8] {
+pub(super) fn event_discriminator(name: &str) -> [u8; 8] {
     *Sha256::digest(format!("event:{name}")).first_chunk().expect("a digest of 32 bytes")
 }

@@ -5,10 +5,13 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use supra_indexer::Timestamp;
 use tokio::sync::watch;
 
 use super::checkpoint::{Checkpoint, Script, transaction_digest};
-use super::{Format, Package, Transaction, proto, sdk};
+use super::files::Format;
+use super::package::Package;
+use super::{Transaction, proto, sdk};
 
 /// A chain that a test writes. Clones are the same chain, and several servers can serve it.
 #[derive(Clone)]
@@ -34,19 +37,12 @@ impl Default for Chain {
 }
 
 impl Chain {
-    /// A chain of one empty checkpoint, number 0, with the seed 0.
+    /// A chain of one empty checkpoint, number 0.
     pub fn new() -> Self {
-        Self::with_seed(0)
+        Self::make(0, 0)
     }
 
-    /// Like [`new`](Self::new). Chains with different seeds share no id, checkpoint digest or
-    /// transaction digest.
-    pub fn with_seed(seed: u64) -> Self {
-        Self::starting_at(seed, 0)
-    }
-
-    /// A chain of one empty checkpoint, number `first`. Those before it count as pruned.
-    pub fn starting_at(seed: u64, first: u64) -> Self {
+    fn make(seed: u64, first: u64) -> Self {
         let empty = |number| Checkpoint::scripted(seed, number, None, Arc::new(|_| Vec::new()));
         let state = State {
             checkpoints: BTreeMap::from([(first, empty(first))]),
@@ -65,8 +61,7 @@ impl Chain {
         self.id.to_base58()
     }
 
-    /// The sequence number of the oldest checkpoint.
-    pub fn first(&self) -> u64 {
+    pub(super) fn oldest(&self) -> u64 {
         self.next_from(0).expect("a chain is never empty")
     }
 
@@ -108,6 +103,67 @@ impl Chain {
         numbers
     }
 
+    /// The time of a checkpoint that it has. They are 250 ms apart.
+    pub fn time_of(&self, number: u64) -> Timestamp {
+        let micros = self.existing(number).summary.timestamp_ms.cast_signed() * 1_000;
+        Timestamp::from_unix_micros(micros).expect("a time in range")
+    }
+
+    pub(super) fn checkpoint(&self, number: u64) -> Option<Checkpoint> {
+        self.read().checkpoints.get(&number).cloned()
+    }
+
+    /// The number of the first checkpoint at or after `number`.
+    pub(super) fn next_from(&self, number: u64) -> Option<u64> {
+        self.read().checkpoints.range(number..).next().map(|(number, _)| *number)
+    }
+
+    pub(super) fn number_of(&self, digest: sdk::Digest) -> Option<u64> {
+        let state = self.read();
+        let found = state.checkpoints.values().find(|checkpoint| checkpoint.digest == digest)?;
+        Some(found.summary.sequence_number)
+    }
+
+    /// Whether a test has published any.
+    pub(super) fn has_packages(&self) -> bool {
+        self.read().packages.len() > Package::standard().len()
+    }
+
+    pub(super) fn package(&self, storage_id: sdk::Address) -> Option<proto::Package> {
+        self.read().packages.get(&storage_id).map(Package::describe)
+    }
+
+    fn existing(&self, number: u64) -> Checkpoint {
+        self.checkpoint(number).unwrap_or_else(|| panic!("there is no checkpoint {number}"))
+    }
+
+    fn read(&self) -> RwLockReadGuard<'_, State> {
+        self.state.read().expect("no writer panicked")
+    }
+
+    fn write(&self) -> RwLockWriteGuard<'_, State> {
+        self.state.write().expect("no writer panicked")
+    }
+}
+
+#[cfg(feature = "internals")]
+impl Chain {
+    /// Like [`new`](Self::new). Chains with different seeds share no id, checkpoint digest or
+    /// transaction digest.
+    pub fn with_seed(seed: u64) -> Self {
+        Self::make(seed, 0)
+    }
+
+    /// A chain of one empty checkpoint, number `first`. Those before it count as pruned.
+    pub fn starting_at(seed: u64, first: u64) -> Self {
+        Self::make(seed, first)
+    }
+
+    /// The sequence number of the oldest checkpoint.
+    pub fn first(&self) -> u64 {
+        self.oldest()
+    }
+
     /// Adds a real checkpoint from the bytes of its `.binpb.zst` file, and returns its number.
     ///
     /// It does not link to the checkpoint before it, and any numbers in between stay missing.
@@ -129,11 +185,6 @@ impl Chain {
         self.existing(number).digest.to_base58()
     }
 
-    /// The time of a checkpoint, in milliseconds since 1970. Made-up ones are 250 ms apart.
-    pub fn timestamp_ms(&self, number: u64) -> u64 {
-        self.existing(number).summary.timestamp_ms
-    }
-
     /// The base58 digest of the transaction at `index` in a checkpoint.
     pub fn transaction_digest(&self, number: u64, index: usize) -> String {
         transaction_digest(&self.existing(number).blobs().transactions[index])
@@ -151,38 +202,9 @@ impl Chain {
             std::fs::write(path, format.encode(&self.existing(number))).expect("a writable folder");
         }
     }
-
-    pub(super) fn checkpoint(&self, number: u64) -> Option<Checkpoint> {
-        self.read().checkpoints.get(&number).cloned()
-    }
-
-    /// The number of the first checkpoint at or after `number`.
-    pub(super) fn next_from(&self, number: u64) -> Option<u64> {
-        self.read().checkpoints.range(number..).next().map(|(number, _)| *number)
-    }
-
-    pub(super) fn number_of(&self, digest: sdk::Digest) -> Option<u64> {
-        let state = self.read();
-        let found = state.checkpoints.values().find(|checkpoint| checkpoint.digest == digest)?;
-        Some(found.summary.sequence_number)
-    }
-
-    pub(super) fn package(&self, storage_id: sdk::Address) -> Option<proto::Package> {
-        self.read().packages.get(&storage_id).map(Package::describe)
-    }
-
-    fn existing(&self, number: u64) -> Checkpoint {
-        self.checkpoint(number).unwrap_or_else(|| panic!("there is no checkpoint {number}"))
-    }
-
-    fn read(&self) -> RwLockReadGuard<'_, State> {
-        self.state.read().expect("no writer panicked")
-    }
-
-    fn write(&self) -> RwLockWriteGuard<'_, State> {
-        self.state.write().expect("no writer panicked")
-    }
 }
+
+debug_by!(Chain, tip);
 
 impl State {
     fn newest(&self) -> &Checkpoint {

@@ -1,24 +1,24 @@
-//! A simulated Sui network: a full node that speaks gRPC, and an HTTP checkpoint store.
+//! A simulated Sui full node, which speaks gRPC.
 //!
 //! ```
-//! use supra_indexer_testkit::sui::{Chain, Node, Store, Transaction, samples};
+//! use supra_indexer_testkit::sui::{Chain, Node, Transaction, samples};
 //!
 //! let chain = Chain::new();
 //! let fill = Transaction::new("0xa11ce").emit(samples::ORDER_FILLED, samples::order_filled(7));
 //! assert_eq!(chain.push_checkpoint([fill]), 1);
-//! let (node, store) = (Node::start(&chain), Store::start(&chain));
-//! // Now run the indexer with `node.url()`, `store.url()` or both.
-//! assert_ne!(node.url(), store.url());
+//! let node = Node::start(&chain);
+//! let config = supra_indexer::IndexerConfig::new().rpc_url(node.url()).first_block(0);
 //! ```
 
 mod chain;
 mod checkpoint;
 mod files;
+mod made_up;
 mod node;
 mod package;
-pub mod samples;
+#[cfg(feature = "internals")]
 mod store;
-#[cfg(test)]
+#[cfg(all(test, feature = "internals"))]
 mod tests;
 mod transaction;
 
@@ -27,21 +27,31 @@ use std::any::Any;
 use supra_indexer::IndexerConfig;
 
 pub use chain::Chain;
-pub use files::Format;
-pub use node::{Behaviour, Fault, Method, Node, Request, StreamFault, Streams};
-pub use package::{Datatype, Package};
-pub use store::{Store, StoreBehaviour, StoreFault, StoreRequest};
-pub use sui_rpc::proto::sui::rpc::v2::Ability;
-pub use tonic::Code;
+pub use node::Node;
 pub use transaction::Transaction;
+#[cfg(feature = "internals")]
+pub use {
+    files::Format,
+    node::behaviour::{Behaviour, Fault, Method, Request, StreamFault, Streams},
+    package::{Datatype, Package},
+    store::{Store, StoreBehaviour, StoreFault, StoreRequest},
+    tonic::Code,
+};
 
 use sui_rpc::proto::sui::rpc::v2 as proto;
 use sui_sdk_types as sdk;
 
-impl crate::Simulated for Chain {
+/// Made-up events that look like real ones.
+pub mod samples {
+    #[cfg(feature = "internals")]
+    pub use super::made_up::*;
+    pub use super::made_up::{ORDER_FILLED, order_filled};
+}
+
+impl crate::database::Serve for Chain {
     fn serve(&self, config: IndexerConfig) -> (Box<dyn Any>, IndexerConfig) {
         let node = Node::start(self);
-        let config = config.rpc_url(node.url()).first_block(self.first());
+        let config = config.rpc_url(node.url()).first_block(self.oldest());
         (Box::new(node), config)
     }
 }

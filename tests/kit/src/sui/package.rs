@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::proto::Ability;
 use super::proto::datatype_descriptor::DatatypeKind;
 use super::proto::open_signature_body::Type;
-use super::{Ability, address, proto, sdk, struct_tag};
+use super::{address, proto, sdk, struct_tag};
 
 /// A version of a package, for [`Chain::publish`](super::Chain::publish).
 ///
@@ -69,7 +70,7 @@ impl Package {
     }
 }
 
-/// A struct or an enum. It has `copy`, `drop` and `store` unless given other abilities.
+/// A struct or an enum. It has `copy`, `drop` and `store`.
 ///
 /// Its name is `<defining id>::<module>::<name>`. A field is a name and a Move type, in which
 /// `T0` is the first type parameter.
@@ -95,13 +96,6 @@ impl Datatype {
         Self(datatype.with_variants(variants.collect()))
     }
 
-    /// Replaces its abilities.
-    #[must_use]
-    pub fn abilities(mut self, abilities: &[Ability]) -> Self {
-        self.0.abilities = abilities.iter().map(|&ability| ability.into()).collect();
-        self
-    }
-
     /// Adds a type parameter.
     #[must_use]
     pub fn type_parameter(self) -> Self {
@@ -121,13 +115,14 @@ impl Datatype {
 
     fn named(name: &str, kind: DatatypeKind) -> Self {
         let tag = struct_tag(name);
-        let datatype = proto::DatatypeDescriptor::default()
+        let mut datatype = proto::DatatypeDescriptor::default()
             .with_type_name(&tag)
             .with_defining_id(tag.address())
             .with_module(tag.module())
             .with_name(tag.name())
             .with_kind(kind);
-        Self(datatype).abilities(&[Ability::Copy, Ability::Drop, Ability::Store])
+        datatype.abilities = [Ability::Copy, Ability::Drop, Ability::Store].map(Into::into).into();
+        Self(datatype)
     }
 }
 

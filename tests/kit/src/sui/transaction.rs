@@ -8,6 +8,7 @@ const ROUTER_MODULE: sdk::Identifier = sdk::Identifier::from_static("router");
 
 /// A successful transaction: its sender, and the events that it emits.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Transaction {
     sender: sdk::Address,
     events: Vec<sdk::Event>,
@@ -22,7 +23,6 @@ impl Transaction {
     /// Adds an event, from a type such as `0xde::pool::Swap<0x2::sui::SUI>` and its BCS.
     ///
     /// Its `package_id` and `module` name `0x7007e7::router`, whatever the type.
-    #[must_use]
     pub fn emit(mut self, event_type: &str, contents: impl Into<Vec<u8>>) -> Self {
         self.events.push(sdk::Event {
             package_id: ROUTER,
@@ -32,16 +32,6 @@ impl Transaction {
             contents: contents.into(),
         });
         self
-    }
-
-    /// Adds `size` bytes that do not compress.
-    ///
-    /// They are an event of an unrelated type, so that no indexer's read mask leaves them out.
-    #[must_use]
-    pub fn pad(self, size: usize) -> Self {
-        let mut noise = vec![0; size];
-        fastrand::Rng::with_seed(self.events.len() as u64).fill(&mut noise);
-        self.emit("0x7007e7::router::Padding", bcs::to_bytes(&noise).expect("under 2 GiB"))
     }
 
     /// What a checkpoint records of it. The gas coin makes its digest differ from that of a twin.
@@ -88,6 +78,18 @@ impl Transaction {
             input_objects: Vec::new(),
             output_objects: Vec::new(),
         }
+    }
+}
+
+#[cfg(feature = "internals")]
+impl Transaction {
+    /// Adds `size` bytes that do not compress.
+    ///
+    /// They are an event of an unrelated type, so that no indexer's read mask leaves them out.
+    pub fn pad(self, size: usize) -> Self {
+        let mut noise = vec![0; size];
+        fastrand::Rng::with_seed(self.events.len() as u64).fill(&mut noise);
+        self.emit("0x7007e7::router::Padding", bcs::to_bytes(&noise).expect("under 2 GiB"))
     }
 }
 

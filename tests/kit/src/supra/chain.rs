@@ -19,7 +19,7 @@ pub struct Chain {
     block_time: Duration,
 }
 
-/// A transaction for [`Chain::push_transactions`].
+/// A transaction for [`Chain::push_block`].
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Transaction {
@@ -92,7 +92,7 @@ impl Default for Chain {
 }
 
 impl Chain {
-    /// A chain of one empty block, at height 0.
+    /// A chain of one empty block, at height 0. Its blocks are 220 ms apart.
     pub fn new() -> Self {
         Self::with_block_time(Duration::from_millis(220))
     }
@@ -121,24 +121,8 @@ impl Chain {
         self.tip.send_modify(|tip| *tip = height.max(*tip));
     }
 
-    /// Puts an event at the end of the block at `height`, and grows the chain to there.
-    ///
-    /// This is for history. Once an indexer is running, use [`push_block`](Self::push_block).
-    pub fn emit(&self, height: u64, tx_hash: &str, event_type: &str, data: &Value) {
-        self.write().add(height, tx_hash, &Sender::Any, event_type, data);
-        self.grow_to(height);
-    }
-
-    /// Adds a block with one transaction that emits `events`, each a type and its data.
-    ///
-    /// Returns the height of the block.
-    pub fn push_block(&self, events: &[(&str, Value)]) -> u64 {
-        let events = events.iter().map(|(ty, data)| ((*ty).to_owned(), data.clone())).collect();
-        self.push_transactions([Transaction { sender: Sender::Any, events }])
-    }
-
     /// Adds a block of `transactions`, and returns its height.
-    pub fn push_transactions(&self, transactions: impl IntoIterator<Item = Transaction>) -> u64 {
+    pub fn push_block(&self, transactions: impl IntoIterator<Item = Transaction>) -> u64 {
         let height = self.tip() + 1;
         for (position, Transaction { sender, events }) in (0..).zip(transactions) {
             let hash = hash(height ^ (position << 40));
@@ -163,7 +147,8 @@ impl Chain {
         self.write().feeds.insert(node_spelling(event_type), feed);
     }
 
-    /// Publishes a module, from the `abi` object that a node serves for it.
+    /// Publishes a module, from the `abi` object that a node serves for it. Once there is one, an
+    /// indexer checks its structs at start-up.
     pub fn publish(&self, abi: &Value) {
         let text = |key: &str| abi[key].as_str().expect("an ABI has an address and a name");
         self.write()
@@ -179,6 +164,27 @@ impl Chain {
         self.state.write().expect("no writer panicked")
     }
 }
+
+#[cfg(feature = "internals")]
+impl Chain {
+    /// Puts an event at the end of the block at `height`, and grows the chain to there.
+    ///
+    /// This is for history. Once an indexer is running, use [`push_block`](Self::push_block).
+    pub fn emit(&self, height: u64, tx_hash: &str, event_type: &str, data: &Value) {
+        self.write().add(height, tx_hash, &Sender::Any, event_type, data);
+        self.grow_to(height);
+    }
+
+    /// Adds a block with one transaction that emits `events`, each a type and its data.
+    ///
+    /// Returns the height of the block.
+    pub fn push_events(&self, events: &[(&str, Value)]) -> u64 {
+        let events = events.iter().map(|(ty, data)| ((*ty).to_owned(), data.clone())).collect();
+        self.push_block([Transaction { sender: Sender::Any, events }])
+    }
+}
+
+debug_by!(Chain, tip);
 
 impl State {
     fn add(&mut self, height: u64, tx_hash: &str, sender: &Sender, event_type: &str, data: &Value) {

@@ -3,20 +3,30 @@
 
 mod behaviour;
 mod chain;
+mod made_up;
 mod node;
 mod routes;
-pub mod samples;
 mod stream;
 
 use std::any::Any;
 
 use supra_indexer::IndexerConfig;
 
+#[cfg(feature = "internals")]
 pub use behaviour::{Behaviour, Deviation, Fault, Request, StreamFault, Version};
+#[cfg(not(feature = "internals"))]
+use behaviour::{Behaviour, Deviation, Fault, Request, StreamFault, Version};
 pub use chain::{Chain, Transaction};
 pub use node::Node;
 
-impl crate::Simulated for Chain {
+/// Made-up chains that look like real ones.
+pub mod samples {
+    #[cfg(feature = "internals")]
+    pub use super::made_up::*;
+    pub use super::made_up::{endless, exchange};
+}
+
+impl crate::database::Serve for Chain {
     fn serve(&self, config: IndexerConfig) -> (Box<dyn Any>, IndexerConfig) {
         let node = Node::start(self);
         let config = config.rpc_url(node.url());

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use hyper::body::Bytes;
 use percent_encoding::percent_decode_str;
@@ -64,6 +65,14 @@ impl Node {
         self.server.url() + &self.shared.state().behaviour.path_prefix
     }
 
+    /// Makes every reply take this long from now on.
+    pub fn set_latency(&self, latency: Duration) {
+        self.shared.state().behaviour.latency = latency;
+    }
+}
+
+#[cfg(feature = "internals")]
+impl Node {
     /// Changes how it behaves from now on.
     pub fn set(&self, change: impl FnOnce(&mut Behaviour)) {
         change(&mut self.shared.state().behaviour);
@@ -94,6 +103,8 @@ impl Node {
         self.shared.state().subscribers
     }
 }
+
+debug_by!(Node, url);
 
 impl Shared {
     pub fn state(&self) -> MutexGuard<'_, State> {

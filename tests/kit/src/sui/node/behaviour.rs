@@ -94,8 +94,6 @@ pub enum Method {
     SubscribeCheckpoints,
     /// `MovePackageService.GetPackage`.
     GetPackage,
-    /// `MovePackageService.GetDatatype`.
-    GetDatatype,
 }
 
 /// A request that a node received.

@@ -59,7 +59,7 @@ impl LedgerService for Service {
 
 impl Service {
     fn oldest_checkpoint(&self) -> u64 {
-        self.chain.first().max(self.behaviour().oldest_checkpoint)
+        self.chain.oldest().max(self.behaviour().oldest_checkpoint)
     }
 
     fn oldest_objects(&self) -> u64 {

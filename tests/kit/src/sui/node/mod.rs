@@ -1,6 +1,6 @@
 //! The gRPC server, and what it does to a request before its method.
 
-mod behaviour;
+pub(super) mod behaviour;
 mod ledger;
 mod mask;
 mod packages;
@@ -9,12 +9,13 @@ mod subscription;
 use std::future::pending;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use tonic::Status;
 use tonic::metadata::MetadataMap;
 use tonic::transport::server::TcpIncoming;
 
-pub use self::behaviour::{Behaviour, Fault, Method, Request, StreamFault, Streams};
+use self::behaviour::{Behaviour, Fault, Method, Request, StreamFault, Streams};
 use super::Chain;
 use super::proto::ledger_service_server::LedgerServiceServer;
 use super::proto::move_package_service_server::MovePackageServiceServer;
@@ -59,11 +60,19 @@ impl Node {
         Self { service, server }
     }
 
-    /// Its URL.
+    /// Its URL, for `--rpc-url` and `--streaming-url`.
     pub fn url(&self) -> String {
         self.server.url()
     }
 
+    /// Makes every reply take this long from now on.
+    pub fn set_latency(&self, latency: Duration) {
+        self.service.behaviour().latency = latency;
+    }
+}
+
+#[cfg(feature = "internals")]
+impl Node {
     /// Changes how it behaves from now on.
     pub fn set(&self, change: impl FnOnce(&mut Behaviour)) {
         change(&mut self.service.behaviour());
@@ -91,6 +100,8 @@ impl Node {
         self.service.subscribers.load(Ordering::SeqCst)
     }
 }
+
+debug_by!(Node, url);
 
 impl Service {
     fn behaviour(&self) -> MutexGuard<'_, Behaviour> {

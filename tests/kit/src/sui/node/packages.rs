@@ -13,31 +13,16 @@ impl MovePackageService for Service {
         request: Request<proto::GetPackageRequest>,
     ) -> Result<Response<proto::GetPackageResponse>> {
         self.admit(Method::GetPackage, None, request.metadata()).await?;
-        let package = self.package(request.get_ref().package_id())?;
-        Ok(Response::new(proto::GetPackageResponse::new(package)))
-    }
-
-    async fn get_datatype(
-        &self,
-        request: Request<proto::GetDatatypeRequest>,
-    ) -> Result<Response<proto::GetDatatypeResponse>> {
-        self.admit(Method::GetDatatype, None, request.metadata()).await?;
-        let request = request.get_ref();
-        let (module, name) = (request.module_name(), request.name());
-        let datatype = self
-            .package(request.package_id())?
-            .modules
-            .into_iter()
-            .flat_map(|module| module.datatypes)
-            .find(|datatype| datatype.module() == module && datatype.name() == name)
-            .ok_or_else(|| Status::not_found(format!("Datatype {module}::{name} not found")))?;
-        Ok(Response::new(proto::GetDatatypeResponse::new(datatype)))
-    }
-}
-
-impl Service {
-    fn package(&self, id: &str) -> Result<proto::Package> {
+        // A test of structs should not have to describe their packages too.
+        if !self.chain.has_packages() {
+            return Err(Status::unimplemented("No package has been published"));
+        }
+        let id = request.get_ref().package_id();
         let id = id.parse().map_err(|_| Status::invalid_argument("Invalid package_id"))?;
-        self.chain.package(id).ok_or_else(|| Status::not_found(format!("Package {id} not found")))
+        let package = self
+            .chain
+            .package(id)
+            .ok_or_else(|| Status::not_found(format!("Package {id} not found")))?;
+        Ok(Response::new(proto::GetPackageResponse::new(package)))
     }
 }

@@ -70,7 +70,10 @@ async fn digests_link_and_depend_on_the_seed() {
         let reply = get(&node, number, &["summary.bcs"]).await.unwrap();
         let summary: sdk::CheckpointSummary = reply.summary().bcs().deserialize().unwrap();
         assert_eq!(summary.previous_digest, previous);
-        assert_eq!(summary.timestamp_ms, chain.timestamp_ms(0) + 250 * number);
+        assert_eq!(
+            summary.timestamp_ms,
+            chain.time_of(0).unix_micros().cast_unsigned() / 1_000 + 250 * number
+        );
         previous = Some(summary.digest());
     }
     assert_ne!(chain.transaction_digest(4, 0), chain.transaction_digest(5, 0));
@@ -172,9 +175,11 @@ async fn an_upgrade_keeps_defining_ids() {
     chain.publish(&samples::order_book().upgrade("0xdf").with(side.type_parameter()));
     let node = Node::start(&chain);
     let datatype = async |id, module, name| {
-        let request = proto::GetDatatypeRequest::new(&address(id), module, name);
-        let reply = client(&node).package_client().get_datatype(request).await;
-        reply.unwrap().into_inner().datatype.unwrap()
+        let request = proto::GetPackageRequest::new(&address(id));
+        let reply = client(&node).package_client().get_package(request).await;
+        let modules = reply.unwrap().into_inner().package.unwrap().modules;
+        let mut datatypes = modules.into_iter().flat_map(|module| module.datatypes);
+        datatypes.find(|own| own.module() == module && own.name() == name).unwrap()
     };
 
     let fill = datatype("0xdf", "order_info", "OrderFilled").await;

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::{Datatype, Package};
+use super::package::{Datatype, Package};
 
 /// The type of [`order_filled`].
 pub const ORDER_FILLED: &str = "0xde::order_info::OrderFilled";
@@ -15,11 +15,13 @@ const COINS: [&str; 2] = [
 
 /// The BCS of a fill in one of 8 order books. Its `timestamp` is the seed.
 ///
-/// Its `order_id` is too large for an `i128`. See [`order_book`] for its fields.
+/// Its fields are `pool_id: ID`, `order_id: u128`, `price: u64`, `quantity: u64`,
+/// `taker_is_bid: bool`, `asset: TypeName` and `timestamp: u64`.
 pub fn order_filled(seed: u64) -> Vec<u8> {
     let mut random = Rng::with_seed(seed);
     let mut pool_id = [0; 32];
     Rng::with_seed(random.u64(..8)).fill(&mut pool_id);
+    // Too large for an `i128`.
     let order_id = random.u128(1 << 127..);
     let [price, quantity] = [1 << 24, 1 << 40].map(|limit| random.u64(1..limit));
     let (is_bid, asset) = (random.bool(), COINS[random.usize(..COINS.len())]);

@@ -66,13 +66,27 @@ fn liquidity(seed: u64, amounts: [&str; 3]) -> String {
 
 /// A chain of `blocks` blocks after block 0, a minute apart, on which the exchange at `0xde` trades.
 ///
-/// Each has `swaps` swaps, every fifth also a deposit, and every tenth a withdrawal.
+/// Its events are `SwapEvent`, `LiquidityAddedEvent` and `LiquidityRemovedEvent` of the module
+/// `liquidity_pool`. Each block has `swaps` swaps, every fifth also a deposit, and every tenth a withdrawal.
 pub fn exchange(blocks: u64, swaps: u64) -> Chain {
     let chain = Chain::with_block_time(Duration::from_secs(60));
     chain.compute(SWAP, blocks * swaps, move |n| 1 + n / swaps, swap);
     chain.compute(LIQUIDITY_ADDED, blocks / 5, |n| 1 + n * 5, liquidity_added);
     chain.compute(LIQUIDITY_REMOVED, blocks / 10, |n| 3 + n * 10, liquidity_removed);
     chain.grow_to(blocks);
+    chain
+}
+
+/// A chain that has events in every block that it grows to, with their ABIs: two
+/// `0x1::coin::CoinDeposit`, and those of an [`exchange`] with four swaps.
+pub fn endless() -> Chain {
+    const EVENTS: u64 = 1 << 40;
+    let chain = Chain::new();
+    [coin_abi(), exchange_abi()].iter().for_each(|abi| chain.publish(abi));
+    chain.compute(DEPOSIT, EVENTS, |n| 1 + n / 2, deposit);
+    chain.compute(SWAP, EVENTS, |n| 1 + n / 4, swap);
+    chain.compute(LIQUIDITY_ADDED, EVENTS, |n| 1 + n * 5, liquidity_added);
+    chain.compute(LIQUIDITY_REMOVED, EVENTS, |n| 3 + n * 10, liquidity_removed);
     chain
 }
 

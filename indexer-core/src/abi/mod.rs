@@ -1,9 +1,10 @@
 //! Move ABIs from a live node: for the check at start-up, and for the CLI.
 
+mod client;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::pin::Pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use supra_indexer_model::abi::{Abis, Module, check_order};
 use supra_indexer_model::chain::Chain;
@@ -11,12 +12,11 @@ use supra_indexer_model::move_type::{ModuleId, StructType};
 use supra_indexer_model::names::suggest;
 use supra_indexer_model::shape::compare;
 use tokio::task::JoinSet;
-use tokio::time::timeout;
 
-use crate::config::NodeSettings;
-use crate::engine::Registration;
-use crate::net::{Node, Nodes};
-use crate::{Error, IndexerConfig};
+pub use client::AbiClient;
+
+use crate::Error;
+use crate::registration::Registration;
 
 /// Bounds the requests that a node can cause by naming ever more modules.
 const MAX_MODULES: usize = 500;
@@ -129,70 +129,5 @@ async fn complete(
                 Err(absence) => drop(absent.insert(id, absence)),
             }
         }
-    }
-}
-
-/// The CLI's way to a node, with the retries and limits of an indexer.
-#[doc(hidden)]
-pub struct AbiClient {
-    source: Arc<dyn Modules>,
-    _monitors: JoinSet<()>,
-}
-
-#[doc(hidden)]
-impl AbiClient {
-    pub async fn connect(chain: Chain, config: IndexerConfig) -> Result<Self, Error> {
-        let settings = config.check()?.nodes;
-        match chain {
-            Chain::Supra => {
-                Self::over(crate::supra::nodes(&settings)?, &settings, crate::supra::CHAIN_IDS)
-                    .await
-            }
-            #[cfg(feature = "sui")]
-            Chain::Sui => {
-                Self::over(
-                    crate::sui::nodes(&settings, &Arc::default())?,
-                    &settings,
-                    crate::sui::CHAIN_IDS,
-                )
-                .await
-            }
-            _ => Err(Error::new(
-                format!("a {chain:?} node cannot be asked for ABIs"),
-                "pass `--abi FILE`",
-            )),
-        }
-    }
-
-    async fn over<N: Node>(
-        nodes: Arc<Nodes<N>>,
-        settings: &NodeSettings,
-        ids: [Option<&str>; 3],
-    ) -> Result<Self, Error>
-    where
-        Nodes<N>: Modules,
-    {
-        let mut monitors = JoinSet::new();
-        let connected = nodes.connect(&mut monitors, settings.poll_interval, Duration::ZERO);
-        let chain_id = timeout(Duration::from_secs(24), connected).await.map_err(|_| {
-            Error::new("the node is too busy to answer", "try again later, or pass `--abi FILE`")
-        })??;
-        settings.network.map_or(Ok(()), |network| network.check(&chain_id, ids))?;
-        Ok(Self { source: nodes, _monitors: monitors })
-    }
-
-    pub async fn module(&self, id: &ModuleId) -> Result<Module, Error> {
-        self.source.module(id, true).await.map_err(|absence| match absence {
-            Absence::NoSuchModule(help) => no_such_module(id, help),
-            Absence::NotServed => Error::new(
-                format!("the node serves no ABI for `{id}`"),
-                "check the address, the module and the network, or pass `--abi FILE`",
-            ),
-        })
-    }
-
-    /// Adds what can be had of the modules that the fields of `events` need.
-    pub async fn complete(&self, abis: &mut Abis, events: &[StructType]) {
-        complete(&self.source, abis, events).await;
     }
 }

@@ -86,9 +86,9 @@ impl Registration {
         match self.chain {
             Chain::Supra if self.block_details => fields + " with block details",
             Chain::Solana => format!(
-                "{fields} {} via {:?}",
+                "{fields} {} via {}",
                 hex::encode(self.discriminator.unwrap_or_default()),
-                self.via
+                self.via.name()
             ),
             _ => fields,
         }

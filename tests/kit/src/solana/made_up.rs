@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{Event, event_discriminator};
+use super::transaction::{Event, event_discriminator};
 
 /// The program that emits [`trade`].
 pub const PROGRAM: &str = "TestMarket111111111111111111111111111111111";
@@ -39,7 +39,10 @@ pub fn address(seed: u64) -> String {
     bs58::encode(key(seed)).into_string()
 }
 
-/// A trade by one of 50 traders. Its `sequence` is the seed.
+/// A `TradeEvent` by one of 50 traders. Its `sequence` is the seed.
+///
+/// Its fields are `mint: Pubkey`, `trader: Pubkey`, `sequence: u64`, `sol_amount: u64`,
+/// `token_amount: u64`, `is_buy: bool`, `timestamp: i64` and `symbol: String`.
 pub fn trade(seed: u64) -> Event {
     Event::named(TRADE, &trade_borsh(seed))
 }

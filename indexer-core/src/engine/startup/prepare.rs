@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use supra_indexer_model::names::printable;
 
-use super::rows::Registration;
-use super::source::UNKNOWN_CHAIN;
 use crate::db::checkpoints::Checkpoint;
 use crate::db::schema::Schema;
 use crate::db::{Failure, revision};
+use crate::net::UNKNOWN_CHAIN;
 use crate::projection::Registered;
+use crate::registration::Registration;
 use crate::{DbConnection, Error, FirstBlock, replica};
 
 /// A collector to run.
@@ -41,7 +41,7 @@ impl Job {
 
 /// What the nodes said of the chain.
 #[derive(Clone)]
-pub(super) struct Chain {
+pub(super) struct Survey {
     pub id: String,
     pub tip: u64,
     pub oldest: u64,
@@ -52,7 +52,7 @@ pub(super) struct Chain {
 pub(super) struct Startup {
     pub jobs: Vec<Job>,
     pub projections: Vec<Arc<Registered>>,
-    pub chain: Chain,
+    pub chain: Survey,
     pub first_block: Option<FirstBlock>,
     pub has_default_start: bool,
     pub archive_help: &'static str,
@@ -62,7 +62,7 @@ pub(super) struct Startup {
     pub problems: Vec<Error>,
 }
 
-pub(super) struct Ready {
+pub(in crate::engine) struct Ready {
     pub applied: Vec<&'static str>,
     /// One for each job.
     pub checkpoints: Vec<Checkpoint>,
@@ -126,7 +126,7 @@ impl Startup {
         let (mut checkpoints, mut notes) = (Vec::new(), Vec::new());
         for job in &self.jobs {
             let stored = Checkpoint::find(connection, job.registration.name)?;
-            let stored = stored.filter(|stored| stored.inputs.is_none());
+            let stored = stored.filter(Checkpoint::is_collector);
             match self.checkpoint(job, stored.as_ref()) {
                 Ok(checkpoint) => {
                     match &stored {
@@ -189,7 +189,7 @@ impl Startup {
 
     /// The checkpoint to start from. Progress that is stored is never given up.
     fn checkpoint(&self, job: &Job, stored: Option<&Checkpoint>) -> Result<Checkpoint, Error> {
-        let Chain { oldest, tip, .. } = self.chain;
+        let Survey { oldest, tip, .. } = self.chain;
         let name = job.registration.name;
         stored.map_or(Ok(()), |stored| job.check_event_type(stored))?;
 

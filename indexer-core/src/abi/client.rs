@@ -1,0 +1,71 @@
+//! ABIs for the CLI.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use supra_indexer_model::abi::{Abis, Module};
+use supra_indexer_model::chain::Chain;
+use supra_indexer_model::move_type::{ModuleId, StructType};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use super::{Absence, Modules, complete, no_such_module};
+use crate::config::NodeSettings;
+use crate::net::{Node, Nodes};
+use crate::{Error, IndexerConfig};
+
+/// A node that only ever answers 429 would otherwise be waited for without end.
+const PATIENCE: Duration = Duration::from_secs(24);
+
+/// The CLI's way to a node, with the retries and limits of an indexer.
+#[doc(hidden)]
+pub struct AbiClient {
+    source: Arc<dyn Modules>,
+    _monitors: JoinSet<()>,
+}
+
+#[doc(hidden)]
+impl AbiClient {
+    pub async fn connect(chain: Chain, config: IndexerConfig) -> Result<Self, Error> {
+        let settings = config.check()?.nodes;
+        match chain {
+            Chain::Supra => Self::over(crate::supra::nodes(&settings)?, &settings).await,
+            #[cfg(feature = "sui")]
+            Chain::Sui => {
+                Self::over(crate::sui::nodes(&settings, &Arc::default())?, &settings).await
+            }
+            _ => Err(Error::new(
+                format!("a {chain:?} node cannot be asked for ABIs"),
+                "pass `--abi FILE`",
+            )),
+        }
+    }
+
+    async fn over<N: Node>(nodes: Arc<Nodes<N>>, settings: &NodeSettings) -> Result<Self, Error>
+    where
+        Nodes<N>: Modules,
+    {
+        let mut monitors = JoinSet::new();
+        let connected = nodes.connect(&mut monitors, settings.poll_interval, Duration::ZERO);
+        let chain_id = timeout(PATIENCE, connected).await.map_err(|_| {
+            Error::new("the node is too busy to answer", "try again later, or pass `--abi FILE`")
+        })??;
+        settings.network.map_or(Ok(()), |network| network.check::<N>(&chain_id))?;
+        Ok(Self { source: nodes, _monitors: monitors })
+    }
+
+    pub async fn module(&self, id: &ModuleId) -> Result<Module, Error> {
+        self.source.module(id, true).await.map_err(|absence| match absence {
+            Absence::NoSuchModule(help) => no_such_module(id, help),
+            Absence::NotServed => Error::new(
+                format!("the node serves no ABI for `{id}`"),
+                "check the address, the module and the network, or pass `--abi FILE`",
+            ),
+        })
+    }
+
+    /// Adds what can be had of the modules that the fields of `events` need.
+    pub async fn complete(&self, abis: &mut Abis, events: &[StructType]) {
+        complete(&self.source, abis, events).await;
+    }
+}

@@ -1,0 +1,176 @@
+//! Transactions: on a blocking thread, in their turn, and again for as long as a failure may pass.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use supra_indexer_model::names::printable;
+
+use super::{AnyPool, Database, DbConnection};
+use crate::error::panic_message;
+use crate::logging::Throttle;
+use crate::net::Backoff;
+use crate::{Error, StoreError};
+
+/// Whose transactions these are, which decides how one is ended if its process freezes.
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    /// They run none of the user's code, so the server may soon end one that stands idle.
+    Housekeeping,
+    /// The server ends one only after a long time.
+    Command,
+    /// The other replicas end them, once this one has lost its leases.
+    Replica(i32),
+}
+
+impl Database {
+    /// Runs `work` on a blocking thread, in a transaction that commits if it succeeds.
+    pub async fn transaction<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
+        self.run(Access::Write, work).await
+    }
+
+    /// Like [`Self::once`], for work that writes nothing and so need not wait for another process.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.try_read(work).await.map_err(|failure| self.explain(failure))
+    }
+
+    /// Like [`Self::read`], for a caller that may try again.
+    pub async fn try_read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
+        self.housekeeping().run(Access::Read, work).await
+    }
+
+    #[cfg_attr(not(feature = "sqlite"), allow(unused_variables))]
+    async fn run<T: Send + 'static>(
+        &self,
+        access: Access,
+        work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let turn = Arc::clone(&self.turns).acquire_owned().await;
+        let this = self.clone();
+        let outcome = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            // A panic that got past here would cost the connection, and an in-memory database with it.
+            let work = |connection: &mut DbConnection<'_>| {
+                let outcome = catch_unwind(AssertUnwindSafe(|| work(connection)));
+                outcome.map_err(|panic| StoreError::new(panic_message(&*panic)))?
+            };
+            match &this.pool {
+                #[cfg(feature = "postgres")]
+                AnyPool::Postgres(pool) => {
+                    super::postgres::transaction(pool, this.schema.as_deref(), this.role, work)
+                }
+                #[cfg(feature = "sqlite")]
+                AnyPool::Sqlite(pool) => super::sqlite::transaction(pool, access, work),
+                #[allow(unreachable_patterns)]
+                _ => unreachable!("every database that was built has an arm"),
+            }
+        });
+        match outcome.await.map_err(StoreError::crash)? {
+            Err(Failure::Passing(error)) => {
+                Err(StoreError::new(printable(&self.secrets.hide(&error.to_string()))).into())
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Waits for the transactions that are running, even those whose callers are gone.
+    pub async fn settle(&self) {
+        let _all = self.turns.acquire_many(self.max_turns).await;
+    }
+
+    /// Like [`Self::transaction`], for work that is not tried again.
+    pub async fn once<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.transaction(work).await.map_err(|failure| self.explain(failure))
+    }
+
+    /// Runs a transaction until it commits, and tells `worker` why that takes so long.
+    pub async fn insist<T: Send + 'static>(
+        &self,
+        worker: &(impl Worker + ?Sized),
+        work: impl Fn(&mut DbConnection<'_>) -> Result<T, Failure> + Clone + Send + 'static,
+    ) -> Result<T, Error> {
+        let (mut backoff, mut warnings) = (Backoff::new(), Throttle::default());
+        let outcome = loop {
+            let reason = match self.transaction(work.clone()).await {
+                Ok(outcome) => break Ok(outcome),
+                Err(Failure::Fatal(error)) => break Err(error),
+                Err(Failure::Passing(reason)) => format!("cannot write to {}: {reason}", self.name),
+            };
+            if warnings.allows() {
+                tracing::warn!("{}: {reason}; trying again", worker.name());
+            }
+            worker.retries(Some(reason));
+            backoff.wait().await;
+        };
+        worker.retries(None);
+        outcome
+    }
+
+    fn explain(&self, failure: Failure) -> Error {
+        match failure {
+            Failure::Fatal(error) => error,
+            Failure::Passing(reason) => Error::new(
+                format!("{} answered: {reason}", self.name),
+                "nothing was changed; remove the cause and run this again",
+            ),
+        }
+    }
+}
+
+/// Whoever waits for a transaction. A name will do.
+pub(crate) trait Worker {
+    fn name(&self) -> &str;
+
+    /// Hears why it is being tried again, and then that it no longer is.
+    fn retries(&self, _reason: Option<String>) {}
+}
+
+impl Worker for str {
+    fn name(&self) -> &str {
+        self
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    Read,
+    Write,
+}
+
+/// Why a transaction was rolled back.
+#[derive(Debug)]
+pub(crate) enum Failure {
+    /// Trying again may work.
+    Passing(StoreError),
+    /// It cannot work until someone acts.
+    Fatal(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Fatal(error)
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self::Passing(error)
+    }
+}
+
+impl From<diesel::result::Error> for Failure {
+    fn from(error: diesel::result::Error) -> Self {
+        Self::Passing(error.into())
+    }
+}

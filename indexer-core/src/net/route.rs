@@ -1,0 +1,98 @@
+//! Which node gets a request.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::health::Health;
+use super::{Interruption, Lane, Node, NodeId, Nodes};
+use crate::Error;
+
+/// Which nodes can take a request.
+#[derive(Clone, Debug)]
+pub(crate) struct Route {
+    pub lane: Lane,
+    /// The blocks that it asks for. A node must have the first, and had better have the last.
+    pub blocks: Option<RangeInclusive<u64>>,
+    /// The node whose cursor it carries.
+    pub tied_to: Option<NodeId>,
+}
+
+impl Route {
+    pub const ANYWHERE: Self = Self { lane: Lane::Backfill, blocks: None, tied_to: None };
+}
+
+impl<N: Node> Nodes<N> {
+    /// Returns once the node `id` is paused or silent, and another that is not could take `route`.
+    pub(super) async fn outclassed(&self, id: NodeId, route: &Route) {
+        let anywhere = Route { tied_to: None, ..route.clone() };
+        let is_outclassed = |all: &Vec<Health>| {
+            (all[id.0].is_paused() || all[id.0].is_silent())
+                && matches!(self.best(all, &anywhere), Ok(Some((other, _))) if !all[other.0].is_paused())
+        };
+        drop(self.health.subscribe().wait_for(is_outclassed).await);
+    }
+
+    /// Waits for a node that can take `route`. It comes with the newest block safe to ask of it.
+    pub(super) async fn choose(&self, route: &Route) -> Result<(NodeId, u64), Interruption> {
+        let mut changes = self.health.subscribe();
+        let mut demand = None;
+        loop {
+            if let Some(choice) = self.best(&changes.borrow_and_update(), route)? {
+                return Ok(choice);
+            }
+            demand.get_or_insert_with(|| {
+                let demand = Arc::clone(&self.demand);
+                self.health.send_modify(|_| ());
+                demand
+            });
+            let _ = changes.changed().await;
+        }
+    }
+
+    /// The node to ask, or `None` if there may be one later.
+    fn best(&self, all: &[Health], route: &Route) -> Result<Option<(NodeId, u64)>, Interruption> {
+        let (first, last) = route.blocks.clone().map(RangeInclusive::into_inner).unzip();
+        let keeps = |health: &Health| first.is_none_or(|first| health.oldest <= first);
+        let able = self.ours(all).filter(|(id, health)| {
+            keeps(health)
+                && !health.is_silent()
+                && health.settled >= first
+                && route.tied_to.is_none_or(|tied| tied == *id)
+        });
+        let ranked = able.map(|(id, health)| {
+            // The noise spreads requests that come one at a time.
+            let pressure = self.members[id.0].limiter.pressure() + fastrand::f64() / 1e3;
+            (
+                (
+                    health.is_paused(),
+                    health.is_avoided(),
+                    health.settled < last,
+                    (pressure * 1e6) as u64,
+                ),
+                id,
+                health,
+            )
+        });
+        if let Some((_, id, health)) = ranked.min_by_key(|(rank, ..)| *rank) {
+            return Ok(Some((id, health.settled.unwrap_or(0))));
+        }
+
+        let is_unknown = all.iter().any(|health| health.chain_id.is_none());
+        if route.tied_to.is_some() {
+            Err(Interruption::Untied)
+        } else if is_unknown || self.ours(all).any(|(_, health)| keeps(health)) {
+            Ok(None)
+        } else {
+            Err(Interruption::Fatal(match self.ours(all).map(|(_, health)| health.oldest).min() {
+                Some(oldest) => Error::new(
+                    format!(
+                        "block {} is needed next, but the node keeps none before {oldest}",
+                        first.unwrap_or(0)
+                    ),
+                    format!("{}; no block was skipped", N::ARCHIVE_HELP),
+                ),
+                None => Error::new("the node now answers for another chain", "check `--rpc-url`"),
+            }))
+        }
+    }
+}
