@@ -14,16 +14,9 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
-      # The expected compiler errors are those of this version.
+      # The oldest version that is supported. The expected compiler errors are its own.
       - run: rustup toolchain install 1.95.0 --profile default && rustup default 1.95.0
       - run: .ci/run
-
-  oldest-rust:
-    runs-on: ubuntu-24.04
-    steps:
-      - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.89.0 --profile minimal
-      - run: cargo +1.89.0 check --locked -p supra-indexer -p supra-indexer-cli -p supra-indexer-testkit --all-features
 
   slow-features:
     runs-on: ubuntu-24.04

@@ -12,9 +12,9 @@ use supra_indexer_model::address::AddressBook;
 use supra_indexer_model::chain::Chain;
 use supra_indexer_model::lock::abi_path;
 use supra_indexer_model::move_type::{Account, ModuleId, StructType};
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 
-use crate::args::Source;
+use crate::args::{Source, given};
 use crate::migrate;
 use crate::project::Project;
 use crate::scan::{self, Found};
@@ -77,8 +77,7 @@ impl Library {
         let chain =
             source.chain.or(existing.first().map(|found| found.table.chain)).unwrap_or_default();
         // A Solana node has no IDLs.
-        let has_node = chain != Chain::Solana
-            && (source.node.network.is_some() || !source.node.rpc_url.is_empty());
+        let has_node = chain != Chain::Solana && source.node.is_given();
         let mut abis = Abis::new(chain);
         if !has_node {
             ensure!(
@@ -107,9 +106,8 @@ impl Library {
             }
         }
         let mut addresses = project.lock.addresses.clone();
-        addresses.0.extend(
-            AddressBook::parse(&source.contract_addresses).context("bad `--contract-address`")?.0,
-        );
+        let entries = Vec::from_iter(given(&source.contract_addresses).cloned());
+        addresses.0.extend(AddressBook::parse(&entries).context("bad `--contract-address`")?.0);
         Ok(Self {
             abis,
             addresses,
@@ -190,6 +188,6 @@ fn read_file(path: &Path, abis: &mut Abis) -> Result<Option<Idl>> {
 }
 
 fn connect(source: &Source, chain: Chain) -> Result<(AbiClient, Runtime)> {
-    let runtime = Builder::new_current_thread().enable_all().build()?;
+    let runtime = crate::runtime()?;
     Ok((runtime.block_on(AbiClient::connect(chain, source.node.config()?))?, runtime))
 }

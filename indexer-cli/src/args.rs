@@ -140,11 +140,20 @@ pub(crate) struct Node {
     pub headers: Vec<String>,
 }
 
+/// An empty value is a variable that was left blank, as it is to an indexer.
+pub(crate) fn given(values: &[String]) -> impl Iterator<Item = &String> {
+    values.iter().filter(|value| !value.trim().is_empty())
+}
+
 impl Node {
+    pub fn is_given(&self) -> bool {
+        self.network.is_some() || given(&self.rpc_url).next().is_some()
+    }
+
     pub fn config(&self) -> Result<IndexerConfig> {
         let mut config = self.rpc_url.iter().fold(IndexerConfig::new(), IndexerConfig::rpc_url);
         config = self.network.into_iter().fold(config, IndexerConfig::network);
-        for header in &self.headers {
+        for header in given(&self.headers) {
             let (name, value) = header
                 .split_once(':')
                 .context("a `--header` is malformed\nhelp: write `Name: value`")?;

@@ -5,15 +5,13 @@ use supra_indexer::__private::examine;
 use supra_indexer::IndexerConfig;
 use supra_indexer_model::address::AddressBook;
 use supra_indexer_model::move_type::StructType;
-use tokio::runtime::Builder;
 
 use crate::args::Doctor;
 
 pub(crate) fn run(Doctor { node, streaming_url, event }: Doctor) -> Result<()> {
     let event = event.as_deref().map(whole_type).transpose().context("bad `--event`")?;
     let config = streaming_url.into_iter().fold(node.config()?, IndexerConfig::streaming_url);
-    let runtime = Builder::new_current_thread().enable_all().build()?;
-    let report = runtime.block_on(examine(config, event))?;
+    let report = crate::runtime()?.block_on(examine(config, event))?;
     say!("{report}");
     ensure!(
         report.broken_count() == 0,

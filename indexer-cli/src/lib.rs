@@ -59,3 +59,8 @@ fn run(command: Command) -> anyhow::Result<()> {
         }
     }
 }
+
+/// For the commands that ask a node.
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}

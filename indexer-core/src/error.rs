@@ -21,7 +21,7 @@ impl Error {
         Self { problem: problem.into(), help: help.into(), is_usage: false }
     }
 
-    /// A setting that is missing or malformed, for which a command exits with status 2.
+    /// A setting that is missing, or malformed and not a URL, for which a command exits with status 2.
     pub(crate) fn usage(problem: impl Into<String>, help: impl Into<String>) -> Self {
         Self { is_usage: true, ..Self::new(problem, help) }
     }

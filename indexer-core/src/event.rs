@@ -47,6 +47,7 @@ pub trait ExtractEventData<E> {
 /// [`Indexer::register_collector`](crate::Indexer::register_collector) has an example.
 pub trait EventStore<E>: Send + Sync + 'static {
     /// Names the collector in `block_heights`, `ingestion_errors` and the log. Use the table's name.
+    /// It has only letters, digits, `-` and `_`.
     const NAME: &'static str;
 
     #[doc(hidden)]
@@ -56,6 +57,8 @@ pub trait EventStore<E>: Send + Sync + 'static {
     ///
     /// `events` are in chain order, and are every event of those blocks, so there may be none.
     /// Delete what is stored for `blocks`, then insert, and indexing a block twice changes nothing.
+    /// After a [rejection](StoreError::rejection) it is called with only some of a block's events, to
+    /// find those at fault, and such calls may be rolled back.
     ///
     /// This runs on a blocking thread, inside the transaction that moves the checkpoint.
     ///

@@ -136,6 +136,9 @@ impl Indexer {
     /// Uses the program's own r2d2 pool, in place of the configured database URL.
     ///
     /// An SQLite file is switched to WAL mode, and its connections get a busy timeout.
+    ///
+    /// A program has one libpq, and this crate builds it. Without the feature `postgres-tls`, none
+    /// of the program's Postgres connections can be encrypted, those of this pool included.
     pub fn pool(mut self, pool: impl Into<Pool>) -> Self {
         self.pool = Some(pool.into());
         self

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use supra_indexer_model::names::{excerpt, suggest};
+use supra_indexer_model::names::{excerpt, is_word, suggest};
 
 use crate::config::Settings;
 use crate::db::schema::Schema;
@@ -27,6 +27,12 @@ impl Program {
     /// Adds the collectors that only a projection asks for and those of the `tracked` Solana
     /// programs, and refuses names that clash.
     pub fn complete(mut self, tracked: &[String]) -> Result<Self, Error> {
+        let collectors = self.collectors.iter().map(|collector| collector.name);
+        let projections = self.projections.iter().map(|projection| projection.name);
+        collectors
+            .chain(projections)
+            .chain(self.sinks.iter().map(|sink| sink.name()))
+            .try_for_each(check_name)?;
         #[cfg(feature = "solana")]
         for program in BTreeSet::from_iter(tracked) {
             self.collectors.push(Arc::new(crate::solana::track(program)?));
@@ -54,8 +60,10 @@ impl Program {
                 "give each chain an `Indexer` and a database or schema of its own",
             ));
         }
+        // Subcommands take a name in any case.
         let mut names = BTreeSet::new();
-        if let Some(twice) = self.collectors.iter().find(|collector| !names.insert(collector.name))
+        if let Some(twice) =
+            self.collectors.iter().find(|collector| !names.insert(collector.name.to_lowercase()))
         {
             let problem = format!("two collectors write to `{}`", twice.name);
             return Err(Error::new(
@@ -63,14 +71,16 @@ impl Program {
                 "register each struct once, and give each its own table",
             ));
         }
-        let mut prefixes = BTreeSet::from([TRACKED_PREFIX.trim_end_matches(':')]);
-        if let Some(twice) = self.sinks.iter().find(|sink| !prefixes.insert(sink.name())) {
+        let mut prefixes = BTreeSet::from([TRACKED_PREFIX.replace(':', "")]);
+        if let Some(twice) =
+            self.sinks.iter().find(|sink| !prefixes.insert(sink.name().to_lowercase()))
+        {
             let problem = format!("the name of the sink `{}` is taken", twice.name());
             return Err(Error::new(problem, "register it once, with a `NAME` of its own"));
         }
         for projection in &self.projections {
             let (name, tables) = (projection.name, &projection.tables);
-            if !names.insert(name) {
+            if !names.insert(name.to_lowercase()) {
                 let problem = format!(
                     "the projection `{name}` has the name of a table or of another projection"
                 );
@@ -184,4 +194,13 @@ impl Program {
             tables: self.collectors.iter().filter_map(|collector| collector.table).collect(),
         }
     }
+}
+
+/// All names share the key of `block_heights`, and those with other characters are the library's.
+fn check_name(name: &str) -> Result<(), Error> {
+    if is_word(&name.replace('-', "_")) && !name.starts_with("__") {
+        return Ok(());
+    }
+    let help = "use letters, digits, `-` and `_`, with no `__` at the start";
+    Err(Error::new(format!("`{}` cannot be a `NAME`", excerpt(name)), help))
 }

@@ -4,7 +4,7 @@
 //! too, through a constant, since only it can see through aliases and into nested types.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use supra_indexer_model::abi::{Abis, EventField, Misplaced, check_order};
 use supra_indexer_model::lock::{FILE_NAME, abi_path};
 use supra_indexer_model::move_type::{ModuleId, StructType};
@@ -336,7 +336,7 @@ impl Checks<'_> {
             _ => format!("\nhelp: {help}"),
         };
         let (ours, theirs) = (field_value(field, "SHAPE"), constant(theirs));
-        let against = format_ident!("{}", format!("{against:?}"));
+        let against = crate::shapes::variant(against);
         let report = local("report");
         let fail = quote_spanned!(span=> ::core::panic!("{}", #report.as_str()));
         self.items.extend(quote! {

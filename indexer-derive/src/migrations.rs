@@ -1,7 +1,7 @@
 //! `migrations!()`.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::quote;
 use supra_indexer_model::lock::{
     FILE_NAME, MISSING_MIGRATION_HELP, migration_version, migrations_on_disk, migrations_path,
 };
@@ -9,6 +9,7 @@ use supra_indexer_model::syntax::Errors;
 use supra_indexer_model::table::{Backend, Table};
 
 use crate::project::Project;
+use crate::shapes::variant;
 
 pub(crate) fn expand(errors: &mut Errors) -> TokenStream {
     let Some(project) = Project::find(Span::call_site(), errors) else {
@@ -17,7 +18,7 @@ pub(crate) fn expand(errors: &mut Errors) -> TokenStream {
     let watch = project.watch(FILE_NAME);
     let [postgres, sqlite] = Backend::ALL.map(|backend| embed(&project, backend, errors));
     let tables = project.lock.tables.values().map(|Table { name, rust_struct, chain, .. }| {
-        let chain = format_ident!("{}", format!("{chain:?}"));
+        let chain = variant(chain);
         quote!(::supra_indexer::__private::LockedTable {
             name: #name, rust_struct: #rust_struct, chain: ::supra_indexer::Chain::#chain,
         })

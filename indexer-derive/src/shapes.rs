@@ -15,6 +15,11 @@ pub(crate) fn local(name: &str) -> Ident {
     format_ident!("__{name}", span = Span::mixed_site())
 }
 
+/// The name of an enum's variant that has no fields.
+pub(crate) fn variant(value: impl std::fmt::Debug) -> Ident {
+    format_ident!("{}", format!("{value:?}"))
+}
+
 /// A constant `&'static Shape` equal to `shape`.
 pub(crate) fn constant(shape: &Shape) -> TokenStream {
     let private = private();
@@ -27,7 +32,7 @@ pub(crate) fn constant(shape: &Shape) -> TokenStream {
         Shape::Json => return quote!(&#private::Shape::Json),
         Shape::Unknown => return quote!(&#private::Shape::Unknown),
         Shape::Scalar(scalar) => {
-            let scalar = format_ident!("{}", format!("{scalar:?}"));
+            let scalar = variant(scalar);
             (quote!(Scalar), quote!(#private::Scalar::#scalar))
         }
         Shape::Option(inner) | Shape::Vector(inner) => {

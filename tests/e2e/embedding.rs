@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use diesel::prelude::*;
 use diesel::r2d2::{ConnectionManager, Pool};
 use supra_indexer::prelude::*;
-use supra_indexer::{DbConnection, DecodeError, RawEvent, StoreError, with_connection};
+use supra_indexer::{Message, Sink};
 use supra_indexer_testkit::supra::{Node, samples};
+use supra_indexer_tests::events::Swap;
 
 use crate::support::{Db, Swaps};
 
@@ -79,4 +80,27 @@ fn a_store_shares_the_transaction_of_its_checkpoint(db: &Db) {
     assert_eq!(db.try_lines("events", "total").unwrap(), ["999"]);
     assert_eq!(db.rows("ingestion_errors", "collector, block_height"), ["total 7"]);
     assert_eq!(db.try_lines("event_type", "block_heights").unwrap(), [samples::SWAP]);
+}
+
+#[test]
+fn a_name_that_could_clash_is_refused() {
+    struct Named<const N: usize>;
+
+    impl<const N: usize> Sink for Named<N> {
+        const NAME: &str = ["", "nats:swap", "__own", "Program"][N];
+
+        async fn publish(&self, _: &[Message]) -> Result<(), StoreError> {
+            Ok(())
+        }
+    }
+
+    fn refusal(sink: impl Sink) -> String {
+        let indexer = Indexer::new(IndexerConfig::new()).index::<Swap>().sink(sink);
+        indexer.router().unwrap_err().to_string()
+    }
+
+    for refusal in [refusal(Named::<0>), refusal(Named::<1>), refusal(Named::<2>)] {
+        assert!(refusal.contains("cannot be a `NAME`"), "{refusal}");
+    }
+    assert!(refusal(Named::<3>).contains("`Program` is taken"));
 }

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use crate::support::{Package, cli};
+use crate::support::{Db, Package, cli};
+
+on_both_databases!(readers_start_over_when_a_name_passes_to_another_table);
 
 fn event(name: &str, fields: &str) -> String {
     format!(
@@ -182,4 +184,32 @@ fn a_project_can_keep_to_one_database_and_add_the_other_later() {
             .contains("sqlite")
     );
     package.cli("migrate check").succeeded();
+}
+
+fn readers_start_over_when_a_name_passes_to_another_table(db: &Db) {
+    let (next, other) = (event("Next", "a: u8"), event("Oldxone", "a: u8"));
+    let package = generated(&(event("OldOne", "a: u8") + &next + &other));
+    package.write("src/main.rs", &(next.replace("struct Next", "struct OldOne") + &other));
+    package.cli("migrate generate take_over --allow-drop").succeeded();
+    let [first, second] = &package.scripts(db, "up.sql")[..] else { panic!("two migrations") };
+
+    db.execute(first);
+    for (name, fingerprint, table) in [
+        ("pools", "1 of old_one", "old_one"),
+        ("fees", "1 of next", "next"),
+        ("spared", "1 of oldxone", "oldxone"),
+        ("nats:old_one", "sink", "old_one"),
+        ("nats:next", "sink", "next"),
+        ("nats:oldxone", "sink", "oldxone"),
+    ] {
+        db.execute(&format!(
+            "INSERT INTO block_heights (name, block_height, first_block, chain_id, generation, fingerprint, inputs)
+             VALUES ('{name}', 9, 0, '8', 1, '{fingerprint}', '{{\"{table}\":0}}')"
+        ));
+    }
+    db.execute(second);
+    assert_eq!(
+        db.sorted("name, inputs", "block_heights"),
+        ["fees {}", r#"nats:oldxone {"oldxone":0}"#, "pools {}", r#"spared {"oldxone":0}"#]
+    );
 }

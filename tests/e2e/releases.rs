@@ -8,7 +8,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use supra_indexer_testkit::{solana, sui, supra};
 
-use crate::support::{Db, Package, Process, indexer};
+use crate::support::{Db, Package, Process, indexer, program};
 
 /// The dumps were made when the chains were this long.
 const DUMPED_BLOCKS: u64 = 3;
@@ -210,6 +210,17 @@ fn a_database_of_a_newer_release_is_refused_and_left_alone(db: &Db) {
             .exited(1, &["a newer supra-indexer wrote this database"]);
     }
     assert_eq!(state(), before);
+}
+
+#[test]
+fn newer_tables_of_solana_are_refused_too() {
+    let db = Db::sqlite();
+    let run = |command: &str| program("solana", "", &db, command).finish();
+    run("migrate").succeeded();
+    db.execute("INSERT INTO __supra_indexer_solana_versions VALUES (99)");
+    for command in ["status", "migrate", "serve --listen 0"] {
+        run(command).exited(1, &["a newer supra-indexer wrote this database"]);
+    }
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! From a contract to a running indexer, with real builds.
 
 use std::fs;
+use std::process::Command;
 
 use serde_json::{Value, json};
 use supra_indexer_testkit::supra::samples::event_abi;
 use supra_indexer_testkit::supra::{Chain, Node, samples};
 
-use crate::support::{Db, Package, chain_data};
+use crate::support::{Db, Package, Process, chain_data};
 
 fn builds_cleanly(package: &Package) {
     package.plain_cargo("fmt --check").succeeded();
@@ -181,6 +182,27 @@ fn every_real_abi_gives_code_that_builds() {
         }
     }
     assert_eq!(scaffolded, 14);
+}
+
+#[test]
+fn blank_variables_count_as_not_given() {
+    let package = Package::planned("blank");
+    let folder = package.root.parent().unwrap();
+    fs::write(folder.join("coin.json"), samples::coin_abi().to_string()).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_test-cli"));
+    command.current_dir(folder).args([
+        "new",
+        "blank",
+        "--event",
+        "0x1::coin",
+        "--abi",
+        "coin.json",
+    ]);
+    command.envs(
+        ["RPC_URL", "HEADER", "CONTRACT_ADDRESS"].map(|name| (format!("INDEXER_{name}"), "")),
+    );
+    Process::start(&mut command).finish().succeeded();
+    assert!(package.read("src/events/coin.rs").contains("struct CoinDeposit"));
 }
 
 #[test]

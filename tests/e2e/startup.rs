@@ -2,11 +2,12 @@
 
 use std::net::TcpListener;
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::json;
 use supra_indexer_testkit::supra::{Chain, Fault, Node, samples};
 
-use crate::support::{Db, Swaps, index, indexer};
+use crate::support::{Db, Process, Swaps, index, indexer};
 
 on_both_databases!(
     pruned_history_is_refused_not_skipped,
@@ -178,6 +179,10 @@ fn usage_errors_exit_with_2() {
     for (flags, cause) in cases {
         indexer("", &db, flags).finish().exited(2, &[cause]);
     }
+    let mut blank = Command::new(env!("CARGO_BIN_EXE_test-indexer"));
+    Process::start(blank.env("DATABASE_URL", " ").arg("status"))
+        .finish()
+        .exited(2, &["`--database-url` is empty"]);
 }
 
 #[test]

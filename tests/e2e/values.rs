@@ -4,7 +4,7 @@ use diesel::dsl::{avg, max, sum};
 use diesel::prelude::*;
 use serde_json::{Value, json};
 use supra_indexer::sql::exact_sum;
-use supra_indexer::{Address, Json, U256, with_connection};
+use supra_indexer::{Address, Json, Pubkey, Timestamp, U256, with_connection};
 use supra_indexer_testkit::supra::{Chain, Node, samples};
 use supra_indexer_tests::events::*;
 
@@ -148,4 +148,17 @@ fn awkward_names_and_twins_are_kept(db: &Db) {
         (*block_height, *from, *order, &**r#type, *own_height),
         (1, address("0x1"), 2, "x'); --", 4)
     );
+}
+
+#[test]
+fn serde_reads_our_types_from_bcs_as_the_chain_writes_them() {
+    let mut seven = [0_u8; 32];
+    seven[0] = 7;
+    let bytes = bcs::to_bytes(&(seven, seven, seven, 5_i64)).unwrap();
+    let values: (Address, Pubkey, U256, Timestamp) = bcs::from_bytes(&bytes).unwrap();
+    let time = Timestamp::from_unix_micros(5).unwrap();
+    assert_eq!(values, (Address::new(seven), Pubkey::new(seven), 7_u8.into(), time));
+    assert_eq!(bcs::to_bytes(&values).unwrap(), bytes);
+    assert_eq!(json!(values)[2], "7");
+    assert!(bcs::from_bytes::<Timestamp>(&[0xff; 8]).is_err());
 }

@@ -12,6 +12,10 @@ use super::diff::{Diff, Kept};
 /// Names are freed before they are taken, so one migration may swap or reuse them.
 pub(super) fn script(diff: &Diff<'_>, backend: Backend) -> String {
     let mut script = Script { backend, paragraphs: Vec::new() };
+    let moved = diff.kept.iter().filter(|kept| kept.old.name != kept.new.name).map(|kept| kept.old);
+    for table in diff.dropped.iter().copied().chain(moved) {
+        script.add(release_readers(&table.name));
+    }
     for table in &diff.dropped {
         let name = &table.name;
         script.add([
@@ -210,6 +214,17 @@ fn renames(pairs: impl Iterator<Item = (String, String)>) -> Vec<(String, String
     aside
         .chain(pairs.iter().enumerate().map(|(position, (_, to))| (spare(position), to.clone())))
         .collect()
+}
+
+/// Readers know a table by its name, which another may take.
+fn release_readers(table: &str) -> [String; 3] {
+    // LIKE would take `_` for any letter.
+    let reads_it = format!("replace(\"inputs\", '\"{table}\":', '') <> \"inputs\"");
+    [
+        format!("-- What has read \"{table}\" starts over."),
+        format!("DELETE FROM \"block_heights\" WHERE \"fingerprint\" = 'sink' AND {reads_it};"),
+        format!("UPDATE \"block_heights\" SET \"inputs\" = '{{}}' WHERE {reads_it};"),
+    ]
 }
 
 fn forget_errors(table: &str) -> String {

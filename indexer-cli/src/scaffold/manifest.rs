@@ -84,11 +84,10 @@ fn own_source() -> Result<InlineTable> {
 
 /// `cargo install` notes each package's source beside its `bin` folder.
 fn installed_from_git() -> Option<(String, String)> {
-    let record =
-        fs::read_to_string(env::current_exe().ok()?.parent()?.with_file_name(".crates.toml"))
-            .ok()?;
-    let entry =
-        record.lines().find(|line| line.starts_with(concat!("\"", env!("CARGO_PKG_NAME"), " ")))?;
+    let file = env::current_exe().ok()?.parent()?.with_file_name(".crates.toml");
+    let record: DocumentMut = fs::read_to_string(file).ok()?.parse().ok()?;
+    let mut entries = record.get("v1")?.as_table()?.iter().map(|(entry, _)| entry);
+    let entry = entries.find(|entry| entry.starts_with(concat!(env!("CARGO_PKG_NAME"), " ")))?;
     let (source, _) = entry.split_once("(git+")?.1.split_once(')')?;
     let (url, revision) = source.rsplit_once('#')?;
     Some((url.split('?').next()?.to_owned(), revision.to_owned()))

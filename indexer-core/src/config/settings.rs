@@ -174,8 +174,7 @@ impl IndexerConfig {
             first_block: flags.first_block,
             last_block: flags.last_block,
             max_undecodable: flags.max_undecodable.unwrap_or(DEFAULT_MAX_UNDECODABLE),
-            database_url: given(flags.database_url)
-                .pop()
+            database_url: secret("--database-url", flags.database_url)?
                 .unwrap_or_else(|| DEFAULT_DATABASE_URL.to_owned()),
             schema,
             migrates: !flags.no_migrate,
@@ -184,7 +183,7 @@ impl IndexerConfig {
             api: ApiSettings {
                 listen: given(flags.listen).pop(),
                 cors_origins: given(flags.cors_origins),
-                token: check_token(flags.api_token)?,
+                token: secret("--api-token", flags.api_token)?,
                 ready_max_lag: flags.ready_max_lag.unwrap_or(DEFAULT_READY_MAX_LAG),
                 ready_max_age: flags.ready_max_age.unwrap_or(DEFAULT_READY_MAX_AGE),
             },
@@ -202,13 +201,14 @@ fn given(values: impl IntoIterator<Item = String>) -> Vec<String> {
         .collect()
 }
 
-/// A blank one is a secret that failed to load, and must not open the API to all.
-fn check_token(token: Option<String>) -> Result<Option<String>, Error> {
-    match token.as_deref().map(str::trim) {
-        Some("") => {
-            Err(Error::usage("`--api-token` is empty", "give a token, or leave the setting out"))
-        }
-        token => Ok(token.map(str::to_owned)),
+/// A blank one has failed to load. It must not open the API to all, or send the rows to another database.
+fn secret(flag: &str, value: Option<String>) -> Result<Option<String>, Error> {
+    match value.as_deref().map(str::trim) {
+        Some("") => Err(Error::usage(
+            format!("`{flag}` is empty"),
+            "give it or its variable a value, or leave the setting out",
+        )),
+        value => Ok(value.map(str::to_owned)),
     }
 }
 

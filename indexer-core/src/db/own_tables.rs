@@ -37,8 +37,10 @@ pub(super) fn of(chain: Chain) -> impl Iterator<Item = &'static OwnTables> {
     [&COMMON].into_iter().chain(own)
 }
 
-/// Whether an indexer has ever used this database. One of a newer release is an error.
+/// Whether an indexer has ever used this database. A newer format is an error.
 pub(crate) fn is_in_use(connection: &mut DbConnection<'_>) -> Result<bool, Failure> {
+    #[cfg(feature = "solana")]
+    crate::solana::TABLES.version(connection)?;
     Ok(COMMON.version(connection)? > 0)
 }
 

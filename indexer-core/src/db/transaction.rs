@@ -73,7 +73,7 @@ impl Database {
                 _ => unreachable!("every database that was built has an arm"),
             }
         });
-        match outcome.await.map_err(StoreError::crash)? {
+        match outcome.await.unwrap_or_else(|error| Err(StoreError::crash(error).into())) {
             Err(Failure::Passing(error)) => {
                 Err(StoreError::new(printable(&self.secrets.hide(&error.to_string()))).into())
             }

@@ -55,6 +55,7 @@ use crate::{DbConnection, Event, StoreError};
 /// statements. The result must not depend on where batches begin and end.
 pub trait Projection: Clone + Send + Sync + 'static {
     /// Names it in `block_heights`, `status`, `rebuild` and the log.
+    /// It has only letters, digits, `-` and `_`.
     const NAME: &'static str;
 
     /// Raise it when the handlers change, and the next start rebuilds the projection.

@@ -37,7 +37,7 @@ use crate::{Error, StoreError};
 /// }
 /// ```
 pub trait Sink: Send + Sync + 'static {
-    /// Its checkpoints are named `NAME:TABLE`.
+    /// Its checkpoints are named `NAME:TABLE`. It has only letters, digits, `-` and `_`.
     const NAME: &'static str;
 
     /// Delivers the next rows of one table, which are whole blocks and never none.

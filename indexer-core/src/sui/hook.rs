@@ -36,7 +36,7 @@ use crate::{
 /// }
 /// ```
 pub trait CheckpointHandler: Send + Sync + 'static {
-    /// Names it in `block_heights`, `status` and the log.
+    /// Names it in `block_heights`, `status` and the log. It has only letters, digits, `-` and `_`.
     const NAME: &'static str;
 
     /// Runs on a blocking thread, inside the transaction that moves the handler's own position.

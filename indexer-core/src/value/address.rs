@@ -13,7 +13,8 @@ use crate::DecodeError;
 /// A Move `address`, or the address of an `Object<T>`.
 ///
 /// It parses from any spelling, and is shown and stored in one: `0x` and 64 lower-case digits.
-/// So filter an address column with an `Address`, not with text.
+/// So filter an address column with an `Address`, not with text. Serde writes that spelling, or in
+/// a binary format such as BCS the 32 bytes.
 ///
 /// ```
 /// use supra_indexer::Address;
@@ -71,7 +72,7 @@ impl fmt::Display for Address {
     }
 }
 
-text_forms!(Address);
+text_forms!(Address, |Address(bytes)| bytes, Address);
 
 impl FieldValue for Address {
     const SHAPE: &'static Shape = &Shape::Scalar(Scalar::Address);

@@ -1,8 +1,9 @@
 //! The types that a field can have, and their way from JSON or bytes to a column and back.
 
-/// `Debug` and Serde, by way of `Display` and `FromStr`.
+/// `Debug` and Serde, by way of `Display` and `FromStr`. A binary format gets what the chain would
+/// send, so that an event's BCS can be read with Serde.
 macro_rules! text_forms {
-    ($ty:ty) => {
+    ($ty:ty, $to_binary:expr, $from_binary:expr) => {
         impl std::fmt::Debug for $ty {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 std::fmt::Display::fmt(self, f)
@@ -11,13 +12,23 @@ macro_rules! text_forms {
 
         impl serde::Serialize for $ty {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
+                match serializer.is_human_readable() {
+                    true => serializer.collect_str(self),
+                    false => $to_binary(*self).serialize(serializer),
+                }
             }
         }
 
         impl<'de> serde::Deserialize<'de> for $ty {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+                use serde::de::Error;
+                match deserializer.is_human_readable() {
+                    true => String::deserialize(deserializer)?.parse().map_err(Error::custom),
+                    false => {
+                        Option::from($from_binary(serde::Deserialize::deserialize(deserializer)?))
+                            .ok_or_else(|| Error::custom("the value is out of range"))
+                    }
+                }
             }
         }
     };

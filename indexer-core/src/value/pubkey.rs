@@ -13,6 +13,8 @@ use crate::DecodeError;
 
 /// A Solana public key. It is shown, parsed and stored in base58.
 ///
+/// Serde writes that too, or in a binary format the 32 bytes.
+///
 /// ```
 /// let system: supra_indexer::Pubkey = "11111111111111111111111111111111".parse()?;
 /// assert_eq!(system.as_bytes(), &[0; 32]);
@@ -64,7 +66,7 @@ impl fmt::Display for Pubkey {
     }
 }
 
-text_forms!(Pubkey);
+text_forms!(Pubkey, |Pubkey(bytes)| bytes, Pubkey);
 
 impl FieldValue for Pubkey {
     const SHAPE: &'static Shape = &Shape::Scalar(Scalar::Pubkey);

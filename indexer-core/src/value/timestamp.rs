@@ -12,10 +12,12 @@ use crate::DecodeError;
 /// The last microsecond of the year 9999, after which times no longer sort as text.
 const MAX_MICROS: i64 = 253_402_300_799_999_999;
 
+const SECONDS_END: usize = "2026-10-19T11:16:32".len();
+
 /// A moment in UTC, to the microsecond, in the years 1970 to 9999.
 ///
-/// It is shown and parsed as RFC 3339, and converts into [`SystemTime`], from which `chrono`,
-/// `jiff` and `time` all convert.
+/// It is shown and parsed as RFC 3339 in UTC, and converts into [`SystemTime`], from which `chrono`,
+/// `jiff` and `time` all convert. Serde writes that text, or in a binary format the Unix microseconds.
 ///
 /// ```
 /// use std::time::Duration;
@@ -67,7 +69,13 @@ impl FromStr for Timestamp {
     type Err = ParseTimestampError;
 
     fn from_str(text: &str) -> Result<Self, ParseTimestampError> {
-        let time = humantime::parse_rfc3339_weak(text.trim()).ok();
+        let text = text.trim().to_ascii_uppercase();
+        let plain = ["Z", "+00:00", "+00"].iter().find_map(|utc| text.strip_suffix(utc));
+        let plain = plain.unwrap_or(&text);
+        // humantime would pass over any other zone, and so give the wrong time.
+        let after_seconds = plain.get(SECONDS_END..).unwrap_or_default();
+        let has_no_zone = after_seconds.bytes().all(|byte| byte == b'.' || byte.is_ascii_digit());
+        let time = humantime::parse_rfc3339_weak(plain).ok().filter(|_| has_no_zone);
         time.and_then(|time| time.duration_since(UNIX_EPOCH).ok()?.as_micros().try_into().ok())
             .and_then(Self::from_unix_micros)
             .ok_or(ParseTimestampError)
@@ -80,7 +88,7 @@ impl fmt::Display for Timestamp {
     }
 }
 
-text_forms!(Timestamp);
+text_forms!(Timestamp, Timestamp::unix_micros, Timestamp::from_unix_micros);
 
 #[diagnostic::do_not_recommend]
 impl FieldValue for Timestamp {
@@ -119,5 +127,18 @@ mod tests {
             assert_eq!(time.to_string().parse(), Ok(time));
         }
         assert_eq!([-1, MAX_MICROS + 1].map(Timestamp::from_unix_micros), [None, None]);
+    }
+
+    #[test]
+    fn any_spelling_of_utc_is_read_and_another_zone_is_refused() {
+        for fraction in ["", ".000"] {
+            let parse = |zone| format!("1970-01-01t00:00:07{fraction}{zone}").parse();
+            for zone in ["", "Z", "z", "+00", "+00:00"] {
+                assert_eq!(parse(zone), Ok(Timestamp(7_000_000)), "{zone}");
+            }
+            for zone in ["+02:00", "-02:00", " 02:00", "+00:30", "Zjunk", "Z+00"] {
+                assert_eq!(parse(zone), Err(ParseTimestampError), "{zone}");
+            }
+        }
     }
 }

@@ -7,7 +7,8 @@ use std::{fmt, ops};
 /// A Move `u256`, and the value to compare any `u64`, `u128` or `u256` column with.
 ///
 /// As with the built-in integers, the operators panic on overflow; the `checked_` methods do not.
-/// Serde writes it as a decimal string.
+/// Serde writes it as a decimal string, or in a binary format such as BCS as 32 bytes, the least
+/// significant first.
 ///
 /// ```
 /// use supra_indexer::U256;
@@ -127,4 +128,4 @@ impl fmt::Display for U256 {
     }
 }
 
-text_forms!(U256);
+text_forms!(U256, U256::to_le_bytes, U256::from_le_bytes);

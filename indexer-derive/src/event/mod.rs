@@ -118,7 +118,7 @@ impl Output<'_> {
             ["event", "connection", "blocks", "rows", "TABLE"].map(local);
         let (table_spec, extract) = (self.table_spec(), self.extract(&raw, &spec));
         let (chain, block_details) = (self.chain(), event.built_ins().block_details);
-        let via = format_ident!("{}", format!("{:?}", event.via));
+        let via = shapes::variant(event.via);
         let discriminator = event.discriminator.iter().map(|(bytes, _)| quote! {
             const DISCRIMINATOR: ::core::option::Option<&'static [::core::primitive::u8]> = ::core::option::Option::Some(&[#(#bytes),*]);
         });
@@ -183,7 +183,7 @@ impl Output<'_> {
     }
 
     fn chain(&self) -> Ident {
-        format_ident!("{}", format!("{:?}", self.event.chain))
+        shapes::variant(self.event.chain)
     }
 
     fn table_spec(&self) -> TokenStream {

@@ -21,7 +21,7 @@ impl Options {
             Error::new(
                 "the database URL is not one that Postgres understands",
                 "write `postgres://USER:PASSWORD@HOST:PORT/DATABASE`, and percent-encode \
-                 any `@`, `/`, `?` or `%` in the password",
+                 any `@`, `/`, `?` or `%` in the password, as UTF-8",
             )
         })?;
         // It ends the password at the first `@`, and takes the rest of it for the host.
@@ -64,7 +64,6 @@ impl Options {
 #[allow(unsafe_code)]
 fn read(url: &str) -> Option<BTreeMap<String, String>> {
     let url = CString::new(url).ok()?;
-    let mut options = BTreeMap::new();
     // SAFETY: `url` is a C string, and a null `errmsg` is allowed. libpq returns null, or an array
     // that ends at a null `keyword` and whose strings are valid until it is freed, once, below.
     unsafe {
@@ -72,14 +71,13 @@ fn read(url: &str) -> Option<BTreeMap<String, String>> {
         if list.is_null() {
             return None;
         }
-        let text = |text| CStr::from_ptr(text).to_string_lossy().into_owned();
+        let text = |text| CStr::from_ptr(text).to_str().ok().map(str::to_owned);
         let entries = (0..).map(|i| &*list.add(i)).take_while(|entry| !entry.keyword.is_null());
-        for entry in entries.filter(|entry| !entry.val.is_null()) {
-            options.insert(text(entry.keyword), text(entry.val));
-        }
+        let given = entries.filter(|entry| !entry.val.is_null());
+        let options = given.map(|entry| text(entry.keyword).zip(text(entry.val))).collect();
         pq_sys::PQconninfoFree(list);
+        options
     }
-    Some(options)
 }
 
 #[cfg(test)]
@@ -104,7 +102,7 @@ mod tests {
 
     #[test]
     fn a_malformed_password_is_not_repeated() {
-        for password in ["hunter2%zz", "a@hunter2", "hunter2/a", "1/hunter2"] {
+        for password in ["hunter2%zz", "hunter2%E9", "a@hunter2", "hunter2/a", "1/hunter2"] {
             let url = &format!("postgres://u:{password}@localhost/d?sslmode=disable");
             assert!(!Options::parse(url).err().unwrap().to_string().contains("hunter2"));
         }
