@@ -34,6 +34,27 @@ macro_rules! text_forms {
     };
 }
 
+/// The part of `FieldValue` that is the same for any 32 bytes that are stored as their text.
+macro_rules! key_as_field {
+    () => {
+        fn read(input: &mut Binary<'_>) -> Result<Self, DecodeError> {
+            input.array().map(Self)
+        }
+
+        fn encode(&self, json: &mut String) {
+            json.push_str(&format!("\"{self}\""));
+        }
+
+        fn to_cell(&self) -> Cell<'_> {
+            Cell::Text(self.to_string().into())
+        }
+
+        fn from_cell(cell: Cell<'_>) -> Result<Self, DecodeError> {
+            Ok(String::from_cell(cell)?.parse()?)
+        }
+    };
+}
+
 mod address;
 mod binary;
 mod cell;

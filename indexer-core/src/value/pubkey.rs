@@ -75,19 +75,5 @@ impl FieldValue for Pubkey {
         input.parse("a public key")
     }
 
-    fn read(input: &mut Binary<'_>) -> Result<Self, DecodeError> {
-        input.array().map(Self)
-    }
-
-    fn encode(&self, json: &mut String) {
-        json.push_str(&format!("\"{self}\""));
-    }
-
-    fn to_cell(&self) -> Cell<'_> {
-        Cell::Text(self.to_string().into())
-    }
-
-    fn from_cell(cell: Cell<'_>) -> Result<Self, DecodeError> {
-        Ok(String::from_cell(cell)?.parse()?)
-    }
+    key_as_field!();
 }

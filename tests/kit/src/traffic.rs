@@ -1,4 +1,4 @@
-//! What a simulated server was asked, how busy it is, and its rate limit.
+//! What a simulated server was asked, how busy it is, and which requests it fails.
 
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
@@ -77,4 +77,10 @@ impl<R> Drop for InFlight<'_, R> {
     fn drop(&mut self) {
         self.0.tally().in_flight -= 1;
     }
+}
+
+/// Gives one of the faults that it is handed for a `share` of its calls, by a seed.
+pub fn at_random<F: Copy>(seed: u64, share: f64) -> impl FnMut(&[F]) -> Option<F> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    move |faults| (random.f64() < share).then(|| random.choice(faults).copied())?
 }

@@ -47,9 +47,11 @@ impl Address {
         for key in ["password", "sslpassword"] {
             secrets.add(&options.get(key));
         }
-        let hosts = options.get("host");
-        let place = if hosts.is_empty() { "localhost" } else { &hosts };
-        let name = printable(&format!("Postgres at {place}/{}", options.get("dbname")));
+        let name = printable(&match ["service", "host", "dbname"].map(|key| options.get(key)) {
+            [service, ..] if !service.is_empty() => format!("the Postgres service {service}"),
+            [_, hosts, database] if hosts.is_empty() => format!("Postgres at localhost/{database}"),
+            [_, hosts, database] => format!("Postgres at {hosts}/{database}"),
+        });
 
         for (key, limit) in TIMEOUTS {
             options.set_default(key, limit);

@@ -35,7 +35,7 @@ pub(super) fn arrange(options: &mut Options) -> Result<(), Error> {
         )),
         _ if options.get("service").is_empty() && hosts.split(',').all(is_local) => Ok(()),
         _ => Err(Error::new(
-            "the database is on another host, and this program cannot encrypt the connection",
+            "the database may be on another host, and this program cannot encrypt the connection",
             format!("{FEATURE}, or add `?sslmode=disable` to the URL to send plain text"),
         )),
     }

@@ -74,7 +74,7 @@ struct FieldAbi {
 impl StructAbi {
     /// Whether the module may emit it. Most ABIs do not say, so the abilities must do.
     pub fn may_be_event(&self, chain: Chain) -> bool {
-        let has = |ability| self.abilities.iter().any(|own| own == ability);
+        let has = |ability| self.abilities.iter().any(|own| own.eq_ignore_ascii_case(ability));
         let storable = has("drop") && has(if chain == Chain::Sui { "copy" } else { "store" });
         // Events that go through a handle carry no mark even where `is_event` exists.
         match self.is_event {

@@ -91,7 +91,8 @@ impl Module {
     ) -> Result<Self, AbiError> {
         check_names("module", [&title], is_identifier)?;
         check_names("struct", structs.iter().map(|declared| &declared.name), is_identifier)?;
-        for StructAbi { fields, variants, .. } in &structs {
+        for StructAbi { abilities, fields, variants, .. } in &structs {
+            check_names("ability", abilities, is_word)?;
             check_names("variant", variants.iter().map(|variant| &variant.name), is_identifier)?;
             for fields in variants.iter().map(|variant| &variant.fields).chain([fields]) {
                 check_names("field", fields.iter().map(|FieldAbi { name, .. }| name), is_word)?;
@@ -122,6 +123,7 @@ fn check_names<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::chain::Chain;
 
     const BARE: &str = r#"{"address":"0x01","name":"m","structs":[{"name":"E","fields":[]}]}"#;
 
@@ -138,6 +140,13 @@ mod tests {
         for form in forms {
             assert_eq!(read_modules(&form).unwrap(), module, "{form}");
         }
+    }
+
+    #[test]
+    fn an_ability_is_read_in_any_case_or_else_refused() {
+        let with = |drop| BARE.replace("[]", &format!(r#"[],"abilities":["{drop}","store"]"#));
+        assert!(read_modules(&with("Drop")).unwrap()[0].structs[0].may_be_event(Chain::Supra));
+        assert!(read_modules(&with("drop ")).unwrap_err().0.contains("`drop ` is not a valid"));
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Chain, Fault, Request, made_up};
+use crate::traffic::at_random;
 
 type FaultScript = dyn FnMut(&Request) -> Option<Fault> + Send;
 
@@ -61,13 +62,13 @@ impl Behaviour {
 
     /// Fails a `share` of all requests, each with one of [`Fault::PASSING`] that suits its method.
     pub fn fail_at_random(&mut self, seed: u64, share: f64) {
-        let mut random = fastrand::Rng::with_seed(seed);
+        let mut pick = at_random(seed, share);
         self.fail_requests(move |request| {
             let mut faults = Fault::PASSING.to_vec();
             if !request.is_for_transaction() {
                 faults.retain(|fault| !matches!(fault, Fault::NullResult | Fault::NullMeta));
             }
-            (random.f64() < share).then(|| random.choice(faults))?
+            pick(&faults)
         });
     }
 

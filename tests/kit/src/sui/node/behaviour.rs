@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use tonic::Code;
 
+use crate::traffic::at_random;
+
 type FaultScript = dyn FnMut(&Request) -> Option<Fault> + Send;
 
 /// How a node behaves. Change it at any time with [`Node::set`](super::Node::set).
@@ -56,10 +58,8 @@ impl Behaviour {
 
     /// Fails a `share` of all requests, each with one of [`Fault::PASSING`].
     pub fn fail_at_random(&mut self, seed: u64, share: f64) {
-        let mut random = fastrand::Rng::with_seed(seed);
-        self.fail_requests(move |_| {
-            (random.f64() < share).then(|| random.choice(Fault::PASSING).copied())?
-        });
+        let mut pick = at_random(seed, share);
+        self.fail_requests(move |_| pick(Fault::PASSING));
     }
 
     /// Lets `script` decide, by its number, what happens in place of a streamed checkpoint.

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use crate::traffic::at_random;
+
 type FaultScript = dyn FnMut(&StoreRequest) -> Option<StoreFault> + Send;
 
 /// How a store behaves. Change it at any time with [`Store::set`](super::Store::set).
@@ -45,10 +47,8 @@ impl StoreBehaviour {
 
     /// Fails a `share` of all requests, each with one of [`StoreFault::PASSING`].
     pub fn fail_at_random(&mut self, seed: u64, share: f64) {
-        let mut random = fastrand::Rng::with_seed(seed);
-        self.fail_requests(move |_| {
-            (random.f64() < share).then(|| random.choice(StoreFault::PASSING).copied())?
-        });
+        let mut pick = at_random(seed, share);
+        self.fail_requests(move |_| pick(StoreFault::PASSING));
     }
 }
 

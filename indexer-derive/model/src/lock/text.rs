@@ -1,118 +1,19 @@
-//! `indexer.lock`: the schema that the migrations produce, and the files that go with it.
-//!
-//! It is TOML in which every line stands alone and in sorted order, so that branches merge.
+//! The lock as text: TOML in which every line stands alone and in sorted order, so that branches merge.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
-use std::{fmt, fs, io};
+use std::fmt;
 
 use serde::Deserialize;
 
-use crate::abi::{Abis, read_modules};
-use crate::address::AddressBook;
+use super::paths::is_migration_name;
+use super::{Lock, LockError, VERSION};
 use crate::chain::Chain;
-use crate::move_type::ModuleId;
-use crate::names::{excerpt, is_identifier, is_word, is_word_char, printable};
+use crate::names::{excerpt, is_identifier, is_word, printable};
 use crate::table::{Backend, Column, Table};
-
-/// The name of the file.
-pub const FILE_NAME: &str = "indexer.lock";
-
-/// What to do when the lock lists a migration that is not on disk.
-pub const MISSING_MIGRATION_HELP: &str = "restore it from version control; or to discard one that \
-    was never applied, restore indexer.lock to before it and generate again";
-
-/// The format that this release writes, and the newest that it reads.
-const VERSION: u32 = 1;
 
 const MAX_BYTES: usize = 16 << 20;
 
-/// The contents of `indexer.lock`.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Lock {
-    /// The databases whose migrations produce `tables`.
-    pub databases: BTreeSet<Backend>,
-    /// The folder name of each migration, and the databases that have it.
-    pub migrations: BTreeMap<String, BTreeSet<Backend>>,
-    /// What the named addresses stood for when the ABIs were saved.
-    pub addresses: AddressBook,
-    /// The modules whose ABI is saved at [`abi_path`].
-    pub abis: BTreeSet<ModuleId>,
-    /// The event tables, by name.
-    pub tables: BTreeMap<String, Table>,
-}
-
-/// Why the lock, or a file that it lists, cannot be used.
-#[derive(Debug, thiserror::Error)]
-#[allow(missing_docs)]
-pub enum LockError {
-    #[error("cannot read {FILE_NAME}: {0}")]
-    Unreadable(io::Error),
-    #[error(
-        "{FILE_NAME} has a merge conflict at line {0}\n\
-         help: keep the lines that either side added, drop those that either removed or replaced, \
-         then run `supra-indexer migrate check`"
-    )]
-    Conflict(usize),
-    #[error(
-        "{FILE_NAME} has format version {0}, but this release of supra-indexer reads up to {VERSION}\n\
-         help: run `cargo update supra-indexer`, and install the matching CLI"
-    )]
-    Newer(u32),
-    #[error("{FILE_NAME} is damaged: {0}\nhelp: restore it from version control")]
-    Damaged(String),
-    #[error(
-        "{FILE_NAME} lists {path}, but {reason}\n\
-         help: restore it from version control, or run `supra-indexer abi pull`"
-    )]
-    Abi { path: String, reason: String },
-}
-
-/// Where the ABI of `module` is saved, from the lock's folder.
-pub fn abi_path(module: &ModuleId) -> String {
-    match module.as_program() {
-        Some(program) => format!("abi/{program}.json"),
-        None => format!("abi/{}/{}.json", module.account, module.name),
-    }
-}
-
-/// The folder of the migrations for `backend`, from the lock's folder.
-pub fn migrations_path(backend: Backend) -> String {
-    format!("migrations/{backend}")
-}
-
-/// The version by which Diesel orders the migration in the folder `name`.
-pub fn migration_version(name: &str) -> String {
-    name.split('_').next().unwrap_or(name).replace('-', "")
-}
-
-/// The migrations for `backend` that are on disk, whether the lock lists them or not.
-pub fn migrations_on_disk(root: &Path, backend: Backend) -> BTreeSet<String> {
-    let entries = fs::read_dir(root.join(migrations_path(backend))).into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.path().join("up.sql").is_file())
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .filter(|name| is_migration_name(name))
-        .collect()
-}
-
-fn is_migration_name(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|c| is_word_char(c) || c == '-')
-}
-
-/// The nearest folder at or above `start` that holds a lock, without leaving the package.
-pub fn find_root(start: &Path) -> Option<PathBuf> {
-    let ends_search = |dir: &&Path| [FILE_NAME, "Cargo.toml"].iter().any(|f| dir.join(f).is_file());
-    let dir = start.ancestors().find(ends_search)?;
-    dir.join(FILE_NAME).is_file().then(|| dir.to_owned())
-}
-
 impl Lock {
-    /// Reads the lock in the folder `root`.
-    pub fn read(root: &Path) -> Result<Self, LockError> {
-        Self::parse(&fs::read_to_string(root.join(FILE_NAME)).map_err(LockError::Unreadable)?)
-    }
-
     /// Reads the text of a lock.
     pub fn parse(text: &str) -> Result<Self, LockError> {
         if text.len() > MAX_BYTES {
@@ -138,26 +39,6 @@ impl Lock {
             return Err(LockError::Newer(version));
         }
         file.map_err(damaged)?.into_lock().map_err(|error| LockError::Damaged(error.to_string()))
-    }
-
-    /// Reads the saved ABI of `module` into `abis`, if the lock lists one.
-    pub fn load_abi(
-        &self,
-        root: &Path,
-        module: &ModuleId,
-        abis: &mut Abis,
-    ) -> Result<(), LockError> {
-        if !self.abis.contains(module) {
-            return Ok(());
-        }
-        let path = abi_path(module);
-        let fail = |reason: String| LockError::Abi { path: path.clone(), reason };
-        let text = fs::read_to_string(root.join(&path))
-            .map_err(|error| fail(format!("it cannot be read: {}", error.kind())))?;
-        let modules = read_modules(&text).map_err(|error| fail(error.to_string()))?;
-        let found = modules.into_iter().find(|found| found.id == *module);
-        abis.insert(found.ok_or_else(|| fail(format!("it does not hold `{module}`")))?);
-        Ok(())
     }
 }
 
