@@ -10,7 +10,7 @@ use std::process::Command;
 use supra_indexer_testkit::Postgres;
 use supra_indexer_testkit::supra::{Chain, Node};
 
-use crate::projections::{check_journals, push_eventss};
+use crate::projections::{check_journals, push_blocks};
 use crate::support::{Db, Process, Swaps, command, free_port, indexer, program, wait_until};
 
 fn setting(db: &Db, name: &str) -> String {
@@ -104,13 +104,13 @@ fn replicas_work_through_pgbouncer_and_leave_its_connections_as_they_were() {
     let in_schema = Db::at(format!("{}?options=-csearch_path%3Dours", direct.url));
     let [killed, kept] = [(); 2].map(|()| program("journal", &node.url(), &db, "--schema ours"));
     for _ in 0..5 {
-        push_eventss(&chain, 5);
+        push_blocks(&chain, 5);
         check_journals(&in_schema, &chain);
     }
     killed.wait_for_line("another replica runs it");
     let output = killed.output();
     drop(killed);
-    push_eventss(&chain, 5);
+    push_blocks(&chain, 5);
     check_journals(&in_schema, &chain);
     assert!(!(output + &kept.output()).contains("prepared statement"));
     for _ in 0..6 {
@@ -162,7 +162,7 @@ fn roles_that_own_only_their_schemas_share_a_database() {
 #[test]
 fn with_no_migrate_a_role_needs_no_right_to_change_tables() {
     let (chain, admin) = (Chain::new(), Db::postgres());
-    push_eventss(&chain, 5);
+    push_blocks(&chain, 5);
     admin.execute("CREATE ROLE only_writes LOGIN; REVOKE CREATE ON SCHEMA public FROM PUBLIC");
     let (node, db) = (Node::start(&chain), Db::at(admin.url.replace("postgres@", "only_writes@")));
     let run = |flags: &str| {

@@ -13,7 +13,7 @@ on_both_databases!(
 );
 
 /// Block `n` has the deposits `n1` and `n2`, with a swap of `n0` between them.
-pub fn push_eventss(chain: &Chain, count: u64) {
+pub fn push_blocks(chain: &Chain, count: u64) {
     for _ in 0..count {
         let base = (chain.tip() + 1) * 10;
         let swap = json!({ "timestamp": "0", "x_in": base.to_string() });
@@ -48,7 +48,7 @@ fn status_of(db: &Db, name: &str) -> Value {
 
 fn a_failing_handler_rolls_back_shows_in_status_and_holds_up_nothing_else(db: &Db) {
     let chain = Chain::new();
-    push_eventss(&chain, 9);
+    push_blocks(&chain, 9);
     let node = Node::start(&chain);
     program("journal", "", db, "migrate").finish().succeeded();
     db.execute(
@@ -84,7 +84,7 @@ fn a_failing_handler_rolls_back_shows_in_status_and_holds_up_nothing_else(db: &D
     );
 
     db.execute("DELETE FROM traps WHERE projection = 'batched'");
-    push_eventss(&chain, 3);
+    push_blocks(&chain, 3);
     db.wait_for("batched", 12);
     assert_eq!((db.checkpoint("direct"), journal(db, "batched")), (Some(3), batched_through(12)));
     db.execute("DELETE FROM traps");
@@ -95,14 +95,14 @@ fn a_failing_handler_rolls_back_shows_in_status_and_holds_up_nothing_else(db: &D
 
 fn a_projection_waits_at_an_error_until_it_is_replayed(db: &Db) {
     let chain = Chain::new();
-    push_eventss(&chain, 2);
+    push_blocks(&chain, 2);
     let swap = json!({ "timestamp": "0", "x_in": "30" });
     chain.push_events(&[
         (samples::DEPOSIT, deposit("3l")),
         (samples::SWAP, swap),
         (samples::DEPOSIT, deposit(32)),
     ]);
-    push_eventss(&chain, 2);
+    push_blocks(&chain, 2);
     let node = Node::start(&chain);
     program("journal", &node.url(), db, "--last-block latest")
         .finish()
@@ -123,7 +123,7 @@ fn a_projection_waits_at_an_error_until_it_is_replayed(db: &Db) {
 
 fn a_new_version_rebuilds_and_the_old_one_stands_down(db: &Db) {
     let chain = Chain::new();
-    push_eventss(&chain, 5);
+    push_blocks(&chain, 5);
     let node = Node::start(&chain);
     let old = program("journal", &node.url(), db, "");
     db.wait_for("direct", 5);

@@ -150,7 +150,8 @@ fn the_first_release_builds_and_its_databases_resume() {
                     && resumed.lines().all(|line| {
                         !line.contains("WARN")
                             || line.contains("samples: `_`")
-                            || line.contains("serves no ABI")
+                            || line.contains("serves no ABI for 0x1::coin,")
+                            || line.contains("serves no ABI for 0xa::types,")
                     });
                 assert!(resumed.contains("resumes at block 4") && is_calm, "{resumed}");
                 assert_eq!(published(&resumed).len(), 2 * tables.len());

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use supra_indexer_testkit::supra::{Chain, Node};
 
-use crate::projections::{check_journals, push_eventss};
+use crate::projections::{check_journals, push_blocks};
 use crate::support::{Db, Process, Swaps, indexer, program, wait_until};
 
 const REPLICAS: &str = "__supra_indexer_replicas";
@@ -33,18 +33,18 @@ fn jobs_are_spread_and_move_when_a_replica_stops_or_dies() {
     let node = Node::start(&chain);
     let [stopped, killed, _last] = [(); 3].map(|()| journal(&node, &db));
     wait_for_spread(&db, &["1", "1", "2"]);
-    push_eventss(&chain, 10);
+    push_blocks(&chain, 10);
     check_journals(&db, &chain);
 
-    push_eventss(&chain, 10);
+    push_blocks(&chain, 10);
     stopped.signal("TERM");
     stopped.finish().exited(0, &["another replica runs it"]);
     assert_eq!(db.value("count(*)", REPLICAS), "2", "nobody has to wait for its lease to run out");
     wait_for_spread(&db, &["2", "2"]);
 
-    push_eventss(&chain, 10);
+    push_blocks(&chain, 10);
     drop(killed);
-    push_eventss(&chain, 10);
+    push_blocks(&chain, 10);
     wait_for_spread(&db, &["4"]);
     check_journals(&db, &chain);
 }
@@ -99,11 +99,11 @@ fn a_replica_that_has_yet_to_learn_of_a_lost_lease_commits_nothing() {
     let (chain, db) = (Chain::new(), Db::postgres());
     let node = Node::start(&chain);
     let _running = journal(&node, &db);
-    push_eventss(&chain, 2);
+    push_blocks(&chain, 2);
     check_journals(&db, &chain);
     db.holding(&format!("BEGIN; LOCK TABLE {REPLICAS}"), || {
         db.execute("UPDATE block_heights SET holder = 1 WHERE name IN ('swap', 'batched')");
-        push_eventss(&chain, 3);
+        push_blocks(&chain, 3);
         db.wait_for("deposit", 5);
         thread::sleep(Duration::from_secs(2));
         assert_eq!([db.checkpoint("swap"), db.checkpoint("batched")], [Some(2); 2]);
@@ -113,7 +113,7 @@ fn a_replica_that_has_yet_to_learn_of_a_lost_lease_commits_nothing() {
 
 fn processes_that_start_together_migrate_once_and_all_finish(db: &Db) {
     let chain = Chain::new();
-    push_eventss(&chain, 60);
+    push_blocks(&chain, 60);
     let node = Node::start(&chain);
     node.set(|node| node.latency = Duration::from_millis(5));
     let all = [(); 4].map(|()| program("journal", &node.url(), db, "--last-block latest"));
@@ -168,11 +168,11 @@ fn a_second_process_on_an_sqlite_file_waits_as_a_standby() {
     [&stopped, &standby].iter().for_each(|process| process.wait_for_line("waiting as its standby"));
     stopped.signal("TERM");
     stopped.finish().succeeded();
-    push_eventss(&chain, 10);
+    push_blocks(&chain, 10);
     check_journals(&db, &chain);
     assert!(!standby.output().contains("indexing chain"));
 
     drop(first);
-    push_eventss(&chain, 10);
+    push_blocks(&chain, 10);
     check_journals(&db, &chain);
 }

@@ -50,7 +50,7 @@ impl AbiClient {
         let chain_id = timeout(PATIENCE, connected).await.map_err(|_| {
             Error::new("the node is too busy to answer", "try again later, or pass `--abi FILE`")
         })??;
-        settings.network.map_or(Ok(()), |network| network.check::<N>(&chain_id))?;
+        settings.check_network::<N>(&chain_id)?;
         Ok(Self { source: nodes, _monitors: monitors })
     }
 

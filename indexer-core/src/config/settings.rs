@@ -11,7 +11,7 @@ use url::Url;
 
 use super::values::{parse_headers, parse_url};
 use super::{FirstBlock, IndexerConfig, LastBlock, Mode, Network};
-use crate::net::{Caps, MAX_HEIGHT};
+use crate::net::{Caps, MAX_HEIGHT, Node};
 use crate::{Chain, Error};
 
 const DEFAULT_DATABASE_URL: &str = "sqlite://indexer.db";
@@ -79,6 +79,11 @@ impl NodeSettings {
             in_flight: self.max_in_flight.unwrap_or(in_flight),
             per_second: self.max_rps.or(per_second),
         }
+    }
+
+    /// Fails if `--network` is given, and a node that is on the chain `found` cannot be of it.
+    pub fn check_network<N: Node>(&self, found: &str) -> Result<(), Error> {
+        self.network.map_or(Ok(()), |network| network.check::<N>(found))
     }
 
     /// The URLs of the nodes. `public` gives that of a network.

@@ -93,7 +93,7 @@ impl From<u64> for LastBlock {
 
 impl Network {
     /// Fails if a node that is on the chain `found` cannot be of this network.
-    pub(crate) fn check<N: Node>(self, found: &str) -> Result<(), Error> {
+    pub(super) fn check<N: Node>(self, found: &str) -> Result<(), Error> {
         let ids = N::NETWORK_IDS;
         let problem = match ids[self as usize] {
             _ if found == UNKNOWN_CHAIN => return Ok(()),

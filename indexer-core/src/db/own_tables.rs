@@ -27,20 +27,23 @@ pub(super) const COMMON: OwnTables = OwnTables {
     steps: &[|_| bookkeeping::CREATE_TABLES.to_owned()],
 };
 
+/// What a chain has beside the common ones.
+const OF_CHAINS: &[(Chain, &OwnTables)] = &[
+    #[cfg(feature = "solana")]
+    (Chain::Solana, &crate::solana::TABLES),
+];
+
 /// Those that an indexer of `chain` needs.
 pub(super) fn of(chain: Chain) -> impl Iterator<Item = &'static OwnTables> {
-    let own = match chain {
-        #[cfg(feature = "solana")]
-        Chain::Solana => Some(&crate::solana::TABLES),
-        _ => None,
-    };
-    [&COMMON].into_iter().chain(own)
+    let own = OF_CHAINS.iter().filter(move |(owner, _)| *owner == chain);
+    [&COMMON].into_iter().chain(own.map(|(_, tables)| *tables))
 }
 
 /// Whether an indexer has ever used this database. A newer format is an error.
 pub(crate) fn is_in_use(connection: &mut DbConnection<'_>) -> Result<bool, Failure> {
-    #[cfg(feature = "solana")]
-    crate::solana::TABLES.version(connection)?;
+    for (_, tables) in OF_CHAINS {
+        tables.version(connection)?;
+    }
     Ok(COMMON.version(connection)? > 0)
 }
 

@@ -39,7 +39,7 @@ impl<'a> Model<'a> {
                     _ => Event::Number(n as u64),
                 });
             }
-            self.tip = self.world.push_events(&events).cast_signed();
+            self.tip = self.world.push_block(&events).cast_signed();
             self.events.extend(events.into_iter().map(|event| (self.tip, event)));
         }
     }

@@ -21,7 +21,7 @@ pub trait World {
     /// Each table that takes the events, with the column of their number.
     fn tables(&self) -> &'static [(&'static str, &'static str)];
     /// Returns its height.
-    fn push_events(&self, events: &[Event]) -> u64;
+    fn push_block(&self, events: &[Event]) -> u64;
     /// Replaces what is wrong with the nodes.
     fn trouble(&self, random: &mut Rng);
     fn calm(&self);
@@ -84,7 +84,7 @@ impl World for Supra {
         &[("deposit", "amount"), ("timed_deposit", "amount")]
     }
 
-    fn push_events(&self, events: &[Event]) -> u64 {
+    fn push_block(&self, events: &[Event]) -> u64 {
         let data = |event: &Event| match event {
             Event::Number(number) => (supra::samples::DEPOSIT, deposit(number)),
             Event::Undecodable => (supra::samples::DEPOSIT, deposit("much")),
@@ -163,7 +163,7 @@ impl World for Sui {
         &[("fill", "timestamp")]
     }
 
-    fn push_events(&self, events: &[Event]) -> u64 {
+    fn push_block(&self, events: &[Event]) -> u64 {
         let emit = |transaction: sui::Transaction, event: &Event| match event {
             Event::Number(number) => {
                 transaction.emit(sui::samples::ORDER_FILLED, sui::samples::order_filled(*number))
@@ -255,7 +255,7 @@ impl World for Solana {
         &[("trade", "sequence")]
     }
 
-    fn push_events(&self, events: &[Event]) -> u64 {
+    fn push_block(&self, events: &[Event]) -> u64 {
         use solana::samples::{PROGRAM, TRADE, trade};
         use solana::{Carrier, Invocation, Transaction};
 

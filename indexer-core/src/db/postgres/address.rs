@@ -98,3 +98,20 @@ impl r2d2::CustomizeConnection<PgConnection, r2d2::Error> for Statements {
         Ok(())
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_url_without_a_host_gets_the_socket_folders() {
+        for (url, host) in
+            [("postgres:///d", SOCKET_FOLDERS), ("postgres://localhost/d", "localhost")]
+        {
+            let options = Address::parse(url, false).unwrap().options;
+            for option in [&*format!("host='{host}'"), "connect_timeout='10'"] {
+                assert!(options.contains(option), "{options}");
+            }
+        }
+    }
+}

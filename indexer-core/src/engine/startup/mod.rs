@@ -42,9 +42,9 @@ impl<S: Source> Engine<S> {
 
     /// Each way in which the nodes, now connected, are not what the program expects.
     pub async fn check(&self, chain_id: &str) -> Vec<Error> {
-        match self.settings.nodes.network.map(|network| network.check::<S::Node>(chain_id)) {
-            Some(Err(error)) => vec![error],
-            _ => self.source.check(chain_id).await,
+        match self.settings.nodes.check_network::<S::Node>(chain_id) {
+            Ok(()) => self.source.check(chain_id).await,
+            Err(error) => vec![error],
         }
     }
 

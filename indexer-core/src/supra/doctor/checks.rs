@@ -16,13 +16,12 @@ use crate::engine::source::Stream;
 use crate::net::Fault;
 use crate::net::http::Http;
 use crate::supra::block::Wanted;
+use crate::supra::plan::MAX_QUERY_BLOCKS;
 use crate::supra::rpc::{ModuleReply, PAGE_EVENTS, Page, Query, Rpc};
 use crate::supra::stream::BlockStream;
 
 /// Replicas should all have the blocks that are this far below the tip.
 const MARGIN_BLOCKS: u64 = 20;
-/// The widest range that the indexer asks for.
-const SEARCH_BLOCKS: u64 = 100_000;
 const SAMPLE_EVENTS: usize = 20;
 const PAGES: usize = 5;
 const BLOCKS_COMPARED: usize = 6;
@@ -109,7 +108,7 @@ impl Patient {
     ) -> Result<Sample, Doubt> {
         let end = tip.saturating_sub(MARGIN_BLOCKS);
         // Clear of the oldest block too, which may be pruned at any moment.
-        let start = end.saturating_sub(SEARCH_BLOCKS).max(oldest + MARGIN_BLOCKS.min(oldest));
+        let start = end.saturating_sub(MAX_QUERY_BLOCKS).max(oldest + MARGIN_BLOCKS.min(oldest));
         for event in events.iter().filter(|_| start < end) {
             let page =
                 self.page(event, &Query { heights: start..end, cursor: None }, PAGE_EVENTS).await?;

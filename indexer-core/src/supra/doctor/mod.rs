@@ -65,7 +65,7 @@ pub async fn examine(config: IndexerConfig, event: Option<StructType>) -> Result
         Error::new(format!("no node answers at {name}: {fault}"), help)
     };
     let chain_id = patient.ask(|| client.chain_id()).await.map_err(unanswered)?;
-    settings.network.map_or(Ok(()), |network| network.check::<Client>(&chain_id))?;
+    settings.check_network::<Client>(&chain_id)?;
     let tip = patient.ask(|| client.tip()).await.map_err(unanswered)?;
     // If this fails, so does the sample, which says why.
     let oldest = patient.ask(|| client.oldest(tip)).await.unwrap_or(0);

@@ -14,7 +14,7 @@ use crate::engine::source::{Batch, number_events};
 use crate::net::NodeId;
 
 /// The widest range that nodes are known to answer in one ordinary round trip.
-const MAX_QUERY_BLOCKS: u64 = 100_000;
+pub(super) const MAX_QUERY_BLOCKS: u64 = 100_000;
 
 /// Each segment wastes half a page at its end, and waits in memory until those before it are done.
 const PAGES_PER_SEGMENT: f64 = 8.0;

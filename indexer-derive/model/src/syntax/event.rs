@@ -225,15 +225,13 @@ fn parse_anchor_event(program: &Name, event: &Name) -> syn::Result<(StructType, 
 }
 
 fn parse_via(via: &Name) -> syn::Result<Via> {
-    match &*via.text.to_ascii_lowercase() {
-        "log" => Ok(Via::Log),
-        "cpi" => Ok(Via::Cpi),
-        "legacy_log" => Ok(Via::LegacyLog),
-        _ => Err(syn::Error::new(
+    let mut choices = [Via::Log, Via::Cpi, Via::LegacyLog].into_iter();
+    choices.find(|choice| choice.name().eq_ignore_ascii_case(&via.text)).ok_or_else(|| {
+        syn::Error::new(
             via.span,
             "expected `log`, `cpi` or `legacy_log`\nhelp: or leave `via` out, for the first two",
-        )),
-    }
+        )
+    })
 }
 
 fn check_table(table: &Name, chain: Chain) -> syn::Result<()> {

@@ -30,13 +30,13 @@ async fn serve(node: Arc<Shared>, mut socket: Socket) -> Option<()> {
     send(&mut socket, &json!({ "jsonrpc": "2.0", "id": call["id"], "result": "subscription" }))
         .await?;
     node.state().subscribers += 1;
-    push_eventss(&node, &mut socket, first, call["params"][1]["includeTransactions"] == true).await;
+    push_blocks(&node, &mut socket, first, call["params"][1]["includeTransactions"] == true).await;
     node.state().subscribers -= 1;
     Some(())
 }
 
 /// Returns when the connection is over.
-async fn push_eventss(
+async fn push_blocks(
     node: &Shared,
     socket: &mut Socket,
     mut next: u64,
