@@ -20,7 +20,8 @@ mod scan;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
+use supra_indexer::__private::without_blank_variables;
 use supra_indexer_model::names::printable;
 
 use args::{AbiCommand, Args, Command, MigrateCommand};
@@ -29,7 +30,9 @@ use project::Project;
 /// Runs the command line, and returns the exit status.
 #[doc(hidden)]
 pub fn main() -> ExitCode {
-    match run(Args::parse().command) {
+    let matches = without_blank_variables(Args::command()).get_matches();
+    let args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    match run(args.command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let lines: Vec<_> = format!("{error:#}").lines().map(printable).collect();

@@ -20,6 +20,13 @@ impl Chain {
     pub(crate) fn not_built(self) -> Error {
         Error::not_built(self, self.to_string().to_lowercase())
     }
+
+    pub(crate) fn refuse_flag(self, flag: &str, owner: Self) -> Error {
+        Error::usage(
+            format!("`{flag}` is for {owner}, and this program indexes {self}"),
+            "leave it out",
+        )
+    }
 }
 
 impl fmt::Display for Chain {

@@ -55,8 +55,11 @@ impl Error {
 
     /// Fails with all of `errors`, if there are any.
     pub(crate) fn all(errors: impl IntoIterator<Item = Self>) -> Result<(), Self> {
-        let join =
-            |all: Self, next: Self| Self { problem: format!("{all}\n\n{}", next.problem), ..next };
+        let join = |all: Self, next: Self| Self {
+            problem: format!("{all}\n\n{}", next.problem),
+            is_usage: all.is_usage || next.is_usage,
+            ..next
+        };
         errors.into_iter().reduce(join).map_or(Ok(()), Err)
     }
 }

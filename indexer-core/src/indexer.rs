@@ -163,7 +163,8 @@ impl Indexer {
     /// The HTTP API and the dashboard, to mount in an axum server of your own.
     ///
     /// Call it once the events are registered. It serves whether or not this indexer is then run,
-    /// and shows that run's progress if it is.
+    /// and shows that run's progress if it is. Its open streams end when that run does, so give the
+    /// indexer and a server that shuts down gracefully the same signal.
     ///
     /// ```no_run
     /// # async fn mount(indexer: supra_indexer::Indexer) -> Result<(), Box<dyn std::error::Error>> {
@@ -181,7 +182,7 @@ impl Indexer {
     pub fn router(&self) -> Result<axum::Router, Error> {
         let (settings, location) = self.check()?;
         let program = self.program.clone().complete(&settings.programs)?;
-        crate::api::Api::new(&program, &settings, &location, &self.board).into_router()
+        crate::api::Api::new(&program, &settings, &location, &self.board)?.into_router()
     }
 
     /// Indexes until the last block, SIGINT or SIGTERM, or runs the subcommand that was given.
@@ -216,6 +217,7 @@ impl Indexer {
     }
 
     async fn dispatch(self) -> Result<(), Error> {
+        let _run = self.board.run();
         let (mut settings, location) = self.check()?;
         let Self { mut program, board, shutdown, .. } = self;
         program.sinks.extend(settings.nats.as_ref().map(sink::nats).transpose()?);
@@ -244,8 +246,17 @@ impl Indexer {
             board.begin();
         }
         #[cfg(feature = "http")]
-        let _server =
-            crate::api::listen(&program, &settings, &location, &board, only_serves).await?;
+        let _server = match &settings.api.listen {
+            Some(address) => {
+                let api = crate::api::Api::new(&program, &settings, &location, &board)?;
+                // Beside an engine the database may be yet to be made. Otherwise its absence is a wrong URL.
+                if only_serves {
+                    api.take_first_look().await?;
+                }
+                Some(api.listen(address).await?)
+            }
+            None => None,
+        };
         if settings.api.listen.is_some() && !cfg!(feature = "http") {
             return Err(Error::not_built("the HTTP API", "http"));
         }

@@ -33,18 +33,21 @@ impl Program {
             .chain(projections)
             .chain(self.sinks.iter().map(|sink| sink.name()))
             .try_for_each(check_name)?;
+        for input in self.projections.iter().flat_map(|projection| projection.registrations()) {
+            let is_it = |own: &Arc<Registration>| own.name == input.name && own.table.is_some();
+            if !self.collectors.iter().any(is_it) {
+                self.collectors.push(Arc::new(input));
+            }
+        }
+        if !tracked.is_empty() && !self.collectors.is_empty() && self.chain() != Chain::Solana {
+            return Err(self.chain().refuse_flag("--program", Chain::Solana));
+        }
         #[cfg(feature = "solana")]
         for program in BTreeSet::from_iter(tracked) {
             self.collectors.push(Arc::new(crate::solana::track(program)?));
         }
         if !tracked.is_empty() && !cfg!(feature = "solana") {
             return Err(Chain::Solana.not_built());
-        }
-        for input in self.projections.iter().flat_map(|projection| projection.registrations()) {
-            let is_it = |own: &Arc<Registration>| own.name == input.name && own.table.is_some();
-            if !self.collectors.iter().any(is_it) {
-                self.collectors.push(Arc::new(input));
-            }
         }
         if self.collectors.is_empty() {
             let mut help = "add `.index::<YourEvent>()` to the `Indexer`".to_owned();

@@ -8,7 +8,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use supra_indexer_testkit::{solana, sui, supra};
 
-use crate::support::{Db, Package, Process, indexer, program};
+use crate::support::{Api, Db, Package, Process, indexer, program};
 
 /// The dumps were made when the chains were this long.
 const DUMPED_BLOCKS: u64 = 3;
@@ -120,6 +120,36 @@ fn check_flags(package: &Package) {
     }
 }
 
+/// Whether `reply` has all that `pinned` has. An object may have gained keys, and `"*"` is any value.
+fn has(reply: &Value, pinned: &Value) -> bool {
+    match (reply, pinned) {
+        (Value::Object(own), Value::Object(old)) => {
+            old.iter().all(|(key, old)| own.get(key).is_some_and(|own| has(own, old)))
+        }
+        (Value::Array(own), Value::Array(old)) => {
+            own.len() == old.len() && own.iter().zip(old).all(|(own, old)| has(own, old))
+        }
+        _ => pinned == "*" || reply == pinned,
+    }
+}
+
+/// Each line has a status, a path, and the JSON of the reply, of its first event, or a metric.
+fn check_routes(api: &Api, routes: &str) {
+    api.wait_for("/ready", r#""ready":true"#);
+    for line in routes.lines() {
+        let [status, path, pinned] = line.splitn(3, ' ').collect::<Vec<_>>().try_into().unwrap();
+        let mut response = api.open(path);
+        assert_eq!(response.status.to_string(), status, "{path}");
+        if path == "/metrics" {
+            assert!(response.text().lines().any(|own| own.starts_with(pinned)), "no {pinned}");
+        } else {
+            let reply =
+                if path.contains("/stream") { json!(response.event()) } else { response.json() };
+            assert!(has(&reply, &serde_json::from_str(pinned).unwrap()), "{path}: {reply}");
+        }
+    }
+}
+
 #[test]
 fn the_first_release_builds_and_its_databases_resume() {
     let package = Package::copy_of("tests/release-1", "copied-release");
@@ -167,6 +197,9 @@ fn the_first_release_builds_and_its_databases_resume() {
                 for table in tables {
                     run(node, &old, &format!("refetch {table} --check"));
                 }
+                let server =
+                    package.start(&format!("{node} --database-url {} --listen 0", old.url));
+                check_routes(&Api::of(&server), &package.read(&format!("routes/{chain}.txt")));
             });
             let of_events =
                 tables.iter().map(|table| (*table, "block_height, event_index, tx_hash"));

@@ -199,7 +199,8 @@ fn blank_variables_count_as_not_given() {
         "coin.json",
     ]);
     command.envs(
-        ["RPC_URL", "HEADER", "CONTRACT_ADDRESS"].map(|name| (format!("INDEXER_{name}"), "")),
+        ["NETWORK", "RPC_URL", "HEADER", "CONTRACT_ADDRESS"]
+            .map(|name| (format!("INDEXER_{name}"), "")),
     );
     Process::start(&mut command).finish().succeeded();
     assert!(package.read("src/events/coin.rs").contains("struct CoinDeposit"));

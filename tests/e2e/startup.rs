@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::json;
 use supra_indexer_testkit::supra::{Chain, Fault, Node, samples};
 
-use crate::support::{Db, Process, Swaps, index, indexer};
+use crate::support::{Db, Process, Swaps, command, index, indexer};
 
 on_both_databases!(
     pruned_history_is_refused_not_skipped,
@@ -175,6 +175,8 @@ fn usage_errors_exit_with_2() {
         ("--max-rps NaN", "cannot be NaN"),
         ("--events swp", "did you mean `swap`?"),
         ("--contract-address 0xzz", "is not an address"),
+        ("--program 11111111111111111111111111111111", "`--program` is for Solana"),
+        ("--schema=", "`--schema` is empty"),
     ];
     for (flags, cause) in cases {
         indexer("", &db, flags).finish().exited(2, &[cause]);
@@ -183,6 +185,26 @@ fn usage_errors_exit_with_2() {
     Process::start(blank.env("DATABASE_URL", " ").arg("status"))
         .finish()
         .exited(2, &["`--database-url` is empty"]);
+}
+
+#[test]
+fn variables_may_be_blank_or_padded_and_flags_may_follow_a_subcommand() {
+    let (swaps, db) = (Swaps::new(10, |n| n), Db::sqlite());
+    let node = Node::start(&swaps.chain);
+    let blank = ["NETWORK", "FIRST_BLOCK", "MAX_RPS", "NO_MIGRATE", "READY_MAX_AGE", "LOG_FORMAT"];
+    let padded = [("LAST_BLOCK", "4\r"), ("MAX_IN_FLIGHT", " 8\r"), ("NO_STREAMING", "True\r")];
+    let variables = blank.map(|name| (name, "")).into_iter().chain(padded);
+    let variables =
+        Vec::from_iter(variables.map(|(name, value)| (format!("INDEXER_{name}"), value)));
+    Process::start(command("", &node.url(), &db, "").envs(variables)).finish().succeeded();
+    swaps.check_through(&db, 4);
+
+    let refetch = |node_url: &str, flags: &str| {
+        let mut refetch = command("", node_url, &db, &format!("refetch swap --check {flags}"));
+        Process::start(refetch.env("INDEXER_RPC_URL", "not a URL")).finish().succeeded()
+    };
+    refetch(&node.url(), "");
+    refetch("", &format!("--rpc-url {}", node.url()));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! A diff as SQL, for one database. It does no I/O.
 
 use supra_indexer_model::built_in::KEY_COLUMNS;
-use supra_indexer_model::names::{quoted, quoted_list};
+use supra_indexer_model::names::{qualified_list, quoted, quoted_list};
 use supra_indexer_model::shape::Shape;
 use supra_indexer_model::table::{Backend, Column, IndexKind, Table};
 
@@ -150,14 +150,15 @@ fn is_rebuilt(kept: Kept<'_>, backend: Backend) -> bool {
 }
 
 fn rebuild(table: &Table) -> [String; 6] {
-    let columns = quoted_list(all_columns(table).map(|(name, _)| name));
+    let names = || all_columns(table).map(|(name, _)| name);
+    let (columns, copies) = (quoted_list(names()), qualified_list("__rows", names()));
     let name = quoted(&table.name);
     [
         "-- SQLite cannot add NOT NULL, so the table is made again. Anything added to it by hand goes.".to_owned(),
         format!("CREATE TABLE \"__rows\" AS SELECT * FROM {name};"),
         format!("DROP TABLE {name};"),
         create_table(table, Backend::Sqlite),
-        format!("INSERT INTO {name} ({columns})\nSELECT {columns} FROM \"__rows\";"),
+        format!("INSERT INTO {name} ({columns})\nSELECT {copies} FROM \"__rows\";"),
         "DROP TABLE \"__rows\";".to_owned(),
     ]
 }

@@ -43,9 +43,10 @@ pub(super) fn cors(origins: &[String]) -> Result<CorsLayer, Error> {
     let parse = |text: &String| {
         let origin = Url::parse(text).ok().map(|url| url.origin()).filter(url::Origin::is_tuple);
         origin
+            .filter(|_| !text.contains('*'))
             .and_then(|origin| HeaderValue::try_from(origin.ascii_serialization()).ok())
             .ok_or_else(|| {
-                let help = "write it as `https://app.example.com`, or `*` for any";
+                let help = "write it as `https://app.example.com`, or `*` alone for any";
                 Error::usage(format!("`--cors-origin {}` is not an origin", excerpt(text)), help)
             })
     };

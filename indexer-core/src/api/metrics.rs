@@ -75,14 +75,14 @@ pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
 
     let outcomes = live.traffic.iter().flat_map(|traffic| &traffic.outcomes);
     text.family(
-        "requests_total",
+        "node_requests_total",
         "counter",
         "Requests to the nodes.",
         outcomes.map(|(outcome, count)| (format!("outcome=\"{outcome}\""), count)),
     );
     let states = ["off", "down", "flowing"]
         .map(|state| (format!("state=\"{state}\""), u8::from(state == stream_name(&live.stream))));
-    text.family("stream_state", "gauge", "The state of the stream of new blocks.", states);
+    text.family("node_stream_state", "gauge", "The state of the stream of new blocks.", states);
 
     text.family("commit_seconds", "histogram", "Time that a commit takes.", None::<(String, u8)>);
     for Reading { name, commits, .. } in &live.readings {

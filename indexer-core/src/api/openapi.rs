@@ -139,7 +139,7 @@ impl Document {
             object([
                 ("activity", text()),
                 ("reason", or_null(text())),
-                ("lag", integer()),
+                ("lag_blocks", integer()),
                 ("share_done", number()),
                 ("events", integer()),
                 ("events_per_second", number()),
@@ -166,15 +166,15 @@ impl Document {
             entry(vec![
                 ("version", or_null(integer())),
                 ("inputs", array(&text())),
-                ("blocks_behind", integer()),
+                ("lag_blocks", integer()),
             ]),
         );
         let verdict = || [("ready", flag()), ("reasons", array(&text()))];
         let status = [
             ("chain", text()),
             ("chain_id", or_null(text())),
-            ("tip", or_null(integer())),
-            ("stream", text()),
+            ("tip_height", or_null(integer())),
+            ("node_stream", text()),
             ("collectors", array(&collector)),
             ("projections", array(&projection)),
         ];
@@ -184,7 +184,7 @@ impl Document {
             object([("name", text()), ("type", text()), ("nullable", flag()), ("indexed", flag())]);
         let table = self.define(
             "Table",
-            object([("name", text()), ("event_type", text()), ("columns", array(&column))]),
+            object([("name", text()), ("event", text()), ("columns", array(&column))]),
         );
 
         let routes = [
@@ -247,7 +247,7 @@ fn schema_of(kind: Kind) -> Value {
         Kind::Pubkey => text("^[1-9A-HJ-NP-Za-km-z]{32,44}$"),
         Kind::String => plain("string"),
         Kind::Bytes => text("^0x([0-9a-f]{2})*$"),
-        Kind::Time => json!({ "type": "string", "format": "date-time" }),
+        Kind::Time => json!({ "type": "string", "format": "date-time", "description": "In UTC" }),
         Kind::Json => json!({}),
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
-use supra_indexer_model::names::{excerpt, quoted, quoted_list, suggest};
+use supra_indexer_model::names::{excerpt, qualified_list, suggest};
 use supra_indexer_model::table::Backend;
 
 use super::relation::Relation;
@@ -28,7 +28,7 @@ pub(super) struct PageQuery {
     pub relation: Arc<Relation>,
     filters: Vec<(Column, &'static str, Cell<'static>)>,
     pub is_descending: bool,
-    pub limit: usize,
+    pub limit: Option<usize>,
     /// The key of the last row that the client has. An empty one is before every row.
     pub after: Option<Vec<Cell<'static>>>,
 }
@@ -42,13 +42,8 @@ pub(super) struct Page {
 impl PageQuery {
     pub fn parse(relation: Arc<Relation>, query: Option<&str>) -> Result<Self, Refusal> {
         let is_descending = relation.is_newest_first;
-        let mut this = Self {
-            relation,
-            filters: Vec::new(),
-            is_descending,
-            limit: DEFAULT_PAGE_ROWS,
-            after: None,
-        };
+        let mut this =
+            Self { relation, filters: Vec::new(), is_descending, limit: None, after: None };
         for (name, value) in url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()) {
             match (&*name, &*value.trim().to_ascii_lowercase()) {
                 ("order", "asc") => this.is_descending = false,
@@ -57,9 +52,9 @@ impl PageQuery {
                 ("limit", digits) => {
                     let limit =
                         digits.parse().ok().filter(|limit| (1..=MAX_PAGE_ROWS).contains(limit));
-                    this.limit = limit.ok_or_else(|| {
+                    this.limit = Some(limit.ok_or_else(|| {
                         bad("limit", &value, &format!("from 1 to {MAX_PAGE_ROWS}"))
-                    })?;
+                    })?);
                 }
                 ("after", _) => this.resume("after", &value)?,
                 _ => this.filter(&name, &value)?,
@@ -90,6 +85,17 @@ impl PageQuery {
             ),
             Some(sign) if sign != "=" && column.kind == Kind::Json => {
                 format!("`{}` holds JSON, which has no order", column.name)
+            }
+            Some("=")
+                if self
+                    .filters
+                    .iter()
+                    .any(|(own, sign, _)| (own.name, *sign) == (column.name, "=")) =>
+            {
+                format!(
+                    "`{}` is given twice; ask for each value in a query of its own",
+                    column.name
+                )
             }
             Some(_) if self.filters.len() >= MAX_FILTERS => {
                 format!("a query has at most {MAX_FILTERS} filters")
@@ -128,10 +134,14 @@ impl PageQuery {
     pub fn load(&self, connection: &mut DbConnection<'_>) -> diesel::QueryResult<Page> {
         let columns = &self.relation.columns;
         let types: Vec<_> = columns.iter().map(|column| column.stored_as).collect();
-        let mut rows =
-            self.select(connection.backend()).load(connection, &types, MAX_QUERY_TIME)?;
-        let has_more = rows.len() > self.limit;
-        rows.truncate(self.limit);
+        let limit = self.limit.unwrap_or(DEFAULT_PAGE_ROWS);
+        let mut rows = self.select(connection.backend(), limit + 1).load(
+            connection,
+            &types,
+            MAX_QUERY_TIME,
+        )?;
+        let has_more = rows.len() > limit;
+        rows.truncate(limit);
         let rows = rows.into_iter().map(|row| {
             let values = columns.iter().zip(row.into_cells());
             let row: Map<_, _> = values
@@ -146,41 +156,25 @@ impl PageQuery {
         Ok(Page { rows: rows.collect(), has_more })
     }
 
-    fn select(&self, backend: Backend) -> Select {
-        let Relation { columns, source, .. } = &*self.relation;
-        let names = |columns: &[Column]| quoted_list(columns.iter().map(|column| column.name));
+    fn select(&self, backend: Backend, limit: usize) -> Select {
+        let Relation { name: table, columns, source, .. } = &*self.relation;
+        let name = |column: &Column| qualified_list(table, [column.name]);
+        let names = |columns: &[Column]| qualified_list(table, columns.iter().map(|own| own.name));
         let mut select = Select::new();
         select.sql(&format!("SELECT {} FROM {source} WHERE true", names(columns)));
         for (column, sign, value) in &self.filters {
-            let (name, value) = (quoted(column.name), value.clone());
-            match (backend, &value) {
-                // The same leaves at the same paths, whatever the order of keys.
-                (Backend::Sqlite, Cell::Json(_)) => {
-                    let leaves = "SELECT json_group_array(json_array(fullkey, type, atom) ORDER BY fullkey) FROM json_tree";
-                    select
-                        .sql(&format!(" AND ({leaves}({source}.{name})) = ({leaves}("))
-                        .bind(value)
-                        .sql("))")
-                }
-                // By bytes, as SQLite does, and not by the server's language.
-                (Backend::Postgres, Cell::Text(_)) if *sign != "=" => {
-                    select.sql(&format!(" AND {name} COLLATE \"C\" {sign} ")).bind(value)
-                }
-                _ => select.sql(&format!(" AND {name} {sign} ")).bind(value),
-            };
+            select.sql(" AND ").compare(backend, &name(column), sign, value.clone());
         }
+        let key = self.relation.key();
         let (sign, direction) = if self.is_descending { ("<", " DESC") } else { (">", "") };
         if let Some([first, rest @ ..]) = self.after.as_deref() {
-            select
-                .sql(&format!(" AND ({}) {sign} (", names(self.relation.key())))
-                .bind(first.clone());
+            select.sql(&format!(" AND ({}) {sign} (", names(key))).bind(first.clone());
             rest.iter()
                 .fold(&mut select, |select, part| select.sql(", ").bind(part.clone()))
                 .sql(")");
         }
-        let order: Vec<_> =
-            self.relation.key().iter().map(|column| quoted(column.name) + direction).collect();
-        select.sql(&format!(" ORDER BY {} LIMIT {}", order.join(", "), self.limit + 1));
+        let order: Vec<_> = key.iter().map(|column| name(column) + direction).collect();
+        select.sql(&format!(" ORDER BY {} LIMIT {limit}", order.join(", ")));
         select
     }
 }

@@ -11,7 +11,7 @@ use crate::registration::Registration;
 #[derive(Clone)]
 pub(super) struct Relation {
     pub name: &'static str,
-    /// Its `FROM` clause.
+    /// Its `FROM` clause, which goes by its name.
     pub source: String,
     pub columns: Vec<Column>,
     /// How many of its first columns are its key, by which it is ordered and paged.
@@ -44,12 +44,8 @@ impl Relation {
     pub fn errors() -> Self {
         let texts =
             ["collector", "tx_hash", "reason", "raw_event"].map(|name| of(name, Scalar::String));
-        let rest = [nullable(of("details", Scalar::String)), of("resolved", Scalar::Bool)];
-        Self::new(
-            "ingestion_errors",
-            3,
-            KEY_COLUMNS.map(Column::position).into_iter().chain(texts).chain(rest).collect(),
-        )
+        let columns = KEY_COLUMNS.map(Column::position).into_iter().chain(texts);
+        Self::new("ingestion_errors", 3, columns.chain([of("resolved", Scalar::Bool)]).collect())
     }
 
     pub fn programs() -> Self {
@@ -72,10 +68,8 @@ impl Relation {
         ];
         let relation =
             Self::new("program_transactions", 2, key.into_iter().chain(outcome()).collect());
-        Self {
-            source: "program_transactions JOIN transactions USING (signature, slot)".to_owned(),
-            ..relation
-        }
+        let joined = "SELECT * FROM program_transactions JOIN transactions USING (signature, slot)";
+        Self { source: format!("({joined}) AS {}", relation.name), ..relation }
     }
 
     pub fn transactions() -> Self {

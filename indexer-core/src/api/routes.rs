@@ -114,7 +114,6 @@ async fn dashboard() -> Response {
 }
 
 async fn ready(State(api): Shared) -> Response {
-    // Anyone may ask, so the database's own words are left out.
     let reasons = Overview::of(&api)
         .await
         .map_or_else(|_| vec!["the database is not ready".to_owned()], |own| own.objections);
@@ -136,7 +135,10 @@ async fn measurements(State(api): Shared) -> Response {
 }
 
 async fn tables(State(api): Shared) -> Response {
-    let describe = |table: &Arc<Relation>| json!({ "name": table.name, "event_type": table.events.map(|(ty, _)| ty), "columns": table.columns });
+    let describe = |table: &Arc<Relation>| {
+        let (event, _) = table.events.unzip();
+        json!({ "name": table.name, "event": event, "columns": table.columns })
+    };
     reply::json(&json!({ "data": Value::from_iter(api.tables.iter().map(describe)) }))
 }
 

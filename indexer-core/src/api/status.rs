@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::Api;
+use super::reader::Purpose;
 use super::reply::Refusal;
 use crate::commands::status::{Entry, Kind, Status};
 use crate::config::ApiSettings;
@@ -19,43 +20,47 @@ const BLIND_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Judges anew at each request. A flag that was once set would outlive the truth.
 pub(super) struct Readiness {
-    /// For each collector and projection, its height and when that was first seen.
-    seen: Mutex<BTreeMap<&'static str, (Option<i64>, Instant)>>,
+    /// The collectors and projections that it answers for.
+    names: Vec<&'static str>,
+    /// The height of each, and when it was seen to change. The database does not say when it did.
+    seen: Mutex<BTreeMap<String, (Option<i64>, Option<Instant>)>>,
 }
 
 impl Readiness {
     pub fn new(program: &Program) -> Self {
         let collectors = program.collectors.iter().map(|collector| collector.name);
         let names = collectors.chain(program.projections.iter().map(|projection| projection.name));
-        Self { seen: Mutex::new(names.map(|name| (name, (None, Instant::now()))).collect()) }
+        Self { names: names.collect(), seen: Mutex::default() }
+    }
+
+    pub fn observe(&self, status: &Status) {
+        let mut seen = self.seen.lock();
+        for Entry { name, block_height, .. } in &status.collectors {
+            let seen = seen.entry(name.clone()).or_insert((*block_height, None));
+            if seen.0 != *block_height {
+                *seen = (*block_height, Some(Instant::now()));
+            }
+        }
     }
 
     /// Why it is not ready.
     fn objections(&self, status: &Status, live: &Snapshot, limits: &ApiSettings) -> Vec<String> {
+        self.observe(status);
         let mut objections = Vec::new();
         if let Some(time) = live.traffic.as_ref().and_then(|traffic| traffic.failing_for)
             && time > BLIND_PATIENCE
         {
             objections.push(format!("no node has answered for {} s", time.as_secs()));
         }
-        for (name, seen) in self.seen.lock().iter_mut() {
-            let reading = live.readings.iter().find(|reading| reading.name == *name);
-            // A process that indexes answers for what it runs, and one that only serves for all.
-            if reading.is_none() && !live.readings.is_empty() {
-                continue;
-            }
+        for &name in &self.names {
+            let reading = live.readings.iter().find(|reading| reading.name == name);
+            let moved = self.seen.lock().get(name).and_then(|(_, moved)| *moved);
             let mut entries = status.collectors.iter().chain(&status.projections);
-            let Some(entry) = entries.find(|entry| entry.name == *name) else {
-                objections.push(format!("`{name}` has not started"));
-                continue;
+            let why = match entries.find(|entry| entry.name == name) {
+                Some(entry) => objection(entry, reading, moved, limits),
+                None => Some("has not started".to_owned()),
             };
-            if seen.0 != entry.block_height {
-                *seen = (entry.block_height, Instant::now());
-            }
-            objections.extend(
-                objection(entry, reading, seen.1.elapsed(), limits)
-                    .map(|why| format!("`{name}` {why}")),
-            );
+            objections.extend(why.map(|why| format!("`{name}` {why}")));
         }
         objections
     }
@@ -64,15 +69,15 @@ impl Readiness {
 fn objection(
     entry: &Entry,
     reading: Option<&Reading>,
-    unchanged_for: Duration,
+    moved: Option<Instant>,
     limits: &ApiSettings,
 ) -> Option<String> {
     let (lag, age) = match (reading, &entry.kind) {
-        (_, Kind::Projection { blocks_behind, .. }) => {
-            (blocks_behind.cast_unsigned(), Duration::ZERO)
+        (_, Kind::Projection { lag_blocks, .. }) => {
+            (lag_blocks.cast_unsigned(), Some(Duration::ZERO))
         }
-        (Some(reading), _) => (reading.lag, reading.since_progress),
-        (None, _) => (0, unchanged_for),
+        (Some(reading), _) => (reading.lag, Some(reading.since_progress)),
+        (None, _) => (0, moved.map(|moved| moved.elapsed())),
     };
     match reading.map(|reading| reading.activity) {
         Some(Activity::Stopped) => Some("has stopped".to_owned()),
@@ -81,7 +86,11 @@ fn objection(
         }
         _ if lag > limits.ready_max_lag => Some(format!("is {lag} blocks behind")),
         Some(Activity::Done) => None,
-        _ => (age > limits.ready_max_age).then(|| format!("has not moved for {} s", age.as_secs())),
+        _ => match age {
+            Some(age) if age <= limits.ready_max_age => None,
+            Some(age) => Some(format!("has not moved for {} s", age.as_secs())),
+            None => Some("has not yet been seen to move".to_owned()),
+        },
     }
 }
 
@@ -94,7 +103,8 @@ pub(super) struct Overview {
 
 impl Overview {
     pub async fn of(api: &Api) -> Result<Self, Refusal> {
-        let (status, live) = (api.read(Status::read).await?, api.board.snapshot());
+        let status = api.reader.read(Purpose::Probe, Status::read).await?;
+        let live = api.board.snapshot();
         let mut objections = api.readiness.objections(&status, &live, &api.settings);
         if api.board.is_starting() {
             objections.insert(0, "the indexer is starting".to_owned());
@@ -110,10 +120,10 @@ impl Overview {
             json
         };
         json!({
-            "chain": format!("{:?}", api.chain).to_lowercase(),
+            "chain": api.chain.to_string().to_lowercase(),
             "chain_id": self.status.chain_id,
-            "tip": self.live.tip,
-            "stream": stream_name(&self.live.stream),
+            "tip_height": self.live.tip,
+            "node_stream": stream_name(&self.live.stream),
             "ready": self.objections.is_empty(),
             "reasons": self.objections,
             "collectors": Value::from_iter(self.status.collectors.iter().map(entry)),
@@ -134,7 +144,7 @@ fn live(reading: &Reading) -> Value {
     json!({
         "activity": reading.activity.name(),
         "reason": reading.reason,
-        "lag": reading.lag,
+        "lag_blocks": reading.lag,
         "share_done": reading.share_done,
         "events": reading.events,
         "events_per_second": reading.events_per_second,

@@ -11,7 +11,7 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Sse};
-use futures_util::stream;
+use futures_util::{StreamExt, stream};
 use tokio::sync::{OwnedSemaphorePermit, watch};
 use tokio::time::{sleep, timeout};
 
@@ -29,6 +29,7 @@ const OUTSIDE_CHANGES: Duration = Duration::from_millis(500);
 const REST: Duration = Duration::from_millis(25);
 /// A filter that matches little reads at most about this many rows in one query.
 const ROWS_PER_SEARCH: usize = 50_000;
+const RETRY: Duration = Duration::from_secs(2);
 
 struct Follower {
     api: Arc<Api>,
@@ -43,6 +44,10 @@ pub(super) async fn follow(api: Arc<Api>, mut query: PageQuery) -> Reply {
     if query.is_descending {
         return Err(Refusal::bad_request("a stream is always oldest first; leave out `order`"));
     }
+    if query.limit.replace(MAX_PAGE_ROWS).is_some() {
+        return Err(Refusal::bad_request("a stream has no end; leave out `limit`"));
+    }
+    let ended = api.board.ended();
     let place = Arc::clone(&api.streams).try_acquire_owned().map_err(|_| {
         Refusal::new(
             StatusCode::TOO_MANY_REQUESTS,
@@ -50,15 +55,14 @@ pub(super) async fn follow(api: Arc<Api>, mut query: PageQuery) -> Reply {
         )
     })?;
     let (mut unsent, name) = (VecDeque::new(), query.relation.name);
-    let height = api.read(move |connection| done_through(connection, name)).await?;
     if query.after.is_none() {
+        let height = api.read(move |connection| done_through(connection, name)).await?;
         // An id without data is no event, but lets a client resume before it has had any.
         let cursor = if height < 0 { START.to_owned() } else { format!("{height}-{}", i64::MAX) };
         query.resume("after", &cursor)?;
         unsent.push_back(Event::default().id(cursor));
     }
-    query.limit = MAX_PAGE_ROWS;
-    let follower = Follower {
+    let mut follower = Follower {
         new_rows: api.board.new_rows.subscribe(),
         api,
         query,
@@ -66,9 +70,12 @@ pub(super) async fn follow(api: Arc<Api>, mut query: PageQuery) -> Reply {
         is_caught_up: false,
         _place: place,
     };
+    // Only now can a failure still be the reply's status.
+    follower.read().await?;
     let events = stream::unfold(follower, |mut follower| async {
         Some((Ok::<_, Infallible>(follower.next().await), follower))
     });
+    let events = events.take_until(ended);
     // The header asks nginx not to hold events back.
     Ok(([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default()))
         .into_response())
@@ -83,20 +90,24 @@ impl Follower {
             if self.is_caught_up {
                 drop(tokio::join!(sleep(REST), timeout(OUTSIDE_CHANGES, self.new_rows.changed())));
             }
-            self.new_rows.mark_unchanged();
-            let query = self.query.clone();
-            // A failure changes nothing, so the next try covers the same rows.
-            let Ok((rows, after, is_caught_up)) = self.api.read(move |db| read_on(db, query)).await
-            else {
-                self.is_caught_up = true;
-                continue;
-            };
-            (self.query.after, self.is_caught_up) = (after, is_caught_up);
-            self.unsent.extend(
-                rows.into_iter()
-                    .map(|(cursor, row)| Event::default().id(cursor).data(row.to_string())),
-            );
+            // It stays open, since an `EventSource` that is refused never tries again.
+            if let Err(refusal) = self.read().await {
+                sleep(RETRY).await;
+                return Event::default().comment(refusal.message);
+            }
         }
+    }
+
+    /// A failure changes nothing, so the next try covers the same rows.
+    async fn read(&mut self) -> Result<(), Refusal> {
+        self.new_rows.mark_unchanged();
+        let query = self.query.clone();
+        let (rows, after, is_caught_up) = self.api.read(move |db| read_on(db, query)).await?;
+        (self.query.after, self.is_caught_up) = (after, is_caught_up);
+        self.unsent.extend(
+            rows.into_iter().map(|(cursor, row)| Event::default().id(cursor).data(row.to_string())),
+        );
+        Ok(())
     }
 }
 

@@ -31,7 +31,7 @@ pub(crate) struct Entry {
 #[serde(untagged)]
 pub(crate) enum Kind {
     Collector { event_type: Option<String>, unresolved_errors: i64 },
-    Projection { version: Option<u32>, inputs: Vec<String>, blocks_behind: i64 },
+    Projection { version: Option<u32>, inputs: Vec<String>, lag_blocks: i64 },
 }
 
 pub(super) async fn run(database: &Database, as_json: bool) -> Result<(), Error> {
@@ -52,16 +52,16 @@ impl Entry {
             Some(read) => {
                 let inputs = || all.iter().filter(|input| read.contains_key(&input.name));
                 let ready = inputs().map(|input| input.block_height).min();
-                let blocks_behind =
+                let lag_blocks =
                     ready.map_or(0, |ready| ready.saturating_sub(own.block_height).max(0));
                 let is_outdated = inputs().any(|input| read[&input.name] != input.generation);
-                let state = match blocks_behind {
+                let state = match lag_blocks {
                     _ if is_outdated || read.is_empty() => "outdated",
                     0 => "ok",
                     _ => "behind",
                 };
                 let inputs = read.keys().cloned().collect();
-                (Kind::Projection { version: own.version(), inputs, blocks_behind }, state)
+                (Kind::Projection { version: own.version(), inputs, lag_blocks }, state)
             }
         };
         let problem = own.problem();

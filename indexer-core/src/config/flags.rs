@@ -1,10 +1,12 @@
 //! The command line of every indexer program. The doc comments here are its `--help`.
 
+use std::ffi::OsString;
 use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use super::environment::{Trimmed, without_blank_variables};
 use super::values::parse_height;
 use super::{FirstBlock, LastBlock, LogFormat, Network};
 
@@ -47,7 +49,7 @@ pub(super) struct Flags {
     pub streaming_url: Option<String>,
 
     /// Only poll
-    #[arg(long, value_parser = BoolishValueParser::new())]
+    #[arg(long, value_parser = Trimmed(BoolishValueParser::new()))]
     #[arg(env = "INDEXER_NO_STREAMING", help_heading = "Node")]
     pub no_streaming: bool,
 
@@ -62,16 +64,18 @@ pub(super) struct Flags {
     pub tip_lag: Option<Duration>,
 
     /// Solana: the newest version of transaction to ask for [default: 1]
-    #[arg(long, value_name = "N", hide = !cfg!(feature = "solana"))]
+    #[arg(long, value_name = "N", value_parser = Trimmed(str::parse::<u8>), hide = !cfg!(feature = "solana"))]
     #[arg(env = "INDEXER_MAX_TRANSACTION_VERSION", help_heading = "Node")]
     pub max_transaction_version: Option<u8>,
 
     /// The most requests in flight to each node [default: 32 on Supra, 64 on Sui, 8 on Solana]
-    #[arg(long, value_name = "N", env = "INDEXER_MAX_IN_FLIGHT", help_heading = "Node")]
+    #[arg(long, value_name = "N", value_parser = Trimmed(str::parse::<usize>))]
+    #[arg(env = "INDEXER_MAX_IN_FLIGHT", help_heading = "Node")]
     pub max_in_flight: Option<usize>,
 
     /// The most requests a second to each node [default: none, but 4 to Solana's public nodes]
-    #[arg(long, value_name = "N", env = "INDEXER_MAX_RPS", help_heading = "Node")]
+    #[arg(long, value_name = "N", value_parser = Trimmed(str::parse::<f64>))]
+    #[arg(env = "INDEXER_MAX_RPS", help_heading = "Node")]
     pub max_rps: Option<f64>,
 
     /// Solana: store every transaction that mentions this program; may be repeated
@@ -95,25 +99,26 @@ pub(super) struct Flags {
     pub last_block: Option<LastBlock>,
 
     /// Stop a collector after this many undecodable events in a row; 0 never does [default: 100]
-    #[arg(long, value_name = "N", env = "INDEXER_MAX_UNDECODABLE", help_heading = "Range")]
+    #[arg(long, value_name = "N", value_parser = Trimmed(str::parse::<usize>))]
+    #[arg(env = "INDEXER_MAX_UNDECODABLE", help_heading = "Range")]
     pub max_undecodable: Option<usize>,
 
     /// postgres://… or sqlite://PATH [default: sqlite://indexer.db]
-    #[arg(long, value_name = "URL", global = true)]
+    #[arg(long, value_name = "URL")]
     #[arg(env = "DATABASE_URL", hide_env_values = true, help_heading = "Database")]
     pub database_url: Option<String>,
 
     /// Keep all tables in this Postgres schema
-    #[arg(long, global = true, env = "INDEXER_SCHEMA", help_heading = "Database")]
+    #[arg(long, env = "INDEXER_SCHEMA", help_heading = "Database")]
     pub schema: Option<String>,
 
     /// Fail on a pending migration, in place of applying it
-    #[arg(long, value_parser = BoolishValueParser::new())]
+    #[arg(long, value_parser = Trimmed(BoolishValueParser::new()))]
     #[arg(env = "INDEXER_NO_MIGRATE", help_heading = "Database")]
     pub no_migrate: bool,
 
     /// Keep statements prepared on Postgres, which is faster, but which some poolers break
-    #[arg(long, value_parser = BoolishValueParser::new())]
+    #[arg(long, value_parser = Trimmed(BoolishValueParser::new()))]
     #[arg(env = "INDEXER_CACHE_STATEMENTS", help_heading = "Database")]
     pub cache_statements: bool,
 
@@ -128,27 +133,22 @@ pub(super) struct Flags {
     pub nats_prefix: Option<String>,
 
     /// Serve the API and the dashboard here; a port alone is on loopback
-    #[arg(
-        long,
-        value_name = "[HOST:]PORT",
-        global = true,
-        env = "INDEXER_LISTEN",
-        help_heading = "HTTP API"
-    )]
+    #[arg(long, value_name = "[HOST:]PORT", env = "INDEXER_LISTEN", help_heading = "HTTP API")]
     pub listen: Option<String>,
 
     /// Let pages of this origin call the API, or of any with `*`; may be repeated
-    #[arg(long = "cors-origin", value_name = "ORIGIN", value_delimiter = ',', global = true)]
+    #[arg(long = "cors-origin", value_name = "ORIGIN", value_delimiter = ',')]
     #[arg(env = "INDEXER_CORS_ORIGIN", help_heading = "HTTP API")]
     pub cors_origins: Vec<String>,
 
     /// Require `Authorization: Bearer TOKEN`
-    #[arg(long, value_name = "TOKEN", global = true)]
+    #[arg(long, value_name = "TOKEN")]
     #[arg(env = "INDEXER_API_TOKEN", hide_env_values = true, help_heading = "HTTP API")]
     pub api_token: Option<String>,
 
     /// The most blocks behind that still count as ready [default: 100]
-    #[arg(long, value_name = "N", env = "INDEXER_READY_MAX_LAG", help_heading = "HTTP API")]
+    #[arg(long, value_name = "N", value_parser = Trimmed(str::parse::<u64>))]
+    #[arg(env = "INDEXER_READY_MAX_LAG", help_heading = "HTTP API")]
     pub ready_max_lag: Option<u64>,
 
     /// The longest without progress that still counts as ready [default: 1min]
@@ -157,11 +157,19 @@ pub(super) struct Flags {
     pub ready_max_age: Option<Duration>,
 
     /// How the log is written [default: text]
-    #[arg(long, value_name = "text|json", global = true, env = "INDEXER_LOG_FORMAT")]
+    #[arg(long, value_name = "text|json", env = "INDEXER_LOG_FORMAT")]
     pub log_format: Option<LogFormat>,
 
     #[command(subcommand)]
     pub mode: Option<Mode>,
+}
+
+impl Flags {
+    /// Reads `arguments` and the environment. Flags may stand on either side of a subcommand.
+    pub fn read(arguments: impl IntoIterator<Item = OsString>) -> Result<Self, clap::Error> {
+        let command = without_blank_variables(Self::command()).mut_args(|arg| arg.global(true));
+        Self::from_arg_matches(&command.try_get_matches_from(arguments)?)
+    }
 }
 
 /// What to do in place of indexing.

@@ -1,5 +1,6 @@
 //! What to index, from where, and into what.
 
+mod environment;
 mod flags;
 mod settings;
 mod values;
@@ -8,8 +9,7 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-use clap::Parser;
-
+pub use environment::without_blank_variables;
 use flags::Flags;
 pub(crate) use flags::{Command, Mode, Refetch};
 #[cfg(feature = "http")]
@@ -51,7 +51,8 @@ impl IndexerConfig {
     ///
     /// Like any command, it exits after `--help`, and with status 2 after a usage error.
     pub fn from_args() -> Self {
-        Self { flags: Flags::parse(), is_from_args: true }
+        let flags = Flags::read(std::env::args_os()).unwrap_or_else(|error| error.exit());
+        Self { flags, is_from_args: true }
     }
 
     /// Reads the environment alone, for a program that has a command line of its own.
@@ -60,7 +61,7 @@ impl IndexerConfig {
     ///
     /// If a variable holds something that its setting does not take.
     pub fn from_env() -> Result<Self, Error> {
-        let flags = Flags::try_parse_from(["indexer"]).map_err(|error| {
+        let flags = Flags::read(["indexer".into()]).map_err(|error| {
             let problem =
                 error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
             Error::usage(problem, "correct the `INDEXER_` variable of that name")

@@ -112,15 +112,8 @@ impl Settings {
                 self.nodes.max_transaction_version.is_some(),
             ),
         ];
-        let Some((flag, owner, _)) =
-            flags.iter().find(|(_, owner, is_given)| *is_given && *owner != chain)
-        else {
-            return Ok(());
-        };
-        Err(Error::usage(
-            format!("`{flag}` is for {owner}, and this program indexes {chain}"),
-            "leave it out",
-        ))
+        let foreign = flags.iter().find(|(_, owner, is_given)| *is_given && *owner != chain);
+        foreign.map_or(Ok(()), |(flag, owner, _)| Err(chain.refuse_flag(flag, *owner)))
     }
 }
 
@@ -163,7 +156,7 @@ impl IndexerConfig {
         };
 
         check_range(flags.first_block.unwrap_or_default(), flags.last_block)?;
-        let schema = given(flags.schema).pop();
+        let schema = not_blank("--schema", flags.schema)?;
         if schema.as_deref().is_some_and(|schema| schema.len() > MAX_SQL_NAME_BYTES) {
             return Err(Error::usage(
                 "`--schema` is too long",
@@ -179,7 +172,7 @@ impl IndexerConfig {
             first_block: flags.first_block,
             last_block: flags.last_block,
             max_undecodable: flags.max_undecodable.unwrap_or(DEFAULT_MAX_UNDECODABLE),
-            database_url: secret("--database-url", flags.database_url)?
+            database_url: not_blank("--database-url", flags.database_url)?
                 .unwrap_or_else(|| DEFAULT_DATABASE_URL.to_owned()),
             schema,
             migrates: !flags.no_migrate,
@@ -188,7 +181,7 @@ impl IndexerConfig {
             api: ApiSettings {
                 listen: given(flags.listen).pop(),
                 cors_origins: given(flags.cors_origins),
-                token: secret("--api-token", flags.api_token)?,
+                token: not_blank("--api-token", flags.api_token)?,
                 ready_max_lag: flags.ready_max_lag.unwrap_or(DEFAULT_READY_MAX_LAG),
                 ready_max_age: flags.ready_max_age.unwrap_or(DEFAULT_READY_MAX_AGE),
             },
@@ -206,8 +199,8 @@ fn given(values: impl IntoIterator<Item = String>) -> Vec<String> {
         .collect()
 }
 
-/// A blank one has failed to load. It must not open the API to all, or send the rows to another database.
-fn secret(flag: &str, value: Option<String>) -> Result<Option<String>, Error> {
+/// A blank one has failed to load. It must not open the API to all, or send the rows elsewhere.
+fn not_blank(flag: &str, value: Option<String>) -> Result<Option<String>, Error> {
     match value.as_deref().map(str::trim) {
         Some("") => Err(Error::usage(
             format!("`{flag}` is empty"),

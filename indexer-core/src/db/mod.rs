@@ -38,7 +38,8 @@ pub(crate) use transaction::{Failure, Worker};
 use crate::Error;
 use crate::secrets::Secrets;
 
-const MAX_READERS: u32 = 4;
+/// Four for queries, and one for probes.
+const MAX_READERS: u32 = 5;
 
 #[derive(Clone)]
 pub(crate) struct Database {

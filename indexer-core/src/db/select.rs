@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use diesel::QueryResult;
-use diesel::backend::Backend;
 use diesel::query_builder::{AstPass, Query, QueryFragment, QueryId};
 use diesel::sql_types::Untyped;
-use supra_indexer_model::table::ColumnType;
+use supra_indexer_model::table::{Backend, ColumnType};
 
 use super::DbConnection;
 use super::stored::{StoredRow, load};
@@ -33,6 +32,40 @@ impl Select {
         self.values.push(value);
         self.texts.push(String::new());
         self
+    }
+
+    /// Adds the condition `column sign value`, such that both databases give the same answer.
+    pub fn compare(&mut self, backend: Backend, column: &str, sign: &str, value: Cell<'static>) {
+        match (backend, &value) {
+            // The same leaves at the same paths, whatever the order of keys.
+            (Backend::Sqlite, Cell::Json(_)) => {
+                let leaves = "SELECT json_group_array(json_array(fullkey, type, atom) ORDER BY fullkey) FROM json_tree";
+                self.sql(&format!("({leaves}({column})) = ({leaves}(")).bind(value).sql("))")
+            }
+            // Past 64 bits it is plain text, which sorts only among texts of one sign and length.
+            (Backend::Sqlite, &Cell::Int(number)) if sign != "=" => {
+                let length = i64::try_from(number).map_or(number.to_string().len(), |_| 0);
+                let rank = length as i128 * number.signum();
+                let own_rank =
+                    format!("sign({column}) * iif(typeof({column}) = 'text', length({column}), 0)");
+                // Of two negative texts, the one that sorts first is the greater.
+                match rank < 0 {
+                    true => self
+                        .sql(&format!("({own_rank}, "))
+                        .bind(value)
+                        .sql(&format!(") {sign} ({rank}, {column})")),
+                    false => self
+                        .sql(&format!("({own_rank}, {column}) {sign} ({rank}, "))
+                        .bind(value)
+                        .sql(")"),
+                }
+            }
+            // By bytes, as SQLite does, and not by the server's language.
+            (Backend::Postgres, Cell::Text(_)) if sign != "=" => {
+                self.sql(&format!("{column} COLLATE \"C\" {sign} ")).bind(value)
+            }
+            _ => self.sql(&format!("{column} {sign} ")).bind(value),
+        };
     }
 
     /// Runs it, and fails if that takes longer than `limit`.
@@ -82,7 +115,7 @@ impl<Value> QueryId for Select<Value> {
     const HAS_STATIC_QUERY_ID: bool = false;
 }
 
-impl<DB: Backend, Value: QueryFragment<DB>> QueryFragment<DB> for Select<Value> {
+impl<DB: diesel::backend::Backend, Value: QueryFragment<DB>> QueryFragment<DB> for Select<Value> {
     fn walk_ast<'b>(&'b self, mut pass: AstPass<'_, 'b, DB>) -> QueryResult<()> {
         // Clients choose the text, so a cache of statements would have no bound.
         pass.unsafe_to_cache_prepared();

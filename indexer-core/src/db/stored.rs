@@ -9,7 +9,7 @@ use diesel::prelude::*;
 use diesel::query_builder::{Query, QueryFragment, QueryId};
 use diesel::row::{Field, Row};
 use diesel::sql_types::{BigInt, Binary, Bool, Double, Integer, SmallInt, Text};
-use supra_indexer_model::names::{quoted, quoted_list};
+use supra_indexer_model::names::{qualified_list, quoted};
 use supra_indexer_model::table::ColumnType;
 
 use super::table::Cells;
@@ -56,7 +56,7 @@ impl TableSpec {
         let query = diesel::sql_query(format!(
             "SELECT {} FROM {table} WHERE block_height BETWEEN {first} AND {last} \
              ORDER BY block_height, event_index",
-            quoted_list(self.column_names()),
+            qualified_list(self.name, self.column_names()),
         ));
         let types: Vec<_> = self.all_columns().map(|(_, shape)| shape.column_type()).collect();
         with_connection!(connection, |db| load(db, query, &types))

@@ -19,6 +19,16 @@ pub(crate) struct Board {
     state: Mutex<State>,
     /// Its receivers hear of each commit of rows.
     pub new_rows: watch::Sender<()>,
+    end: watch::Sender<()>,
+}
+
+/// The run has ended once this is dropped.
+pub(crate) struct Run(watch::Sender<()>);
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        self.0.send_replace(());
+    }
 }
 
 type Observer = Box<dyn Fn() -> Traffic + Send>;
@@ -72,6 +82,16 @@ impl Board {
         let progress = Arc::new(Progress::new(name, inputs, self.new_rows.clone()));
         self.state.lock().workers.push(Arc::clone(&progress));
         progress
+    }
+
+    pub fn run(&self) -> Run {
+        Run(self.end.clone())
+    }
+
+    /// Waits for the end of a run that has yet to end.
+    pub fn ended(&self) -> impl Future<Output = ()> + use<> {
+        let mut end = self.end.subscribe();
+        async move { drop(end.changed().await) }
     }
 
     /// Says that an engine is about to run.

@@ -46,7 +46,7 @@ impl Activity {
             Self::Streaming => "streaming",
             Self::Polling => "polling",
             Self::Retrying => "retrying",
-            Self::CatchingUp => "catching up",
+            Self::CatchingUp => "catching_up",
             Self::Idle => "idle",
             Self::Waiting => "waiting",
             Self::Standby => "standby",

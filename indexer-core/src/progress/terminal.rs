@@ -73,7 +73,7 @@ fn percent(reading: &Reading) -> u8 {
 }
 
 fn describe(reading: &Reading) -> String {
-    let mut text = reading.activity.name().to_owned();
+    let mut text = reading.activity.name().replace('_', " ");
     if let Ok(height) = u64::try_from(reading.height) {
         text += &format!(" at block {}", HumanCount(height));
     }

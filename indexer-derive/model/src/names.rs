@@ -27,6 +27,12 @@ pub fn quoted_list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     names.into_iter().map(|name| quoted(name.as_ref())).collect::<Vec<_>>().join(", ")
 }
 
+/// The `columns` of `table`, to read them. SQLite takes a quoted name alone for text, if no column has it.
+pub fn qualified_list(table: &str, columns: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let qualified = |column: &str| format!("{}.{}", quoted(table), quoted(column));
+    columns.into_iter().map(|column| qualified(column.as_ref())).collect::<Vec<_>>().join(", ")
+}
+
 /// `text` with everything escaped that a terminal would act on.
 pub fn printable(text: &str) -> String {
     let escape = |c: char| match c {

@@ -5,7 +5,7 @@ use supra_indexer_testkit::supra::{Chain, Node};
 use supra_indexer_tests::events::Deposit;
 
 use super::{deposits, serve, texts};
-use crate::support::{Api, Db, indexer};
+use crate::support::{Api, Db, Response, free_port, indexer};
 
 on_both_databases!(the_router_mounts_in_another_server);
 
@@ -13,10 +13,13 @@ fn the_router_mounts_in_another_server(db: &Db) {
     let chain = Chain::new();
     deposits(&chain, 0..5);
     let node = Node::start(&chain);
-    let indexer = Indexer::new(IndexerConfig::new().rpc_url(node.url()).database_url(&db.url))
+    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+    let beside = Api::at(format!("127.0.0.1:{}", free_port()));
+    let config = IndexerConfig::new().rpc_url(node.url()).database_url(&db.url);
+    let indexer = Indexer::new(config.listen(&beside.address))
         .migrations(migrations!())
         .index::<Deposit>()
-        .shutdown(std::future::pending());
+        .shutdown(async { drop(stopped.await) });
     let own = axum::Router::new().route("/own", axum::routing::get(async || "mine"));
     let app = own.nest("/chain", indexer.router().unwrap());
     let runtime = tokio::runtime::Runtime::new().unwrap();
@@ -26,12 +29,18 @@ fn the_router_mounts_in_another_server(db: &Db) {
     let api = Api { prefix: "/chain", ..Api::at(&root.address) };
     api.refuses(503, "/events/deposit", "the database is not ready");
 
-    runtime.spawn(indexer.run());
+    let run = runtime.spawn(indexer.run());
     api.wait_for("/ready", r#""ready":true"#);
     db.wait_for("deposit", chain.tip());
     assert_eq!(api.all("/events/deposit?", "amount"), texts(0..5));
     assert_eq!((root.open("/own").text(), root.open("/events").status), ("mine".to_owned(), 404));
     assert!(api.open("").text().contains("<title>"));
+
+    let mut streams = [&api, &beside].map(|api| api.open("/events/deposit/stream"));
+    drop(stop);
+    runtime.block_on(run).unwrap().unwrap();
+    streams.iter_mut().for_each(Response::wait_for_end);
+    assert_eq!(api.all("/events/deposit?", "amount"), texts(0..5));
 }
 
 #[test]
@@ -68,8 +77,14 @@ fn a_token_guards_all_but_the_probes_and_the_page() {
 
     let refusal = |flags: &str| indexer(&node.url(), &db, flags).finish();
     refusal(&format!("--listen {}", api.address)).exited(1, &["cannot listen on", "a free port"]);
-    refusal("--listen 99999").exited(2, &["cannot listen on `99999`"]);
-    refusal("--listen 0 --cors-origin example.com").exited(2, &["is not an origin"]);
+    for address in ["99999", ":8080", "https://127.0.0.1:8080"] {
+        refusal(&format!("--listen {address}"))
+            .exited(2, &[&format!("cannot listen on `{address}`")]);
+    }
+    for origin in ["example.com", "https://*.example.com"] {
+        refusal(&format!("--listen 0 --cors-origin {origin}")).exited(2, &["is not an origin"]);
+    }
+    refusal("--listen 0 serve --events swp").exited(2, &["did you mean `swap`?"]);
     refusal("--listen 0 --api-token=").exited(2, &["`--api-token` is empty"]);
     refusal("serve").exited(2, &["pass `--listen"]);
     indexer(&node.url(), &Db::sqlite(), "--listen 0 serve").finish().exited(1, &["does not exist"]);

@@ -1,13 +1,19 @@
 //! Probes, status and metrics.
 
+use std::thread;
+
 use serde_json::json;
 use supra_indexer_testkit::supra::{Chain, Fault, Node, samples};
 
 use super::{deposits, serve};
-use crate::support::{Db, wait_until};
+use crate::support::{Db, index, wait_until};
 use crate::values::deposit;
 
-on_both_databases!(readiness_follows_lag_age_and_problems, status_and_metrics_say_what_happened);
+on_both_databases!(
+    readiness_follows_lag_age_and_problems,
+    a_server_alone_is_ready_once_the_chosen_events_move,
+    status_and_metrics_say_what_happened
+);
 
 fn readiness_follows_lag_age_and_problems(db: &Db) {
     let chain = Chain::new();
@@ -50,6 +56,43 @@ fn readiness_follows_lag_age_and_problems(db: &Db) {
     becomes("`direct` is failing");
 }
 
+fn a_server_alone_is_ready_once_the_chosen_events_move(db: &Db) {
+    let chain = Chain::new();
+    deposits(&chain, 0..3);
+    let node = Node::start(&chain);
+    index(&node, db, "--events deposit").succeeded();
+    let (_server, api) = serve("", &node, db, "serve --events deposit --ready-max-age 1h");
+    assert_eq!(
+        api.expect(503, "/ready")["reasons"],
+        json!(["`deposit` has not yet been seen to move"])
+    );
+
+    let (_server, unasked) = serve("", &node, db, "serve --events deposit --ready-max-age 1h");
+    deposits(&chain, 3..6);
+    index(&node, db, "--events deposit").succeeded();
+    assert_eq!([api, unasked].map(|api| api.open("/ready").status), [200; 2]);
+}
+
+#[test]
+fn slow_queries_are_given_up_and_keep_no_probe_waiting() {
+    const STUCK: &str =
+        "pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()";
+    let (node, db) = (Node::start(&Chain::new()), Db::postgres());
+    index(&node, &db, "").succeeded();
+    let (_server, api) = serve("", &node, &db, "serve");
+    // On a busy machine the queries may run out of time first, and it takes another round.
+    let probe_overtakes = || {
+        thread::scope(|scope| {
+            let queries = [(); 4]
+                .map(|()| scope.spawn(|| api.refuses(504, "/events/deposit", "took over 5s")));
+            let are_stuck = || db.value("count(*)", STUCK) == "4";
+            wait_until("all have begun", || are_stuck() || queries[0].is_finished());
+            api.open("/status").status == 200 && are_stuck()
+        })
+    };
+    db.holding("BEGIN; LOCK TABLE deposit", || wait_until("a probe overtakes", probe_overtakes));
+}
+
 fn status_and_metrics_say_what_happened(db: &Db) {
     let chain = Chain::new();
     deposits(&chain, 0..9);
@@ -73,7 +116,7 @@ fn status_and_metrics_say_what_happened(db: &Db) {
     assert_eq!(
         json!([
             status["chain"],
-            status["stream"],
+            status["node_stream"],
             status["ready"],
             collector["unresolved_errors"],
             collector["live"]["events"]
@@ -91,9 +134,9 @@ fn status_and_metrics_say_what_happened(db: &Db) {
         r#"indexer_events_total{name="batched"} 9"#,
         r#"indexer_errors_total{name="deposit"} 1"#,
         r#"indexer_unresolved_errors{name="deposit"} 1"#,
-        r#"indexer_requests_total{outcome="throttled"} 1"#,
-        r#"indexer_requests_total{outcome="error"} 1"#,
-        r#"indexer_stream_state{state="flowing"} 1"#,
+        r#"indexer_node_requests_total{outcome="throttled"} 1"#,
+        r#"indexer_node_requests_total{outcome="error"} 1"#,
+        r#"indexer_node_stream_state{state="flowing"} 1"#,
         r#"indexer_commit_seconds_bucket{name="deposit",le="+Inf"} "#,
     ] {
         assert!(metrics.contains(&format!("\n{line}")), "no {line} in:\n{metrics}");

@@ -13,6 +13,8 @@ on_both_databases!(
     every_type_is_served_and_can_be_filtered_on,
     pages_follow_each_other_under_any_filter_and_order,
     a_bad_request_is_told_its_cause,
+    a_column_that_is_gone_is_an_error_and_not_a_value,
+    signed_integers_compare_exactly_at_any_size,
     solana_has_programs_and_transactions,
 );
 
@@ -101,6 +103,7 @@ fn a_bad_request_is_told_its_cause(db: &Db) {
         ("block_height=99999999999999999999", "at most 64 bits"),
         ("limit=1001", "from 1 to 1000"),
         ("limit=0", "from 1 to 1000"),
+        ("account=0x1&Account.eq=0x2", "`account` is given twice"),
         ("order=up", "`asc` or `desc`"),
         ("after=7", "a cursor"),
         ("after=%ff-1", "a cursor"),
@@ -109,6 +112,7 @@ fn a_bad_request_is_told_its_cause(db: &Db) {
         api.refuses(400, &format!("/events/deposit?{query}"), cause);
         api.refuses(400, &format!("/events/deposit/stream?{query}"), cause);
     }
+    api.refuses(400, "/events/deposit/stream?limit=10", "leave out `limit`");
     api.refuses(400, "/events/everything?legs.gt=[]", "has no order");
     api.refuses(404, "/events/deposits", "did you mean `deposit`");
     api.refuses(404, "/events/block_heights", "no table");
@@ -118,6 +122,61 @@ fn a_bad_request_is_told_its_cause(db: &Db) {
         (post.status, post.json()),
         (405, json!({"error": "the API is read-only, and takes no POST"}))
     );
+}
+
+fn a_column_that_is_gone_is_an_error_and_not_a_value(db: &Db) {
+    let chain = Chain::new();
+    deposits(&chain, [1]);
+    let node = Node::start(&chain);
+    index(&node, db, "").succeeded();
+    let (server, api) = serve("", &node, db, "serve");
+    let mut stream = api.open("/events/deposit/stream?after=0-0");
+    assert_eq!(stream.event().1["amount"], "1");
+
+    db.execute("ALTER TABLE deposit RENAME COLUMN coin_type TO coin");
+    let refusal = "the database is not ready; try later, or see the server's log";
+    for path in ["/events/deposit?coin_type=coin_type", "/events/deposit/stream"] {
+        assert_eq!(api.expect(503, path), json!({ "error": refusal }));
+    }
+    server.wait_for_line("deposit.coin_type");
+    stream.wait_for_line(&format!(": {refusal}"));
+
+    db.execute("ALTER TABLE deposit RENAME COLUMN coin TO coin_type");
+    deposits(&chain, [2]);
+    index(&node, db, "").succeeded();
+    assert_eq!(stream.event().1["amount"], "2");
+}
+
+fn signed_integers_compare_exactly_at_any_size(db: &Db) {
+    let (low, high) = (i128::from(i64::MIN), i128::from(i64::MAX));
+    let rates = [
+        i128::MIN,
+        i128::MIN + 1,
+        low * 20,
+        low - 2,
+        low - 1,
+        low,
+        -1,
+        0,
+        high,
+        high + 1,
+        high * 20,
+        i128::MAX,
+    ];
+    let chain = solana::Chain::new();
+    chain.push_slot(rates.map(|rate| {
+        let event = solana::Event::new(&[7, 0xff], &[&rate.to_le_bytes()[..], &[0; 12]].concat());
+        solana::Transaction::emitting(solana::samples::PROGRAM, solana::Carrier::Cpi, event)
+    }));
+    let node = solana::Node::start(&chain);
+    let indexer = program("solana", &node.url(), db, "--listen 0 --first-block 0");
+    let (api, rates) = (Api::of(&indexer), rates.map(|rate| rate.to_string()));
+    db.wait_for("funding", chain.tip());
+    for (n, rate) in rates.iter().enumerate() {
+        let found = |operator| api.all(&format!("/events/funding?rate.{operator}={rate}"), "rate");
+        let expected = [&rates[..n], &rates[..=n], &rates[n..=n], &rates[n..], &rates[n + 1..]];
+        assert_eq!(["lt", "lte", "eq", "gte", "gt"].map(found), expected, "{rate}");
+    }
 }
 
 fn solana_has_programs_and_transactions(db: &Db) {

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::time::Instant;
 
 use serde_json::Value;
 
@@ -139,6 +140,18 @@ impl Response {
     pub fn json(self) -> Value {
         assert!(self.head.contains("content-type: application/json"), "{}", self.head);
         serde_json::from_str(&self.text()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn wait_for_line(&mut self, line: &str) {
+        let began = Instant::now();
+        let mut lines = (&mut self.body).lines().take_while(|_| began.elapsed() < PATIENCE);
+        assert!(lines.any(|own| own.unwrap() == line), "no `{line}` came");
+    }
+
+    #[track_caller]
+    pub fn wait_for_end(&mut self) {
+        wait_until("the reply ends", || self.body.read_line(&mut String::new()).unwrap() == 0);
     }
 
     /// The id and the row of the next server-sent event. One without a row is null.

@@ -13,7 +13,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 pub use db::Db;
-pub use http::Api;
+pub use http::{Api, Response};
 pub use package::{Package, cli};
 pub use process::{Process, command, index, indexer, program};
 use supra_indexer_testkit::supra::{Chain, samples};

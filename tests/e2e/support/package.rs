@@ -143,11 +143,14 @@ impl Package {
 
     /// Runs the program that was last built, in the package's folder.
     pub fn run(&self, arguments: &str) -> Finished {
+        self.start(arguments).finish()
+    }
+
+    pub fn start(&self, arguments: &str) -> Process {
         let mut command = Command::new(target().join("debug").join(self.root.file_name().unwrap()));
         Process::start(
             command.env_clear().current_dir(&self.root).args(arguments.split_whitespace()),
         )
-        .finish()
     }
 }
 

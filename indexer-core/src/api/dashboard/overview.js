@@ -15,7 +15,7 @@ const ACTIVITY_TONES = {
   starting: "plain",
   standby: "plain",
   backfilling: "busy",
-  "catching up": "busy",
+  catching_up: "busy",
   retrying: "warn",
   waiting: "warn",
   stopped: "bad",
@@ -35,10 +35,10 @@ function showOverview(status) {
   const lags = [...collectors, ...projections].flatMap((entry) => entryLag(entry) ?? []);
   setText(byId("chain"), capitalised(status.chain) + (chainId ? ` · ${chainId}` : ""));
   byId("chain").title = chainId ?? "";
-  setText(byId("tip"), formatCount(status.tip));
+  setText(byId("tip"), formatCount(status.tip_height));
   setText(byId("lag"), lags.length ? formatCount(Math.max(...lags)) : "–");
-  setText(byId("stream"), capitalised(status.stream));
-  byId("stream").dataset.tone = status.stream === "down" ? "warn" : "";
+  setText(byId("stream"), capitalised(status.node_stream));
+  byId("stream").dataset.tone = status.node_stream === "down" ? "warn" : "";
 
   const indexing = collectors.some((entry) => entry.live);
   const rate = collectors.reduce((sum, entry) => sum + (entry.live?.events_per_second ?? 0), 0);
@@ -64,7 +64,7 @@ function showEntries(list, entries) {
 
 /** @param {Entry} entry */
 function entryLag(entry) {
-  return entry.live?.lag ?? entry.blocks_behind ?? null;
+  return entry.live?.lag_blocks ?? entry.lag_blocks ?? null;
 }
 
 /** @param {Entry} entry */
@@ -110,7 +110,7 @@ function entryRow() {
     name.title = entry.name;
     setText(source, entrySource(entry));
     source.title = entry.event_type ?? "";
-    setBadge(badge, state === "ok" && !activity ? "OK" : capitalised(activity ?? state), tone);
+    setBadge(badge, state === "ok" && !activity ? "OK" : capitalised(activity?.replace("_", " ") ?? state), tone);
     setText(share, live ? `${Math.floor(live.share_done * 1000) / 10}%` : "");
     bar.hidden = !live;
     bar.value = live?.share_done ?? 0;

@@ -35,5 +35,5 @@ async function showTables(view, route) {
     live: true,
     filterable: true,
   };
-  placeholder.replaceWith(heading(table.name, table.event_type), new Listing(source, route).element);
+  placeholder.replaceWith(heading(table.name, table.event), new Listing(source, route).element);
 }

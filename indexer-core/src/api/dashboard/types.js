@@ -4,7 +4,7 @@
  * @typedef {object} Live
  * @property {string} activity
  * @property {string | null} reason
- * @property {number} lag
+ * @property {number} lag_blocks
  * @property {number} share_done
  * @property {number} events
  * @property {number} events_per_second
@@ -29,15 +29,15 @@
  * @property {number} [unresolved_errors]
  * @property {number | null} [version]
  * @property {string[]} [inputs]
- * @property {number} [blocks_behind]
+ * @property {number} [lag_blocks]
  */
 
 /**
  * @typedef {object} Status
  * @property {"supra" | "sui" | "solana"} chain
  * @property {string | null} chain_id
- * @property {number | null} tip
- * @property {"off" | "down" | "flowing"} stream
+ * @property {number | null} tip_height
+ * @property {"off" | "down" | "flowing"} node_stream
  * @property {boolean} ready
  * @property {string[]} reasons
  * @property {Entry[]} collectors
@@ -45,5 +45,5 @@
  */
 
 /** @typedef {{name: string, type: string, indexed?: boolean}} Column */
-/** @typedef {{name: string, event_type: string, columns: Column[]}} Table */
+/** @typedef {{name: string, event: string, columns: Column[]}} Table */
 /** @typedef {Record<string, any>} Row */
