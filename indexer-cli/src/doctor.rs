@@ -18,6 +18,11 @@ pub(crate) fn run(Doctor { node, streaming_url, event }: Doctor) -> Result<()> {
         "the node failed {} of the checks\nhelp: try another node, and put the lines above in a bug report; they hold no keys",
         report.broken_count()
     );
+    ensure!(
+        report.has_sample(),
+        "most checks need events, and it gave too few\nhelp: name a type that is in use with `--event`; \
+         if that gives none either, try another node"
+    );
     Ok(())
 }
 

@@ -163,8 +163,8 @@ impl Indexer {
     /// The HTTP API and the dashboard, to mount in an axum server of your own.
     ///
     /// Call it once the events are registered. It serves whether or not this indexer is then run,
-    /// and shows that run's progress if it is. Its open streams end when that run does, so give the
-    /// indexer and a server that shuts down gracefully the same signal.
+    /// and shows that run's progress if it is. Once that run has ended, a stream ends when it has caught
+    /// up. So give the indexer and a server that shuts down gracefully the same signal.
     ///
     /// ```no_run
     /// # async fn mount(indexer: supra_indexer::Indexer) -> Result<(), Box<dyn std::error::Error>> {

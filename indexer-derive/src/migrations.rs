@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use supra_indexer_model::lock::{
-    FILE_NAME, MISSING_MIGRATION_HELP, migration_version, migrations_on_disk, migrations_path,
+    FILE_NAME, is_unwritten, migration_version, migrations_on_disk, migrations_path,
 };
 use supra_indexer_model::syntax::Errors;
 use supra_indexer_model::table::{Backend, Table};
@@ -33,13 +33,18 @@ fn embed(project: &Project, backend: Backend, errors: &mut Errors) -> Vec<TokenS
     }
     let folder = migrations_path(backend);
     let on_disk = migrations_on_disk(&project.root, backend);
-    for (name, _) in
-        project.lock.migrations.iter().filter(|(_, backends)| backends.contains(&backend))
-    {
-        if !on_disk.contains(name) {
-            let problem = format!("{FILE_NAME} lists {folder}/{name}, but its up.sql is missing");
-            errors.add(Span::call_site(), format!("{problem}\nhelp: {MISSING_MIGRATION_HELP}"));
-        }
+    if let Err(problem) = project.lock.check_migrations(&project.root, backend) {
+        errors.add(Span::call_site(), problem);
+    }
+    // Once it was applied, what is written there later would never run.
+    for name in on_disk.iter().filter(|name| is_unwritten(&project.root, backend, name)) {
+        let help = format!(
+            "put your SQL in place of its first line, or delete that line if {backend} needs none"
+        );
+        errors.add(
+            Span::call_site(),
+            format!("{folder}/{name}/up.sql has yet to be written\nhelp: {help}"),
+        );
     }
 
     let mut migrations: Vec<_> =

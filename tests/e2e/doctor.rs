@@ -12,9 +12,18 @@ use crate::support::cli;
 
 /// Returns the output, and the subjects that failed.
 fn examine(flags: &str, change: impl FnOnce(&mut Behaviour)) -> (String, Vec<String>) {
+    examine_with(1 << 30, flags, change)
+}
+
+/// Like [`examine`], on a chain whose blocks are empty after so many `deposits`.
+fn examine_with(
+    deposits: u64,
+    flags: &str,
+    change: impl FnOnce(&mut Behaviour),
+) -> (String, Vec<String>) {
     let chain = Chain::new();
     chain.publish(&samples::coin_abi());
-    chain.compute(samples::DEPOSIT, 1 << 30, |n| 1 + n / 3, samples::deposit);
+    chain.compute(samples::DEPOSIT, deposits, |n| 1 + n / 3, samples::deposit);
     chain.grow_to(500);
     let node = Node::start(&chain);
     node.set(|node| node.path_prefix = "/hunter2".to_owned());
@@ -32,10 +41,9 @@ fn examine(flags: &str, change: impl FnOnce(&mut Behaviour)) -> (String, Vec<Str
     let subject =
         |line: &str| Some(line.strip_prefix("FAILED")?.trim().split(':').next()?.to_owned());
     let failed: Vec<_> = finished.output.lines().filter_map(subject).collect();
-    let output = finished.exited(
-        (!failed.is_empty()).into(),
-        &[&format!("{} requests were sent", node.request_count())],
-    );
+    let is_unproven = !failed.is_empty() || finished.output.contains("untried events");
+    let output = finished
+        .exited(is_unproven.into(), &[&format!("{} requests were sent", node.request_count())]);
     assert!(node.request_count() <= 48 && !output.contains("hunter"), "{output}");
     (output, failed)
 }
@@ -52,11 +60,38 @@ fn a_sound_node_passes_whatever_its_version_and_history() {
         });
         assert_eq!(output.matches("\nok ").count(), 7, "{output}");
     }
-    let (output, failed) = examine("--event 0x1::coin::Unused", |_| ());
-    assert!(
-        failed.is_empty() && output.contains("untried events") && output.contains("`--event`"),
-        "{output}"
-    );
+}
+
+#[test]
+fn a_replica_that_lags_is_waited_for() {
+    let (output, _) = examine("", |node| {
+        let mut refusals = 0..3;
+        node.oldest_block = 200;
+        node.fail_requests(move |request| {
+            (request.path.contains("/events/") && refusals.next().is_some())
+                .then_some(Fault::NotYetAvailable)
+        });
+    });
+    assert_eq!(output.matches("\nok ").count(), 7, "{output}");
+}
+
+#[test]
+fn what_cannot_be_tried_is_not_called_ok() {
+    let switch_off = |node: &mut Behaviour| {
+        node.fail_requests(|request| request.path.ends_with("/ws").then_some(Fault::Status(503)));
+    };
+    for ((output, failed), parts) in [
+        (
+            examine("--event 0x1::coin::Unused", switch_off),
+            ["untried events", "`--event`", "untried stream: it is off"],
+        ),
+        (
+            examine_with(900, "", |_| ()),
+            ["ok      events", "untried stream", "no event to compare"],
+        ),
+    ] {
+        assert!(failed.is_empty() && parts.iter().all(|part| output.contains(part)), "{output}");
+    }
 }
 
 #[test]
@@ -86,13 +121,15 @@ fn a_route_or_a_stream_that_fails_is_named() {
         node.fail_requests(|request| request.is_for_events().then_some(Fault::NoCursor));
     };
     assert_eq!(failed(&drop_cursors), ["paging"]);
-    for (route, subject) in [("/events/", "events"), ("/modules/", "ABI"), ("/ws", "stream")] {
+    for (route, subjects) in
+        [("/events/", &["events", "pruning"][..]), ("/modules/", &["ABI"]), ("/ws", &["stream"])]
+    {
         let refuse = |node: &mut Behaviour| {
             node.fail_requests(move |request| {
                 request.path.contains(route).then_some(Fault::Status(403))
             });
         };
-        assert_eq!(failed(&refuse), [subject]);
+        assert_eq!(failed(&refuse), subjects);
     }
     for fault in [
         StreamFault::Skip,

@@ -1,5 +1,6 @@
 //! `migrate generate`, `new` and `check`, on source that is never compiled.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::support::{Db, Package, cli};
@@ -40,7 +41,7 @@ fn structs_are_found_in_every_module_and_through_every_alias() {
         mod inline { mod deeper; use supra_indexer::SupraEvent as Renamed;
             #[derive(Renamed)] #[supra(event = "0xa::m::Inline")] struct Inline { a: super::plain::Maybe<crate::Id> } }
         use app::types::{self, Amount as Id};
-        fn main() { does not compile! }"#;
+        fn main() { type Id = u8; does not compile! }"#;
     let package = Package::with_main("app", &main.replace("does not compile!", "undefined()"));
     package.write(
         "src/lib.rs",
@@ -163,8 +164,88 @@ fn check_shows_what_generate_would_do() {
 
     package.write("migrations/sqlite/2999-01-01-000000_by_diesel/up.sql", "SELECT 1;");
     package.cli("migrate check").exited(1, &["list the migration 2999"]);
+    package.write("migrations/sqlite/3000_v1.2/up.sql", "SELECT 1;");
+    package.cli("migrate check").exited(1, &["`3000_v1.2` in migrations/sqlite cannot name"]);
+    std::fs::remove_file(package.root.join("migrations/sqlite/3000_v1.2/up.sql")).unwrap();
     std::fs::remove_file(package.root.join("indexer.lock")).unwrap();
     package.cli("migrate generate again").exited(1, &["indexer.lock is gone"]);
+}
+
+#[test]
+fn a_migration_that_was_abandoned_with_its_lock_is_not_adopted() {
+    let package = generated(&event("Swap", "a: u64, b: u8"));
+    let before = package.files();
+    package.write("src/main.rs", &event("Swap", "a: u64"));
+    package
+        .cli("migrate generate drop_b --allow-drop")
+        .exited(0, &["reverting this change empties `swap`"]);
+    before.iter().for_each(|(path, text)| package.write(path, text));
+    for command in ["migrate check", "migrate generate next"] {
+        package
+            .cli(command)
+            .exited(1, &["_drop_b was generated, but indexer.lock does not list it"]);
+    }
+}
+
+/// Two branches that each changed `a: u64`, and their lock as its conflict's help says to merge it.
+fn merged(ours: &str, theirs: &str, both: &str) -> Package {
+    let package = generated(&event("Swap", "a: u64"));
+    let (base, other) = (package.files(), Package::planned("other"));
+    base.iter().for_each(|(path, text)| other.write(path, text));
+    for (branch, name, fields) in [(&package, "ours", ours), (&other, "theirs", theirs)] {
+        branch.write("src/main.rs", &event("Swap", fields));
+        branch.cli(&format!("migrate generate {name}")).succeeded();
+    }
+    let locks = [&package, &other].map(|branch| branch.read("indexer.lock"));
+    let has = |lock: &String, line: &str| lock.lines().any(|own| own == line);
+    let is_kept =
+        |line: &&str| !has(&base["indexer.lock"], line) || locks.iter().all(|lock| has(lock, line));
+    let lines = BTreeSet::from_iter(locks.iter().flat_map(|lock| lock.lines()).filter(is_kept));
+    other.files().iter().for_each(|(path, text)| package.write(path, &text.replace('\n', "\r\n")));
+    package.write("indexer.lock", &Vec::from_iter(lines).join("\n"));
+    package.write("src/main.rs", &event("Swap", both));
+    package
+}
+
+#[test]
+fn branches_merge_unless_they_change_the_same_column() {
+    let (b, c) = ("b: Option<u8>", "#[supra(index)] c: Option<u8>");
+    let apart =
+        merged(&format!("a: u64, {b}"), &format!("a: u64, {c}"), &format!("a: u64, {b}, {c}"));
+    apart.cli("migrate check").succeeded();
+
+    for (ours, theirs, both) in [
+        ("#[supra(index)] a: u64", "a: Option<u64>", "#[supra(index)] a: Option<u64>"),
+        ("a: Option<u64>", "a: Option<u64>", "a: Option<u64>"),
+    ] {
+        let package = merged(ours, theirs, both);
+        let refusal = package.cli("migrate check").exited(1, &["does not lead to the tables"]);
+        let stamp = refusal.split('`').nth(1).unwrap();
+        for (path, sql) in
+            package.files().iter().filter(|(path, _)| path.ends_with("theirs/up.sql"))
+        {
+            package.write(path, &format!("{sql}{stamp}"));
+        }
+        package.cli("migrate check").succeeded();
+    }
+}
+
+#[test]
+fn an_index_on_a_built_in_column_outlives_a_change_of_chain() {
+    let supra =
+        event("Swap", "a: u64").replace("Swap\")", "Swap\", block_details, index(tx_sender))");
+    let package = generated(&supra);
+    let sui = supra.replace("SupraEvent", "SuiEvent").replace("supra(", "sui(");
+    package.write("src/main.rs", &sui.replace("block_details, ", ""));
+    package.cli("migrate generate to_sui --reindex").succeeded();
+    let indexes = [
+        (Db::postgres(), "pg_indexes WHERE indexdef LIKE '%tx_sender%'"),
+        (Db::sqlite(), "sqlite_master WHERE type = 'index' AND sql LIKE '%tx_sender%'"),
+    ];
+    for (db, index) in indexes {
+        package.scripts(&db, "up.sql").iter().for_each(|sql| db.execute(sql));
+        assert_eq!(db.value("count(*)", index), "1");
+    }
 }
 
 #[test]
@@ -176,11 +257,12 @@ fn a_project_can_keep_to_one_database_and_add_the_other_later() {
         "metadata.supra-indexer.databases = ['sqlite']\n[dependencies]",
     );
     assert!(!package.cli("migrate generate init").succeeded().contains("postgres"));
+    package.cli("migrate new totals").succeeded();
     package.edit("Cargo.toml", "['sqlite']", "['sqlite', 'postgres']");
     assert!(
         !package
             .cli("migrate generate add_postgres")
-            .exited(0, &["migrations/postgres"])
+            .exited(0, &["migrations/postgres", "_totals was written by hand"])
             .contains("sqlite")
     );
     package.cli("migrate check").succeeded();

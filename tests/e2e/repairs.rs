@@ -120,6 +120,22 @@ fn a_wrong_struct_is_shown_by_status_and_refetch_does_not_trust_it() {
 }
 
 #[test]
+fn a_decision_to_pass_over_an_event_does_not_pass_to_another() {
+    let node_with = |amount: &str| {
+        let chain = Chain::new();
+        chain.push_events(&[(samples::DEPOSIT, deposit(amount))]);
+        Node::start(&chain)
+    };
+    let db = Db::sqlite();
+    index(&node_with("many"), &db, "").succeeded();
+    db.execute("UPDATE ingestion_errors SET resolved = true, raw_event = ' ' || raw_event");
+    let refetch = |node: Node| indexer(&node.url(), &db, "refetch deposit").finish();
+    refetch(node_with("many")).exited(0, &["are as the node has them"]);
+    refetch(node_with("few")).exited(1, &["replaced 1 of", "1 more events"]);
+    assert_eq!(db.value("resolved", "ingestion_errors WHERE raw_event LIKE '%few%'"), "0");
+}
+
+#[test]
 fn refetch_fills_a_new_optional_column() {
     let main = include_str!("../../examples/quickstart/src/main.rs");
     let package = Package::with_main("grown", &main.replace("    amount: u64,\n", ""));
@@ -135,6 +151,11 @@ fn refetch_fills_a_new_optional_column() {
 
     package.write("src/main.rs", &main.replace("amount: u64", "amount: Option<u64>"));
     package.cli("migrate generate add_amount").succeeded();
+    package.cli("migrate new own").succeeded();
+    package.build().exited(101, &["_own/up.sql has yet to be written"]);
+    for path in package.files().keys().filter(|path| path.ends_with("_own/up.sql")) {
+        package.write(path, "-- Nothing.");
+    }
     package.build().succeeded();
     for db in &dbs {
         run(db, "refetch coin_deposit --check").exited(1, &["lacks migrations"]);

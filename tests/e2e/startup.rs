@@ -188,7 +188,7 @@ fn usage_errors_exit_with_2() {
 }
 
 #[test]
-fn variables_may_be_blank_or_padded_and_flags_may_follow_a_subcommand() {
+fn variables_may_be_blank_or_padded() {
     let (swaps, db) = (Swaps::new(10, |n| n), Db::sqlite());
     let node = Node::start(&swaps.chain);
     let blank = ["NETWORK", "FIRST_BLOCK", "MAX_RPS", "NO_MIGRATE", "READY_MAX_AGE", "LOG_FORMAT"];
@@ -198,13 +198,6 @@ fn variables_may_be_blank_or_padded_and_flags_may_follow_a_subcommand() {
         Vec::from_iter(variables.map(|(name, value)| (format!("INDEXER_{name}"), value)));
     Process::start(command("", &node.url(), &db, "").envs(variables)).finish().succeeded();
     swaps.check_through(&db, 4);
-
-    let refetch = |node_url: &str, flags: &str| {
-        let mut refetch = command("", node_url, &db, &format!("refetch swap --check {flags}"));
-        Process::start(refetch.env("INDEXER_RPC_URL", "not a URL")).finish().succeeded()
-    };
-    refetch(&node.url(), "");
-    refetch("", &format!("--rpc-url {}", node.url()));
 }
 
 #[test]

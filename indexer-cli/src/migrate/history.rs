@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail, ensure};
 use heck::ToSnakeCase;
 use supra_indexer_model::lock::{
-    FILE_NAME, MISSING_MIGRATION_HELP, migration_version, migrations_on_disk, migrations_path,
+    FILE_NAME, is_stamped, migration_version, migrations_on_disk, migrations_path,
 };
 use supra_indexer_model::names::{excerpt, is_word};
 use supra_indexer_model::table::Backend;
@@ -40,19 +40,9 @@ pub(crate) fn adopt(project: &mut Project) -> Result<BTreeSet<Backend>> {
     let mut lacking = BTreeSet::new();
     for &backend in &project.databases {
         let (folder, on_disk) = (migrations_path(backend), migrations_on_disk(root, backend));
-        for (name, backends) in &lock.migrations {
-            if backends.contains(&backend) && !on_disk.contains(name) {
-                bail!(
-                    "{FILE_NAME} lists {folder}/{name}, but its up.sql is missing\nhelp: {MISSING_MIGRATION_HELP}"
-                );
-            }
-        }
+        lock.check_migrations(root, backend).map_err(anyhow::Error::msg)?;
         if !lock.databases.contains(&backend) {
-            let creates_event_tables = |name: &&String| {
-                let up = project.files.read(format!("{folder}/{name}/up.sql"));
-                up.is_ok_and(|sql| sql.contains("\"block_heights\""))
-            };
-            if let Some(name) = on_disk.iter().find(creates_event_tables) {
+            if let Some(name) = on_disk.iter().find(|name| is_stamped(root, backend, name)) {
                 let lock = if has_lock {
                     format!("{FILE_NAME} no longer covers it")
                 } else {

@@ -3,11 +3,12 @@
 mod diff;
 mod history;
 mod sql;
+mod warnings;
 
 use anyhow::{Result, bail, ensure};
 use supra_indexer_model::bookkeeping;
-use supra_indexer_model::lock::FILE_NAME;
-use supra_indexer_model::table::{Backend, IndexKind, MAX_INDEXED_BYTES, Table};
+use supra_indexer_model::lock::{self, FILE_NAME, UNWRITTEN};
+use supra_indexer_model::table::{Backend, Table};
 
 use diff::{Diff, Misfit, Tables};
 pub(crate) use history::adopt;
@@ -33,7 +34,8 @@ pub(crate) fn stage(
     ensure!(
         !tables.is_empty() || project.has_lock(),
         "no struct here has `#[derive(SupraEvent)]`, or the derive of another chain\n\
-         help: add one, or run `supra-indexer migrate new {name}` for a table of your own"
+         help: add one, or run `supra-indexer migrate new {name}` for a table of your own\n\
+         help: if the events are in another crate, run this there, and call `migrations!()` there too"
     );
     let new_databases = adopt(project)?;
     let (old, new, none) =
@@ -50,14 +52,19 @@ pub(crate) fn stage(
             up += "\n-- The indexer's own tables. It would create them itself, but later migrations need them.\n";
             up += &format!("{}\n", bookkeeping::CREATE_TABLES);
         }
-        (!up.is_empty()).then_some((*backend, up, down))
+        (!up.is_empty()).then(|| (*backend, format!("{}\n\n{up}", lock::stamp(old, &new)), down))
     };
     let scripts = project.databases.iter().filter_map(scripts).collect();
+    let missing = warnings::missing_counterparts(project, &new_databases);
     history::add(project, &name, scripts)?;
     project.lock.databases = project.databases.clone();
 
     diff.describe().iter().for_each(|change| say!("- {change}"));
-    warn_of_limited_indexes(&old, &new);
+    let warnings =
+        warnings::limited_indexes(&old, &new).into_iter().chain(warnings::lossy_reverts(&diff));
+    for warning in warnings.chain(missing) {
+        eprintln!("warning: {warning}");
+    }
     project.lock.tables = new.clone();
     Ok(())
 }
@@ -74,7 +81,7 @@ pub(crate) fn new(mut project: Project, name: &str) -> Result<()> {
     let scripts = project.databases.iter().map(|backend| {
         (
             *backend,
-            format!("-- Your SQL for {backend} goes here.\nSELECT 1;\n"),
+            format!("{UNWRITTEN}\nSELECT 1;\n"),
             "-- This must undo up.sql.\nSELECT 1;\n".to_owned(),
         )
     });
@@ -149,25 +156,4 @@ fn check_permissions(diff: &Diff<'_>, name: &str, permissions: Permissions) -> R
         helps.join("\nhelp: ")
     );
     Ok(())
-}
-
-fn warn_of_limited_indexes(old: &Tables, new: &Tables) {
-    for table in new.values() {
-        let is_new = |index: &&Vec<String>| {
-            old.get(&table.name).is_none_or(|old| !old.indexes.contains(*index))
-        };
-        for index in table
-            .indexes
-            .iter()
-            .filter(is_new)
-            .filter(|index| table.index_kind(index) == IndexKind::Limited)
-        {
-            eprintln!(
-                "warning: the index on `{}` ({}) holds at most {MAX_INDEXED_BYTES} bytes a row; an event with \
-                 more goes to `ingestion_errors`. An index on one `String` alone has no limit.",
-                table.name,
-                index.join(", ")
-            );
-        }
-    }
 }

@@ -150,7 +150,7 @@ fn is_rebuilt(kept: Kept<'_>, backend: Backend) -> bool {
 }
 
 fn rebuild(table: &Table) -> [String; 6] {
-    let names = || all_columns(table).map(|(name, _)| name);
+    let names = || table.all_columns().map(|(name, _)| name);
     let (columns, copies) = (quoted_list(names()), qualified_list("__rows", names()));
     let name = quoted(&table.name);
     [
@@ -178,7 +178,7 @@ impl IndexChanges {
             let pair = kept.kept_columns().find(|(old, _)| old.name == *name);
             pair.is_some_and(|pair| {
                 is_remade(kept, pair) || (backend == Backend::Sqlite && changes_nullability(pair))
-            })
+            }) || kept.dropped_built_ins().any(|old| old.name == name)
         };
         for index in &kept.old.indexes {
             let name = kept.old.index_name(index);
@@ -233,7 +233,7 @@ fn forget_errors(table: &str) -> String {
 }
 
 fn create_table(table: &Table, backend: Backend) -> String {
-    let columns = all_columns(table).map(|(name, shape)| definition(name, shape, backend));
+    let columns = table.all_columns().map(|(name, shape)| definition(name, shape, backend));
     let columns: String = columns.map(|column| format!("    {column},\n")).collect();
     let (constraint, options) = match backend {
         Backend::Postgres => (format!("CONSTRAINT {} ", quoted(&table.key_name())), ""),
@@ -241,11 +241,6 @@ fn create_table(table: &Table, backend: Backend) -> String {
     };
     let (name, key) = (quoted(&table.name), quoted_list(KEY_COLUMNS));
     format!("CREATE TABLE {name} (\n{columns}    {constraint}PRIMARY KEY ({key})\n){options};")
-}
-
-fn all_columns(table: &Table) -> impl Iterator<Item = (&str, &Shape)> {
-    let built_in = table.built_ins().columns().map(|column| (column.name, column.shape));
-    built_in.chain(table.columns.iter().map(|column| (&*column.name, &column.shape)))
 }
 
 fn definition(name: &str, shape: &Shape, backend: Backend) -> String {

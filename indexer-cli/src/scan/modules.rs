@@ -94,17 +94,17 @@ impl Modules {
             )
         })?;
         self.all[id].file = name;
-        let mut reader = Reader {
+        let reader = Reader {
             modules: self,
             files,
             id,
             children,
             base: parent(path),
             depth,
+            is_in_body: false,
             outcome: Ok(()),
         };
-        reader.visit_file(&file);
-        reader.outcome
+        reader.read(&file.items)
     }
 }
 
@@ -112,7 +112,7 @@ fn parent(path: &Path) -> PathBuf {
     path.parent().unwrap_or(path).to_owned()
 }
 
-/// Reads one module. Items inside its functions count as its own.
+/// Reads one module. Items inside its functions count as its own, where their names are free.
 struct Reader<'a> {
     modules: &'a mut Modules,
     files: &'a Files,
@@ -121,6 +121,7 @@ struct Reader<'a> {
     /// The folder that a `#[path]` starts from.
     base: PathBuf,
     depth: usize,
+    is_in_body: bool,
     outcome: Result<()>,
 }
 
@@ -134,14 +135,26 @@ impl Visit<'_> for Reader<'_> {
             }
             Item::Struct(item) => self.read_type(item.clone().into()),
             Item::Enum(item) => self.read_type(item.clone().into()),
-            _ => visit::visit_item(self, item),
+            _ if self.is_in_body => visit::visit_item(self, item),
+            _ => {}
         }
     }
 }
 
 impl Reader<'_> {
+    fn read(mut self, items: &[Item]) -> Result<()> {
+        items.iter().for_each(|item| self.visit_item(item));
+        self.is_in_body = true;
+        let others = items.iter().filter(|item| !matches!(item, Item::Mod(_)));
+        others.for_each(|item| visit::visit_item(&mut self, item));
+        self.outcome
+    }
+
     fn declare(&mut self, name: &Ident, declaration: Declaration) {
-        self.modules.all[self.id].names.insert(Name::from(name).text, declaration);
+        let (names, name) = (&mut self.modules.all[self.id].names, Name::from(name).text);
+        if !(self.is_in_body && names.contains_key(&name)) {
+            names.insert(name, declaration);
+        }
     }
 
     fn read_type(&mut self, input: DeriveInput) {
@@ -219,9 +232,17 @@ impl Reader<'_> {
         if let Some((_, items)) = &item.content {
             let children = explicit.unwrap_or(folder);
             let (modules, files, base) = (&mut *self.modules, self.files, children.clone());
-            let mut reader = Reader { modules, files, id, children, base, depth, outcome: Ok(()) };
-            items.iter().for_each(|item| reader.visit_item(item));
-            return reader.outcome;
+            return Reader {
+                modules,
+                files,
+                id,
+                children,
+                base,
+                depth,
+                is_in_body: false,
+                outcome: Ok(()),
+            }
+            .read(items);
         }
         let candidates = match explicit {
             Some(file) => vec![(file.clone(), parent(&file))],

@@ -154,10 +154,11 @@ async fn new_rows(
 ) -> Reply {
     let mut query = PageQuery::parse(find_table(&api, table)?, query.as_deref())?;
     // A browser that reconnects sends its first URL again, so the header is the newer word.
-    if let Some(cursor) = headers.get(LAST_EVENT_ID).filter(|cursor| !cursor.is_empty()) {
+    let cursor = headers.get(LAST_EVENT_ID).filter(|cursor| !cursor.is_empty());
+    if let Some(cursor) = cursor {
         query.resume("Last-Event-ID", &String::from_utf8_lossy(cursor.as_bytes()))?;
     }
-    stream::follow(api, query).await
+    stream::follow(api, query, cursor.is_some()).await
 }
 
 async fn errors(State(api): Shared, RawQuery(query): RawQuery) -> Reply {

@@ -14,7 +14,8 @@ use crate::Error;
 impl Api {
     /// Serves at `address` until the run ends and the result is dropped.
     pub async fn listen(self, address: &str) -> Result<JoinSet<io::Result<()>>, Error> {
-        let ended = self.board.ended();
+        let mut has_ended = self.board.has_ended();
+        let ended = async move { drop(has_ended.wait_for(|has| *has).await) };
         let router = self.into_router()?;
         let (address, socket) = bind(address).await.map_err(|error| {
             let kind =

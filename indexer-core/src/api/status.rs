@@ -86,6 +86,7 @@ fn objection(
         }
         _ if lag > limits.ready_max_lag => Some(format!("is {lag} blocks behind")),
         Some(Activity::Done) => None,
+        _ if limits.ready_max_age.is_zero() => None,
         _ => match age {
             Some(age) if age <= limits.ready_max_age => None,
             Some(age) => Some(format!("has not moved for {} s", age.as_secs())),

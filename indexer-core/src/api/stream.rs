@@ -11,7 +11,7 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Sse};
-use futures_util::{StreamExt, stream};
+use futures_util::stream;
 use tokio::sync::{OwnedSemaphorePermit, watch};
 use tokio::time::{sleep, timeout};
 
@@ -40,14 +40,14 @@ struct Follower {
     _place: OwnedSemaphorePermit,
 }
 
-pub(super) async fn follow(api: Arc<Api>, mut query: PageQuery) -> Reply {
+/// A client that `resumes` is never refused for a failing database: an `EventSource` would give up.
+pub(super) async fn follow(api: Arc<Api>, mut query: PageQuery, resumes: bool) -> Reply {
     if query.is_descending {
         return Err(Refusal::bad_request("a stream is always oldest first; leave out `order`"));
     }
     if query.limit.replace(MAX_PAGE_ROWS).is_some() {
         return Err(Refusal::bad_request("a stream has no end; leave out `limit`"));
     }
-    let ended = api.board.ended();
     let place = Arc::clone(&api.streams).try_acquire_owned().map_err(|_| {
         Refusal::new(
             StatusCode::TOO_MANY_REQUESTS,
@@ -70,30 +70,36 @@ pub(super) async fn follow(api: Arc<Api>, mut query: PageQuery) -> Reply {
         is_caught_up: false,
         _place: place,
     };
-    // Only now can a failure still be the reply's status.
-    follower.read().await?;
+    if !resumes {
+        follower.read().await?;
+    }
     let events = stream::unfold(follower, |mut follower| async {
-        Some((Ok::<_, Infallible>(follower.next().await), follower))
+        Some((Ok::<_, Infallible>(follower.next().await?), follower))
     });
-    let events = events.take_until(ended);
     // The header asks nginx not to hold events back.
     Ok(([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default()))
         .into_response())
 }
 
 impl Follower {
-    async fn next(&mut self) -> Event {
+    /// It ends with the indexer's run, once it has sent what that run stored.
+    async fn next(&mut self) -> Option<Event> {
         loop {
             if let Some(event) = self.unsent.pop_front() {
-                return event;
+                return Some(event);
             }
             if self.is_caught_up {
                 drop(tokio::join!(sleep(REST), timeout(OUTSIDE_CHANGES, self.new_rows.changed())));
             }
-            // It stays open, since an `EventSource` that is refused never tries again.
-            if let Err(refusal) = self.read().await {
-                sleep(RETRY).await;
-                return Event::default().comment(refusal.message);
+            let is_last = *self.api.board.has_ended().borrow();
+            match self.read().await {
+                Ok(()) if is_last && self.is_caught_up && self.unsent.is_empty() => return None,
+                Ok(()) => {}
+                Err(_) if is_last => return None,
+                Err(refusal) => {
+                    sleep(RETRY).await;
+                    return Some(Event::default().comment(refusal.message));
+                }
             }
         }
     }

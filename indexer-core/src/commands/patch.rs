@@ -67,7 +67,8 @@ impl Patch {
         let after = self.holdings(connection)?;
         let mut differences = Differences { blocks: before.changed_blocks(&after), new_errors: 0 };
         for (key, error) in after.errors.iter().filter(|(_, error)| !error.resolved) {
-            match before.errors.get(key).filter(|_| !before.rows.contains_key(key)) {
+            let old = before.errors.get(key).filter(|old| old.is_same_event(error));
+            match old.filter(|_| !before.rows.contains_key(key)) {
                 // Someone has decided that projections may pass over it.
                 Some(old) if old.resolved => error.settle(connection, None)?,
                 Some(_) => {}
@@ -90,7 +91,10 @@ impl Patch {
         // A transaction that could not be had at all has its record before all of its events.
         let was_no_better = |new: &IngestionError| {
             let earlier = holdings.errors.range((new.block_height, 0)..=new.key());
+            let rows = holdings.rows.range((new.block_height, 0)..=(new.block_height, i64::MAX));
             earlier.rev().any(|(_, old)| old.tx_hash == new.tx_hash && old.is_fault())
+                && rows.filter(|(_, row)| row.is_of_transaction(&new.tx_hash)).count()
+                    <= decoded.rows().filter(|(event, _)| event.tx_hash() == new.tx_hash).count()
         };
         let mut faults = decoded.errors().iter().filter(|new| new.is_fault());
         let Some(new) =
@@ -145,7 +149,7 @@ impl Holdings {
         }
         for error in decoded.errors() {
             let is_recorded =
-                self.errors.get(&error.key()).is_some_and(|own| own.tx_hash == error.tx_hash);
+                self.errors.get(&error.key()).is_some_and(|own| own.is_same_event(error));
             matched.insert(error.key(), is_recorded && !self.rows.contains_key(&error.key()));
         }
         let mut verdicts = BTreeMap::new();
@@ -161,7 +165,10 @@ impl Holdings {
             [self, after].into_iter().flat_map(|side| side.rows.keys().chain(side.errors.keys()));
         let is_changed = |key: &&(i64, i64)| {
             self.rows.get(key) != after.rows.get(key)
-                || self.errors.contains_key(key) != after.errors.contains_key(key)
+                || match (self.errors.get(key), after.errors.get(key)) {
+                    (Some(old), Some(new)) => !old.is_same_event(new),
+                    (old, new) => old.or(new).is_some(),
+                }
         };
         BTreeSet::from_iter(keys.filter(is_changed).map(|(height, _)| *height))
             .into_iter()

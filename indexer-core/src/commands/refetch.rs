@@ -73,17 +73,15 @@ pub(super) async fn run(
             return Err(Error::new(problem, "run this without `--check` to replace them"));
         }
     }
-    if repair.new_errors > 0 {
+    let caught_up = if check { Ok(()) } else { catch_up_readers(program, database, &[name]).await };
+    let new_errors = (repair.new_errors > 0).then(|| {
         let problem = format!(
             "{} more events of `{name}` are now in `ingestion_errors`, without a row",
             repair.new_errors
         );
-        return Err(Error::new(
-            problem,
-            "see the reasons there, correct the struct, and run `replay`",
-        ));
-    }
-    if check { Ok(()) } else { catch_up_readers(program, database, &[name]).await }
+        Error::new(problem, "see the reasons there, correct the struct, and run `replay`")
+    });
+    Error::all(new_errors.into_iter().chain(caught_up.err()))
 }
 
 /// Reads each block again in which `collector` has an error that its raw form cannot mend.

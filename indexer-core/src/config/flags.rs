@@ -105,16 +105,16 @@ pub(super) struct Flags {
 
     /// postgres://… or sqlite://PATH [default: sqlite://indexer.db]
     #[arg(long, value_name = "URL")]
-    #[arg(env = "DATABASE_URL", hide_env_values = true, help_heading = "Database")]
+    #[arg(global = true, env = "DATABASE_URL", hide_env_values = true, help_heading = "Database")]
     pub database_url: Option<String>,
 
     /// Keep all tables in this Postgres schema
-    #[arg(long, env = "INDEXER_SCHEMA", help_heading = "Database")]
+    #[arg(long, global = true, env = "INDEXER_SCHEMA", help_heading = "Database")]
     pub schema: Option<String>,
 
     /// Fail on a pending migration, in place of applying it
     #[arg(long, value_parser = Trimmed(BoolishValueParser::new()))]
-    #[arg(env = "INDEXER_NO_MIGRATE", help_heading = "Database")]
+    #[arg(global = true, env = "INDEXER_NO_MIGRATE", help_heading = "Database")]
     pub no_migrate: bool,
 
     /// Keep statements prepared on Postgres, which is faster, but which some poolers break
@@ -133,31 +133,37 @@ pub(super) struct Flags {
     pub nats_prefix: Option<String>,
 
     /// Serve the API and the dashboard here; a port alone is on loopback
-    #[arg(long, value_name = "[HOST:]PORT", env = "INDEXER_LISTEN", help_heading = "HTTP API")]
+    #[arg(long, value_name = "[HOST:]PORT")]
+    #[arg(global = true, env = "INDEXER_LISTEN", help_heading = "HTTP API")]
     pub listen: Option<String>,
 
     /// Let pages of this origin call the API, or of any with `*`; may be repeated
     #[arg(long = "cors-origin", value_name = "ORIGIN", value_delimiter = ',')]
-    #[arg(env = "INDEXER_CORS_ORIGIN", help_heading = "HTTP API")]
+    #[arg(global = true, env = "INDEXER_CORS_ORIGIN", help_heading = "HTTP API")]
     pub cors_origins: Vec<String>,
 
     /// Require `Authorization: Bearer TOKEN`
     #[arg(long, value_name = "TOKEN")]
-    #[arg(env = "INDEXER_API_TOKEN", hide_env_values = true, help_heading = "HTTP API")]
+    #[arg(
+        global = true,
+        env = "INDEXER_API_TOKEN",
+        hide_env_values = true,
+        help_heading = "HTTP API"
+    )]
     pub api_token: Option<String>,
 
     /// The most blocks behind that still count as ready [default: 100]
     #[arg(long, value_name = "N", value_parser = Trimmed(str::parse::<u64>))]
-    #[arg(env = "INDEXER_READY_MAX_LAG", help_heading = "HTTP API")]
+    #[arg(global = true, env = "INDEXER_READY_MAX_LAG", help_heading = "HTTP API")]
     pub ready_max_lag: Option<u64>,
 
-    /// The longest without progress that still counts as ready [default: 1min]
+    /// The longest without progress that still counts as ready; 0 allows any [default: 1min]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
-    #[arg(env = "INDEXER_READY_MAX_AGE", help_heading = "HTTP API")]
+    #[arg(global = true, env = "INDEXER_READY_MAX_AGE", help_heading = "HTTP API")]
     pub ready_max_age: Option<Duration>,
 
     /// How the log is written [default: text]
-    #[arg(long, value_name = "text|json", env = "INDEXER_LOG_FORMAT")]
+    #[arg(long, value_name = "text|json", global = true, env = "INDEXER_LOG_FORMAT")]
     pub log_format: Option<LogFormat>,
 
     #[command(subcommand)]
@@ -165,9 +171,9 @@ pub(super) struct Flags {
 }
 
 impl Flags {
-    /// Reads `arguments` and the environment. Flags may stand on either side of a subcommand.
+    /// Reads `arguments` and the environment.
     pub fn read(arguments: impl IntoIterator<Item = OsString>) -> Result<Self, clap::Error> {
-        let command = without_blank_variables(Self::command()).mut_args(|arg| arg.global(true));
+        let command = without_blank_variables(Self::command());
         Self::from_arg_matches(&command.try_get_matches_from(arguments)?)
     }
 }

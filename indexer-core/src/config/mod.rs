@@ -246,7 +246,8 @@ impl IndexerConfig {
         self
     }
 
-    /// The longest time without progress after which `/ready` still succeeds. The default is a minute.
+    /// The longest time without progress after which `/ready` still succeeds. The default is a
+    /// minute, and zero allows any.
     pub fn ready_max_age(mut self, age: Duration) -> Self {
         self.flags.ready_max_age = Some(age);
         self

@@ -60,6 +60,14 @@ impl IngestionError {
         (self.block_height, self.event_index)
     }
 
+    /// Whether both record one event, which two routes may have spelled in two ways.
+    pub fn is_same_event(&self, other: &Self) -> bool {
+        let json = |own: &Self| serde_json::from_str::<serde_json::Value>(&own.raw_event).ok();
+        self.tx_hash == other.tx_hash
+            && (self.raw_event == other.raw_event
+                || json(self).is_some_and(|own| Some(own) == json(other)))
+    }
+
     /// Whether the source failed to give the event, so that there was nothing to decode.
     pub fn is_fault(&self) -> bool {
         self.event().is_ok_and(|event| event.fault().is_some())

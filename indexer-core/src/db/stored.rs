@@ -30,6 +30,10 @@ impl StoredRow {
         }
     }
 
+    pub fn is_of_transaction(&self, hash: &str) -> bool {
+        matches!(&*self.0, [_, _, Cell::Text(own), ..] if own == hash)
+    }
+
     pub fn holds(&self, cells: &[Cell<'_>]) -> bool {
         self.0.iter().zip(cells).all(|(own, other)| own.is_same(other))
     }

@@ -19,15 +19,15 @@ pub(crate) struct Board {
     state: Mutex<State>,
     /// Its receivers hear of each commit of rows.
     pub new_rows: watch::Sender<()>,
-    end: watch::Sender<()>,
+    has_ended: watch::Sender<bool>,
 }
 
 /// The run has ended once this is dropped.
-pub(crate) struct Run(watch::Sender<()>);
+pub(crate) struct Run(watch::Sender<bool>);
 
 impl Drop for Run {
     fn drop(&mut self) {
-        self.0.send_replace(());
+        self.0.send_replace(true);
     }
 }
 
@@ -85,13 +85,11 @@ impl Board {
     }
 
     pub fn run(&self) -> Run {
-        Run(self.end.clone())
+        Run(self.has_ended.clone())
     }
 
-    /// Waits for the end of a run that has yet to end.
-    pub fn ended(&self) -> impl Future<Output = ()> + use<> {
-        let mut end = self.end.subscribe();
-        async move { drop(end.changed().await) }
+    pub fn has_ended(&self) -> watch::Receiver<bool> {
+        self.has_ended.subscribe()
     }
 
     /// Says that an engine is about to run.

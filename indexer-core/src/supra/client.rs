@@ -182,7 +182,7 @@ impl Rpc for Client {
         let reply = self.get(&route, &[("with_finalized_transactions", "true")]).await?;
         if reply.status == StatusCode::GONE {
             let oldest = number(&reply, "x-supra-oldest-block").unwrap_or(0);
-            return Err(Fault::Pruned { oldest: oldest.clamp(height + 1, MAX_HEIGHT + 1) });
+            return Err(Fault::Pruned { oldest: oldest.max(height + 1).min(MAX_HEIGHT + 1) });
         }
         let body: block::Body<'_> = self.http.json(&reply)?;
         match body.read(wanted).map_err(|reason| self.malformed(&reason))? {

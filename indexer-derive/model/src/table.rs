@@ -145,6 +145,12 @@ impl Column {
 }
 
 impl Table {
+    /// The name and shape of each column, the built-in ones first.
+    pub fn all_columns(&self) -> impl Iterator<Item = (&str, &Shape)> {
+        let built_in = self.built_ins().columns().map(|column| (column.name, column.shape));
+        built_in.chain(self.columns.iter().map(|column| (&*column.name, &column.shape)))
+    }
+
     /// Which built-in columns it has.
     pub fn built_ins(&self) -> BuiltIns {
         BuiltIns::of(self.chain, Some(&self.event), self.block_details)

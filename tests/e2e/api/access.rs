@@ -40,7 +40,8 @@ fn the_router_mounts_in_another_server(db: &Db) {
     drop(stop);
     runtime.block_on(run).unwrap().unwrap();
     streams.iter_mut().for_each(Response::wait_for_end);
-    assert_eq!(api.all("/events/deposit?", "amount"), texts(0..5));
+    let late = api.open("/events/deposit/stream?after=start").text();
+    assert_eq!(late.matches("data: ").count(), 5);
 }
 
 #[test]
@@ -84,7 +85,7 @@ fn a_token_guards_all_but_the_probes_and_the_page() {
     for origin in ["example.com", "https://*.example.com"] {
         refusal(&format!("--listen 0 --cors-origin {origin}")).exited(2, &["is not an origin"]);
     }
-    refusal("--listen 0 serve --events swp").exited(2, &["did you mean `swap`?"]);
+    refusal("--listen 0 --events swp serve").exited(2, &["did you mean `swap`?"]);
     refusal("--listen 0 --api-token=").exited(2, &["`--api-token` is empty"]);
     refusal("serve").exited(2, &["pass `--listen"]);
     indexer(&node.url(), &Db::sqlite(), "--listen 0 serve").finish().exited(1, &["does not exist"]);

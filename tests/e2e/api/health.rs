@@ -61,13 +61,16 @@ fn a_server_alone_is_ready_once_the_chosen_events_move(db: &Db) {
     deposits(&chain, 0..3);
     let node = Node::start(&chain);
     index(&node, db, "--events deposit").succeeded();
-    let (_server, api) = serve("", &node, db, "serve --events deposit --ready-max-age 1h");
+    let (_server, api) = serve("", &node, db, "--events deposit serve --ready-max-age 1h");
     assert_eq!(
         api.expect(503, "/ready")["reasons"],
         json!(["`deposit` has not yet been seen to move"])
     );
 
-    let (_server, unasked) = serve("", &node, db, "serve --events deposit --ready-max-age 1h");
+    let (_server, ageless) = serve("", &node, db, "--events deposit serve --ready-max-age 0");
+    assert_eq!(ageless.get("/ready")["ready"], true);
+
+    let (_server, unasked) = serve("", &node, db, "--events deposit serve --ready-max-age 1h");
     deposits(&chain, 3..6);
     index(&node, db, "--events deposit").succeeded();
     assert_eq!([api, unasked].map(|api| api.open("/ready").status), [200; 2]);

@@ -139,12 +139,14 @@ fn a_column_that_is_gone_is_an_error_and_not_a_value(db: &Db) {
         assert_eq!(api.expect(503, path), json!({ "error": refusal }));
     }
     server.wait_for_line("deposit.coin_type");
+    let mut resumed = api.with("Last-Event-ID: 1-0").open("/events/deposit/stream");
     stream.wait_for_line(&format!(": {refusal}"));
+    resumed.wait_for_line(&format!(": {refusal}"));
 
     db.execute("ALTER TABLE deposit RENAME COLUMN coin TO coin_type");
     deposits(&chain, [2]);
     index(&node, db, "").succeeded();
-    assert_eq!(stream.event().1["amount"], "2");
+    assert_eq!([stream, resumed].map(|mut stream| stream.event().1["amount"].take()), ["2"; 2]);
 }
 
 fn signed_integers_compare_exactly_at_any_size(db: &Db) {

@@ -125,6 +125,23 @@ fn inner_instructions_that_are_left_out_are_a_possible_loss() {
 }
 
 #[test]
+fn logs_that_are_now_cut_earlier_take_no_row_away() {
+    let node_with = |events: u64| {
+        let emit = |own: Invocation, n| own.emit(Carrier::Log, samples::trade(n));
+        let (chain, invocation) = (Chain::new(), (0..events).fold(Invocation::of(PROGRAM), emit));
+        chain.push_slot([Transaction::new().invoke(invocation.truncate_logs())]);
+        Node::start(&chain)
+    };
+    let db = Db::sqlite();
+    index(&node_with(2), &db);
+    let replay = |node: Node| program("solana", &node.url(), &db, "replay trade").finish();
+    replay(node_with(1)).exited(1, &["now has less of block 1"]);
+    assert_eq!(db.rows("trade", "sequence"), ["0", "1"]);
+    replay(node_with(3));
+    assert_eq!(db.rows("trade", "sequence"), ["0", "1", "2"]);
+}
+
+#[test]
 fn a_project_is_scaffolded_from_an_idl_and_held_to_it() {
     let (project, folder, db) =
         (Package::planned("market"), tempfile::tempdir().unwrap(), Db::sqlite());

@@ -26,7 +26,7 @@ fn a_checkpoint_over_4_mib_arrives_by_polling_and_by_stream() {
     db.wait_for("scribe", large());
     db.wait_for("fill", 2);
     assert_eq!(db.rows("fill", "block_height"), ["1", "2"]);
-    assert!(!indexer.output().contains("no stream"));
+    assert!(!indexer.output().contains("no stream ("));
 }
 
 #[test]

@@ -32,7 +32,8 @@ impl Job {
                     printable(other),
                     self.event_type
                 ),
-                "check `--contract-address`; to index both, give this one another table or database",
+                "check `--contract-address`; to index the other, use another database, or delete this \
+                 table's rows, and those of its name in `block_heights` and `ingestion_errors`",
             )),
             _ => Ok(()),
         }
@@ -171,6 +172,12 @@ impl Startup {
             notes.push(format!(
                 "{name}: its definition has changed, but its rows up to block {block_height} have not; \
                  the subcommand `refetch {name}` brings them up to date"
+            ));
+        }
+        if stored.first_block != *first_block {
+            notes.push(format!(
+                "{name}: it is empty, so `--first-block` moves its start from block {} to {first_block}",
+                stored.first_block
             ));
         }
         let is_obeyed = |asked: &FirstBlock| match asked {

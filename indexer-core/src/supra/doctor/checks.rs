@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use serde_json::Value;
 use supra_indexer_model::move_type::StructType;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::Doubt::{Broken, Untried};
 use super::{Doubt, Finding, Patient};
 use crate::RawEvent;
-use crate::engine::source::Stream;
+use crate::engine::source::{Block, Stream};
 use crate::net::Fault;
 use crate::net::http::Http;
 use crate::supra::block::Wanted;
@@ -21,7 +21,7 @@ use crate::supra::rpc::{ModuleReply, PAGE_EVENTS, Page, Query, Rpc};
 use crate::supra::stream::BlockStream;
 
 /// Replicas should all have the blocks that are this far below the tip.
-const MARGIN_BLOCKS: u64 = 20;
+pub(super) const MARGIN_BLOCKS: u64 = 20;
 const SAMPLE_EVENTS: usize = 20;
 const PAGES: usize = 5;
 const BLOCKS_COMPARED: usize = 6;
@@ -94,19 +94,17 @@ impl Patient {
         Err(Broken(format!("the pages of blocks {:?} do not end", query.heights)))
     }
 
-    async fn block(&self, events: &[StructType], height: u64) -> Result<Vec<Seen>, Fault> {
+    async fn block(&self, events: &[StructType], height: u64) -> Result<Block, Fault> {
         let wanted = wanted(events);
-        let found = self.ask(|| self.client.block(height, &wanted)).await?;
-        Ok(found.block.events.iter().map(|(_, event)| event.into()).collect())
+        Ok(self.ask(|| self.client.block(height, &wanted)).await?.block)
     }
 
     pub(super) async fn sample(
         &self,
         events: &[StructType],
         oldest: u64,
-        tip: u64,
+        end: u64,
     ) -> Result<Sample, Doubt> {
-        let end = tip.saturating_sub(MARGIN_BLOCKS);
         // Clear of the oldest block too, which may be pruned at any moment.
         let start = end.saturating_sub(MAX_QUERY_BLOCKS).max(oldest + MARGIN_BLOCKS.min(oldest));
         for event in events.iter().filter(|_| start < end) {
@@ -122,10 +120,7 @@ impl Patient {
                 return Ok(Sample { event: event.clone(), heights: first..end, events });
             }
         }
-        Err(Untried(
-            "no page had events of two blocks; name a type that is in use with `--event`"
-                .to_owned(),
-        ))
+        Err(Untried("no page had events of two blocks".to_owned()))
     }
 
     pub(super) async fn paging(&self, sample: &Sample) -> Finding {
@@ -158,7 +153,7 @@ impl Patient {
         for height in &heights {
             let held = self.block(std::slice::from_ref(&sample.event), *height).await?;
             let what = format!("against block {height} itself, the events route");
-            expect_same(&sample.of_block(*height), &held, &what)?;
+            expect_same(&sample.of_block(*height), &seen_in(&held), &what)?;
         }
         Ok(format!("{} blocks hold just what the events route lists, in its order", heights.len()))
     }
@@ -211,8 +206,17 @@ impl Patient {
         events: &[StructType],
     ) -> Finding {
         let subscribe = || BlockStream::subscribe(place.clone(), chain_id, wanted(events));
-        let (mut stream, mut blocks) = (self.ask(subscribe).await?, Vec::new());
-        while blocks.len() < BLOCKS_STREAMED {
+        let mut stream = self.ask(subscribe).await.map_err(|fault| match fault {
+            Fault::Down(reason) => {
+                Untried(format!("it is off, so an indexer would poll: {reason}"))
+            }
+            fault => fault.into(),
+        })?;
+        let (mut blocks, began) = (Vec::<Block>::new(), Instant::now());
+        let has_events = |blocks: &[Block]| blocks.iter().any(|block| !block.events.is_empty());
+        while blocks.len() < BLOCKS_STREAMED
+            || !has_events(&blocks) && began.elapsed() < STREAM_PATIENCE
+        {
             let silent = |_| Broken(format!("no block came for {STREAM_PATIENCE:?}"));
             blocks.push(
                 timeout(STREAM_PATIENCE, stream.next()).await.map_err(silent)?.map_err(Broken)?,
@@ -224,13 +228,30 @@ impl Patient {
                 pair[1].height, pair[0].height
             )));
         }
-        for block in &blocks {
-            let streamed = Vec::from_iter(block.events.iter().map(|(_, event)| event.into()));
-            let what = format!("against block {} by its height, the stream", block.height);
-            expect_same(&streamed, &self.block(events, block.height).await?, &what)?;
+        blocks.sort_by_key(|block| std::cmp::Reverse(block.events.len()));
+        for streamed in &blocks[..BLOCKS_STREAMED] {
+            let held = self.block(events, streamed.height).await?;
+            let what = format!("against block {} by its height, the stream", streamed.height);
+            expect_same(&seen_in(streamed), &seen_in(&held), &what)?;
+            let is_alike = |(own, other): (&(_, RawEvent), &(_, RawEvent))| {
+                (own.1.event_index, &own.1.details) == (other.1.event_index, &other.1.details)
+            };
+            if !streamed.events.iter().zip(&held.events).all(is_alike) {
+                return Err(Broken(format!("{what} gave other positions, times or senders")));
+            }
         }
-        Ok(format!("{BLOCKS_STREAMED} blocks came in order, each as the block route gives it"))
+        let count = blocks.len();
+        if !has_events(&blocks) {
+            return Err(Untried(format!("{count} blocks came in order, with no event to compare")));
+        }
+        Ok(format!(
+            "{count} blocks came in order, and the fullest are as the block route gives them"
+        ))
     }
+}
+
+fn seen_in(block: &Block) -> Vec<Seen> {
+    block.events.iter().map(|(_, event)| event.into()).collect()
 }
 
 fn wanted(events: &[StructType]) -> Arc<[Wanted]> {

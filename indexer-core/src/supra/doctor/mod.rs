@@ -15,7 +15,8 @@ use crate::{Error, IndexerConfig};
 
 /// Some network has each of these in most stretches of blocks.
 const COMMON_EVENTS: [&str; 2] = ["0x1::coin::CoinDeposit", "0x1::fungible_asset::Deposit"];
-const TRIES: u32 = 3;
+/// Enough to wait about five seconds for a replica that lags.
+const TRIES: u32 = 5;
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 /// What was found. Its text holds no secret.
@@ -67,13 +68,13 @@ pub async fn examine(config: IndexerConfig, event: Option<StructType>) -> Result
     let chain_id = patient.ask(|| client.chain_id()).await.map_err(unanswered)?;
     settings.check_network::<Client>(&chain_id)?;
     let tip = patient.ask(|| client.tip()).await.map_err(unanswered)?;
-    // If this fails, so does the sample, which says why.
-    let oldest = patient.ask(|| client.oldest(tip)).await.unwrap_or(0);
+    let end = tip.saturating_sub(checks::MARGIN_BLOCKS);
+    let oldest = patient.ask(|| client.oldest(end)).await;
 
     let common = || COMMON_EVENTS.iter().filter_map(|event| event.parse().ok()).collect();
     let events: Vec<_> = event.map_or_else(common, |event| vec![event]);
     let mut findings = Vec::new();
-    match patient.sample(&events, oldest, tip).await {
+    match patient.sample(&events, *oldest.as_ref().unwrap_or(&0), end).await {
         Ok(sample) => findings.extend([
             ("events", Ok(sample.to_string())),
             ("paging", patient.paging(&sample).await),
@@ -83,7 +84,7 @@ pub async fn examine(config: IndexerConfig, event: Option<StructType>) -> Result
         ]),
         Err(doubt) => findings.push(("events", Err(doubt))),
     }
-    findings.push(("pruning", patient.pruning(&events[0], oldest).await));
+    findings.push(("pruning", async { patient.pruning(&events[0], oldest?).await }.await));
     for place in stream::places(&settings, [client].into_iter())? {
         findings.push(("stream", patient.stream(place, &chain_id, &events).await));
     }
@@ -110,6 +111,7 @@ impl Patient {
                 Err(Fault::Busy(_) | Fault::Down(_) | Fault::Garbled(_)) if tries < TRIES => {
                     8 * backoff.delay()
                 }
+                Err(Fault::TimedOut) if tries == 1 => Duration::ZERO,
                 outcome => return outcome,
             };
             tokio::time::sleep(wait.min(LONGEST_WAIT)).await;
@@ -118,6 +120,11 @@ impl Patient {
 }
 
 impl Report {
+    /// Whether it found events, without which most checks cannot be tried.
+    pub fn has_sample(&self) -> bool {
+        matches!(self.findings.first(), Some((_, Ok(_))))
+    }
+
     pub fn broken_count(&self) -> usize {
         self.findings.iter().filter(|(_, finding)| matches!(finding, Err(Doubt::Broken(_)))).count()
     }

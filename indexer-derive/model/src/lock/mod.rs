@@ -1,5 +1,6 @@
 //! `indexer.lock`: the schema that the migrations produce, and the files that go with it.
 
+mod history;
 mod paths;
 mod text;
 
@@ -7,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::{fs, io};
 
+pub use history::{UNWRITTEN, is_stamped, is_unwritten, stamp};
 pub use paths::{abi_path, find_root, migration_version, migrations_on_disk, migrations_path};
 
 use crate::abi::{Abis, read_modules};
@@ -16,10 +18,6 @@ use crate::table::{Backend, Table};
 
 /// The name of the file.
 pub const FILE_NAME: &str = "indexer.lock";
-
-/// What to do when the lock lists a migration that is not on disk.
-pub const MISSING_MIGRATION_HELP: &str = "restore it from version control; or to discard one that \
-    was never applied, restore indexer.lock to before it and generate again";
 
 /// The format that this release writes, and the newest that it reads.
 const VERSION: u32 = 1;

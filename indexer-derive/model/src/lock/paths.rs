@@ -32,8 +32,8 @@ pub fn migrations_on_disk(root: &Path, backend: Backend) -> BTreeSet<String> {
     let entries = fs::read_dir(root.join(migrations_path(backend))).into_iter().flatten().flatten();
     entries
         .filter(|entry| entry.path().join("up.sql").is_file())
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .filter(|name| is_migration_name(name))
+        .map(|entry| entry.file_name().to_string_lossy().into_owned())
+        .filter(|name| !name.starts_with('.'))
         .collect()
 }
 

@@ -85,6 +85,8 @@ impl Comparison {
             (Shape::Struct(ours), Shape::Scalar(_)) if self.is_layout() => {
                 matches!(ours.get(), [only] if self.outlines_agree(only.shape.get(), theirs))
             }
+            // `Json` keeps the node's spelling, and a type of the user's is stored in ours.
+            (Shape::Unknown, Shape::Json) if matches!(self.against, Against::StoredRows) => false,
             (_, Shape::Unknown) | (Shape::Json, Shape::Json) => true,
             (Shape::Json | Shape::Unknown, _) => !exact,
             (Shape::Scalar(ours), Shape::Scalar(theirs)) => *ours as u8 == *theirs as u8,
@@ -287,6 +289,7 @@ mod tests {
             ("Address", "{ inner: Address }", [false, true, true]),
             ("Json", "Vec<u64>", [false, true, true]),
             ("{ a: u8 }", "Json", [false, false, false]),
+            ("_", "Json", [false, true, false]),
             ("{ a: u8 }", "_", [true, true, true]),
             ("u64", "_", [false, true, true]),
             ("{ a: u8 }", "{ a: u8, b: u8 }", [false, true, true]),

@@ -1,3 +1,5 @@
+-- supra-indexer stamp: f1ca7eaf221fb66b
+
 -- vault::fees::Paid<_, 0x1::supra_coin::SupraCoin>
 CREATE TABLE "any_fee" (
     "block_height" bigint NOT NULL,

@@ -1,3 +1,5 @@
+-- supra-indexer stamp: f60711c5682dc075
+
 -- 0x1::fungible_asset::Deposit
 CREATE TABLE "asset_deposit" (
     "block_height" bigint NOT NULL,

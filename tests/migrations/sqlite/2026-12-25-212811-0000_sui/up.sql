@@ -1,3 +1,5 @@
+-- supra-indexer stamp: a45aec04c4c9a09f
+
 -- upgrade::pool::DeepBurned<_, _>
 CREATE TABLE "deep_burned" (
     "block_height" bigint NOT NULL,

@@ -1,3 +1,5 @@
+-- supra-indexer stamp: 25dc19b72457eac2
+
 -- TestMarket111111111111111111111111111111111::Funding
 CREATE TABLE "funding" (
     "block_height" bigint NOT NULL,

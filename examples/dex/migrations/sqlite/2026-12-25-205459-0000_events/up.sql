@@ -1,3 +1,5 @@
+-- supra-indexer stamp: efaf56ba8405bedd
+
 -- dex::liquidity_pool::LiquidityAddedEvent
 CREATE TABLE "liquidity_added_event" (
     "block_height" bigint NOT NULL,

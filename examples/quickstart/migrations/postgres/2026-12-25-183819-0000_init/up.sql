@@ -1,3 +1,5 @@
+-- supra-indexer stamp: 5d63df007891aa2f
+
 -- 0x1::coin::CoinDeposit
 CREATE TABLE "coin_deposit" (
     "block_height" bigint NOT NULL,

@@ -1,3 +1,5 @@
+-- supra-indexer stamp: 2bc300d9a668f051
+
 -- TestMarket111111111111111111111111111111111::TradeEvent
 CREATE TABLE "trade_event" (
     "block_height" bigint NOT NULL,

@@ -1,3 +1,5 @@
+-- supra-indexer stamp: b92cb0f89d1db0a5
+
 -- book::order_info::OrderFilled
 CREATE TABLE "order_filled" (
     "block_height" bigint NOT NULL,

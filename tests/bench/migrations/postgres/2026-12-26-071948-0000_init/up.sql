@@ -1,3 +1,5 @@
+-- supra-indexer stamp: 87f4caae03f0b7d6
+
 -- 0x1::coin::CoinDeposit
 CREATE TABLE "deposits" (
     "block_height" bigint NOT NULL,

@@ -1,3 +1,5 @@
+-- supra-indexer stamp: 132d5e9e61de4372
+
 -- 0x1::coin::CoinDeposit
 CREATE TABLE "deposit" (
     "block_height" bigint NOT NULL,

@@ -1,0 +1,53 @@
+//! What a new migration does, or leaves undone, that its author may not expect.
+
+use std::collections::BTreeSet;
+
+use supra_indexer_model::lock::is_stamped;
+use supra_indexer_model::table::{Backend, IndexKind, MAX_INDEXED_BYTES};
+
+use super::diff::{Diff, Tables};
+use crate::project::Project;
+
+pub(super) fn limited_indexes(old: &Tables, new: &Tables) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for table in new.values() {
+        let old = old.get(&table.name);
+        let added = table
+            .indexes
+            .iter()
+            .filter(|index| old.is_none_or(|old| !old.indexes.contains(*index)));
+        let stored = old.map_or("", |_| ", and on Postgres a stored one fails this migration");
+        warnings.extend(added.filter(|index| table.index_kind(index) == IndexKind::Limited).map(|index| {
+            format!(
+                "the index on `{}` ({}) holds at most {MAX_INDEXED_BYTES} bytes a row; an event with more \
+                 goes to `ingestion_errors`{stored}. An index on one `String` alone has no limit.",
+                table.name,
+                index.join(", ")
+            )
+        }));
+    }
+    warnings
+}
+
+/// The way there keeps these tables' rows, and the way back does not.
+pub(super) fn lossy_reverts(diff: &Diff<'_>) -> Vec<String> {
+    let both_ways = diff.kept.iter().zip(diff.reversed().kept);
+    let lossy = both_ways.filter(|(there, back)| back.is_emptied && !there.is_emptied);
+    lossy.map(|(there, _)| format!("reverting this change empties `{}`", there.new.name)).collect()
+}
+
+/// The hand-written migrations that the databases which were just `added` lack.
+pub(super) fn missing_counterparts(project: &Project, added: &BTreeSet<Backend>) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (name, backends) in &project.lock.migrations {
+        let is_by_hand = |backend: &Backend| !is_stamped(project.files.root(), *backend, name);
+        if backends.is_disjoint(added) && backends.iter().all(is_by_hand) {
+            warnings.extend(added.iter().map(|backend| {
+                format!(
+                    "{name} was written by hand, so write it for {backend} too, with `migrate new`"
+                )
+            }));
+        }
+    }
+    warnings
+}

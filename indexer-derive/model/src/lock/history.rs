@@ -1,0 +1,117 @@
+//! Whether the migrations on disk lead to the lock's tables.
+//!
+//! Each generated `up.sql` has a stamp: what it adds to a checksum of the tables. Branches that change
+//! different things add up in any order. Two that change the same thing do not, and their SQL may fail.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::num::Wrapping;
+use std::path::Path;
+
+use super::paths::{is_migration_name, migrations_on_disk, migrations_path};
+use super::{FILE_NAME, Lock};
+use crate::names::{excerpt, stable_hash};
+use crate::table::{Backend, Table};
+
+const STAMP: &str = "-- supra-indexer stamp:";
+
+/// The first line of an `up.sql` that `migrate new` has left to the user.
+pub const UNWRITTEN: &str = "-- Your SQL goes here, in place of this line.";
+
+type Tables = BTreeMap<String, Table>;
+
+/// The first line of the migration from the tables `old` to `new`.
+pub fn stamp(old: &Tables, new: &Tables) -> String {
+    stamp_of(checksum(new) - checksum(old))
+}
+
+fn stamp_of(change: Wrapping<u64>) -> String {
+    format!("{STAMP} {change:016x}")
+}
+
+/// The sum of the stamps in the `up.sql` of a migration, if it has any.
+fn read_stamps(root: &Path, backend: Backend, name: &str) -> Option<Wrapping<u64>> {
+    let sql = read_up(root, backend, name);
+    let stamps = sql.lines().filter_map(|line| line.split_once(STAMP));
+    let stamps = stamps.filter_map(|(_, digits)| u64::from_str_radix(digits.trim(), 16).ok());
+    stamps.map(Wrapping).reduce(|sum, stamp| sum + stamp)
+}
+
+/// Whether a migration was generated, and not written by hand.
+pub fn is_stamped(root: &Path, backend: Backend, name: &str) -> bool {
+    read_stamps(root, backend, name).is_some()
+}
+
+/// Whether a migration is as `migrate new` left it.
+pub fn is_unwritten(root: &Path, backend: Backend, name: &str) -> bool {
+    read_up(root, backend, name).contains(UNWRITTEN)
+}
+
+fn read_up(root: &Path, backend: Backend, name: &str) -> String {
+    let path = root.join(migrations_path(backend)).join(name).join("up.sql");
+    String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
+}
+
+/// Migrations store it, so it can never change. It covers only what takes SQL to alter.
+fn checksum(tables: &Tables) -> Wrapping<u64> {
+    let mut facts = Vec::new();
+    for table in tables.values() {
+        let columns = BTreeMap::from_iter(table.all_columns().map(|(name, shape)| {
+            let ty = shape.column_type().sql(Backend::Postgres);
+            (name, format!("{name} {ty} {}", shape.is_optional()))
+        }));
+        facts.extend(columns.values().map(|column| format!("{} has {column}", table.name)));
+        for index in &table.indexes {
+            let columns = index.iter().filter_map(|name| columns.get(&**name).cloned());
+            facts.push(format!("{} indexes {}", table.name, Vec::from_iter(columns).join(", ")));
+        }
+    }
+    facts.iter().map(|fact| Wrapping(stable_hash(fact))).sum()
+}
+
+impl Lock {
+    /// Fails, with the way out, unless the migrations for `backend` under `root` agree with it.
+    pub fn check_migrations(&self, root: &Path, backend: Backend) -> Result<(), String> {
+        let (folder, on_disk) = (migrations_path(backend), migrations_on_disk(root, backend));
+        let is_listed =
+            |name: &str| self.migrations.get(name).is_some_and(|own| own.contains(&backend));
+        if let Some(name) =
+            self.migrations.keys().find(|name| is_listed(name) && !on_disk.contains(*name))
+        {
+            return Err(format!(
+                "{FILE_NAME} lists {folder}/{name}, but its up.sql is missing\n\
+                 help: restore it from version control; or to discard one that was never applied, \
+                 delete its folders and restore {FILE_NAME} to before it"
+            ));
+        }
+        if let Some(name) = on_disk.iter().find(|name| !is_migration_name(name)) {
+            return Err(format!(
+                "`{}` in {folder} cannot name a migration\nhelp: use ASCII letters, digits, `-` and `_`",
+                excerpt(name)
+            ));
+        }
+        if !self.databases.contains(&backend) {
+            return Ok(());
+        }
+        let mut unexplained = checksum(&self.tables);
+        for name in &on_disk {
+            let Some(stamp) = read_stamps(root, backend, name) else { continue };
+            if !is_listed(name) {
+                return Err(format!(
+                    "{folder}/{name} was generated, but {FILE_NAME} does not list it\n\
+                     help: delete its folder for each database, or restore the {FILE_NAME} that lists it"
+                ));
+            }
+            unexplained -= stamp;
+        }
+        if unexplained == Wrapping(0) {
+            return Ok(());
+        }
+        Err(format!(
+            "{folder} does not lead to the tables in {FILE_NAME}; two branches may have changed the same column or table\n\
+             help: delete the migrations of one branch, take the other's {FILE_NAME}, and generate again\n\
+             help: if you have made the SQL agree by hand, add `{}` to the newest up.sql",
+            stamp_of(unexplained)
+        ))
+    }
+}
