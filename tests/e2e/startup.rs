@@ -7,12 +7,13 @@ use std::process::Command;
 use serde_json::json;
 use supra_indexer_testkit::supra::{Chain, Fault, Node, samples};
 
-use crate::support::{Db, Process, Swaps, command, index, indexer};
+use crate::support::{Db, Process, Swaps, command, index, indexer, program};
 
 on_both_databases!(
     pruned_history_is_refused_not_skipped,
     another_chain_is_refused,
     a_changed_start_is_never_ignored,
+    a_table_takes_another_address_only_once_it_is_cleared,
     every_difference_from_the_database_and_the_chain_is_named,
     migrations_can_be_run_and_reverted_by_hand,
 );
@@ -62,6 +63,35 @@ fn a_changed_start_is_never_ignored(db: &Db) {
         ],
     );
     assert_eq!(db.rows("swap", "x_in").len(), 80);
+
+    db.execute("DELETE FROM swap; UPDATE block_heights SET block_height = 19 WHERE name = 'swap'");
+    index(&node, db, "--events swap --first-block 30")
+        .exited(0, &["moves its start from block 20 to 30"]);
+}
+
+fn a_table_takes_another_address_only_once_it_is_cleared(db: &Db) {
+    let chain = Chain::new();
+    let paid = |vault, amount| {
+        (
+            format!("{vault}::fees::Paid<{vault}::coins::Usd, 0x1::supra_coin::SupraCoin>"),
+            json!({ "amount": amount }),
+        )
+    };
+    for (event, data) in [paid("0xe", "1"), paid("0xf", "2")] {
+        chain.push_events(&[(&event, data)]);
+    }
+    let node = Node::start(&chain);
+    let run = |vault: &str| {
+        let flags =
+            format!("--contract-address vault={vault} --events usd_fee --last-block latest");
+        program("details", &node.url(), db, &flags).finish()
+    };
+    run("0xe").succeeded();
+    run("0xf").exited(1, &["`usd_fee` holds `0xe::", "delete this table's rows"]);
+    assert_eq!(db.rows("usd_fee", "amount"), ["1"]);
+    db.execute("DELETE FROM usd_fee; DELETE FROM block_heights WHERE name = 'usd_fee'");
+    run("0xf").succeeded();
+    assert_eq!(db.rows("usd_fee", "amount"), ["2"]);
 }
 
 fn every_difference_from_the_database_and_the_chain_is_named(db: &Db) {

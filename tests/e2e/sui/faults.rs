@@ -22,11 +22,11 @@ fn a_checkpoint_over_4_mib_arrives_by_polling_and_by_stream() {
     let indexer =
         sui(&db, &format!("--rpc-url {0} --streaming-url {0} --first-block 0", node.url()));
     db.wait_for("fill", 1);
-    wait_until("it subscribes", || node.subscribers() == 1);
+    // A stream begins with the newest checkpoint.
+    indexer.wait_for_line("streaming from block 1");
     db.wait_for("scribe", large());
     db.wait_for("fill", 2);
     assert_eq!(db.rows("fill", "block_height"), ["1", "2"]);
-    assert!(!indexer.output().contains("no stream ("));
 }
 
 #[test]
