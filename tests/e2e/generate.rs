@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
-use crate::support::{Db, Package, cli};
+use crate::support::{Db, Package, cli, wait_until};
 
 on_both_databases!(readers_start_over_when_a_name_passes_to_another_table);
 
@@ -146,6 +147,12 @@ fn nothing_to_do_and_a_refusal_both_write_nothing() {
     }
 }
 
+fn write_own_migrations(package: &Package) {
+    for (path, _) in package.files().iter().filter(|(_, sql)| sql.contains("Your SQL goes here")) {
+        package.write(path, "CREATE TABLE own (id bigint);");
+    }
+}
+
 #[test]
 fn check_shows_what_generate_would_do() {
     let package = generated(&event("Swap", "a: u64"));
@@ -160,6 +167,8 @@ fn check_shows_what_generate_would_do() {
     package.cli("migrate generate Add-C").exited(0, &["_add_c/up.sql"]);
     package.cli("migrate new own_table").exited(0, &["postgres", "sqlite"]);
     package.cli("migrate new ../escape").exited(1, &["cannot name a migration"]);
+    package.cli("migrate check").exited(1, &["_own_table/up.sql has yet to be written"]);
+    write_own_migrations(&package);
     package.cli("migrate check").succeeded();
 
     package.write("migrations/sqlite/2999-01-01-000000_by_diesel/up.sql", "SELECT 1;");
@@ -195,6 +204,10 @@ fn merged(ours: &str, theirs: &str, both: &str) -> Package {
     for (branch, name, fields) in [(&package, "ours", ours), (&other, "theirs", theirs)] {
         branch.write("src/main.rs", &event("Swap", fields));
         branch.cli(&format!("migrate generate {name}")).succeeded();
+        // Or the two would have one version.
+        let second = || UNIX_EPOCH.elapsed().unwrap().as_secs();
+        let generated_by = second();
+        wait_until("the next second", || second() > generated_by);
     }
     let locks = [&package, &other].map(|branch| branch.read("indexer.lock"));
     let has = |lock: &String, line: &str| lock.lines().any(|own| own == line);
@@ -258,6 +271,7 @@ fn a_project_can_keep_to_one_database_and_add_the_other_later() {
     );
     assert!(!package.cli("migrate generate init").succeeded().contains("postgres"));
     package.cli("migrate new totals").succeeded();
+    write_own_migrations(&package);
     package.edit("Cargo.toml", "['sqlite']", "['sqlite', 'postgres']");
     assert!(
         !package

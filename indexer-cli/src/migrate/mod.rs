@@ -113,6 +113,9 @@ pub(crate) fn check(mut project: Project) -> Result<()> {
             changes.join("\n  - ")
         );
     }
+    let obstacles = |backend: &Backend| lock::obstacles(project.files.root(), *backend);
+    let obstacles = Vec::from_iter(project.databases.iter().flat_map(obstacles));
+    ensure!(obstacles.is_empty(), obstacles.join("\n"));
     say!("The structs, {FILE_NAME} and the migrations agree.");
     Ok(())
 }

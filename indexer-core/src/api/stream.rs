@@ -37,6 +37,8 @@ struct Follower {
     new_rows: watch::Receiver<()>,
     unsent: VecDeque<Event>,
     is_caught_up: bool,
+    /// It has read all that the run stored. Other replicas may well go on writing.
+    is_done: bool,
     _place: OwnedSemaphorePermit,
 }
 
@@ -68,6 +70,7 @@ pub(super) async fn follow(api: Arc<Api>, mut query: PageQuery, resumes: bool) -
         query,
         unsent,
         is_caught_up: false,
+        is_done: false,
         _place: place,
     };
     if !resumes {
@@ -88,13 +91,15 @@ impl Follower {
             if let Some(event) = self.unsent.pop_front() {
                 return Some(event);
             }
+            if self.is_done {
+                return None;
+            }
             if self.is_caught_up {
                 drop(tokio::join!(sleep(REST), timeout(OUTSIDE_CHANGES, self.new_rows.changed())));
             }
             let is_last = *self.api.board.has_ended().borrow();
             match self.read().await {
-                Ok(()) if is_last && self.is_caught_up && self.unsent.is_empty() => return None,
-                Ok(()) => {}
+                Ok(()) => self.is_done = is_last && self.is_caught_up,
                 Err(_) if is_last => return None,
                 Err(refusal) => {
                     sleep(RETRY).await;

@@ -10,7 +10,7 @@ use super::Fault;
 use super::pacing::{Admission, Caps, Pacing};
 
 /// Requests at the tip go first, so that a backfill hardly delays them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Lane {
     Tip,
     Backfill,

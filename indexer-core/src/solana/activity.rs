@@ -52,6 +52,7 @@ pub(crate) fn track(address: &str) -> Result<Registration, Error> {
 
 struct Activity {
     position: i64,
+    is_whole: bool,
     row: Row,
 }
 
@@ -108,7 +109,7 @@ impl ExtractEventData<Self> for Activity {
 
     fn extract(event: &RawEvent) -> Result<Self, DecodeError> {
         let json = event.payload()?;
-        let Outcome { block_time, success, fee } =
+        let Outcome { block_time, success, fee, is_whole } =
             transaction::outcome(json).map_err(DecodeError::new)?;
         let (signature, slot) = (event.tx_hash().to_owned(), event.block_height.cast_signed());
         let row = Row {
@@ -119,7 +120,7 @@ impl ExtractEventData<Self> for Activity {
             fee: fee.into(),
             raw: JsonText(json.get().to_owned()),
         };
-        Ok(Self { position: (event.event_index / PLACES).cast_signed(), row })
+        Ok(Self { position: (event.event_index / PLACES).cast_signed(), is_whole, row })
     }
 }
 
@@ -142,14 +143,18 @@ impl EventStore<Activity> for Store {
         with_connection!(connection, |db| {
             diesel::delete(old).execute(db)?;
             for some in all.chunks(ROWS_PER_INSERT) {
-                // Another program may have stored it already, or this one from a lesser node.
-                let rows: Vec<_> = some.iter().map(|each| &each.row).collect();
-                diesel::insert_into(transactions::table)
-                    .values(rows)
-                    .on_conflict(signature)
-                    .do_update()
-                    .set((block_time.eq(excluded(block_time)), raw.eq(excluded(raw))))
-                    .execute(db)?;
+                // It may be stored already, for another program or from another node.
+                for alike in some.chunk_by(|a, b| a.is_whole == b.is_whole) {
+                    let rows: Vec<_> = alike.iter().map(|each| &each.row).collect();
+                    let insert = diesel::insert_into(transactions::table)
+                        .values(rows)
+                        .on_conflict(signature);
+                    let newer = (block_time.eq(excluded(block_time)), raw.eq(excluded(raw)));
+                    match alike[0].is_whole {
+                        true => insert.do_update().set(newer).execute(db)?,
+                        false => insert.do_nothing().execute(db)?,
+                    };
+                }
                 let mentions: Vec<_> = some.iter().map(|each| self.mention(each)).collect();
                 diesel::insert_into(program_transactions::table).values(mentions).execute(db)?;
             }
@@ -159,7 +164,7 @@ impl EventStore<Activity> for Store {
 }
 
 impl Store {
-    fn mention<'a>(&'a self, Activity { position, row }: &'a Activity) -> Mention<'a> {
+    fn mention<'a>(&'a self, Activity { position, row, .. }: &'a Activity) -> Mention<'a> {
         Mention {
             program_id: &self.0,
             slot: row.slot,

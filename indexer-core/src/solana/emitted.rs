@@ -11,13 +11,18 @@ const CPI_TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
 /// Base58 takes quadratic time. No instruction has more than 10 KiB of data.
 const MAX_DATA_CHARS: usize = 14_000;
 
-/// One more than the last place that an event can have in its transaction.
-pub(super) const PLACES: u64 = 100_000;
+/// A transaction has fewer lines of logs, and fewer inner instructions, than these.
+const LINES: usize = 100_000;
+const CALLS: usize = 999;
+
+/// More than the last place that an event can have in its transaction.
+pub(super) const PLACES: u64 = (LINES * (CALLS + 1)) as u64;
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Emitted {
     pub program: String,
-    /// The number of its line in the logs, which does not depend on what is indexed.
+    /// The inner instructions that have begun, times [`LINES`], plus the lines since the last did.
+    /// That depends neither on what is indexed, nor on where a node cuts the logs.
     pub place: u64,
     pub via: Via,
     /// Whether it is the copy in the logs of an event that also came as an instruction.
@@ -41,9 +46,6 @@ pub(super) fn find(
     let lines = logs.unwrap_or_default();
     let cut = lines.iter().position(|line| line == "Log truncated");
     let lines = &lines[..cut.unwrap_or(lines.len())];
-    if (lines.len() + inner.len()) as u64 >= PLACES - 1 {
-        return Err(format!("it has over {} lines of logs", PLACES - 2));
-    }
 
     let mut found = Vec::new();
     let mut add = |program: &str, place: usize, via, bytes: &dyn Fn() -> Option<Vec<u8>>| {
@@ -57,7 +59,7 @@ pub(super) fn find(
             });
         }
     };
-    let (mut stack, mut invoked_at) = (Vec::new(), Vec::new());
+    let (mut stack, mut calls, mut last_call) = (Vec::new(), 0, 0);
     for (number, line) in lines.iter().enumerate() {
         let Some((subject, rest)) =
             line.strip_prefix("Program ").and_then(|line| line.split_once(' '))
@@ -67,21 +69,26 @@ pub(super) fn find(
         match (subject, stack.last().copied()) {
             ("data:" | "log:", Some(program)) => {
                 let via = if subject == "data:" { Via::Log } else { Via::LegacyLog };
-                add(program, number, via, &|| BASE64_STANDARD.decode(rest).ok());
+                let place = calls * LINES + number - last_call;
+                add(program, place, via, &|| BASE64_STANDARD.decode(rest).ok());
             }
             // A program can print what looks like these, but only after `log:`.
             _ if !subject.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {}
             (_, caller) if rest.starts_with("invoke [") => {
-                invoked_at.extend(caller.map(|_| number));
+                if caller.is_some() {
+                    (calls, last_call) = (calls + 1, number);
+                }
                 stack.push(subject);
             }
             _ if rest == "success" || rest.starts_with("failed") => drop(stack.pop()),
             _ => {}
         }
     }
-    for (position, Instruction { program, data }) in inner.iter().enumerate() {
-        let place = invoked_at.get(position).copied().unwrap_or(lines.len() + position);
-        add(program, place, Via::Cpi, &|| {
+    if lines.len() >= LINES || inner.len().max(calls) >= CALLS {
+        return Err(format!("it has {LINES} lines of logs or {CALLS} inner instructions, or more"));
+    }
+    for (call, Instruction { program, data }) in (1..).zip(inner) {
+        add(program, call * LINES, Via::Cpi, &|| {
             let bytes =
                 bs58::decode(data.filter(|data| data.len() <= MAX_DATA_CHARS)?).into_vec().ok()?;
             bytes.strip_prefix(&CPI_TAG).map(<[u8]>::to_vec)
@@ -140,7 +147,7 @@ mod tests {
             "Program Ours success",
             "Program data: Aw==",
         ];
-        assert_eq!(events(&logs, &[]), (vec![(6, Via::Log, 2)], false));
+        assert_eq!(events(&logs, &[]), (vec![(100_002, Via::Log, 2)], false));
     }
 
     #[test]
@@ -150,7 +157,7 @@ mod tests {
         let logs = ["Program Ours invoke [1]", data, call, end, call, end, data, data];
         assert_eq!(
             events(&logs, &[1, 1]).0,
-            [(2, Via::Cpi, 1), (4, Via::Cpi, 1), (7, Via::Log, 1)]
+            [(100_000, Via::Cpi, 1), (200_000, Via::Cpi, 1), (200_003, Via::Log, 1)]
         );
     }
 
@@ -162,6 +169,19 @@ mod tests {
             "Log truncated",
             "Program data: Ag==",
         ];
-        assert_eq!(events(&logs, &[3]), (vec![(1, Via::Log, 1), (2, Via::Cpi, 3)], true));
+        assert_eq!(events(&logs, &[3]), (vec![(1, Via::Log, 1), (100_000, Via::Cpi, 3)], true));
+    }
+
+    #[test]
+    fn a_place_is_the_same_wherever_the_logs_are_cut() {
+        let [call, end, data] =
+            ["Program Ours invoke [2]", "Program Ours success", "Program data: AQ=="];
+        let logs = ["Program Ours invoke [1]", data, call, end, data, call, end, data];
+        let (whole, _) = events(&logs, &[2, 3]);
+        assert_eq!(Vec::from_iter(whole.iter().map(|event| event.2)), [1, 2, 1, 3, 1]);
+        for cut in 0..logs.len() {
+            let (part, _) = events(&[&logs[..cut], &["Log truncated"]].concat(), &[2, 3]);
+            assert!(part.len() >= 2 && part.iter().all(|event| whole.contains(event)), "{cut}");
+        }
     }
 }

@@ -140,8 +140,12 @@ impl<R: Rpc> Fetch for Fetcher<R> {
                         fault
                         @ (Fault::Throttled { .. } | Fault::Pruned { .. } | Fault::Refused(_)),
                     ) => Err(fault),
+                    // A node does not know a transaction that it has pruned since it listed it.
                     Err(fault) if self.strike(node, record, slot, &fault).await => {
-                        Ok(Err(fault.to_string()))
+                        match node.oldest(slot).await {
+                            Ok(oldest) if oldest > slot => Err(Fault::Pruned { oldest }),
+                            _ => Ok(Err(fault.to_string())),
+                        }
                     }
                     Err(fault) => Err(fault),
                 }

@@ -3,11 +3,11 @@
 //! Pages overlap by one entry. An old node answers an unknown `before` with an empty list, and the
 //! overlap is what tells that from the end.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use tokio::sync::Mutex;
+use parking_lot::Mutex;
 
 use super::rpc::{Entry, PAGE_SIGNATURES, Query, Rpc, SECOND_OPINIONS};
 use crate::Error;
@@ -38,18 +38,28 @@ pub(super) struct Page {
     pub floor: Option<u64>,
 }
 
+/// It is held during a request, so that whoever wants the same page waits for it, and nobody else.
+type Turn = Arc<tokio::sync::Mutex<()>>;
+
 pub(super) struct Pages<R> {
     nodes: Arc<Nodes<R>>,
     program: String,
-    /// It is held during a request, so that whoever wants the same page waits for it.
     recent: Mutex<VecDeque<Arc<Page>>>,
+    turns: Mutex<HashMap<(Option<Arc<str>>, Lane), Turn>>,
     /// One more than the newest slot that has been listed.
     listed_below: AtomicU64,
 }
 
 impl<R: Rpc> Pages<R> {
     pub fn new(nodes: Arc<Nodes<R>>, program: String) -> Self {
-        Self { nodes, program, recent: Mutex::default(), listed_below: AtomicU64::new(0) }
+        let (recent, turns, listed_below) = Default::default();
+        Self { nodes, program, recent, turns, listed_below }
+    }
+
+    fn turn(&self, before: Option<&Arc<str>>, lane: Lane) -> Turn {
+        let mut turns = self.turns.lock();
+        turns.retain(|_, turn| Arc::strong_count(turn) > 1);
+        Arc::clone(turns.entry((before.cloned(), lane)).or_default())
     }
 
     /// The page that follows `place`, or else the newest. `None` means that the nodes do not know the place.
@@ -63,13 +73,13 @@ impl<R: Rpc> Pages<R> {
         let before = place.map(|place| &place.before);
         let overlap =
             usize::from(place.is_some_and(|place| matches!(place.follower, Some(Some(_)))));
-        let mut recent = self.recent.lock().await;
+        let _turn = self.turn(before, lane).lock_owned().await;
         let serves = |page: &&Arc<Page>| {
             page.before.as_ref() == before
                 && (before.is_some() || page.context >= last)
                 && page.floor.map_or(page.entries.len() > overlap, |floor| floor <= first)
         };
-        if let Some(page) = recent.iter().find(serves) {
+        if let Some(page) = self.recent.lock().iter().find(serves) {
             return Ok(Some(Arc::clone(page)));
         }
 
@@ -115,10 +125,11 @@ impl<R: Rpc> Pages<R> {
         };
         let mut page = ask().await?;
         for _ in 0..SECOND_OPINIONS {
-            if page.as_ref().is_some_and(|page| page.entries.is_empty()) {
+            if page.as_ref().is_some_and(|page| page.floor.is_some()) {
                 page = ask().await?;
             }
         }
+        let mut recent = self.recent.lock();
         match &page {
             Some(page) => recent.push_front(Arc::clone(page)),
             None => recent.clear(),

@@ -14,6 +14,8 @@ pub(super) struct Outcome {
     pub block_time: Option<Timestamp>,
     pub success: bool,
     pub fee: u64,
+    /// Whether the node has sent all that any could: the time, the inner instructions and all logs.
+    pub is_whole: bool,
 }
 
 pub(super) struct Transaction {
@@ -41,9 +43,13 @@ struct Reply<'a, Meta> {
 }
 
 #[derive(Deserialize)]
-struct Status {
+#[serde(rename_all = "camelCase")]
+struct Status<'a> {
     err: Option<IgnoredAny>,
     fee: u64,
+    #[serde(borrow)]
+    log_messages: Option<&'a RawValue>,
+    inner_instructions: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -118,10 +124,12 @@ fn malformed(error: serde_json::Error) -> String {
 }
 
 pub(super) fn outcome(json: &RawValue) -> Result<Outcome, String> {
-    let (Status { err, fee }, seconds, _) = reply(json)?;
+    let (Status { err, fee, log_messages, inner_instructions }, seconds, _) = reply(json)?;
     let block_time =
         seconds.and_then(|seconds| Timestamp::from_unix_micros(seconds.checked_mul(1_000_000)?));
-    Ok(Outcome { block_time, success: err.is_none(), fee })
+    let has_logs = log_messages.is_some_and(|logs| !logs.get().contains(r#""Log truncated""#));
+    let is_whole = has_logs && block_time.is_some() && inner_instructions.is_some();
+    Ok(Outcome { block_time, success: err.is_none(), fee, is_whole })
 }
 
 /// Reads the result of `getTransaction` for `signature`, with an eye on `programs`.

@@ -4,8 +4,9 @@
 //! hashed and never decoded, since they gain variants with each upgrade of the protocol.
 
 use prost::Message;
+use serde::Deserialize;
 use sui_sdk_types::hash::Hasher;
-use sui_sdk_types::{CheckpointSummary, Digest, StructTag, TransactionEvents};
+use sui_sdk_types::{Digest, StructTag, TransactionEvents};
 use supra_indexer_model::address::MoveAddress;
 use supra_indexer_model::move_type::{Account, StructType};
 
@@ -29,6 +30,29 @@ pub(super) struct Summary {
     pub previous_digest: Option<String>,
 }
 
+/// How a `CheckpointSummary` begins. What follows has enums, which an upgrade may extend.
+#[derive(Deserialize)]
+struct Head {
+    epoch: u64,
+    sequence_number: u64,
+    _total_transactions: u64,
+    _content_digest: Digest,
+    previous_digest: Option<Digest>,
+    _gas_costs: [u64; 4],
+    timestamp_ms: u64,
+}
+
+impl Head {
+    /// BCS refuses bytes that are left over, and only the previous digest varies in length.
+    fn read(summary: &[u8]) -> bcs::Result<Self> {
+        const DIGEST: usize = 1 + Digest::LENGTH;
+        const FLAG_AT: usize = 3 * size_of::<u64>() + DIGEST;
+        let previous = if summary.get(FLAG_AT) == Some(&0) { 0 } else { DIGEST };
+        let length = FLAG_AT + 1 + previous + 5 * size_of::<u64>();
+        bcs::from_bytes(summary.get(..length).unwrap_or(summary))
+    }
+}
+
 pub(super) fn blob(bcs: Option<&proto::Bcs>) -> Option<&[u8]> {
     bcs?.value.as_deref()
 }
@@ -43,8 +67,8 @@ fn digest(kind: &str, bcs: &[u8]) -> Digest {
 pub(super) fn summary(checkpoint: &proto::Checkpoint) -> Result<Summary, String> {
     let bytes = checkpoint.summary.as_ref().and_then(|summary| blob(summary.bcs.as_ref()));
     let bytes = bytes.ok_or("it has no summary")?;
-    let summary: CheckpointSummary =
-        bcs::from_bytes(bytes).map_err(|error| format!("its summary is malformed: {error}"))?;
+    let summary =
+        Head::read(bytes).map_err(|error| format!("its summary is malformed: {error}"))?;
     let height = summary.sequence_number;
     if height > MAX_HEIGHT || checkpoint.sequence_number.is_some_and(|stated| stated != height) {
         return Err(format!("its summary is that of checkpoint {height}"));
@@ -155,5 +179,40 @@ impl Wanted {
         }
         let arguments = found.arguments.iter().filter(|_| own.has_wildcard());
         own.matches(&found).then(|| Ok(arguments.map(ToString::to_string).collect()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sui_sdk_types::{CheckpointSummary, GasCostSummary};
+
+    use super::*;
+
+    #[test]
+    fn a_summary_may_end_in_what_this_release_does_not_know() {
+        for previous_digest in [None, Some(Digest::new([7; 32]))] {
+            let known = CheckpointSummary {
+                epoch: 1,
+                sequence_number: 2,
+                network_total_transactions: 3,
+                content_digest: Digest::ZERO,
+                previous_digest,
+                epoch_rolling_gas_cost_summary: GasCostSummary::new(4, 5, 6, 7),
+                timestamp_ms: 8,
+                checkpoint_commitments: Vec::new(),
+                end_of_epoch_data: None,
+                version_specific_data: Vec::new(),
+            };
+            let mut bytes = bcs::to_bytes(&known).unwrap();
+            let end_of_head = bytes.len() - 3;
+            // One commitment, of the kind 99.
+            bytes.splice(end_of_head..=end_of_head, [1, 99, 0xff]);
+            let head = Head::read(&bytes).unwrap();
+            assert_eq!(
+                (head.epoch, head.sequence_number, head.previous_digest, head.timestamp_ms),
+                (1, 2, previous_digest, 8)
+            );
+            assert!(Head::read(&bytes[..end_of_head - 1]).is_err());
+        }
     }
 }

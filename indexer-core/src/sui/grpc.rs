@@ -171,7 +171,15 @@ impl Grpc {
         let reason = format!("{:?}: {}", status.code(), self.secrets.quote(status.message()));
         // Only a status that the transport made has a source.
         let is_local = std::error::Error::source(status).is_some();
+        // It gives the HTTP status of a gateway only in its text.
+        let is_http = |code: u16| {
+            ["HTTP status code", "with status:"]
+                .iter()
+                .any(|words| status.message().contains(&format!("{words} {code}")))
+        };
         match status.code() {
+            _ if is_http(429) => Fault::Throttled { wait: None },
+            _ if is_http(404) => Fault::Unusable(reason),
             Code::ResourceExhausted => Fault::Throttled { wait: None },
             Code::DeadlineExceeded => Fault::TimedOut,
             Code::Unavailable if is_local => Fault::Unusable(reason),

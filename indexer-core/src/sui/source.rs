@@ -121,9 +121,9 @@ impl Source for Sui {
         let reached =
             newest.iter().flat_map(|(_, landmark)| [landmark.height + 1, landmark.height]);
         let mut footholds: Vec<_> = reached.chain(self.hints.last).chain(self.first).collect();
-        // A store may keep checkpoint 0 for good, which says nothing of a later start.
+        // A store may keep checkpoint 0 for good, so only 1 shows that it begins there.
         if newest.is_none() && self.first.is_none() {
-            footholds.push(0);
+            footholds.push(1);
         }
         footholds.sort_by(|a, b| b.cmp(a));
         footholds.dedup();

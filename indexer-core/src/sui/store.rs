@@ -62,7 +62,7 @@ impl Store {
             None => {
                 let from = self.foothold().await?;
                 let known = *self.highest.lock();
-                let doubts = known.map_or(from == 0, |(_, since)| since.elapsed() >= STILL);
+                let doubts = known.map_or(from <= 1, |(_, since)| since.elapsed() >= STILL);
                 let from = if doubts { self.search_past_gaps(from).await? } else { from };
                 *self.highest.lock() = known.filter(|_| !doubts).or(Some((from, Instant::now())));
                 self.search_upward(from).await?
@@ -87,7 +87,8 @@ impl Store {
 
     /// A store does not say, and the search is worth its requests only for `--first-block earliest`.
     pub(super) async fn oldest(&self) -> Result<u64, Fault> {
-        if !self.hints.wants_earliest || self.has(0).await? {
+        // It may keep checkpoint 0 for good, and none of those that follow.
+        if !self.hints.wants_earliest || (self.has(0).await? && self.has(1).await?) {
             return Ok(0);
         }
         self.bisect(self.foothold().await?, 0).await

@@ -244,6 +244,15 @@ mod tests {
         check(r#"{"vec":[{"vec":[]}]}"#, Some(Json(serde_json::json!({"vec": []}))));
     }
 
+    #[test]
+    fn a_nested_float_keeps_its_last_digit_in_any_json() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let floats = Vec::from_iter((0..200).map(|_| random.f64() * 1e-3));
+        let Cell::Json(text) = floats.to_cell() else { panic!("a vector is JSON") };
+        assert_eq!(serde_json::from_str::<Vec<f64>>(&text).unwrap(), floats);
+        assert_eq!(vec![-0.0_f64].to_cell(), Cell::Json("[0]".into()));
+    }
+
     /// JSON made of the forms that a node uses, put together at random.
     fn any_json(random: &mut fastrand::Rng, depth: u8) -> String {
         let length = random.choice([0, 1, 2, 4, 19, 20, 39, 64, 78]).unwrap();

@@ -152,7 +152,8 @@ macro_rules! floats {
             }
 
             fn encode(&self, json: &mut String) {
-                json.push_str(&self.to_string());
+                // Adding zero turns -0 into 0, as `jsonb` would.
+                json.push_str(&(self + 0.0).to_string());
             }
 
             fn to_cell(&self) -> Cell<'_> {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use supra_indexer_testkit::solana::samples::PROGRAM;
-use supra_indexer_testkit::solana::{Chain, Fault, Node, Release, Transaction};
+use supra_indexer_testkit::solana::{Chain, Fault, Node, Release, Request, Transaction};
 
 use super::{check, track, trade, trades};
-use crate::support::{Db, wait_until};
+use crate::support::{Db, program, wait_until};
 
 #[test]
 fn a_backfill_that_is_killed_in_the_listing_and_in_the_fetching_ends_whole() {
@@ -137,4 +137,53 @@ fn an_empty_list_is_not_believed_at_once_and_never_after_a_full_one() {
     lie(6);
     chain.push_slot([trade(5)]);
     check(&db, &chain);
+}
+
+#[test]
+fn the_end_of_a_list_is_not_believed_at_once() {
+    let (chain, db) = (trades(9, 1), Db::sqlite());
+    let node = Node::start(&chain);
+    let is_cut =
+        |request: &Request| request.is_for_signatures() && request.option("before").is_string();
+    let mut cuts = std::iter::repeat_n(Fault::ShortList, 3);
+    node.set(|node| {
+        node.page_size = 5;
+        node.fail_requests(move |request| is_cut(request).then(|| cuts.next())?);
+    });
+    track(&node, &db, "--first-block 0 --last-block latest").finish().succeeded();
+    check(&db, &chain);
+}
+
+#[test]
+fn a_listing_that_is_stuck_in_the_past_holds_up_no_table_at_the_tip() {
+    let (chain, db) = (trades(9, 1), Db::sqlite());
+    let node = Node::start(&chain);
+    let run = |flags: &str| program("solana", &node.url(), &db, flags);
+    run("--events trade --first-block 0 --last-block latest").finish().succeeded();
+    node.set(|node| {
+        node.page_size = 5;
+        node.fail_requests(|request| {
+            request.option("before").is_string().then_some(Fault::Error(-32_019))
+        });
+    });
+    let indexer = run("--events trade,funding --first-block 0");
+    indexer.wait_for_line("-32019");
+    db.wait_for("trade", chain.push_slot([trade(9)]));
+    assert_eq!(db.checkpoint("funding"), Some(-1));
+}
+
+#[test]
+fn a_transaction_that_is_pruned_after_it_was_listed_is_not_given_up() {
+    let (chain, db) = (trades(3, 1), Db::sqlite());
+    let (node, first) = (Node::start(&chain), chain.signatures_in(1).remove(0));
+    node.set(|node| {
+        node.fail_requests(move |request| {
+            (request.params[0] == *first).then_some(Fault::NullResult)
+        })
+    });
+    let indexer = track(&node, &db, "--first-block 0");
+    wait_until("it fetches", || node.count_of("getTransaction") > 0);
+    node.set(|node| node.first_available_slot = 2);
+    indexer.finish().exited(1, &["the node keeps none before 2"]);
+    assert_eq!(db.sorted("count(*)", "ingestion_errors"), ["0"]);
 }

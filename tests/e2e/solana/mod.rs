@@ -14,6 +14,7 @@ use crate::support::{Db, Process, program, wait_until};
 on_both_databases!(
     a_transaction_of_two_programs_is_fetched_and_stored_once,
     a_transaction_that_cannot_be_had_is_recorded_and_replayed,
+    only_a_whole_copy_replaces_a_stored_transaction,
 );
 
 fn trade(n: u64) -> Transaction {
@@ -121,6 +122,21 @@ fn a_transaction_that_cannot_be_had_is_recorded_and_replayed(db: &Db) {
     check(db, &chain);
     assert_eq!(db.rows("trade", "sequence"), Vec::from_iter((0..30).map(|n| n.to_string())));
     assert_eq!(db.sorted("count(*)", "ingestion_errors"), ["0"]);
+}
+
+fn only_a_whole_copy_replaces_a_stored_transaction(db: &Db) {
+    let node = Node::start(&trades(3, 1));
+    let (lesser, refetch) = (Some(Fault::NullInnerInstructions), format!("refetch {PROGRAM}"));
+    for (fault, command, whole) in [
+        (lesser, "--first-block 0 --last-block latest", "0"),
+        (None, &refetch, "3"),
+        (lesser, &refetch, "3"),
+    ] {
+        node.set(|node| node.fail_requests(move |_| fault));
+        track(&node, db, command).finish().succeeded();
+        let rows = "transactions WHERE raw -> 'meta' ->> 'innerInstructions' IS NOT NULL";
+        assert_eq!(db.value("count(*)", rows), whole);
+    }
 }
 
 #[test]

@@ -195,3 +195,36 @@ fn a_wrong_reply_is_asked_for_again_and_a_token_stays_secret() {
     check(&db, &chain, 0);
     sui(&db, "").finish().exited(2, &["`--remote-store-url`, `--rpc-url`"]);
 }
+
+#[test]
+fn a_gateway_that_speaks_no_grpc_is_understood() {
+    let chain = chain_of(0, 0);
+    let node = Node::start(&chain);
+    for (reply, times, line) in [
+        ((404, ""), 7, "404"),
+        ((429, ""), 1, "too many requests"),
+        ((429, "Slow down"), 1, "too many requests"),
+    ] {
+        let db = Db::sqlite();
+        node.set(|node| node.gateway_replies = vec![reply; times]);
+        sui(&db, &format!("--rpc-url {} --first-block 0 --last-block 0", node.url()))
+            .finish()
+            .exited(0, &[line]);
+        assert_eq!(db.checkpoint("fill"), Some(0));
+    }
+}
+
+#[test]
+fn a_checkpoint_0_that_is_kept_for_good_is_not_where_a_store_begins() {
+    let store = Store::start(&chain_of(0, 70));
+    store.set(|store| {
+        store.fail_requests(|request| {
+            (1..50).contains(&request.sequence_number?).then_some(StoreFault::NotFound)
+        })
+    });
+    let flags =
+        format!("--remote-store-url {} --first-block earliest --last-block latest", store.url());
+    sui(&Db::sqlite(), &flags).finish().exited(0, &["starts at block 50"]);
+    store.set(|store| store.watermark = false);
+    sui(&Db::sqlite(), &flags).finish().exited(1, &["no watermark file"]);
+}

@@ -8,7 +8,7 @@ use std::fs;
 use std::num::Wrapping;
 use std::path::Path;
 
-use super::paths::{is_migration_name, migrations_on_disk, migrations_path};
+use super::paths::{is_migration_name, migration_version, migrations_on_disk, migrations_path};
 use super::{FILE_NAME, Lock};
 use crate::names::{excerpt, stable_hash};
 use crate::table::{Backend, Table};
@@ -42,9 +42,25 @@ pub fn is_stamped(root: &Path, backend: Backend, name: &str) -> bool {
     read_stamps(root, backend, name).is_some()
 }
 
-/// Whether a migration is as `migrate new` left it.
-pub fn is_unwritten(root: &Path, backend: Backend, name: &str) -> bool {
-    read_up(root, backend, name).contains(UNWRITTEN)
+/// What keeps the migrations for `backend` from being applied, each with the way out.
+pub fn obstacles(root: &Path, backend: Backend) -> Vec<String> {
+    let (folder, names) = (migrations_path(backend), migrations_on_disk(root, backend));
+    // Once it was applied, what is written there later would never run.
+    let unwritten = names.iter().filter(|name| read_up(root, backend, name).contains(UNWRITTEN));
+    let unwritten = unwritten.map(|name| {
+        format!(
+            "{folder}/{name}/up.sql has yet to be written\n\
+             help: put your SQL in place of its first line, or delete that line if {backend} needs none"
+        )
+    });
+    let twins = names.array_windows().filter(|[a, b]| migration_version(a) == migration_version(b));
+    let twins = twins.map(|[a, b]| {
+        format!(
+            "{folder}/{a} and {b} have the same version, so only one would run\n\
+             help: renumber the newer one, in {FILE_NAME} too"
+        )
+    });
+    unwritten.chain(twins).collect()
 }
 
 fn read_up(root: &Path, backend: Backend, name: &str) -> String {
@@ -76,7 +92,7 @@ impl Lock {
         let is_listed =
             |name: &str| self.migrations.get(name).is_some_and(|own| own.contains(&backend));
         if let Some(name) =
-            self.migrations.keys().find(|name| is_listed(name) && !on_disk.contains(*name))
+            self.migrations.keys().find(|name| is_listed(name) && !on_disk.contains(name))
         {
             return Err(format!(
                 "{FILE_NAME} lists {folder}/{name}, but its up.sql is missing\n\
@@ -109,7 +125,7 @@ impl Lock {
         }
         Err(format!(
             "{folder} does not lead to the tables in {FILE_NAME}; two branches may have changed the same column or table\n\
-             help: delete the migrations of one branch, take the other's {FILE_NAME}, and generate again\n\
+             help: delete the generated migrations of the branch that was never applied, take the other's {FILE_NAME}, and generate again\n\
              help: if you have made the SQL agree by hand, add `{}` to the newest up.sql",
             stamp_of(unexplained)
         ))

@@ -1,6 +1,5 @@
 //! Where the files that go with a lock are.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -27,14 +26,16 @@ pub fn migration_version(name: &str) -> String {
     name.split('_').next().unwrap_or(name).replace('-', "")
 }
 
-/// The migrations for `backend` that are on disk, whether the lock lists them or not.
-pub fn migrations_on_disk(root: &Path, backend: Backend) -> BTreeSet<String> {
+/// The migrations for `backend` that are on disk, in order, whether the lock lists them or not.
+pub fn migrations_on_disk(root: &Path, backend: Backend) -> Vec<String> {
     let entries = fs::read_dir(root.join(migrations_path(backend))).into_iter().flatten().flatten();
-    entries
+    let mut names: Vec<_> = entries
         .filter(|entry| entry.path().join("up.sql").is_file())
         .map(|entry| entry.file_name().to_string_lossy().into_owned())
         .filter(|name| !name.starts_with('.'))
-        .collect()
+        .collect();
+    names.sort_by_cached_key(|name| (migration_version(name), name.clone()));
+    names
 }
 
 pub(super) fn is_migration_name(name: &str) -> bool {

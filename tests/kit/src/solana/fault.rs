@@ -22,6 +22,8 @@ pub enum Fault {
     IgnoreBefore,
     /// An empty list of signatures, as an old replica sends for a `before` that it does not know.
     EmptyList,
+    /// Only the first signature of the list, as a replica sends that has no older ones.
+    ShortList,
     /// Answers as a replica whose newest slot is this one.
     LagAt(u64),
     /// A JSON-RPC error with this code.

@@ -72,6 +72,7 @@ impl View<'_> {
             ranks.sort();
             ranks.into_iter().rev()
         });
+        let limit = if self.fault == Some(Fault::ShortList) { 1 } else { limit };
         let page = newest_first
             .skip_while(|rank| before.as_ref().is_some_and(|before| rank >= before))
             .take_while(|rank| until.as_ref().is_none_or(|until| rank > until))

@@ -27,6 +27,8 @@ pub struct Behaviour {
     pub streams: Streams,
     /// The `x-token` header without which it answers `UNAUTHENTICATED`.
     pub token: Option<String>,
+    /// The HTTP statuses and bodies, from the last, with which a gateway answers `GetCheckpoint` for it.
+    pub gateway_replies: Vec<(u16, &'static str)>,
     pub(super) faults: Box<FaultScript>,
     pub(super) stream_faults: Box<dyn FnMut(u64) -> Option<StreamFault> + Send>,
 }
@@ -41,6 +43,7 @@ impl Default for Behaviour {
             stuck_at: None,
             streams: Streams::FromTip,
             token: None,
+            gateway_replies: Vec::new(),
             faults: Box::new(|_| None),
             stream_faults: Box::new(|_| None),
         }

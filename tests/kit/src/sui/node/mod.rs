@@ -11,8 +11,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
 use tonic::Status;
 use tonic::metadata::MetadataMap;
+use tonic::service::Routes;
 use tonic::transport::server::TcpIncoming;
 
 use self::behaviour::{Behaviour, Fault, Method, Request, StreamFault, Streams};
@@ -49,10 +54,12 @@ impl Node {
             traffic: Arc::new(Traffic::new()),
             subscribers: Arc::default(),
         };
-        let router = tonic::transport::Server::builder()
-            .add_service(LedgerServiceServer::new(service.clone()))
+        let routes = Routes::new(LedgerServiceServer::new(service.clone()))
             .add_service(SubscriptionServiceServer::new(service.clone()))
-            .add_service(MovePackageServiceServer::new(service.clone()));
+            .add_service(MovePackageServiceServer::new(service.clone()))
+            .into_axum_router()
+            .layer(middleware::from_fn_with_state(service.clone(), gateway));
+        let router = tonic::transport::Server::builder().add_routes(routes.into());
         let server = Listener::bind().run(async |listener| {
             let connections = TcpIncoming::from(listener).with_nodelay(Some(true));
             router.serve_with_incoming(connections).await.expect("a gRPC server");
@@ -102,6 +109,21 @@ impl Node {
 }
 
 debug_by!(Node, url);
+
+async fn gateway(
+    State(service): State<Service>,
+    request: axum::extract::Request,
+    node: Next,
+) -> Response {
+    let is_for_checkpoint = request.uri().path().ends_with("/GetCheckpoint");
+    let refusal = service.behaviour().gateway_replies.pop_if(|_| is_for_checkpoint);
+    match refusal {
+        Some((status, body)) => {
+            (StatusCode::from_u16(status).expect("a status"), body).into_response()
+        }
+        None => node.run(request).await,
+    }
+}
 
 impl Service {
     fn behaviour(&self) -> MutexGuard<'_, Behaviour> {
