@@ -22,8 +22,13 @@ const BLIND_PATIENCE: Duration = Duration::from_secs(5);
 pub(super) struct Readiness {
     /// The collectors and projections that it answers for.
     names: Vec<&'static str>,
-    /// The height of each, and when it was seen to change. The database does not say when it did.
-    seen: Mutex<BTreeMap<String, (Option<i64>, Option<Instant>)>>,
+    seen: Mutex<BTreeMap<String, Seen>>,
+}
+
+/// A height, and when it was seen to change. The database does not say when it did.
+struct Seen {
+    height: Option<i64>,
+    moved: Option<Instant>,
 }
 
 impl Readiness {
@@ -36,9 +41,10 @@ impl Readiness {
     pub fn observe(&self, status: &Status) {
         let mut seen = self.seen.lock();
         for Entry { name, block_height, .. } in &status.collectors {
-            let seen = seen.entry(name.clone()).or_insert((*block_height, None));
-            if seen.0 != *block_height {
-                *seen = (*block_height, Some(Instant::now()));
+            let seen =
+                seen.entry(name.clone()).or_insert(Seen { height: *block_height, moved: None });
+            if seen.height != *block_height {
+                *seen = Seen { height: *block_height, moved: Some(Instant::now()) };
             }
         }
     }
@@ -54,7 +60,7 @@ impl Readiness {
         }
         for &name in &self.names {
             let reading = live.readings.iter().find(|reading| reading.name == name);
-            let moved = self.seen.lock().get(name).and_then(|(_, moved)| *moved);
+            let moved = self.seen.lock().get(name).and_then(|seen| seen.moved);
             let mut entries = status.collectors.iter().chain(&status.projections);
             let why = match entries.find(|entry| entry.name == name) {
                 Some(entry) => objection(entry, reading, moved, limits),

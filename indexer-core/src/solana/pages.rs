@@ -38,6 +38,9 @@ pub(super) struct Page {
     pub floor: Option<u64>,
 }
 
+/// The signature before which a page is wanted, and for what.
+type Question = (Option<Arc<str>>, Lane);
+
 /// It is held during a request, so that whoever wants the same page waits for it, and nobody else.
 type Turn = Arc<tokio::sync::Mutex<()>>;
 
@@ -45,7 +48,7 @@ pub(super) struct Pages<R> {
     nodes: Arc<Nodes<R>>,
     program: String,
     recent: Mutex<VecDeque<Arc<Page>>>,
-    turns: Mutex<HashMap<(Option<Arc<str>>, Lane), Turn>>,
+    turns: Mutex<HashMap<Question, Turn>>,
     /// One more than the newest slot that has been listed.
     listed_below: AtomicU64,
 }
