@@ -89,7 +89,7 @@ pub(crate) enum MigrateCommand {
         /// What the migration does
         name: String,
     },
-    /// Exit with status 1, and show the changes, if `generate` would write anything
+    /// Exit with status 1 if `generate` would write anything, or a migration would fail the build
     Check,
 }
 

@@ -170,6 +170,10 @@ fn check_shows_what_generate_would_do() {
     package.cli("migrate check").exited(1, &["_own_table/up.sql has yet to be written"]);
     write_own_migrations(&package);
     package.cli("migrate check").succeeded();
+    let down = package.files().into_keys().find(|path| path.ends_with("down.sql")).unwrap();
+    std::fs::write(package.root.join(&down), b"-- caf\xe9").unwrap();
+    package.cli("migrate check").exited(1, &["down.sql is not UTF-8"]);
+    package.write(&down, "SELECT 1;");
 
     package.write("migrations/sqlite/2999-01-01-000000_by_diesel/up.sql", "SELECT 1;");
     package.cli("migrate check").exited(1, &["list the migration 2999"]);

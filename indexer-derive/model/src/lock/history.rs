@@ -60,7 +60,13 @@ pub fn obstacles(root: &Path, backend: Backend) -> Vec<String> {
              help: renumber the newer one, in {FILE_NAME} too"
         )
     });
-    unwritten.chain(twins).collect()
+    let scripts = names
+        .iter()
+        .flat_map(|name| ["up", "down"].map(|way| format!("{folder}/{name}/{way}.sql")));
+    let garbled = scripts
+        .filter(|path| fs::read(root.join(path)).is_ok_and(|bytes| str::from_utf8(&bytes).is_err()))
+        .map(|path| format!("{path} is not UTF-8\nhelp: save it in that encoding"));
+    unwritten.chain(twins).chain(garbled).collect()
 }
 
 fn read_up(root: &Path, backend: Backend, name: &str) -> String {
