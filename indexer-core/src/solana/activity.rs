@@ -2,9 +2,9 @@
 
 use std::ops::RangeInclusive;
 
+use diesel::dsl::sql;
 use diesel::prelude::*;
 use diesel::serialize::{self, Output, ToSql};
-use diesel::upsert::excluded;
 
 use super::emitted::PLACES;
 use super::transaction::{self, Outcome};
@@ -18,6 +18,9 @@ use crate::{
 };
 
 const ROWS_PER_INSERT: usize = 256;
+const KNOWN_TIME: &str = "coalesce(excluded.block_time, transactions.block_time)";
+const LONGER_RAW: &str = "CASE WHEN length(CAST(excluded.raw AS text)) > length(CAST(transactions.raw AS text)) \
+                          THEN excluded.raw ELSE transactions.raw END";
 
 diesel::table! {
     transactions (signature) {
@@ -146,14 +149,13 @@ impl EventStore<Activity> for Store {
                 // It may be stored already, for another program or from another node.
                 for alike in some.chunk_by(|a, b| a.is_whole == b.is_whole) {
                     let rows: Vec<_> = alike.iter().map(|each| &each.row).collect();
-                    let insert = diesel::insert_into(transactions::table)
+                    let new_raw = if alike[0].is_whole { "excluded.raw" } else { LONGER_RAW };
+                    diesel::insert_into(transactions::table)
                         .values(rows)
-                        .on_conflict(signature);
-                    let newer = (block_time.eq(excluded(block_time)), raw.eq(excluded(raw)));
-                    match alike[0].is_whole {
-                        true => insert.do_update().set(newer).execute(db)?,
-                        false => insert.do_nothing().execute(db)?,
-                    };
+                        .on_conflict(signature)
+                        .do_update()
+                        .set((block_time.eq(sql(KNOWN_TIME)), raw.eq(sql(new_raw))))
+                        .execute(db)?;
                 }
                 let mentions: Vec<_> = some.iter().map(|each| self.mention(each)).collect();
                 diesel::insert_into(program_transactions::table).values(mentions).execute(db)?;

@@ -129,6 +129,7 @@ impl<R: Rpc> Pages<R> {
         let mut page = ask().await?;
         for _ in 0..SECOND_OPINIONS {
             if page.as_ref().is_some_and(|page| page.floor.is_some()) {
+                tries.store(0, Ordering::Relaxed);
                 page = ask().await?;
             }
         }

@@ -44,6 +44,11 @@ fn each_event_that_happened_is_stored_once_and_in_order(db: &Db) {
     let node = Node::start(&chain);
     index(&node, db);
     assert_eq!(db.rows("trade", "sequence"), ["0", "1", "2", "2", "3", "4", "5"]);
+    // Users store these keys, so they can never change.
+    assert_eq!(
+        db.rows("trade", "event_index"),
+        ["100000", "100003", "100100000", "100200000", "300200001", "400000001", "400100000"]
+    );
     assert_eq!(db.sorted("tx_sender", "trade GROUP BY tx_sender"), [samples::PAYER]);
     assert_eq!(
         db.rows("ingestion_errors", "collector, reason"),

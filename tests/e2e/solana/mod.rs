@@ -14,7 +14,7 @@ use crate::support::{Db, Process, program, wait_until};
 on_both_databases!(
     a_transaction_of_two_programs_is_fetched_and_stored_once,
     a_transaction_that_cannot_be_had_is_recorded_and_replayed,
-    only_a_whole_copy_replaces_a_stored_transaction,
+    a_lesser_copy_replaces_no_stored_transaction,
 );
 
 fn trade(n: u64) -> Transaction {
@@ -124,13 +124,16 @@ fn a_transaction_that_cannot_be_had_is_recorded_and_replayed(db: &Db) {
     assert_eq!(db.sorted("count(*)", "ingestion_errors"), ["0"]);
 }
 
-fn only_a_whole_copy_replaces_a_stored_transaction(db: &Db) {
-    let node = Node::start(&trades(3, 1));
+fn a_lesser_copy_replaces_no_stored_transaction(db: &Db) {
+    let (chain, emit) =
+        (Chain::new(), Invocation::of(PROGRAM).emit(Carrier::Cpi, samples::trade(0)));
+    chain.push_slot([emit.clone(), emit.truncate_logs()].map(|own| Transaction::new().invoke(own)));
+    let node = Node::start(&chain);
     let (lesser, refetch) = (Some(Fault::NullInnerInstructions), format!("refetch {PROGRAM}"));
     for (fault, command, whole) in [
         (lesser, "--first-block 0 --last-block latest", "0"),
-        (None, &refetch, "3"),
-        (lesser, &refetch, "3"),
+        (None, &refetch, "2"),
+        (lesser, &refetch, "2"),
     ] {
         node.set(|node| node.fail_requests(move |_| fault));
         track(&node, db, command).finish().succeeded();

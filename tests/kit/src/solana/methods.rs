@@ -138,11 +138,11 @@ impl View<'_> {
 
         let text = entry.result(ceiling.is_some(), self.is_new());
         Ok(match self.fault {
-            Some(Fault::NullMeta) => with_field(&text, "meta", Value::Null),
+            Some(Fault::NullMeta) => with_field(&text, "/meta", Value::Null),
             Some(Fault::NullInnerInstructions) => {
-                text.replace(r#""innerInstructions":"#, r#""innerInstructions":null,"leftOut":"#)
+                with_field(&text, "/meta/innerInstructions", Value::Null)
             }
-            Some(Fault::MalformedTransaction) => with_field(&text, "transaction", json!(7)),
+            Some(Fault::MalformedTransaction) => with_field(&text, "/transaction", json!(7)),
             _ => text,
         })
     }
@@ -175,8 +175,8 @@ impl View<'_> {
     }
 }
 
-fn with_field(object: &str, name: &str, value: Value) -> String {
+fn with_field(object: &str, pointer: &str, value: Value) -> String {
     let mut object: Value = serde_json::from_str(object).expect("a result is JSON");
-    object[name] = value;
+    *object.pointer_mut(pointer).expect("a field of every result") = value;
     object.to_string()
 }
