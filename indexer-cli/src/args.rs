@@ -45,7 +45,7 @@ pub(crate) enum Command {
     /// Work with the migrations
     #[command(subcommand)]
     Migrate(MigrateCommand),
-    /// Check, read-only and in a few dozen requests, that a Supra node behaves as the indexer assumes
+    /// Check, read-only and in a few dozen requests, that a node behaves as the indexer assumes
     Doctor(Doctor),
     /// Print the completion script for a shell
     Completions {
@@ -56,14 +56,26 @@ pub(crate) enum Command {
 
 #[derive(clap::Args)]
 pub(crate) struct Doctor {
+    /// supra, sui or solana [default: the one that another flag is for, or else supra]
+    #[arg(long)]
+    pub chain: Option<Chain>,
     #[command(flatten)]
     pub node: Node,
+    /// Sui: examine this checkpoint store, in place of a node
+    #[arg(long, value_name = "URL", env = "INDEXER_REMOTE_STORE_URL", hide_env_values = true)]
+    pub remote_store_url: Option<String>,
     /// Stream from here [default: follows from the node's URL]
     #[arg(long, value_name = "URL", env = "INDEXER_STREAMING_URL", hide_env_values = true)]
     pub streaming_url: Option<String>,
-    /// Take its samples from events of this type [default: deposits]
+    /// Supra: take its samples from events of this type [default: deposits]
     #[arg(long, value_name = "ADDRESS::module::Name")]
     pub event: Option<String>,
+    /// Solana: take its samples from this program [default: the Token program]
+    #[arg(long, value_name = "ADDRESS")]
+    pub program: Option<String>,
+    /// Save the requests and replies, without secrets, in this new or empty folder
+    #[arg(long, value_name = "DIR")]
+    pub record: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]

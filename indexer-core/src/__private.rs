@@ -10,8 +10,8 @@ pub use crate::abi::AbiClient;
 pub use crate::config::without_blank_variables;
 pub use crate::db::migrations::{LockedTable, Migration};
 pub use crate::db::table::{Cells, ColumnSpec, Row, TableSpec};
+pub use crate::doctor::{Examination, Report, Subject, examine};
 pub use crate::raw_event::built_in;
-pub use crate::supra::doctor::{Report, examine};
 pub use crate::value::{Binary, Cell, FieldValue, Input, ObjectWriter, Refused};
 
 /// What seals [`Event`](crate::Event).

@@ -68,6 +68,7 @@ mod chains;
 mod commands;
 mod config;
 mod db;
+mod doctor;
 mod engine;
 mod error;
 mod event;

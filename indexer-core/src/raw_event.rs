@@ -43,9 +43,22 @@ pub(crate) struct Details {
     pub block_time: Option<Timestamp>,
     pub tx_sender: Option<String>,
     pub type_args: Vec<String>,
-    /// Why the source already knows that it cannot become a row. Only fetching it again can help.
+    /// Why the source could not give the event. Only fetching it again can help.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
+    /// Why the event, as the chain has it, cannot fit the struct. It counts as undecodable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mismatch: Option<String>,
+}
+
+/// The faults that say only that a transaction may have had more events. Databases hold these very
+/// words, and are searched for them.
+pub(crate) mod possible_loss {
+    pub const TRUNCATED_LOGS: &str =
+        "the logs of this transaction are truncated, so events may be missing";
+    pub const NO_INNER_INSTRUCTIONS: &str =
+        "this transaction came without its inner instructions, so events may be missing";
+    pub const ALL: [&str; 2] = [TRUNCATED_LOGS, NO_INNER_INSTRUCTIONS];
 }
 
 impl RawEvent {
@@ -145,6 +158,10 @@ impl RawEvent {
 
     pub(crate) fn fault(&self) -> Option<&str> {
         self.details.as_ref()?.fault.as_deref()
+    }
+
+    pub(crate) fn mismatch(&self) -> Option<&str> {
+        self.details.as_ref()?.mismatch.as_deref()
     }
 
     pub(crate) fn had_nul(&self) -> bool {

@@ -125,8 +125,8 @@ where
     S: EventStore<E>,
 {
     fn push(&mut self, event: &RawEvent) -> Result<(), DecodeError> {
-        if let Some(fault) = event.fault() {
-            return Err(DecodeError::new(fault));
+        if let Some(reason) = event.fault().or(event.mismatch()) {
+            return Err(DecodeError::new(reason));
         }
         // An `unwrap` in a hand-written decoder must not let one event stop all the others.
         let row = catch_unwind(AssertUnwindSafe(|| R::extract(event)));

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use supra_indexer_testkit::supra::{Fault, Node, Request, Version};
 
-use crate::support::{Db, Swaps, index, indexer, wait_until};
+use crate::support::{Db, Swaps, check_rate, index, indexer, wait_until};
 
 fn two_nodes(swaps: &Swaps) -> ([Node; 2], String) {
     let nodes = [(); 2].map(|()| Node::start(&swaps.chain));
@@ -104,7 +104,26 @@ fn the_caps_are_hard() {
 
     let (began, before) = (Instant::now(), node.request_count());
     index(&node, &Db::sqlite(), "--max-rps 20").succeeded();
-    assert!((node.request_count() - before - 1) as f64 <= began.elapsed().as_secs_f64() * 20.0);
+    check_rate(node.request_count() - before, began, 20.0);
+}
+
+#[test]
+fn the_cap_on_the_rate_counts_second_tries_and_the_opening_of_a_stream() {
+    let (swaps, db) = (Swaps::new(550, |_| 1), Db::sqlite());
+    let node = Node::start(&swaps.chain);
+    // Each full page is asked for again, and the stream is opened again and again.
+    node.set(|node| {
+        node.streams = false;
+        node.fail_requests(|request| {
+            (request.number("limit") == Some(100)).then_some(Fault::NoCursor)
+        });
+    });
+    let began = Instant::now();
+    let running = indexer(&node.url(), &db, "--events swap --first-block 1 --max-rps 4");
+    db.wait_for("swap", 1);
+    drop(running);
+    check_rate(node.request_count(), began, 4.0);
+    swaps.check(&db);
 }
 
 #[test]

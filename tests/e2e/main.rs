@@ -19,6 +19,8 @@ macro_rules! on_both_databases {
     };
 }
 
+#[cfg(feature = "agave")]
+mod agave;
 mod api;
 mod bad_events;
 mod details;
@@ -31,6 +33,7 @@ mod generate;
 mod managed;
 mod migration_sequences;
 mod nats;
+mod node_faults;
 mod parsers;
 mod projections;
 mod recorded;

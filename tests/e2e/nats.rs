@@ -9,7 +9,7 @@ use supra_indexer_testkit::supra::{Chain, Node, samples};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-use crate::support::{Db, Process, Swaps, free_port, indexer, wait_until};
+use crate::support::{Db, Process, Swaps, for_each_at_once, free_port, indexer, wait_until};
 use crate::values::deposit;
 
 on_both_databases!(an_outage_holds_up_nothing_and_repeats_are_dropped);
@@ -35,10 +35,14 @@ impl Cluster {
     }
 
     fn start(&mut self, n: usize) {
+        self.start_with(n, "");
+    }
+
+    fn start_with(&mut self, n: usize, more_settings: &str) {
         let ((port, peers), folder) = (self.ports[n], self.folder.path().join(n.to_string()));
         let mut settings = format!(
             "server_name: n{n}\nlisten: \"127.0.0.1:{port}\"\njetstream {{ store_dir: {folder:?} }}\n\
-             authorization {{ user: app, password: \"hunter2@\" }}\n"
+             authorization {{ user: app, password: \"hunter2@\" }}\n{more_settings}\n"
         );
         if self.ports.len() > 1 {
             let routes = Vec::from_iter(
@@ -123,6 +127,22 @@ fn each_row_arrives_once_and_in_order_though_the_leader_and_the_indexer_are_kill
     let _running = indexer(&node.url(), &db, &flags);
     db.wait_for("nats:swap", 599);
     assert!(cluster.values("indexer_swap", "indexer.swap", "timestamp") == numbers(6_000));
+}
+
+#[test]
+fn a_stream_gets_as_many_copies_as_the_servers_can_place() {
+    // A server with a leaf connection names a cluster, even while its hub is down.
+    let leaf =
+        format!("leafnodes {{ remotes: [{{ url: \"nats://127.0.0.1:{}\" }}] }}", free_port());
+    for_each_at_once([(1, &*leaf), (2, "")], |(size, more_settings)| {
+        let (swaps, db, mut cluster) = (Swaps::new(10, |n| n), Db::sqlite(), Cluster::of(size));
+        (0..size).for_each(|n| cluster.start_with(n, more_settings));
+        let node = Node::start(&swaps.chain);
+        let running = indexer(&node.url(), &db, &format!("--events swap {}", cluster.flags()));
+        db.wait_for("nats:swap", 9);
+        assert_eq!(cluster.info("indexer_swap").config.num_replicas, size);
+        assert_eq!(running.output().contains("has 2 of 3 copies"), size == 2);
+    });
 }
 
 fn an_outage_holds_up_nothing_and_repeats_are_dropped(db: &Db) {

@@ -2,6 +2,8 @@
 
 use supra_indexer::prelude::*;
 
+use crate::journal::{clear, write};
+
 /// It ends before the event does.
 #[derive(SolanaEvent)]
 #[solana(program = "TestMarket111111111111111111111111111111111", event = "TradeEvent")]
@@ -9,6 +11,25 @@ pub struct Trade {
     pub mint: Pubkey,
     pub trader: Pubkey,
     pub sequence: u64,
+}
+
+/// Appends each trade's slot and sequence to the journal. It waits at an error.
+#[derive(Clone)]
+pub struct Sequences;
+
+impl Projection for Sequences {
+    const NAME: &str = "sequences";
+    type Inputs = Trade;
+
+    fn reset(&self, db: &mut DbConnection<'_>) -> Result<(), StoreError> {
+        clear(db, Self::NAME)
+    }
+}
+
+impl Handler<Trade> for Sequences {
+    fn handle(&mut self, db: &mut DbConnection<'_>, row: TradeRow) -> Result<(), StoreError> {
+        write(db, Self::NAME, &row.block_height().to_string(), row.sequence)
+    }
 }
 
 #[derive(SolanaEvent)]

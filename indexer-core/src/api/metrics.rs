@@ -18,6 +18,10 @@ pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
         Kind::Collector { unresolved_errors, .. } => Some((named(&entry.name), unresolved_errors)),
         Kind::Projection { .. } => None,
     };
+    let possible_losses = |entry: &Entry| match entry.kind {
+        Kind::Collector { possible_losses, .. } => Some((named(&entry.name), possible_losses)),
+        Kind::Projection { .. } => None,
+    };
     let is_ready = stored.is_some_and(|own| own.objections.is_empty());
     text.family(
         "ready",
@@ -38,6 +42,12 @@ pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
         "gauge",
         "Events in ingestion_errors without a row.",
         entries().filter_map(unresolved),
+    );
+    text.family(
+        "possible_losses",
+        "gauge",
+        "Unresolved errors that only say that a transaction may have had more events.",
+        entries().filter_map(possible_losses),
     );
 
     let each = |value: fn(&Reading) -> f64| {

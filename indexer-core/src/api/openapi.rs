@@ -159,7 +159,11 @@ impl Document {
         };
         let collector = self.define(
             "Collector",
-            entry(vec![("event_type", or_null(text())), ("unresolved_errors", integer())]),
+            entry(vec![
+                ("event_type", or_null(text())),
+                ("unresolved_errors", integer()),
+                ("possible_losses", integer()),
+            ]),
         );
         let projection = self.define(
             "Projection",

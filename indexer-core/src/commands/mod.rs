@@ -31,11 +31,9 @@ pub(crate) async fn run(
 ) -> Result<(), Error> {
     match command {
         Command::Migrate { revert } => {
-            let database = Database::open(location, settings.schema.clone()).await?;
-            // A program with nothing to index may still have migrations.
             let migrations = program.migrations;
-            let chain =
-                program.complete(&settings.programs).map_or(Chain::Supra, |whole| whole.chain());
+            let chain = chain_to_migrate(program, &settings)?;
+            let database = Database::open(location, settings.schema.clone()).await?;
             migrate(&database.housekeeping(), migrations, settings.schema, chain, revert).await
         }
         Command::Status { json } => status::run(&open_used(location, &settings).await?, json).await,
@@ -52,6 +50,27 @@ pub(crate) async fn run(
             refetch::run(&program, settings, &database, request).await
         }
     }
+}
+
+/// The chain whose own tables `migrate` makes. A program with nothing to index may still have migrations.
+fn chain_to_migrate(program: Program, settings: &Settings) -> Result<Chain, Error> {
+    let Migrations { postgres, sqlite, tables } = program.migrations;
+    let has_migrations = !postgres.is_empty() || !sqlite.is_empty();
+    let has_work = !program.collectors.is_empty()
+        || !program.projections.is_empty()
+        || !settings.programs.is_empty();
+    if has_work || !has_migrations {
+        return Ok(program.complete(&settings.programs)?.chain());
+    }
+    if let Some(table) = tables.first() {
+        return Ok(table.chain);
+    }
+    if cfg!(feature = "solana") {
+        tracing::warn!(
+            "no chain is known, so Solana's own tables are left out; `--program` adds them"
+        );
+    }
+    Ok(Chain::Supra)
 }
 
 /// The programs that the database tracks need not be named again.
@@ -143,12 +162,13 @@ async fn rebuild(
         let (own, chain_id) = (Arc::clone(projection), chain_id.clone());
         database.insist(projection.name, move |db| own.restart(db, &chain_id)).await?;
     }
-    catch_up(database, &projections, &checkpoints).await
+    catch_up(settings, database, &projections, &checkpoints).await
 }
 
 /// Brings the projections that read any of `tables` up to date, in case no indexer is running.
 async fn catch_up_readers(
     program: &Program,
+    settings: &Settings,
     database: &Database,
     tables: &[&str],
 ) -> Result<(), Error> {
@@ -157,10 +177,11 @@ async fn catch_up_readers(
         projection.tables.iter().any(|table| tables.contains(&table.name))
             && checkpoints.iter().any(|stored| projection.owns(stored))
     });
-    catch_up(database, &Vec::from_iter(readers.cloned()), &checkpoints).await
+    catch_up(settings, database, &Vec::from_iter(readers.cloned()), &checkpoints).await
 }
 
 async fn catch_up(
+    settings: &Settings,
     database: &Database,
     projections: &[Arc<Registered>],
     checkpoints: &[Checkpoint],
@@ -170,7 +191,13 @@ async fn catch_up(
     let collectors = checkpoints.iter().filter(|stored| stored.is_collector());
     board.end_at(collectors.map(|stored| stored.block_height).max().unwrap_or(0));
     let unleased = projections.iter().map(|projection| (Arc::clone(projection), Lease::unshared()));
-    let mut projectors = projection::start(unleased, database, &board, no_more_commits);
+    let mut projectors = projection::start(
+        unleased,
+        database,
+        &board,
+        no_more_commits,
+        settings.skips_possible_losses,
+    );
     let mut failures = Vec::new();
     tokio::select! {
         () = supervise(&mut projectors, &mut failures) => {}

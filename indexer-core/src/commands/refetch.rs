@@ -12,7 +12,7 @@ use crate::Error;
 use crate::chains::with_engine;
 use crate::config::{Refetch, Settings};
 use crate::db::checkpoints::Checkpoint;
-use crate::db::{Database, ingestion_errors};
+use crate::db::{Access, Database, ingestion_errors};
 use crate::engine::decoded::Decoded;
 use crate::engine::failure_run::FailureRun;
 use crate::engine::feed::Feed;
@@ -58,7 +58,7 @@ pub(super) async fn run(
     let blocks = range(&stored, from, to)?;
 
     let mut repair = Repair::new(database, &collector, stored, check);
-    repair.run(program, settings, std::slice::from_ref(&blocks)).await?;
+    repair.run(program, settings.clone(), std::slice::from_ref(&blocks)).await?;
     let (span, count) =
         (format!("blocks {} to {}", blocks.start(), blocks.end()), repair.differing);
     let more = if count > repair.listed.len() { ", …" } else { "" };
@@ -73,7 +73,8 @@ pub(super) async fn run(
             return Err(Error::new(problem, "run this without `--check` to replace them"));
         }
     }
-    let caught_up = if check { Ok(()) } else { catch_up_readers(program, database, &[name]).await };
+    let caught_up =
+        if check { Ok(()) } else { catch_up_readers(program, &settings, database, &[name]).await };
     let new_errors = (repair.new_errors > 0).then(|| {
         let problem = format!(
             "{} more events of `{name}` are now in `ingestion_errors`, without a row",
@@ -188,12 +189,14 @@ impl Repair {
         engine.jobs.iter().try_for_each(|job| job.check_event_type(&self.stored))?;
         Error::all(engine.check(&chain_id).await)?;
 
-        engine.source.attach(&self.database);
+        let access = if self.only_checks { Access::Read } else { Access::Write };
+        engine.source.attach(&self.database, access);
         let board = Arc::new(Board::default());
         let (progress, from) = (
             board.add(self.collector.name, Vec::new()),
             ranges.first().map_or(0, |first| *first.start()),
         );
+        engine.source.nodes().confirm_oldest(from.cast_unsigned()).await;
         progress.resume(from, from - 1);
         progress.set(Activity::Backfilling);
         board.end_at(ranges.last().map_or(0, |last| *last.end()));
@@ -206,7 +209,10 @@ impl Repair {
                 FailureRun::new(self.collector.event_type, engine.settings.max_undecodable);
             while !feed.is_finished() {
                 let batch = feed.next().await?;
-                let blocks = next..=batch.through.cast_signed();
+                let first = batch.replaces_from.map_or(next, u64::cast_signed);
+                // A block that the source delivers a second time is judged by that time alone.
+                self.differing -= self.listed.extract_if(.., |block| *block >= first).count();
+                let blocks = first..=batch.through.cast_signed();
                 next = blocks.end() + 1;
                 // A struct that fits no event must not turn all stored rows into errors.
                 let mut decoded = Decoded::new(&self.collector);

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::{catch_up_readers, checkpoint_of, prepare, print, refetch};
 use crate::config::Settings;
-use crate::db::ingestion_errors::{self, IngestionError};
+use crate::db::ingestion_errors::{self, IngestionError, Records};
 use crate::db::revision::Revision;
 use crate::db::{Database, Failure};
 use crate::program::Program;
+use crate::raw_event::possible_loss;
 use crate::registration::Registration;
 use crate::{DbConnection, Error, StoreError};
 
@@ -31,8 +32,11 @@ pub(super) async fn run(
         let name = collector.name;
         let Ok(stored) = checkpoint_of(&checkpoints, name) else { continue };
         let last = stored.block_height;
-        let count =
-            |last| database.read(move |db| Ok(ingestion_errors::count_unresolved(db, name, last)?));
+        let count = |last| {
+            database.read(move |db| {
+                Ok(ingestion_errors::count_unresolved(db, name, Records::All, last)?)
+            })
+        };
         let (all, later) = (count(last).await?, count(i64::MAX).await?);
         has_work |= later > 0;
         if later > all {
@@ -51,8 +55,9 @@ pub(super) async fn run(
         refetch::blocks_with_errors(program, settings.clone(), database, collector).await?;
         let left = count(last).await?;
         print(format_args!("{name}: {} of {all} events now have their row", (all - left).max(0)));
-        let first =
-            database.read(move |db| Ok(ingestion_errors::unresolved(db, name, (0, 0), last, 1)?));
+        let blocking = Records::blocking(settings.skips_possible_losses);
+        let first = database
+            .read(move |db| Ok(ingestion_errors::unresolved(db, name, blocking, (0, 0), last, 1)?));
         failures.extend(first.await?.pop().map(|first| still_failing(left, &first)));
     }
     if !has_work {
@@ -60,18 +65,24 @@ pub(super) async fn run(
     }
     // Even then, since an earlier replay may have been killed at this point.
     let names: Vec<_> = collectors.iter().map(|collector| collector.name).collect();
-    let caught_up = catch_up_readers(program, database, &names).await;
+    let caught_up = catch_up_readers(program, &settings, database, &names).await;
     Error::all(failures).and(caught_up)
 }
 
 fn still_failing(count: i64, first: &IngestionError) -> Error {
     let IngestionError { collector, block_height, event_index, reason, .. } = first;
+    let help = if possible_loss::ALL.contains(&reason.as_str()) {
+        "replay with a node that has all of the transaction; or pass `--skip-possible-losses`, to go \
+         on without what may be missing"
+    } else {
+        "remove the cause and replay again; or set its `resolved`, to go on without it"
+    };
     Error::new(
         format!(
             "`{collector}` still has {count} in `ingestion_errors`; the first is event {event_index} of block {block_height}: {}",
             ingestion_errors::fit(reason)
         ),
-        "remove the cause and replay again; or set its `resolved`, to go on without it",
+        help,
     )
 }
 
@@ -96,6 +107,7 @@ fn replay_some(
     let errors = ingestion_errors::unresolved(
         connection,
         collector.name,
+        Records::All,
         first,
         last,
         ERRORS_PER_TRANSACTION,

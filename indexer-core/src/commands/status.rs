@@ -5,7 +5,8 @@ use supra_indexer_model::names::printable;
 
 use super::print;
 use crate::db::checkpoints::{Checkpoint, Problem, State};
-use crate::db::{Database, Failure, ingestion_errors};
+use crate::db::ingestion_errors::{Records, count_unresolved};
+use crate::db::{Database, Failure};
 use crate::{DbConnection, Error};
 
 #[derive(Serialize)]
@@ -30,8 +31,17 @@ pub(crate) struct Entry {
 #[derive(Serialize)]
 #[serde(untagged)]
 pub(crate) enum Kind {
-    Collector { event_type: Option<String>, unresolved_errors: i64 },
-    Projection { version: Option<u32>, inputs: Vec<String>, lag_blocks: i64 },
+    Collector {
+        event_type: Option<String>,
+        unresolved_errors: i64,
+        /// Those of the errors that only say that a transaction may have had more events.
+        possible_losses: i64,
+    },
+    Projection {
+        version: Option<u32>,
+        inputs: Vec<String>,
+        lag_blocks: i64,
+    },
 }
 
 pub(super) async fn run(database: &Database, as_json: bool) -> Result<(), Error> {
@@ -44,10 +54,16 @@ pub(super) async fn run(database: &Database, as_json: bool) -> Result<(), Error>
 }
 
 impl Entry {
-    fn new(own: &Checkpoint, all: &[Checkpoint], unresolved_errors: i64) -> Self {
+    fn new(
+        own: &Checkpoint,
+        all: &[Checkpoint],
+        unresolved_errors: i64,
+        possible_losses: i64,
+    ) -> Self {
         let (kind, state) = match own.generations() {
             None => {
-                (Kind::Collector { event_type: own.event_type.clone(), unresolved_errors }, "ok")
+                let event_type = own.event_type.clone();
+                (Kind::Collector { event_type, unresolved_errors, possible_losses }, "ok")
             }
             Some(read) => {
                 let inputs = || all.iter().filter(|input| read.contains_key(&input.name));
@@ -84,7 +100,7 @@ impl Entry {
 
     fn cells(&self) -> [String; 6] {
         let (errors, source) = match &self.kind {
-            Kind::Collector { event_type, unresolved_errors } => {
+            Kind::Collector { event_type, unresolved_errors, .. } => {
                 (unresolved_errors.to_string(), event_type.clone().unwrap_or_default())
             }
             Kind::Projection { version, inputs, .. } => {
@@ -104,8 +120,10 @@ impl Status {
         let all = Checkpoint::all(connection)?;
         let mut entries = Vec::new();
         for own in &all {
-            let errors = ingestion_errors::count_unresolved(connection, &own.name, i64::MAX)?;
-            entries.push(Entry::new(own, &all, errors));
+            let mut count = |records| count_unresolved(connection, &own.name, records, i64::MAX);
+            let errors = count(Records::All)?;
+            let other_errors = if errors > 0 { count(Records::WithoutPossibleLosses)? } else { 0 };
+            entries.push(Entry::new(own, &all, errors, (errors - other_errors).max(0)));
         }
         let (collectors, projections) =
             entries.into_iter().partition(|entry| matches!(entry.kind, Kind::Collector { .. }));
@@ -134,6 +152,18 @@ impl Status {
             let place = event.as_ref().map(|event| format!(" at {event}")).unwrap_or_default();
             lines.push(String::new());
             lines.extend(format!("`{name}` is {state}{place}: {reason}").lines().map(printable));
+        }
+        for Entry { name, kind, .. } in &self.collectors {
+            let Kind::Collector { possible_losses: count @ 1.., .. } = kind else { continue };
+            lines.push(String::new());
+            lines.push(format!(
+                "`{}` has possible losses among its errors: {count}. Each is a transaction whose logs \
+                 are truncated, or that came without its inner instructions.",
+                printable(name)
+            ));
+            lines.push(
+                "Projections go past those, and only those, under `--skip-possible-losses`.".into(),
+            );
         }
         lines.join("\n")
     }

@@ -43,7 +43,7 @@ pub(super) struct Flags {
     #[arg(env = "INDEXER_CONTRACT_ADDRESS", help_heading = "Node")]
     pub contract_addresses: Vec<String>,
 
-    /// Stream from here [default: follows from the node's URL, but on Sui there is none]
+    /// Stream from here [default: follows from the node's URL]
     #[arg(long, value_name = "URL")]
     #[arg(env = "INDEXER_STREAMING_URL", hide_env_values = true, help_heading = "Node")]
     pub streaming_url: Option<String>,
@@ -73,7 +73,7 @@ pub(super) struct Flags {
     #[arg(env = "INDEXER_MAX_IN_FLIGHT", help_heading = "Node")]
     pub max_in_flight: Option<usize>,
 
-    /// The most requests a second to each node [default: none, but 4 to Solana's public nodes]
+    /// The most requests a second to each node [default: none, but 3 to Sui's public nodes and 4 to Solana's]
     #[arg(long, value_name = "N", value_parser = Trimmed(str::parse::<f64>))]
     #[arg(env = "INDEXER_MAX_RPS", help_heading = "Node")]
     pub max_rps: Option<f64>,
@@ -102,6 +102,11 @@ pub(super) struct Flags {
     #[arg(long, value_name = "N", value_parser = Trimmed(str::parse::<usize>))]
     #[arg(env = "INDEXER_MAX_UNDECODABLE", help_heading = "Range")]
     pub max_undecodable: Option<usize>,
+
+    /// Solana: let projections go past transactions whose logs are truncated, but not past other errors
+    #[arg(long, value_parser = Trimmed(BoolishValueParser::new()), hide = !cfg!(feature = "solana"))]
+    #[arg(global = true, env = "INDEXER_SKIP_POSSIBLE_LOSSES", help_heading = "Range")]
+    pub skip_possible_losses: bool,
 
     /// postgres://… or sqlite://PATH [default: sqlite://indexer.db]
     #[arg(long, value_name = "URL")]

@@ -124,8 +124,8 @@ impl IndexerConfig {
         self
     }
 
-    /// Streams from this URL, in place of the one that follows from the node's. Sui streams only if
-    /// this is given.
+    /// Streams from this URL, in place of the one that follows from the node's. A Sui store or
+    /// folder has no stream, unless this gives one.
     pub fn streaming_url(mut self, url: impl Into<String>) -> Self {
         self.flags.streaming_url = Some(url.into());
         self
@@ -158,7 +158,7 @@ impl IndexerConfig {
     }
 
     /// The most requests a second to each node. By default only the node's 429s set a limit,
-    /// but Solana's public nodes get 4.
+    /// but Sui's public nodes get 3 and Solana's 4.
     pub fn max_rps(mut self, requests_per_second: f64) -> Self {
         self.flags.max_rps = Some(requests_per_second);
         self
@@ -181,6 +181,13 @@ impl IndexerConfig {
     /// is wrong. The default is 100, and 0 never stops.
     pub fn max_undecodable(mut self, events: usize) -> Self {
         self.flags.max_undecodable = Some(events);
+        self
+    }
+
+    /// On Solana, lets projections go past a transaction whose logs are truncated, or that came without
+    /// its inner instructions. They still wait at an event that cannot be decoded.
+    pub fn skip_possible_losses(mut self) -> Self {
+        self.flags.skip_possible_losses = true;
         self
     }
 

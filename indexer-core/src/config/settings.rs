@@ -11,7 +11,9 @@ use url::Url;
 
 use super::values::{parse_headers, parse_url};
 use super::{FirstBlock, IndexerConfig, LastBlock, Mode, Network};
-use crate::net::{Caps, MAX_HEIGHT, Node};
+use crate::net::http::Http;
+use crate::net::recording::Recording;
+use crate::net::{Caps, MAX_HEIGHT, Node, Outbound, websocket};
 use crate::{Chain, Error};
 
 const DEFAULT_DATABASE_URL: &str = "sqlite://indexer.db";
@@ -32,6 +34,7 @@ pub(crate) struct Settings {
     pub first_block: Option<FirstBlock>,
     pub last_block: Option<LastBlock>,
     pub max_undecodable: usize,
+    pub skips_possible_losses: bool,
     pub database_url: String,
     pub schema: Option<String>,
     pub migrates: bool,
@@ -62,7 +65,7 @@ pub(crate) struct NodeSettings {
     pub urls: Vec<Url>,
     pub store_url: Option<Url>,
     pub folder: Option<PathBuf>,
-    pub headers: HeaderMap,
+    headers: HeaderMap,
     pub streams: bool,
     pub streaming_url: Option<Url>,
     pub poll_interval: Duration,
@@ -70,6 +73,8 @@ pub(crate) struct NodeSettings {
     pub max_transaction_version: Option<u8>,
     max_in_flight: Option<usize>,
     max_rps: Option<f64>,
+    /// Only `doctor` sets it.
+    pub recording: Option<Recording>,
 }
 
 impl NodeSettings {
@@ -78,6 +83,22 @@ impl NodeSettings {
         Caps {
             in_flight: self.max_in_flight.unwrap_or(in_flight),
             per_second: self.max_rps.or(per_second),
+        }
+    }
+
+    /// The headers and a limiter of its own, for one node.
+    pub fn outbound(&self, caps: Caps) -> Outbound {
+        Outbound::new(self.headers.clone(), caps, self.recording.clone())
+    }
+
+    /// The WebSocket at `url`. It shares the limits of the one of `nodes` that is on the same host.
+    pub fn stream_at(&self, url: Url, nodes: &[&Http], caps: Caps) -> Result<Http, Error> {
+        let url = websocket::as_http(url);
+        let same_port = nodes.iter().find(|node| node.base().origin() == url.origin());
+        let same_host = nodes.iter().find(|node| node.base().host() == url.host());
+        match same_port.or(same_host) {
+            Some(node) => node.at(url),
+            None => Http::new(url, self.outbound(caps)),
         }
     }
 
@@ -153,6 +174,7 @@ impl IndexerConfig {
                 .map(|most| within("--max-in-flight", most, 1..=4_096))
                 .transpose()?,
             max_rps: flags.max_rps.map(|rps| within("--max-rps", rps, 0.01..=1e6)).transpose()?,
+            recording: None,
         };
 
         check_range(flags.first_block.unwrap_or_default(), flags.last_block)?;
@@ -172,6 +194,7 @@ impl IndexerConfig {
             first_block: flags.first_block,
             last_block: flags.last_block,
             max_undecodable: flags.max_undecodable.unwrap_or(DEFAULT_MAX_UNDECODABLE),
+            skips_possible_losses: flags.skip_possible_losses,
             database_url: not_blank("--database-url", flags.database_url)?
                 .unwrap_or_else(|| DEFAULT_DATABASE_URL.to_owned()),
             schema,

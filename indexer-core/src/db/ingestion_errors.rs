@@ -7,6 +7,7 @@ use diesel::prelude::*;
 use supra_indexer_model::names::printable;
 
 use super::{DbConnection, with_connection};
+use crate::raw_event::possible_loss;
 use crate::{DecodeError, RawEvent};
 
 /// Keeps a batch of inserts within the 65,535 binds that Postgres allows.
@@ -110,10 +111,33 @@ pub(crate) fn fit(reason: &str) -> String {
     printable(&reason.chars().take(MAX_REASON_CHARS).collect::<String>())
 }
 
+/// Which of the unresolved records are meant.
+#[derive(Clone, Copy)]
+pub(crate) enum Records {
+    All,
+    /// Not those that only say that a transaction may have had more events.
+    WithoutPossibleLosses,
+}
+
+impl Records {
+    /// Those that hold up a projection or fail a `replay`.
+    pub fn blocking(skips_possible_losses: bool) -> Self {
+        if skips_possible_losses { Self::WithoutPossibleLosses } else { Self::All }
+    }
+
+    fn excluded_reasons(self) -> &'static [&'static str] {
+        match self {
+            Self::All => &[],
+            Self::WithoutPossibleLosses => &possible_loss::ALL,
+        }
+    }
+}
+
 /// The first `limit` events of `collector` without a row, from the key `first` to the block `last`.
 pub(crate) fn unresolved(
     connection: &mut DbConnection<'_>,
     collector: &str,
+    records: Records,
     (first, first_index): (i64, i64),
     last: i64,
     limit: i64,
@@ -122,6 +146,7 @@ pub(crate) fn unresolved(
 
     let query = table
         .filter(ingestion_errors::collector.eq(collector).and(resolved.eq(false)))
+        .filter(ingestion_errors::reason.ne_all(records.excluded_reasons()))
         .filter(block_height.between(first, last))
         .filter(block_height.gt(first).or(event_index.ge(first_index)))
         .order((block_height, event_index))
@@ -156,12 +181,14 @@ pub(crate) fn unresolved_blocks(
 pub(crate) fn count_unresolved(
     connection: &mut DbConnection<'_>,
     collector: &str,
+    records: Records,
     last: i64,
 ) -> QueryResult<i64> {
     use ingestion_errors::{block_height, resolved, table};
 
     let query = table
         .filter(ingestion_errors::collector.eq(collector).and(resolved.eq(false)))
+        .filter(ingestion_errors::reason.ne_all(records.excluded_reasons()))
         .filter(block_height.le(last));
     with_connection!(connection, |db| query.count().get_result(db))
 }

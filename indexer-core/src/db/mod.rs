@@ -32,7 +32,8 @@ use connection::AnyPool;
 pub use connection::{DbConnection, Pool, with_connection};
 pub(crate) use location::Location;
 pub(crate) use table::TableSpec;
-use transaction::{Access, Role};
+pub(crate) use transaction::Access;
+use transaction::Role;
 pub(crate) use transaction::{Failure, Worker};
 
 use crate::Error;

@@ -143,7 +143,7 @@ impl Worker for str {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Access {
+pub(crate) enum Access {
     Read,
     Write,
 }

@@ -46,6 +46,8 @@ pub(super) struct Collector<S> {
 /// What the next commit will write.
 struct Pending {
     decoded: Decoded,
+    /// The lowest block that the source has delivered a second time, if it has.
+    replaces_from: Option<i64>,
     through: u64,
     landmark: Option<Landmark>,
     /// Where the checkpoint goes: `through`, unless the collector is giving up.
@@ -134,12 +136,18 @@ impl<S: Source> Collector<S> {
     ) -> Result<(), Error> {
         let pending = pending.get_or_insert_with(|| Pending {
             decoded: Decoded::new(&self.registration),
+            replaces_from: None,
             through: 0,
             landmark: None,
             checkpoint: 0,
             is_idle: true,
         });
-        pending.is_idle &= may_idle && batch.events.is_empty();
+        pending.is_idle &= may_idle && batch.events.is_empty() && batch.replaces_from.is_none();
+        if let Some(first) = batch.replaces_from {
+            pending.decoded.forget_from(first);
+            let earlier = pending.replaces_from.unwrap_or(i64::MAX);
+            pending.replaces_from = Some(earlier.min(first.cast_signed()));
+        }
         (pending.through, pending.checkpoint) = (batch.through, batch.through.cast_signed());
         pending.landmark = batch.landmark.or(pending.landmark.take());
         failures.decode(batch.events, &mut pending.decoded).map_err(|wrong| {
@@ -151,7 +159,7 @@ impl<S: Source> Collector<S> {
     }
 
     async fn commit(&self, pending: Pending) -> Result<(), Stop> {
-        let Pending { decoded, through, landmark, checkpoint, is_idle } = pending;
+        let Pending { decoded, replaces_from, through, landmark, checkpoint, is_idle } = pending;
         let mut ledger = self.ledger.lock().await;
         if ledger.is_stale {
             return Err(Stop::Stale);
@@ -172,14 +180,17 @@ impl<S: Source> Collector<S> {
             if !stored.advance(connection, checkpoint)? {
                 return Ok(false);
             }
-            // The blocks that it goes back over may get rows after all.
-            if checkpoint < stored.block_height
+            let next = stored.block_height + 1;
+            let first = replaces_from.map_or(next, |first| first.min(next));
+            // The blocks that it writes again, or goes back over, may get other rows.
+            let lowest_changed = first.min(checkpoint + 1);
+            if lowest_changed < next
                 && let Some(revision) = Revision::begin(connection, &stored.name)?
             {
-                revision.finish(connection, checkpoint + 1)?;
+                revision.finish(connection, lowest_changed)?;
             }
-            let mut decoded = shared.lock();
-            decoded.write(connection, stored.block_height + 1..=through.cast_signed())?;
+            let last = through.cast_signed().max(stored.block_height);
+            shared.lock().write(connection, first..=last)?;
             Ok(true)
         };
         let began = Instant::now();

@@ -38,9 +38,15 @@ impl Decoded {
         }
     }
 
-    /// Forgets the rows of the block at `height`, which must be the last.
+    /// Forgets the rows of the blocks from `height` on.
     pub fn forget_rows_of(&mut self, height: u64) {
         self.remove(self.rows_of(&(height.cast_signed()..=i64::MAX)));
+    }
+
+    /// Forgets the rows and the errors of the blocks from `first` on.
+    pub fn forget_from(&mut self, first: u64) {
+        self.forget_rows_of(first);
+        self.errors.retain(|error| error.block_height < first.cast_signed());
     }
 
     /// Roughly the memory that the raw events take.

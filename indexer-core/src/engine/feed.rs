@@ -61,6 +61,10 @@ impl<S: Source> Feed<S> {
 
     /// The next batch. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Result<Batch, Error> {
+        let has_to_wait = self.source.nodes().settled() < Some(self.next);
+        if has_to_wait || !self.is_at_tip {
+            self.source.set_caught_up(self.collector, has_to_wait);
+        }
         let batch = self.wait().await?;
         self.next = batch.through + 1;
         let behind = self.source.nodes().settled().unwrap_or(0).saturating_sub(batch.through);
@@ -100,5 +104,11 @@ impl<S: Source> Feed<S> {
                 Ok(()) = window.changed() => {}
             }
         }
+    }
+}
+
+impl<S: Source> Drop for Feed<S> {
+    fn drop(&mut self) {
+        self.source.set_caught_up(self.collector, false);
     }
 }

@@ -51,7 +51,7 @@ impl Window {
         let blocks = self.blocks.range(start..).take_while(|block| block.height <= through);
         let own = blocks.flat_map(|block| block.events_of(collector));
         let landmark = self.newest.clone().filter(|newest| newest.height == through);
-        Some(Batch { events: own.cloned().collect(), through, landmark })
+        Some(Batch { landmark, ..Batch::new(own.cloned().collect(), through) })
     }
 
     /// Whether the block at `height` is about to arrive.
@@ -98,7 +98,8 @@ pub(super) async fn follow<S: Source>(
     for place in (0..source.stream_count()).cycle() {
         let began = Instant::now();
         let (mut blocks, mut asked_wait) = (0, Duration::ZERO);
-        let reason = match timeout(SUBSCRIBE_TIMEOUT, source.subscribe(place, &chain_id)).await {
+        let time_limit = source.nodes().extend(SUBSCRIBE_TIMEOUT);
+        let reason = match timeout(time_limit, source.subscribe(place, &chain_id)).await {
             Ok(Ok(stream)) => read(&*source, stream, &window, &board, &mut blocks).await,
             Ok(Err(fault)) => {
                 if let Fault::Throttled { wait: Some(wait) } = fault {

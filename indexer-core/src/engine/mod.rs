@@ -134,6 +134,7 @@ impl<S: Source> Engine<S> {
             &database,
             &board,
             commits.moved.subscribe(),
+            self.settings.skips_possible_losses,
         );
         let mut flushes = JoinSet::new();
         flushes.spawn(ledger::flush_regularly(database.clone(), ledgers.clone(), commits));

@@ -27,7 +27,7 @@ impl<F: Fetch<Block: AsRef<Block>, Part = ()>> Scanner<F> {
             self.queue.pop();
         }
         self.queue.pass(through? + 1);
-        Some(Batch { events, through: through?, landmark })
+        Some(Batch { landmark, ..Batch::new(events, through?) })
     }
 }
 

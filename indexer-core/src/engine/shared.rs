@@ -89,6 +89,10 @@ impl<F: Fetch> SharedBlocks<F> {
         Arc::new(Self { fetcher, relief: watch::Sender::new(()), state })
     }
 
+    pub fn fetcher(&self) -> &F {
+        &self.fetcher
+    }
+
     /// A collector has one queue at a time.
     pub fn queue(self: &Arc<Self>, collector: usize, first: u64, scans: bool) -> BlockQueue<F> {
         let mut state = self.state.lock();

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::db::Database;
 use crate::db::checkpoints::{Checkpoint, Landmark};
+use crate::db::{Access, Database};
 use crate::net::{Fault, Lane, Node, Nodes};
 use crate::{Error, RawEvent};
 
-/// The events of one collector in some blocks, which begin where its last batch ended.
+/// The events of one collector in some blocks, which as a rule begin where its last batch ended.
 pub(crate) struct Batch {
     /// In chain order, with their `event_index` set.
     pub events: Vec<RawEvent>,
@@ -16,11 +16,13 @@ pub(crate) struct Batch {
     pub through: u64,
     /// The last of these blocks that has one.
     pub landmark: Option<Landmark>,
+    /// Set if it begins at this earlier block, because what was delivered from there on was wrong.
+    pub replaces_from: Option<u64>,
 }
 
 impl Batch {
     pub fn new(events: Vec<RawEvent>, through: u64) -> Self {
-        Self { events, through, landmark: None }
+        Self { events, through, landmark: None, replaces_from: None }
     }
 }
 
@@ -44,7 +46,10 @@ pub(crate) trait Source: Send + Sync + 'static {
     fn resume_from(&self, _stored: &[Checkpoint]) {}
 
     /// Gives it the database, once that is ready, for notes of its own.
-    fn attach(&self, _database: &Database) {}
+    fn attach(&self, _database: &Database, _access: Access) {}
+
+    /// Tells it that `collector` has caught up with the chain, or that it no longer follows the tip.
+    fn set_caught_up(&self, _collector: usize, _has_caught_up: bool) {}
 
     /// Runs for as long as the tip is followed.
     fn run_beside(self: Arc<Self>) -> impl Future<Output = ()> + Send {

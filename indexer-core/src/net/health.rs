@@ -1,14 +1,22 @@
 //! What is known of one node, and what its replies add to that.
 
+use std::time::Duration;
+
 use tokio::time::Instant;
 
 use super::{Backoff, Fault};
 use crate::logging::Throttle;
 
+/// A claim to have pruned more blocks is forgotten after this long, unless the node repeats it.
+const CLAIM_MEMORY: Duration = Duration::from_secs(30);
+
 #[derive(Default)]
 pub(super) struct Health {
     pub chain_id: Option<String>,
+    /// The oldest block that it kept when it was first asked.
     pub oldest: u64,
+    /// The oldest block that it has claimed to keep since then, and when it last did.
+    claimed_oldest: Option<(u64, Instant)>,
     pub tip: u64,
     /// The newest block that every replica behind its URL has had time to get.
     pub settled: Option<u64>,
@@ -30,6 +38,12 @@ pub(super) struct Trouble {
 }
 
 impl Health {
+    /// Whether it has no `block`, by its word at the start or by a recent one.
+    pub fn seems_to_have_pruned(&self, block: u64) -> bool {
+        let recent = self.claimed_oldest.filter(|(_, at)| at.elapsed() < CLAIM_MEMORY);
+        block < self.oldest || recent.is_some_and(|(oldest, _)| block < oldest)
+    }
+
     /// Whether it failed so recently that other nodes are preferred.
     pub fn is_avoided(&self) -> bool {
         self.trouble.as_ref().is_some_and(|trouble| Instant::now() < trouble.avoid_until)
@@ -55,9 +69,9 @@ impl Health {
     pub fn failed(&mut self, name: &str, fault: &Fault) -> bool {
         let now = Instant::now();
         match fault {
-            // A true answer, about which blocks to take elsewhere.
+            // The node works, and says which blocks are better taken elsewhere.
             Fault::Pruned { oldest } => {
-                self.oldest = self.oldest.max(*oldest);
+                self.claimed_oldest = Some((*oldest, now));
                 return true;
             }
             Fault::OtherChain(chain_id) => self.chain_id = Some(chain_id.clone()),

@@ -3,16 +3,17 @@
 use std::error::Error as _;
 use std::time::{Duration, SystemTime};
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
-use reqwest::{Client, RequestBuilder, Response, StatusCode, redirect};
+use reqwest::header::{ACCEPT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
+use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response, StatusCode, redirect};
 use serde::Deserialize;
-use url::Url;
+use url::{Position, Url};
 
-use super::Fault;
+use super::recording::{Body, Entry, Request};
+use super::{Fault, Limiter, Outbound};
 use crate::Error;
 use crate::secrets::Secrets;
 
-/// The largest reply or stream message that is read.
+/// The largest reply or stream message that is read, once it is decompressed.
 pub(crate) const MAX_REPLY_BYTES: usize = 64 << 20;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -32,6 +33,7 @@ pub(crate) struct Http {
     base: Url,
     name: String,
     secrets: Secrets,
+    outbound: Outbound,
 }
 
 pub(crate) struct Reply {
@@ -53,30 +55,36 @@ pub(crate) fn install_tls_provider() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
+fn builder(base: &Url, headers: &HeaderMap) -> ClientBuilder {
+    install_tls_provider();
+    let builder = Client::builder()
+        .user_agent(concat!("supra-indexer/", env!("CARGO_PKG_VERSION")))
+        .default_headers(headers.clone())
+        // Another crate may turn HTTP/2 on, and that cannot upgrade to a WebSocket.
+        .http1_only()
+        // Following one would take the user's keys to another host.
+        .redirect(redirect::Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .read_timeout(READ_TIMEOUT)
+        .pool_idle_timeout(IDLE_TIMEOUT);
+    // Plain HTTP must work on a machine that has no root certificates.
+    if base.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
+}
+
+fn build(builder: ClientBuilder) -> Result<Client, Error> {
+    builder.build().map_err(|error| {
+        let problem = format!("cannot set up TLS: {}", root_cause(&error));
+        Error::new(problem, "install the system's root certificates (`ca-certificates`)")
+    })
+}
+
 impl Http {
-    pub fn new(base: Url, headers: &HeaderMap) -> Result<Self, Error> {
+    pub fn new(base: Url, outbound: Outbound) -> Result<Self, Error> {
+        let headers = &outbound.headers;
         let mut secrets = Secrets::default();
         secrets.add_url(&base);
 
-        install_tls_provider();
-        let mut client = Client::builder()
-            .user_agent(concat!("supra-indexer/", env!("CARGO_PKG_VERSION")))
-            .default_headers(headers.clone())
-            // Another crate may turn HTTP/2 on, and that cannot upgrade to a WebSocket.
-            .http1_only()
-            // Following one would take the user's keys to another host.
-            .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(READ_TIMEOUT)
-            .pool_idle_timeout(IDLE_TIMEOUT);
-        if base.scheme() == "http" {
-            // Plain HTTP must work on a machine that has no root certificates.
-            client = client.tls_certs_only([]);
-        }
-        let client = client.build().map_err(|error| {
-            let problem = format!("cannot set up TLS: {}", root_cause(&error));
-            Error::new(problem, "install the system's root certificates (`ca-certificates`)")
-        })?;
+        let client = build(builder(&base, headers))?;
         // The client turns a user and password in the URL into a header of its own.
         let implied = client
             .get(base.clone())
@@ -84,7 +92,28 @@ impl Http {
             .map(|request| request.headers().clone())
             .unwrap_or_default();
         [headers, &implied].into_iter().for_each(|headers| secrets.add_headers(headers));
-        Ok(Self { client, name: base.origin().ascii_serialization(), base, secrets })
+        Ok(Self { client, name: base.origin().ascii_serialization(), base, secrets, outbound })
+    }
+
+    /// The same node at another URL, such as that of its stream. The two share their limits.
+    pub fn at(&self, url: Url) -> Result<Self, Error> {
+        Self::new(url, self.outbound.clone())
+    }
+
+    /// The same node on new connections, whose replies stay as they came, with their `Content-Encoding`.
+    pub fn without_decompression(&self) -> Result<Self, Error> {
+        let mut headers = self.outbound.headers.clone();
+        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("gzip"));
+        let client = build(builder(&self.base, &headers).no_gzip())?;
+        Ok(Self { client, ..self.clone() })
+    }
+
+    pub fn base(&self) -> &Url {
+        &self.base
+    }
+
+    pub fn limiter(&self) -> &Limiter {
+        &self.outbound.limiter
     }
 
     /// The scheme, host and port, which are all of the URL that is safe to show.
@@ -92,34 +121,65 @@ impl Http {
         &self.name
     }
 
-    /// A request for `path` below the base URL, whose own query is kept.
-    pub fn request(&self, path: &[&str], query: &[(&str, &str)]) -> RequestBuilder {
-        let mut url = self.base.clone();
-        if let Ok(mut segments) = url.path_segments_mut()
-            && !path.is_empty()
-        {
-            segments.pop_if_empty().extend(path);
-        }
-        if !query.is_empty() {
-            url.query_pairs_mut().extend_pairs(query);
-        }
-        self.client.get(url)
-    }
-
     /// Any complete reply, whatever its status.
     pub async fn get(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Reply, Fault> {
-        let response = self.request(path, query).timeout(REPLY_TIMEOUT).send().await;
-        self.read(response.map_err(|error| self.transport_fault(&error))?).await
+        self.exchange(Method::GET, path, query, None).await
     }
 
-    /// Any complete reply to `json`, sent to the base URL.
-    pub async fn post(&self, json: String) -> Result<Reply, Fault> {
-        let request = self.client.post(self.base.clone()).header(CONTENT_TYPE, "application/json");
-        let response = request.body(json).timeout(REPLY_TIMEOUT).send().await;
-        self.read(response.map_err(|error| self.transport_fault(&error))?).await
+    /// Like [`Self::get`], without the body.
+    pub async fn head(&self, path: &[&str]) -> Result<Reply, Fault> {
+        self.exchange(Method::HEAD, path, &[], None).await
     }
 
-    pub async fn read(&self, mut response: Response) -> Result<Reply, Fault> {
+    /// Any complete reply to `json`.
+    pub async fn post(&self, path: &[&str], json: String) -> Result<Reply, Fault> {
+        self.exchange(Method::POST, path, &[], Some(json)).await
+    }
+
+    async fn exchange(
+        &self,
+        method: Method,
+        path: &[&str],
+        query: &[(&str, &str)],
+        json: Option<String>,
+    ) -> Result<Reply, Fault> {
+        let describe = || Request {
+            method: method.to_string(),
+            target: self.target(path, query),
+            sent: json.iter().cloned().map(Body::Text).collect(),
+        };
+        let entry = self.outbound.begin(&self.secrets, describe).await;
+
+        let mut request = self.client.request(method, join(self.base.clone(), path, query));
+        if let Some(json) = json {
+            request = request.header(CONTENT_TYPE, "application/json").body(json);
+        }
+        let response = request.timeout(REPLY_TIMEOUT).send().await;
+        let reply = self.read(response.map_err(|error| self.transport_fault(&error))?).await?;
+        reply.record(&entry);
+        Ok(reply)
+    }
+
+    /// A request to the base URL that will open a WebSocket and send `greetings`. Send it at once.
+    pub(super) async fn begin_upgrade(&self, greetings: &[String]) -> (RequestBuilder, Entry) {
+        let describe = || Request {
+            method: "WEBSOCKET".to_owned(),
+            target: "/".to_owned(),
+            sent: greetings.iter().cloned().map(Body::Text).collect(),
+        };
+        let entry = self.outbound.begin(&self.secrets, describe).await;
+        (self.client.get(self.base.clone()), entry)
+    }
+
+    /// What a request adds to the base URL, which unlike that holds no secret.
+    fn target(&self, path: &[&str], query: &[(&str, &str)]) -> String {
+        let mut bare = self.base.clone();
+        bare.set_path("");
+        bare.set_query(None);
+        join(bare, path, query)[Position::BeforePath..Position::AfterQuery].to_owned()
+    }
+
+    pub(super) async fn read(&self, mut response: Response) -> Result<Reply, Fault> {
         let too_large =
             || Fault::Refused(format!("its reply is over {} MiB", MAX_REPLY_BYTES >> 20));
         let announced = usize::try_from(response.content_length().unwrap_or(0)).ok();
@@ -191,10 +251,33 @@ impl Http {
 }
 
 impl Reply {
+    /// Whether its body begins as a zstd file does.
+    pub fn is_zstd(&self) -> bool {
+        self.body.starts_with(&[0x28, 0xb5, 0x2f, 0xfd])
+    }
+
+    pub(super) fn record(&self, entry: &Entry) {
+        entry.set_status(self.status.as_u16(), &self.headers);
+        if self.is_zstd() { entry.add_binary(|| &self.body) } else { entry.add_text(&self.body) }
+    }
+
     /// The value of a header, unless it is absent or empty.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok().map(str::trim).filter(|value| !value.is_empty())
     }
+}
+
+/// `path` below `base`, whose own query is kept.
+fn join(mut base: Url, path: &[&str], query: &[(&str, &str)]) -> Url {
+    if let Ok(mut segments) = base.path_segments_mut()
+        && !path.is_empty()
+    {
+        segments.pop_if_empty().extend(path);
+    }
+    if !query.is_empty() {
+        base.query_pairs_mut().extend_pairs(query);
+    }
+    base
 }
 
 fn parse_retry_after(value: &str) -> Option<Duration> {
@@ -215,15 +298,15 @@ mod tests {
     use super::*;
 
     fn http(url: &str) -> Http {
-        Http::new(url.parse().unwrap(), &HeaderMap::new()).unwrap()
+        Http::new(url.parse().unwrap(), Outbound::default()).unwrap()
     }
 
     #[test]
     fn a_prefix_and_a_key_are_kept_and_a_type_is_one_segment() {
         for base in ["http://localhost/pre?key=k", "http://localhost/pre/?key=k"] {
-            let request = http(base).request(&["0x1::m::E<u8, u8>"], &[("start_height", "0")]);
             assert_eq!(
-                request.build().unwrap().url().as_str(),
+                join(base.parse().unwrap(), &["0x1::m::E<u8, u8>"], &[("start_height", "0")])
+                    .as_str(),
                 "http://localhost/pre/0x1::m::E%3Cu8,%20u8%3E?key=k&start_height=0"
             );
         }

@@ -1,10 +1,14 @@
 //! The queue in front of one node, which all collectors share.
+//!
+//! A task takes a *slot* for one question to the node, which may need several requests. Each of those
+//! then waits for the *rate*, in the client that sends it.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::Fault;
 use super::pacing::{Admission, Caps, Pacing};
@@ -22,10 +26,12 @@ impl Lane {
     }
 }
 
-pub(super) struct Limiter {
+pub(crate) struct Limiter {
     pacing: Mutex<Pacing>,
     /// A fair queue for each lane. Only the request that holds one competes for a slot.
     queues: [tokio::sync::Mutex<()>; 2],
+    /// A fair queue of the requests that wait only for the rate.
+    senders: tokio::sync::Mutex<()>,
     /// The requests that are waiting or in flight.
     load: AtomicUsize,
     changed: Notify,
@@ -36,6 +42,7 @@ impl Limiter {
         Self {
             pacing: Mutex::new(Pacing::new(caps, Instant::now())),
             queues: Default::default(),
+            senders: Default::default(),
             load: AtomicUsize::new(0),
             changed: Notify::new(),
         }
@@ -54,8 +61,31 @@ impl Limiter {
         self.load.load(Ordering::Relaxed) as f64 / self.window() as f64
     }
 
-    /// Sends `request` in its turn, and learns from how it went.
-    pub async fn run<T>(
+    /// Sends nothing for a while, because the node says that its allowance is spent.
+    pub fn pause_for(&self, pause: Duration) {
+        self.pacing.lock().pause_until(Instant::now() + pause);
+    }
+
+    /// A time limit for a few requests, lengthened by what the cap on the rate makes them wait.
+    pub fn extend(&self, time_limit: Duration) -> Duration {
+        const REQUESTS: u32 = 6;
+        time_limit + REQUESTS * self.pacing.lock().shortest_interval()
+    }
+
+    /// Returns when the rate allows one more request, and counts that as sent.
+    pub(super) async fn wait_to_send(&self) {
+        let _first_in_line = self.senders.lock().await;
+        loop {
+            let outcome = self.pacing.lock().try_send(Instant::now());
+            match outcome {
+                Ok(()) => return,
+                Err(next_start) => sleep_until(next_start).await,
+            }
+        }
+    }
+
+    /// Runs `request` once it has a slot, and learns from how it went.
+    pub(super) async fn run<T>(
         &self,
         lane: Lane,
         request: impl Future<Output = Result<T, Fault>>,
@@ -83,6 +113,8 @@ impl Limiter {
     async fn take_slot(&self, lane: Lane) {
         let _turn = self.queues[lane as usize].lock().await;
         loop {
+            // Those that have a slot already go first, or they would pile up behind the rate.
+            drop(self.senders.lock().await);
             let changed = self.changed.notified();
             let has_rival = self.queues[lane.other() as usize].try_lock().is_err();
             let admission = self.pacing.lock().admit(lane, has_rival, Instant::now());

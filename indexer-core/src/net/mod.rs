@@ -6,18 +6,23 @@ pub(crate) mod http;
 mod limiter;
 mod monitor;
 mod nodes;
+mod outbound;
 mod pacing;
+pub(crate) mod recording;
 mod route;
+mod streak;
 mod traffic;
 pub(crate) mod websocket;
 
 use std::time::Duration;
 
 pub(crate) use backoff::Backoff;
-pub(crate) use limiter::Lane;
+pub(crate) use limiter::{Lane, Limiter};
 pub(crate) use nodes::{Interruption, NodeId, Nodes};
+pub(crate) use outbound::Outbound;
 pub(crate) use pacing::Caps;
 pub(crate) use route::Route;
+pub(crate) use streak::Streak;
 pub(crate) use traffic::Traffic;
 
 /// The highest block that is accepted. It leaves a `bigint` room for one more.
@@ -26,7 +31,7 @@ pub(crate) const MAX_HEIGHT: u64 = i64::MAX.cast_unsigned() - 1;
 /// The id of a chain whose nodes cannot name it.
 pub(crate) const UNKNOWN_CHAIN: &str = "unknown";
 
-/// The questions that a node of any chain can answer, each in one request.
+/// The questions that a node of any chain can answer.
 pub(crate) trait Node: Send + Sync + 'static {
     /// The chain ids of mainnet, testnet and devnet, where they are fixed.
     const NETWORK_IDS: [Option<&str>; 3] = [None; 3];
@@ -35,6 +40,9 @@ pub(crate) trait Node: Send + Sync + 'static {
 
     /// Which node this is, without secrets.
     fn name(&self) -> &str;
+
+    /// The limiter that all its requests pass.
+    fn limiter(&self) -> &Limiter;
 
     fn chain_id(&self) -> impl Future<Output = Result<String, Fault>> + Send;
 
@@ -64,7 +72,8 @@ pub(crate) enum Fault {
     TimedOut,
     #[error("too many requests")]
     Throttled { wait: Option<Duration> },
-    /// It no longer keeps the blocks that were asked for.
+    /// It says that it no longer keeps the blocks that were asked for. One replica, or a node whose
+    /// archive is down, says the same.
     #[error("it keeps no blocks before {oldest}")]
     Pruned { oldest: u64 },
     /// It should have what was asked for, but gave nothing usable. That may pass, but not for long.

@@ -25,6 +25,9 @@ const HURRIED_POLL: Duration = Duration::from_millis(200);
 /// A node that is failing is asked at least this often.
 const FAILING_POLL: Duration = Duration::from_secs(1);
 
+/// How often a node is asked again for its oldest block, if its first answer is too late for us.
+const SECOND_OPINIONS: usize = 5;
+
 /// Twenty times the fastest known network. A block this far below the tip is surely old enough.
 const BLOCKS_PER_SECOND_OF_LAG: f64 = 100.0;
 
@@ -59,6 +62,30 @@ impl<N: Node> Nodes<N> {
         };
         drop(timeout(WAIT_FOR_OTHERS, changes.wait_for(|all| all.iter().all(is_decided))).await);
         self.agree_on_chain()
+    }
+
+    /// Asks again each node that has said that it lacks the block `needed`, and keeps its best answer.
+    /// One URL may stand before both an archive and a replica that prunes.
+    pub async fn confirm_oldest(&self, needed: u64) {
+        for (position, member) in self.members.iter().enumerate() {
+            for _ in 0..SECOND_OPINIONS {
+                let (oldest, tip) = {
+                    let health = &self.health.borrow()[position];
+                    (health.oldest, health.tip)
+                };
+                if oldest <= needed {
+                    break;
+                }
+                let request = self.attempt(NodeId(position), Lane::Tip, member.node.oldest(tip));
+                match timeout(self.extend(TIP_TIMEOUT), request).await {
+                    Ok(Ok(lower)) if lower < oldest => {
+                        self.health.send_modify(|all| all[position].oldest = lower);
+                    }
+                    Ok(_) => {}
+                    Err(_) => break,
+                }
+            }
+        }
     }
 
     fn agree_on_chain(&self) -> Result<String, Error> {
@@ -147,11 +174,12 @@ impl<N: Node> Monitor<N> {
     /// A request that goes unanswered may have been swallowed by an outage that is over, or the
     /// node may be slow. So it is left to run, and short-lived ones are sent beside it.
     async fn ask_for_tip(&self, lane: Lane) -> Result<u64, Fault> {
+        let time_limit = self.node().limiter().extend(TIP_TIMEOUT);
         let again = async {
-            sleep(TIP_TIMEOUT).await;
+            sleep(time_limit).await;
             loop {
                 let request = async {
-                    timeout(TIP_TIMEOUT, self.node().tip()).await.unwrap_or(Err(Fault::TimedOut))
+                    timeout(time_limit, self.node().tip()).await.unwrap_or(Err(Fault::TimedOut))
                 };
                 match self.nodes.attempt(self.id, Lane::Tip, request).await {
                     Err(Fault::TimedOut) => {}

@@ -6,22 +6,24 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
-use tokio::time::Instant;
 
 use super::health::Health;
-use super::limiter::Limiter;
 use super::traffic::{Counts, Traffic};
-use super::{Backoff, Caps, Fault, Lane, Node, Route};
+use super::{Backoff, Fault, Lane, Limiter, Node, Route, Streak};
 use crate::Error;
+use crate::logging::Throttle;
 
 /// A request that is tied to a node moves to another after failing this often.
 const TRIES_BEFORE_MOVING: u32 = 3;
-/// A request is given up after this many refusals in a row for each node, which takes seconds.
-const REFUSALS_PER_NODE: usize = 6;
+/// A request is given up only after this many tries for each node, and after one of the times below.
+const TRIES_PER_NODE: usize = 6;
+/// Some nodes answer their own passing faults as they answer a bad request.
+const PATIENCE_IF_REFUSED: Duration = Duration::from_secs(15);
+const PATIENCE_IF_LACKING: Duration = Duration::from_secs(10);
+/// The node had these blocks at the start, so the answer may be one replica's, or its archive may be down.
+const PATIENCE_IF_PRUNED: Duration = Duration::from_secs(30);
 
 const BRIEF_PATIENCE: Duration = Duration::from_secs(8);
-/// What a node lacks is asked for over this long, and as often as what it refuses.
-const PATIENCE_IF_LACKING: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct NodeId(pub(super) usize);
@@ -41,7 +43,6 @@ pub(crate) enum Interruption {
 
 pub(super) struct Member<N> {
     pub node: N,
-    pub limiter: Limiter,
     /// Fires when the node answers again after a silence, which may have swallowed requests.
     pub revived: Notify,
 }
@@ -55,11 +56,12 @@ pub(crate) struct Nodes<N> {
     /// Cuts short the wait before the next request for the tip.
     pub(super) news: Notify,
     counts: Mutex<Counts>,
+    pruning_warnings: Mutex<Throttle>,
 }
 
 impl<N: Node> Nodes<N> {
-    pub fn new(nodes: Vec<N>, caps: Caps) -> Arc<Self> {
-        let member = |node| Member { node, limiter: Limiter::new(caps), revived: Notify::new() };
+    pub fn new(nodes: Vec<N>) -> Arc<Self> {
+        let member = |node| Member { node, revived: Notify::new() };
         Arc::new(Self {
             health: watch::Sender::new(nodes.iter().map(|_| Health::default()).collect()),
             members: nodes.into_iter().map(member).collect(),
@@ -67,6 +69,7 @@ impl<N: Node> Nodes<N> {
             chain_id: OnceLock::new(),
             news: Notify::new(),
             counts: Mutex::default(),
+            pruning_warnings: Mutex::default(),
         })
     }
 
@@ -107,12 +110,17 @@ impl<N: Node> Nodes<N> {
     /// How many requests the nodes take at once, for now.
     pub fn window(&self) -> usize {
         let health = self.health.borrow();
-        self.ours(&health).map(|(id, _)| self.members[id.0].limiter.window()).sum::<usize>().max(1)
+        self.ours(&health).map(|(id, _)| self.limiter(id).window()).sum::<usize>().max(1)
     }
 
     /// Keeps one slot of each node from the backfill, however slow its requests are.
     pub fn reserve_slot_for_tip(&self) {
-        self.members.iter().for_each(|member| member.limiter.reserve_slot_for_tip());
+        self.all().for_each(|node| node.limiter().reserve_slot_for_tip());
+    }
+
+    /// A time limit for a few requests, lengthened by what the caps on the rate make them wait.
+    pub fn extend(&self, time_limit: Duration) -> Duration {
+        self.all().map(|node| node.limiter().extend(time_limit)).max().unwrap_or(time_limit)
     }
 
     /// Something has been heard of a new block, so the tip is worth asking for now.
@@ -147,8 +155,11 @@ impl<N: Node> Nodes<N> {
         F: Future<Output = Result<T, Fault>>,
     {
         let mut backoff = Backoff::new();
-        let (mut failures, mut refusals) = (0, 0);
-        let mut lacks = Vec::new();
+        let mut failures = 0;
+        let enough_tries = TRIES_PER_NODE * self.members.len();
+        let mut refusals = Streak::new(enough_tries, PATIENCE_IF_REFUSED);
+        let mut lacks = Streak::new(enough_tries, PATIENCE_IF_LACKING);
+        let mut prunings = Streak::new(enough_tries, PATIENCE_IF_PRUNED);
         loop {
             let (id, settled) = self.choose(route).await?;
             let member = &self.members[id.0];
@@ -164,32 +175,64 @@ impl<N: Node> Nodes<N> {
                 },
             };
             failures += 1;
-            refusals = if matches!(fault, Fault::Refused(_)) { refusals + 1 } else { 0 };
-            let may_move =
-                refusals > 0 || (failures >= TRIES_BEFORE_MOVING && self.members.len() > 1);
-            match fault {
-                _ if route.tied_to.is_some() && may_move => return Err(Interruption::Untied),
-                Fault::Refused(reason) if refusals >= REFUSALS_PER_NODE * self.members.len() => {
-                    let problem = format!("{} refuses the request: {reason}", member.node.name());
-                    let help = "check the event's type, the node's URL and any `--header`";
-                    return Err(Interruption::Fatal(Error::new(problem, help)));
+            let is_refusal = matches!(fault, Fault::Refused(_));
+            let is_better_elsewhere =
+                failures >= TRIES_BEFORE_MOVING || matches!(fault, Fault::Pruned { .. });
+            let may_move = is_refusal || (is_better_elsewhere && self.members.len() > 1);
+            if route.tied_to.is_some() && may_move {
+                return Err(Interruption::Untied);
+            }
+            if !is_refusal {
+                refusals.clear();
+            }
+
+            let name = member.node.name();
+            let lasting_failure = match fault {
+                Fault::Refused(reason) => {
+                    refusals.add();
+                    refusals.has_lasted().then(|| {
+                        let help = "check the event's type, the node's URL and any `--header`";
+                        Error::new(format!("{name} refuses the request: {reason}"), help)
+                    })
                 }
                 Fault::Lacking(reason) => {
-                    lacks.push(Instant::now());
-                    if lacks.len() >= REFUSALS_PER_NODE * self.members.len()
-                        && lacks[0].elapsed() >= PATIENCE_IF_LACKING
-                    {
-                        let problem = format!("{}: {reason}", member.node.name());
+                    lacks.add();
+                    lacks.has_lasted().then(|| {
                         let help = format!("{}; no block was skipped", N::ARCHIVE_HELP);
-                        return Err(Interruption::Fatal(Error::new(problem, help)));
-                    }
-                    backoff.wait().await;
+                        Error::new(format!("{name}: {reason}"), help)
+                    })
                 }
+                Fault::Pruned { oldest } => self.judge_pruning(route, oldest, &mut prunings),
                 // The limiter does the waiting.
-                Fault::Throttled { .. } => {}
-                _ => backoff.wait().await,
+                Fault::Throttled { .. } => continue,
+                _ => None,
+            };
+            if let Some(error) = lasting_failure {
+                return Err(Interruption::Fatal(error));
             }
+            backoff.wait().await;
         }
+    }
+
+    /// The error to give up with, once every node has claimed for long to have pruned what `route` needs.
+    fn judge_pruning(&self, route: &Route, oldest: u64, prunings: &mut Streak) -> Option<Error> {
+        let needed = *route.blocks.as_ref()?.start();
+        let may_have_it = |health: &Health| match &health.chain_id {
+            Some(id) => Some(id) == self.chain_id.get() && !health.seems_to_have_pruned(needed),
+            None => true,
+        };
+        if self.health.borrow().iter().any(may_have_it) {
+            return None;
+        }
+        prunings.add();
+        let error = Self::pruned(needed, oldest);
+        if prunings.has_lasted() {
+            return Some(error);
+        }
+        if self.pruning_warnings.lock().allows() {
+            tracing::warn!("{}; asking again, in case that passes", error.problem());
+        }
+        None
     }
 
     /// Like [`Self::call`], for a request that any node can answer and that is not worth a long wait.
@@ -198,7 +241,11 @@ impl<N: Node> Nodes<N> {
         F: Future<Output = Result<T, Fault>>,
     {
         let call = self.call(&Route::ANYWHERE, |node, _| request(node));
-        tokio::time::timeout(BRIEF_PATIENCE, call).await.ok()?.ok().map(|(reply, _)| reply)
+        tokio::time::timeout(self.extend(BRIEF_PATIENCE), call)
+            .await
+            .ok()?
+            .ok()
+            .map(|(reply, _)| reply)
     }
 
     /// Like [`Self::call`], for a request that any node with the block `height` can answer.
@@ -228,14 +275,18 @@ impl<N: Node> Nodes<N> {
         lane: Lane,
         request: impl Future<Output = Result<T, Fault>>,
     ) -> Result<T, Fault> {
-        let Member { node, limiter, .. } = &self.members[id.0];
-        let outcome = limiter.run(lane, request).await;
+        let node = &self.members[id.0].node;
+        let outcome = node.limiter().run(lane, request).await;
         self.counts.lock().count(node.name(), outcome.as_ref().err());
         self.health.send_if_modified(|health| match &outcome {
             Ok(_) => health[id.0].succeeded(node.name()),
             Err(fault) => health[id.0].failed(node.name(), fault),
         });
         outcome
+    }
+
+    pub(super) fn limiter(&self, id: NodeId) -> &Limiter {
+        self.members[id.0].node.limiter()
     }
 
     /// The nodes that are known to be on our chain.

@@ -109,6 +109,17 @@ impl Pacing {
         if now < self.next_start {
             return Admission::At(self.next_start);
         }
+        self.in_flight += 1;
+        self.tip_turns =
+            if lane == Lane::Tip && has_rival { self.tip_turns.saturating_add(1) } else { 0 };
+        Admission::Now
+    }
+
+    /// Counts one request against the rate, or else says when to try again.
+    pub fn try_send(&mut self, now: Instant) -> Result<(), Instant> {
+        if now < self.next_start {
+            return Err(self.next_start);
+        }
         // A little under the cap, since requests do not arrive as evenly as they leave.
         let cap = self.caps.per_second.map(|cap| cap * 0.98);
         let learned = self.pace.and_then(|pace| pace.rate(now));
@@ -116,10 +127,16 @@ impl Pacing {
             let late = now.duration_since(self.next_start).min(TIMER_SLACK);
             self.next_start = now + Duration::from_secs_f64(1.0 / rate) - late;
         }
-        self.in_flight += 1;
-        self.tip_turns =
-            if lane == Lane::Tip && has_rival { self.tip_turns.saturating_add(1) } else { 0 };
-        Admission::Now
+        Ok(())
+    }
+
+    /// The time between two requests that the cap on the rate demands.
+    pub fn shortest_interval(&self) -> Duration {
+        self.caps.per_second.map_or(Duration::ZERO, |cap| Duration::from_secs_f64(1.0 / cap))
+    }
+
+    pub fn pause_until(&mut self, end: Instant) {
+        self.next_start = self.next_start.max(end);
     }
 
     fn has_slot(&self, lane: Lane) -> bool {
@@ -157,7 +174,7 @@ impl Pacing {
 
     pub fn throttled(&mut self, started: Instant, wait: Option<Duration>, now: Instant) {
         let pause = wait.unwrap_or_default().max(DEFAULT_PAUSE);
-        self.next_start = self.next_start.max(now + pause);
+        self.pause_until(now + pause);
         if !self.is_news(started) {
             return;
         }
@@ -246,6 +263,7 @@ mod tests {
                 flying.pop_front();
             }
             while pacing.admit(Lane::Backfill, false, now) == Admission::Now {
+                assert_eq!(pacing.try_send(now), Ok(()));
                 let is_accepted = accepts(ms);
                 *(if is_accepted { &mut accepted } else { &mut rejected }) += 1;
                 flying.push_back((now, is_accepted));

@@ -21,13 +21,30 @@ impl Route {
     pub const ANYWHERE: Self = Self { lane: Lane::Backfill, blocks: None, tied_to: None };
 }
 
+/// The lowest gets the request. The fields are in the order of their weight.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    seems_to_have_pruned: bool,
+    is_paused: bool,
+    is_avoided: bool,
+    lacks_last_block: bool,
+    pressure: u64,
+}
+
 impl<N: Node> Nodes<N> {
+    pub(super) fn pruned(needed: u64, oldest: u64) -> Error {
+        Error::new(
+            format!("block {needed} is needed next, but the node keeps none before {oldest}"),
+            format!("{}; no block was skipped", N::ARCHIVE_HELP),
+        )
+    }
+
     /// Returns once the node `id` is paused or silent, and another that is not could take `route`.
     pub(super) async fn outclassed(&self, id: NodeId, route: &Route) {
         let anywhere = Route { tied_to: None, ..route.clone() };
         let is_outclassed = |all: &Vec<Health>| {
             (all[id.0].is_paused() || all[id.0].is_silent())
-                && matches!(self.best(all, &anywhere), Ok(Some((other, _))) if !all[other.0].is_paused())
+                && matches!(self.best(all, &anywhere), Ok(Some((other, _))) if other != id && !all[other.0].is_paused())
         };
         drop(self.health.subscribe().wait_for(is_outclassed).await);
     }
@@ -61,17 +78,15 @@ impl<N: Node> Nodes<N> {
         });
         let ranked = able.map(|(id, health)| {
             // The noise spreads requests that come one at a time.
-            let pressure = self.members[id.0].limiter.pressure() + fastrand::f64() / 1e3;
-            (
-                (
-                    health.is_paused(),
-                    health.is_avoided(),
-                    health.settled < last,
-                    (pressure * 1e6) as u64,
-                ),
-                id,
-                health,
-            )
+            let pressure = self.limiter(id).pressure() + fastrand::f64() / 1e3;
+            let rank = Rank {
+                seems_to_have_pruned: first.is_some_and(|first| health.seems_to_have_pruned(first)),
+                is_paused: health.is_paused(),
+                is_avoided: health.is_avoided(),
+                lacks_last_block: health.settled < last,
+                pressure: (pressure * 1e6) as u64,
+            };
+            (rank, id, health)
         });
         if let Some((_, id, health)) = ranked.min_by_key(|(rank, ..)| *rank) {
             return Ok(Some((id, health.settled.unwrap_or(0))));
@@ -84,13 +99,7 @@ impl<N: Node> Nodes<N> {
             Ok(None)
         } else {
             Err(Interruption::Fatal(match self.ours(all).map(|(_, health)| health.oldest).min() {
-                Some(oldest) => Error::new(
-                    format!(
-                        "block {} is needed next, but the node keeps none before {oldest}",
-                        first.unwrap_or(0)
-                    ),
-                    format!("{}; no block was skipped", N::ARCHIVE_HELP),
-                ),
+                Some(oldest) => Self::pruned(first.unwrap_or(0), oldest),
                 None => Error::new("the node now answers for another chain", "check `--rpc-url`"),
             }))
         }

@@ -28,22 +28,29 @@ mod present {
 
     use crate::net::Fault;
     use crate::net::http::{Http, MAX_REPLY_BYTES};
+    use crate::net::recording::Entry;
 
-    pub(crate) struct WebSocket(WebSocketStream<Upgraded>);
+    pub(crate) struct WebSocket {
+        socket: WebSocketStream<Upgraded>,
+        entry: Entry,
+    }
 
     impl WebSocket {
         /// Connects to the base URL of `http`, and sends `greetings`.
         pub async fn open(http: &Http, greetings: &[String]) -> Result<Self, Fault> {
-            let request = http
-                .request(&[], &[])
+            let (request, entry) = http.begin_upgrade(greetings).await;
+            let request = request
                 .header(header::CONNECTION, "Upgrade")
                 .header(header::UPGRADE, "websocket")
                 .header(header::SEC_WEBSOCKET_VERSION, "13")
                 .header(header::SEC_WEBSOCKET_KEY, generate_key());
             let response = request.send().await.map_err(|error| http.transport_fault(&error))?;
             if response.status() != StatusCode::SWITCHING_PROTOCOLS {
-                return Err(http.status_fault(&http.read(response).await?));
+                let refusal = http.read(response).await?;
+                refusal.record(&entry);
+                return Err(http.status_fault(&refusal));
             }
+            entry.set_status(response.status().as_u16(), response.headers());
             let upgraded =
                 response.upgrade().await.map_err(|error| http.transport_fault(&error))?;
             let limit = Some(MAX_REPLY_BYTES);
@@ -56,15 +63,17 @@ mod present {
                     .await
                     .map_err(|error| Fault::Busy(error.to_string()))?;
             }
-            Ok(Self(socket))
+            Ok(Self { socket, entry })
         }
 
         /// The next message. Pings are answered on the way, and dropping the future loses nothing.
         pub async fn receive(&mut self) -> Result<Bytes, String> {
             loop {
-                return match self.0.next().await {
+                return match self.socket.next().await {
                     Some(Ok(message @ (Message::Text(_) | Message::Binary(_)))) => {
-                        Ok(message.into_data())
+                        let data = message.into_data();
+                        self.entry.add_text(&data);
+                        Ok(data)
                     }
                     Some(Ok(Message::Close(_))) | None => {
                         Err("it closed the connection".to_owned())

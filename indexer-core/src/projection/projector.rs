@@ -12,11 +12,12 @@ use super::delivery::Delivery;
 use super::registered::Target;
 use super::step::{Outcome, Reached, Step, Trace};
 use crate::db::checkpoints::{Position, Problem, State};
-use crate::db::ingestion_errors::fit;
+use crate::db::ingestion_errors::{Records, fit};
 use crate::db::{Database, Failure};
 use crate::logging::Throttle;
 use crate::net::Backoff;
 use crate::progress::{Activity, Board, Progress};
+use crate::raw_event::possible_loss;
 use crate::replica::Lease;
 use crate::{DbConnection, Error, StoreError};
 
@@ -37,6 +38,7 @@ pub(crate) fn start(
     database: &Database,
     board: &Board,
     commits: watch::Receiver<()>,
+    skips_possible_losses: bool,
 ) -> JoinSet<Result<(), Error>> {
     // Handlers that hang must leave the collectors some connections.
     let turns = Arc::new(Semaphore::new((database.max_turns() * 3 / 4).max(1)));
@@ -46,6 +48,7 @@ pub(crate) fn start(
         let projector = Projector {
             projection,
             lease,
+            waits_at: Records::blocking(skips_possible_losses),
             database: database.clone(),
             turns: Arc::clone(&turns),
             commits: commits.clone(),
@@ -64,6 +67,7 @@ pub(crate) fn start(
 struct Projector {
     projection: Arc<Registered>,
     lease: Lease,
+    waits_at: Records,
     database: Database,
     turns: Arc<Semaphore>,
     commits: watch::Receiver<()>,
@@ -142,7 +146,14 @@ impl Projector {
     async fn step(&mut self) -> Result<Outcome, Error> {
         let (projection, trace) = (Arc::clone(&self.projection), Trace::default());
         let lease = self.lease.clone();
-        let mut step = Step { projection, lease, before: None, is_careful: false, trace };
+        let mut step = Step {
+            projection,
+            lease,
+            waits_at: self.waits_at,
+            before: None,
+            is_careful: false,
+            trace,
+        };
         let (mut backoff, mut failures) = (Backoff::up_to(LONGEST_RETRY), 0);
         loop {
             let (turn, attempt) = (self.turns.acquire().await, step.clone());
@@ -244,6 +255,11 @@ impl Projector {
 fn explain(Problem { state, reason, event }: &Problem) -> Error {
     let place = event.as_ref().map(|event| format!(" at {event}")).unwrap_or_default();
     match state {
+        State::Waiting if possible_loss::ALL.contains(&reason.as_str()) => Error::new(
+            format!("it waits{place}, which is in `ingestion_errors`: {reason}"),
+            "run the subcommand `replay` with a node that has all of the transaction; or pass \
+             `--skip-possible-losses`, to go on without what may be missing",
+        ),
         State::Waiting => Error::new(
             format!("it waits{place}, which is in `ingestion_errors`: {reason}"),
             "correct the cause and run the subcommand `replay`; or set `SKIPS_ERRORS` on the projection",

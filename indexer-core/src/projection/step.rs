@@ -12,6 +12,7 @@ use super::Registered;
 use super::delivery::Delivery;
 use super::registered::{Code, Target};
 use crate::db::checkpoints::{Checkpoint, Generations, Position, Problem, State};
+use crate::db::ingestion_errors::Records;
 use crate::db::stored::StoredRow;
 use crate::db::{Failure, ingestion_errors};
 use crate::replica::Lease;
@@ -28,6 +29,8 @@ const BATCH_TIME: Duration = Duration::from_millis(250);
 pub(super) struct Step {
     pub projection: Arc<Registered>,
     pub lease: Lease,
+    /// The records of `ingestion_errors` at which it waits.
+    pub waits_at: Records,
     /// Stops short of this block.
     pub before: Option<i64>,
     /// Flushes after each event, so that a failure in `flush` has a position.
@@ -154,6 +157,7 @@ impl Step {
                 errors.extend(ingestion_errors::unresolved(
                     connection,
                     table.name,
+                    self.waits_at,
                     (*start, 0),
                     last,
                     1,

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use async_nats::jetstream::context::{GetStreamByNameErrorKind, PublishErrorKind};
+use async_nats::jetstream::context::{
+    CreateStreamError, CreateStreamErrorKind, GetStreamByNameErrorKind, PublishErrorKind,
+};
 use async_nats::jetstream::message::PublishMessage;
-use async_nats::jetstream::{self, Context, stream};
+use async_nats::jetstream::{self, Context, ErrorCode, stream};
 use async_nats::{ConnectOptions, ServerAddr};
 use percent_encoding::percent_decode_str;
 use tokio::sync::{Mutex, OnceCell, Semaphore};
@@ -22,6 +24,8 @@ const MAX_WINDOWS: usize = 8;
 /// A stream that we create drops a repeat that comes within this time.
 const DUPLICATE_WINDOW: Duration = Duration::from_secs(600);
 const COPIES_IN_A_CLUSTER: usize = 3;
+/// Servers that are starting get this many seconds to join, before a stream is made with fewer copies.
+const SECONDS_FOR_PEERS: u32 = 8;
 /// Two missed pings end the connection to a server that has frozen.
 const PING_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -111,18 +115,51 @@ async fn provide_stream(jetstream: &Context, subject: &str) -> Result<(), StoreE
         Err(error) if error.kind() == GetStreamByNameErrorKind::NotFound => {}
         found => return Ok(found.map(drop)?),
     }
-    let is_clustered = jetstream.client().server_info().cluster.is_some();
-    let config = stream::Config {
+    create_stream(jetstream, subject).await.map_err(|error| {
+        StoreError::new(format!(
+            "no stream takes `{subject}`, and none could be created: {error}; create one for that \
+             subject first, with the limits that the account requires"
+        ))
+    })
+}
+
+/// Asks for as many copies as the servers can place, up to three.
+async fn create_stream(jetstream: &Context, subject: &str) -> Result<(), CreateStreamError> {
+    // A cluster of two names its cluster too, and so does a single server with a leaf connection.
+    let may_be_clustered = jetstream.client().server_info().cluster.is_some();
+    let mut config = stream::Config {
         name: subject.replace('.', "_"),
         subjects: vec![subject.to_owned()],
-        num_replicas: if is_clustered { COPIES_IN_A_CLUSTER } else { 1 },
+        num_replicas: if may_be_clustered { COPIES_IN_A_CLUSTER } else { 1 },
         duplicate_window: DUPLICATE_WINDOW,
         ..Default::default()
     };
-    let created = jetstream.create_stream(config).await;
-    created.map(drop).map_err(|error| {
-        StoreError::new(format!("no stream takes `{subject}`, and none could be created: {error}"))
-    })
+    let mut seconds_waited = 0;
+    while let Err(error) = jetstream.create_stream(config.clone()).await {
+        let code = match error.kind() {
+            CreateStreamErrorKind::JetStream(refusal) if config.num_replicas > 1 => {
+                refusal.error_code()
+            }
+            _ => return Err(error),
+        };
+        match code {
+            ErrorCode::STREAM_REPLICAS_NOT_SUPPORTED => config.num_replicas = 1,
+            ErrorCode::CLUSTER_NO_PEERS if seconds_waited < SECONDS_FOR_PEERS => {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                seconds_waited += 1;
+            }
+            ErrorCode::CLUSTER_NO_PEERS => config.num_replicas -= 1,
+            _ => return Err(error),
+        }
+    }
+    if seconds_waited > 0 && config.num_replicas < COPIES_IN_A_CLUSTER {
+        tracing::warn!(
+            "the stream `{}` has {} of {COPIES_IN_A_CLUSTER} copies, since NATS had no server for more",
+            config.name,
+            config.num_replicas
+        );
+    }
+    Ok(())
 }
 
 /// Sends them all at once, and returns how many of the first are stored, which is at least one.

@@ -1,16 +1,24 @@
 //! A Solana node over JSON-RPC.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
+use super::method_rates::{MethodRates, Stated};
 use super::rpc::{Entry, Query, Rpc};
 use crate::net::http::Http;
-use crate::net::{Fault, MAX_HEIGHT, Node, UNKNOWN_CHAIN};
+use crate::net::{Fault, Limiter, MAX_HEIGHT, Node, UNKNOWN_CHAIN};
 
 const BLOCK_PRUNED: i64 = -32_001;
 const UNHEALTHY: i64 = -32_005;
+const SLOT_SKIPPED: i64 = -32_007;
+const MISSING_FROM_ARCHIVE: i64 = -32_009;
 const NO_HISTORY: i64 = -32_011;
 const VERSION_TOO_NEW: i64 = -32_015;
 const STORAGE_DOWN: i64 = -32_019;
@@ -19,9 +27,20 @@ const UNKNOWN_METHOD: i64 = -32_601;
 const BAD_PARAMETERS: i64 = -32_602;
 const TOO_MANY_REQUESTS: i64 = 429;
 
+const LIST_SIGNATURES: &str = "getSignaturesForAddress";
+const GET_TRANSACTION: &str = "getTransaction";
+
+/// For this long after a node has lacked a slot, it is not taken to have all of that slot's history.
+const FLOOR_MEMORY: Duration = Duration::from_secs(30);
+
 pub(crate) struct Client {
     http: Http,
     max_version: u8,
+    rates: MethodRates,
+    /// Whether it has ever listed signatures for us.
+    has_listed: AtomicBool,
+    /// The highest slot that it has lately called its oldest, and when it last did.
+    recent_floor: Mutex<Option<(u64, Instant)>>,
 }
 
 #[derive(Deserialize)]
@@ -37,36 +56,85 @@ struct RpcError {
     message: String,
 }
 
+/// How a call that reached the node has ended.
+enum Outcome<T> {
+    Result(T),
+    Null,
+    Error(RpcError),
+}
+
 impl Client {
     pub(super) fn new(http: Http, max_version: u8) -> Self {
-        Self { http, max_version }
-    }
-
-    /// The outer error is the transport's, and the inner one the method's.
-    async fn call<T: DeserializeOwned>(
-        &self,
-        method: &str,
-        params: Value,
-    ) -> Result<Result<T, RpcError>, Fault> {
-        let request = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
-        match self.http.json(&self.http.post(request.to_string()).await?)? {
-            Response { error: Some(error), .. } => Ok(Err(error)),
-            Response { result: Some(result), .. } => Ok(Ok(result)),
-            Response { .. } => Err(Fault::Busy(format!("it has no result for {method}"))),
+        Self {
+            http,
+            max_version,
+            rates: MethodRates::default(),
+            has_listed: AtomicBool::new(false),
+            recent_floor: Mutex::new(None),
         }
     }
 
-    async fn slot(&self, method: &str, params: Value) -> Result<u64, Fault> {
-        let slot = self.call(method, params).await?.map_err(|error| self.fault(&error))?;
-        (slot <= MAX_HEIGHT)
-            .then_some(slot)
-            .ok_or_else(|| Fault::Busy(format!("{slot} is no slot")))
+    pub(super) fn http(&self) -> &Http {
+        &self.http
+    }
+
+    /// Allows each method that reads history so many calls in 10 s, until the node states its own limit.
+    pub(super) fn assume_history_limit(&self, calls: u32) {
+        self.rates.set_limit(LIST_SIGNATURES, calls);
+        self.rates.set_limit(GET_TRANSACTION, calls);
+    }
+
+    async fn call<T: DeserializeOwned>(
+        &self,
+        method: &'static str,
+        params: Value,
+    ) -> Result<Outcome<T>, Fault> {
+        let request = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
+        self.rates.wait_for(method).await;
+        let reply = self.http.post(&[], request.to_string()).await?;
+
+        let stated = Stated::in_reply(&reply);
+        if let Some(calls @ 1..) = stated.method_limit {
+            self.rates.set_limit(method, calls);
+        }
+        if let Some(pause) = stated.spent_for {
+            self.limiter().pause_for(pause);
+        }
+        let throttled = |asked_wait: Option<Duration>| match stated.method_limit {
+            Some(0) => Fault::Refused(format!("it has switched {method} off")),
+            _ => Fault::Throttled { wait: asked_wait.or(stated.pause_after_refusal()) },
+        };
+        match self.http.json(&reply) {
+            Ok(Response { error: Some(RpcError { code: TOO_MANY_REQUESTS, .. }), .. }) => {
+                Err(throttled(None))
+            }
+            Ok(Response { error: Some(error), .. }) => Ok(Outcome::Error(error)),
+            Ok(Response { result: Some(result), .. }) => Ok(Outcome::Result(result)),
+            Ok(Response { .. }) => Ok(Outcome::Null),
+            Err(Fault::Throttled { wait }) => Err(throttled(wait)),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    async fn slot(&self, method: &'static str, params: Value) -> Result<u64, Fault> {
+        match self.call(method, params).await? {
+            Outcome::Result(slot @ ..=MAX_HEIGHT) => Ok(slot),
+            Outcome::Result(slot) => Err(Fault::Busy(format!("{slot} is no slot"))),
+            Outcome::Null => Err(no_result(method)),
+            Outcome::Error(error) => Err(self.fault(&error)),
+        }
+    }
+
+    fn note_floor(&self, floor: u64) {
+        let mut recent = self.recent_floor.lock();
+        if recent.is_none_or(|(higher, at)| floor >= higher || at.elapsed() >= FLOOR_MEMORY) {
+            *recent = Some((floor, Instant::now()));
+        }
     }
 
     fn fault(&self, RpcError { code, message }: &RpcError) -> Fault {
         let reason = format!("error {code}: {}", self.http.quote(message));
         match *code {
-            TOO_MANY_REQUESTS => Fault::Throttled { wait: None },
             NO_HISTORY | UNKNOWN_METHOD | BAD_PARAMETERS => Fault::Refused(reason),
             UNHEALTHY | STORAGE_DOWN => Fault::Down(reason),
             VERSION_TOO_NEW => Fault::Busy(format!(
@@ -78,6 +146,10 @@ impl Client {
     }
 }
 
+fn no_result(method: &str) -> Fault {
+    Fault::Busy(format!("it has no result for {method}"))
+}
+
 impl Node for Client {
     /// The other networks get a new genesis whenever they are reset.
     const NETWORK_IDS: [Option<&str>; 3] =
@@ -87,11 +159,16 @@ impl Node for Client {
         self.http.name()
     }
 
+    fn limiter(&self) -> &Limiter {
+        self.http.limiter()
+    }
+
     async fn chain_id(&self) -> Result<String, Fault> {
         match self.call::<String>("getGenesisHash", json!([])).await? {
-            Ok(hash) => Ok(self.http.quote(&hash)),
-            Err(error) if error.code == UNKNOWN_METHOD => Ok(UNKNOWN_CHAIN.to_owned()),
-            Err(error) => Err(self.fault(&error)),
+            Outcome::Result(hash) => Ok(self.http.quote(&hash)),
+            Outcome::Error(error) if error.code == UNKNOWN_METHOD => Ok(UNKNOWN_CHAIN.to_owned()),
+            Outcome::Error(error) => Err(self.fault(&error)),
+            Outcome::Null => Err(no_result("getGenesisHash")),
         }
     }
 
@@ -100,7 +177,9 @@ impl Node for Client {
     }
 
     async fn oldest(&self, _: u64) -> Result<u64, Fault> {
-        self.slot("getFirstAvailableBlock", json!([])).await
+        let oldest = self.slot("getFirstAvailableBlock", json!([])).await?;
+        self.note_floor(oldest);
+        Ok(oldest)
     }
 }
 
@@ -109,29 +188,51 @@ impl Rpc for Client {
         self.http.quote(text)
     }
 
+    fn has_lately_lacked(&self, slot: u64) -> bool {
+        let recent = self.recent_floor.lock().filter(|(_, at)| at.elapsed() < FLOOR_MEMORY);
+        recent.is_some_and(|(floor, _)| floor > slot)
+    }
+
     async fn signatures(&self, query: &Query<'_>) -> Result<Option<Vec<Entry>>, Fault> {
         let mut options = json!({ "commitment": "finalized", "limit": query.limit, "minContextSlot": query.min_context_slot });
         if let Some(before) = query.before {
             options["before"] = before.into();
         }
-        match self.call("getSignaturesForAddress", json!([query.program, options])).await? {
-            Ok(entries) => Ok(Some(entries)),
-            Err(error) if error.code == UNKNOWN_BOUND => Ok(None),
-            Err(error) if error.code == BLOCK_PRUNED => {
-                Err(Fault::Lacking(self.fault(&error).to_string()))
+        let error = match self.call(LIST_SIGNATURES, json!([query.program, options])).await? {
+            Outcome::Result(entries) => {
+                self.has_listed.store(true, Ordering::Relaxed);
+                return Ok(Some(entries));
             }
-            Err(error) => Err(self.fault(&error)),
+            Outcome::Null => return Err(no_result(LIST_SIGNATURES)),
+            Outcome::Error(error) => error,
+        };
+        let fault = self.fault(&error);
+        match error.code {
+            UNKNOWN_BOUND => Ok(None),
+            BLOCK_PRUNED => Err(Fault::Lacking(fault.to_string())),
+            // Agave also gives this code when its own storage fails.
+            BAD_PARAMETERS if self.has_listed.load(Ordering::Relaxed) => {
+                Err(Fault::Down(fault.to_string()))
+            }
+            _ => Err(fault),
         }
     }
 
-    async fn transaction(&self, signature: &str, slot: u64) -> Result<Box<RawValue>, Fault> {
+    async fn transaction(
+        &self,
+        signature: &str,
+        slot: u64,
+    ) -> Result<Option<Box<RawValue>>, Fault> {
         // Versions differ in their bytes, but hardly in their JSON.
         let options = json!({ "encoding": "json", "commitment": "finalized", "maxSupportedTransactionVersion": self.max_version });
-        self.call("getTransaction", json!([signature, options])).await?.map_err(|error| match error
-            .code
-        {
-            BLOCK_PRUNED => Fault::Pruned { oldest: slot + 1 },
-            _ => self.fault(&error),
-        })
+        match self.call(GET_TRANSACTION, json!([signature, options])).await? {
+            Outcome::Result(json) => Ok(Some(json)),
+            Outcome::Null => Ok(None),
+            Outcome::Error(error) => match error.code {
+                SLOT_SKIPPED | MISSING_FROM_ARCHIVE => Ok(None),
+                BLOCK_PRUNED => Err(Fault::Pruned { oldest: slot + 1 }),
+                _ => Err(self.fault(&error)),
+            },
+        }
     }
 }

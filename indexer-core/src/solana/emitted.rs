@@ -1,10 +1,13 @@
 //! The Anchor events in a transaction's logs and inner instructions. Nothing here does I/O.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use supra_indexer_model::solana::Via;
+
+use super::data_line::{self, Payload};
 
 /// What `emit_cpi!` puts before the event.
 const CPI_TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
@@ -25,10 +28,9 @@ pub(super) struct Emitted {
     /// That depends neither on what is indexed, nor on where a node cuts the logs.
     pub place: u64,
     pub via: Via,
-    /// Whether it is the copy in the logs of an event that also came as an instruction.
+    /// Whether the same event also came by a carrier that is preferred.
     pub is_copy: bool,
-    /// The discriminator, and then the fields.
-    pub bytes: Vec<u8>,
+    pub payload: Payload,
 }
 
 pub(super) struct Instruction<'a> {
@@ -48,14 +50,14 @@ pub(super) fn find(
     let lines = &lines[..cut.unwrap_or(lines.len())];
 
     let mut found = Vec::new();
-    let mut add = |program: &str, place: usize, via, bytes: &dyn Fn() -> Option<Vec<u8>>| {
-        if let Some(bytes) = programs.contains(&program).then(bytes).flatten() {
+    let mut add = |program: &str, place: usize, via, read: &dyn Fn() -> Option<Payload>| {
+        if let Some(payload) = programs.contains(&program).then(read).flatten() {
             found.push(Emitted {
                 program: program.to_owned(),
                 place: place as u64,
                 via,
                 is_copy: false,
-                bytes,
+                payload,
             });
         }
     };
@@ -66,12 +68,15 @@ pub(super) fn find(
         else {
             continue;
         };
+        let place = calls * LINES + number - last_call;
         match (subject, stack.last().copied()) {
-            ("data:" | "log:", Some(program)) => {
-                let via = if subject == "data:" { Via::Log } else { Via::LegacyLog };
-                let place = calls * LINES + number - last_call;
-                add(program, place, via, &|| BASE64_STANDARD.decode(rest).ok());
+            ("data:", Some(program)) => {
+                add(program, place, Via::Log, &|| Some(data_line::read(rest)))
             }
+            // Most such lines are prose, so one counts only if all of it is base64.
+            ("log:", Some(program)) => add(program, place, Via::LegacyLog, &|| {
+                BASE64_STANDARD.decode(rest).ok().map(Payload::whole)
+            }),
             // A program can print what looks like these, but only after `log:`.
             _ if !subject.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {}
             (_, caller) if rest.starts_with("invoke [") => {
@@ -91,7 +96,7 @@ pub(super) fn find(
         add(program, call * LINES, Via::Cpi, &|| {
             let bytes =
                 bs58::decode(data.filter(|data| data.len() <= MAX_DATA_CHARS)?).into_vec().ok()?;
-            bytes.strip_prefix(&CPI_TAG).map(<[u8]>::to_vec)
+            bytes.strip_prefix(&CPI_TAG).map(|event| Payload::whole(event.to_vec()))
         });
     }
 
@@ -100,19 +105,31 @@ pub(super) fn find(
     Ok((found, logs.is_none() || cut.is_some()))
 }
 
-/// Pairs one to one, so that two equal events that each came both ways stay two.
+/// Pairs equal events of different carriers one to one, so that two which each came both ways stay two.
+///
+/// The copy that is kept gives the row its key, so the order of preference can never change.
 fn mark_copies(events: &mut [Emitted]) {
-    let (logged, by_cpi) =
-        events.split_at_mut(events.partition_point(|event| event.via != Via::Cpi));
-    for original in &*by_cpi {
-        let is_it = |event: &&mut Emitted| {
-            event.via == Via::Log
-                && !event.is_copy
-                && (&event.program, &event.bytes) == (&original.program, &original.bytes)
-        };
-        if let Some(copy) = logged.iter_mut().find(is_it) {
-            copy.is_copy = true;
+    let mut kept_so_far = HashMap::new();
+    let mut copies = Vec::new();
+    for carrier in [Via::Cpi, Via::Log, Via::LegacyLog] {
+        let mut seen_in_carrier = HashMap::new();
+        for (position, event) in events.iter().enumerate() {
+            if event.via != carrier || event.payload.malformed_line.is_some() {
+                continue;
+            }
+            let content = (&event.program, &event.payload.bytes);
+            let kept: &mut usize = kept_so_far.entry(content).or_default();
+            let seen: &mut usize = seen_in_carrier.entry(content).or_default();
+            *seen += 1;
+            if *seen <= *kept {
+                copies.push(position);
+            } else {
+                *kept = *seen;
+            }
         }
+    }
+    for position in copies {
+        events[position].is_copy = true;
     }
 }
 
@@ -131,7 +148,7 @@ mod tests {
             data.iter().map(|data| Instruction { program: "Ours", data: Some(data) }).collect();
         let (found, is_cut) = find(Some(&logs), &inner, &["Ours"]).unwrap();
         let found = found.iter().filter(|event| !event.is_copy);
-        (found.map(|event| (event.place, event.via, event.bytes[0])).collect(), is_cut)
+        (found.map(|event| (event.place, event.via, event.payload.bytes[0])).collect(), is_cut)
     }
 
     #[test]
@@ -158,6 +175,16 @@ mod tests {
         assert_eq!(
             events(&logs, &[1, 1]).0,
             [(100_000, Via::Cpi, 1), (200_000, Via::Cpi, 1), (200_003, Via::Log, 1)]
+        );
+    }
+
+    #[test]
+    fn a_plain_line_is_a_copy_only_while_another_carrier_has_as_many() {
+        let [data, plain] = ["Program data: AQ==", "Program log: AQ=="];
+        let logs = ["Program Ours invoke [1]", plain, data, plain, data, plain];
+        assert_eq!(
+            events(&logs, &[1]).0,
+            [(4, Via::Log, 1), (5, Via::LegacyLog, 1), (100_000, Via::Cpi, 1)]
         );
     }
 

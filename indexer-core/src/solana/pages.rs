@@ -108,6 +108,11 @@ impl<R: Rpc> Pages<R> {
                 if let Some(oldest) = floor.filter(|floor| *floor > first) {
                     return Err(Fault::Pruned { oldest });
                 }
+                // The list may be from a replica that prunes, and the floor from one that does not.
+                if floor.is_some() && node.has_lately_lacked(first) {
+                    let reason = format!("its list ends, and it has lately lacked slot {first}");
+                    return Err(Fault::Busy(reason));
+                }
                 let newest = entries.first().map_or(0, |newest| newest.slot + 1);
                 let listed_below = self.listed_below.fetch_max(newest, Ordering::Relaxed);
                 if place.is_none()

@@ -50,7 +50,7 @@ impl<R: Rpc> ProgramReader<R> {
         let landmark = events
             .last()
             .map(|last| Landmark { height: last.block_height, hash: last.tx_hash().to_owned() });
-        Some(Batch { events, through, landmark })
+        Some(Batch { landmark, ..Batch::new(events, through) })
     }
 }
 

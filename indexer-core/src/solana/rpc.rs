@@ -19,18 +19,22 @@ pub(crate) trait Rpc: Node {
     /// Text that came from it, free of secrets and fit to print.
     fn quote(&self, text: &str) -> String;
 
+    /// Whether it has said, in the last half minute, that its history begins after `slot`.
+    fn has_lately_lacked(&self, slot: u64) -> bool;
+
     /// The transactions that mention a program, newest first. `None` means an unknown `before`.
     fn signatures(
         &self,
         query: &Query<'_>,
     ) -> impl Future<Output = Result<Option<Vec<Entry>>, Fault>> + Send;
 
-    /// The JSON of the transaction that was listed for `slot`.
+    /// The JSON of the transaction that was listed for `slot`. `None` means that the node does not
+    /// have it, which is also all that it says while its archive is down.
     fn transaction(
         &self,
         signature: &str,
         slot: u64,
-    ) -> impl Future<Output = Result<Box<RawValue>, Fault>> + Send;
+    ) -> impl Future<Output = Result<Option<Box<RawValue>>, Fault>> + Send;
 }
 
 pub(crate) struct Query<'a> {

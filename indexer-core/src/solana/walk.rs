@@ -5,15 +5,14 @@
 //! nearest bookmark, so memory is bounded and a restart loses one page at most.
 
 use std::collections::HashSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use super::bookmarks::{self, Bookmark};
+use super::bookmarks::{Attached, Bookmark, Bookmarks};
 use super::pages::{Pages, Place};
 use super::rpc::{Entry, PAGE_SIGNATURES, Rpc};
-use crate::db::{Database, Failure};
+use crate::Error;
 use crate::logging::Throttle;
 use crate::net::{Lane, Nodes};
-use crate::{DbConnection, Error};
 
 /// It is given up once it has started over this often and come no further.
 const FUTILE_WALKS: u32 = 3;
@@ -38,7 +37,7 @@ pub(super) struct Stretch {
 pub(crate) struct Walk<R> {
     pages: Pages<R>,
     program: String,
-    database: Arc<OnceLock<Database>>,
+    bookmarks: Bookmarks,
 }
 
 /// The nodes do not know the place from which a walk would go on.
@@ -48,12 +47,9 @@ enum Lost {
 }
 
 impl<R: Rpc> Walk<R> {
-    pub(super) fn new(
-        nodes: Arc<Nodes<R>>,
-        program: String,
-        database: Arc<OnceLock<Database>>,
-    ) -> Self {
-        Self { pages: Pages::new(nodes, program.clone()), program, database }
+    pub(super) fn new(nodes: Arc<Nodes<R>>, program: String, database: Attached) -> Self {
+        let bookmarks = Bookmarks::new(program.clone(), database);
+        Self { pages: Pages::new(nodes, program.clone()), program, bookmarks }
     }
 
     /// The transactions of at least the slot `first`, and of none past `last`.
@@ -89,11 +85,7 @@ impl<R: Rpc> Walk<R> {
         last: u64,
         lane: Lane,
     ) -> Result<Result<Stretch, Lost>, Error> {
-        let start = self
-            .with_bookmarks(move |db, program| {
-                bookmarks::lowest_above(db, program, first.cast_signed())
-            })
-            .await?;
+        let start = self.bookmarks.lowest_above(first.cast_signed()).await?;
         let mut place = start.map(|Bookmark { slot, signature }| Place {
             before: signature.into(),
             slot: slot.cast_unsigned(),
@@ -105,10 +97,7 @@ impl<R: Rpc> Walk<R> {
         loop {
             let Some(page) = self.pages.get(place.as_ref(), first, last, lane).await? else {
                 let slot = place.map_or(0, |place| place.slot);
-                self.with_bookmarks(move |db, program| {
-                    bookmarks::forget(db, program, slot.cast_signed())
-                })
-                .await?;
+                self.bookmarks.forget(slot.cast_signed()).await?;
                 return Ok(Err(if held.is_empty() && slot > 0 {
                     Lost::AtBookmark
                 } else {
@@ -136,8 +125,7 @@ impl<R: Rpc> Walk<R> {
             if held.len() >= PAGE_SIGNATURES - 1 && next.slot > first && next.follower.is_some() {
                 let bookmark =
                     Bookmark { slot: next.slot.cast_signed(), signature: next.before.to_string() };
-                self.with_bookmarks(move |db, program| bookmarks::save(db, program, &bookmark))
-                    .await?;
+                self.bookmarks.save(bookmark).await?;
                 through = through.min(next.slot - 1);
                 held.drain(..held.len() - 1);
                 seen = held.iter().map(|entry| Arc::clone(&entry.signature)).collect();
@@ -151,15 +139,6 @@ impl<R: Rpc> Walk<R> {
             }
             place = Some(next);
         }
-    }
-
-    async fn with_bookmarks<T: Send + 'static>(
-        &self,
-        work: impl Fn(&mut DbConnection<'_>, &str) -> diesel::QueryResult<T> + Clone + Send + 'static,
-    ) -> Result<T, Error> {
-        let database = self.database.get().expect("the engine attaches it before it reads");
-        let program = self.program.clone();
-        database.insist(&*self.program, move |db| work(db, &program).map_err(Failure::from)).await
     }
 }
 

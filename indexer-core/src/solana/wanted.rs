@@ -4,17 +4,17 @@ use std::fmt;
 
 use supra_indexer_model::solana::{Via, default_discriminator};
 
+use super::data_line::Payload;
 use super::emitted::{Emitted, PLACES};
 use super::fetcher::Fetched;
 use super::walk::Listed;
 use crate::program::TRACKED_PREFIX;
-use crate::raw_event::Details;
+use crate::raw_event::{Details, possible_loss};
 use crate::registration::Registration;
 use crate::{Error, Pubkey, RawEvent};
 
-const LACKS_LOGS: &str = "the logs of this transaction are truncated, so events may be missing";
-const LACKS_INNER: &str =
-    "this transaction came without its inner instructions, so events may be missing";
+/// Bytes that begin with a discriminator this long do not do so by chance, as prose may with a short one.
+const UNMISTAKABLE_BYTES: usize = 8;
 
 #[derive(Clone)]
 pub(super) struct Wanted {
@@ -80,29 +80,58 @@ impl Wanted {
 
         for emitted in transaction.emitted.iter().filter(|emitted| emitted.program == self.program)
         {
-            let Some(fields) = route.fields_of(emitted) else { continue };
-            let (block_time, tx_sender) =
-                (transaction.outcome.block_time, transaction.fee_payer.clone());
-            let details = Details { block_time, tx_sender, ..Details::default() };
-            add(RawEvent::from_bytes(slot, signature(), fields), emitted.place, Some(details));
+            let Some(Found { bytes, mismatch }) = route.find_in(emitted) else { continue };
+            let details = Details {
+                block_time: transaction.outcome.block_time,
+                tx_sender: transaction.fee_payer.clone(),
+                mismatch: mismatch.map(str::to_owned),
+                ..Details::default()
+            };
+            add(RawEvent::from_bytes(slot, signature(), bytes), emitted.place, Some(details));
         }
         let loss = match route.via {
             _ if !transaction.invoked.contains(&self.program) => return,
-            Via::Any | Via::Log | Via::LegacyLog if transaction.lacks_logs => LACKS_LOGS,
-            Via::Any | Via::Cpi if transaction.lacks_inner => LACKS_INNER,
+            Via::Any | Via::Log | Via::LegacyLog if transaction.lacks_logs => {
+                possible_loss::TRUNCATED_LOGS
+            }
+            Via::Any | Via::Cpi if transaction.lacks_inner => possible_loss::NO_INNER_INSTRUCTIONS,
             _ => return,
         };
         add(nothing(), PLACES - 1, fault(loss));
     }
 }
 
+/// An event of a collector, as one carrier holds it.
+struct Found<'a> {
+    /// Its fields, or if they cannot be told apart, all that was sent.
+    bytes: &'a [u8],
+    mismatch: Option<&'static str>,
+}
+
 impl Route {
-    fn fields_of<'a>(&self, emitted: &'a Emitted) -> Option<&'a [u8]> {
-        let is_wanted = match self.via {
-            Via::Any => emitted.via != Via::LegacyLog && !emitted.is_copy,
+    fn find_in<'a>(&self, emitted: &'a Emitted) -> Option<Found<'a>> {
+        let is_unmistakable = self.discriminator.len() >= UNMISTAKABLE_BYTES;
+        let reads_carrier = match self.via {
+            Via::Any => !emitted.is_copy && (emitted.via != Via::LegacyLog || is_unmistakable),
             via => emitted.via == via,
         };
-        emitted.bytes.strip_prefix(&*self.discriminator).filter(|_| is_wanted)
+        if !reads_carrier {
+            return None;
+        }
+        let Payload { bytes, later_words, malformed_line } = &emitted.payload;
+        let begins_event = |start: &usize| bytes[*start..].starts_with(&self.discriminator);
+        if is_unmistakable && later_words.iter().any(begins_event) {
+            let mismatch = Some("its `Program data:` line holds several events");
+            return Some(Found { bytes, mismatch });
+        }
+        let fields = bytes.strip_prefix(&*self.discriminator)?;
+        Some(match malformed_line {
+            Some(line) => {
+                let mismatch = Some("its `Program data:` line is not all base64");
+                Found { bytes: line.as_bytes(), mismatch }
+            }
+            None => Found { bytes: fields, mismatch: None },
+        })
     }
 }
 
@@ -112,5 +141,28 @@ impl fmt::Display for Wanted {
             Some(route) => write!(f, "{}::{}", self.program, route.name),
             None => f.write_str("every transaction"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_lines_are_read_by_default_only_for_a_long_discriminator_and_via_reads_one_carrier() {
+        let carriers_read = |via, length: usize| {
+            let route = Route { name: String::new(), discriminator: vec![1; length], via };
+            [Via::Log, Via::Cpi, Via::LegacyLog].map(|via| {
+                let payload = Payload::whole(vec![1; 9]);
+                let emitted =
+                    Emitted { program: String::new(), place: 0, via, is_copy: false, payload };
+                route.find_in(&emitted).is_some()
+            })
+        };
+        assert_eq!(carriers_read(Via::Any, 8), [true, true, true]);
+        assert_eq!(carriers_read(Via::Any, 7), [true, true, false]);
+        assert_eq!(carriers_read(Via::Log, 8), [true, false, false]);
+        assert_eq!(carriers_read(Via::Cpi, 8), [false, true, false]);
+        assert_eq!(carriers_read(Via::LegacyLog, 1), [false, false, true]);
     }
 }

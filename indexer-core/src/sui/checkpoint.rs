@@ -28,6 +28,8 @@ pub(super) struct Summary {
     pub time: Timestamp,
     pub digest: String,
     pub previous_digest: Option<String>,
+    /// The digest of its list of transactions.
+    content_digest: Digest,
 }
 
 /// How a `CheckpointSummary` begins. What follows has enums, which an upgrade may extend.
@@ -36,7 +38,7 @@ struct Head {
     epoch: u64,
     sequence_number: u64,
     _total_transactions: u64,
-    _content_digest: Digest,
+    content_digest: Digest,
     previous_digest: Option<Digest>,
     _gas_costs: [u64; 4],
     timestamp_ms: u64,
@@ -80,7 +82,39 @@ pub(super) fn summary(checkpoint: &proto::Checkpoint) -> Result<Summary, String>
         time: micros.and_then(Timestamp::from_unix_micros).ok_or("its time is out of range")?,
         digest: digest("CheckpointSummary::", bytes).to_string(),
         previous_digest: summary.previous_digest.as_ref().map(Digest::to_string),
+        content_digest: summary.content_digest,
     })
+}
+
+/// Fails unless `checkpoint` came with all its transactions. Some archives leave them out with no error.
+fn check_transaction_count(
+    checkpoint: &proto::Checkpoint,
+    summary: &Summary,
+) -> Result<(), String> {
+    /// The BCS of `CheckpointContents` without a transaction, in its two versions.
+    const EMPTY_CONTENTS: [&[u8]; 2] = [&[0, 0, 0], &[1, 0]];
+
+    let sent = checkpoint.transactions.len();
+    let contents = checkpoint.contents.as_ref().and_then(|contents| blob(contents.bcs.as_ref()));
+    let is_empty = || {
+        EMPTY_CONTENTS
+            .iter()
+            .any(|bcs| digest("CheckpointContents::", bcs) == summary.content_digest)
+    };
+    match contents.and_then(transaction_count) {
+        Some(listed) if listed != sent => {
+            Err(format!("it came with {sent} of its {listed} transactions"))
+        }
+        None if sent == 0 && !is_empty() => Err("it came without its transactions".to_owned()),
+        _ => Ok(()),
+    }
+}
+
+/// Both known versions of `CheckpointContents` begin with the length of that list, which BCS writes as
+/// protobuf does.
+fn transaction_count(contents: &[u8]) -> Option<usize> {
+    let [0 | 1, list @ ..] = contents else { return None };
+    prost::decode_length_delimiter(list).ok()
 }
 
 pub(super) fn transaction_digest(
@@ -115,6 +149,7 @@ pub(super) fn read(
     summary: &Summary,
     wanted: &[Wanted],
 ) -> Result<Block, String> {
+    check_transaction_count(&checkpoint, summary)?;
     let mut block =
         Block { height: summary.height, hash: Some(summary.digest.clone()), events: Vec::new() };
     let mut position = 0;
@@ -126,9 +161,17 @@ pub(super) fn read(
                 let hash = hash.get_or_insert_with(|| transaction_digest(transaction)).clone()?;
                 let mut raw = RawEvent::from_bytes(summary.height, hash, &event.contents);
                 let tx_sender = Some(Address::new(event.sender.into_inner()).to_string());
-                let (fault, type_args) = (type_args.clone().err(), type_args.unwrap_or_default());
+                let (mismatch, type_args) =
+                    (type_args.clone().err(), type_args.unwrap_or_default());
                 raw.details = Some(
-                    Details { block_time: Some(summary.time), tx_sender, type_args, fault }.into(),
+                    Details {
+                        block_time: Some(summary.time),
+                        tx_sender,
+                        type_args,
+                        mismatch,
+                        fault: None,
+                    }
+                    .into(),
                 );
                 raw.event_index = position;
                 block.events.push((collector, raw));
@@ -144,6 +187,7 @@ pub(super) fn read(
         // Whatever would fail in the hook's decoder must fail here, where it is tried again.
         super::Checkpoint::read(&checkpoint)?;
         checkpoint.objects = None;
+        checkpoint.contents = None;
         let whole = whole.get_or_insert_with(|| {
             RawEvent::from_bytes(
                 summary.height,

@@ -9,15 +9,15 @@ use super::file::{Format, read_within_limit};
 use super::folder::Folder;
 use super::grpc::Grpc;
 use super::proto;
-use super::store::Store;
-use crate::net::{Fault, Node, UNKNOWN_CHAIN};
+use super::store_range::StoreRange;
+use crate::net::{Fault, Limiter, Node, UNKNOWN_CHAIN};
 
 /// Bounds the memory of the files that are being decompressed.
 static DECODERS: Semaphore = Semaphore::const_new(4);
 
 pub(crate) enum Endpoint {
     Node(Grpc),
-    Store(Store),
+    Store(Box<StoreRange>),
     Folder(Folder),
 }
 
@@ -25,7 +25,9 @@ pub(crate) enum Endpoint {
 #[derive(Default)]
 pub(crate) struct Hints {
     /// Checkpoints that are likely to exist, the highest first.
-    pub(super) footholds: OnceLock<Vec<u64>>,
+    pub(super) likely_checkpoints: OnceLock<Vec<u64>>,
+    /// The node of `--streaming-url`, near whose tip a store's should be.
+    pub(super) node_of_stream: Option<Grpc>,
     pub(super) last: Option<u64>,
     pub(super) wants_earliest: bool,
     /// Whether a hook needs transactions as well as events.
@@ -33,6 +35,10 @@ pub(crate) struct Hints {
 }
 
 impl Endpoint {
+    pub(super) fn as_node(&self) -> Option<&Grpc> {
+        if let Self::Node(node) = self { Some(node) } else { None }
+    }
+
     /// Gives the checkpoint `height` to `read`, off the async threads. `None` means that there is none.
     pub(super) async fn read<T: Send + 'static>(
         &self,
@@ -44,8 +50,8 @@ impl Endpoint {
                 let Some(checkpoint) = node.checkpoint(height).await? else { return Ok(None) };
                 (format!("checkpoint {height}"), Box::new(move || Ok(checkpoint)))
             }
-            Self::Store(store) => {
-                let Some(file) = store.file(height).await? else { return Ok(None) };
+            Self::Store(range) => {
+                let Some(file) = range.store.file(height).await? else { return Ok(None) };
                 let format = Format::Protobuf;
                 (format.file_name(height), Box::new(move || format.decode(&file)))
             }
@@ -99,8 +105,16 @@ impl Node for Endpoint {
     fn name(&self) -> &str {
         match self {
             Self::Node(node) => node.name(),
-            Self::Store(store) => store.name(),
+            Self::Store(range) => range.store.http().name(),
             Self::Folder(folder) => folder.name(),
+        }
+    }
+
+    fn limiter(&self) -> &Limiter {
+        match self {
+            Self::Node(node) => node.limiter(),
+            Self::Store(range) => range.store.http().limiter(),
+            Self::Folder(folder) => folder.limiter(),
         }
     }
 
@@ -119,7 +133,7 @@ impl Node for Endpoint {
     async fn tip(&self) -> Result<u64, Fault> {
         match self {
             Self::Node(node) => Ok(node.info_as_before().await?.tip),
-            Self::Store(store) => store.tip().await,
+            Self::Store(range) => range.tip().await,
             Self::Folder(folder) => Ok(*folder.range().await?.end()),
         }
     }
@@ -127,7 +141,7 @@ impl Node for Endpoint {
     async fn oldest(&self, _: u64) -> Result<u64, Fault> {
         match self {
             Self::Node(node) => Ok(node.info().await?.oldest),
-            Self::Store(store) => store.oldest().await,
+            Self::Store(range) => range.oldest().await,
             Self::Folder(folder) => Ok(*folder.range().await?.start()),
         }
     }

@@ -8,16 +8,23 @@ use std::path::PathBuf;
 use supra_indexer_model::names::printable;
 
 use super::file::Format;
-use crate::net::{Fault, MAX_HEIGHT};
+use crate::net::{Caps, Fault, Limiter, MAX_HEIGHT};
 
 pub(crate) struct Folder {
     path: PathBuf,
     name: String,
+    /// It bounds how many files are read at once.
+    limiter: Box<Limiter>,
 }
 
 impl Folder {
-    pub(super) fn new(path: PathBuf) -> Self {
-        Self { name: printable(&format!("the folder {}", path.display())), path }
+    pub(super) fn new(path: PathBuf, caps: Caps) -> Self {
+        let name = printable(&format!("the folder {}", path.display()));
+        Self { path, name, limiter: Box::new(Limiter::new(caps)) }
+    }
+
+    pub(super) fn limiter(&self) -> &Limiter {
+        &self.limiter
     }
 
     pub(super) fn name(&self) -> &str {

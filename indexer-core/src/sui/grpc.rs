@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
+use prost::Message;
 use reqwest::header::HeaderMap;
 use sui_rpc::Client;
 use sui_rpc::client::HeadersInterceptor;
@@ -14,15 +15,24 @@ use url::Url;
 
 use super::{MAX_CHECKPOINT_BYTES, proto};
 use crate::Error;
-use crate::net::{Fault, MAX_HEIGHT, UNKNOWN_CHAIN};
+use crate::net::recording::{Body, Entry, Request};
+use crate::net::{Fault, Limiter, MAX_HEIGHT, Outbound, UNKNOWN_CHAIN};
 use crate::secrets::Secrets;
 
 /// Covers a server that takes the connection and then sends nothing.
 const HEADERS_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// A replica may be this many checkpoints behind the others, which is over an hour.
+const LONGEST_REPLICA_LAG: u64 = 20_000;
+
 /// Without a mask a checkpoint comes with no events, and with no error either.
-const EVENTS: [&str; 4] =
-    ["sequence_number", "summary.bcs", "transactions.digest", "transactions.events.bcs"];
+const EVENTS: [&str; 5] = [
+    "sequence_number",
+    "summary.bcs",
+    "contents.bcs",
+    "transactions.digest",
+    "transactions.events.bcs",
+];
 const TRANSACTIONS: [&str; 2] = ["transactions.transaction.bcs", "transactions.effects.bcs"];
 
 #[derive(Clone)]
@@ -31,6 +41,7 @@ pub(crate) struct Grpc {
     mask: FieldMask,
     name: String,
     secrets: Secrets,
+    outbound: Outbound,
     /// What it first said. A test network is wiped from time to time.
     chain_id: Arc<OnceLock<String>>,
 }
@@ -41,10 +52,41 @@ pub(super) struct Info {
     pub oldest: u64,
 }
 
+impl Info {
+    /// This may be from another replica than the one that lacked the checkpoint `height`.
+    fn explain_absence(&self, height: u64) -> Fault {
+        let Self { tip, oldest, .. } = *self;
+        if height < oldest {
+            return Fault::Pruned { oldest };
+        }
+        let below_tip = tip.saturating_sub(height);
+        let is_far_from_pruning = oldest == 0 || height - oldest >= below_tip;
+        if below_tip <= LONGEST_REPLICA_LAG && is_far_from_pruning {
+            return Fault::Busy(format!("a replica does not have checkpoint {height} yet"));
+        }
+        Fault::Lacking(format!("it claims to keep checkpoint {height}, but has pruned it"))
+    }
+}
+
+/// An open `SubscribeCheckpoints`.
+pub(super) struct Subscription {
+    messages: Streaming<proto::SubscribeCheckpointsResponse>,
+    entry: Entry,
+}
+
+impl Subscription {
+    /// `None` means that the node has ended the stream.
+    pub async fn next(&mut self) -> Result<Option<proto::Checkpoint>, Status> {
+        let Some(message) = self.messages.message().await? else { return Ok(None) };
+        self.entry.add_binary(|| message.encode_to_vec());
+        Ok(Some(message.checkpoint.unwrap_or_default()))
+    }
+}
+
 impl Grpc {
     pub(super) fn new(
         url: &Url,
-        headers: &HeaderMap,
+        outbound: Outbound,
         wants_everything: bool,
     ) -> Result<Self, Error> {
         let name = url.origin().ascii_serialization();
@@ -57,7 +99,7 @@ impl Grpc {
             ));
         }
         let mut interceptor = HeadersInterceptor::new();
-        *interceptor.headers_mut() = MetadataMap::from_headers(headers.clone());
+        *interceptor.headers_mut() = MetadataMap::from_headers(outbound.headers.clone());
         if !url.username().is_empty() {
             let decode = |part| percent_decode_str(part).decode_utf8_lossy();
             interceptor.basic_auth(decode(url.username()), url.password().map(decode));
@@ -77,17 +119,40 @@ impl Grpc {
         let mask = FieldMask::from_paths(
             EVENTS.iter().chain(TRANSACTIONS.iter().filter(|_| wants_everything)),
         );
-        Ok(Self { client, mask, name, secrets, chain_id: Arc::default() })
+        Ok(Self { client, mask, name, secrets, outbound, chain_id: Arc::default() })
     }
 
     pub(super) fn name(&self) -> &str {
         &self.name
     }
 
+    pub(super) fn limiter(&self) -> &Limiter {
+        &self.outbound.limiter
+    }
+
+    /// Takes the limits of the one of `others` that is the same node, if one is.
+    pub(super) fn sharing_limits_with(mut self, others: &[Self]) -> Self {
+        if let Some(same) = others.iter().find(|other| other.name == self.name) {
+            self.outbound = same.outbound.clone();
+        }
+        self
+    }
+
+    /// Returns when `request` may be sent.
+    async fn begin(&self, method: &str, request: &(impl Message + Sync)) -> Entry {
+        let describe = || Request {
+            method: "GRPC".to_owned(),
+            target: method.to_owned(),
+            sent: vec![Body::binary(&request.encode_to_vec())],
+        };
+        self.outbound.begin(&self.secrets, describe).await
+    }
+
     pub(super) async fn info(&self) -> Result<Info, Fault> {
         let request = proto::GetServiceInfoRequest::default();
+        let entry = self.begin("GetServiceInfo", &request).await;
         let reply = self.client.clone().ledger_client().get_service_info(request).await;
-        let info = reply.map_err(|status| self.fault(&status))?.into_inner();
+        let info = recorded(&entry, reply).map_err(|status| self.fault(&status))?;
         let tip = info.checkpoint_height.filter(|tip| *tip <= MAX_HEIGHT);
         // To serve transactions it loads their objects, of which it may keep fewer.
         let oldest = info.lowest_available_checkpoint.max(info.lowest_available_checkpoint_objects);
@@ -113,14 +178,15 @@ impl Grpc {
     pub(super) async fn checkpoint(&self, height: u64) -> Result<Option<proto::Checkpoint>, Fault> {
         let request = proto::GetCheckpointRequest::by_sequence_number(height)
             .with_read_mask(self.mask.clone());
-        match self.client.clone().ledger_client().get_checkpoint(request).await {
-            Ok(reply) => Ok(Some(reply.into_inner().checkpoint.unwrap_or_default())),
+        let entry = self.begin("GetCheckpoint", &request).await;
+        match recorded(&entry, self.client.clone().ledger_client().get_checkpoint(request).await) {
+            Ok(reply) => Ok(Some(reply.checkpoint.unwrap_or_default())),
+            Err(status) if is_too_large(&status) => Err(Fault::Lacking(format!(
+                "checkpoint {height} is over the limit of {} MiB",
+                MAX_CHECKPOINT_BYTES >> 20
+            ))),
             // Old nodes say the first of a pruned checkpoint, and new ones the second.
             Err(status) if matches!(status.code(), Code::NotFound | Code::OutOfRange) => Ok(None),
-            // This is how tonic refuses a compressed reply that is too large.
-            Err(status) if status.message().starts_with("Error decompressing: size limit") => {
-                Ok(None)
-            }
             Err(status) => Err(self.fault(&status)),
         }
     }
@@ -128,27 +194,21 @@ impl Grpc {
     /// Why it has not sent the checkpoint `height`.
     pub(super) async fn absence(&self, height: u64) -> Fault {
         match self.info_as_before().await {
-            Ok(Info { oldest, .. }) if height < oldest => Fault::Pruned { oldest },
-            Ok(Info { tip, .. }) if height > tip => {
-                Fault::Busy(format!("a replica is only at checkpoint {tip}"))
-            }
-            Ok(_) => Fault::Lacking(format!(
-                "it claims to keep checkpoint {height}, but has pruned it, or it is over the limit of {} MiB",
-                MAX_CHECKPOINT_BYTES >> 20
-            )),
+            Ok(info) => info.explain_absence(height),
             Err(fault) => fault,
         }
     }
 
-    pub(super) async fn subscribe(
-        &self,
-    ) -> Result<Streaming<proto::SubscribeCheckpointsResponse>, Fault> {
+    pub(super) async fn subscribe(&self) -> Result<Subscription, Fault> {
         let mut request = proto::SubscribeCheckpointsRequest::default();
         request.read_mask = Some(self.mask.clone());
+        let entry = self.begin("SubscribeCheckpoints", &request).await;
         // The engine knows whether silence means a dead stream or a still chain.
         let mut client = self.client.clone().without_body_idle_timeout();
         let reply = client.subscription_client().subscribe_checkpoints(request).await;
-        reply.map(tonic::Response::into_inner).map_err(|status| self.fault(&status))
+        record_status(&entry, reply.as_ref().err());
+        let messages = reply.map_err(|status| self.fault(&status))?.into_inner();
+        Ok(Subscription { messages, entry })
     }
 
     /// The package at `address`. The outer `None` means that the node serves no packages.
@@ -157,8 +217,9 @@ impl Grpc {
         address: [u8; 32],
     ) -> Result<Option<Option<proto::Package>>, Fault> {
         let request = proto::GetPackageRequest::new(&sui_sdk_types::Address::new(address));
-        match self.client.clone().package_client().get_package(request).await {
-            Ok(reply) => Ok(reply.into_inner().package.map(Some)),
+        let entry = self.begin("GetPackage", &request).await;
+        match recorded(&entry, self.client.clone().package_client().get_package(request).await) {
+            Ok(reply) => Ok(reply.package.map(Some)),
             Err(status) if matches!(status.code(), Code::NotFound | Code::InvalidArgument) => {
                 Ok(Some(None))
             }
@@ -190,5 +251,46 @@ impl Grpc {
             | Code::Unimplemented => Fault::Refused(reason),
             _ => Fault::Busy(reason),
         }
+    }
+}
+
+/// Tonic tells this only by its words, which differ for a compressed reply.
+fn is_too_large(status: &Status) -> bool {
+    ["Error decompressing: size limit", "Error, decoded message length too large"]
+        .iter()
+        .any(|words| status.message().starts_with(words))
+}
+
+/// The message of `reply`, once it is written down in `entry`.
+fn recorded<M: Message>(
+    entry: &Entry,
+    reply: Result<tonic::Response<M>, Status>,
+) -> Result<M, Status> {
+    record_status(entry, reply.as_ref().err());
+    let message = reply?.into_inner();
+    entry.add_binary(|| message.encode_to_vec());
+    Ok(message)
+}
+
+fn record_status(entry: &Entry, failure: Option<&Status>) {
+    entry.set_status(failure.map_or(Code::Ok, Status::code) as u16, &HeaderMap::new());
+    if let Some(failure) = failure {
+        entry.add_text(failure.message().as_bytes());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_checkpoint_near_the_oldest_or_far_from_the_tip_is_taken_to_be_pruned() {
+        let info = Info { chain_id: String::new(), tip: 9_000_000, oldest: 8_000_000 };
+        assert!(matches!(info.explain_absence(9_000_001), Fault::Busy(_)));
+        assert!(matches!(info.explain_absence(8_990_000), Fault::Busy(_)));
+        assert!(matches!(info.explain_absence(8_900_000), Fault::Lacking(_)));
+        assert_eq!(info.explain_absence(7_999_999), Fault::Pruned { oldest: 8_000_000 });
+        let small = Info { oldest: 8_999_000, ..info };
+        assert!(matches!(small.explain_absence(8_999_001), Fault::Lacking(_)));
     }
 }

@@ -4,6 +4,7 @@
 
 mod abi;
 mod checkpoint;
+pub(crate) mod doctor;
 mod endpoint;
 mod fetcher;
 mod file;
@@ -12,6 +13,7 @@ mod grpc;
 mod hook;
 mod source;
 mod store;
+mod store_range;
 mod stream;
 mod whole;
 

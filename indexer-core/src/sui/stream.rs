@@ -2,17 +2,14 @@
 
 use std::sync::Arc;
 
-use tonic::Streaming;
-
 use super::checkpoint::{self, Wanted};
-use super::grpc::Grpc;
-use super::proto;
+use super::grpc::{Grpc, Subscription};
 use crate::engine::source::{Block, Stream};
 use crate::net::Fault;
 
 pub(crate) struct CheckpointStream {
     node: Grpc,
-    messages: Streaming<proto::SubscribeCheckpointsResponse>,
+    messages: Subscription,
     wanted: Arc<[Wanted]>,
 }
 
@@ -23,8 +20,8 @@ impl CheckpointStream {
 
     async fn read(&mut self) -> Result<Block, String> {
         let message =
-            self.messages.message().await.map_err(|status| self.node.fault(&status).to_string())?;
-        let checkpoint = message.ok_or("it ended the stream")?.checkpoint.unwrap_or_default();
+            self.messages.next().await.map_err(|status| self.node.fault(&status).to_string())?;
+        let checkpoint = message.ok_or("it ended the stream")?;
         let block = checkpoint::summary(&checkpoint)
             .and_then(|summary| checkpoint::read(checkpoint, &summary, &self.wanted));
         block.map_err(|reason| {

@@ -15,7 +15,7 @@ use crate::raw_event::Details;
 use crate::{Address, Timestamp};
 
 /// Such a transaction has not happened, or may run again in a later block.
-const UNFINISHED: [&str; 3] = ["Pending", "PendingAfterExecution", "Invalid"];
+pub(super) const UNFINISHED: [&str; 3] = ["Pending", "PendingAfterExecution", "Invalid"];
 
 /// What a collector takes from a block.
 pub(crate) struct Wanted {

@@ -1,10 +1,10 @@
 //! A Supra node over HTTP.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use reqwest::StatusCode;
-use reqwest::header::HeaderMap;
 use supra_indexer_model::abi::{Module, read_modules};
 use supra_indexer_model::move_type::{Account, ModuleId, StructType};
 use url::Url;
@@ -14,41 +14,46 @@ use super::rpc::{ModuleReply, PAGE_EVENTS, Page, Query, Rpc};
 use super::{block, page};
 use crate::Error;
 use crate::net::http::{Http, Reply};
-use crate::net::{Fault, MAX_HEIGHT, Node};
+use crate::net::{Fault, Limiter, MAX_HEIGHT, Node, Outbound};
 
 /// Any type serves to read the headers of the events route.
 const PROBE_EVENT: &str = "0x1::coin::CoinDeposit";
 
 pub(crate) struct Client {
     http: Http,
-    base: Url,
     /// What it last said when asked. Every other reply must agree.
     chain_id: Mutex<Option<u64>>,
     /// Whether it has ever sent `x-supra-oldest-block`.
     reports_oldest: AtomicBool,
+    /// The kinds of request that it has answered with 200.
+    accepted: Mutex<BTreeSet<String>>,
 }
 
 impl Client {
-    pub fn new(mut base: Url, headers: &HeaderMap) -> Result<Self, Error> {
+    pub fn new(mut base: Url, outbound: Outbound) -> Result<Self, Error> {
         // People paste the URL from the documentation of some route.
         let path = base.path().trim_end_matches('/');
         let routes = ["/rpc/v1", "/rpc/v2", "/rpc/v3", "/rpc/v4"];
         let prefix =
             routes.iter().find_map(|route| path.strip_suffix(route)).unwrap_or(path).to_owned();
         base.set_path(&prefix);
-        let http = Http::new(base.clone(), headers)?;
-        Ok(Self { http, base, chain_id: Mutex::new(None), reports_oldest: AtomicBool::new(false) })
+        Ok(Self {
+            http: Http::new(base, outbound)?,
+            chain_id: Mutex::new(None),
+            reports_oldest: AtomicBool::new(false),
+            accepted: Mutex::default(),
+        })
     }
 
-    pub fn base(&self) -> &Url {
-        &self.base
+    pub fn http(&self) -> &Http {
+        &self.http
     }
 
     pub fn reports_oldest(&self) -> bool {
         self.reports_oldest.load(Ordering::Relaxed)
     }
 
-    async fn get(&self, route: &[&str], query: &[(&str, &str)]) -> Result<Reply, Fault> {
+    pub(super) async fn get(&self, route: &[&str], query: &[(&str, &str)]) -> Result<Reply, Fault> {
         let reply = self.http.get(&[&["rpc", "v3"], route].concat(), query).await?;
         let expected = *self.chain_id.lock();
         match (number(&reply, "x-supra-chain-id"), expected) {
@@ -57,6 +62,20 @@ impl Client {
             }
             _ => Ok(reply),
         }
+    }
+
+    /// Fails if `reply` is a 400 to a `kind` of request that has worked before. Version 11 of the node
+    /// answers its own storage faults so, and those pass.
+    fn check_for_own_fault(&self, kind: &str, reply: &Reply) -> Result<(), Fault> {
+        let mut accepted = self.accepted.lock();
+        match (reply.status, accepted.contains(kind)) {
+            (StatusCode::OK, false) => _ = accepted.insert(kind.to_owned()),
+            (StatusCode::BAD_REQUEST, true) => {
+                return Err(Fault::Busy(self.http.status_fault(reply).to_string()));
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     /// An events reply, and the oldest block that the replica which sent it keeps.
@@ -72,6 +91,10 @@ impl Client {
             vec![("start_height", &*start), ("end_height", &*end), ("limit", &*limit)];
         parameters.extend(query.cursor.as_deref().map(|cursor| ("start", cursor)));
         let reply = self.get(&["events", event], &parameters).await?;
+        // A 400 for a cursor may mean that it has expired, and then the range has to begin again.
+        if query.cursor.is_none() {
+            self.check_for_own_fault(event, &reply)?;
+        }
 
         let oldest = match number(&reply, "x-supra-oldest-block") {
             Some(oldest) => {
@@ -135,6 +158,10 @@ impl Node for Client {
         self.http.name()
     }
 
+    fn limiter(&self) -> &Limiter {
+        self.http.limiter()
+    }
+
     async fn chain_id(&self) -> Result<String, Fault> {
         let reply = self.http.get(&["rpc", "v3", "transactions", "chain_id"], &[]).await?;
         let chain_id: u64 = self.http.json(&reply)?;
@@ -180,6 +207,7 @@ impl Rpc for Client {
     async fn block(&self, height: u64, wanted: &[Wanted]) -> Result<WantedEvents, Fault> {
         let route = ["block", "height", &height.to_string()];
         let reply = self.get(&route, &[("with_finalized_transactions", "true")]).await?;
+        self.check_for_own_fault("a block by height", &reply)?;
         if reply.status == StatusCode::GONE {
             let oldest = number(&reply, "x-supra-oldest-block").unwrap_or(0);
             return Err(Fault::Pruned { oldest: oldest.max(height + 1).min(MAX_HEIGHT + 1) });

@@ -12,14 +12,25 @@ use crate::engine::listing::{Entry, Listing};
 use crate::engine::shared::{Fetch, SharedBlocks};
 use crate::engine::source::{Batch, Reader};
 use crate::logging::Throttle;
-use crate::net::{Lane, Nodes};
+use crate::net::{Lane, Nodes, Streak};
 use crate::{Error, RawEvent};
 
 const RETRY_DELAY: Duration = Duration::from_millis(500);
+/// A block that has too few events this often, and for this long, is not one replica's passing fault.
+const TRIES_IF_SHORT: usize = 10;
+const PATIENCE_IF_SHORT: Duration = Duration::from_secs(15);
 
 pub(crate) struct BlockFetcher<R> {
     pub nodes: Arc<Nodes<R>>,
     pub wanted: Arc<[Wanted]>,
+}
+
+impl<R: Rpc> BlockFetcher<R> {
+    /// Whether a node shows, without a long wait, that the block has wanted events that did not happen.
+    pub(super) async fn has_unfinished_events(&self, height: u64) -> bool {
+        let found = self.nodes.ask_briefly(|node| node.block(height, &self.wanted)).await;
+        found.is_some_and(|found| found.unfinished > 0)
+    }
 }
 
 impl<R: Rpc> Fetch for BlockFetcher<R> {
@@ -52,6 +63,8 @@ pub(crate) struct DetailReader<R: Rpc> {
     listing: Listing<BlockFetcher<R>, Listed>,
     collector: usize,
     warnings: Throttle,
+    /// How long the first block has had fewer events than are listed.
+    shortfalls: Streak,
 }
 
 impl<R: Rpc> DetailReader<R> {
@@ -62,34 +75,43 @@ impl<R: Rpc> DetailReader<R> {
         first: u64,
     ) -> Self {
         let listing = Listing::new(blocks, collector, first);
-        Self { events, listing, collector, warnings: Throttle::default() }
+        let shortfalls = Streak::new(TRIES_IF_SHORT, PATIENCE_IF_SHORT);
+        Self { events, listing, collector, warnings: Throttle::default(), shortfalls }
     }
 
-    fn take_batch(&mut self, lane: Lane) -> Option<Batch> {
+    fn take_batch(&mut self, lane: Lane) -> Result<Option<Batch>, Error> {
         let mut events: Vec<RawEvent> = Vec::new();
         while let Some((&Listed { height, count }, found)) = self.listing.first() {
             let own: Vec<_> = found.block.events_of(self.collector).cloned().collect();
             if own.len() + found.unfinished < count {
+                let problem = format!(
+                    "block {height} holds {} of the {count} events that the node lists for it",
+                    own.len()
+                );
+                self.shortfalls.add();
+                if self.shortfalls.has_lasted() {
+                    let help = "use another node, and check this one with `supra-indexer doctor`; \
+                                no block was skipped";
+                    return Err(Error::new(problem, help));
+                }
                 if self.warnings.allows() {
-                    tracing::warn!(
-                        "block {height} holds {} of the {count} events that the node lists for it; asking again",
-                        own.len()
-                    );
+                    tracing::warn!("{problem}; asking again");
                 }
                 self.listing.distrust_first(lane, RETRY_DELAY);
                 break;
             }
+            self.shortfalls.clear();
             events.extend(own);
             self.listing.pop();
         }
-        self.listing.pass().map(|through| Batch::new(events, through))
+        Ok(self.listing.pass().map(|through| Batch::new(events, through)))
     }
 }
 
 impl<R: Rpc> Reader for DetailReader<R> {
     async fn next(&mut self, last: u64, lane: Lane) -> Result<Batch, Error> {
         loop {
-            let batch = self.take_batch(lane);
+            let batch = self.take_batch(lane)?;
             self.listing.request(lane);
             if let Some(batch) = batch {
                 return Ok(batch);

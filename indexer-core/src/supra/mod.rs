@@ -6,12 +6,14 @@ mod client;
 mod details;
 pub(crate) mod doctor;
 mod page;
+mod plain;
 mod plan;
 mod reader;
 mod rpc;
 mod stream;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use supra_indexer_model::chain::Chain;
@@ -19,6 +21,7 @@ use supra_indexer_model::chain::Chain;
 use block::Wanted;
 use client::Client;
 use details::{BlockFetcher, DetailReader};
+use plain::PlainReader;
 use reader::{Budget, EventReader};
 use stream::BlockStream;
 
@@ -39,12 +42,14 @@ pub(crate) struct Supra {
     budget: Arc<Budget>,
     blocks: Arc<SharedBlocks<BlockFetcher<Client>>>,
     streams: Vec<Http>,
+    /// Whether the events route has been seen to list a transaction that did not finish.
+    lists_unfinished: Arc<AtomicBool>,
 }
 
 /// The cheapest way to poll for what a collector wants.
 pub(crate) enum AnyReader {
-    Events(EventReader<Client>),
-    Details(DetailReader<Client>),
+    Events(Box<PlainReader<Client>>),
+    Details(Box<DetailReader<Client>>),
     /// A node finds events only by their whole type, so `_` leaves no other way.
     Blocks(Scanner<BlockFetcher<Client>>),
 }
@@ -74,6 +79,7 @@ impl Supra {
             nodes,
             collectors: collectors.to_vec(),
             wanted,
+            lists_unfinished: Arc::default(),
             budget: Budget::new(caps(&settings.nodes).in_flight),
         })
     }
@@ -108,10 +114,15 @@ impl Source for Supra {
         }
         let events =
             EventReader::new(Arc::clone(&self.nodes), ty.clone(), first, Arc::clone(&self.budget));
-        match block_details {
-            true => AnyReader::Details(DetailReader::new(events, &self.blocks, collector, first)),
-            false => AnyReader::Events(events),
+        if *block_details || self.lists_unfinished.load(Ordering::Relaxed) {
+            return AnyReader::Details(
+                DetailReader::new(events, &self.blocks, collector, first).into(),
+            );
         }
+        let lists_unfinished = Arc::clone(&self.lists_unfinished);
+        AnyReader::Events(
+            PlainReader::new(events, &self.blocks, collector, first, lists_unfinished).into(),
+        )
     }
 
     fn cost(&self, collector: usize, blocks: u64) -> Option<String> {
@@ -138,11 +149,11 @@ fn caps(settings: &NodeSettings) -> Caps {
     settings.caps(32, None)
 }
 
-fn urls(settings: &NodeSettings) -> Result<Vec<url::Url>, Error> {
-    settings.urls_or(|network| format!("https://rpc-{network}.supra.com"))
+fn clients(settings: &NodeSettings) -> Result<Vec<Client>, Error> {
+    let urls = settings.urls_or(|network| format!("https://rpc-{network}.supra.com"))?;
+    urls.into_iter().map(|url| Client::new(url, settings.outbound(caps(settings)))).collect()
 }
 
 pub(crate) fn nodes(settings: &NodeSettings) -> Result<Arc<Nodes<Client>>, Error> {
-    let clients = urls(settings)?.into_iter().map(|url| Client::new(url, &settings.headers));
-    Ok(Nodes::new(clients.collect::<Result<_, _>>()?, caps(settings)))
+    Ok(Nodes::new(clients(settings)?))
 }

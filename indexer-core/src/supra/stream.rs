@@ -29,12 +29,12 @@ pub(super) fn places<'a>(
         url.set_path(&format!("{}/rpc/v4/ws", url.path().trim_end_matches('/')));
         url
     };
-    let urls = match settings.streaming_url.clone() {
-        Some(url) if url.path() == "/" => vec![with_route(url)],
-        Some(url) => vec![url],
-        None => clients.map(|client| with_route(client.base().clone())).collect(),
+    let nodes: Vec<_> = clients.map(Client::http).collect();
+    let Some(url) = settings.streaming_url.clone() else {
+        return nodes.iter().map(|node| node.at(with_route(node.base().clone()))).collect();
     };
-    urls.into_iter().map(|url| Http::new(websocket::as_http(url), &settings.headers)).collect()
+    let url = if url.path() == "/" { with_route(url) } else { url };
+    Ok(vec![settings.stream_at(url, &nodes, super::caps(settings))?])
 }
 
 #[derive(Deserialize)]

@@ -9,14 +9,14 @@ pub const TABLES: [&str; 4] =
 /// Where in a transaction an event is looked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Via {
-    /// In both of the next two. A copy in each is one event.
+    /// In all of the others. A copy in each is one event.
     #[default]
     Any,
     /// `emit!`: a line `Program data: …`.
     Log,
     /// `emit_cpi!`: an inner instruction.
     Cpi,
-    /// `emit!` before Anchor 0.23: a line `Program log: …`.
+    /// `msg!` of base64, and `emit!` before Anchor 0.23: a line `Program log: …`.
     LegacyLog,
 }
 

@@ -64,6 +64,7 @@ impl Supra {
                 node.version =
                     if random.bool() { supra::Version::V11 } else { supra::Version::V12 };
                 (node.oldest_block, node.page_size) = (oldest, page_size);
+                node.compresses = oldest % 2 == 1;
                 (node.path_prefix, node.replica_lag) = (format!("/{SECRET}"), latency(random));
             });
         }
@@ -179,13 +180,16 @@ impl World for Sui {
         use sui::{Fault, StoreFault, StreamFault, Streams};
 
         let stuck_at = (random.u8(..5) == 0).then(|| self.chain.tip());
-        let common =
-            [Fault::PASSING, &[Fault::NoSummary, Fault::OtherCheckpoint(0), Fault::Delay(DELAY)]];
+        let common = [
+            Fault::PASSING,
+            &[Fault::NoSummary, Fault::OnlySummary, Fault::OtherCheckpoint(0), Fault::Delay(DELAY)],
+        ];
         let mut requests = script(random, common.concat(), &[Fault::Hang]);
         let common = vec![
             StreamFault::End,
             StreamFault::Error(sui::Code::Internal),
             StreamFault::Skip,
+            StreamFault::OnlySummary,
             StreamFault::Repeat,
         ];
         let mut stream = script(random, common, &[StreamFault::Stall]);
@@ -260,7 +264,7 @@ impl World for Solana {
         use solana::{Carrier, Invocation, Transaction};
 
         let transaction = |events: &[Event]| {
-            let carrier = if events.len().is_multiple_of(2) { Carrier::Cpi } else { Carrier::Log };
+            let carrier = [Carrier::Log, Carrier::PlainLog, Carrier::Cpi][events.len() % 3];
             let emit = |invocation: Invocation, event: &Event| match event {
                 Event::Number(number) => invocation.emit(carrier, trade(*number)),
                 Event::Undecodable => invocation.emit(carrier, solana::Event::named(TRADE, &[1])),

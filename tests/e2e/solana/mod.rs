@@ -1,8 +1,13 @@
 //! Solana: program activity and Anchor events.
 
+mod carriers;
 mod events;
+mod limits;
 mod listing;
+mod outages;
+mod possible_losses;
 mod recorded;
+mod waking;
 
 use std::time::Duration;
 
@@ -17,7 +22,7 @@ on_both_databases!(
     a_lesser_copy_replaces_no_stored_transaction,
 );
 
-fn trade(n: u64) -> Transaction {
+pub fn trade(n: u64) -> Transaction {
     Transaction::emitting(PROGRAM, Carrier::Log, samples::trade(n))
 }
 
@@ -178,14 +183,30 @@ fn a_node_that_is_down_from_the_start_is_waited_for() {
 }
 
 #[test]
-fn a_notification_wakes_the_poller() {
-    let (chain, db) = (trades(1, 1), Db::sqlite());
+fn migrate_names_a_missing_or_mistyped_program_and_makes_the_tables_of_a_sound_one() {
+    let db = Db::sqlite();
+    let migrate = |flags: &str| program("activity", "", &db, &format!("{flags} migrate")).finish();
+    migrate("").exited(1, &["nothing to index", "`--program`"]);
+    migrate("--program 0x1").exited(2, &["bad `--program`"]);
+    migrate(&format!("--program {PROGRAM}")).exited(0, &["is up to date"]);
+    assert!(db.tables().contains(&"transactions".to_owned()));
+}
+
+#[test]
+fn a_check_of_a_long_history_needs_no_right_to_write() {
+    let (chain, admin) = (trades(1_200, 5), Db::postgres());
     let node = Node::start(&chain);
-    let _indexer = track(&node, &db, "--first-block 0 --poll-interval 1day");
-    check(&db, &chain);
-    wait_until("it subscribes", || node.subscribers() == 1);
-    for n in 1..4 {
-        chain.push_slot([trade(n)]);
-        check(&db, &chain);
+    let flags = "--events trade --first-block 0 --last-block latest";
+    program("solana", &node.url(), &admin, flags).finish().succeeded();
+    admin.execute(
+        "DELETE FROM signature_bookmarks; CREATE ROLE only_checks LOGIN;
+         GRANT SELECT ON ALL TABLES IN SCHEMA public TO only_checks",
+    );
+    let reader = Db::at(admin.url.replace("postgres@", "only_checks@"));
+    for db in [&admin, &reader] {
+        program("solana", &node.url(), db, "refetch trade --check")
+            .finish()
+            .exited(0, &["are as the node has them"]);
+        assert_eq!(admin.value("count(*)", "signature_bookmarks"), "0");
     }
 }

@@ -1,13 +1,13 @@
 //! Sources that are pruned, corrupt, of another chain, or unreliable.
 
-use std::thread;
+use std::time::Duration;
 
 use supra_indexer_testkit::sui::{
     Chain, Code, Fault, Method, Node, Store, StoreFault, StreamFault, Streams, Transaction, samples,
 };
 
 use super::{chain_of, check, package, sui, transactions};
-use crate::support::{Db, wait_until};
+use crate::support::{Db, for_each_at_once, lasting, wait_until};
 
 #[test]
 fn a_checkpoint_over_4_mib_arrives_by_polling_and_by_stream() {
@@ -58,7 +58,7 @@ fn a_bad_file_is_retried_and_then_named() {
         sui(&db, &flags).finish().succeeded();
         check(&db, &chain, 0);
     };
-    thread::scope(|scope| cases.into_iter().for_each(|each| drop(scope.spawn(move || case(each)))));
+    for_each_at_once(cases, case);
 }
 
 #[test]
@@ -80,13 +80,14 @@ fn a_gap_is_found_without_a_watermark_too() {
 #[test]
 fn a_pruned_checkpoint_is_an_error_on_old_and_new_nodes() {
     let chain = chain_of(0, 20);
-    for status in [Code::NotFound, Code::OutOfRange] {
+    for_each_at_once([Code::NotFound, Code::OutOfRange], |status| {
         let (node, db) = (Node::start(&chain), Db::sqlite());
         node.set(|node| {
             (node.pruned_status, node.oldest_objects, node.stuck_at) = (status, 5, Some(8))
         });
-        let from =
-            |first: u64| sui(&db, &format!("--rpc-url {} --first-block {first}", node.url()));
+        let from = |first: u64| {
+            sui(&db, &format!("--rpc-url {} --no-streaming --first-block {first}", node.url()))
+        };
         from(4).finish().exited(1, &["needs block 4, but the oldest that the node keeps is 5"]);
 
         let indexer = from(5);
@@ -94,7 +95,46 @@ fn a_pruned_checkpoint_is_an_error_on_old_and_new_nodes() {
         node.set(|node| (node.oldest_checkpoint, node.stuck_at) = (12, None));
         indexer.finish().exited(1, &["block 9 is needed next, but the node keeps none before 12"]);
         assert_eq!(db.checkpoint("fill"), Some(8));
-    }
+    });
+}
+
+#[test]
+fn a_replica_that_lags_is_waited_for_whatever_another_says_of_the_tip() {
+    let (chain, db) = (chain_of(5_000, 300), Db::sqlite());
+    let node = Node::start(&chain);
+    let mut is_lagging = lasting(Duration::from_secs(15));
+    node.set(|node| {
+        node.fail_requests(move |request| {
+            (request.sequence_number? > 5_290 && is_lagging())
+                .then_some(Fault::Status(Code::NotFound))
+        })
+    });
+    sui(&db, &format!("--rpc-url {} --first-block 5280 --last-block latest", node.url()))
+        .finish()
+        .succeeded();
+    check(&db, &chain, 5_280);
+}
+
+#[test]
+fn a_checkpoint_without_all_its_transactions_is_a_fault_and_never_empty() {
+    let cases = [
+        (Fault::OnlySummary, "checkpoint 5 cannot be used: it came without its transactions"),
+        (Fault::LastTransactionMissing, "checkpoint 5 cannot be used: it came with 1 of its 2"),
+    ];
+    for_each_at_once(cases, |(fault, message)| {
+        let (chain, db) = (chain_of(0, 9), Db::sqlite());
+        let node = Node::start(&chain);
+        // Checkpoint 3 is truly empty, and passes.
+        node.set(|node| {
+            node.fail_requests(move |request| {
+                [3, 5].contains(&request.sequence_number?).then_some(fault)
+            })
+        });
+        sui(&db, &format!("--rpc-url {} --first-block 0 --last-block 9", node.url()))
+            .finish()
+            .exited(1, &[message, "no block was skipped"]);
+        assert_eq!(db.checkpoint("fill"), Some(4));
+    });
 }
 
 #[test]
@@ -151,15 +191,19 @@ fn no_fault_of_the_stream_loses_a_checkpoint() {
     node.set(|node| node.streams = Streams::FromTip);
     for fault in [
         StreamFault::Skip,
+        StreamFault::OnlySummary,
         StreamFault::Repeat,
         StreamFault::End,
         StreamFault::Error(Code::Internal),
         StreamFault::Stall,
     ] {
         let (at, (hit, was_hit)) = (chain.tip() + 2, std::sync::mpsc::channel());
+        let has_events = |n: u64| !transactions(n).is_empty();
         let mut fault = Some(fault);
         node.set(|node| {
-            node.fail_stream(move |n| fault.take_if(|_| n >= at).inspect(|_| hit.send(()).unwrap()))
+            node.fail_stream(move |n| {
+                fault.take_if(|_| n >= at && has_events(n)).inspect(|_| hit.send(()).unwrap())
+            })
         });
         wait_until("the stream meets the fault", || {
             chain.compute(1, transactions);

@@ -3,6 +3,7 @@
 mod faults;
 mod layouts;
 mod recorded;
+mod store;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -170,6 +171,34 @@ fn checkpoints_are_fetched_in_parallel_and_once_for_all_collectors() {
     let numbers: Vec<_> = requests.map(|request| request.sequence_number).collect();
     assert_eq!((numbers.len(), BTreeSet::from_iter(numbers).len()), (501, 501));
     assert!(node.most_in_flight() > 8);
+}
+
+#[test]
+fn a_node_is_streamed_from_unless_that_is_turned_off() {
+    for (flags, subscribers) in [("--no-streaming", 0), ("", 1)] {
+        let (chain, db) = (chain_of(0, 5), Db::sqlite());
+        let node = Node::start(&chain);
+        let _indexer = sui(&db, &format!("--rpc-url {} --first-block 0 {flags}", node.url()));
+        check(&db, &chain, 0);
+        chain.compute(5, transactions);
+        check(&db, &chain, 0);
+        wait_until("it streams, or does not", || node.subscribers() == subscribers);
+    }
+}
+
+#[test]
+fn a_struct_with_too_few_type_arguments_stops_before_its_first_event() {
+    let (chain, db) = (Chain::new(), Db::sqlite());
+    let generic = format!("{}<u8>", samples::ORDER_FILLED);
+    chain.grow_to(3);
+    chain.compute(120, move |n| {
+        vec![Transaction::new("0xa").emit(&generic, samples::order_filled(n))]
+    });
+    let store = Store::start(&chain);
+    sui(&db, &format!("--remote-store-url {} --first-block 0 --last-block latest", store.url()))
+        .finish()
+        .exited(1, &["100 events in a row", "each type argument", "resumes at block 4"]);
+    assert_eq!(db.checkpoint("fill"), Some(3));
 }
 
 #[test]

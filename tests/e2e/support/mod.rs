@@ -30,6 +30,28 @@ pub fn wait_until(what: &str, mut is_true: impl FnMut() -> bool) {
     }
 }
 
+/// Runs `test` for all of `cases` at once, for those that mostly wait.
+pub fn for_each_at_once<C: Send>(cases: impl IntoIterator<Item = C>, test: impl Fn(C) + Sync) {
+    thread::scope(|scope| {
+        for case in cases {
+            scope.spawn(|| test(case));
+        }
+    });
+}
+
+/// Whether less than `length` has passed since it was first asked, for a fault that lasts that long.
+pub fn lasting(length: Duration) -> impl FnMut() -> bool {
+    let mut began = None;
+    move || began.get_or_insert_with(Instant::now).elapsed() < length
+}
+
+/// Checks that the `requests` since `began` were no more than `cap` a second.
+#[track_caller]
+pub fn check_rate(requests: usize, began: Instant, cap: f64) {
+    let allowed = 1.0 + began.elapsed().as_secs_f64() * cap;
+    assert!(requests as f64 <= allowed, "{requests} requests, where {allowed:.1} are allowed");
+}
+
 /// For a server that cannot choose its own. It is below those that the system hands out.
 pub fn free_port() -> u16 {
     static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| fastrand::u16(10_000..30_000).into());

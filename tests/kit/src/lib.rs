@@ -46,6 +46,8 @@ macro_rules! debug_by {
 mod database;
 #[cfg(unix)]
 mod postgres;
+#[cfg(all(feature = "internals", feature = "sui"))]
+mod replay;
 mod server;
 #[cfg(feature = "solana")]
 pub mod solana;
@@ -57,3 +59,5 @@ mod traffic;
 pub use database::{Simulated, TestDatabase};
 #[cfg(all(unix, feature = "internals"))]
 pub use postgres::Postgres;
+#[cfg(all(feature = "internals", feature = "sui"))]
+pub use replay::Replay;

@@ -1,11 +1,13 @@
 //! HTTP and WebSocket on loopback, for whatever the kit simulates. It knows of no chain.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use futures_util::{Stream, StreamExt, stream};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
@@ -31,6 +33,16 @@ pub struct Listener(std::net::TcpListener);
 impl Listener {
     pub fn bind() -> Self {
         Self::bind_to(0).expect("a loopback port")
+    }
+
+    /// A port and the one after it, where a Solana validator has its WebSocket.
+    pub fn bind_pair() -> [Self; 2] {
+        loop {
+            let first = Self::bind();
+            if let Some(Ok(next)) = first.address().port().checked_add(1).map(Self::bind_to) {
+                return [first, next];
+            }
+        }
     }
 
     pub fn bind_to(port: u16) -> io::Result<Self> {
@@ -120,6 +132,17 @@ impl Reply {
     pub fn with(mut self, header: &'static str, value: impl ToString) -> Self {
         self.headers.push((header, value.to_string()));
         self
+    }
+
+    /// Compresses the body, if a request with this `Accept-Encoding` allows that.
+    pub fn compressed_for(self, accepted: Option<&str>) -> Self {
+        if !accepted.is_some_and(|encodings| encodings.contains("gzip")) || self.body.is_empty() {
+            return self;
+        }
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        let body = encoder.write_all(&self.body).and_then(|()| encoder.finish());
+        Self { body: body.expect("compression in memory").into(), ..self }
+            .with("content-encoding", "gzip")
     }
 
     /// Sends all of the body.

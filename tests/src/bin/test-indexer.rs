@@ -26,6 +26,7 @@ async fn main() -> Result<(), supra_indexer::Error> {
             .on_checkpoint(sui::Scribe),
         "activity" => Indexer::new(config),
         "solana" => ours().index::<solana::Trade>().index::<solana::Funding>(),
+        "solana-state" => ours().project(solana::Sequences),
         "mainnet" => ours()
             .index::<solana::PumpTrade>()
             .index::<solana::PumpCreate>()

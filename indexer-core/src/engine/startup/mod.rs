@@ -11,7 +11,7 @@ use super::Engine;
 use super::source::Source;
 use crate::db::checkpoints::Checkpoint;
 use crate::db::schema::log_applied;
-use crate::db::{Database, Location};
+use crate::db::{Access, Database, Location};
 use crate::net::{MAX_HEIGHT, Node};
 use crate::replica::Replica;
 use crate::{Error, FirstBlock, LastBlock};
@@ -65,6 +65,7 @@ impl<S: Source> Engine<S> {
         };
         let id = self.connect(services, &stored).await?;
         let nodes = self.source.nodes();
+        nodes.confirm_oldest(self.lowest_needed_block(&stored)).await;
         let (tip, oldest) = (nodes.tip(), nodes.oldest());
         let last_block = match self.settings.last_block {
             Some(LastBlock::Height(height)) => height,
@@ -98,11 +99,24 @@ impl<S: Source> Engine<S> {
             ready = housekeeping.once(move |connection| startup.prepare(connection)) => ready?,
             never = replica.clear_the_way() => match never {},
         };
-        self.source.attach(&database);
+        self.source.attach(&database, Access::Write);
         log_applied(&ready.applied);
         tracing::info!("indexing chain {}, now at block {tip}, into {}", chain.id, database.name());
         self.announce(&ready, &chain, last_block);
         Ok(Started { database, replica, chain_id: chain.id, ready, last_block })
+    }
+
+    fn lowest_needed_block(&self, stored: &[Checkpoint]) -> u64 {
+        let start_of_new_table = match self.settings.first_block.unwrap_or_default() {
+            FirstBlock::Earliest => 0,
+            FirstBlock::Height(height) => height,
+            FirstBlock::Latest => MAX_HEIGHT,
+        };
+        let next_block = |job: &Job| {
+            let own = stored.iter().find(|own| own.name == job.registration.name);
+            own.map_or(start_of_new_table, Checkpoint::next_block)
+        };
+        self.jobs.iter().map(next_block).min().unwrap_or(MAX_HEIGHT)
     }
 
     fn announce(&self, ready: &Ready, chain: &Survey, last_block: u64) {

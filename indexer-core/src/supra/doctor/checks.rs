@@ -9,9 +9,10 @@ use serde_json::Value;
 use supra_indexer_model::move_type::StructType;
 use tokio::time::{Instant, timeout};
 
-use super::Doubt::{Broken, Untried};
-use super::{Doubt, Finding, Patient};
+use super::Examiner;
 use crate::RawEvent;
+use crate::doctor::Doubt::{Broken, Untried};
+use crate::doctor::{Doubt, Finding, ask};
 use crate::engine::source::{Block, Stream};
 use crate::net::Fault;
 use crate::net::http::Http;
@@ -30,14 +31,14 @@ const STREAM_PATIENCE: Duration = Duration::from_secs(10);
 
 /// All the events of some blocks. The first of those has one, and so does the block after the last.
 pub(super) struct Sample {
-    event: StructType,
-    heights: Range<u64>,
+    pub event: StructType,
+    pub heights: Range<u64>,
     events: Vec<Seen>,
 }
 
 /// An event as either route gives it: its block, transaction and fields.
 #[derive(Clone, PartialEq)]
-struct Seen(u64, String, Option<Value>);
+pub(super) struct Seen(pub u64, pub String, pub Option<Value>);
 
 impl From<&RawEvent> for Seen {
     fn from(event: &RawEvent) -> Self {
@@ -46,6 +47,13 @@ impl From<&RawEvent> for Seen {
 }
 
 impl Sample {
+    /// The heights of its blocks that have events, the fullest first.
+    pub fn fullest_blocks(&self) -> impl Iterator<Item = u64> {
+        let mut blocks: Vec<_> = self.events.chunk_by(|a, b| a.0 == b.0).collect();
+        blocks.sort_by_key(|block| std::cmp::Reverse(block.len()));
+        blocks.into_iter().map(|block| block[0].0)
+    }
+
     fn of_block(&self, height: u64) -> Vec<Seen> {
         self.events.iter().filter(|seen| seen.0 == height).cloned().collect()
     }
@@ -70,13 +78,18 @@ fn expect_same(found: &[Seen], expected: &[Seen], what: &str) -> Result<(), Doub
     Err(Broken(format!("{what} gave {problem}")))
 }
 
-impl Patient {
-    async fn page(&self, event: &StructType, query: &Query, limit: usize) -> Result<Page, Fault> {
-        self.ask(|| self.client.page(event, query.clone(), limit)).await
+impl Examiner {
+    pub(super) async fn page(
+        &self,
+        event: &StructType,
+        query: &Query,
+        limit: usize,
+    ) -> Result<Page, Fault> {
+        ask(|| self.client.page(event, query.clone(), limit)).await
     }
 
     /// Follows the cursor through `heights`, for a few pages at most.
-    async fn read(
+    pub(super) async fn read(
         &self,
         event: &StructType,
         heights: Range<u64>,
@@ -96,7 +109,7 @@ impl Patient {
 
     async fn block(&self, events: &[StructType], height: u64) -> Result<Block, Fault> {
         let wanted = wanted(events);
-        Ok(self.ask(|| self.client.block(height, &wanted)).await?.block)
+        Ok(ask(|| self.client.block(height, &wanted)).await?.block)
     }
 
     pub(super) async fn sample(
@@ -145,9 +158,7 @@ impl Patient {
 
     /// The fullest blocks say most of order, and one that is not listed whether it is empty.
     pub(super) async fn blocks(&self, sample: &Sample) -> Finding {
-        let mut blocks: Vec<_> = sample.events.chunk_by(|a, b| a.0 == b.0).collect();
-        blocks.sort_by_key(|block| std::cmp::Reverse(block.len()));
-        let listed = blocks.iter().map(|block| block[0].0).take(BLOCKS_COMPARED);
+        let listed = sample.fullest_blocks().take(BLOCKS_COMPARED);
         let unlisted = sample.heights.clone().find(|height| sample.of_block(*height).is_empty());
         let heights: Vec<_> = listed.chain(unlisted).collect();
         for height in &heights {
@@ -159,7 +170,7 @@ impl Patient {
     }
 
     pub(super) async fn abi(&self, Sample { event, .. }: &Sample) -> Finding {
-        match self.ask(|| self.client.module(&event.module)).await? {
+        match ask(|| self.client.module(&event.module)).await? {
             ModuleReply::Abi(module) if module.structs.iter().any(|own| own.name == event.name) => {
                 Ok(format!("{} declares the event", event.module))
             }
@@ -206,7 +217,7 @@ impl Patient {
         events: &[StructType],
     ) -> Finding {
         let subscribe = || BlockStream::subscribe(place.clone(), chain_id, wanted(events));
-        let mut stream = self.ask(subscribe).await.map_err(|fault| match fault {
+        let mut stream = ask(subscribe).await.map_err(|fault| match fault {
             Fault::Down(reason) => {
                 Untried(format!("it is off, so an indexer would poll: {reason}"))
             }

@@ -81,6 +81,12 @@ impl<R: Rpc> EventReader<R> {
         }
     }
 
+    /// A new reader of the same events.
+    pub(super) fn again_from(&self, first: u64) -> Self {
+        let event = StructType::clone(&self.event);
+        Self::new(Arc::clone(&self.nodes), event, first, Arc::clone(&self.budget))
+    }
+
     async fn accept(&mut self, outcome: Result<Outcome, JoinError>) -> Result<(), Error> {
         match outcome.map_err(Error::crash)? {
             (segment, time, Ok((page, node))) => {

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use super::*;
 use crate::RawEvent;
-use crate::net::{Caps, Fault, Node};
+use crate::net::{Caps, Fault, Limiter, Node};
 use crate::supra::block::{Wanted, WantedEvents};
 use crate::supra::rpc::{ModuleReply, PAGE_EVENTS, Query};
 
@@ -21,6 +21,7 @@ struct Fake {
     outage: Range<Instant>,
     /// Whether requests vanish during the outage, or fail.
     swallows: bool,
+    limiter: Limiter,
 }
 
 impl Fake {
@@ -40,6 +41,10 @@ impl Fake {
 impl Node for Fake {
     fn name(&self) -> &str {
         "fake"
+    }
+
+    fn limiter(&self) -> &Limiter {
+        &self.limiter
     }
 
     async fn chain_id(&self) -> Result<String, Fault> {
@@ -85,8 +90,9 @@ async fn reading_resumes_within_five_seconds_wherever_an_outage_ends() {
     for (step, length) in lengths.enumerate() {
         let begins = Instant::now() + Duration::from_secs(1);
         let (ends, second) = (begins + length, Duration::from_secs(1));
-        let fake = Fake { outage: begins..ends, swallows: step % 4 > 0 };
-        let nodes = Nodes::new(vec![fake], Caps { in_flight: 32, per_second: None });
+        let limiter = Limiter::new(Caps { in_flight: 32, per_second: None });
+        let fake = Fake { outage: begins..ends, swallows: step % 4 > 0, limiter };
+        let nodes = Nodes::new(vec![fake]);
         let mut monitors = JoinSet::new();
         nodes.connect(&mut monitors, second, second).await.unwrap();
 

@@ -18,12 +18,22 @@ pub struct Behaviour {
     pub latency: Duration,
     /// The oldest slot that it keeps. It knows no signature from before.
     pub first_available_slot: u64,
+    /// While its archive is down, the oldest slot in its own storage. It then says that it has no
+    /// older transaction, gives this slot as its first, and fails a list that reaches further back.
+    pub archive_down_below: Option<u64>,
     /// The newest slot that it has, if it has stopped following the chain.
     pub stuck_at: Option<u64>,
     /// The most signatures in a page, whatever is asked for.
     pub page_size: usize,
     /// It answers 429 to requests past this many a second.
     pub rate_limit: Option<u32>,
+    /// It allows each method that reads history this many calls in each 10 s, says so in
+    /// `x-ratelimit-*` headers, and answers further calls with a bare 429.
+    pub history_limit: Option<u32>,
+    /// Whether it sends gzip to a client that accepts it.
+    pub compresses: bool,
+    /// Whether its WebSocket is on the port after its own, as a bare validator's is.
+    pub streams_on_next_port: bool,
     /// Whether it has a WebSocket. Turning this off also closes those that are open.
     pub streams: bool,
     /// Whether it keeps transactions. If not, asking for any gives -32011.
@@ -40,9 +50,13 @@ impl Default for Behaviour {
             release: Release::New,
             latency: Duration::ZERO,
             first_available_slot: 0,
+            archive_down_below: None,
             stuck_at: None,
             page_size: 1000,
             rate_limit: None,
+            history_limit: None,
+            compresses: false,
+            streams_on_next_port: false,
             streams: true,
             keeps_history: true,
             path_prefix: String::new(),

@@ -26,6 +26,10 @@ pub enum Fault {
     ShortList,
     /// Answers as a replica whose newest slot is this one.
     LagAt(u64),
+    /// Answers as a replica whose oldest slot is this one.
+    PrunedBelow(u64),
+    /// Lists as if there were no `minContextSlot`.
+    IgnoreMinContextSlot,
     /// A JSON-RPC error with this code.
     Error(i64),
     /// This status, with plain text that repeats the request's path and headers.

@@ -18,6 +18,7 @@ struct View<'a> {
     request: &'a Request,
     fault: Option<Fault>,
     tip: u64,
+    oldest: u64,
 }
 
 /// The text of the result of `request`.
@@ -28,16 +29,18 @@ pub(super) fn answer(
     fault: Option<Fault>,
 ) -> Result<String, Error> {
     let mut tip = behaviour.tip_of(chain);
+    let mut oldest = behaviour.first_available_slot.max(behaviour.archive_down_below.unwrap_or(0));
     match fault {
+        Some(Fault::PrunedBelow(slot)) => oldest = oldest.max(slot),
         Some(Fault::NullResult) => return Ok(Value::Null.to_string()),
         Some(Fault::Error(code)) => return Err(Error::new(code, "Simulated error")),
         Some(Fault::LagAt(slot)) => tip = tip.min(slot),
         _ => {}
     }
-    let view = View { ledger: &chain.read(), behaviour, request, fault, tip };
+    let view = View { ledger: &chain.read(), behaviour, request, fault, tip, oldest };
     let result = match &*request.method {
         "getGenesisHash" => json!(behaviour.genesis_hash),
-        "getFirstAvailableBlock" => json!(behaviour.first_available_slot),
+        "getFirstAvailableBlock" => json!(oldest),
         "getSlot" => view.check_min_context_slot().map(|()| json!(tip))?,
         "getSignaturesForAddress" => view.signatures()?,
         "getTransaction" => return view.transaction(),
@@ -58,12 +61,19 @@ impl View<'_> {
         self.check_min_context_slot()?;
 
         let has_before = self.fault != Some(Fault::IgnoreBefore) && self.request.has("before");
+        let is_archive_down = self.behaviour.archive_down_below.is_some();
+        let archive_error =
+            || Error::new(-32_019, "Failed to query long-term storage; please try again");
+        let is_in_archive = |signature: &str| self.find(signature).is_none();
+        if is_archive_down && self.request.option("before").as_str().is_some_and(is_in_archive) {
+            return Err(archive_error());
+        }
         let before = if has_before { self.bound("before")? } else { None };
         if (has_before && before.is_none()) || self.fault == Some(Fault::EmptyList) {
             return Ok(json!([]));
         }
         let until = self.bound("until")?;
-        let oldest = until.map_or(self.behaviour.first_available_slot, |until| until.slot);
+        let oldest = until.map_or(self.oldest, |until| until.slot);
         let newest = before.map_or(self.tip, |before| before.slot);
         let [before, until] = [before, until].map(|bound| bound.map(|bound| self.rank(bound)));
 
@@ -77,7 +87,13 @@ impl View<'_> {
             .skip_while(|rank| before.as_ref().is_some_and(|before| rank >= before))
             .take_while(|rank| until.as_ref().is_none_or(|until| rank > until))
             .take(self.behaviour.page_size.min(limit as usize));
-        Ok(page.map(|(.., position)| self.listing(&self.ledger.entry(position))).collect())
+        let page: Vec<_> =
+            page.map(|(.., position)| self.listing(&self.ledger.entry(position))).collect();
+        // The archive is asked for what the node's own storage leaves of the limit.
+        if is_archive_down && page.len() < self.behaviour.page_size.min(limit as usize) {
+            return Err(archive_error());
+        }
+        Ok(page.into())
     }
 
     /// Sorts transactions as this node does, oldest first.
@@ -158,7 +174,8 @@ impl View<'_> {
     }
 
     fn check_min_context_slot(&self) -> Result<(), Error> {
-        if self.request.number("minContextSlot")? <= Some(self.tip) {
+        let is_ignored = self.fault == Some(Fault::IgnoreMinContextSlot);
+        if is_ignored || self.request.number("minContextSlot")? <= Some(self.tip) {
             return Ok(());
         }
         let error = Error::new(-32_016, "Minimum context slot has not been reached");
@@ -166,7 +183,7 @@ impl View<'_> {
     }
 
     fn find(&self, signature: &str) -> Option<Position> {
-        let kept = self.behaviour.first_available_slot..=self.tip;
+        let kept = self.oldest..=self.tip;
         self.ledger.find(signature).filter(|position| kept.contains(&position.slot))
     }
 

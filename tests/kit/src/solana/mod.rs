@@ -18,6 +18,7 @@ mod ledger;
 mod made_up;
 mod methods;
 mod node;
+mod quota;
 mod render;
 mod rpc;
 mod stream;

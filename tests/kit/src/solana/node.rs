@@ -8,6 +8,7 @@ use std::time::Duration;
 use http_body_util::BodyExt;
 use hyper::Method;
 
+use super::quota::{Quotas, Standing};
 use super::rpc::Call;
 use super::{Behaviour, Chain, Fault, Request, methods, stream};
 use crate::server::{self, Listener, Reply, Response, Server, pause};
@@ -26,6 +27,14 @@ const MAX_LOGGED: usize = 200_000;
 pub struct Node {
     shared: Arc<Shared>,
     server: Server,
+    _next_port: Server,
+}
+
+/// Which of a node's two ports a request came to.
+#[derive(Clone, Copy, PartialEq)]
+enum Port {
+    Own,
+    Next,
 }
 
 pub(super) struct Shared {
@@ -39,6 +48,8 @@ pub(super) struct Shared {
 pub(super) struct State {
     pub behaviour: Behaviour,
     pub subscribers: usize,
+    pub notifications: usize,
+    quotas: Quotas,
     /// Methods and parameters. As text they take a fraction of the memory.
     log: Vec<(String, String)>,
     counts: BTreeMap<String, usize>,
@@ -49,9 +60,12 @@ impl Node {
     pub fn start(chain: &Chain) -> Self {
         let (chain, traffic) = (chain.clone(), Traffic::new());
         let shared = Arc::new(Shared { chain, traffic, state: Mutex::default() });
-        let serving = Arc::clone(&shared);
-        let server = Listener::bind().serve(move |request| Arc::clone(&serving).handle(request));
-        Self { shared, server }
+        let serve = |listener: Listener, port| {
+            let shared = Arc::clone(&shared);
+            listener.serve(move |request| Arc::clone(&shared).handle(port, request))
+        };
+        let [own, next] = Listener::bind_pair();
+        Self { server: serve(own, Port::Own), _next_port: serve(next, Port::Next), shared }
     }
 
     /// Its URL, for `--rpc-url`. The WebSocket is at the same port and path.
@@ -103,6 +117,11 @@ impl Node {
         self.shared.traffic.tally().most_in_flight
     }
 
+    /// How many notifications of logs it has sent.
+    pub fn notification_count(&self) -> usize {
+        self.shared.state().notifications
+    }
+
     /// How many subscriptions to logs are open. One connection can hold several.
     pub fn subscribers(&self) -> usize {
         self.shared.state().subscribers
@@ -117,7 +136,11 @@ impl Shared {
     }
 
     /// An error closes the connection.
-    async fn handle(self: Arc<Self>, mut http: server::Request) -> io::Result<Response> {
+    async fn handle(
+        self: Arc<Self>,
+        port: Port,
+        mut http: server::Request,
+    ) -> io::Result<Response> {
         let _in_flight = self.traffic.begin();
         let call = if http.headers().contains_key("upgrade") {
             Call::open_stream()
@@ -125,9 +148,15 @@ impl Shared {
             Call::parse(&http.body_mut().collect().await.map_err(io::Error::other)?.to_bytes())
         };
         let (fault, latency) = self.admit(&call.request);
+        let standing = self.count_against_quota(&call.request);
         pause(latency).await;
 
-        let reply = match fault {
+        let accepted = server::header_texts(http.headers()).remove("accept-encoding");
+        let mut reply = match fault {
+            _ if standing.as_ref().is_some_and(|standing| standing.is_over) => {
+                self.traffic.tally().rejected += 1;
+                Reply::new(429, "Too Many Requests")
+            }
             Some(Fault::Status(status)) => {
                 Reply::new(status, format!("{} {:?}", http.uri(), http.headers()))
             }
@@ -138,11 +167,22 @@ impl Shared {
             Some(Fault::Html) => Reply::new(200, "<html><body>Welcome</body></html>"),
             Some(Fault::Reset) => return Err(io::ErrorKind::ConnectionReset.into()),
             Some(Fault::Hang) => std::future::pending().await,
-            Some(Fault::CutBody) => return Ok(self.route(http, &call, fault).cut()),
+            Some(Fault::CutBody) => return Ok(self.route(port, http, &call, fault).cut()),
             Some(Fault::EndlessBody) => return Ok(Reply::json("").endless()),
-            _ => self.route(http, &call, fault),
+            _ => self.route(port, http, &call, fault),
         };
+        reply.headers.extend(standing.into_iter().flat_map(|standing| standing.headers));
+        if self.state().behaviour.compresses {
+            reply = reply.compressed_for(accepted.as_deref());
+        }
         Ok(reply.whole())
+    }
+
+    fn count_against_quota(&self, request: &Request) -> Option<Standing> {
+        let mut state = self.state();
+        let reads_history = request.is_for_signatures() || request.is_for_transaction();
+        let limit = state.behaviour.history_limit.filter(|_| reads_history)?;
+        Some(state.quotas.count(&request.method, limit))
     }
 
     /// Decides what goes wrong with a request, and how long it takes.
@@ -159,15 +199,23 @@ impl Shared {
         }
     }
 
-    fn route(self: &Arc<Self>, http: server::Request, call: &Call, fault: Option<Fault>) -> Reply {
+    fn route(
+        self: &Arc<Self>,
+        port: Port,
+        http: server::Request,
+        call: &Call,
+        fault: Option<Fault>,
+    ) -> Reply {
         let behaviour = &self.state().behaviour;
+        let has_stream =
+            behaviour.streams && behaviour.streams_on_next_port == (port == Port::Next);
         if !matches!(http.uri().path().strip_prefix(&behaviour.path_prefix), Some("" | "/")) {
             Reply::new(404, "Not Found")
-        } else if call.request.is_for_stream() && behaviour.streams && fault.is_none() {
+        } else if call.request.is_for_stream() && has_stream && fault.is_none() {
             let node = Arc::clone(self);
             server::upgrade(http, move |socket| stream::serve(node, socket))
                 .unwrap_or_else(|message| Reply::new(400, message))
-        } else if http.method() == Method::POST {
+        } else if http.method() == Method::POST && port == Port::Own {
             Reply::json(call.reply(methods::answer(&self.chain, behaviour, &call.request, fault)))
         } else {
             Reply::new(405, "Method Not Allowed")

@@ -30,6 +30,7 @@ pub(super) async fn serve(node: Arc<Shared>, mut socket: Socket) -> Option<()> {
     while connection.node.state().behaviour.streams {
         for notification in connection.news() {
             socket.send(notification.into()).await.ok()?;
+            connection.node.state().notifications += 1;
         }
         tokio::select! {
             _ = changes.changed() => {}

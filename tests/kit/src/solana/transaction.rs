@@ -1,5 +1,6 @@
 //! Made-up transactions, described by what their programs do.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
 use super::made_up;
@@ -116,6 +117,9 @@ impl Invocation {
     pub fn emit(self, carrier: Carrier, event: Event) -> Self {
         match carrier {
             Carrier::Log => self.then(Step::LogData(event.0)),
+            Carrier::PlainLog => {
+                self.then(Step::Log(format!("Program log: {}", BASE64_STANDARD.encode(event.0))))
+            }
             Carrier::Cpi => {
                 let call_to_itself = Self { data: event.cpi_data(), ..Self::of(&self.program) };
                 self.invoke(call_to_itself)
@@ -158,6 +162,8 @@ pub enum Carrier {
     Cpi,
     /// The line, and then the same bytes as an inner instruction.
     Both,
+    /// `msg!` of the event in base64: a `Program log:` line.
+    PlainLog,
 }
 
 /// An Anchor event: a discriminator, and then its fields in Borsh.
@@ -173,6 +179,11 @@ impl Event {
     /// An event with the default discriminator of the struct `name`.
     pub fn named(name: &str, borsh: &[u8]) -> Self {
         Self::new(&event_discriminator(name), borsh)
+    }
+
+    /// Its discriminator and its fields.
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
     }
 
     /// The data of the instruction that carries it under `emit_cpi!`.

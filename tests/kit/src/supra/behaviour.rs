@@ -28,6 +28,8 @@ pub struct Behaviour {
     pub rate_limit: Option<u32>,
     /// How its events route differs from what the indexer assumes, if it does.
     pub deviation: Option<Deviation>,
+    /// Whether it sends gzip to a client that accepts it.
+    pub compresses: bool,
     /// Whether it has the WebSocket route.
     pub streams: bool,
     /// The path under which it is served, such as `/secret-key`.
@@ -48,6 +50,7 @@ impl Default for Behaviour {
             page_size: 100,
             rate_limit: None,
             deviation: None,
+            compresses: false,
             streams: true,
             path_prefix: String::new(),
             faults: Box::new(|_| None),
@@ -103,6 +106,12 @@ pub enum Deviation {
     ReversesBlocks,
     /// It answers for pruned blocks as if they were empty, and does not say which it keeps.
     HidesPruning,
+    /// It lists the events of transactions that did not finish.
+    ListsUnfinished,
+    /// It lists no event of a transaction that the chain made itself.
+    OmitsSystemTransactions,
+    /// Its blocks lack the events that it lists for them.
+    EmptiesBlocks,
 }
 
 /// A request that a node received.
@@ -147,6 +156,10 @@ pub enum Fault {
     NotYetAvailable,
     /// This status, with a message that repeats the request's path and headers.
     Status(u16),
+    /// A failure of its own storage: 400 from version 11, and 500 from version 12.
+    StorageFailure,
+    /// Answers as a replica whose oldest block is this one.
+    PrunedBelow(u64),
     /// 429, with these seconds in `Retry-After`.
     RetryAfter(u64),
     /// Closes the connection.

@@ -83,6 +83,8 @@ pub(super) struct Event {
     pub tx_hash: String,
     pub sender: Sender,
     pub data: String,
+    /// Whether its transaction has happened, and is not to run again.
+    pub is_finished: bool,
 }
 
 impl Default for Chain {
@@ -124,12 +126,18 @@ impl Chain {
     /// Adds a block of `transactions`, and returns its height.
     pub fn push_block(&self, transactions: impl IntoIterator<Item = Transaction>) -> u64 {
         let height = self.tip() + 1;
+        self.fill_block(height, transactions);
+        height
+    }
+
+    fn fill_block(&self, height: u64, transactions: impl IntoIterator<Item = Transaction>) {
         for (position, Transaction { sender, events }) in (0..).zip(transactions) {
             let hash = hash(height ^ (position << 40));
-            events.iter().for_each(|(ty, data)| self.write().add(height, &hash, &sender, ty, data));
+            for (ty, data) in &events {
+                self.write().add(height, &hash, &sender, ty, data);
+            }
         }
         self.grow_to(height);
-        height
     }
 
     /// Gives a type `count` events, each in a transaction of its own, without storing them.
@@ -175,6 +183,17 @@ impl Chain {
         self.grow_to(height);
     }
 
+    /// Like [`emit`](Self::emit), for whole transactions.
+    pub fn insert_block(&self, height: u64, transactions: impl IntoIterator<Item = Transaction>) {
+        self.fill_block(height, transactions);
+    }
+
+    /// Like [`emit`](Self::emit), for a transaction that is ordered in that block but has to run again.
+    pub fn emit_unfinished(&self, height: u64, tx_hash: &str, event_type: &str, data: &Value) {
+        self.write().add(height, tx_hash, &Sender::Any, event_type, data).is_finished = false;
+        self.grow_to(height);
+    }
+
     /// Adds a block with one transaction that emits `events`, each a type and its data.
     ///
     /// Returns the height of the block.
@@ -187,7 +206,14 @@ impl Chain {
 debug_by!(Chain, tip);
 
 impl State {
-    fn add(&mut self, height: u64, tx_hash: &str, sender: &Sender, event_type: &str, data: &Value) {
+    fn add(
+        &mut self,
+        height: u64,
+        tx_hash: &str,
+        sender: &Sender,
+        event_type: &str,
+        data: &Value,
+    ) -> &mut Event {
         self.emitted += 1;
         let event = Event {
             height,
@@ -195,10 +221,11 @@ impl State {
             tx_hash: tx_hash.to_owned(),
             sender: sender.clone(),
             data: data.to_string(),
+            is_finished: true,
         };
         let feed = self.feeds.entry(node_spelling(event_type)).or_insert(Feed::Listed(Vec::new()));
         let Feed::Listed(events) = feed else { panic!("the events of {event_type} are computed") };
-        events.insert(events.partition_point(|other| other.height <= height), event);
+        events.insert_mut(events.partition_point(|other| other.height <= height), event)
     }
 
     /// The events of a block, each with its type, in order.
@@ -237,6 +264,7 @@ impl Feed {
                 tx_hash: hash(position),
                 sender: Sender::Any,
                 data: data(position),
+                is_finished: true,
             },
         }
     }

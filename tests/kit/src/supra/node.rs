@@ -128,13 +128,21 @@ impl Shared {
         }
         pause(latency).await;
 
-        let view = View::of(&self);
+        let mut view = View::of(&self);
+        if let Some(Fault::PrunedBelow(oldest)) = fault {
+            view.oldest = oldest;
+            fault = None;
+        }
         let answer = || routes::answer(&self.chain, &view, &request);
         let reply = match fault {
             None | Some(Fault::Delay(_)) if request.is_for_stream() && view.streams => {
                 stream::accept(Arc::clone(&self), incoming)
             }
-            None | Some(Fault::Delay(_)) => answer(),
+            None | Some(Fault::Delay(_) | Fault::PrunedBelow(_)) if view.compresses => {
+                answer().compressed_for(request.headers.get("accept-encoding").map(String::as_str))
+            }
+            None | Some(Fault::Delay(_) | Fault::PrunedBelow(_)) => answer(),
+            Some(Fault::StorageFailure) => view.storage_failure(),
             Some(Fault::NotYetAvailable) => routes::not_yet_available(),
             Some(Fault::Status(status)) => {
                 routes::error(status, &format!("{} {:?}", request.path, request.headers))

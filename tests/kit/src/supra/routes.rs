@@ -26,10 +26,11 @@ pub(super) struct View {
     pub tip: u64,
     pub chain_id: u8,
     pub streams: bool,
+    pub compresses: bool,
+    pub oldest: u64,
     port: u16,
     version: Version,
     deviation: Option<Deviation>,
-    oldest: u64,
     replica_lag: Duration,
     page_size: u64,
     prefix: String,
@@ -42,6 +43,7 @@ impl View {
             tip: node.chain.tip().min(behaviour.stuck_at.unwrap_or(u64::MAX)),
             chain_id: behaviour.chain_id,
             streams: behaviour.streams,
+            compresses: behaviour.compresses,
             port: node.port,
             version: behaviour.version,
             deviation: behaviour.deviation,
@@ -50,6 +52,10 @@ impl View {
             page_size: behaviour.page_size,
             prefix: format!("{}/rpc/v3/", behaviour.path_prefix),
         }
+    }
+
+    pub fn storage_failure(&self) -> Reply {
+        error(if self.version == Version::V11 { 400 } else { 500 }, "The store has failed")
     }
 
     fn missing(&self, what: &str) -> Reply {
@@ -92,6 +98,9 @@ pub(super) fn answer(chain: &Chain, view: &View, request: &Request) -> Reply {
                 Reply::json(Value::from(own).to_string())
             }
         }
+        ["accounts", "0x1", "resources", ty @ "0x1::block::BlockResource"] => Reply::json(
+            json!({ "type": ty, "data": { "height": view.tip.to_string() } }).to_string(),
+        ),
         _ => error(404, "Not Found"),
     };
     if reply.status == 200 { reply.with("x-supra-chain-id", view.chain_id) } else { reply }
@@ -148,6 +157,10 @@ fn events(chain: &Chain, view: &View, event_type: &str, request: &Request) -> Re
 
     let mut page: Vec<_> = (first..last).filter_map(|position| Some(feed?.get(position))).collect();
     page.retain(|event| !does(Deviation::OmitsBlocks) || event.height % 3 != 0);
+    page.retain(|event| event.is_finished || does(Deviation::ListsUnfinished));
+    if does(Deviation::OmitsSystemTransactions) {
+        page.retain(|event| !matches!(event.sender, Sender::System));
+    }
     if does(Deviation::ReversesBlocks) {
         page.chunk_by_mut(|a, b| a.height == b.height).for_each(<[_]>::reverse);
     }
@@ -190,7 +203,10 @@ fn header(chain: &Chain, view: &View, height: u64) -> Value {
 /// A block with its transactions, which take turns at being each kind that can emit events.
 pub(super) fn block(chain: &Chain, view: &View, height: u64) -> Value {
     let state = chain.read();
-    let events = state.block(height);
+    let mut events = state.block(height);
+    if view.deviation == Some(Deviation::EmptiesBlocks) {
+        events.clear();
+    }
     let kinds = ["user", "automated", "block_metadata", "a_kind_from_the_future"].iter().cycle();
     let emitting =
         events.chunk_by(|a, b| a.1.tx_hash == b.1.tx_hash).zip(kinds.skip(height as usize % 4));
@@ -202,14 +218,15 @@ pub(super) fn block(chain: &Chain, view: &View, height: u64) -> Value {
                 serde_json::from_str::<Value>(&json).expect("an event's data is JSON")
             };
             let output = json!({ "Move": { "gas_used": 9, "events": events.iter().map(to_json).collect::<Value>() } });
-            let Event { tx_hash, sender, order, .. } = &events[0].1;
+            let Event { tx_hash, sender, order, is_finished, .. } = &events[0].1;
+            let status = if *is_finished { "Success" } else { "PendingAfterExecution" };
             let (kind, sender) = match (sender, *kind) {
                 (Sender::Account(account), _) => ("user", Some(account.clone())),
                 (Sender::System, _) => ("block_metadata", None),
                 (Sender::Any, "user" | "automated") => (*kind, Some(hash(order % ACCOUNTS))),
                 (Sender::Any, kind) => (kind, None),
             };
-            let mut transaction = json!({ "txn_type": kind, "hash": tx_hash, "status": "Success", "output": output });
+            let mut transaction = json!({ "txn_type": kind, "hash": tx_hash, "status": status, "output": output });
             if let Some(sender) = sender {
                 transaction["header"] = json!({ "sender": { "Move": sender }, "sequence_number": 0 });
             }

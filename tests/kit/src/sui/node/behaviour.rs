@@ -123,6 +123,10 @@ pub enum Fault {
     Delay(Duration),
     /// Answers `GetCheckpoint` without the summary, and other methods as usual.
     NoSummary,
+    /// Answers `GetCheckpoint` with the summary alone, as an archive does that has no bucket.
+    OnlySummary,
+    /// Answers `GetCheckpoint` without its last transaction.
+    LastTransactionMissing,
     /// Answers `GetCheckpoint` with this checkpoint, and other methods as usual.
     OtherCheckpoint(u64),
 }
@@ -147,6 +151,8 @@ pub enum StreamFault {
     End,
     /// Ends the stream with this status.
     Error(Code),
+    /// Sends its summary alone.
+    OnlySummary,
     /// Leaves it out.
     Skip,
     /// Sends it twice.

@@ -4,7 +4,7 @@ use sui_rpc::field::FieldMaskUtil;
 use sui_rpc::proto::timestamp_ms_to_proto;
 use tonic::{Request, Response, Result, Status};
 
-use super::mask::Mask;
+use super::mask::{Mask, keep_only_summary};
 use super::{Fault, Method, Service};
 use crate::sui::checkpoint::Checkpoint;
 use crate::sui::proto;
@@ -50,8 +50,11 @@ impl LedgerService for Service {
         };
         let mask = Mask::new(request.read_mask);
         let mut reply = mask.apply(&self.load(number, &mask)?);
-        if fault == Some(Fault::NoSummary) {
-            reply.summary = None;
+        match fault {
+            Some(Fault::NoSummary) => reply.summary = None,
+            Some(Fault::OnlySummary) => keep_only_summary(&mut reply),
+            Some(Fault::LastTransactionMissing) => drop(reply.transactions.pop()),
+            _ => {}
         }
         Ok(Response::new(proto::GetCheckpointResponse::new(reply)))
     }

@@ -31,6 +31,11 @@ impl Mask {
     }
 }
 
+pub(super) fn keep_only_summary(checkpoint: &mut proto::Checkpoint) {
+    checkpoint.contents = None;
+    checkpoint.transactions.clear();
+}
+
 /// Works out from the blobs only what `mask` asks for, which keeps a benchmark's node fast.
 fn parse_transactions(transactions: &mut [proto::ExecutedTransaction], mask: &FieldMaskTree) {
     let [wants_transaction, wants_effects, wants_events] =

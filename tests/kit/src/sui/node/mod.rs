@@ -156,7 +156,7 @@ impl Service {
             Some(Fault::Status(code)) => return Err(Status::new(code, format!("{request:?}"))),
             Some(Fault::Hang) => pending().await,
             Some(Fault::Delay(delay)) => pause(delay).await,
-            Some(Fault::NoSummary | Fault::OtherCheckpoint(_)) | None => {}
+            Some(_) | None => {}
         }
         Ok(fault)
     }

@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use tonic::codegen::BoxStream;
 use tonic::{Request, Response, Result, Status};
 
-use super::mask::Mask;
+use super::mask::{Mask, keep_only_summary};
 use super::{Method, Service, StreamFault, Streams};
 use crate::sui::checkpoint::Checkpoint;
 use crate::sui::proto::subscription_service_server::SubscriptionService;
@@ -59,6 +59,11 @@ impl Subscriber {
         match fault {
             None => Some(vec![frame()]),
             Some(StreamFault::Repeat) => Some(vec![frame(), frame()]),
+            Some(StreamFault::OnlySummary) => {
+                let mut summary = self.mask.apply(&checkpoint);
+                keep_only_summary(&mut summary);
+                Some(vec![Ok(Frame::default().with_cursor(number).with_checkpoint(summary))])
+            }
             Some(StreamFault::Skip) => Some(Vec::new()),
             Some(StreamFault::Error(code)) => Some(vec![Err(Status::new(code, "Stream failed"))]),
             Some(StreamFault::End) => None,

@@ -18,6 +18,10 @@ pub struct StoreBehaviour {
     pub stuck_at: Option<u64>,
     /// Whether it has the file that names its newest checkpoint.
     pub watermark: bool,
+    /// How far that file is behind. It holds null while the chain is shorter than this.
+    pub watermark_lag: u64,
+    /// How many checkpoints an epoch has, if it has the file that lists their ends.
+    pub epoch_length: Option<u64>,
     /// The path under which it is served, such as `/secret-key`.
     pub path_prefix: String,
     pub(super) faults: Box<FaultScript>,
@@ -30,6 +34,8 @@ impl Default for StoreBehaviour {
             oldest_checkpoint: 0,
             stuck_at: None,
             watermark: true,
+            watermark_lag: 0,
+            epoch_length: None,
             path_prefix: String::new(),
             faults: Box::new(|_| None),
         }
@@ -58,6 +64,8 @@ impl StoreBehaviour {
 pub struct StoreRequest {
     /// Its path.
     pub path: String,
+    /// Whether it asks only whether the file exists.
+    pub is_head: bool,
     /// The checkpoint whose `.binpb.zst` file it asks for.
     pub sequence_number: Option<u64>,
     /// Its headers, by their lower-case names.
@@ -86,7 +94,7 @@ pub enum StoreFault {
     Html,
     /// 200 with a small zstd file that expands to 2 GiB.
     ZstdBomb,
-    /// The file of this checkpoint.
+    /// The file of this checkpoint, in place of one that exists.
     OtherCheckpoint(u64),
     /// Keeps the connection open, and never replies.
     Hang,

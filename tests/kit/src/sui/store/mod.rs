@@ -14,7 +14,8 @@ use super::{Chain, Format};
 use crate::server::{self, Listener, Reply, Response, Server, header_texts, pause};
 use crate::traffic::Traffic;
 
-const WATERMARK: &str = "/_metadata/watermark/checkpoint_blob.json";
+const WATERMARK: &str = "/_metadata/watermarks/checkpoint_blob.json";
+const EPOCHS: &str = "/epochs.json";
 const ZSTD_HEADER_SIZE: usize = 6;
 
 /// A checkpoint store that serves a [`Chain`] over HTTP on loopback, until it is dropped.
@@ -98,9 +99,14 @@ impl Shared {
             Some(StoreFault::CutFile) => self.file(&request).map(cut),
             Some(StoreFault::CorruptFile) => self.file(&request).map(corrupt),
             Some(StoreFault::EmptyBody) => Some(Vec::new()),
-            Some(StoreFault::Html) => Some("<html><body>Welcome</body></html>".into()),
+            Some(StoreFault::Html) => {
+                let page = Reply::new(200, "<html><body>Welcome</body></html>");
+                return Ok(page.with("content-type", "text/html").whole());
+            }
             Some(StoreFault::ZstdBomb) => Some(zstd_bomb()),
-            Some(StoreFault::OtherCheckpoint(other)) => self.checkpoint_file(other),
+            Some(StoreFault::OtherCheckpoint(other)) => {
+                self.file(&request).and(self.checkpoint_file(other))
+            }
             Some(StoreFault::Hang) => pending().await,
             Some(StoreFault::Delay(delay)) => {
                 pause(delay).await;
@@ -117,7 +123,8 @@ impl Shared {
             .and_then(|name| name.strip_prefix('/')?.strip_suffix(Format::BinpbZst.suffix()))
             .and_then(|number| number.parse().ok());
         let headers = header_texts(incoming.headers());
-        StoreRequest { path: path.to_owned(), sequence_number, headers }
+        let is_head = incoming.method() == hyper::Method::HEAD;
+        StoreRequest { path: path.to_owned(), is_head, sequence_number, headers }
     }
 
     fn tip(&self) -> u64 {
@@ -128,10 +135,19 @@ impl Shared {
         if let Some(number) = request.sequence_number {
             return self.checkpoint_file(number);
         }
-        let watermark = json!({ "checkpoint_hi_inclusive": self.tip() });
+        let tip = self.tip();
         let behaviour = self.behaviour();
-        let is_for_watermark = request.path.strip_prefix(&behaviour.path_prefix) == Some(WATERMARK);
-        (is_for_watermark && behaviour.watermark).then(|| watermark.to_string().into())
+        let content = match request.path.strip_prefix(&behaviour.path_prefix)? {
+            WATERMARK if behaviour.watermark => {
+                json!({ "checkpoint_hi_inclusive": tip.checked_sub(behaviour.watermark_lag) })
+            }
+            EPOCHS => {
+                let length = behaviour.epoch_length?;
+                (1..=tip / length).map(|epoch| epoch * length - 1).collect()
+            }
+            _ => return None,
+        };
+        Some(content.to_string().into())
     }
 
     fn checkpoint_file(&self, number: u64) -> Option<Vec<u8>> {

@@ -40,7 +40,7 @@ fn expired_and_future_files_look_alike() {
     assert_eq!(get(&store, "0.binpb.zst"), Err(404));
     assert!(get(&store, "1.binpb.zst").is_ok());
     assert_eq!(get(&store, "2.binpb.zst"), Err(404));
-    let watermark = "_metadata/watermark/checkpoint_blob.json";
+    let watermark = "_metadata/watermarks/checkpoint_blob.json";
     assert_eq!(get(&store, watermark).unwrap(), br#"{"checkpoint_hi_inclusive":1}"#);
     store.set(|store| store.watermark = false);
     assert_eq!(get(&store, watermark), Err(404));

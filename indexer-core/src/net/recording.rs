@@ -1,0 +1,123 @@
+//! Requests and their replies, kept without secrets for `doctor`.
+//!
+//! Of a request, only what the client adds to the user's URL is kept, and no header. Of a reply, only
+//! the headers that a client reads are kept, and every secret is hidden in its text.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use reqwest::header::HeaderMap;
+use serde::Serialize;
+
+use crate::secrets::Secrets;
+
+/// How the names of the kept headers begin.
+const KEPT_HEADERS: [&str; 6] = [
+    "content-encoding",
+    "content-length",
+    "content-type",
+    "retry-after",
+    "x-ratelimit-",
+    "x-supra-",
+];
+
+/// Exchanges in the order in which they began. Clones add to the same list.
+#[derive(Clone, Default)]
+pub(crate) struct Recording(Arc<Mutex<Vec<Exchange>>>);
+
+/// A request, and all that came back for it.
+#[derive(Clone, Serialize)]
+pub(crate) struct Exchange {
+    #[serde(flatten)]
+    pub request: Request,
+    /// The HTTP status, or for gRPC its own code. It is absent if no reply came.
+    pub status: Option<u16>,
+    pub headers: BTreeMap<String, String>,
+    /// The body of the reply, or each message of a stream.
+    pub replies: Vec<Body>,
+}
+
+#[derive(Clone, Serialize)]
+pub(crate) struct Request {
+    /// An HTTP method, `WEBSOCKET` or `GRPC`.
+    pub method: String,
+    /// The path and query below the user's URL, or the name of a gRPC method.
+    pub target: String,
+    /// Its body, or each message that opens a WebSocket.
+    pub sent: Vec<Body>,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Body {
+    Text(String),
+    Hex(String),
+}
+
+impl Body {
+    pub fn binary(bytes: &[u8]) -> Self {
+        Self::Hex(hex::encode(bytes))
+    }
+}
+
+impl Recording {
+    pub fn exchanges(&self) -> Vec<Exchange> {
+        self.0.lock().clone()
+    }
+
+    pub(super) fn add(&self, request: Request, secrets: &Secrets) -> Entry {
+        let mut exchanges = self.0.lock();
+        let position = exchanges.len();
+        exchanges.push(Exchange {
+            request,
+            status: None,
+            headers: BTreeMap::new(),
+            replies: Vec::new(),
+        });
+        Entry(Some(Place { recording: self.clone(), position, secrets: secrets.clone() }))
+    }
+}
+
+/// Where a client writes down the reply to one request. It does nothing unless that is recorded.
+pub(crate) struct Entry(Option<Place>);
+
+struct Place {
+    recording: Recording,
+    position: usize,
+    secrets: Secrets,
+}
+
+impl Entry {
+    pub(super) const NOT_RECORDED: Self = Self(None);
+
+    pub fn set_status(&self, status: u16, headers: &HeaderMap) {
+        self.update(|exchange, secrets| {
+            exchange.status = Some(status);
+            for (name, value) in headers {
+                let is_kept = KEPT_HEADERS.iter().any(|kept| name.as_str().starts_with(kept));
+                if is_kept && let Ok(value) = value.to_str() {
+                    exchange.headers.insert(name.to_string(), secrets.hide(value));
+                }
+            }
+        });
+    }
+
+    /// Adds a reply that should be text. Bytes that are not are replaced, so no secret hides among them.
+    pub fn add_text(&self, bytes: &[u8]) {
+        self.update(|exchange, secrets| {
+            exchange.replies.push(Body::Text(secrets.hide(&String::from_utf8_lossy(bytes))));
+        });
+    }
+
+    /// Adds chain data in a binary format. `encode` is called only if it is recorded.
+    pub fn add_binary<B: AsRef<[u8]>>(&self, encode: impl FnOnce() -> B) {
+        self.update(|exchange, _| exchange.replies.push(Body::binary(encode().as_ref())));
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Exchange, &Secrets)) {
+        if let Some(Place { recording, position, secrets }) = &self.0 {
+            change(&mut recording.0.lock()[*position], secrets);
+        }
+    }
+}

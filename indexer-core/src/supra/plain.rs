@@ -1,0 +1,129 @@
+//! Events without block details, straight from the events route for as long as that can be trusted.
+//!
+//! A block may hold a transaction that did not finish and runs again later. Blocks and the stream mark
+//! it, and its events are left out. The events route has no such mark, and whether it lists them is not
+//! documented. If it does, one hash turns up in two blocks. The reader then goes back to the first of
+//! them, and from there on takes the events from the blocks themselves.
+
+use std::collections::HashMap;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::details::{BlockFetcher, DetailReader};
+use super::reader::EventReader;
+use super::rpc::Rpc;
+use crate::engine::shared::SharedBlocks;
+use crate::engine::source::{Batch, Reader};
+use crate::net::Lane;
+use crate::{Error, RawEvent};
+
+/// At least this many of the last transactions are remembered, and at most twice as many.
+const REMEMBERED: usize = 10_000;
+
+pub(crate) struct PlainReader<R: Rpc> {
+    state: State<R>,
+    blocks: Arc<SharedBlocks<BlockFetcher<R>>>,
+    collector: usize,
+    /// Tells the source's later readers to start with blocks.
+    lists_unfinished: Arc<AtomicBool>,
+}
+
+enum State<R: Rpc> {
+    Listing {
+        events: EventReader<R>,
+        /// Absent once hashes have been seen to repeat for some other reason.
+        recent: Option<RecentHashes>,
+        /// A batch that waits while the block that first had one of its hashes is looked at.
+        in_doubt: Option<(Batch, u64)>,
+        /// The first block that is not delivered.
+        next: u64,
+    },
+    ByBlocks {
+        reader: DetailReader<R>,
+        /// The block that it went back to, until a batch has said so.
+        went_back_to: Option<u64>,
+    },
+}
+
+impl<R: Rpc> PlainReader<R> {
+    pub(super) fn new(
+        events: EventReader<R>,
+        blocks: &Arc<SharedBlocks<BlockFetcher<R>>>,
+        collector: usize,
+        first: u64,
+        lists_unfinished: Arc<AtomicBool>,
+    ) -> Self {
+        let recent = Some(RecentHashes::default());
+        let state = State::Listing { events, recent, in_doubt: None, next: first };
+        Self { state, blocks: Arc::clone(blocks), collector, lists_unfinished }
+    }
+}
+
+impl<R: Rpc> Reader for PlainReader<R> {
+    async fn next(&mut self, last: u64, lane: Lane) -> Result<Batch, Error> {
+        loop {
+            match &mut self.state {
+                State::ByBlocks { reader, went_back_to } => {
+                    let batch = reader.next(last, lane).await?;
+                    return Ok(Batch { replaces_from: went_back_to.take(), ..batch });
+                }
+                State::Listing { events, recent, in_doubt: in_doubt @ None, next } => {
+                    let batch = events.next(last, lane).await?;
+                    match recent.as_mut().and_then(|recent| recent.add(&batch.events)) {
+                        Some(first_block) => *in_doubt = Some((batch, first_block)),
+                        None => {
+                            *next = batch.through + 1;
+                            return Ok(batch);
+                        }
+                    }
+                }
+                State::Listing { events, recent, in_doubt, next } => {
+                    let height = in_doubt.as_ref().map_or(0, |(_, first_block)| *first_block);
+                    if self.blocks.fetcher().has_unfinished_events(height).await {
+                        tracing::warn!(
+                            "the node lists the events of a transaction that did not finish in block \
+                             {height}; from there on each block with an event is fetched, which is slower"
+                        );
+                        self.lists_unfinished.store(true, Ordering::Relaxed);
+                        let first = height.min(*next);
+                        let events = events.again_from(first);
+                        let reader = DetailReader::new(events, &self.blocks, self.collector, first);
+                        self.state = State::ByBlocks { reader, went_back_to: Some(first) };
+                    } else if let Some((batch, _)) = in_doubt.take() {
+                        *recent = None;
+                        return Ok(batch);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The block of each recent transaction, by a digest of its hash.
+#[derive(Default)]
+struct RecentHashes {
+    newer: HashMap<u64, u64>,
+    older: HashMap<u64, u64>,
+    digests: std::hash::RandomState,
+}
+
+impl RecentHashes {
+    /// Returns the lowest earlier block that had one of the transactions of `events`.
+    fn add(&mut self, events: &[RawEvent]) -> Option<u64> {
+        let mut lowest = None;
+        for event in events {
+            let digest = self.digests.hash_one(event.tx_hash());
+            let before = self.newer.insert(digest, event.block_height);
+            let before = before.or_else(|| self.older.get(&digest).copied());
+            if let Some(height) = before.filter(|height| *height < event.block_height) {
+                lowest = Some(height.min(lowest.unwrap_or(height)));
+            }
+            if self.newer.len() >= REMEMBERED {
+                std::mem::swap(&mut self.newer, &mut self.older);
+                self.newer.clear();
+            }
+        }
+        lowest
+    }
+}
