@@ -33,6 +33,16 @@ fn a_400_is_waited_out_briefly_at_first_and_for_good_once_that_request_has_worke
 }
 
 #[test]
+fn a_storage_fault_at_the_start_is_not_taken_for_a_wrong_url() {
+    let (swaps, db) = (Swaps::new(10, |n| n), Db::sqlite());
+    let node = Node::start(&swaps.chain);
+    let mut is_failing = lasting(Duration::from_secs(9));
+    node.set(|node| node.fail_requests(move |_| is_failing().then_some(Fault::StorageFailure)));
+    index(&node, &db, "--events swap").succeeded();
+    swaps.check(&db);
+}
+
+#[test]
 fn a_400_for_a_request_that_never_worked_stops_its_collector() {
     let (swaps, db) = (Swaps::new(10, |n| n), Db::sqlite());
     let node = Node::start(&swaps.chain);

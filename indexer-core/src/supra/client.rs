@@ -147,6 +147,14 @@ impl Client {
     }
 }
 
+/// For a request that holds nothing of the user's, a 400 is the node's own fault or else a wrong URL.
+fn doubt_refusal(fault: Fault) -> Fault {
+    match fault {
+        Fault::Refused(reason) => Fault::Garbled(reason),
+        other => other,
+    }
+}
+
 fn number(reply: &Reply, header: &str) -> Option<u64> {
     reply.header(header)?.parse().ok()
 }
@@ -164,7 +172,7 @@ impl Node for Client {
 
     async fn chain_id(&self) -> Result<String, Fault> {
         let reply = self.http.get(&["rpc", "v3", "transactions", "chain_id"], &[]).await?;
-        let chain_id: u64 = self.http.json(&reply)?;
+        let chain_id: u64 = self.http.json(&reply).map_err(doubt_refusal)?;
         *self.chain_id.lock() = Some(chain_id);
         Ok(chain_id.to_string())
     }
@@ -172,13 +180,14 @@ impl Node for Client {
     async fn tip(&self) -> Result<u64, Fault> {
         // Unlike the older versions of this route, v3 names only blocks that are also executed.
         let reply = self.get(&["block"], &[]).await?;
-        let block: block::Body<'_> = self.http.json(&reply)?;
+        let block: block::Body<'_> = self.http.json(&reply).map_err(doubt_refusal)?;
         block.header.height().map_err(|reason| self.malformed(&reason))
     }
 
     async fn oldest(&self, probe: u64) -> Result<u64, Fault> {
         let query = Query { heights: probe..probe + 1, cursor: None };
-        let (reply, oldest) = self.get_events(PROBE_EVENT, &query, 1).await?;
+        let (reply, oldest) =
+            self.get_events(PROBE_EVENT, &query, 1).await.map_err(doubt_refusal)?;
         // An error page that a proxy sent with status 200 has no such header either.
         if reply.status == StatusCode::OK {
             self.http.json::<page::Body<'_>>(&reply)?;

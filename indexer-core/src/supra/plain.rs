@@ -19,7 +19,7 @@ use crate::net::Lane;
 use crate::{Error, RawEvent};
 
 /// At least this many of the last transactions are remembered, and at most twice as many.
-const REMEMBERED: usize = 10_000;
+const REMEMBERED: usize = 1_500;
 
 pub(crate) struct PlainReader<R: Rpc> {
     state: State<R>,
