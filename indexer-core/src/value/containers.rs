@@ -2,9 +2,10 @@
 
 use supra_indexer_model::shape::{Inner, Shape};
 
-use super::{Binary, Cell, FieldValue, Input};
+use super::{Binary, Cell, FieldValue, Input, json_cell};
 use crate::DecodeError;
 
+/// `null` cannot tell `None` from `Some(None)`, so an option within an option is stored as `[inner]`.
 #[diagnostic::do_not_recommend]
 impl<T: FieldValue> FieldValue for Option<T> {
     const SHAPE: &'static Shape = &Shape::Option(Inner::Static(T::SHAPE));
@@ -14,7 +15,10 @@ impl<T: FieldValue> FieldValue for Option<T> {
             return Ok(None);
         }
         // Move's option is a vector of at most one item. Anything else is a plain `T`.
-        let vector = if input.is_stored() { None } else { input.unwrap("vec") };
+        let vector = match input.is_stored() {
+            true => T::SHAPE.is_optional().then_some(input),
+            false => input.unwrap("vec"),
+        };
         let Some(vector) = vector else { return T::decode(input).map(Some) };
         let mut items = T::decode_many(vector)?;
         if items.len() > 1 { Err(input.expected("an option")) } else { Ok(items.pop()) }
@@ -26,17 +30,26 @@ impl<T: FieldValue> FieldValue for Option<T> {
 
     fn encode(&self, json: &mut String) {
         match self {
+            Some(_) if T::SHAPE.is_optional() => T::encode_many(self.as_slice(), json),
             Some(value) => value.encode(json),
             None => json.push_str("null"),
         }
     }
 
     fn to_cell(&self) -> Cell<'_> {
-        self.as_ref().map_or(Cell::Null, T::to_cell)
+        match self {
+            Some(_) if T::SHAPE.is_optional() => json_cell(|json| self.encode(json)),
+            Some(value) => value.to_cell(),
+            None => Cell::Null,
+        }
     }
 
     fn from_cell(cell: Cell<'_>) -> Result<Self, DecodeError> {
-        (cell != Cell::Null).then(|| T::from_cell(cell)).transpose()
+        match cell {
+            Cell::Null => Ok(None),
+            _ if T::SHAPE.is_optional() => Self::decode(Input::stored(&cell)?),
+            _ => T::from_cell(cell).map(Some),
+        }
     }
 }
 

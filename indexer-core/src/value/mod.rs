@@ -58,6 +58,7 @@ macro_rules! key_as_field {
 mod address;
 mod binary;
 mod cell;
+mod collections;
 mod containers;
 mod input;
 mod json;
@@ -199,6 +200,7 @@ impl<'a> ObjectWriter<'a> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
     use std::fmt::Debug;
 
     use super::*;
@@ -242,6 +244,32 @@ mod tests {
         check(r#"{"vec":"0x07"}"#, Some(7_u8));
         check(r#"{"vec":["0x07"]}"#, Some(vec![7_u8]));
         check(r#"{"vec":[{"vec":[]}]}"#, Some(Json(serde_json::json!({"vec": []}))));
+    }
+
+    #[test]
+    fn an_option_within_an_option_keeps_its_three_cases() {
+        let cases = [
+            (r#"{"vec":[]}"#, None, Cell::Null),
+            (r#"{"vec":[{"vec":[]}]}"#, Some(None), Cell::Json("[null]".into())),
+            (r#"{"vec":[{"vec":[7]}]}"#, Some(Some(7_u16)), Cell::Json("[7]".into())),
+        ];
+        for (json, value, cell) in cases {
+            assert_eq!(value.to_cell(), cell);
+            check(json, value);
+            check(&format!(r#"{{"vec":[{json}]}}"#), Some(value));
+        }
+    }
+
+    #[test]
+    fn maps_and_sets_are_stored_as_their_items_in_order() {
+        let json = r#"[{"key":1,"value":true},{"key":2,"value":false},{"key":3,"value":true}]"#;
+        let pairs = [(3_u8, true), (1, true), (2, false)];
+        assert_eq!(HashMap::from(pairs).to_cell(), Cell::Json(json.into()));
+        check(json, HashMap::from(pairs));
+        check(json, BTreeMap::from(pairs));
+        check("[2,1]", BTreeSet::from([1_u16, 2]));
+        check(r#""0x0201""#, HashSet::from([1_u8, 2]));
+        assert!(decode::<BTreeSet<u16>>("[1,1]").unwrap_err().contains("holds a key twice"));
     }
 
     #[test]
@@ -291,6 +319,7 @@ mod tests {
         property::<Vec<u8>>();
         property::<[u8; 2]>();
         property::<Option<u8>>();
+        property::<Option<Option<u64>>>();
         property::<Vec<Option<u128>>>();
         property::<Option<Vec<Address>>>();
     }

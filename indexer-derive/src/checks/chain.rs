@@ -7,6 +7,7 @@ use supra_indexer_model::move_type::{ModuleId, StructType};
 use supra_indexer_model::names::suggest;
 use supra_indexer_model::shape::Shape;
 use supra_indexer_model::table::Table;
+use syn::spanned::Spanned;
 
 use super::{Checks, known_shape};
 use crate::project::Project;
@@ -34,37 +35,45 @@ impl Checks<'_> {
             return Some(fields.iter().map(|field| field.field.on_chain.text.clone()).collect());
         }
         let mut wrong = Vec::new();
-        for field in
-            self.event.fields.iter().map(|field| &field.field).filter(|field| field.is_supported)
-        {
+        let fields = self.event.fields.iter().map(|field| &field.field);
+        for (position, field) in fields.enumerate().filter(|(_, field)| field.is_supported) {
             let name = &field.on_chain.text;
-            let is_right =
-                match on_chain.iter().find(|theirs| chain.is_same_name(&theirs.name, name)) {
-                    Some(theirs) => {
-                        let locked = locked
-                            .and_then(|table| table.column_of(name))
-                            .map(|column| &column.shape);
-                        let help = format!(
-                            "change the type to match; the ABI declares `{name}: {}`",
-                            theirs.move_type
-                        );
-                        // The text of an array's type is read as that of a vector.
-                        let known = known_shape(field, locked).filter(|shape| {
-                            !chain.is_binary() || matches!(shape.required(), Shape::Scalar(_))
-                        });
-                        let shape = theirs.layout.shape();
-                        let shape = if field.adds_option { Shape::option(shape) } else { shape };
-                        self.compare(field, known, &shape, chain.judge(), &help)
-                    }
-                    // The IDL may be the older one.
-                    None if field.is_trailing => true,
-                    None => {
-                        let help = suggest(name, on_chain.iter().map(|theirs| &*theirs.name));
-                        let problem = format!("`{}` has no field `{name}` on chain", event.name);
-                        self.errors.add(field.on_chain.span, format!("{problem}\nhelp: {help}"));
-                        false
-                    }
-                };
+            // In bytes only the position counts, and `_padding` and `padding` may both be there.
+            let counterpart = match chain.is_binary() {
+                true => on_chain.get(position),
+                false => on_chain.iter().find(|theirs| theirs.name == *name),
+            };
+            let is_right = match counterpart {
+                Some(theirs) if field.adds_option && theirs.layout.shape().is_optional() => {
+                    let help = "mark it `trailing_option`, in place of `trailing`";
+                    let problem = format!("`{name}` is an `Option` on chain too");
+                    self.errors.add(field.ty.span(), format!("{problem}\nhelp: {help}"));
+                    false
+                }
+                Some(theirs) => {
+                    let locked =
+                        locked.and_then(|table| table.column_of(name)).map(|column| &column.shape);
+                    let help = format!(
+                        "change the type to match; the ABI declares `{name}: {}`",
+                        theirs.move_type
+                    );
+                    // The text of an array's type is read as that of a vector.
+                    let known = known_shape(field, locked).filter(|shape| {
+                        !chain.is_binary() || matches!(shape.required(), Shape::Scalar(_))
+                    });
+                    let shape = theirs.layout.shape();
+                    let shape = if field.adds_option { Shape::option(shape) } else { shape };
+                    self.compare(field, known, &shape, chain.judge(), &help)
+                }
+                // The IDL may be the older one.
+                None if field.is_trailing => true,
+                None => {
+                    let help = suggest(name, on_chain.iter().map(|theirs| &*theirs.name));
+                    let problem = format!("`{}` has no field `{name}` on chain", event.name);
+                    self.errors.add(field.on_chain.span, format!("{problem}\nhelp: {help}"));
+                    false
+                }
+            };
             wrong.extend((!is_right).then(|| name.clone()));
         }
         Some(wrong)

@@ -7,7 +7,7 @@ struct Underived;
 struct Swap {
     price: usize,
     pair: (u8, u8),
-    twice: Option<Option<u8>>,
+    boxed: Box<u8>,
 }
 
 #[derive(SupraEvent)]

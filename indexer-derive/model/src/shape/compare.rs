@@ -48,6 +48,7 @@ impl Comparison {
             return self.mismatch(path, ours, theirs);
         }
         match (ours, theirs) {
+            _ if self.stands_for_nested_option(ours, theirs) => {}
             (Shape::Option(ours), _) => self.values(path, ours.get(), theirs.required()),
             (Shape::Struct(ours), Shape::Struct(theirs))
             | (Shape::Enum(ours), Shape::Enum(theirs))
@@ -75,6 +76,7 @@ impl Comparison {
     const fn outlines_agree(&self, ours: &Shape, theirs: &Shape) -> bool {
         let exact = matches!(self.against, Against::Lock) || self.is_layout();
         match (ours, theirs) {
+            _ if self.stands_for_nested_option(ours, theirs) => true,
             (Shape::Array(_, ours), Shape::Array(_, theirs)) if *ours != *theirs => false,
             (Shape::Array(..), Shape::Vector(_)) | (Shape::Vector(_), Shape::Array(..))
                 if matches!(self.against, Against::Borsh) =>
@@ -89,6 +91,14 @@ impl Comparison {
             (Shape::Unknown, Shape::Json) if matches!(self.against, Against::StoredRows) => false,
             (_, Shape::Unknown) | (Shape::Json, Shape::Json) => true,
             (Shape::Json | Shape::Unknown, _) => !exact,
+            // An option within an option is stored in a form of its own.
+            (Shape::Option(inner), _)
+                if matches!(self.against, Against::StoredRows)
+                    && inner.get().is_optional()
+                    && !theirs.required().is_optional() =>
+            {
+                false
+            }
             (Shape::Scalar(ours), Shape::Scalar(theirs)) => *ours as u8 == *theirs as u8,
             (Shape::Option(ours), Shape::Option(theirs))
             | (
@@ -100,6 +110,16 @@ impl Comparison {
             (Shape::Scalar(Scalar::Address), _) => !exact && is_object(theirs),
             _ => false,
         }
+    }
+
+    /// Whether `ours` reads an option within an option as a struct, an enum or a vector.
+    ///
+    /// Programs may do so, because `Option<Option<T>>` was not always a type that a field could have.
+    const fn stands_for_nested_option(&self, ours: &Shape, theirs: &Shape) -> bool {
+        let is_on_chain = matches!(self.against, Against::Chain) || self.is_layout();
+        let is_stand_in =
+            matches!(ours.required(), Shape::Struct(_) | Shape::Enum(_) | Shape::Vector(_));
+        is_on_chain && is_stand_in && ours.is_optional() && theirs.required().is_optional()
     }
 
     const fn members(
@@ -288,6 +308,12 @@ mod tests {
             ("u64", "Option<u64>", [false, false, false]),
             ("Address", "{ inner: Address }", [false, true, true]),
             ("Json", "Vec<u64>", [false, true, true]),
+            ("Option<Option<u8>>", "Option<Option<u8>>", [true, true, true]),
+            ("Option<Option<u8>>", "Option<Option<u16>>", [false, false, false]),
+            ("Option<u8>", "Option<Option<u8>>", [false, false, false]),
+            ("Option<Json>", "Option<Option<u8>>", [false, true, true]),
+            ("Option<{ vec: Vec<u8> }>", "Option<Option<u8>>", [false, true, false]),
+            ("Vec<Option<Option<u8>>>", "Vec<Option<u8>>", [false, true, false]),
             ("{ a: u8 }", "Json", [false, false, false]),
             ("_", "Json", [false, true, false]),
             ("{ a: u8 }", "_", [true, true, true]),

@@ -50,15 +50,13 @@ pub fn builtin_shape(
     resolve: &mut Resolve<'_>,
 ) -> Result<Shape, TypeError> {
     match (name, &*type_arguments(path)) {
-        ("Option", [inner]) => match shape_of(inner, resolve)? {
-            Shape::Option(_) => Err(unsupported(
-                path,
-                "NULL cannot tell `None` from `Some(None)`",
-                "use `Option<Json>`",
-            )),
-            inner => Ok(Shape::option(inner)),
-        },
-        ("Vec", [item]) => shape_of(item, resolve).map(Shape::vector),
+        ("Option", [inner]) => shape_of(inner, resolve).map(Shape::option),
+        ("Vec" | "BTreeSet" | "HashSet", [item]) => shape_of(item, resolve).map(Shape::vector),
+        ("BTreeMap" | "HashMap", [key, value]) => {
+            let entry = [("key", shape_of(key, resolve)?), ("value", shape_of(value, resolve)?)];
+            let entry = entry.into_iter().map(|(name, shape)| (name.to_owned(), shape));
+            Ok(Shape::vector(Shape::Struct(entry.collect())))
+        }
         ("Json", []) => Ok(Shape::Json),
         ("usize" | "isize" | "char" | "str", [])
         | ("HashMap" | "BTreeMap" | "HashSet" | "BTreeSet" | "Box" | "Rc" | "Arc", [_, ..]) => {
