@@ -22,7 +22,7 @@ pub(crate) enum Command {
     New {
         /// The folder to create, which also names the package
         dir: PathBuf,
-        /// ADDRESS::module::Name, or ADDRESS::module for all its events; on Solana, PROGRAM[::Name]
+        /// ADDRESS::module::Name, or ADDRESS[::module] for all the events there; on Solana, PROGRAM[::Name]
         #[arg(long = "event", value_name = "TYPE", required = true, num_args = 1..)]
         events: Vec<String>,
         #[command(flatten)]
@@ -33,7 +33,7 @@ pub(crate) enum Command {
     },
     /// Add events to this project, with their ABIs and a migration
     Add {
-        /// ADDRESS::module::Name, or ADDRESS::module for all its events; on Solana, PROGRAM[::Name]
+        /// ADDRESS::module::Name, or ADDRESS[::module] for all the events there; on Solana, PROGRAM[::Name]
         #[arg(value_name = "TYPE", required = true)]
         events: Vec<String>,
         #[command(flatten)]
@@ -121,7 +121,7 @@ pub(crate) struct Source {
     /// supra, sui or solana [default: that of the project's events, or else supra]
     #[arg(long)]
     pub chain: Option<Chain>,
-    /// A file with a module's ABI, a node's reply for one, an array of either, or an Anchor IDL; may be repeated
+    /// A .json or .ts file with Move ABIs, a Sui package's modules, or an Anchor or Codama IDL; may be repeated
     #[arg(long = "abi", value_name = "FILE")]
     pub files: Vec<PathBuf>,
     #[command(flatten)]

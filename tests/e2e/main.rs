@@ -19,6 +19,7 @@ macro_rules! on_both_databases {
     };
 }
 
+mod abis;
 #[cfg(feature = "agave")]
 mod agave;
 mod api;

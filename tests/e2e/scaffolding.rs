@@ -1,5 +1,6 @@
 //! From a contract to a running indexer, with real builds.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
@@ -9,7 +10,7 @@ use supra_indexer_testkit::supra::{Chain, Node, samples};
 
 use crate::support::{Db, Package, Process, chain_data};
 
-fn builds_cleanly(package: &Package) {
+pub fn builds_cleanly(package: &Package) {
     package.plain_cargo("fmt --check").succeeded();
     let output = package.build().succeeded();
     assert!(!output.contains("warning"), "{output}");
@@ -152,36 +153,40 @@ fn a_wide_event_turns_on_its_feature() {
     package.cargo("clippy --offline -- -D warnings").succeeded();
 }
 
+/// One project takes all the JSON files, since a build is what costs time.
 #[test]
 #[ignore = "needs recorded chain data in $CHAIN_DATA"]
 fn every_real_abi_gives_code_that_builds() {
     let folders = ["supra/abi", "supra/aptos-supplement"]
         .map(|folder| fs::read_dir(chain_data(folder)).unwrap());
-    let files = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
-    let mut scaffolded = 0;
-    for file in
-        files.filter(|file| !file.file_name().unwrap().to_string_lossy().starts_with("events-"))
-    {
+    let mut files: Vec<_> =
+        folders.into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    files.retain(|file| !file.file_name().unwrap().to_string_lossy().starts_with("events-"));
+    files.sort();
+    assert_eq!(files.len(), 14);
+
+    let package = Package::planned("real-abi");
+    for file in files {
         let json: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
         let modules = json.as_array().map_or(vec![&json], |wrappers| {
             wrappers.iter().map(|wrapper| &wrapper["abi"]).collect()
         });
-        let id = |abi: &&Value| {
-            format!("{}::{} ", abi["address"].as_str().unwrap(), abi["name"].as_str().unwrap())
+        let addresses: BTreeSet<_> =
+            modules.iter().map(|abi| abi["address"].as_str().unwrap()).collect();
+        let arguments = format!("{} --abi {}", Vec::from_iter(addresses).join(" "), file.display());
+        match package.root.exists() {
+            true => package.cli(&format!("add {arguments}")).exited(0, &["Wrote src/events/"]),
+            false => package.scaffold(&format!("--event {arguments}")).succeeded(),
         };
-        let package = Package::planned("real-abi");
-        let made = package.scaffold(&format!(
-            "--event {} --abi {}",
-            modules.iter().map(id).collect::<String>(),
-            file.display()
-        ));
-        if !made.output.contains("there is no event to index") {
-            made.succeeded();
-            builds_cleanly(&package);
-            scaffolded += 1;
-        }
     }
-    assert_eq!(scaffolded, 14);
+    builds_cleanly(&package);
+
+    // This is another version of a module that the first project has.
+    let (package, file) = (Package::planned("surf"), chain_data("supra/abi-ts/surf-coin-abi.ts"));
+    package.scaffold(&format!("--event 0x1 --abi {}", file.display())).succeeded();
+    let source = package.read("src/events/coin.rs");
+    assert!(source.contains("pub struct WithdrawEvent {\n    pub amount: u64,\n}"), "{source}");
+    builds_cleanly(&package);
 }
 
 #[test]

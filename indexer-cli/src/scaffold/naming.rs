@@ -65,6 +65,17 @@ impl Names {
         self.take_where(choices, "_", |_, _| true)
     }
 
+    /// Takes a Rust name for each field. Those that need no change have the first claim to theirs.
+    pub fn take_fields<'a>(&mut self, on_chain: impl Iterator<Item = &'a str>) -> Vec<String> {
+        let claim = |name: &'a str| (name, snake(name) == name && self.0.insert(name.to_owned()));
+        let claims: Vec<_> = on_chain.map(claim).collect();
+        let settle = |(name, is_kept): (&str, bool)| match is_kept {
+            true => name.to_owned(),
+            false => self.take(&[snake(name)]),
+        };
+        claims.into_iter().map(settle).collect()
+    }
+
     /// Like [`Self::take`], and keeps the name of the type's row free too.
     pub fn take_type(&mut self, choices: &[String]) -> String {
         let row = |name: &str| format!("{name}row").to_ascii_lowercase();

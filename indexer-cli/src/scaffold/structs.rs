@@ -15,7 +15,7 @@ use supra_indexer_model::syntax::{Name, rust_identifier};
 use supra_indexer_model::table::{WIDE_MAX_COLUMNS, is_reserved_column};
 use syn::{Attribute, Item};
 
-use super::naming::{Names, camel, shortened, snake};
+use super::naming::{Names, camel, shortened};
 use super::selection::Selected;
 use super::wiring::imported_names;
 use crate::scan::string_attribute;
@@ -96,6 +96,9 @@ impl SourceFile {
                 "    // `{field}` is left out: a table has at most {WIDE_MAX_COLUMNS} columns.\n"
             );
         }
+        if let Some((field, reason)) = &event.early_end {
+            body += &format!("    // `{field}` and any later fields are left out: {reason}.\n");
+        }
         let (derive, attribute) = (self.chain.derive(), attribute(self.chain, &options, ""));
         self.text += &format!(
             "\n#[derive(Debug, {derive})]\n{attribute}pub struct {name} {}\n",
@@ -114,8 +117,7 @@ impl SourceFile {
             fields
         };
         let mut names = Names::default();
-        let idents: Vec<_> =
-            fields.iter().map(|(on_chain, _)| names.take(&[snake(on_chain)])).collect();
+        let idents = names.take_fields(fields.iter().map(|(on_chain, _)| &**on_chain));
 
         let mut text = String::new();
         for ((on_chain, layout), ident) in fields.iter().zip(idents) {
@@ -157,7 +159,7 @@ impl SourceFile {
             Layout::Option(inner) => format!("Option<{}>", self.rust_type(inner)),
             Layout::Vector(item) => format!("Vec<{}>", self.rust_type(item)),
             Layout::Array(item, length) => format!("[{}; {length}]", self.rust_type(item)),
-            Layout::Missing(_) | Layout::Unsupported => "Json".to_owned(),
+            Layout::Missing(_) | Layout::Unsupported(_) => "Json".to_owned(),
             Layout::Struct(ty, fields) => {
                 let body = self.fields(fields, "    ", Owner::Struct);
                 self.add_nested(ty, "struct", &body)
@@ -216,7 +218,7 @@ fn why_json(layout: &Layout) -> Option<String> {
             "the ABI of `{}`, which declares `{}`, was not at hand",
             ty.module, ty.name
         )),
-        Layout::Unsupported => Some("its type has no counterpart here".to_owned()),
+        Layout::Unsupported(_) => Some("its type has no counterpart here".to_owned()),
         _ => None,
     }
 }

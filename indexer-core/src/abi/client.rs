@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use supra_indexer_model::abi::{Abis, Module};
+use supra_indexer_model::address::MoveAddress;
 use supra_indexer_model::chain::Chain;
 use supra_indexer_model::move_type::{ModuleId, StructType};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use super::{Absence, Modules, complete, no_such_module};
+use super::{Absence, Listing, Modules, Packages, complete, no_such_module};
 use crate::config::NodeSettings;
 use crate::net::{Node, Nodes};
 use crate::{Error, IndexerConfig};
@@ -20,7 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(24);
 /// The CLI's way to a node, with the retries and limits of an indexer.
 #[doc(hidden)]
 pub struct AbiClient {
-    source: Arc<dyn Modules>,
+    source: Arc<dyn Packages>,
     _monitors: JoinSet<()>,
 }
 
@@ -43,7 +44,7 @@ impl AbiClient {
 
     async fn over<N: Node>(nodes: Arc<Nodes<N>>, settings: &NodeSettings) -> Result<Self, Error>
     where
-        Nodes<N>: Modules,
+        Nodes<N>: Packages,
     {
         let mut monitors = JoinSet::new();
         let connected = nodes.connect(&mut monitors, settings.poll_interval, Duration::ZERO);
@@ -64,8 +65,22 @@ impl AbiClient {
         })
     }
 
+    /// All the modules at `address`.
+    pub async fn package(&self, address: MoveAddress) -> Result<Listing, Error> {
+        self.source.package(address).await.map_err(|absence| match absence {
+            Absence::NoSuchModule(help) => {
+                Error::new(format!("the chain has no package `{address}`"), help)
+            }
+            Absence::NotServed => Error::new(
+                format!("the node gives no whole list of the modules at `{address}`"),
+                "check the address and the network, name each module, or pass `--abi FILE`",
+            ),
+        })
+    }
+
     /// Adds what can be had of the modules that the fields of `events` need.
     pub async fn complete(&self, abis: &mut Abis, events: &[StructType]) {
-        complete(&self.source, abis, events).await;
+        let source: Arc<dyn Modules> = self.source.clone();
+        complete(&source, abis, events).await;
     }
 }

@@ -7,6 +7,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use supra_indexer_model::abi::{Abis, Module, check_order};
+use supra_indexer_model::address::MoveAddress;
 use supra_indexer_model::chain::Chain;
 use supra_indexer_model::move_type::{ModuleId, StructType};
 use supra_indexer_model::names::suggest;
@@ -27,7 +28,22 @@ pub(crate) trait Modules: Send + Sync + 'static {
     fn module<'a>(&'a self, id: &'a ModuleId, is_required: bool) -> Lookup<'a>;
 }
 
-pub(crate) type Lookup<'a> = Pin<Box<dyn Future<Output = Result<Module, Absence>> + Send + 'a>>;
+/// A source that can also give all the modules at an address.
+pub(crate) trait Packages: Modules {
+    fn package(&self, address: MoveAddress) -> Lookup<'_, Listing>;
+}
+
+pub(crate) type Lookup<'a, T = Module> =
+    Pin<Box<dyn Future<Output = Result<T, Absence>> + Send + 'a>>;
+
+/// The modules at an address.
+#[derive(Default)]
+#[doc(hidden)]
+pub struct Listing {
+    pub modules: Vec<Module>,
+    /// How many more there are, which came without an ABI that can be read.
+    pub without_abi: usize,
+}
 
 /// Why there is no ABI for a module.
 pub(crate) enum Absence {

@@ -1,111 +1,120 @@
-//! A module of a Sui package, in the form in which ABIs are saved and compared.
+//! Sui packages from a node, in the form in which ABIs are saved and compared.
 
 use serde_json::{Value, json};
-use supra_indexer_model::abi::{Module, read_modules};
+use supra_indexer_model::abi::{Module, SuiPackage};
 use supra_indexer_model::address::MoveAddress;
 use supra_indexer_model::move_type::{Account, ModuleId};
 use supra_indexer_model::names::suggest;
 
 use super::endpoint::Endpoint;
 use super::grpc::Grpc;
-use super::proto::open_signature_body::Type;
 use super::proto::{DatatypeDescriptor, FieldDescriptor, OpenSignatureBody, Package};
-use crate::abi::{Absence, Lookup, Modules, NOTHING_PUBLISHED};
+use crate::abi::{Absence, Listing, Lookup, Modules, NOTHING_PUBLISHED, Packages};
 use crate::net::{Fault, Nodes};
 
+/// The outer `None` means that the node serves no packages.
 type Reply = Option<Option<Package>>;
 
 impl Modules for Nodes<Endpoint> {
     fn module<'a>(&'a self, id: &'a ModuleId, is_required: bool) -> Lookup<'a> {
-        Box::pin(async move {
-            let reply = self.ask_briefly(|endpoint| async move {
-                match endpoint {
-                    Endpoint::Node(node) => ask(node, id).await,
-                    _ => Ok(None),
-                }
-            });
-            module(reply.await.flatten(), id, is_required)
-        })
+        Box::pin(async move { module(ask_any(self, &id.account).await, id, is_required) })
     }
 }
 
 /// The node of the stream, where the polling source has no packages. It gets one try.
 impl Modules for Grpc {
     fn module<'a>(&'a self, id: &'a ModuleId, is_required: bool) -> Lookup<'a> {
-        Box::pin(async move { module(ask(self, id).await.ok().flatten(), id, is_required) })
+        Box::pin(
+            async move { module(ask(self, &id.account).await.ok().flatten(), id, is_required) },
+        )
     }
 }
 
-async fn ask(node: &Grpc, id: &ModuleId) -> Result<Reply, Fault> {
-    match id.account {
-        Account::Literal(MoveAddress(address)) => node.package(address).await,
+impl Packages for Nodes<Endpoint> {
+    fn package(&self, address: MoveAddress) -> Lookup<'_, Listing> {
+        Box::pin(async move {
+            let account = Account::Literal(address);
+            let modules = modules(ask_any(self, &account).await, &account)?;
+            Ok(Listing { modules, without_abi: 0 })
+        })
+    }
+}
+
+async fn ask_any(nodes: &Nodes<Endpoint>, account: &Account) -> Reply {
+    let reply = nodes.ask_briefly(|endpoint| async move {
+        match endpoint {
+            Endpoint::Node(node) => ask(node, account).await,
+            _ => Ok(None),
+        }
+    });
+    reply.await.flatten()
+}
+
+async fn ask(node: &Grpc, account: &Account) -> Result<Reply, Fault> {
+    match account {
+        Account::Literal(MoveAddress(address)) => node.package(*address).await,
         Account::Named(_) => Ok(None),
     }
 }
 
 fn module(reply: Reply, id: &ModuleId, is_required: bool) -> Result<Module, Absence> {
-    let missing = |help| if is_required { Absence::NoSuchModule(help) } else { Absence::NotServed };
-    let package =
-        reply.ok_or(Absence::NotServed)?.ok_or_else(|| missing(NOTHING_PUBLISHED.to_owned()))?;
-    let module = package.modules.iter().find(|module| module.name() == id.name);
-    let module = module.ok_or_else(|| {
-        missing(suggest(&id.name, package.modules.iter().map(|module| module.name())))
-    })?;
-    let structs: Vec<_> =
-        module.datatypes.iter().map(|own| datatype(&package, own, &id.account)).collect();
-    // The reader of saved ABIs is what checks every name.
-    let abi = json!({ "address": id.account.to_string(), "name": id.name, "structs": structs });
-    read_modules(&abi.to_string())
-        .ok()
-        .and_then(|mut modules| modules.pop())
-        .ok_or(Absence::NotServed)
+    let found = modules(reply, &id.account).and_then(|mut modules| {
+        match modules.iter().position(|module| module.id == *id) {
+            Some(position) => Ok(modules.swap_remove(position)),
+            None => {
+                let names = modules.iter().map(|module| &*module.id.name);
+                Err(Absence::NoSuchModule(suggest(&id.name, names)))
+            }
+        }
+    });
+    found.map_err(|absence| if is_required { absence } else { Absence::NotServed })
 }
 
-fn datatype(package: &Package, datatype: &DatatypeDescriptor, asked: &Account) -> Value {
-    let fields = |fields: &[FieldDescriptor]| -> Vec<_> {
-        let mut fields: Vec<_> = fields.iter().collect();
-        fields.sort_by_key(|field| field.position);
-        let field = |field: &FieldDescriptor| json!({ "name": field.name(), "type": type_name(package, field.r#type()) });
-        fields.into_iter().map(field).collect()
-    };
-    let mut variants: Vec<_> = datatype.variants.iter().collect();
-    variants.sort_by_key(|variant| variant.position);
-    let definer = datatype.defining_id().parse().ok().map(Account::Literal);
+/// A node's reply goes through the reader of files, which checks every name and finds every address.
+fn modules(reply: Reply, account: &Account) -> Result<Vec<Module>, Absence> {
+    let package = reply.ok_or(Absence::NotServed)?;
+    let package = package.ok_or_else(|| Absence::NoSuchModule(NOTHING_PUBLISHED.to_owned()))?;
+    let modules = package.modules.iter().map(|module| {
+        let datatypes = Value::from_iter(module.datatypes.iter().map(datatype));
+        json!({ "name": module.name(), "datatypes": datatypes })
+    });
+    let json = json!({
+        "storageId": account.to_string(),
+        "originalId": package.original_id,
+        "modules": Value::from_iter(modules),
+    });
+    let packages = SuiPackage::read_all(&json).map_err(|_| Absence::NotServed)?;
+    Ok(packages.into_iter().flat_map(|package| package.modules).collect())
+}
+
+// Protobuf's own JSON would fail as a whole on one type that is newer than this program.
+fn datatype(datatype: &DatatypeDescriptor) -> Value {
+    let variants = datatype.variants.iter().map(|variant| {
+        json!({ "name": variant.name, "position": variant.position, "fields": fields(&variant.fields) })
+    });
     json!({
-        "name": datatype.name(),
-        "defined_by": definer.filter(|definer| definer != asked).map(|definer| definer.to_string()),
-        "abilities": Value::from_iter(datatype.abilities().map(|ability| ability.as_str_name().to_lowercase())),
-        "generic_type_params": vec![json!({}); datatype.type_parameters.len()],
+        "name": datatype.name,
+        "kind": datatype.kind,
+        "definingId": datatype.defining_id,
+        "abilities": datatype.abilities,
+        "typeParameters": vec![json!({}); datatype.type_parameters.len()],
         "fields": fields(&datatype.fields),
-        "variants": Value::from_iter(variants.iter().map(|v| json!({ "name": v.name(), "fields": fields(&v.fields) }))),
+        "variants": Value::from_iter(variants),
     })
 }
 
-/// The decoder of the reply has already bounded how deep a type nests.
-fn type_name(package: &Package, body: &OpenSignatureBody) -> String {
-    let name = match body.r#type() {
-        Type::Datatype => at_defining_address(package, body.type_name()),
-        Type::Parameter => format!("T{}", body.type_parameter()),
-        plain => plain.as_str_name().to_lowercase(),
-    };
-    let arguments = body.type_parameter_instantiation.iter().map(|inner| type_name(package, inner));
-    match arguments.collect::<Vec<_>>().join(", ") {
-        none if none.is_empty() => name,
-        arguments => format!("{name}<{arguments}>"),
-    }
+fn fields(fields: &[FieldDescriptor]) -> Value {
+    let field = |field: &FieldDescriptor| json!({ "name": field.name, "position": field.position, "type": signature(field.r#type()) });
+    fields.iter().map(field).collect()
 }
 
-/// Bytecode names a package's own types by its first version, which lacks those added since.
-fn at_defining_address(package: &Package, name: &str) -> String {
-    let Some((address, path)) = name.split_once("::") else { return name.to_owned() };
-    let address = address.parse::<MoveAddress>().ok();
-    let mut own = package.modules.iter().flat_map(|module| {
-        module
-            .datatypes
-            .iter()
-            .filter(move |own| path.split_once("::") == Some((module.name(), own.name())))
-    });
-    let own = own.next().filter(|_| address == package.original_id().parse().ok());
-    let defining = own.and_then(|own| own.defining_id().parse().ok()).or(address);
-    defining.map_or_else(|| name.to_owned(), |address| format!("{address}::{path}"))
+/// The decoder of the reply has already bounded how deep a type nests.
+fn signature(body: &OpenSignatureBody) -> Value {
+    let arguments = body.type_parameter_instantiation.iter().map(signature);
+    json!({
+        "type": body.r#type,
+        "typeName": body.type_name,
+        "typeParameter": body.type_parameter,
+        "typeParameterInstantiation": Value::from_iter(arguments),
+    })
 }

@@ -1,20 +1,68 @@
-//! A module's ABI from Supra's nodes.
+//! The ABIs of modules, from Supra's nodes.
 
 use supra_indexer_model::abi::Module;
 use supra_indexer_model::address::MoveAddress;
 use supra_indexer_model::move_type::{Account, ModuleId};
 use supra_indexer_model::names::suggest;
 
+use super::Client;
 use super::rpc::{ModuleReply, Rpc};
-use crate::abi::{Absence, Lookup, Modules, NOTHING_PUBLISHED};
-use crate::net::Nodes;
+use crate::abi::{Absence, Listing, Lookup, Modules, NOTHING_PUBLISHED, Packages};
+use crate::net::{Fault, Nodes};
 
+/// The most modules that a node puts in one page.
 const MAX_MODULES_LISTED: usize = 100;
+/// Ends a list that a node never does.
+const MAX_PAGES: usize = 50;
 
-impl Modules for Nodes<super::Client> {
+impl Modules for Nodes<Client> {
     fn module<'a>(&'a self, id: &'a ModuleId, is_required: bool) -> Lookup<'a> {
         Box::pin(fetch(self, id, is_required))
     }
+}
+
+impl Packages for Nodes<Client> {
+    fn package(&self, address: MoveAddress) -> Lookup<'_, Listing> {
+        Box::pin(async move {
+            let account = Account::Literal(address);
+            // A cursor is good only at the node that made it, so one node gives all the pages.
+            let listing = self.ask_briefly(|node| list(node, &account)).await.flatten();
+            let listing = listing.ok_or(Absence::NotServed)?;
+            if listing.modules.is_empty() && listing.without_abi == 0 {
+                return Err(Absence::NoSuchModule(NOTHING_PUBLISHED.to_owned()));
+            }
+            Ok(listing)
+        })
+    }
+}
+
+/// Every module of `account`, or `None` if the node's list may be incomplete.
+async fn list(node: &Client, account: &Account) -> Result<Option<Listing>, Fault> {
+    let mut all = Listing::default();
+    let mut cursor: Option<String> = None;
+    for _ in 0..MAX_PAGES {
+        let page = node.module_page(account, MAX_MODULES_LISTED, cursor.as_deref()).await?;
+        let Some((page, next)) = page else {
+            // A missing account and a missing route look alike, until the node lists the framework.
+            let framework = Account::Literal(MoveAddress::ONE);
+            let has_route = !node.module_names(&framework, 1).await?.is_empty();
+            return Ok((has_route && cursor.is_none()).then_some(all));
+        };
+        let count = page.modules.len() + page.without_abi;
+        all.modules.extend(page.modules);
+        all.without_abi += page.without_abi;
+        // A full page without a cursor is the last, unless a proxy drops cursors. A shorter page tells.
+        if count >= MAX_MODULES_LISTED && next.is_none() {
+            let shorter = node.module_page(account, 1, cursor.as_deref()).await?;
+            return Ok(matches!(shorter, Some((_, Some(_)))).then_some(all));
+        }
+        // Older nodes end with an empty page that repeats the cursor, and newer ones without a cursor.
+        if count == 0 || next.is_none() {
+            return Ok(Some(all));
+        }
+        cursor = next;
+    }
+    Ok(None)
 }
 
 async fn fetch<R: Rpc>(

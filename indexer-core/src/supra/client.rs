@@ -13,6 +13,7 @@ use super::block::{Wanted, WantedEvents};
 use super::rpc::{ModuleReply, PAGE_EVENTS, Page, Query, Rpc};
 use super::{block, page};
 use crate::Error;
+use crate::abi::Listing;
 use crate::net::http::{Http, Reply};
 use crate::net::{Fault, Limiter, MAX_HEIGHT, Node, Outbound};
 
@@ -140,6 +141,24 @@ impl Client {
         }
         let json: &serde_json::value::RawValue = self.http.json(reply)?;
         Ok(Some(read_modules(json.get()).unwrap_or_default()))
+    }
+
+    /// One page of the modules of `account`, and the cursor of the next. `None` if it has no such list.
+    pub(super) async fn module_page(
+        &self,
+        account: &Account,
+        count: usize,
+        cursor: Option<&str>,
+    ) -> Result<Option<(Listing, Option<String>)>, Fault> {
+        let count = count.to_string();
+        let mut parameters = vec![("count", &*count)];
+        parameters.extend(cursor.map(|cursor| ("start", cursor)));
+        let reply = self.get(&["accounts", &account.to_string(), "modules"], &parameters).await?;
+        let Some(modules) = self.modules(&reply)? else { return Ok(None) };
+        let listed: Vec<serde::de::IgnoredAny> = self.http.json(&reply)?;
+        let without_abi = listed.len().saturating_sub(modules.len());
+        let next = reply.header("x-supra-cursor").filter(|cursor| !cursor.is_empty());
+        Ok(Some((Listing { modules, without_abi }, next.map(str::to_owned))))
     }
 
     fn malformed(&self, reason: &str) -> Fault {

@@ -165,7 +165,7 @@ fn a_project_is_scaffolded_from_an_idl_and_held_to_it() {
             "events": [{ "name": "TradeEvent", "discriminator": [9] }, { "name": "Packed", "discriminator": [8] }],
             "types": [
                 { "name": "TradeEvent", "type": { "kind": "struct", "fields": [{ "name": "keys", "type": { "array": ["pubkey", 2] } }] } },
-                { "name": "Packed", "serialization": "bytemuck", "type": { "kind": "struct" } },
+                { "name": "Packed", "serialization": "bytemuckunsafe", "type": { "kind": "struct" } },
             ],
         }),
     );

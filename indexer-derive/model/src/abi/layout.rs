@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Abis, FieldAbi, StructAbi};
 use crate::chain::Chain;
 use crate::move_type::{ModuleId, MoveType, StructType};
-use crate::names::excerpt;
+use crate::names::{excerpt, printable};
 use crate::scanner::MAX_DEPTH;
 use crate::shape::{Inner, Members, Scalar, Shape};
 
@@ -14,6 +14,9 @@ pub const VARIANT_FIELD: &str = "__variant__";
 
 /// How many types one field may expand to. A few small structs can describe billions.
 const MAX_TYPES_PER_FIELD: usize = 2_000;
+
+/// How many items an array may have, counting those of the arrays within it. Solana's events are far smaller.
+const MAX_ARRAY_ITEMS: usize = 65_536;
 
 /// A field of an event.
 #[derive(Clone, Debug)]
@@ -45,8 +48,8 @@ pub enum Layout {
     Enum(StructType, Vec<(String, Vec<(String, Layout)>)>),
     /// A struct whose declaration is not at hand.
     Missing(StructType),
-    /// A type without a Rust counterpart, or one past the limits of size and depth.
-    Unsupported,
+    /// A type without a Rust counterpart, or one past the limits of size and depth. With the reason, fit to print.
+    Unsupported(String),
 }
 
 impl Layout {
@@ -69,7 +72,7 @@ impl Layout {
             Self::Enum(_, variants) => Shape::Enum(Members::in_order(
                 variants.iter().map(|(name, fields)| (name.clone(), of_struct(fields))),
             )),
-            Self::Missing(_) | Self::Unsupported => Shape::Unknown,
+            Self::Missing(_) | Self::Unsupported(_) => Shape::Unknown,
         }
     }
 
@@ -85,7 +88,7 @@ impl Layout {
                 .iter()
                 .flat_map(|(_, fields)| fields)
                 .find_map(|(_, field)| field.first_unknown()),
-            Self::Missing(_) | Self::Unsupported => Some(self),
+            Self::Missing(_) | Self::Unsupported(_) => Some(self),
         }
     }
 
@@ -94,7 +97,7 @@ impl Layout {
             Self::Option(inner) | Self::Vector(inner) | Self::Array(inner, _) => {
                 return inner.collect_modules(modules);
             }
-            Self::Scalar(_) | Self::Object | Self::Unsupported => return,
+            Self::Scalar(_) | Self::Object | Self::Unsupported(_) => return,
             Self::Struct(ty, fields) => (ty, fields.iter().collect()),
             Self::Enum(ty, variants) => (ty, variants.iter().flat_map(|(_, f)| f).collect()),
             Self::Missing(ty) => (ty, Vec::new()),
@@ -110,14 +113,14 @@ pub(super) fn event_fields(abis: &Abis, event: &StructType, abi: &StructAbi) -> 
     let expand = |field: &FieldAbi| EventField {
         name: field.name.clone(),
         move_type: excerpt(&field.ty),
-        layout: Expansion { abis, budget: MAX_TYPES_PER_FIELD }.field(field, event, 0),
+        layout: Expansion::new(abis).field(field, event, 0),
     };
     if abi.variants.is_empty() {
         return abi.fields.iter().map(expand).collect();
     }
     // In bytes, an event that is an enum is the same as a struct with that enum as its one field.
     if abis.chain != Chain::Supra {
-        let layout = Expansion { abis, budget: MAX_TYPES_PER_FIELD }.named(event, 0);
+        let layout = Expansion::new(abis).named(event, 0);
         return vec![EventField { name: "value".to_owned(), move_type: event.to_string(), layout }];
     }
 
@@ -133,7 +136,7 @@ pub(super) fn event_fields(abis: &Abis, event: &StructType, abi: &StructAbi) -> 
         let twins: Vec<_> = declared().filter(|other| other.name == first.name).collect();
         let mut field = expand(first);
         if twins.iter().any(|twin| twin.ty != first.ty) {
-            field.layout = Layout::Unsupported;
+            field.layout = Layout::Unsupported("its type differs between variants".to_owned());
         }
         if twins.len() < abi.variants.len() && !matches!(field.layout, Layout::Option(_)) {
             field.layout = Layout::Option(Box::new(field.layout));
@@ -146,32 +149,62 @@ pub(super) fn event_fields(abis: &Abis, event: &StructType, abi: &StructAbi) -> 
 struct Expansion<'a> {
     abis: &'a Abis,
     budget: usize,
+    /// The product of the lengths of the arrays around the type at hand.
+    array_items: usize,
+    /// The nested field at hand, as `Type.field`.
+    place: Option<String>,
 }
 
-impl Expansion<'_> {
+impl<'a> Expansion<'a> {
+    const TOO_LARGE: &'static str = "the type holds itself, or is too deep or too large";
+
+    fn new(abis: &'a Abis) -> Self {
+        Self { abis, budget: MAX_TYPES_PER_FIELD, array_items: 1, place: None }
+    }
+
     fn field(&mut self, field: &FieldAbi, owner: &StructType, depth: usize) -> Layout {
+        self.place = (depth > 0).then(|| format!("{}.{}", owner.name, field.name));
+        if let Some(obstacle) = &field.obstacle {
+            return self.unsupported(&printable(obstacle));
+        }
         match MoveType::parse_field(&field.ty) {
             Ok(ty) if self.spend(ty.size()) => self.ty(&ty.instantiate(&owner.arguments), depth),
-            _ => Layout::Unsupported,
+            Ok(_) => self.unsupported(Self::TOO_LARGE),
+            Err(_) => self.unsupported_type(&field.ty),
         }
     }
 
     fn ty(&mut self, ty: &MoveType, depth: usize) -> Layout {
         // Half the lock's limit, since an enum takes two levels there.
         if depth >= MAX_DEPTH / 2 - 1 || !self.spend(ty.size()) {
-            return Layout::Unsupported;
+            return self.unsupported(Self::TOO_LARGE);
         }
         match ty {
-            MoveType::Primitive(name) => {
-                Scalar::from_move_name(name).map_or(Layout::Unsupported, Layout::Scalar)
-            }
+            MoveType::Primitive(name) => Scalar::from_move_name(name)
+                .map_or_else(|| self.unsupported_type(name), Layout::Scalar),
             MoveType::Vector(item) => Layout::Vector(Box::new(self.ty(item, depth + 1))),
-            MoveType::Array(item, length) => {
-                Layout::Array(Box::new(self.ty(item, depth + 1)), *length)
-            }
+            MoveType::Array(item, length) => self.array(item, *length, depth + 1),
             MoveType::Struct(ty) => self.named(ty, depth + 1),
-            MoveType::Parameter(_) | MoveType::Any => Layout::Unsupported,
+            MoveType::Parameter(_) | MoveType::Any => {
+                self.unsupported("the type is a type argument, which must be given in place of `_`")
+            }
         }
+    }
+
+    fn array(&mut self, item: &MoveType, length: usize, depth: usize) -> Layout {
+        let around = self.array_items;
+        let items = around.saturating_mul(length.max(1));
+        if items > MAX_ARRAY_ITEMS {
+            return self.unsupported(&format!("an array has more than {MAX_ARRAY_ITEMS} items"));
+        }
+        self.array_items = items;
+        let item = self.ty(item, depth);
+        self.array_items = around;
+        Layout::Array(Box::new(item), length)
+    }
+
+    fn unsupported_type(&self, name: &str) -> Layout {
+        self.unsupported(&format!("the type `{}` is not supported", excerpt(name)))
     }
 
     fn named(&mut self, ty: &StructType, depth: usize) -> Layout {
@@ -190,15 +223,11 @@ impl Expansion<'_> {
         if ty.is_standard("option", "Option")
             && let [inner] = &*ty.arguments
         {
-            return Layout::Option(Box::new(match self.ty(inner, depth) {
-                // NULL cannot tell `None` from `Some(None)`.
-                Layout::Option(_) => Layout::Unsupported,
-                inner => inner,
-            }));
+            return Layout::Option(Box::new(self.ty(inner, depth)));
         }
         let Some(declared) = self.abis.declaration(ty) else { return Layout::Missing(ty.clone()) };
-        if declared.obstacle.is_some() {
-            return Layout::Unsupported;
+        if let Some(obstacle) = declared.obstacle() {
+            return Layout::Unsupported(format!("`{}` cannot be read: {obstacle}", ty.name));
         }
         let mut fields = |fields: &[FieldAbi]| -> Vec<_> {
             fields.iter().map(|field| (field.name.clone(), self.field(field, ty, depth))).collect()
@@ -210,6 +239,13 @@ impl Expansion<'_> {
                 variants.iter().map(|v| (v.name.clone(), fields(&v.fields))).collect(),
             ),
         }
+    }
+
+    fn unsupported(&self, reason: &str) -> Layout {
+        Layout::Unsupported(match &self.place {
+            Some(place) => format!("in `{place}`, {reason}"),
+            None => reason.to_owned(),
+        })
     }
 
     fn spend(&mut self, types: usize) -> bool {

@@ -1,10 +1,13 @@
-//! Move ABIs and Anchor IDLs: what the chain says that an event holds.
+//! Move ABIs and Solana IDLs: what the chain says that an event holds.
 
+mod flaws;
 #[cfg(all(feature = "project", feature = "solana"))]
 mod idl;
+mod json;
 mod layout;
 mod order;
 mod read;
+mod sui;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +17,8 @@ use serde::{Deserialize, Serialize};
 pub use idl::Idl;
 pub use layout::{EventField, Layout, VARIANT_FIELD};
 pub use order::{Misplaced, check_order};
-pub use read::{AbiError, MAX_ABI_BYTES, read_modules};
+pub use read::{AbiError, MAX_ABI_BYTES, holds_modules, modules_in, parse_json, read_modules};
+pub use sui::{SuiPackage, framework_module};
 
 use crate::chain::Chain;
 use crate::move_type::{Account, ModuleId, MoveType, StructType};
@@ -69,6 +73,19 @@ struct FieldAbi {
     name: String,
     #[serde(rename = "type")]
     ty: String,
+    /// Why its values cannot be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    obstacle: Option<String>,
+}
+
+impl FieldAbi {
+    /// A field, with its type or with the reason that it has none.
+    fn new(name: String, ty: Result<String, String>) -> Self {
+        match ty {
+            Ok(ty) => Self { name, ty, obstacle: None },
+            Err(reason) => Self { name, ty: "unsupported".to_owned(), obstacle: Some(reason) },
+        }
+    }
 }
 
 impl StructAbi {
@@ -79,7 +96,8 @@ impl StructAbi {
         // Events that go through a handle carry no mark even where `is_event` exists.
         match self.is_event {
             Some(marked) => marked || (storable && self.name.ends_with("Event")),
-            None => storable,
+            // A flaw may have cost it its abilities, and then it is better reported than passed over.
+            None => storable || (self.obstacle.is_some() && self.abilities.is_empty()),
         }
     }
 
@@ -147,7 +165,7 @@ impl Abis {
         if let Some(package) = declared.defined_by() {
             let ModuleId { account, name } = &module.id;
             return Some(Err(format!(
-                "no event carries the address {account}, since `{0}` is older than that version of its package; \
+                "no event carries the address {account}, since another version of its package first had `{0}`; \
                  write `{package}::{name}::{0}`",
                 event.name
             )));

@@ -1,20 +1,17 @@
 //! ABIs to and from JSON.
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{FieldAbi, Module, StructAbi};
+use super::flaws::{check_names, mark_flaws};
+use super::json::text;
+use super::{Module, StructAbi};
 use crate::move_type::{Account, ModuleId};
-use crate::names::{excerpt, is_identifier, is_word};
+use crate::names::{excerpt, is_identifier};
 use crate::solana;
 
 /// The largest ABI file or reply that is read.
 pub const MAX_ABI_BYTES: usize = 32 << 20;
-
-/// Move's own limit on the length of an identifier.
-const MAX_NAME_BYTES: usize = 255;
 
 /// Why some text is not a usable ABI.
 #[derive(Debug, thiserror::Error)]
@@ -22,24 +19,32 @@ const MAX_NAME_BYTES: usize = 255;
 pub struct AbiError(pub(super) String);
 
 #[derive(Deserialize, Serialize)]
-struct ModuleJson {
+struct ModuleJson<S> {
     address: String,
     name: String,
-    structs: Vec<StructAbi>,
+    structs: Vec<S>,
 }
 
 /// Reads a bare ABI, a node's `{bytecode, abi}` wrapper, or an array of either.
 ///
 /// A wrapper without an ABI gives no module.
 pub fn read_modules(text: &str) -> Result<Vec<Module>, AbiError> {
-    let items = match parse(text)? {
-        Value::Array(items) => items,
-        item => vec![item],
-    };
-    items.into_iter().filter_map(unwrap_abi).map(Module::from_json).collect()
+    modules_in(&parse_json(text)?)
 }
 
-pub(super) fn parse(text: &str) -> Result<Value, AbiError> {
+/// Like [`read_modules`], for JSON that is parsed already.
+pub fn modules_in(json: &Value) -> Result<Vec<Module>, AbiError> {
+    items(json).iter().filter_map(unwrap_abi).map(Module::from_json).collect()
+}
+
+/// Whether `json` has the outline of what [`modules_in`] reads.
+pub fn holds_modules(json: &Value) -> bool {
+    let has_structs = |item| unwrap_abi(item).is_some_and(|abi| abi["structs"].is_array());
+    items(json).iter().any(has_structs)
+}
+
+/// Parses the text of an ABI or an IDL.
+pub fn parse_json(text: &str) -> Result<Value, AbiError> {
     if text.len() > MAX_ABI_BYTES {
         return Err(AbiError(format!("it is larger than {} MiB", MAX_ABI_BYTES >> 20)));
     }
@@ -47,15 +52,22 @@ pub(super) fn parse(text: &str) -> Result<Value, AbiError> {
         .map_err(|error| AbiError(format!("it is not JSON: {error}")))
 }
 
-fn unwrap_abi(item: Value) -> Option<Value> {
-    match item {
-        Value::Object(mut wrapper)
-            if wrapper.contains_key("abi") || wrapper.contains_key("bytecode") =>
-        {
-            wrapper.remove("abi").filter(|abi| !abi.is_null())
-        }
-        bare => Some(bare),
-    }
+fn items(json: &Value) -> &[Value] {
+    json.as_array().map_or(std::slice::from_ref(json), Vec::as_slice)
+}
+
+fn unwrap_abi(item: &Value) -> Option<&Value> {
+    let is_wrapper = item.get("abi").is_some() || item.get("bytecode").is_some();
+    if is_wrapper { item.get("abi").filter(|abi| !abi.is_null()) } else { Some(item) }
+}
+
+/// A malformed struct costs only the events that need it.
+fn read_struct(json: &Value) -> StructAbi {
+    StructAbi::deserialize(json).unwrap_or_else(|error| StructAbi {
+        name: text(&json["name"]).to_owned(),
+        obstacle: Some(format!("its declaration is malformed: {}", excerpt(&error.to_string()))),
+        ..StructAbi::default()
+    })
 }
 
 impl Module {
@@ -69,9 +81,9 @@ impl Module {
         serde_json::to_string_pretty(&module).expect("every key is a string") + "\n"
     }
 
-    fn from_json(json: Value) -> Result<Self, AbiError> {
-        let ModuleJson { address, name, structs } =
-            serde_json::from_value(json).map_err(|error| {
+    fn from_json(json: &Value) -> Result<Self, AbiError> {
+        let ModuleJson { address, name, structs } = ModuleJson::<Value>::deserialize(json)
+            .map_err(|error| {
                 AbiError(format!("it is not a Move module's ABI: {}", excerpt(&error.to_string())))
             })?;
         let id = match solana::parse_key(&address) {
@@ -81,7 +93,7 @@ impl Module {
                 ModuleId { account: Account::Literal(address), name: name.clone() }
             }
         };
-        Self::checked(id, name, structs)
+        Self::checked(id, name, structs.iter().map(read_struct).collect())
     }
 
     pub(super) fn checked(
@@ -89,35 +101,9 @@ impl Module {
         title: String,
         structs: Vec<StructAbi>,
     ) -> Result<Self, AbiError> {
-        check_names("module", [&title], is_identifier)?;
-        check_names("struct", structs.iter().map(|declared| &declared.name), is_identifier)?;
-        for StructAbi { abilities, fields, variants, .. } in &structs {
-            check_names("ability", abilities, is_word)?;
-            check_names("variant", variants.iter().map(|variant| &variant.name), is_identifier)?;
-            for fields in variants.iter().map(|variant| &variant.fields).chain([fields]) {
-                check_names("field", fields.iter().map(|FieldAbi { name, .. }| name), is_word)?;
-            }
-        }
-        Ok(Self { id, title, structs })
+        check_names("module", [&title], is_identifier).map_err(AbiError)?;
+        Ok(Self { id, title, structs: mark_flaws(structs) })
     }
-}
-
-/// These names end up in code, SQL and paths, so nothing but a plain word gets through.
-fn check_names<'a>(
-    kind: &str,
-    names: impl IntoIterator<Item = &'a String>,
-    is_valid: fn(&str) -> bool,
-) -> Result<(), AbiError> {
-    let mut seen = BTreeSet::new();
-    for name in names {
-        if !is_valid(name) || name.len() > MAX_NAME_BYTES {
-            return Err(AbiError(format!("`{}` is not a valid {kind} name", excerpt(name))));
-        }
-        if !seen.insert(name) {
-            return Err(AbiError(format!("it declares the {kind} `{name}` twice")));
-        }
-    }
-    Ok(())
 }
 
 #[cfg(test)]
@@ -143,17 +129,34 @@ mod tests {
     }
 
     #[test]
-    fn an_ability_is_read_in_any_case_or_else_refused() {
-        let with = |drop| BARE.replace("[]", &format!(r#"[],"abilities":["{drop}","store"]"#));
-        assert!(read_modules(&with("Drop")).unwrap()[0].structs[0].may_be_event(Chain::Supra));
-        assert!(read_modules(&with("drop ")).unwrap_err().0.contains("`drop ` is not a valid"));
+    fn an_ability_is_read_in_any_case() {
+        let abi = BARE.replace("[]", r#"[],"abilities":["Drop","store"]"#);
+        assert!(read_modules(&abi).unwrap()[0].structs[0].may_be_event(Chain::Supra));
     }
 
     #[test]
-    fn names_that_are_not_words_are_refused() {
-        for (good, bad) in [("\"m\"", "\"../m\""), ("\"E\"", "\"E {} fn x() {\\n\"")] {
-            let error = read_modules(&BARE.replace(good, bad)).unwrap_err().to_string();
-            assert!(error.contains("is not a valid") && !error.contains('\n'), "{error}");
+    fn a_module_whose_name_is_not_a_word_is_refused() {
+        let error = read_modules(&BARE.replace("\"m\"", "\"../m\"")).unwrap_err();
+        assert_eq!(error.0, "`../m` is not a valid module name");
+    }
+
+    #[test]
+    fn a_flaw_costs_only_its_own_struct() {
+        let field = r#"{"name":"a","type":"u8"}"#;
+        let cases = [
+            (r#"{"name":"F {}\n"}"#.to_owned(), "_F", r"`F {}\n` is not a valid struct name"),
+            (format!(r#"{{"name":"F","fields":[{field},{field}]}}"#), "F", "the field `a` twice"),
+            (r#"{"name":"F","fields":[{"name":"a"}]}"#.to_owned(), "F", "missing field `type`"),
+            (r#"{"name":"F","abilities":["drop "]}"#.to_owned(), "F", "`drop ` is not a valid"),
+            (format!(r#"{{"name":"F"}},{{"name":"F","fields":[{field}]}}"#), "F", "more than once"),
+        ];
+        for (json, name, reason) in cases {
+            let module = read_modules(&BARE.replace("}]}", &format!("}},{json}]}}"))).unwrap();
+            let [sound, flawed] = &*module[0].structs else { panic!("{module:?}") };
+            assert_eq!((sound.obstacle(), &*flawed.name), (None, name));
+            assert!(flawed.obstacle().unwrap().contains(reason), "{flawed:?}");
+            assert!(flawed.may_be_event(Chain::Supra));
+            assert_eq!(read_modules(&module[0].to_json()).unwrap(), module);
         }
     }
 }

@@ -78,6 +78,11 @@ impl ModuleId {
         Self { account: Account::Literal(key), name: String::new() }
     }
 
+    /// `0x1::name`, a module of the standard library.
+    pub fn standard(name: &str) -> Self {
+        Self { account: Account::Literal(MoveAddress::ONE), name: name.to_owned() }
+    }
+
     /// The key in base58, if this is a Solana program.
     pub fn as_program(&self) -> Option<String> {
         match self.account {

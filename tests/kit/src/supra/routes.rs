@@ -69,7 +69,6 @@ impl View {
 pub(super) fn answer(chain: &Chain, view: &View, request: &Request) -> Reply {
     let route: Vec<_> =
         request.path.strip_prefix(&view.prefix).unwrap_or_default().split('/').collect();
-    let wrap = |abi: &Value| json!({ "bytecode": "0x", "abi": abi });
     let reply = match *route {
         ["transactions", "chain_id"] => Reply::json(view.chain_id.to_string()),
         ["block"] => Reply::json(
@@ -83,27 +82,36 @@ pub(super) fn answer(chain: &Chain, view: &View, request: &Request) -> Reply {
                 chain.read().modules.get(&(node_spelling(address), name.to_owned())).map(wrap);
             abi.map_or_else(|| view.missing("Module"), |abi| Reply::json(abi.to_string()))
         }
-        ["accounts", address, "modules"] => {
-            let (state, address) = (chain.read(), node_spelling(address));
-            let own = state
-                .modules
-                .iter()
-                .filter(|((owner, _), _)| *owner == address)
-                .map(|(_, abi)| wrap(abi));
-            let own: Vec<_> =
-                own.take(request.number("count").unwrap_or(20).min(100) as usize).collect();
-            if own.is_empty() {
-                view.missing("Account")
-            } else {
-                Reply::json(Value::from(own).to_string())
-            }
-        }
+        ["accounts", address, "modules"] => modules(chain, view, &node_spelling(address), request),
         ["accounts", "0x1", "resources", ty @ "0x1::block::BlockResource"] => Reply::json(
             json!({ "type": ty, "data": { "height": view.tip.to_string() } }).to_string(),
         ),
         _ => error(404, "Not Found"),
     };
     if reply.status == 200 { reply.with("x-supra-chain-id", view.chain_id) } else { reply }
+}
+
+fn wrap(abi: &Value) -> Value {
+    json!({ "bytecode": "0x", "abi": abi })
+}
+
+/// A page of an account's modules. Its cursor is the number of modules before the next page.
+fn modules(chain: &Chain, view: &View, address: &str, request: &Request) -> Reply {
+    let state = chain.read();
+    let own = state.modules.iter().filter(|((owner, _), _)| owner == address);
+    let own: Vec<_> = own.map(|(_, abi)| abi).collect();
+    if own.is_empty() {
+        return view.missing("Account");
+    }
+    let start = request.number("start").unwrap_or(0) as usize;
+    let count = request.number("count").unwrap_or(20).min(100) as usize;
+    let page: Vec<_> = own.iter().skip(start).take(count).map(|abi| wrap(abi)).collect();
+    let end = start + page.len();
+    let reply = Reply::json(Value::from(page).to_string());
+    match view.version {
+        Version::V12 if end >= own.len() => reply,
+        _ => reply.with("x-supra-cursor", end),
+    }
 }
 
 fn block_at(chain: &Chain, view: &View, height: &str, request: &Request) -> Reply {

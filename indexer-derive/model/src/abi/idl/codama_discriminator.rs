@@ -1,0 +1,150 @@
+//! The bytes that begin an event of a Codama IDL.
+//!
+//! An IDL may state them in up to three ways at once: in `discriminators`, as a hidden prefix of the
+//! data, and as the data's first fields. On chain they stand once.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::Value;
+
+use crate::abi::json::{list, text};
+
+/// What `emit_cpi!` puts before an event. It belongs to the instruction, and not to the event.
+const CPI_TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
+/// The longest constant that is read, as text and as bytes.
+const MAX_CONSTANT_BYTES: usize = 256;
+
+/// An event, parted into its discriminator and the rest.
+pub(super) struct Split<'a> {
+    pub discriminator: Result<Vec<u8>, String>,
+    /// The type of the event, without any hidden prefix.
+    pub data: &'a Value,
+    /// How many of the first fields of `data` are part of the discriminator.
+    pub leading_fields: usize,
+}
+
+pub(super) fn split(event: &Value) -> Split<'_> {
+    let mut data = &event["data"];
+    let mut constants = Vec::new();
+    while data["kind"] == "hiddenPrefixTypeNode" {
+        constants.extend(list(&data["prefix"]).iter().map(constant));
+        data = &data["type"];
+    }
+
+    let discriminators = list(&event["discriminators"]);
+    let fields = if data["kind"] == "structTypeNode" { list(&data["fields"]) } else { &[] };
+    let is_leading = |field: &&Value| {
+        let names_it = |node: &Value| is_of_field(node) && node["name"] == field["name"];
+        field["defaultValueStrategy"] == "omitted" && field["name"] == "discriminator"
+            || discriminators.iter().any(names_it)
+    };
+    let leading: Vec<_> = fields.iter().take_while(is_leading).collect();
+    constants.extend(leading.iter().copied().map(default_value));
+
+    let in_data = constants.into_iter().collect::<Option<Vec<_>>>().map(|parts| parts.concat());
+    let discriminator = match (listed(discriminators, &leading), in_data) {
+        (Some(listed), Some(in_data)) => reconcile(&listed, &in_data),
+        _ => Err("its discriminator is not a run of constant bytes at its start".to_owned()),
+    };
+    Split { discriminator, data, leading_fields: leading.len() }
+}
+
+fn is_of_field(discriminator: &Value) -> bool {
+    discriminator["kind"] == "fieldDiscriminatorNode"
+}
+
+/// The bytes that `discriminators` give, if they begin at the start and leave no gap.
+fn listed(discriminators: &[Value], leading_fields: &[&Value]) -> Option<Vec<u8>> {
+    let mut parts = Vec::new();
+    for node in discriminators.iter().filter(|node| node["kind"] != "sizeDiscriminatorNode") {
+        let bytes = if is_of_field(node) {
+            default_value(leading_fields.iter().find(|field| field["name"] == node["name"])?)?
+        } else {
+            constant(&node["constant"])?
+        };
+        let offset = if node["offset"].is_null() { 0 } else { node["offset"].as_u64()? };
+        parts.push((offset, bytes));
+    }
+    parts.sort();
+    parts.dedup();
+
+    let mut bytes = Vec::new();
+    for (offset, part) in parts {
+        if offset != bytes.len() as u64 {
+            return None;
+        }
+        bytes.extend(part);
+    }
+    Some(bytes)
+}
+
+/// The discriminator, from the `listed` bytes and the constant ones that begin the data.
+fn reconcile(listed: &[u8], in_data: &[u8]) -> Result<Vec<u8>, String> {
+    let [listed, in_data] =
+        [listed, in_data].map(|bytes| bytes.strip_prefix(&CPI_TAG).unwrap_or(bytes));
+    if in_data.is_empty() {
+        Ok(listed.to_vec())
+    } else if in_data.starts_with(listed) {
+        Ok(in_data.to_vec())
+    } else {
+        Err("its discriminator differs from the bytes that begin its data".to_owned())
+    }
+}
+
+fn constant(node: &Value) -> Option<Vec<u8>> {
+    encode(&node["type"], &node["value"])
+}
+
+fn default_value(field: &Value) -> Option<Vec<u8>> {
+    encode(&field["type"], &field["defaultValue"])
+}
+
+/// The bytes of `value`, which is of the type `ty`.
+fn encode(ty: &Value, value: &Value) -> Option<Vec<u8>> {
+    match (text(&ty["kind"]), text(&value["kind"])) {
+        (_, "constantValueNode") => constant(value),
+        ("fixedSizeTypeNode", _) => {
+            let size = ty["size"].as_u64().filter(|size| *size <= MAX_CONSTANT_BYTES as u64)?;
+            let mut bytes = encode(&ty["type"], value)?;
+            bytes.resize(size as usize, 0);
+            Some(bytes)
+        }
+        ("bytesTypeNode", "bytesValueNode") => decode(&value["data"], &value["encoding"]),
+        ("stringTypeNode", "stringValueNode") => decode(&value["string"], &ty["encoding"]),
+        ("numberTypeNode", "numberValueNode") => number(ty, value["number"].as_u64()?),
+        ("arrayTypeNode", _) if ty["count"]["kind"] != "fixedCountNode" => None,
+        ("arrayTypeNode", "bytesValueNode") => decode(&value["data"], &value["encoding"]),
+        ("arrayTypeNode", "arrayValueNode") => {
+            let items = list(&value["items"]).iter().map(|item| encode(&ty["item"], item));
+            Some(items.collect::<Option<Vec<_>>>()?.concat())
+        }
+        _ => None,
+    }
+}
+
+fn number(ty: &Value, number: u64) -> Option<Vec<u8>> {
+    let mut bytes = match text(&ty["format"]) {
+        "u8" => vec![u8::try_from(number).ok()?],
+        "u16" => u16::try_from(number).ok()?.to_le_bytes().into(),
+        "u32" => u32::try_from(number).ok()?.to_le_bytes().into(),
+        "u64" => number.to_le_bytes().into(),
+        _ => return None,
+    };
+    if ty["endian"] == "be" {
+        bytes.reverse();
+    }
+    Some(bytes)
+}
+
+fn decode(data: &Value, encoding: &Value) -> Option<Vec<u8>> {
+    let data = data.as_str().filter(|data| data.len() <= MAX_CONSTANT_BYTES)?;
+    match text(encoding) {
+        // Real IDLs drop a leading zero.
+        "base16" if data.len() % 2 == 1 => hex::decode(format!("0{data}")).ok(),
+        "base16" => hex::decode(data).ok(),
+        "base58" => bs58::decode(data).into_vec().ok(),
+        "base64" => STANDARD.decode(data).ok(),
+        "utf8" => Some(data.into()),
+        _ => None,
+    }
+}
