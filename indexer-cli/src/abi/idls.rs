@@ -20,6 +20,7 @@ pub(super) fn assign(
 
     match &*Vec::from_iter(idls.iter().filter(|idl| idl.program().is_none())) {
         [] => {}
+        _ if lacking.is_empty() => {}
         [only] if lacking.len() == 1 => assigned.push((only, lacking.remove(0).clone())),
         [_] => bail!(
             "an IDL does not say which program it is for\nhelp: add `\"metadata\": {{ \"address\": \"PROGRAM\" }}` to it"

@@ -13,7 +13,7 @@ use supra_indexer_model::names::suggest;
 use tokio::runtime::Runtime;
 
 use super::file::Contents;
-use super::idls;
+use super::{idls, upgrades};
 use crate::args::{Source, given};
 use crate::project::Project;
 use crate::scan::Found;
@@ -63,7 +63,7 @@ impl Library {
         };
         contents.modules.into_iter().for_each(|module| this.abis.insert(module));
         for package in contents.sui_packages {
-            let package = this.with_defining_addresses(package);
+            let package = upgrades::with_defining_addresses(package, this.node.as_ref());
             this.add_sui_package(package);
         }
         Ok(this)
@@ -242,34 +242,6 @@ impl Library {
         self.sui_packages.push(package);
     }
 
-    /// The node's description of `package`, if the file's does not say where its types were defined.
-    fn with_defining_addresses(&self, package: SuiPackage) -> SuiPackage {
-        if package.says_where_defined {
-            return package;
-        }
-        let address = package.address;
-        let listing =
-            self.node.as_ref().map(|(node, runtime)| runtime.block_on(node.package(address)));
-        let Some(Ok(listing)) = listing else {
-            eprintln!(
-                "warning: the file lists all types under {address}, but one that an upgrade added carries that upgrade's address\n\
-                 help: name such an event in full, as `ADDRESS::module::Name`, or take the newest version from a node"
-            );
-            return package;
-        };
-        let on_chain: BTreeSet<_> = type_names(&listing.modules).collect();
-        let later: Vec<_> =
-            type_names(&package.modules).filter(|name| !on_chain.contains(name)).collect();
-        if !later.is_empty() {
-            eprintln!(
-                "warning: the node has no `{}` at {address}, so an upgrade added them\n\
-                 help: to index them, give the address of the package's newest version",
-                later.join("`, `")
-            );
-        }
-        SuiPackage { address, says_where_defined: true, modules: listing.modules }
-    }
-
     /// The error for a module or a package that is nowhere. `name` gives the like of it for any module.
     fn not_given(&self, wanted: &str, name: fn(&ModuleId) -> String) -> anyhow::Error {
         let known: BTreeSet<_> = self.known_modules().into_iter().map(name).collect();
@@ -292,13 +264,6 @@ fn ways_to_give(chain: Chain) -> &'static str {
         Chain::Solana => "the program's IDL with `--abi FILE`",
         Chain::Supra | Chain::Sui => "`--network mainnet`, `--rpc-url URL` or `--abi FILE`",
     }
-}
-
-/// Every type of `modules`, as `module::Name`.
-fn type_names(modules: &[Module]) -> impl Iterator<Item = String> {
-    modules.iter().flat_map(|module| {
-        module.structs.iter().map(|declared| format!("{}::{}", module.id.name, declared.name))
-    })
 }
 
 fn saved_modules(project: &Project, chain: Chain) -> BTreeMap<ModuleId, Module> {

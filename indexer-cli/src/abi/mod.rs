@@ -4,6 +4,7 @@ mod file;
 mod idls;
 mod library;
 mod typescript;
+mod upgrades;
 
 use anyhow::{Result, ensure};
 

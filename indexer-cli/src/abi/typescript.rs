@@ -1,12 +1,13 @@
 //! The constants of a TypeScript or JavaScript file, as JSON. The file is parsed, and never run.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value};
 use supra_indexer_model::names::excerpt;
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 const EXTENSIONS: [&str; 6] = ["ts", "mts", "cts", "js", "mjs", "cjs"];
 /// Source takes far more time and memory to parse than JSON does.
@@ -35,16 +36,7 @@ pub(super) fn constants(source: &str) -> Result<Vec<Constant>> {
         "it is larger than {} MiB\nhelp: save the ABI as JSON",
         MAX_BYTES >> 20
     );
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into())?;
-    let tree = parser.parse(source, None).context("the TypeScript parser gave up")?;
-    if let Some(error) = first_error(tree.root_node()) {
-        bail!(
-            "it is not valid TypeScript, from line {}\nhelp: check that the file is whole",
-            line(error)
-        );
-    }
-
+    let tree = parse(source)?;
     let mut reader = Reader { source, strings: BTreeMap::new(), code: None };
     let mut constants = Vec::new();
     for (name, expression) in children(tree.root_node()).into_iter().flat_map(declared) {
@@ -57,6 +49,30 @@ pub(super) fn constants(source: &str) -> Result<Vec<Constant>> {
         constants.push(Constant { value, code: reader.code.take() });
     }
     Ok(constants)
+}
+
+/// The tree of `source`, which must have no mistake.
+fn parse(source: &str) -> Result<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into())?;
+    // The parser would go on past each mistake, which takes very long in a file that is full of them.
+    let mut reached = 0;
+    let mut stop_at_mistake = |state: &ParseState| {
+        reached = state.current_byte_offset();
+        if state.has_error() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    let options = ParseOptions::new().progress_callback(&mut stop_at_mistake);
+    let mut rest = |offset, _| source.as_bytes().get(offset..).unwrap_or_default();
+    let mistake_line = match parser.parse_with_options(&mut rest, None, Some(options)) {
+        Some(tree) => match first_error(tree.root_node()) {
+            Some(error) => line(error),
+            None => return Ok(tree),
+        },
+        None => source.bytes().take(reached).filter(|byte| *byte == b'\n').count() + 1,
+    };
+    bail!(
+        "it is not valid TypeScript, near line {mistake_line}\nhelp: check that the file is whole"
+    )
 }
 
 /// The values that a statement declares or exports, each with its name if it has one.
@@ -203,7 +219,8 @@ mod tests {
     #[test]
     fn a_broken_deep_or_large_file_is_refused() {
         let refusal = |source: &str| constants(source).err().unwrap().to_string();
-        assert!(refusal("const A = 1;\nconst B = { a: [").contains("TypeScript, from line 2"));
+        assert!(refusal("const A = 1;\nconst B = { a: [").contains("TypeScript, near line 2"));
+        assert!(refusal(&"const , => : {( as ".repeat(2_000)).contains("TypeScript, near line 1"));
         let deep = format!("const A = {}{};", "[".repeat(50_000), "]".repeat(50_000));
         assert!(refusal(&deep).contains("more than 128 levels"));
         assert!(refusal(&" ".repeat(MAX_BYTES + 1)).contains("larger than 4 MiB"));

@@ -27,16 +27,19 @@ impl Wanted {
             "`{}` is not a program's address\nhelp: write `PROGRAM` or `PROGRAM::Name`, in base58",
             excerpt(text)
         );
-        if first == text.trim() && first.to_ascii_lowercase().starts_with("0x") {
-            return Ok(Self::Package(first.parse()?));
+        if !text.contains("::") {
+            match first.parse() {
+                Ok(address) => return Ok(Self::Package(address)),
+                Err(error) if first.starts_with("0x") => return Err(error.into()),
+                Err(_) => {}
+            }
         }
         // `dex::pool` is a module and `pool::Swap` an event: in Move only structs start with a capital.
+        let is_event = |event: &StructType| {
+            chain == Chain::Solana || event.name.starts_with(|c: char| c.is_ascii_uppercase())
+        };
         match (text.parse::<ModuleId>(), text.parse::<StructType>()) {
-            (Ok(module), Ok(event))
-                if module.name.starts_with(|c: char| c.is_ascii_uppercase()) =>
-            {
-                Ok(Self::Event(event))
-            }
+            (_, Ok(event)) if is_event(&event) => Ok(Self::Event(event)),
             (Ok(module), _) => Ok(Self::Module(module)),
             (_, Ok(event)) => Ok(Self::Event(event)),
             (_, Err(error)) => Err(anyhow!("`{}` is not a type: {error}", excerpt(text))),
@@ -104,8 +107,14 @@ fn all_events(library: &mut Library, modules: &[ModuleId], text: &str) -> Result
 }
 
 fn one_event(library: &mut Library, event: StructType) -> Result<Option<StructType>> {
+    let chain = library.abis.chain;
     let structs = &library.module_of(&event)?.structs;
-    match structs.iter().find(|declared| declared.name == event.name).cloned() {
+    let exact = structs.iter().find(|declared| declared.name == event.name);
+    // What Codama's file calls `tradeEvent` is `TradeEvent` here.
+    let is_respelled = |declared: &&StructAbi| {
+        declared.is_marked_as_event() && chain.is_same_name(&declared.name, &event.name)
+    };
+    match exact.or_else(|| structs.iter().find(is_respelled)).cloned() {
         Some(declared) => event_type(library, &event.module, &declared, event.arguments),
         // The look-up of its fields says what is wrong with the name.
         None => Ok(Some(event)),

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::pin::Pin;
 use std::sync::Arc;
 
-use supra_indexer_model::abi::{Abis, Module, check_order};
+use supra_indexer_model::abi::{Abis, Module, StructAbi, check_order};
 use supra_indexer_model::address::MoveAddress;
 use supra_indexer_model::chain::Chain;
 use supra_indexer_model::move_type::{ModuleId, StructType};
@@ -92,6 +92,11 @@ pub(crate) async fn check(
 }
 
 fn differences(abis: &Abis, collector: &Registration, event: &StructType) -> Vec<String> {
+    // A flaw in the node's ABI says nothing against the struct.
+    if let Some(obstacle) = abis.declaration(event).and_then(StructAbi::obstacle) {
+        tracing::warn!("{event} is not checked against the node's ABI: {obstacle}");
+        return Vec::new();
+    }
     let (fields, table) = match (abis.event_fields(event), collector.table) {
         (Some(Ok(fields)), Some(table)) => (fields, table),
         (Some(Err(problem)), _) => return vec![problem],

@@ -13,6 +13,7 @@ struct Entry<K, V> {
     value: V,
 }
 
+#[diagnostic::do_not_recommend]
 impl<K: FieldValue, V: FieldValue> FieldValue for Entry<K, V> {
     const SHAPE: &'static Shape = &Shape::Struct(Members::Static(&[
         Member::new("key", K::SHAPE),

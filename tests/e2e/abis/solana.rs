@@ -41,7 +41,7 @@ fn an_awkward_idl_gives_the_right_rows() {
         ("pad", json!("i8")),
         ("fee %", json!("u8")),
     ];
-    let wide = [("kept", json!("u8")), ("wide", json!("i256")), ("last", json!("u8"))];
+    let wide = [("kept", json!({"option": "u8"})), ("wide", json!("i256")), ("last", json!("u8"))];
     let events =
         [("Held", &collections[..]), ("odd-names", &names), ("Cut", &wide), ("Lost", &wide[1..])];
     let file = save(&project, "idl.json", idl("shop", program, &events).to_string());
@@ -77,7 +77,7 @@ fn an_awkward_idl_gives_the_right_rows() {
         );
     }
     emit(&chain, program, Event::named("odd-names", &[1, 2, 1, 0xff, 4]));
-    emit(&chain, program, Event::named("Cut", &[9; 34]));
+    emit(&chain, program, Event::named("Cut", &[&[1][..], &[9; 34]].concat()));
     let node = Node::start(&chain);
     for db in [Db::sqlite(), Db::postgres()] {
         index(&project, &node.url(), &db);
@@ -92,9 +92,14 @@ fn an_awkward_idl_gives_the_right_rows() {
 
     project.edit(source, "Option<Option<u32>>", "Option<Option<u16>>");
     project.edit(source, "HashMap<String, u64>", "HashMap<String, u32>");
+    project.edit(source, "pub kept", "#[solana(trailing)]\n    pub kept");
     project.build().exited(
         101,
-        &["`Option<Option<u32>>` on chain", "`balances.value` is `u32` here, but `u64` on chain"],
+        &[
+            "`kept` is an `Option` on chain too",
+            "`Option<Option<u32>>` on chain",
+            "`balances.value` is `u32` here, but `u64` on chain",
+        ],
     );
 }
 
@@ -123,7 +128,7 @@ fn an_idl_serves_another_address_only_where_that_is_plain() {
     let unaddressed = file("nameless", "", "third");
     project.cli(&format!("abi pull --abi {unaddressed}")).succeeded();
     assert!(saved().contains("third"));
-    project.cli(&format!("add {named} --abi {shop}")).succeeded();
+    project.cli(&format!("add {named}::tick --abi {shop}")).succeeded();
     project
         .cli(&format!("abi pull --abi {unaddressed}"))
         .exited(1, &["does not say which program"]);

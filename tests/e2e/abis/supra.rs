@@ -5,7 +5,7 @@ use supra_indexer_testkit::supra::samples::{coin_abi, event_abi};
 use supra_indexer_testkit::supra::{Chain, Fault, Node, Version};
 
 use super::save;
-use crate::support::Package;
+use crate::support::{Db, Package, Swaps, index};
 
 fn module(name: &str, structs: &[Value]) -> Value {
     json!({"address": "0xa", "name": name, "structs": structs})
@@ -57,6 +57,20 @@ fn a_flawed_struct_costs_only_its_own_event() {
         .scaffold(&format!("--event 0xa --abi {file}"))
         .exited(0, &["Skipped `Twice`: it declares the field `a` twice"]);
     assert_eq!(registered(&project), 1);
+}
+
+#[test]
+fn a_flaw_in_the_abi_of_a_node_does_not_stop_the_start() {
+    let (swaps, db) = (Swaps::new(3, |n| n), Db::sqlite());
+    let flawed = |name| json!({"name": name, "fields": [{"name": "no_type"}]});
+    let pool =
+        json!({"address": "0xde", "name": "liquidity_pool", "structs": [flawed("SwapEvent")]});
+    swaps.chain.publish(&pool);
+    swaps.chain.publish(&module("types", &[flawed("Everything"), flawed("Order")]));
+    swaps.chain.publish(&coin_abi());
+    let node = Node::start(&swaps.chain);
+    index(&node, &db, "").exited(0, &["is not checked against the node's ABI"]);
+    swaps.check(&db);
 }
 
 #[test]

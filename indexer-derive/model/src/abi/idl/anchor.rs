@@ -5,9 +5,12 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{Body, Definition, Event, Field, Idl, Type, Variant, names, rust_type};
-use crate::abi::json::{list, text};
+use crate::abi::json::{list, text, whole_number};
 use crate::names::excerpt;
 use crate::solana::default_discriminator;
+
+/// Each tuple and map within a definition repeats its generic parameters.
+const MAX_GENERICS: usize = 32;
 
 pub(super) fn is_idl(json: &Value) -> bool {
     json["events"].is_array() || json["instructions"].is_array()
@@ -65,7 +68,13 @@ impl Scope<'_> {
         let is_borsh =
             format.is_null() || ["borsh", "bytemuck", "bytemuckunsafe"].contains(&text(format));
         let scope = Scope { generics, ..*self };
-        let body = if is_borsh { scope.body(&definition["type"]) } else { not_borsh(format) };
+        let body = if !is_borsh {
+            not_borsh(format)
+        } else if generics.len() > MAX_GENERICS {
+            Body::Unreadable(format!("it has more than {MAX_GENERICS} generic parameters"))
+        } else {
+            scope.body(&definition["type"])
+        };
         Definition { name: text(&definition["name"]).to_owned(), parameters: generics.len(), body }
     }
 
@@ -127,9 +136,9 @@ impl Scope<'_> {
             "tuple" if content.is_array() => {
                 Type::tuple(list(content).iter().map(|item| self.ty(item)))
             }
-            "array" | "genericLenArray" => match serde_json::from_value(content[1].clone()) {
-                Ok(length) => Type::Array(inner(&content[0]), length),
-                Err(_) => Type::Unreadable("the length of its array is not a number".to_owned()),
+            "array" | "genericLenArray" => match whole_number(&content[1]) {
+                Some(length) => Type::Array(inner(&content[0]), length),
+                None => Type::Unreadable("the length of its array is not a number".to_owned()),
             },
             "generic" => self.parameter(content),
             "defined" | "definedWithTypeArgs" => self.defined(content),

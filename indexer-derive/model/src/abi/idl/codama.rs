@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::codama_discriminator::{Split, split};
 use super::{Body, Definition, Event, Field, Idl, Type, Variant, names, positional};
-use crate::abi::json::{list, text};
+use crate::abi::json::{list, text, whole_number};
 use crate::names::excerpt;
 
 pub(super) fn is_idl(json: &Value) -> bool {
@@ -73,7 +73,7 @@ impl Program<'_> {
         let variant = |(position, variant): (usize, &Value)| {
             let name = type_name(variant);
             let tag = &variant["discriminator"];
-            if !tag.is_null() && *tag != position {
+            if !tag.is_null() && whole_number(tag) != Some(position) {
                 let name = excerpt(&name);
                 return Err(format!("the tag of `{name}` is not its position, as it is in Borsh"));
             }
@@ -180,7 +180,7 @@ fn repeated(item: Type, count: &Value) -> Result<Type, String> {
 }
 
 fn length(json: &Value) -> Result<usize, String> {
-    serde_json::from_value(json.clone()).map_err(|_| "its size is not a number".to_owned())
+    whole_number(json).ok_or_else(|| "its size is not a number".to_owned())
 }
 
 fn number_format(node: &Value) -> Result<&str, String> {

@@ -7,12 +7,14 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
-use crate::abi::json::{list, text};
+use crate::abi::json::{list, text, whole_number};
 
 /// What `emit_cpi!` puts before an event. It belongs to the instruction, and not to the event.
 const CPI_TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
 /// The longest constant that is read, as text and as bytes.
 const MAX_CONSTANT_BYTES: usize = 256;
+/// The most fields that a discriminator is made of.
+const MAX_LEADING_FIELDS: usize = 8;
 
 /// An event, parted into its discriminator and the rest.
 pub(super) struct Split<'a> {
@@ -35,10 +37,10 @@ pub(super) fn split(event: &Value) -> Split<'_> {
     let fields = if data["kind"] == "structTypeNode" { list(&data["fields"]) } else { &[] };
     let is_leading = |field: &&Value| {
         let names_it = |node: &Value| is_of_field(node) && node["name"] == field["name"];
-        field["defaultValueStrategy"] == "omitted" && field["name"] == "discriminator"
-            || discriminators.iter().any(names_it)
+        let is_constant = field["defaultValueStrategy"] == "omitted";
+        (is_constant && field["name"] == "discriminator") || discriminators.iter().any(names_it)
     };
-    let leading: Vec<_> = fields.iter().take_while(is_leading).collect();
+    let leading: Vec<_> = fields.iter().take(MAX_LEADING_FIELDS).take_while(is_leading).collect();
     constants.extend(leading.iter().copied().map(default_value));
 
     let in_data = constants.into_iter().collect::<Option<Vec<_>>>().map(|parts| parts.concat());
@@ -62,7 +64,7 @@ fn listed(discriminators: &[Value], leading_fields: &[&Value]) -> Option<Vec<u8>
         } else {
             constant(&node["constant"])?
         };
-        let offset = if node["offset"].is_null() { 0 } else { node["offset"].as_u64()? };
+        let offset = if node["offset"].is_null() { 0 } else { whole_number(&node["offset"])? };
         parts.push((offset, bytes));
     }
     parts.sort();
@@ -70,7 +72,7 @@ fn listed(discriminators: &[Value], leading_fields: &[&Value]) -> Option<Vec<u8>
 
     let mut bytes = Vec::new();
     for (offset, part) in parts {
-        if offset != bytes.len() as u64 {
+        if offset != bytes.len() {
             return None;
         }
         bytes.extend(part);
@@ -104,9 +106,9 @@ fn encode(ty: &Value, value: &Value) -> Option<Vec<u8>> {
     match (text(&ty["kind"]), text(&value["kind"])) {
         (_, "constantValueNode") => constant(value),
         ("fixedSizeTypeNode", _) => {
-            let size = ty["size"].as_u64().filter(|size| *size <= MAX_CONSTANT_BYTES as u64)?;
+            let size = whole_number(&ty["size"]).filter(|size| *size <= MAX_CONSTANT_BYTES)?;
             let mut bytes = encode(&ty["type"], value)?;
-            bytes.resize(size as usize, 0);
+            bytes.resize(size, 0);
             Some(bytes)
         }
         ("bytesTypeNode", "bytesValueNode") => decode(&value["data"], &value["encoding"]),

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::names::{Namespace, identifier, usable};
 use super::{Body, Definition, Event, Field, Idl, Type, Variant};
-use crate::abi::{FieldAbi, StructAbi, VariantAbi};
+use crate::abi::{AbiError, FieldAbi, StructAbi, VariantAbi};
 use crate::move_type::{ModuleId, MoveType, StructType};
 use crate::names::{excerpt, is_word};
 use crate::solana::default_discriminator;
@@ -20,8 +20,10 @@ use crate::solana::default_discriminator;
 const MAX_ALIAS_DEPTH: usize = 16;
 /// How many types an alias may spell out. Generic aliases can double that number at each step.
 const MAX_ALIAS_SIZE: usize = 200;
+/// How many fields and variants all events may have together. Many may share one large definition.
+const MAX_EVENT_MEMBERS: usize = 100_000;
 
-pub(super) fn lower(idl: &Idl, program: &ModuleId) -> Vec<StructAbi> {
+pub(super) fn lower(idl: &Idl, program: &ModuleId) -> Result<Vec<StructAbi>, AbiError> {
     let definitions = idl.definitions.iter().map(|definition| (&*definition.name, definition));
     let mut lowering = Lowering {
         program,
@@ -30,6 +32,7 @@ pub(super) fn lower(idl: &Idl, program: &ModuleId) -> Vec<StructAbi> {
         names: BTreeMap::new(),
         aliases: BTreeMap::new(),
         alias_depth: 0,
+        members: 0,
         inline: Vec::new(),
     };
     let event_names = lowering.name_events(&idl.events);
@@ -38,12 +41,17 @@ pub(super) fn lower(idl: &Idl, program: &ModuleId) -> Vec<StructAbi> {
     let mut structs = Vec::new();
     for (event, name) in idl.events.iter().zip(event_names) {
         structs.push(lowering.event(event, name));
+        if lowering.members > MAX_EVENT_MEMBERS {
+            return Err(AbiError(format!(
+                "the IDL's events have more than {MAX_EVENT_MEMBERS} fields"
+            )));
+        }
     }
     for (definition, name) in others {
         structs.push(lowering.declare(name, definition.parameters, &definition.body));
     }
     structs.append(&mut lowering.inline);
-    structs
+    Ok(structs)
 }
 
 struct Lowering<'a> {
@@ -55,6 +63,8 @@ struct Lowering<'a> {
     /// What each alias stands for, once it has been worked out.
     aliases: BTreeMap<&'a str, Result<MoveType, String>>,
     alias_depth: usize,
+    /// How many fields and variants have been declared.
+    members: usize,
     /// The structs and enums that were made for types without a name.
     inline: Vec<StructAbi>,
 }
@@ -75,11 +85,12 @@ impl<'a> Lowering<'a> {
         let names = self.namespace.take_all(wanted, |name| identifier(name, "Event"));
         for (event, name) in events.iter().zip(&names) {
             if let Some(namesake) = self.definitions.get(&*event.name)
+                && !self.names.contains_key(&*event.name)
                 && namesake.parameters == 0
                 && event.discriminator.as_ref().is_ok_and(|bytes| !bytes.is_empty())
                 && namesake.body == *self.body_of(event)
             {
-                self.names.entry(&event.name).or_insert(name.clone());
+                self.names.insert(&event.name, name.clone());
             }
         }
         names
@@ -151,6 +162,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn variants(&mut self, variants: &[Variant], parameters: usize) -> Vec<VariantAbi> {
+        self.members += variants.len();
         let wanted = variants.iter().map(|variant| &*variant.name);
         let names = Namespace::default().take_all(wanted, |name| identifier(name, "Variant"));
         let lower = |(variant, name): (&Variant, String)| VariantAbi {
@@ -161,6 +173,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn fields(&mut self, fields: &[Field], parameters: usize) -> Vec<FieldAbi> {
+        self.members += fields.len();
         let wanted = fields.iter().map(|field| &*field.name);
         let names = Namespace::default().take_all(wanted, |name| usable(name, "field"));
         let lower = |(field, name): (&Field, String)| {

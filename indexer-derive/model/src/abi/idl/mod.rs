@@ -117,7 +117,7 @@ impl Idl {
 
     /// Its events and types, as those of `program`.
     pub fn to_module(&self, program: &ModuleId) -> Result<Module, AbiError> {
-        Module::checked(program.clone(), self.title.clone(), lowering::lower(self, program))
+        Module::checked(program.clone(), self.title.clone(), lowering::lower(self, program)?)
     }
 
     fn new(title: &str, address: &str, events: Vec<Event>, definitions: Vec<Definition>) -> Self {

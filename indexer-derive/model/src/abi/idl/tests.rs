@@ -135,6 +135,15 @@ fn aliases_that_double_at_each_step_end() {
 }
 
 #[test]
+fn events_that_share_a_large_definition_are_refused_past_a_limit() {
+    let event = |n: u16| json!({"name": "E", "discriminator": n.to_le_bytes()});
+    let events = Value::from_iter((0..2_000).map(event));
+    let idl = json!({"events": events, "types": [structure("E", vec!["u8"; 2_000].into())]});
+    let refusal = Idl::parse(&idl.to_string()).unwrap().to_module(&PROGRAM.parse().unwrap());
+    assert!(refusal.unwrap_err().to_string().contains("more than 100000 fields"));
+}
+
+#[test]
 fn names_that_clash_or_are_no_words_are_mended() {
     let names = ["pad", "pad", "pad_2", "_gap", "gap", "max fee", "数量", ""];
     let listed = Value::from_iter(names.map(|name| json!({"name": name, "type": "u8"})));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::{Listed, NO_TYPE, key, set_variants, with_arguments};
-use crate::abi::json::{list, text};
+use crate::abi::json::{list, text, whole_number};
 use crate::abi::{FieldAbi, StructAbi, VariantAbi};
 use crate::address::MoveAddress;
 
@@ -143,7 +143,7 @@ fn fields(owner: &Value, definers: &Definers) -> Vec<FieldAbi> {
 /// Protobuf's JSON may leave out a position of 0.
 fn by_position(members: &Value) -> impl Iterator<Item = &Value> {
     let mut members: Vec<_> = list(members).iter().collect();
-    members.sort_by_key(|member| member["position"].as_u64().unwrap_or(0));
+    members.sort_by_key(|member| whole_number(&member["position"]).unwrap_or(0));
     members.into_iter()
 }
 
@@ -151,7 +151,7 @@ fn type_name(ty: &Value, definers: &Definers) -> Option<String> {
     let kind = enum_name(&ty["type"], &TYPES)?;
     let name = match &*kind {
         "datatype" => definers.resolve(text(key(ty, "typeName")))?,
-        "parameter" => format!("T{}", key(ty, "typeParameter").as_u64().unwrap_or(0)),
+        "parameter" => format!("T{}", whole_number(key(ty, "typeParameter")).unwrap_or(0)),
         _ => kind,
     };
     let arguments = list(key(ty, "typeParameterInstantiation")).iter();
@@ -161,9 +161,8 @@ fn type_name(ty: &Value, definers: &Definers) -> Option<String> {
 
 /// The name, in lower case, of a value that is given by its name or by its number.
 fn enum_name(value: &Value, names: &[&str]) -> Option<String> {
-    if let Some(name) = value.as_str() {
-        return Some(name.to_lowercase());
+    match whole_number(value) {
+        Some(number) => names.get(number.checked_sub(1)?).map(|name| (*name).to_owned()),
+        None => value.as_str().map(str::to_lowercase),
     }
-    let position = usize::try_from(value.as_u64()?).ok()?.checked_sub(1)?;
-    names.get(position).map(|name| (*name).to_owned())
 }

@@ -1,9 +1,11 @@
 //! Modules as `sui_getNormalizedMoveModulesByPackage` gives them.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::{NO_TYPE, key, set_variants, with_arguments};
-use crate::abi::json::{list, text};
+use crate::abi::json::{list, text, whole_number};
 use crate::abi::{FieldAbi, StructAbi, VariantAbi};
 use crate::address::MoveAddress;
 
@@ -45,10 +47,11 @@ fn enumeration(name: &str, json: &Value) -> StructAbi {
     };
     let mut variants: Vec<_> = entries(&json["variants"]).map(variant).collect();
     let order = list(key(json, "variantDeclarationOrder"));
-    let position = |variant: &VariantAbi| order.iter().position(|name| *name == variant.name);
+    let positions: BTreeMap<_, _> = order.iter().map(text).zip(0..).collect();
+    let position = |variant: &VariantAbi| positions.get(&*variant.name).copied();
     let is_in_order =
         order.len() == variants.len() && variants.iter().all(|variant| position(variant).is_some());
-    variants.sort_by_cached_key(position);
+    variants.sort_by_key(position);
 
     let mut declared = declare(name, json);
     set_variants(&mut declared, variants, is_in_order);
@@ -70,7 +73,7 @@ fn type_name(ty: &Value) -> Option<String> {
     let (kind, content) = entries(ty).next()?;
     match &**kind {
         "Vector" => Some(format!("vector<{}>", type_name(content)?)),
-        "TypeParameter" => Some(format!("T{}", content.as_u64()?)),
+        "TypeParameter" => Some(format!("T{}", whole_number(content)?)),
         "Struct" => {
             let address: MoveAddress = text(&content["address"]).parse().ok()?;
             let (module, name) = (text(&content["module"]), text(&content["name"]));

@@ -20,7 +20,7 @@ fn every_wrapping_and_spelling_gives_the_same_modules() {
         "abilities": {"abilities": ["Copy", "Drop"]}, "typeParameters": [{}], "fields": fields,
     }}});
     let with_numbers = json!({"name": "m", "datatypes": [{
-        "name": "E", "kind": 1, "abilities": [1, 2], "typeParameters": [{}], "fields": [
+        "name": "E", "kind": 1, "abilities": ["1", 2.0], "typeParameters": [{}], "fields": [
             {"name": "a", "position": 1, "type": {"type": 11, "typeParameter": 0}},
             {"name": "z", "position": 0, "type": {"type": 9, "typeParameterInstantiation": [
                 {"type": 10, "typeName": "0x2::object::ID"},
