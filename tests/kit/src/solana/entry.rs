@@ -71,7 +71,7 @@ impl Entry {
     }
 
     /// The text of its `getTransaction` result. A recording is never changed.
-    pub fn result(&self, shows_version: bool, shows_index: bool) -> String {
+    pub fn result(&self, shows_version: bool, is_from_new_node: bool) -> String {
         let mut result = match &*self.content {
             Content::MadeUp(transaction) => transaction.render(&self.signature),
             Content::Recorded(recording) => return recording.text.clone(),
@@ -81,8 +81,13 @@ impl Entry {
         if shows_version {
             result["version"] = self.version().map_or(json!("legacy"), Value::from);
         }
-        if shows_index {
+        if is_from_new_node {
             result["transactionIndex"] = self.index.into();
+        } else {
+            let outer = result["transaction"]["message"]["instructions"].as_array_mut();
+            for instruction in outer.into_iter().flatten() {
+                instruction["stackHeight"] = Value::Null;
+            }
         }
         result.to_string()
     }

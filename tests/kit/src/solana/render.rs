@@ -12,6 +12,10 @@ const WRITABLE_ACCOUNT: &str = "TestVau1t1111111111111111111111111111111111";
 const LOOKUP_TABLE: &str = "TestLookup111111111111111111111111111111111";
 const BLOCKHASH: &str = "TestHash11111111111111111111111111111111111";
 const ERROR_CODE: u32 = 6001;
+/// A line that would bring a transaction's logs to this many bytes is dropped.
+const LOG_LIMIT: usize = 10_000;
+/// What is left of that where a test asks for a cut. A short line still fits, as it can on a real node.
+const ROOM_AFTER_CUT: usize = 70;
 
 impl Transaction {
     /// The payer, one writable account, and then the read-only ones.
@@ -112,6 +116,7 @@ struct Trace<'a> {
     /// In the order in which they began.
     instructions: Vec<Value>,
     logs: Vec<String>,
+    log_bytes: usize,
     is_truncated: bool,
 }
 
@@ -122,7 +127,7 @@ impl Trace<'_> {
             "accounts": [1],
             "data": bs58::encode(data).into_string(),
             "programIdIndex": self.accounts.iter().position(|account| account == program),
-            "stackHeight": (depth > 1).then_some(depth),
+            "stackHeight": depth,
         }));
         self.log(format!("Program {program} invoke [{depth}]"));
         for step in steps {
@@ -133,8 +138,8 @@ impl Trace<'_> {
                 }
                 Step::Invoke(inner) => self.run(inner, depth + 1, false),
                 Step::TruncateLogs => {
-                    self.log("Log truncated".to_owned());
-                    self.is_truncated = true;
+                    self.log_bytes = self.log_bytes.max(LOG_LIMIT - ROOM_AFTER_CUT);
+                    self.mark_truncation();
                 }
             }
         }
@@ -147,8 +152,16 @@ impl Trace<'_> {
     }
 
     fn log(&mut self, line: String) {
-        if !self.is_truncated {
-            self.logs.push(line);
+        if self.log_bytes + line.len() >= LOG_LIMIT {
+            return self.mark_truncation();
+        }
+        self.log_bytes += line.len();
+        self.logs.push(line);
+    }
+
+    fn mark_truncation(&mut self) {
+        if !std::mem::replace(&mut self.is_truncated, true) {
+            self.logs.push("Log truncated".to_owned());
         }
     }
 }

@@ -133,7 +133,8 @@ fn truncation_spares_the_inner_instructions_of_a_loaded_program() {
     let router = Invocation::of(&samples::address(1)).invoke(inner);
     let meta = &Transaction::new().version(Version::V0).invoke(router).render("")["meta"];
     let logs = meta["logMessages"].as_array().unwrap();
-    assert_eq!(logs[1..], [format!("Program {PROGRAM} invoke [2]"), "Log truncated".to_owned()]);
+    let invoke = |depth| format!("Program {PROGRAM} invoke [{depth}]");
+    assert_eq!(logs[1..], [invoke(2), "Log truncated".to_owned(), invoke(3)]);
 
     let event = &meta["innerInstructions"][0]["instructions"][1];
     assert_eq!(event["data"], bs58::encode(samples::trade(0).cpi_data()).into_string());

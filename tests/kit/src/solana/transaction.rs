@@ -146,7 +146,8 @@ impl Invocation {
         self.then(Step::Log(line.into()))
     }
 
-    /// Logs `Log truncated`, and drops the transaction's later lines. Inner instructions stay.
+    /// Logs `Log truncated`, and drops the transaction's later lines but for one that is short. Inner
+    /// instructions stay.
     pub fn truncate_logs(self) -> Self {
         self.then(Step::TruncateLogs)
     }
