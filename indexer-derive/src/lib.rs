@@ -64,7 +64,7 @@ pub fn derive_sui_event(input: TokenStream) -> TokenStream {
 /// | `program = "BASE58"` | The program that emits it. Required. |
 /// | `event = "Name"` | Its name in the program. The default is the struct's. |
 /// | `discriminator = [1, 2]` | The bytes that begin it, if the program has chosen its own. |
-/// | `via = "log"`, `"cpi"` or `"legacy_log"` | Only `emit!`, only `emit_cpi!`, or `emit!` before Anchor 0.23. By default the first two are read, and a copy in each is one event. |
+/// | `via = "log"`, `"cpi"` or `"legacy_log"` | Only `emit!`, only `emit_cpi!`, or only `Program log:` lines of base64. By default all are read, the last only for a discriminator of 8 bytes or more, and a copy in each is one event. |
 ///
 /// | On a field | Means |
 /// |---|---|

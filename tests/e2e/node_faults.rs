@@ -43,6 +43,25 @@ fn a_storage_fault_at_the_start_is_not_taken_for_a_wrong_url() {
 }
 
 #[test]
+fn a_storage_fault_is_not_taken_for_a_missing_module() {
+    let (swaps, db) = (Swaps::new(10, |n| n), Db::sqlite());
+    [samples::coin_abi(), samples::exchange_abi()].iter().for_each(|abi| swaps.chain.publish(abi));
+    let node = Node::start(&swaps.chain);
+    // It covers the request for the module, and that for the others of its account.
+    let mut failures = 0..2;
+    node.set(|node| {
+        node.fail_requests(move |request| {
+            let is_for_exchange = request.path.contains("de/modules");
+            (is_for_exchange && failures.next().is_some()).then_some(Fault::StorageFailure)
+        })
+    });
+    let output = index(&node, &db, "--events swap").succeeded();
+    assert!(!output.contains("serves no ABI"), "{output}");
+    let padded = format!("/accounts/0x{:0>64}/", "de");
+    assert!(node.requests().iter().any(|request| request.path.contains(&padded)));
+}
+
+#[test]
 fn a_400_for_a_request_that_never_worked_stops_its_collector() {
     let (swaps, db) = (Swaps::new(10, |n| n), Db::sqlite());
     let node = Node::start(&swaps.chain);

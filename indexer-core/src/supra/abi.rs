@@ -82,6 +82,10 @@ async fn fetch<R: Rpc>(
     let framework = Account::Literal(MoveAddress::ONE);
     let (siblings, of_framework) =
         tokio::join!(names(&id.account, MAX_MODULES_LISTED), names(&framework, 1));
+    // Version 11 answers its own faults as it does a missing module, and one may have ended meanwhile.
+    if let Some(ModuleReply::Abi(module)) = nodes.ask_briefly(|node| node.module(id)).await {
+        return Ok(module);
+    }
     let help = if siblings.contains(&id.name) {
         return Err(Absence::NotServed);
     } else if !siblings.is_empty() {

@@ -153,7 +153,7 @@ impl Client {
         let count = count.to_string();
         let mut parameters = vec![("count", &*count)];
         parameters.extend(cursor.map(|cursor| ("start", cursor)));
-        let reply = self.get(&["accounts", &account.to_string(), "modules"], &parameters).await?;
+        let reply = self.get(&["accounts", &padded(account), "modules"], &parameters).await?;
         let Some(modules) = self.modules(&reply)? else { return Ok(None) };
         let listed: Vec<serde::de::IgnoredAny> = self.http.json(&reply)?;
         let without_abi = listed.len().saturating_sub(modules.len());
@@ -171,6 +171,14 @@ fn doubt_refusal(fault: Fault) -> Fault {
     match fault {
         Fault::Refused(reason) => Fault::Garbled(reason),
         other => other,
+    }
+}
+
+/// An account as the official SDK puts it in a path. Whether nodes take the short form there is not known.
+pub(super) fn padded(account: &Account) -> String {
+    match account {
+        Account::Literal(address) => format!("0x{}", hex::encode(address.0)),
+        Account::Named(_) => account.to_string(),
     }
 }
 
@@ -250,8 +258,7 @@ impl Rpc for Client {
     }
 
     async fn module(&self, id: &ModuleId) -> Result<ModuleReply, Fault> {
-        let reply =
-            self.get(&["accounts", &id.account.to_string(), "modules", &id.name], &[]).await?;
+        let reply = self.get(&["accounts", &padded(&id.account), "modules", &id.name], &[]).await?;
         let Some(modules) = self.modules(&reply)? else { return Ok(ModuleReply::NotFound) };
         Ok(modules
             .into_iter()
@@ -261,7 +268,7 @@ impl Rpc for Client {
 
     async fn module_names(&self, account: &Account, count: usize) -> Result<Vec<String>, Fault> {
         let reply = self
-            .get(&["accounts", &account.to_string(), "modules"], &[("count", &count.to_string())])
+            .get(&["accounts", &padded(account), "modules"], &[("count", &count.to_string())])
             .await?;
         Ok(self.modules(&reply)?.into_iter().flatten().map(|module| module.id.name).collect())
     }

@@ -14,6 +14,7 @@ use crate::doctor::{Finding, Report, ask, compression, only};
 use crate::net::Fault;
 use crate::net::http::Reply;
 use crate::net::recording::Body;
+use crate::supra::client::padded;
 use crate::supra::clients;
 use crate::supra::rpc::Query;
 
@@ -172,7 +173,7 @@ impl Examiner {
     async fn padded_addresses(&self, Sample { event, heights, .. }: &Sample) -> Finding {
         let text = event.to_string();
         let (short, rest) = text.split_once("::").unwrap_or_default();
-        let padded = format!("0x{:0>64}", short.trim_start_matches("0x"));
+        let padded = padded(&event.module.account);
         let in_type =
             self.describe_events(&format!("{padded}::{rest}"), Some(heights.clone())).await?;
         let as_padded =

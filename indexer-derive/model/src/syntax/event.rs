@@ -229,7 +229,7 @@ fn parse_via(via: &Name) -> syn::Result<Via> {
     choices.find(|choice| choice.name().eq_ignore_ascii_case(&via.text)).ok_or_else(|| {
         syn::Error::new(
             via.span,
-            "expected `log`, `cpi` or `legacy_log`\nhelp: or leave `via` out, for the first two",
+            "expected `log`, `cpi` or `legacy_log`\nhelp: or leave `via` out, for all three",
         )
     })
 }
