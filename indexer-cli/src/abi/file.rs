@@ -12,7 +12,7 @@ use supra_indexer_model::abi::{
 use supra_indexer_model::chain::Chain;
 use supra_indexer_model::names::excerpt;
 
-use super::typescript;
+use super::typescript::{self, Constant};
 
 /// The ABIs of one or more files, by their kind.
 #[derive(Default)]
@@ -29,48 +29,54 @@ impl Contents {
         let text = read_text(path)?;
         let with_help = |problem: String| anyhow!("{problem}\nhelp: {}", accepted(chain));
         if typescript::is_its_file(path) {
+            let constants = typescript::constants(&text)?;
             let mut has_abi = false;
-            for constant in typescript::constants(&text)? {
-                let is_abi = self.add(&constant.value, chain);
-                if let Some(code) = constant.code.filter(|_| !matches!(is_abi, Ok(false))) {
+            for Constant { value, code } in &constants {
+                let is_abi = self.add(value, chain);
+                if let Some(code) = code.as_ref().filter(|_| !matches!(is_abi, Ok(false))) {
                     bail!("{code} is code, which is never run\nhelp: write its value in its place");
                 }
                 has_abi |= is_abi?;
             }
-            ensure!(has_abi, with_help("none of its constants is an ABI".to_owned()));
+            if !has_abi {
+                constants.iter().try_for_each(|own| refuse_other_chain(&own.value, chain))?;
+                bail!(with_help("none of its constants is an ABI".to_owned()));
+            }
         } else {
             let json = parse_json(&text).map_err(|error| with_help(error.to_string()))?;
-            ensure!(self.add(&json, chain)?, with_help(why_not_an_abi(&json)));
+            if !self.add(&json, chain)? {
+                refuse_other_chain(&json, chain)?;
+                bail!(with_help(why_not_an_abi(&json)));
+            }
         }
         Ok(())
     }
 
-    /// Returns whether `json` is an ABI. One of another chain is an error.
+    /// Returns whether `json` is an ABI of `chain`.
     fn add(&mut self, json: &Value, chain: Chain) -> Result<bool> {
-        if holds_modules(json) {
-            let modules = modules_in(json)?;
-            match modules.iter().any(|module| module.id.as_program().is_some()) {
-                true => ensure_chain("the saved IDL of a Solana program", Chain::Solana, chain)?,
-                false if chain == Chain::Sui => {}
-                false => ensure_chain("a Move module's ABI", Chain::Supra, chain)?,
+        Ok(match chain {
+            _ if holds_modules(json) => {
+                let modules = modules_in(json)?;
+                let fits = are_programs(&modules) == (chain == Chain::Solana);
+                self.modules.extend(modules.into_iter().filter(|_| fits));
+                fits
             }
-            self.modules.extend(modules);
-            return Ok(true);
-        }
-        let idls = Idl::read_all(json);
-        if !idls.is_empty() {
-            ensure_chain("the IDL of a Solana program", Chain::Solana, chain)?;
-            self.idls.extend(idls);
-            return Ok(true);
-        }
-        let packages = SuiPackage::read_all(json)?;
-        if !packages.is_empty() {
-            ensure_chain("the ABI of a Sui package", Chain::Sui, chain)?;
-            self.sui_packages.extend(packages);
-            return Ok(true);
-        }
-        Ok(false)
+            Chain::Supra => false,
+            Chain::Sui => append(&mut self.sui_packages, SuiPackage::read_all(json)?),
+            Chain::Solana => append(&mut self.idls, Idl::read_all(json)),
+        })
     }
+}
+
+/// Returns whether there were any `more`.
+fn append<T>(all: &mut Vec<T>, more: Vec<T>) -> bool {
+    let has_any = !more.is_empty();
+    all.extend(more);
+    has_any
+}
+
+fn are_programs(modules: &[Module]) -> bool {
+    modules.iter().any(|module| module.id.as_program().is_some())
 }
 
 fn read_text(path: &Path) -> Result<String> {
@@ -82,13 +88,24 @@ fn read_text(path: &Path) -> Result<String> {
     Ok(text.into_owned())
 }
 
-fn ensure_chain(what: &str, its_chain: Chain, chain: Chain) -> Result<()> {
-    ensure!(
-        its_chain == chain,
+/// Fails if `json`, which is no ABI of `chain`, is one of another chain.
+fn refuse_other_chain(json: &Value, chain: Chain) -> Result<()> {
+    let (what, its_chain) = if holds_modules(json) {
+        match are_programs(&modules_in(json)?) {
+            true => ("the saved IDL of a Solana program", Chain::Solana),
+            false => ("a Move module's ABI", Chain::Supra),
+        }
+    } else if !Idl::read_all(json).is_empty() {
+        ("the IDL of a Solana program", Chain::Solana)
+    } else if SuiPackage::read_all(json).is_ok_and(|packages| !packages.is_empty()) {
+        ("the ABI of a Sui package", Chain::Sui)
+    } else {
+        return Ok(());
+    };
+    bail!(
         "it is {what}, and the chain is {chain:?}\nhelp: pass `--chain {its_chain}`\nhelp: or give another file; {}",
         accepted(chain)
-    );
-    Ok(())
+    )
 }
 
 fn why_not_an_abi(json: &Value) -> String {

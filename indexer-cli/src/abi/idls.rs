@@ -32,8 +32,15 @@ pub(super) fn assign(
 
     for program in &lacking {
         let fitting: Vec<_> = match saved.get(program) {
-            // A saved IDL gives way only to one of the same program, so a wrong file does no harm.
-            Some(saved) => idls.iter().filter(|idl| idl.title() == saved.title).collect(),
+            // A saved IDL gives way only to one of the same name. A fork often keeps the name, so
+            // the IDL of another program of the project does not count.
+            Some(own) => {
+                let is_free = |idl: &&Idl| {
+                    is_unused(idl, wanted)
+                        && idl.program().is_some_and(|id| !saved.contains_key(&id))
+                };
+                idls.iter().filter(is_free).filter(|idl| idl.title() == own.title).collect()
+            }
             // With two programs and one IDL, it is likelier that a file was forgotten.
             None if lacking.iter().filter(|other| !saved.contains_key(other)).count() > 1 => {
                 continue;

@@ -27,6 +27,8 @@ pub(crate) struct Library {
     idls: Vec<Idl>,
     /// These also give the modules of their earlier versions.
     sui_packages: Vec<SuiPackage>,
+    /// The types of those packages that have been given another address: the module and the name of each.
+    moved: BTreeSet<(ModuleId, String)>,
     /// Empty if there is a node, whose ABIs are newer.
     saved: BTreeMap<ModuleId, Module>,
     /// The client is declared first, since it must go before its runtime does.
@@ -58,6 +60,7 @@ impl Library {
             addresses,
             idls: contents.idls,
             sui_packages: Vec::new(),
+            moved: BTreeSet::new(),
             saved: if has_node { BTreeMap::new() } else { saved_modules(project, chain) },
             node: has_node.then(|| connect(source, chain)).transpose()?,
         };
@@ -98,20 +101,17 @@ impl Library {
     /// Some Sui files list every type under one address, so the user may give a type another.
     pub fn module_of(&mut self, event: &StructType) -> Result<&Module> {
         let id = self.resolve_module(&event.module)?;
-        if !self.find_offline(&id)
-            && !self.has_node()
-            && let Account::Literal(address) = id.account
-        {
-            let unsure = self.sui_packages.iter().filter(|package| !package.says_where_defined);
-            let modules = unsure.filter_map(|package| package.module_at(address, &id.name));
-            let declares_it =
-                |module: &Module| module.structs.iter().any(|own| own.name == event.name);
-            if let Ok([only]) = <[_; 1]>::try_from(Vec::from_iter(modules.filter(declares_it))) {
-                say!("`{}` is taken to be from the package version {address}.", event.name);
-                self.abis.insert(only);
-            }
+        self.find_offline(&id);
+        let is_declared = self.abis.get(&id).is_some_and(|module| module.has(&event.name));
+        if !is_declared && !self.has_node() {
+            self.move_from_sui_file(&id, &event.name);
         }
         self.module(&id)
+    }
+
+    /// Whether a file lists `event` under its address, though the user has given it another.
+    pub fn has_moved(&self, event: &StructType) -> bool {
+        self.moved.contains(&(event.module.clone(), event.name.clone()))
     }
 
     /// All the modules that are published at `address`.
@@ -203,6 +203,22 @@ impl Library {
             self.abis.insert(module);
         }
         self.abis.get(id).is_some()
+    }
+
+    /// Adds the type `name` to the module `id`, if just one file has it and cannot say at which address.
+    fn move_from_sui_file(&mut self, id: &ModuleId, name: &str) {
+        let unsure = self.sui_packages.iter().filter(|package| !package.says_where_defined);
+        let modules = unsure.flat_map(|package| &package.modules);
+        let holders: Vec<_> =
+            modules.filter(|module| module.id.name == id.name && module.has(name)).collect();
+        let [origin] = holders[..] else { return };
+
+        say!("`{name}` is taken to be from the package version {}.", id.account);
+        let empty = || Module { id: id.clone(), title: origin.title.clone(), structs: Vec::new() };
+        let mut module = self.abis.get(id).cloned().unwrap_or_else(empty);
+        module.structs.extend(origin.structs.iter().find(|own| own.name == name).cloned());
+        self.abis.insert(module);
+        self.moved.insert((origin.id.clone(), name.to_owned()));
     }
 
     fn offline(&self, id: &ModuleId) -> Option<Module> {

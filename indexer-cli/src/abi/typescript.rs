@@ -17,7 +17,7 @@ const MAX_DEPTH: usize = 128;
 /// The longest string that a name may stand for. Each use of the name copies it.
 const MAX_NAMED_STRING_BYTES: usize = 256;
 
-/// The value of a `const` at the top of the file, or of `export default`.
+/// A value that a statement at the top of the file declares, assigns or exports.
 pub(super) struct Constant {
     /// With `null` in the place of any code.
     pub value: Value,
@@ -75,11 +75,23 @@ fn parse(source: &str) -> Result<Tree> {
     )
 }
 
-/// The values that a statement declares or exports, each with its name if it has one.
+/// The values that a statement declares or exports, each with its name if it is a `const`.
 fn declared(statement: Node<'_>) -> Vec<(Option<Node<'_>>, Node<'_>)> {
     match statement.kind() {
         "lexical_declaration" | "variable_declaration" => {
-            children(statement).into_iter().filter_map(name_and_value).collect()
+            let keyword = statement.child_by_field_name("kind");
+            let is_const = keyword.is_some_and(|keyword| keyword.kind() == "const");
+            let variables = children(statement).into_iter().filter_map(name_and_value);
+            variables.map(|(name, value)| (name.filter(|_| is_const), value)).collect()
+        }
+        // Such as `module.exports = …`.
+        "expression_statement" => {
+            let assignments = children(statement)
+                .into_iter()
+                .filter(|part| part.kind() == "assignment_expression");
+            assignments
+                .filter_map(|part| Some((None, part.child_by_field_name("right")?)))
+                .collect()
         }
         "export_statement" => match statement.child_by_field_name("declaration") {
             Some(declaration) => declared(declaration),
@@ -198,7 +210,8 @@ mod tests {
             format!("export default ({literal} as const) satisfies Root<{{ a: 1 }}>;"),
             format!("export const ABI = <const>{literal};"),
             format!("const AT = `0x1`;\nexport var ABI = {};", literal.replace("'0x1'", "AT")),
-            format!("let address = '0x1', ABI = {};", literal.replace(": '0x1'", "")),
+            format!("module.exports = {literal};"),
+            format!("const address = '0x1', ABI = {};", literal.replace(": '0x1'", "")),
         ];
         for source in sources {
             let Constant { value, code } = last(&source);
@@ -213,6 +226,7 @@ mod tests {
             let constant = last(&format!("const ABI = {{\n  address: {code},\n}};"));
             assert_eq!(constant.code, Some(format!("`{code}` on line 2")));
         }
+        assert_eq!(last("let at = '0x1'; const A = { at };").code.unwrap(), "`at` on line 1");
         assert_eq!(last("const A = { ...B };").code.unwrap(), "`...B` on line 1");
     }
 

@@ -5,6 +5,7 @@ use supra_indexer_model::abi::{EventField, Layout};
 use supra_indexer_model::built_in::BuiltIns;
 use supra_indexer_model::chain::Chain;
 use supra_indexer_model::move_type::StructType;
+use supra_indexer_model::names::printable;
 use supra_indexer_model::table::WIDE_MAX_COLUMNS;
 
 use super::wanted;
@@ -52,6 +53,10 @@ impl Selected {
             say!("Skipped `{event}`: a table has at most {WIDE_MAX_COLUMNS} columns.");
             return false;
         }
+        if !self.chain.is_binary() {
+            self.report_unread_json();
+            return true;
+        }
         let Some((position, reason)) = self.first_unreadable() else { return true };
         let field = self.fields[position].name.clone();
         // Only on Solana may bytes be left over, so only there can a struct end early.
@@ -65,7 +70,16 @@ impl Selected {
         true
     }
 
-    /// The position of a field, and the reason. JSON can be kept unread, but bytes cannot be passed over.
+    fn report_unread_json(&self) {
+        for EventField { name, layout, .. } in &self.fields {
+            if let Some(Layout::Unsupported(reason)) = layout.first_unknown() {
+                let (event, reason) = (&self.written, printable(reason));
+                say!("`{name}` of `{event}` holds JSON that is kept unread: {reason}.");
+            }
+        }
+    }
+
+    /// The position of a field whose bytes cannot be read, and so not passed over either, and the reason.
     fn first_unreadable(&self) -> Option<(usize, String)> {
         let reason = |field: &EventField| match field.layout.first_unknown()? {
             Layout::Unsupported(reason) => Some(reason.clone()),
@@ -78,7 +92,7 @@ impl Selected {
             )),
             _ => None,
         };
-        let mut fields = self.fields.iter().enumerate().filter(|_| self.chain.is_binary());
+        let mut fields = self.fields.iter().enumerate();
         fields.find_map(|(position, field)| Some((position, reason(field)?)))
     }
 }

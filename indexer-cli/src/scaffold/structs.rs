@@ -10,7 +10,7 @@ use heck::ToSnakeCase;
 use supra_indexer_model::abi::Layout;
 use supra_indexer_model::chain::Chain;
 use supra_indexer_model::move_type::{ModuleId, StructType};
-use supra_indexer_model::names::MAX_SQL_NAME_BYTES;
+use supra_indexer_model::names::{MAX_SQL_NAME_BYTES, printable};
 use supra_indexer_model::syntax::{Name, rust_identifier};
 use supra_indexer_model::table::{WIDE_MAX_COLUMNS, is_reserved_column};
 use syn::{Attribute, Item};
@@ -218,7 +218,7 @@ fn why_json(layout: &Layout) -> Option<String> {
             "the ABI of `{}`, which declares `{}`, was not at hand",
             ty.module, ty.name
         )),
-        Layout::Unsupported(_) => Some("its type has no counterpart here".to_owned()),
+        Layout::Unsupported(reason) => Some(printable(reason)),
         _ => None,
     }
 }

@@ -62,7 +62,7 @@ pub(super) fn events(library: &mut Library, texts: &[String]) -> Result<Vec<Stru
         texts.iter().map(|text| Wanted::parse(text, chain)).collect::<Result<_>>()?;
     library.assign_idls(wanted.iter().filter_map(Wanted::module))?;
 
-    let mut events = Vec::new();
+    let (mut events, mut named) = (Vec::new(), Vec::new());
     for (wanted, text) in wanted.into_iter().zip(texts) {
         match wanted {
             Wanted::Package(address) => {
@@ -70,9 +70,14 @@ pub(super) fn events(library: &mut Library, texts: &[String]) -> Result<Vec<Stru
                 events.extend(all_events(library, &modules, text)?);
             }
             Wanted::Module(module) => events.extend(all_events(library, &[module], text)?),
-            Wanted::Event(event) => events.extend(one_event(library, event)?),
+            Wanted::Event(event) => {
+                let event = one_event(library, event)?;
+                named.extend(event.clone());
+                events.extend(event);
+            }
         }
     }
+    events.retain(|event| named.contains(event) || !library.has_moved(event));
     let help = match chain {
         Chain::Solana => "see above for any that was skipped, and check that the IDL has `events`",
         Chain::Supra | Chain::Sui => "name a struct in full, as in `ADDRESS::module::Name`",

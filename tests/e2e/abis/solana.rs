@@ -55,13 +55,13 @@ fn an_awkward_idl_gives_the_right_rows() {
 
     // A map or a set of the standard library reads the same bytes, and needs no migration.
     let source = "src/events/shop.rs";
-    project.edit(source, "Vec<BalancesEntry>", "HashMap<String, u64>");
+    project.edit(source, "Vec<HeldBalancesEntry>", "HashMap<String, u64>");
     project.edit(source, "Vec<u16>", "BTreeSet<u16>");
     project.edit(source, "use supra", "use std::collections::{BTreeSet, HashMap};\n\nuse supra");
     project.edit(
         source,
-        "pub struct BalancesEntry",
-        "#[allow(dead_code)]\npub struct BalancesEntry",
+        "pub struct HeldBalancesEntry",
+        "#[allow(dead_code)]\npub struct HeldBalancesEntry",
     );
     project.cli("migrate check").succeeded();
     builds_cleanly(&project);
@@ -132,6 +132,12 @@ fn an_idl_serves_another_address_only_where_that_is_plain() {
     project
         .cli(&format!("abi pull --abi {unaddressed}"))
         .exited(1, &["does not say which program"]);
+
+    // Now that both programs are the project's, a shared name no longer says that they are alike.
+    let of_copy = file("shop", &copy, "fourth");
+    project.cli(&format!("abi pull --abi {of_copy}")).succeeded();
+    project.cli(&format!("abi pull --abi {}", file("shop", &named, "fifth"))).succeeded();
+    assert!(saved().contains("fourth"));
 }
 
 /// One project takes them all, since a build is what costs time.

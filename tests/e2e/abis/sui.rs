@@ -73,6 +73,17 @@ fn saved_packages_give_the_right_rows() {
 }
 
 #[test]
+fn only_the_event_that_is_named_takes_the_address_of_an_upgrade() {
+    let project = Package::planned("moved");
+    let file = save(&project, "pool.json", normalized());
+    project.scaffold(&format!("--chain sui --event 0xa 0xb::pool::Later --abi {file}")).succeeded();
+    assert_eq!(events(&project), ["0xa::pool::First", "0xb::pool::Later"]);
+    project.cli("add 0xb::pool::First").exited(1, &["has no event `First`"]);
+    project.cli(&format!("add 0xb::pool::First --abi {file}")).exited(0, &["is taken to be"]);
+    assert_eq!(events(&project), ["0xa::pool::First", "0xb::pool::First", "0xb::pool::Later"]);
+}
+
+#[test]
 fn a_node_gives_a_whole_package_and_corrects_a_file() {
     let chain = Chain::new();
     let event = |name| Datatype::structure(name, &[("value", "u8")]);

@@ -19,8 +19,9 @@ fn registered(project: &Package) -> usize {
 fn the_form_and_encoding_of_a_file_change_nothing() {
     let json = format!("{:#}", module("m", &[event_abi("Swap", &[("amount", "u64")])]));
     let literal = json.replace("\"name\"", "name").replace('"', "'");
-    let typescript =
-        format!("// Généré\nconst client = connect();\nexport const ABI = {literal} as const;\n");
+    let typescript = format!(
+        "// Généré\nconst client = connect();\nconst watch = {{ events: [] }};\nexport const ABI = {literal} as const;\n"
+    );
     let scaffold = |name: &str, content: &[u8]| {
         let project = Package::planned("same");
         let file = save(&project, name, content);
@@ -51,12 +52,15 @@ fn code_in_an_abi_is_refused_by_its_line() {
 #[test]
 fn a_flawed_struct_costs_only_its_own_event() {
     let project = Package::planned("flawed");
-    let structs = [event_abi("Twice", &[("a", "u8"), ("a", "u8")]), event_abi("Sound", &[])];
+    let twice = event_abi("Twice", &[("a", "u8"), ("a", "u8")]);
+    let structs = [twice, event_abi("Sound", &[("inner", "0xa::m::Twice")])];
+    let reason = "`Twice` cannot be read: it declares the field `a` twice";
     let file = save(&project, "abi.json", module("m", &structs).to_string());
     project
         .scaffold(&format!("--event 0xa --abi {file}"))
-        .exited(0, &["Skipped `Twice`: it declares the field `a` twice"]);
+        .exited(0, &["Skipped `Twice`: it declares the field `a` twice", reason]);
     assert_eq!(registered(&project), 1);
+    assert!(project.read("src/events/m.rs").contains(&format!("// Kept as JSON: {reason}")));
 }
 
 #[test]

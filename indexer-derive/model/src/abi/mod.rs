@@ -35,6 +35,13 @@ pub struct Module {
     pub structs: Vec<StructAbi>,
 }
 
+impl Module {
+    /// Whether it declares a struct or an enum called `name`.
+    pub fn has(&self, name: &str) -> bool {
+        self.structs.iter().any(|declared| declared.name == name)
+    }
+}
+
 /// A struct or an enum, as nodes describe it.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct StructAbi {
@@ -175,7 +182,11 @@ impl Abis {
             let example = match expected {
                 0 => "remove them".to_owned(),
                 _ => {
-                    let arguments = vec!["0x1::supra_coin::SupraCoin"; expected].join(", ");
+                    let coin = match self.chain {
+                        Chain::Sui => "0x2::sui::SUI",
+                        _ => "0x1::supra_coin::SupraCoin",
+                    };
+                    let arguments = vec![coin; expected].join(", ");
                     format!(
                         "give each in full, as in `{}<{arguments}>`, or as `_` for any",
                         event.name

@@ -1,9 +1,10 @@
 //! Anchor IDLs, in the format up to 0.29 and in the one since, with Shank's maps, sets and tuples.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::anchor_padding::padded_types;
 use super::{Body, Definition, Event, Field, Idl, Type, Variant, names, rust_type};
 use crate::abi::json::{list, text, whole_number};
 use crate::names::excerpt;
@@ -17,8 +18,13 @@ pub(super) fn is_idl(json: &Value) -> bool {
 }
 
 pub(super) fn read(json: &Value) -> Idl {
-    // In the old format, an account's type is not among the others.
-    let listed = list(&json["types"]).iter().chain(list(&json["accounts"]));
+    // In the old format, an account's type is not among the others. A field names it only if none of
+    // those has its name.
+    let types = list(&json["types"]);
+    let type_names: BTreeSet<_> = types.iter().map(|own| text(&own["name"])).collect();
+    let accounts = list(&json["accounts"]).iter();
+    let accounts = accounts.filter(|account| !type_names.contains(text(&account["name"])));
+    let listed = types.iter().chain(accounts);
     let listed: Vec<_> = listed.filter(|definition| definition.get("type").is_some()).collect();
     let by_name: BTreeMap<_, _> =
         listed.iter().map(|definition| (text(&definition["name"]), *definition)).collect();
@@ -26,7 +32,8 @@ pub(super) fn read(json: &Value) -> Idl {
     let scope = Scope { by_name: &by_name, is_camel_case, generics: &[] };
 
     let definitions = listed.iter().map(|definition| scope.definition(definition)).collect();
-    let events = list(&json["events"]).iter().map(|event| scope.event(event)).collect();
+    let padded = padded_types(&by_name);
+    let events = list(&json["events"]).iter().map(|event| scope.event(event, &padded)).collect();
     let title = json["metadata"]["name"].as_str().unwrap_or(text(&json["name"]));
     let address = json["address"].as_str().unwrap_or(text(&json["metadata"]["address"]));
     Idl::new(title, address, events, definitions)
@@ -41,7 +48,7 @@ struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    fn event(&self, event: &Value) -> Event {
+    fn event(&self, event: &Value, padded: &BTreeSet<&str>) -> Event {
         let name = text(&event["name"]);
         let discriminator = match &event["discriminator"] {
             Value::Null => Ok(default_discriminator(name)),
@@ -52,9 +59,13 @@ impl Scope<'_> {
         let body = match self.by_name.get(name) {
             _ if event.get("fields").is_some() => self.body(event),
             None => Body::Unreadable("the IDL does not define its fields".to_owned()),
-            // Plain `bytemuck` allows no padding between fields, so its bytes are those of Borsh.
-            Some(definition) if definition["serialization"] == "bytemuckunsafe" => {
-                not_borsh(&definition["serialization"])
+            // A zero-copy event is written as it lies in memory. Without padding, that is Borsh.
+            Some(definition)
+                if text(&definition["serialization"]).starts_with("bytemuck")
+                    && padded.contains(name) =>
+            {
+                let reason = "it is written as it lies in memory, not as Borsh, and a `bytemuckunsafe` type may hold padding";
+                Body::Unreadable(reason.to_owned())
             }
             Some(_) => Body::Alias(Type::Defined(name.to_owned(), Vec::new())),
         };

@@ -1,9 +1,11 @@
 //! Codama IDLs. Their types state their own layouts, of which those that equal Borsh are read.
 
+use std::collections::BTreeMap;
+
 use heck::ToUpperCamelCase;
 use serde_json::Value;
 
-use super::codama_discriminator::{Split, split};
+use super::codama_discriminator::{Split, refuse_overlaps, split};
 use super::{Body, Definition, Event, Field, Idl, Type, Variant, names, positional};
 use crate::abi::json::{list, text, whole_number};
 use crate::names::excerpt;
@@ -29,13 +31,17 @@ impl Program<'_> {
             parameters: 0,
             body: self.body(&node["type"]),
         };
-        let definitions = list(&self.0["definedTypes"]).iter().map(definition).collect();
-        let events = list(&self.0["events"]).iter().map(|event| self.event(event)).collect();
+        let defined = list(&self.0["definedTypes"]);
+        let definitions = defined.iter().map(definition).collect();
+        let types = defined.iter().map(|node| (text(&node["name"]), &node["type"])).collect();
+        let events = list(&self.0["events"]).iter().map(|event| self.event(event, &types));
+        let mut events: Vec<_> = events.collect();
+        refuse_overlaps(&mut events);
         Idl::new(text(&self.0["name"]), text(&self.0["publicKey"]), events, definitions)
     }
 
-    fn event(&self, event: &Value) -> Event {
-        let Split { discriminator, data, leading_fields } = split(event);
+    fn event(&self, event: &Value, types: &BTreeMap<&str, &Value>) -> Event {
+        let Split { discriminator, data, leading_fields } = split(event, types);
         let mut body = self.body(data);
         if let Body::Struct(fields) = &mut body {
             fields.drain(..leading_fields);

@@ -3,11 +3,15 @@
 //! An IDL may state them in up to three ways at once: in `discriminators`, as a hidden prefix of the
 //! data, and as the data's first fields. On chain they stand once.
 
+use std::collections::BTreeMap;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
+use super::Event;
 use crate::abi::json::{list, text, whole_number};
+use crate::names::excerpt;
 
 /// What `emit_cpi!` puts before an event. It belongs to the instruction, and not to the event.
 const CPI_TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
@@ -15,6 +19,8 @@ const CPI_TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
 const MAX_CONSTANT_BYTES: usize = 256;
 /// The most fields that a discriminator is made of.
 const MAX_LEADING_FIELDS: usize = 8;
+/// Ends links that lead in a circle.
+const MAX_LINKS: usize = 16;
 
 /// An event, parted into its discriminator and the rest.
 pub(super) struct Split<'a> {
@@ -25,30 +31,76 @@ pub(super) struct Split<'a> {
     pub leading_fields: usize,
 }
 
-pub(super) fn split(event: &Value) -> Split<'_> {
+/// `types` has the program's defined types, by their names.
+pub(super) fn split<'a>(event: &'a Value, types: &BTreeMap<&str, &Value>) -> Split<'a> {
     let mut data = &event["data"];
-    let mut constants = Vec::new();
+    let mut hidden = Vec::new();
     while data["kind"] == "hiddenPrefixTypeNode" {
-        constants.extend(list(&data["prefix"]).iter().map(constant));
+        hidden.extend(list(&data["prefix"]).iter().map(constant));
         data = &data["type"];
     }
-
     let discriminators = list(&event["discriminators"]);
-    let fields = if data["kind"] == "structTypeNode" { list(&data["fields"]) } else { &[] };
-    let is_leading = |field: &&Value| {
-        let names_it = |node: &Value| is_of_field(node) && node["name"] == field["name"];
-        let is_constant = field["defaultValueStrategy"] == "omitted";
-        (is_constant && field["name"] == "discriminator") || discriminators.iter().any(names_it)
-    };
-    let leading: Vec<_> = fields.iter().take(MAX_LEADING_FIELDS).take_while(is_leading).collect();
-    constants.extend(leading.iter().copied().map(default_value));
+    let leading = leading_fields(data, discriminators);
 
-    let in_data = constants.into_iter().collect::<Option<Vec<_>>>().map(|parts| parts.concat());
-    let discriminator = match (listed(discriminators, &leading), in_data) {
-        (Some(listed), Some(in_data)) => reconcile(&listed, &in_data),
+    let hidden = joined(hidden.into_iter());
+    let in_fields = joined(leading.iter().copied().map(default_value));
+    let target = |ty: &&Value| match text(&ty["kind"]) {
+        "definedTypeLinkNode" => types.get(text(&ty["name"])).copied(),
+        _ => None,
+    };
+    let mut linked_types = std::iter::successors(target(&data), target).take(MAX_LINKS);
+    let discriminator = match (listed(discriminators, &leading), hidden, in_fields) {
+        _ if linked_types.any(|ty| !leading_fields(ty, discriminators).is_empty()) => {
+            Err("its discriminator is within a type that it links to".to_owned())
+        }
+        (Some(listed), Some(hidden), Some(in_fields)) => reconcile(&listed, &hidden, &in_fields),
         _ => Err("its discriminator is not a run of constant bytes at its start".to_owned()),
     };
     Split { discriminator, data, leading_fields: leading.len() }
+}
+
+/// Takes the discriminator from each event whose bytes may begin as those of another do.
+///
+/// Codama also tells events apart by their sizes, which a struct that may end early cannot.
+pub(super) fn refuse_overlaps(events: &mut [Event]) {
+    let known = events.iter().enumerate().filter_map(|(position, event)| {
+        let bytes = event.discriminator.clone().ok().filter(|bytes| !bytes.is_empty())?;
+        Some((bytes, event.name.clone(), position))
+    });
+    let mut sorted: Vec<_> = known.collect();
+    sorted.sort();
+
+    let reason = |other| Err(format!("its first bytes do not tell it from `{}`", excerpt(other)));
+    // In this order, a discriminator is followed by all those that begin with it.
+    let mut shortest = 0;
+    for (place, (bytes, name, position)) in sorted.iter().enumerate() {
+        let (start, other, other_position) = &sorted[shortest];
+        if !bytes.starts_with(start) {
+            shortest = place;
+        } else if name != other {
+            events[*other_position].discriminator = reason(name);
+            events[*position].discriminator = reason(other);
+        }
+    }
+}
+
+/// The first fields of `data` that are part of the discriminator.
+fn leading_fields<'a>(data: &'a Value, discriminators: &[Value]) -> Vec<&'a Value> {
+    let is_leading = |field: &&Value| {
+        let names_it = |node: &Value| is_of_field(node) && node["name"] == field["name"];
+        let equals_it = |node: &Value| {
+            constant(&node["constant"]).is_some_and(|bytes| Some(bytes) == default_value(field))
+        };
+        let is_constant = field["defaultValueStrategy"] == "omitted";
+        let is_stated = field["name"] == "discriminator" || discriminators.iter().any(equals_it);
+        (is_constant && is_stated) || discriminators.iter().any(names_it)
+    };
+    let fields = if data["kind"] == "structTypeNode" { list(&data["fields"]) } else { &[] };
+    fields.iter().take(MAX_LEADING_FIELDS).take_while(is_leading).collect()
+}
+
+fn joined(parts: impl Iterator<Item = Option<Vec<u8>>>) -> Option<Vec<u8>> {
+    Some(parts.collect::<Option<Vec<_>>>()?.concat())
 }
 
 fn is_of_field(discriminator: &Value) -> bool {
@@ -81,10 +133,13 @@ fn listed(discriminators: &[Value], leading_fields: &[&Value]) -> Option<Vec<u8>
 }
 
 /// The discriminator, from the `listed` bytes and the constant ones that begin the data.
-fn reconcile(listed: &[u8], in_data: &[u8]) -> Result<Vec<u8>, String> {
-    let [listed, in_data] =
-        [listed, in_data].map(|bytes| bytes.strip_prefix(&CPI_TAG).unwrap_or(bytes));
-    if in_data.is_empty() {
+fn reconcile(listed: &[u8], hidden: &[u8], in_fields: &[u8]) -> Result<Vec<u8>, String> {
+    let in_data = [hidden, in_fields].concat();
+    let [listed, hidden, in_data] =
+        [listed, hidden, &in_data].map(|bytes| bytes.strip_prefix(&CPI_TAG).unwrap_or(bytes));
+    if !hidden.is_empty() && hidden == in_fields && listed != in_data {
+        Err("the IDL does not say whether its discriminator stands once or twice".to_owned())
+    } else if in_data.is_empty() {
         Ok(listed.to_vec())
     } else if in_data.starts_with(listed) {
         Ok(in_data.to_vec())
@@ -118,7 +173,7 @@ fn encode(ty: &Value, value: &Value) -> Option<Vec<u8>> {
         ("arrayTypeNode", "bytesValueNode") => decode(&value["data"], &value["encoding"]),
         ("arrayTypeNode", "arrayValueNode") => {
             let items = list(&value["items"]).iter().map(|item| encode(&ty["item"], item));
-            Some(items.collect::<Option<Vec<_>>>()?.concat())
+            joined(items)
         }
         _ => None,
     }

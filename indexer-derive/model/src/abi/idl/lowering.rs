@@ -1,7 +1,8 @@
 //! From an IDL's events and definitions to the structs and enums of a module.
 //!
 //! A module has no aliases, tuples or maps. So aliases are spelled out, and a tuple or a map's entry
-//! becomes a struct that is named after its field.
+//! becomes a struct that is named after its field and that field's owner. A new event in the IDL then
+//! leaves those names as they were.
 
 use std::collections::BTreeMap;
 use std::slice;
@@ -72,7 +73,7 @@ struct Lowering<'a> {
 /// Where a type is written.
 #[derive(Clone, Copy)]
 struct Place<'a> {
-    /// The name of the field or the alias.
+    /// The name of the alias, or those of the field and its owner.
     name: &'a str,
     /// How many generic parameters the definition around it has.
     parameters: usize,
@@ -145,39 +146,42 @@ impl<'a> Lowering<'a> {
             generic_type_params: vec![json!({}); parameters],
             ..StructAbi::default()
         };
+        let place = Place { name: &declared.name, parameters };
         match body {
-            Body::Struct(fields) => declared.fields = self.fields(fields, parameters),
+            Body::Struct(fields) => declared.fields = self.fields(fields, place),
             Body::Enum(variants) if variants.is_empty() => {
                 declared.obstacle = Some("it is an enum without variants".to_owned());
             }
-            Body::Enum(variants) => declared.variants = self.variants(variants, parameters),
+            Body::Enum(variants) => declared.variants = self.variants(variants, place),
             // In bytes, a value is the same as a struct with that value as its one field.
             Body::Alias(ty) => {
                 let only = Field { name: "value".to_owned(), ty: ty.clone() };
-                declared.fields = self.fields(slice::from_ref(&only), parameters);
+                declared.fields = self.fields(slice::from_ref(&only), place);
             }
             Body::Unreadable(reason) => declared.obstacle = Some(reason.clone()),
         }
         declared
     }
 
-    fn variants(&mut self, variants: &[Variant], parameters: usize) -> Vec<VariantAbi> {
+    fn variants(&mut self, variants: &[Variant], owner: Place<'_>) -> Vec<VariantAbi> {
         self.members += variants.len();
         let wanted = variants.iter().map(|variant| &*variant.name);
         let names = Namespace::default().take_all(wanted, |name| identifier(name, "Variant"));
-        let lower = |(variant, name): (&Variant, String)| VariantAbi {
-            name,
-            fields: self.fields(&variant.fields, parameters),
+        let lower = |(variant, name): (&Variant, String)| {
+            let path = format!("{}_{name}", owner.name);
+            let fields = self.fields(&variant.fields, Place { name: &path, ..owner });
+            VariantAbi { name, fields }
         };
         variants.iter().zip(names).map(lower).collect()
     }
 
-    fn fields(&mut self, fields: &[Field], parameters: usize) -> Vec<FieldAbi> {
+    fn fields(&mut self, fields: &[Field], owner: Place<'_>) -> Vec<FieldAbi> {
         self.members += fields.len();
         let wanted = fields.iter().map(|field| &*field.name);
         let names = Namespace::default().take_all(wanted, |name| usable(name, "field"));
         let lower = |(field, name): (&Field, String)| {
-            let ty = self.ty(&field.ty, Place { name: &name, parameters });
+            let path = format!("{}_{name}", owner.name);
+            let ty = self.ty(&field.ty, Place { name: &path, ..owner });
             FieldAbi::new(name, ty.map(|ty| ty.to_string()))
         };
         fields.iter().zip(names).map(lower).collect()

@@ -3,6 +3,7 @@
 //! A reader for each format fills in an [`Idl`], and `lowering` turns any of them into a module.
 
 mod anchor;
+mod anchor_padding;
 mod codama;
 mod codama_discriminator;
 mod lowering;

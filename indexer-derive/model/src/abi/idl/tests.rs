@@ -174,11 +174,36 @@ fn zero_copy_is_borsh_except_in_an_event_that_may_have_padding() {
         structure("E", json!([{"name": "a", "type": {"defined": {"name": "Fixed"}}}])),
         structure("Fixed", json!(["u8"])),
     ]});
-    idl["types"][0]["serialization"] = "bytemuck".into();
-    idl["types"][1]["serialization"] = "bytemuckunsafe".into();
-    assert_eq!(fields(&idl), ["a: { 0: u8 }"]);
-    idl["types"][0]["serialization"] = "bytemuckunsafe".into();
-    assert!(fields_of(&idl, "E").unwrap_err().contains("not as Borsh"));
+    for (of_event, of_field, is_borsh) in [
+        ("bytemuck", "bytemuck", true),
+        ("borsh", "bytemuckunsafe", true),
+        ("bytemuck", "bytemuckunsafe", false),
+        ("bytemuckunsafe", "bytemuck", false),
+    ] {
+        idl["types"][0]["serialization"] = of_event.into();
+        idl["types"][1]["serialization"] = of_field.into();
+        match is_borsh {
+            true => assert_eq!(fields(&idl), ["a: { 0: u8 }"]),
+            false => assert!(fields_of(&idl, "E").unwrap_err().contains("not as Borsh")),
+        }
+    }
+}
+
+#[test]
+fn a_type_is_meant_before_an_account_of_its_name() {
+    let mut idl =
+        with_field(json!({"defined": "Fees"}), json!([structure("Fees", json!(["u64"]))]));
+    idl["accounts"] = json!([structure("Fees", json!(["publicKey"]))]);
+    assert_eq!(fields(&idl), ["a: { 0: u64 }"]);
+}
+
+#[test]
+fn a_tuple_keeps_its_name_when_another_event_has_a_field_of_that_name() {
+    let event =
+        |name| json!({"name": name, "fields": [{"name": "legs", "type": {"tuple": ["u8"]}}]});
+    let structs = module(&json!({"events": [event("Add"), event("Swap")]})).structs;
+    let names = Vec::from_iter(structs.iter().map(|declared| &*declared.name));
+    assert_eq!(names, ["Add", "Swap", "AddLegs", "SwapLegs"]);
 }
 
 fn number(format: &str) -> Value {
@@ -243,7 +268,7 @@ fn codama_types_are_read_where_they_equal_borsh() {
         ),
         (
             json!({"kind": "enumTypeNode", "variants": skips}),
-            "`TheValue` cannot be read: the tag of `B` is not its position, as it is in Borsh",
+            "`ETheValue` cannot be read: the tag of `B` is not its position, as it is in Borsh",
         ),
         (text.clone(), "its `stringTypeNode` is not a layout of Borsh"),
     ];
@@ -260,7 +285,10 @@ fn a_codama_discriminator_is_passed_over_once_however_it_is_stated() {
     let default = json!({"kind": "numberValueNode", "number": 0x0201});
     let tag = json!({"name": "tag", "type": number("u16"), "defaultValue": default});
     let with_tag = json!({"kind": "structTypeNode", "fields": [tag, bare["fields"][0]]});
+    let mut omitted = with_tag.clone();
+    omitted["fields"][0]["defaultValueStrategy"] = "omitted".into();
     let forms = [
+        (&omitted, json!([at(0, bytes("0102"))])),
         (&bare, json!([at(0, bytes("102"))])),
         (&bare, json!([at(8, bytes("0102")), at(0, bytes("e445a52e51cb9a1d"))])),
         (&hidden, json!([at(0, bytes("0102"))])),
@@ -277,4 +305,30 @@ fn a_codama_discriminator_is_passed_over_once_however_it_is_stated() {
     assert!(refusal(&bare, Value::Null).contains("no discriminator"));
     assert!(refusal(&bare, json!([at(4, bytes("01"))])).contains("at its start"));
     assert!(refusal(&hidden, json!([at(0, bytes("09"))])).contains("differs"));
+    let twice = json!({"kind": "hiddenPrefixTypeNode", "type": omitted, "prefix": [bytes("0102")]});
+    assert!(refusal(&twice, json!([at(0, bytes("0102"))])).contains("once or twice"));
+
+    let link = json!({"kind": "definedTypeLinkNode", "name": "body"});
+    let mut linked = codama(link, json!([at(0, bytes("0102"))]));
+    linked["program"]["definedTypes"] = json!([{"name": "body", "type": bare}]);
+    assert_eq!(fields(&linked), ["the_value: u8"]);
+    linked["program"]["definedTypes"][0]["type"] = omitted;
+    assert!(fields_of(&linked, "E").unwrap_err().contains("within a type that it links to"));
+}
+
+#[test]
+fn codama_events_that_their_first_bytes_do_not_tell_apart_are_refused() {
+    let event = |name, hex| json!({"name": name, "data": codama_struct(number("u8")), "discriminators": [at(0, bytes(hex))]});
+    let events = [
+        event("a", "01"),
+        event("b", "01"),
+        event("c", "02"),
+        event("d", "0203"),
+        event("e", "03"),
+    ];
+    let idl = json!({"kind": "programNode", "events": events});
+    for (name, other) in [("A", "B"), ("B", "A"), ("C", "D"), ("D", "C")] {
+        assert!(fields_of(&idl, name).unwrap_err().contains(&format!("from `{other}`")));
+    }
+    assert_eq!(fields(&idl), ["the_value: u8"]);
 }

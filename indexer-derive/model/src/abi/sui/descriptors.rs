@@ -70,18 +70,10 @@ impl Definers {
     /// The type that a field calls `name`, at the address that its values carry.
     fn resolve(&self, name: &str) -> Option<String> {
         let (address, path) = split_address(name)?;
-        let may_be_own = match self.original {
-            Some(original) => address == original,
-            None => !is_system_package(address),
-        };
-        let own = self.by_type.get(path).filter(|_| may_be_own);
+        // A dependency may have a type of the same module and name.
+        let own = self.by_type.get(path).filter(|_| self.original == Some(address));
         Some(format!("{}::{path}", own.unwrap_or(&address)))
     }
-}
-
-/// Such as `0x1` and `0x2`, whose modules have names that other packages use too.
-fn is_system_package(address: MoveAddress) -> bool {
-    address.0[..31] == [0; 31] && address.0[31] <= 3
 }
 
 fn split_address(type_name: &str) -> Option<(MoveAddress, &str)> {

@@ -89,3 +89,14 @@ fn a_type_has_the_address_of_the_version_that_defined_it() {
     let definers = module.structs.iter().map(|declared| declared.defined_by.as_deref());
     assert_eq!(Vec::from_iter(definers), [None, None, Some("0xa")]);
 }
+
+#[test]
+fn a_namesake_in_a_dependency_is_not_taken_for_the_own_type() {
+    let field = json!({"name": "fee", "type": {"type": 10, "typeName": "0xd::m::Fee"}});
+    let datatypes = json!([
+        {"name": "Paid", "definingId": "0xa", "fields": [field]},
+        {"name": "Fee", "definingId": "0xa"},
+    ]);
+    let json = json!({"address": "0xa", "module": {"name": "m", "datatypes": datatypes}});
+    assert_eq!(only_struct(&json).fields[0].ty, "0xd::m::Fee");
+}
