@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use clap::builder::BoolishValueParser;
 use clap::{Parser, Subcommand};
 use clap_complete::Shell;
 use supra_indexer::{IndexerConfig, Network};
@@ -67,6 +68,15 @@ pub(crate) struct Doctor {
     /// Stream from here [default: follows from the node's URL]
     #[arg(long, value_name = "URL", env = "INDEXER_STREAMING_URL", hide_env_values = true)]
     pub streaming_url: Option<String>,
+    /// Do not examine the stream
+    #[arg(long, env = "INDEXER_NO_STREAMING", value_parser = BoolishValueParser::new())]
+    pub no_streaming: bool,
+    /// The most requests a second [default: as for an indexer]
+    #[arg(long, value_name = "N", env = "INDEXER_MAX_RPS")]
+    pub max_rps: Option<f64>,
+    /// Solana: the newest version of transaction to ask for [default: 1]
+    #[arg(long, value_name = "N", env = "INDEXER_MAX_TRANSACTION_VERSION")]
+    pub max_transaction_version: Option<u8>,
     /// Supra: take its samples from events of this type [default: deposits]
     #[arg(long, value_name = "ADDRESS::module::Name")]
     pub event: Option<String>,

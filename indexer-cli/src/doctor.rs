@@ -14,9 +14,8 @@ use crate::args::Doctor;
 
 pub(crate) fn run(doctor: Doctor) -> Result<()> {
     let subject = subject(&doctor)?;
-    let Doctor { node, remote_store_url, streaming_url, record, .. } = doctor;
-    let config = streaming_url.into_iter().fold(node.config()?, IndexerConfig::streaming_url);
-    let config = remote_store_url.into_iter().fold(config, IndexerConfig::remote_store_url);
+    let config = config(&doctor)?;
+    let record = doctor.record;
     if let Some(folder) = &record {
         prepare_folder(folder)?;
     }
@@ -41,11 +40,23 @@ pub(crate) fn run(doctor: Doctor) -> Result<()> {
     Ok(())
 }
 
+fn config(doctor: &Doctor) -> Result<IndexerConfig> {
+    let mut config = doctor.node.config()?;
+    config = doctor.streaming_url.iter().fold(config, IndexerConfig::streaming_url);
+    config = doctor.remote_store_url.iter().fold(config, IndexerConfig::remote_store_url);
+    config = doctor.max_rps.into_iter().fold(config, IndexerConfig::max_rps);
+    if let Some(version) = doctor.max_transaction_version {
+        config = config.max_transaction_version(version);
+    }
+    Ok(if doctor.no_streaming { config.no_streaming() } else { config })
+}
+
 fn subject(doctor: &Doctor) -> Result<Subject> {
     let flags = [
         ("--event", Chain::Supra, doctor.event.is_some()),
         ("--remote-store-url", Chain::Sui, doctor.remote_store_url.is_some()),
         ("--program", Chain::Solana, doctor.program.is_some()),
+        ("--max-transaction-version", Chain::Solana, doctor.max_transaction_version.is_some()),
     ];
     let given = || flags.iter().filter(|(.., is_given)| *is_given);
     let implied = given().next().map(|(_, owner, _)| *owner);

@@ -7,6 +7,9 @@ use url::Url;
 
 /// Anything shorter is a word such as `rpc` or `v3`, and hiding it would garble every message.
 const MIN_SECRET_BYTES: usize = 4;
+/// A run of letters and digits that is this long is hidden by itself too. A server may repeat only
+/// the `KEY` of `token=KEY`, or escape the punctuation within a key.
+const MIN_RUN_BYTES: usize = 8;
 
 #[derive(Clone, Default)]
 pub(crate) struct Secrets(Vec<String>);
@@ -15,7 +18,9 @@ impl Secrets {
     pub fn add(&mut self, secret: &str) {
         let decoded = percent_decode_str(secret).decode_utf8_lossy();
         let forms = [secret, &decoded].into_iter().filter(|form| form.len() >= MIN_SECRET_BYTES);
-        self.0.extend(forms.map(str::to_owned));
+        let runs = decoded.split(|c: char| !c.is_ascii_alphanumeric());
+        let long_runs = runs.filter(|run| run.len() >= MIN_RUN_BYTES);
+        self.0.extend(forms.chain(long_runs).map(str::to_owned));
         // The longest first, or one secret inside another would leave the rest of that one showing.
         self.0.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     }
@@ -54,6 +59,17 @@ mod tests {
         assert_eq!(
             secrets.hide("GET /key-in-path/rpc?key=key-in-query as user, p@ss or p%40ss at host"),
             "GET /***/rpc?key=*** as ***, *** or *** at host"
+        );
+    }
+
+    #[test]
+    fn a_key_is_hidden_when_it_is_escaped_or_repeated_without_its_name() {
+        let mut secrets = Secrets::default();
+        secrets.add("c2VjcmV0/S0VZMTIzNDU2Nw==");
+        secrets.add("token=MADEUPKEY123");
+        assert_eq!(
+            secrets.hide(r"bad c2VjcmV0\/S0VZMTIzNDU2Nw\u003d and token MADEUPKEY123"),
+            r"bad ***\/***\u003d and token ***"
         );
     }
 }

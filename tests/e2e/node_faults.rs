@@ -125,6 +125,23 @@ fn events_that_are_listed_for_an_unfinished_transaction_are_not_kept(db: &Db) {
 }
 
 #[test]
+fn a_repeated_hash_waits_for_its_block_however_long_that_fails() {
+    let (chain, db) = (Chain::new(), Db::sqlite());
+    chain.emit_unfinished(1, "0xb", samples::DEPOSIT, &deposit(2));
+    chain.emit(3, "0xb", samples::DEPOSIT, &deposit(2));
+    let node = Node::start(&chain);
+    let mut is_failing = lasting(Duration::from_secs(11));
+    node.set(|node| {
+        node.deviation = Some(Deviation::ListsUnfinished);
+        node.fail_requests(move |request| {
+            (request.block_height() == Some(1) && is_failing()).then_some(Fault::Status(500))
+        });
+    });
+    index(&node, &db, "--events deposit").succeeded();
+    assert_eq!(db.rows("deposit", "block_height, amount"), ["3 2"]);
+}
+
+#[test]
 fn a_block_that_always_lacks_its_listed_events_stops_the_collector() {
     let (chain, db) = (Chain::new(), Db::sqlite());
     chain.emit(5, "0xa", samples::DEPOSIT, &deposit(1));

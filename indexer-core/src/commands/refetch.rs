@@ -12,7 +12,8 @@ use crate::Error;
 use crate::chains::with_engine;
 use crate::config::{Refetch, Settings};
 use crate::db::checkpoints::Checkpoint;
-use crate::db::{Access, Database, ingestion_errors};
+use crate::db::ingestion_errors::{self, Records};
+use crate::db::{Access, Database};
 use crate::engine::decoded::Decoded;
 use crate::engine::failure_run::FailureRun;
 use crate::engine::feed::Feed;
@@ -93,11 +94,17 @@ pub(super) async fn blocks_with_errors(
     collector: &Arc<Registration>,
 ) -> Result<(), Error> {
     let (name, has_table) = (collector.name, collector.table.is_some());
+    let records = Records::blocking(settings.skips_possible_losses);
     let (stored, heights) = database
         .read(move |db| {
             let stored = checkpoint_of(&Checkpoint::all(db)?, name)?.clone();
-            let heights =
-                ingestion_errors::unresolved_blocks(db, name, stored.block_height, has_table)?;
+            let heights = ingestion_errors::unresolved_blocks(
+                db,
+                name,
+                records,
+                stored.block_height,
+                has_table,
+            )?;
             Ok((stored, heights))
         })
         .await?;

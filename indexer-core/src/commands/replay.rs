@@ -28,14 +28,14 @@ pub(super) async fn run(
     let checkpoints = prepare(database, program.schema(&settings)).await?;
     let mut failures = Vec::new();
     let mut has_work = false;
+    let records = Records::blocking(settings.skips_possible_losses);
     for collector in &collectors {
         let name = collector.name;
         let Ok(stored) = checkpoint_of(&checkpoints, name) else { continue };
         let last = stored.block_height;
         let count = |last| {
-            database.read(move |db| {
-                Ok(ingestion_errors::count_unresolved(db, name, Records::All, last)?)
-            })
+            database
+                .read(move |db| Ok(ingestion_errors::count_unresolved(db, name, records, last)?))
         };
         let (all, later) = (count(last).await?, count(i64::MAX).await?);
         has_work |= later > 0;
@@ -55,9 +55,8 @@ pub(super) async fn run(
         refetch::blocks_with_errors(program, settings.clone(), database, collector).await?;
         let left = count(last).await?;
         print(format_args!("{name}: {} of {all} events now have their row", (all - left).max(0)));
-        let blocking = Records::blocking(settings.skips_possible_losses);
         let first = database
-            .read(move |db| Ok(ingestion_errors::unresolved(db, name, blocking, (0, 0), last, 1)?));
+            .read(move |db| Ok(ingestion_errors::unresolved(db, name, records, (0, 0), last, 1)?));
         failures.extend(first.await?.pop().map(|first| still_failing(left, &first)));
     }
     if !has_work {

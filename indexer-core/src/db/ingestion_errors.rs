@@ -120,7 +120,7 @@ pub(crate) enum Records {
 }
 
 impl Records {
-    /// Those that hold up a projection or fail a `replay`.
+    /// Those that hold up a projection, and that `replay` has to mend.
     pub fn blocking(skips_possible_losses: bool) -> Self {
         if skips_possible_losses { Self::WithoutPossibleLosses } else { Self::All }
     }
@@ -159,6 +159,7 @@ pub(crate) fn unresolved(
 pub(crate) fn unresolved_blocks(
     connection: &mut DbConnection<'_>,
     collector: &str,
+    records: Records,
     last: i64,
     only_faults: bool,
 ) -> QueryResult<Vec<i64>> {
@@ -166,6 +167,7 @@ pub(crate) fn unresolved_blocks(
 
     let query = table
         .filter(ingestion_errors::collector.eq(collector).and(resolved.eq(false)))
+        .filter(ingestion_errors::reason.ne_all(records.excluded_reasons()))
         .filter(block_height.le(last))
         .filter(
             details.like("%\"fault\":%").or((!only_faults).into_sql::<diesel::sql_types::Bool>()),

@@ -38,7 +38,8 @@ pub enum Subject {
 pub struct Examination {
     /// An error means a malformed setting, or that no node of that network answers.
     pub report: Result<Report, Error>,
-    subject: Subject,
+    /// The arguments of `doctor` that decide which requests it sends.
+    arguments: Vec<String>,
     exchanges: Vec<Exchange>,
     /// The flags whose URLs a replay has to stand in for.
     url_flags: Vec<&'static str>,
@@ -48,11 +49,13 @@ pub struct Examination {
 #[doc(hidden)]
 pub async fn examine(config: IndexerConfig, subject: Subject) -> Examination {
     let recording = Recording::default();
+    let mut arguments = subject.arguments();
     let mut url_flags = Vec::new();
     let report = async {
         let mut settings = config.check()?;
         settings.refuse_flags_of_others(subject.chain())?;
         settings.nodes.recording = Some(recording.clone());
+        arguments.extend(flags_that_change_requests(&settings.nodes));
         url_flags = flags_with_urls(&settings.nodes);
         let mut report = match &subject {
             Subject::Supra { event } => {
@@ -73,7 +76,7 @@ pub async fn examine(config: IndexerConfig, subject: Subject) -> Examination {
         Ok(report)
     };
     let report = report.await;
-    Examination { report, subject, exchanges: recording.exchanges(), url_flags }
+    Examination { report, arguments, exchanges: recording.exchanges(), url_flags }
 }
 
 impl Subject {
@@ -105,7 +108,7 @@ impl Examination {
         let run = json!({
             "format": 1,
             "version": env!("CARGO_PKG_VERSION"),
-            "arguments": self.subject.arguments(),
+            "arguments": self.arguments,
             "url_flags": self.url_flags,
         });
         let lines = self.exchanges.iter().map(|exchange| format!("{}\n", json!(exchange)));
@@ -119,6 +122,13 @@ impl Examination {
             ("report.txt", report),
         ]
     }
+}
+
+fn flags_that_change_requests(settings: &NodeSettings) -> impl Iterator<Item = String> {
+    let version = settings.max_transaction_version;
+    let version = version.map(|version| format!("--max-transaction-version={version}"));
+    let only_polls = (!settings.streams).then(|| "--no-streaming".to_owned());
+    version.into_iter().chain(only_polls)
 }
 
 fn flags_with_urls(settings: &NodeSettings) -> Vec<&'static str> {

@@ -66,6 +66,14 @@ impl Limiter {
         self.pacing.lock().pause_until(Instant::now() + pause);
     }
 
+    /// Returns when the present pause is over, if there is one.
+    pub async fn wait_out_pause(&self) {
+        let end = self.pacing.lock().next_start();
+        if end > Instant::now() {
+            sleep_until(end).await;
+        }
+    }
+
     /// A time limit for a few requests, lengthened by what the cap on the rate makes them wait.
     pub fn extend(&self, time_limit: Duration) -> Duration {
         const REQUESTS: u32 = 6;

@@ -26,7 +26,7 @@ const HURRIED_POLL: Duration = Duration::from_millis(200);
 const FAILING_POLL: Duration = Duration::from_secs(1);
 
 /// How often a node is asked again for its oldest block, if its first answer is too late for us.
-const SECOND_OPINIONS: usize = 5;
+const TRIES_FOR_OLDEST: usize = 5;
 
 /// Twenty times the fastest known network. A block this far below the tip is surely old enough.
 const BLOCKS_PER_SECOND_OF_LAG: f64 = 100.0;
@@ -68,7 +68,7 @@ impl<N: Node> Nodes<N> {
     /// One URL may stand before both an archive and a replica that prunes.
     pub async fn confirm_oldest(&self, needed: u64) {
         for (position, member) in self.members.iter().enumerate() {
-            for _ in 0..SECOND_OPINIONS {
+            for _ in 0..TRIES_FOR_OLDEST {
                 let (oldest, tip) = {
                     let health = &self.health.borrow()[position];
                     (health.oldest, health.tip)

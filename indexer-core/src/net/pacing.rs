@@ -135,6 +135,11 @@ impl Pacing {
         self.caps.per_second.map_or(Duration::ZERO, |cap| Duration::from_secs_f64(1.0 / cap))
     }
 
+    /// No request may be sent before this time.
+    pub fn next_start(&self) -> Instant {
+        self.next_start
+    }
+
     pub fn pause_until(&mut self, end: Instant) {
         self.next_start = self.next_start.max(end);
     }

@@ -90,7 +90,7 @@ impl Client {
         params: Value,
     ) -> Result<Outcome<T>, Fault> {
         let request = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
-        self.rates.wait_for(method).await;
+        self.rates.wait_for(method, self.limiter()).await;
         let reply = self.http.post(&[], request.to_string()).await?;
 
         let stated = Stated::in_reply(&reply);

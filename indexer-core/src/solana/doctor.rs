@@ -65,7 +65,9 @@ pub(crate) async fn examine(
     }
     report.check("future slot", examiner.future_slot().await);
     report.check("unknown signature", examiner.unknown_signature().await);
-    report.check("stream", examiner.stream(&places).await);
+    if settings.streams {
+        report.check("stream", examiner.stream(&places).await);
+    }
     report.note("history", examiner.history().await);
     report.note("compression", examiner.compression().await);
     Ok(report)

@@ -9,6 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
+use crate::net::Limiter;
 use crate::net::http::Reply;
 
 /// The time that `x-ratelimit-method-limit` is for. After a 429 these nodes ask for a pause as long.
@@ -62,8 +63,8 @@ impl MethodRates {
         *self.of(method).interval.lock() = WINDOW.div_f64(f64::from(calls) * SHARE_USED);
     }
 
-    /// Returns when `method` may be called.
-    pub async fn wait_for(&self, method: &'static str) {
+    /// Returns when `method` may be called at the node of `limiter`.
+    pub async fn wait_for(&self, method: &'static str, limiter: &Limiter) {
         let method = self.of(method);
         let mut last_call = method.last_call.lock().await;
         let interval = *method.interval.lock();
@@ -71,6 +72,8 @@ impl MethodRates {
         if let Some(next_call) = next_call.filter(|next| *next > Instant::now()) {
             sleep_until(next_call).await;
         }
+        // Calls that were let through during a pause would all leave at its end.
+        limiter.wait_out_pause().await;
         *last_call = Some(Instant::now());
     }
 
@@ -84,6 +87,7 @@ mod tests {
     use reqwest::StatusCode;
 
     use super::*;
+    use crate::net::Outbound;
 
     fn stated(headers: &[(&str, &str)]) -> Stated {
         let header = |(name, value): &(&str, &str)| {
@@ -106,13 +110,25 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_method_keeps_to_its_own_limit_and_delays_no_other() {
-        let rates = MethodRates::default();
+        let (rates, limiter) = (MethodRates::default(), Outbound::default().limiter);
         rates.set_limit("slow", 10);
         let began = Instant::now();
         for _ in 0..11 {
-            rates.wait_for("slow").await;
-            rates.wait_for("free").await;
+            rates.wait_for("slow", &limiter).await;
+            rates.wait_for("free", &limiter).await;
         }
         assert!((WINDOW..WINDOW * 11 / 10).contains(&began.elapsed()));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn calls_are_spaced_from_the_end_of_a_pause() {
+        let (rates, limiter) = (MethodRates::default(), Outbound::default().limiter);
+        rates.set_limit("slow", 10);
+        let began = Instant::now();
+        limiter.pause_for(WINDOW);
+        for _ in 0..11 {
+            rates.wait_for("slow", &limiter).await;
+        }
+        assert!(began.elapsed() >= 2 * WINDOW);
     }
 }

@@ -109,7 +109,10 @@ impl<R: Rpc> Pages<R> {
                     return Err(Fault::Pruned { oldest });
                 }
                 // The list may be from a replica that prunes, and the floor from one that does not.
-                if floor.is_some() && node.has_lately_lacked(first) {
+                // An entry that the former lacks shows that it is not.
+                let is_from_archive =
+                    entries.last().is_some_and(|entry| node.has_lately_lacked(entry.slot));
+                if floor.is_some() && node.has_lately_lacked(first) && !is_from_archive {
                     let reason = format!("its list ends, and it has lately lacked slot {first}");
                     return Err(Fault::Busy(reason));
                 }

@@ -52,7 +52,9 @@ pub(crate) async fn examine(settings: &NodeSettings) -> Result<Report, Error> {
     }
     if let Some(node) = hints.node_of_stream.as_ref().or(polled.as_node()) {
         report.check("packages", packages(node).await);
-        report.check("stream", stream(node).await);
+        if settings.streams {
+            report.check("stream", stream(node).await);
+        }
     }
     if let Some(node) = &hints.node_of_stream {
         report.check("same chain", same_chain(&polled, tip, node).await);

@@ -26,10 +26,13 @@ pub(crate) struct BlockFetcher<R> {
 }
 
 impl<R: Rpc> BlockFetcher<R> {
-    /// Whether a node shows, without a long wait, that the block has wanted events that did not happen.
-    pub(super) async fn has_unfinished_events(&self, height: u64) -> bool {
-        let found = self.nodes.ask_briefly(|node| node.block(height, &self.wanted)).await;
-        found.is_some_and(|found| found.unfinished > 0)
+    /// Whether the block has wanted events of a transaction that did not finish.
+    pub(super) async fn has_unfinished_events(
+        &self,
+        height: u64,
+        lane: Lane,
+    ) -> Result<bool, Error> {
+        Ok(self.fetch(height, (), lane).await?.unfinished > 0)
     }
 }
 

@@ -34,8 +34,7 @@ enum State<R: Rpc> {
         events: EventReader<R>,
         /// Absent once hashes have been seen to repeat for some other reason.
         recent: Option<RecentHashes>,
-        /// A batch that waits while the block that first had one of its hashes is looked at.
-        in_doubt: Option<(Batch, u64)>,
+        in_doubt: Option<InDoubt>,
         /// The first block that is not delivered.
         next: u64,
     },
@@ -44,6 +43,12 @@ enum State<R: Rpc> {
         /// The block that it went back to, until a batch has said so.
         went_back_to: Option<u64>,
     },
+}
+
+/// A batch that waits while the earlier block that had one of its hashes is fetched.
+struct InDoubt {
+    batch: Batch,
+    earlier_block: u64,
 }
 
 impl<R: Rpc> PlainReader<R> {
@@ -68,29 +73,32 @@ impl<R: Rpc> Reader for PlainReader<R> {
                     let batch = reader.next(last, lane).await?;
                     return Ok(Batch { replaces_from: went_back_to.take(), ..batch });
                 }
-                State::Listing { events, recent, in_doubt: in_doubt @ None, next } => {
-                    let batch = events.next(last, lane).await?;
-                    match recent.as_mut().and_then(|recent| recent.add(&batch.events)) {
-                        Some(first_block) => *in_doubt = Some((batch, first_block)),
-                        None => {
+                State::Listing { events, recent, in_doubt, next } => {
+                    let Some(InDoubt { earlier_block, .. }) = *in_doubt else {
+                        let batch = events.next(last, lane).await?;
+                        let repeated = recent.as_mut().and_then(|recent| recent.add(&batch.events));
+                        let Some(earlier_block) = repeated else {
                             *next = batch.through + 1;
                             return Ok(batch);
-                        }
-                    }
-                }
-                State::Listing { events, recent, in_doubt, next } => {
-                    let height = in_doubt.as_ref().map_or(0, |(_, first_block)| *first_block);
-                    if self.blocks.fetcher().has_unfinished_events(height).await {
+                        };
+                        *in_doubt = Some(InDoubt { batch, earlier_block });
+                        continue;
+                    };
+                    if self.blocks.fetcher().has_unfinished_events(earlier_block, lane).await? {
                         tracing::warn!(
                             "the node lists the events of a transaction that did not finish in block \
-                             {height}; from there on each block with an event is fetched, which is slower"
+                             {earlier_block}; from there on each block with an event is fetched, which is slower"
                         );
                         self.lists_unfinished.store(true, Ordering::Relaxed);
-                        let first = height.min(*next);
+                        let first = earlier_block.min(*next);
                         let events = events.again_from(first);
                         let reader = DetailReader::new(events, &self.blocks, self.collector, first);
                         self.state = State::ByBlocks { reader, went_back_to: Some(first) };
-                    } else if let Some((batch, _)) = in_doubt.take() {
+                    } else if let Some(InDoubt { batch, .. }) = in_doubt.take() {
+                        tracing::info!(
+                            "a transaction that finished in block {earlier_block} has the hash of a later \
+                             one, so repeated hashes are no longer looked into"
+                        );
                         *recent = None;
                         return Ok(batch);
                     }

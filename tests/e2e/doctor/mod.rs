@@ -104,6 +104,7 @@ fn a_flag_of_another_chain_and_a_folder_in_use_are_refused_before_any_request() 
         |flags: &str| cli(Path::new("."), &format!("doctor --rpc-url {} {flags}", node.url()));
     doctor("--chain sui --program abc").exited(1, &["`--program` is for Solana"]);
     doctor("--program 0x1").exited(1, &["bad `--program`"]);
+    doctor("--max-rps 0").exited(1, &["--max-rps"]);
     doctor("--record e2e").exited(1, &["cannot record into e2e: it is not empty"]);
     assert_eq!(node.request_count(), 0);
 }

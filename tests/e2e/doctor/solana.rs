@@ -64,3 +64,16 @@ fn what_cannot_be_tried_is_not_called_ok() {
         ["signatures", "stream"]
     );
 }
+
+#[test]
+fn the_node_flags_of_an_indexer_apply_and_are_replayed() {
+    let flags = "--no-streaming --max-transaction-version 0 --max-rps 500";
+    let report = examine_node(&format!("--program {PROGRAM} {flags}"), |node| {
+        node.fail_requests(|request| {
+            let version = &request.params[1]["maxSupportedTransactionVersion"];
+            (*version == 1).then_some(Fault::Error(-32_602))
+        })
+    });
+    let checks = ["signatures", "paging", "transactions", "future slot", "unknown signature"];
+    assert_eq!(report.subjects("ok "), checks);
+}

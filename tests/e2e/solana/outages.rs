@@ -98,3 +98,18 @@ fn a_list_from_a_replica_that_prunes_is_not_ended_by_the_floor_of_one_that_does_
     track(&node, &db, "--first-block 0 --last-block latest").finish().succeeded();
     check(&db, &chain);
 }
+
+#[test]
+fn a_list_ends_although_a_replica_that_prunes_stays_behind_the_url() {
+    let (chain, db) = (trades(9, 1), Db::sqlite());
+    let node = Node::start(&chain);
+    let mut turns = [true, false].into_iter().cycle();
+    node.set(|node| {
+        node.fail_requests(move |request| {
+            let is_its_turn = request.method == "getFirstAvailableBlock" && turns.next()?;
+            is_its_turn.then_some(Fault::PrunedBelow(5))
+        })
+    });
+    track(&node, &db, "--first-block 0 --last-block latest").finish().succeeded();
+    check(&db, &chain);
+}

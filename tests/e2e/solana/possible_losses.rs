@@ -29,7 +29,9 @@ fn the_flag_passes_possible_losses_and_no_other_error(db: &Db) {
 
     index(FLAG).succeeded();
     assert_eq!(handled(), "4");
-    run(&format!("replay {FLAG}")).succeeded();
+    let requests_before = node.request_count();
+    run(&format!("replay {FLAG}")).exited(0, &["nothing to replay"]);
+    assert_eq!(node.request_count(), requests_before);
     run(&format!("rebuild sequences {FLAG}")).succeeded();
     assert_eq!(handled(), "4");
 
