@@ -90,7 +90,9 @@ impl Bookmarks {
         if copy.is_none() {
             let query = table.filter(program_id.eq(self.program.clone())).select((slot, signature));
             let load = move |connection: &mut DbConnection<'_>| {
-                Ok(with_connection!(connection, |db| query.load::<(i64, String)>(db))?)
+                let rows: QueryResult<Vec<(i64, String)>> =
+                    with_connection!(connection, |db| query.load(db));
+                Ok(rows?)
             };
             *copy = Some(database.read(load).await?.into_iter().collect());
         }

@@ -139,7 +139,7 @@ impl Grpc {
     }
 
     /// Returns when `request` may be sent.
-    async fn begin(&self, method: &str, request: &(impl Message + Sync)) -> Entry {
+    async fn begin(&self, method: &str, request: &impl Message) -> Entry {
         let describe = || Request {
             method: "GRPC".to_owned(),
             target: method.to_owned(),

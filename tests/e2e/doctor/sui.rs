@@ -23,7 +23,7 @@ fn examine_node(change: impl FnOnce(&mut Behaviour)) -> Report {
     let node = Node::start(&chain);
     node.set(change);
     let flags = format!("--chain sui --rpc-url {}", node.url());
-    examine(&flags, || drop(chain.compute(1, fills)), || node.request_count())
+    examine(&flags, || _ = chain.compute(1, fills), || node.request_count())
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn a_store_is_examined_with_the_node_of_its_stream() {
         let flags = format!("--remote-store-url {} --streaming-url {}", store.url(), node.url());
         examine(
             &flags,
-            || drop(of_node.compute(1, fills)),
+            || _ = of_node.compute(1, fills),
             || store.request_count() + node.request_count(),
         )
         .fails(failures)
