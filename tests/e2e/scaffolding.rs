@@ -110,9 +110,11 @@ fn awkward_abis_give_code_that_builds() {
         format!("--event 0xa::main 0xb::main 0xa::main::Generic<u64> --abi {}", file.display());
     package.scaffold(&arguments).exited(0, &["Skipped `Generic`: it is generic"]);
     let source = package.read("src/events/main.rs");
-    assert!(
-        source.contains("// Kept as JSON: the ABI of `0xc::far`") && !source.contains("injected"),
-        "{source}"
+    assert!(source.contains("// Kept as JSON: the ABI of `0xc::far`"), "{source}");
+    // The ABI's text stands only in a comment, and its line end is escaped.
+    assert_eq!(
+        Vec::from_iter(source.lines().filter(|line| line.contains("injected"))),
+        [r"    // Kept as JSON: the type `|u8|\n}; fn injected() {` is not supported."]
     );
     assert_eq!(package.read("src/main.rs").matches(".index::<").count(), 10);
     builds_cleanly(&package);
