@@ -17,7 +17,7 @@ pub(crate) use report::{Doubt, Finding};
 use crate::config::NodeSettings;
 use crate::net::http::Reply;
 use crate::net::recording::{Exchange, Recording};
-use crate::net::{Backoff, Fault};
+use crate::net::{Backoff, Fault, Node};
 use crate::{Chain, Error, IndexerConfig};
 
 /// Enough to wait about five seconds for a replica that lags.
@@ -145,9 +145,19 @@ pub(crate) fn only<N>(nodes: Vec<N>) -> Result<N, Error> {
     }
 }
 
-pub(crate) fn no_answer(name: &str, fault: &Fault) -> Error {
-    let help = "check its URL, `--chain`, any `--header`, and that the node is running";
-    Error::new(format!("no node answers at {name}: {fault}"), help)
+/// The chain id and the tip of `node`, which must answer and be of any `--network` that is given.
+pub(crate) async fn identify<N: Node>(
+    node: &N,
+    settings: &NodeSettings,
+) -> Result<(String, u64), Error> {
+    let unanswered = |fault: Fault| {
+        let help = "check its URL, `--chain`, any `--header`, and that the node is running";
+        Error::new(format!("no node answers at {}: {fault}", node.name()), help)
+    };
+    let chain_id = ask(|| node.chain_id()).await.map_err(unanswered)?;
+    settings.check_network::<N>(&chain_id)?;
+    let tip = ask(|| node.tip()).await.map_err(unanswered)?;
+    Ok((chain_id, tip))
 }
 
 /// Sends `request`, and again after a fault that may pass, so that one such is not held against the node.

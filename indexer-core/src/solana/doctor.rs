@@ -13,7 +13,7 @@ use super::transaction::{self, Transaction};
 use super::{caps, clients, waker};
 use crate::config::NodeSettings;
 use crate::doctor::Doubt::{Broken, Untried};
-use crate::doctor::{Doubt, Finding, Report, ask, compression, no_answer, only};
+use crate::doctor::{Doubt, Finding, Report, ask, compression, identify, only};
 use crate::net::http::Http;
 use crate::net::{Fault, Node};
 use crate::{Error, Pubkey};
@@ -42,10 +42,7 @@ pub(crate) async fn examine(
     let program = program.unwrap_or(COMMON_PROGRAM).parse::<Pubkey>();
     let program = program.map_err(|error| Error::usage(format!("bad `--program`: {error}"), ""))?;
     let client = only(clients(settings)?)?;
-    let unanswered = |fault| no_answer(client.name(), &fault);
-    let chain_id = ask(|| client.chain_id()).await.map_err(unanswered)?;
-    settings.check_network::<Client>(&chain_id)?;
-    let tip = ask(|| client.tip()).await.map_err(unanswered)?;
+    let (chain_id, tip) = identify(&client, settings).await?;
     let places = waker::places(settings, &[client.http()], caps(settings, false))?;
 
     let mut report = Report::new(client.name(), &chain_id, tip);

@@ -5,12 +5,10 @@ use std::collections::HashMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use supra_indexer_model::solana::Via;
+use supra_indexer_model::solana::{CPI_TAG, Via};
 
 use super::data_line::{self, Payload};
 
-/// What `emit_cpi!` puts before the event.
-const CPI_TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
 /// Base58 takes quadratic time. No instruction has more than 10 KiB of data.
 const MAX_DATA_CHARS: usize = 14_000;
 

@@ -15,7 +15,7 @@ use super::stream::CheckpointStream;
 use crate::Error;
 use crate::config::NodeSettings;
 use crate::doctor::Doubt::{Broken, Untried};
-use crate::doctor::{Doubt, Finding, Report, ask, no_answer, only};
+use crate::doctor::{Doubt, Finding, Report, ask, identify, only};
 use crate::engine::source::Stream;
 use crate::net::{Fault, Node, websocket};
 
@@ -38,10 +38,7 @@ pub(crate) async fn examine(settings: &NodeSettings) -> Result<Report, Error> {
         ..Hints::default()
     });
     let polled = only(endpoints(settings, &hints)?)?;
-    let unanswered = |fault| no_answer(polled.name(), &fault);
-    let chain_id = ask(|| polled.chain_id()).await.map_err(unanswered)?;
-    settings.check_network::<Endpoint>(&chain_id)?;
-    let tip = ask(|| polled.tip()).await.map_err(unanswered)?;
+    let (chain_id, tip) = identify(&polled, settings).await?;
 
     let mut report = Report::new(polled.name(), &chain_id, tip);
     report.check("checkpoints", checkpoints(&polled, tip).await);

@@ -157,7 +157,7 @@ impl Client {
         let Some(modules) = self.modules(&reply)? else { return Ok(None) };
         let listed: Vec<serde::de::IgnoredAny> = self.http.json(&reply)?;
         let without_abi = listed.len().saturating_sub(modules.len());
-        let next = reply.header("x-supra-cursor").filter(|cursor| !cursor.is_empty());
+        let next = reply.header("x-supra-cursor");
         Ok(Some((Listing { modules, without_abi }, next.map(str::to_owned))))
     }
 

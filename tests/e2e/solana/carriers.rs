@@ -7,11 +7,10 @@ use serde_json::Value;
 use supra_indexer_testkit::solana::samples::{self, PROGRAM};
 use supra_indexer_testkit::solana::{Carrier, Chain, Invocation, Node, Transaction};
 
+use super::RANGE;
 use crate::support::{Db, Package, chain_data, program};
 
 on_both_databases!(every_carrier_fills_one_table_and_refetch_adds_what_was_missed);
-
-const RANGE: &str = "--first-block 0 --last-block latest";
 
 fn every_carrier_fills_one_table_and_refetch_adds_what_was_missed(db: &Db) {
     let emit = |carrier, n| move |own: Invocation| own.emit(carrier, samples::trade(n));

@@ -4,10 +4,8 @@ use std::time::Instant;
 
 use supra_indexer_testkit::solana::{Fault, Node};
 
-use super::{check, track, trades};
+use super::{RANGE, check, track, trades};
 use crate::support::{Db, check_rate};
-
-const RANGE: &str = "--first-block 0 --last-block latest";
 
 #[test]
 fn a_method_is_paced_by_the_limit_in_its_headers() {

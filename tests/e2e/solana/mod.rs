@@ -22,6 +22,8 @@ on_both_databases!(
     a_lesser_copy_replaces_no_stored_transaction,
 );
 
+const RANGE: &str = "--first-block 0 --last-block latest";
+
 pub fn trade(n: u64) -> Transaction {
     Transaction::emitting(PROGRAM, Carrier::Log, samples::trade(n))
 }

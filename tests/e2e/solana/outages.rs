@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use supra_indexer_testkit::solana::samples::{self, PROGRAM};
-use supra_indexer_testkit::solana::{Chain, Fault, Node, Transaction};
+use supra_indexer_testkit::solana::{Chain, Fault, Node, Request, Transaction};
 
-use super::{check, track, trade, trades};
+use super::{RANGE, check, track, trade, trades};
 use crate::support::{Db, lasting, wait_until};
 
 #[test]
@@ -63,53 +63,45 @@ fn bad_parameters_from_a_list_that_has_worked_are_a_storage_fault() {
     check(&db, &chain);
 }
 
-#[test]
-fn one_answer_that_a_slot_is_pruned_is_not_believed() {
+/// Indexes nine slots from a node that fails as `script` says, and checks that nothing is missing.
+#[track_caller]
+fn indexes_all_despite(script: impl FnMut(&Request) -> Option<Fault> + Send + 'static) {
     let (chain, db) = (trades(9, 1), Db::sqlite());
     let node = Node::start(&chain);
+    node.set(|node| node.fail_requests(script));
+    track(&node, &db, RANGE).finish().succeeded();
+    check(&db, &chain);
+}
+
+#[test]
+fn one_answer_that_a_slot_is_pruned_is_not_believed() {
     let mut at_start = Some(Fault::PrunedBelow(5));
     let mut later = Some(Fault::Error(-32_001));
-    node.set(|node| {
-        node.fail_requests(move |request| match &*request.method {
-            "getFirstAvailableBlock" => at_start.take(),
-            "getTransaction" => later.take(),
-            _ => None,
-        })
+    indexes_all_despite(move |request| match &*request.method {
+        "getFirstAvailableBlock" => at_start.take(),
+        "getTransaction" => later.take(),
+        _ => None,
     });
-    track(&node, &db, "--first-block 0 --last-block latest").finish().succeeded();
-    check(&db, &chain);
 }
 
 #[test]
 fn a_list_from_a_replica_that_prunes_is_not_ended_by_the_floor_of_one_that_does_not() {
-    let (chain, db) = (trades(9, 1), Db::sqlite());
-    let node = Node::start(&chain);
     // The pruning replica gets twelve lists, but of the questions for the floor only the second.
     let (mut lists, mut floors) = (0..12, 0);
-    node.set(|node| {
-        node.fail_requests(move |request| {
-            let is_for_floor = request.method == "getFirstAvailableBlock";
-            floors += usize::from(is_for_floor);
-            let is_its_turn = (is_for_floor && floors == 2)
-                || (request.is_for_signatures() && lists.next().is_some());
-            is_its_turn.then_some(Fault::PrunedBelow(5))
-        })
+    indexes_all_despite(move |request| {
+        let is_for_floor = request.method == "getFirstAvailableBlock";
+        floors += usize::from(is_for_floor);
+        let is_its_turn = (is_for_floor && floors == 2)
+            || (request.is_for_signatures() && lists.next().is_some());
+        is_its_turn.then_some(Fault::PrunedBelow(5))
     });
-    track(&node, &db, "--first-block 0 --last-block latest").finish().succeeded();
-    check(&db, &chain);
 }
 
 #[test]
 fn a_list_ends_although_a_replica_that_prunes_stays_behind_the_url() {
-    let (chain, db) = (trades(9, 1), Db::sqlite());
-    let node = Node::start(&chain);
     let mut turns = [true, false].into_iter().cycle();
-    node.set(|node| {
-        node.fail_requests(move |request| {
-            let is_its_turn = request.method == "getFirstAvailableBlock" && turns.next()?;
-            is_its_turn.then_some(Fault::PrunedBelow(5))
-        })
+    indexes_all_despite(move |request| {
+        let is_its_turn = request.method == "getFirstAvailableBlock" && turns.next()?;
+        is_its_turn.then_some(Fault::PrunedBelow(5))
     });
-    track(&node, &db, "--first-block 0 --last-block latest").finish().succeeded();
-    check(&db, &chain);
 }

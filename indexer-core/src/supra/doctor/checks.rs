@@ -171,7 +171,7 @@ impl Examiner {
 
     pub(super) async fn abi(&self, Sample { event, .. }: &Sample) -> Finding {
         match ask(|| self.client.module(&event.module)).await? {
-            ModuleReply::Abi(module) if module.structs.iter().any(|own| own.name == event.name) => {
+            ModuleReply::Abi(module) if module.has(&event.name) => {
                 Ok(format!("{} declares the event", event.module))
             }
             _ => Err(Broken(format!(

@@ -10,7 +10,7 @@ use super::client::Client;
 use super::{clients, stream};
 use crate::Error;
 use crate::config::NodeSettings;
-use crate::doctor::{Report, ask, no_answer, only};
+use crate::doctor::{Report, ask, identify, only};
 use crate::net::Node;
 
 /// Some network has each of these in most stretches of blocks.
@@ -27,10 +27,7 @@ pub(crate) async fn examine(
 ) -> Result<Report, Error> {
     let examiner = Examiner { client: only(clients(settings)?)? };
     let client = &examiner.client;
-    let unanswered = |fault| no_answer(client.name(), &fault);
-    let chain_id = ask(|| client.chain_id()).await.map_err(unanswered)?;
-    settings.check_network::<Client>(&chain_id)?;
-    let tip = ask(|| client.tip()).await.map_err(unanswered)?;
+    let (chain_id, tip) = identify(client, settings).await?;
     let end = tip.saturating_sub(checks::MARGIN_BLOCKS);
     let oldest = ask(|| client.oldest(end)).await;
 

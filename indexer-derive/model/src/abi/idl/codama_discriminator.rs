@@ -12,9 +12,8 @@ use serde_json::Value;
 use super::Event;
 use crate::abi::json::{list, text, whole_number};
 use crate::names::excerpt;
+use crate::solana::CPI_TAG;
 
-/// What `emit_cpi!` puts before an event. It belongs to the instruction, and not to the event.
-const CPI_TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
 /// The longest constant that is read, as text and as bytes.
 const MAX_CONSTANT_BYTES: usize = 256;
 /// The most fields that a discriminator is made of.

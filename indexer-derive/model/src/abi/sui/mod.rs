@@ -48,13 +48,13 @@ impl SuiPackage {
             || structs.any(|declared| declared.defined_by() == Some(Account::Literal(address)))
     }
 
-    /// The module called `name`, listed under the address of another version of the package.
+    /// The module called `name`, listed under an `address` that this package [is at](Self::is_at).
     ///
     /// An upgrade cannot change a type, so the layouts of this version hold for all.
     pub fn module_at(&self, address: MoveAddress, name: &str) -> Option<Module> {
         let mut module = self.modules.iter().find(|module| module.id.name == name)?.clone();
         module.id.account = Account::Literal(address);
-        for declared in module.structs.iter_mut().filter(|_| self.says_where_defined) {
+        for declared in &mut module.structs {
             let definer = declared.defined_by().unwrap_or(Account::Literal(self.address));
             declared.defined_by = (definer != module.id.account).then(|| definer.to_string());
         }
