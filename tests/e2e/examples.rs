@@ -36,6 +36,9 @@ fn the_quickstart_needs_only_its_migrations() {
     package
         .run("--database-url postgres://127.0.0.1/none?sslmode=require")
         .exited(1, &["`postgres-tls`"]);
+    package
+        .run("--database-url postgres://db.invalid/none")
+        .exited(1, &["cannot encrypt the connection", "`postgres-tls`"]);
 
     let program = &main[main.find("use supra_indexer").unwrap()..];
     assert!(include_str!("../../README.md").contains(program));

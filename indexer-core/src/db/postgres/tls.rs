@@ -3,22 +3,38 @@
 use super::options::Options;
 use crate::Error;
 
-/// Leads `sslrootcert=system` to the system's roots, which our own build of OpenSSL would not find.
-#[cfg(feature = "postgres-tls")]
+/// Readies `options` for TLS, or, in a program without it, refuses those that need it.
 pub(super) fn arrange(options: &mut Options) -> Result<(), Error> {
+    if cfg!(feature = "postgres-tls") {
+        find_system_roots(options);
+        return Ok(());
+    }
+    check_plain_text(options)
+}
+
+/// Leads `sslrootcert=system` to the system's roots, which our own build of OpenSSL would not find.
+fn find_system_roots(options: &mut Options) {
     if mode(options) == "verify-full"
         && options.get("sslrootcert") == "system"
-        && let Some(file) = openssl_probe::probe().cert_file
+        && let Some(file) = file_of_system_roots()
     {
         options.set("sslrootcert", &file.to_string_lossy());
         options.set("sslmode", "verify-full");
     }
-    Ok(())
+}
+
+#[cfg(feature = "postgres-tls")]
+fn file_of_system_roots() -> Option<std::path::PathBuf> {
+    openssl_probe::probe().cert_file
+}
+
+#[cfg(not(feature = "postgres-tls"))]
+fn file_of_system_roots() -> Option<std::path::PathBuf> {
+    None
 }
 
 /// Without TLS, libpq would fall back to plain text in silence, and send the password that way.
-#[cfg(not(feature = "postgres-tls"))]
-pub(super) fn arrange(options: &mut Options) -> Result<(), Error> {
+fn check_plain_text(options: &Options) -> Result<(), Error> {
     const FEATURE: &str = "turn on the `postgres-tls` feature of supra-indexer";
     let is_local = |host: &str| {
         host.is_empty()
@@ -53,7 +69,7 @@ mod tests {
     use super::*;
 
     fn refusal(url: &str) -> Option<String> {
-        arrange(&mut Options::parse(url).unwrap()).err().map(|error| error.to_string())
+        check_plain_text(&Options::parse(url).unwrap()).err().map(|error| error.to_string())
     }
 
     #[test]
@@ -61,15 +77,21 @@ mod tests {
         for url in [
             "postgres://u@127.0.0.1/d",
             "postgres:///d?host=/tmp",
-            "postgres://db/d?sslmode=disable",
+            "postgres://db.invalid/d?sslmode=disable",
         ] {
             assert_eq!(refusal(url), None, "{url}");
         }
-        for url in
-            ["postgres://db/d", "postgres://localhost,db/d", "postgres://[::1]/d?sslmode=require"]
-        {
-            let names_feature = refusal(url).is_some_and(|text| text.contains("`postgres-tls`"));
-            assert_eq!(names_feature, !cfg!(feature = "postgres-tls"), "{url}");
+        for (url, cause) in [
+            ("postgres://db.invalid/d", "another host"),
+            ("postgres://db.invalid/d?sslmode=prefer", "another host"),
+            ("postgres://localhost,db.invalid/d", "another host"),
+            ("postgres://localhost/d?hostaddr=192.0.2.1", "another host"),
+            ("postgres:///d?service=main", "another host"),
+            ("postgres://[::1]/d?sslmode=require", "asks for TLS"),
+            ("postgres://localhost/d?sslrootcert=system", "asks for TLS"),
+        ] {
+            let refusal = refusal(url).unwrap_or_default();
+            assert!(refusal.contains(cause) && refusal.contains("`postgres-tls`"), "{url}");
         }
     }
 }
