@@ -58,7 +58,8 @@ pub trait EventStore<E>: Send + Sync + 'static {
     /// `events` are in chain order, and are every event of those blocks, so there may be none.
     /// Delete what is stored for `blocks`, then insert, and indexing a block twice changes nothing.
     /// After a [rejection](StoreError::rejection) it is called with only some of a block's events, to
-    /// find those at fault, and such calls may be rolled back.
+    /// find those at fault, and such calls may be rolled back. In a large block with many at fault,
+    /// they need not begin at its first event.
     ///
     /// This runs on a blocking thread, inside the transaction that moves the checkpoint.
     ///

@@ -11,6 +11,7 @@ use supra_indexer_model::solana::Via;
 
 use crate::Error;
 use crate::db::table::{Row, TableSpec};
+use crate::engine::decoded::TrialSize;
 use crate::error::panic_message;
 use crate::{
     Chain, DbConnection, DecodeError, Event, EventStore, ExtractEventData, HasBlockHeight,
@@ -30,6 +31,7 @@ pub(crate) struct Registration {
     pub is_repeatable: bool,
     /// Absent for a hand-written store.
     pub table: Option<&'static TableSpec>,
+    pub trial_size: Arc<TrialSize>,
     new_rows: Box<dyn Fn() -> Box<dyn Rows> + Send + Sync>,
 }
 
@@ -61,6 +63,7 @@ impl Registration {
             via: R::VIA,
             is_repeatable: true,
             table: S::TABLE,
+            trial_size: Arc::default(),
             new_rows: Box::new(new_rows),
         }
     }
@@ -100,6 +103,9 @@ pub(crate) trait Rows: Send {
     fn push(&mut self, event: &RawEvent) -> Result<(), DecodeError>;
 
     fn remove(&mut self, rows: Range<usize>);
+
+    /// Keeps each row for which `keeps` is true. It is asked once for each, in order.
+    fn retain(&mut self, keeps: &mut dyn FnMut() -> bool);
 
     /// Absent for a hand-written store.
     fn get(&self, row: usize) -> Option<&dyn Row>;
@@ -144,6 +150,10 @@ where
 
     fn remove(&mut self, rows: Range<usize>) {
         self.rows.drain(rows);
+    }
+
+    fn retain(&mut self, keeps: &mut dyn FnMut() -> bool) {
+        self.rows.retain(|_| keeps());
     }
 
     fn get(&self, row: usize) -> Option<&dyn Row> {

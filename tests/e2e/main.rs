@@ -39,6 +39,7 @@ mod parsers;
 mod projections;
 mod recorded;
 mod recovery;
+mod rejections;
 mod releases;
 mod repairs;
 mod replicas;

@@ -12,6 +12,10 @@ use super::DbConnection;
 use crate::value::Cell;
 use crate::{DecodeError, StoreError};
 
+/// An empty range, for adding rows to a derived table without replacing any.
+#[allow(clippy::reversed_empty_ranges)]
+pub(crate) const NO_BLOCKS: RangeInclusive<i64> = 1..=0;
+
 /// A derived table.
 #[doc(hidden)]
 pub struct TableSpec {
@@ -99,14 +103,16 @@ impl TableSpec {
         Ok(())
     }
 
-    /// Makes `rows` all that the table holds for `blocks`.
+    /// Makes `rows` all that the table holds for `blocks`. With `NO_BLOCKS`, it only adds them.
     pub fn replace_blocks<T: DieselTable, R: Row>(
         &self,
         connection: &mut DbConnection<'_>,
         blocks: RangeInclusive<i64>,
         rows: &[R],
     ) -> Result<(), StoreError> {
-        self.delete_blocks(connection, blocks)?;
+        if !blocks.is_empty() {
+            self.delete_blocks(connection, blocks)?;
+        }
         let rows: Vec<_> = rows.iter().map(|row| row as &dyn Row).collect();
         match connection {
             _ if rows.is_empty() => Ok(()),

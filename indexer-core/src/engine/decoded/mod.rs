@@ -1,6 +1,12 @@
 //! Events that are decoded and wait to be written, and the writing of them.
 
+mod rejections;
+mod trials;
+
 use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
+
+pub(crate) use trials::TrialSize;
 
 use crate::db::ingestion_errors::{self, IngestionError};
 use crate::db::table::Row;
@@ -10,6 +16,9 @@ use crate::{DbConnection, RawEvent, StoreError};
 /// Each event that was pushed ends up as a row or as an error record. None is dropped.
 pub(crate) struct Decoded {
     name: &'static str,
+    /// Whether its table is derived, and so can take a block's rows a few at a time.
+    is_derived: bool,
+    trial_size: Arc<TrialSize>,
     rows: Box<dyn Rows>,
     /// The event behind each row, in case the database rejects it.
     events: Vec<RawEvent>,
@@ -19,8 +28,15 @@ pub(crate) struct Decoded {
 
 impl Decoded {
     pub fn new(registration: &Registration) -> Self {
-        let rows = registration.new_rows();
-        Self { name: registration.name, rows, events: Vec::new(), errors: Vec::new(), bytes: 0 }
+        Self {
+            name: registration.name,
+            is_derived: registration.table.is_some(),
+            trial_size: Arc::clone(&registration.trial_size),
+            rows: registration.new_rows(),
+            events: Vec::new(),
+            errors: Vec::new(),
+            bytes: 0,
+        }
     }
 
     /// Decodes `event`, or else records it and returns the record.
@@ -80,80 +96,6 @@ impl Decoded {
         let errors = self.errors.iter().filter(|error| blocks.contains(&error.block_height));
         let records: Vec<_> = errors.chain(&notes).collect();
         Ok(ingestion_errors::replace(connection, self.name, blocks, &records)?)
-    }
-
-    /// Stores `blocks`, halving them until what the database rejects is within one block.
-    fn store(
-        &mut self,
-        connection: &mut DbConnection<'_>,
-        blocks: RangeInclusive<i64>,
-    ) -> Result<(), StoreError> {
-        let rows = self.rows_of(&blocks);
-        match connection
-            .savepoint(|connection| self.rows.store(connection, blocks.clone(), rows.clone()))
-        {
-            Err(error) if error.is_rejection() && !rows.is_empty() => {}
-            outcome => return outcome,
-        }
-        let height = |row: usize| self.events[row].block_height.cast_signed();
-        let (first, middle, last) =
-            (height(rows.start), height(rows.start.midpoint(rows.end)), height(rows.end - 1));
-        if first < last {
-            let split = middle.min(last - 1);
-            self.store(connection, *blocks.start()..=split)?;
-            return self.store(connection, split + 1..=*blocks.end());
-        }
-        self.set_aside_rejected(connection, &blocks)?;
-        self.rows.store(connection, blocks.clone(), self.rows_of(&blocks))
-    }
-
-    /// Tries rows with those before them, since a row may be rejected for being another's twin.
-    fn set_aside_rejected(
-        &mut self,
-        connection: &mut DbConnection<'_>,
-        blocks: &RangeInclusive<i64>,
-    ) -> Result<(), StoreError> {
-        let start = self.rows_of(blocks).start;
-        // If it rejects even no rows at all, then the fault is not in the rows.
-        self.rehearse(connection, blocks, start..start)?;
-        let mut accepted = start;
-        // The run of rows to try next doubles while they are accepted.
-        let mut run = 1;
-        while accepted < self.rows_of(blocks).end {
-            let end = self.rows_of(blocks).end.min(accepted + run);
-            match self.rehearse(connection, blocks, start..end) {
-                Ok(()) => (accepted, run) = (end, run * 2),
-                Err(error) if !error.is_rejection() => return Err(error),
-                Err(_) if end > accepted + 1 => run = (end - accepted) / 2,
-                Err(reason) => {
-                    self.errors.push(IngestionError::new(
-                        self.name,
-                        &self.events[accepted],
-                        reason,
-                    ));
-                    self.remove(accepted..end);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether `rows` would be stored. Nothing is kept.
-    fn rehearse(
-        &self,
-        connection: &mut DbConnection<'_>,
-        blocks: &RangeInclusive<i64>,
-        rows: Range<usize>,
-    ) -> Result<(), StoreError> {
-        let mut outcome = None;
-        let undone = connection.savepoint(|connection| {
-            outcome = Some(self.rows.store(connection, blocks.clone(), rows));
-            Err(diesel::result::Error::RollbackTransaction)
-        });
-        match (outcome, undone) {
-            (Some(outcome), Err(diesel::result::Error::RollbackTransaction)) => outcome,
-            (_, undone) => Ok(undone?),
-        }
     }
 
     fn rows_of(&self, blocks: &RangeInclusive<i64>) -> Range<usize> {
