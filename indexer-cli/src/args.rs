@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::builder::BoolishValueParser;
+use clap::builder::{BoolishValueParser, StringValueParser};
 use clap::{Parser, Subcommand};
 use clap_complete::Shell;
+use supra_indexer::__private::Trimmed;
 use supra_indexer::{IndexerConfig, Network};
 use supra_indexer_model::chain::Chain;
 
@@ -69,19 +70,20 @@ pub(crate) struct Doctor {
     #[arg(long, value_name = "URL", env = "INDEXER_STREAMING_URL", hide_env_values = true)]
     pub streaming_url: Option<String>,
     /// Do not examine the stream
-    #[arg(long, env = "INDEXER_NO_STREAMING", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "INDEXER_NO_STREAMING", value_parser = Trimmed(BoolishValueParser::new()))]
     pub no_streaming: bool,
     /// The most requests a second [default: as for an indexer]
-    #[arg(long, value_name = "N", env = "INDEXER_MAX_RPS")]
+    #[arg(long, value_name = "N", env = "INDEXER_MAX_RPS", value_parser = Trimmed(str::parse::<f64>))]
     pub max_rps: Option<f64>,
     /// Solana: the newest version of transaction to ask for [default: 1]
-    #[arg(long, value_name = "N", env = "INDEXER_MAX_TRANSACTION_VERSION")]
+    #[arg(long, value_name = "N", value_parser = Trimmed(str::parse::<u8>))]
+    #[arg(env = "INDEXER_MAX_TRANSACTION_VERSION")]
     pub max_transaction_version: Option<u8>,
     /// Supra: take its samples from events of this type [default: deposits]
     #[arg(long, value_name = "ADDRESS::module::Name")]
     pub event: Option<String>,
     /// Solana: take its samples from this program [default: the Token program]
-    #[arg(long, value_name = "ADDRESS")]
+    #[arg(long, value_name = "ADDRESS", value_parser = Trimmed(StringValueParser::new()))]
     pub program: Option<String>,
     /// Save the requests and replies, without secrets, in this new or empty folder
     #[arg(long, value_name = "DIR")]

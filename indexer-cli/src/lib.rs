@@ -21,7 +21,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
-use supra_indexer::__private::without_blank_variables;
+use supra_indexer::__private::read_command_line;
 use supra_indexer_model::names::printable;
 
 use args::{AbiCommand, Args, Command, MigrateCommand};
@@ -30,8 +30,9 @@ use project::Project;
 /// Runs the command line, and returns the exit status.
 #[doc(hidden)]
 pub fn main() -> ExitCode {
-    let matches = without_blank_variables(Args::command()).get_matches();
-    let args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let matches = read_command_line(Args::command(), std::env::args_os());
+    let args = matches.and_then(|matches| Args::from_arg_matches(&matches));
+    let args = args.unwrap_or_else(|error| error.exit());
     match run(args.command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

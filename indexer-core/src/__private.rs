@@ -7,7 +7,7 @@ pub use supra_indexer_model::shape::{Against, Inner, Member, Members, Scalar, Sh
 pub use supra_indexer_model::solana::Via;
 
 pub use crate::abi::AbiClient;
-pub use crate::config::without_blank_variables;
+pub use crate::config::{Trimmed, read_command_line};
 pub use crate::db::migrations::{LockedTable, Migration};
 pub use crate::db::table::{Cells, ColumnSpec, Row, TableSpec};
 pub use crate::doctor::{Examination, Report, Subject, examine};

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::chains::with_engine;
 use crate::config::{Mode, Settings};
@@ -188,7 +189,9 @@ impl Indexer {
     /// Indexes until the last block, SIGINT or SIGTERM, or runs the subcommand that was given.
     ///
     /// It needs a Tokio runtime, and logs to standard error unless the program has installed a
-    /// `tracing` subscriber. Under [`IndexerConfig::from_args`], a usage error ends the process.
+    /// `tracing` subscriber. Under [`IndexerConfig::from_args`], a usage error ends the process. So
+    /// does a failure that `main` could not print because nobody reads standard error, unless the
+    /// program has its own [`shutdown`](Self::shutdown) or another indexer running.
     ///
     /// # Errors
     ///
@@ -205,14 +208,25 @@ impl Indexer {
         Box::pin(async move {
             logging::install_default(self.config.chosen_log_format());
             let is_command = self.config.is_from_args;
+            let owns_process = is_command && self.shutdown.is_none();
+            let running = Running::begin();
             let outcome = self.dispatch().await;
-            match outcome {
-                Err(error) if is_command && error.is_usage() => {
-                    eprintln!("error: {error}");
-                    std::process::exit(2)
-                }
-                outcome => outcome,
+            let Err(error) = &outcome else {
+                logging::flush().await;
+                return outcome;
+            };
+            if is_command && error.is_usage() {
+                logging::print(format!("error: {error}\n").as_bytes());
+                logging::flush().await;
+                std::process::exit(2);
             }
+            let is_flushed = logging::flush().await;
+            // `main` would wait for ever to print the error, and no supervisor would see an exit.
+            if owns_process && running.is_alone() && !(is_flushed && logging::has_room().await) {
+                logging::print(format!("error: {error}\n").as_bytes());
+                std::process::exit(1);
+            }
+            outcome
         })
     }
 
@@ -231,16 +245,22 @@ impl Indexer {
         if only_serves && settings.api.listen.is_none() {
             return Err(Error::usage("`serve` has nowhere to listen", "pass `--listen 8080`"));
         }
-        let shutdown = match shutdown {
-            Some(shutdown) => shutdown,
-            None => Box::pin(signals::first().map_err(|error| {
-                Error::new(
-                    format!("cannot listen for signals: {error}"),
-                    "pass one to `Indexer::shutdown`",
-                )
-            })?),
-        };
+        let work = |shutdown| Self::work(program, settings, location, board, only_serves, shutdown);
+        match shutdown {
+            Some(shutdown) => work(shutdown).await,
+            None => signals::with_shutdown(work).await,
+        }
+    }
 
+    /// Indexes, serves, or does both, until `shutdown` ends or the last block is stored.
+    async fn work(
+        program: Program,
+        settings: Settings,
+        location: Location,
+        board: Arc<Board>,
+        only_serves: bool,
+        shutdown: Shutdown,
+    ) -> Result<(), Error> {
         let program = program.complete(&settings.programs)?;
         if !only_serves {
             board.begin();
@@ -270,12 +290,33 @@ impl Indexer {
     }
 
     fn check(&self) -> Result<(Settings, Location), Error> {
-        let settings = self.config.clone().check()?;
-        let location = match &self.pool {
-            Some(pool) => Location::Pool(pool.clone()),
-            None => Location::parse(&settings.database_url, settings.caches_statements)?,
-        };
+        let mut settings = self.config.clone().check()?;
+        let location = Location::of(&settings, self.pool.clone())?;
+        settings.schema = location.choose_schema(settings.schema)?;
         Ok((settings, location))
+    }
+}
+
+/// How many indexers of this process are running.
+static RUNNING: AtomicUsize = AtomicUsize::new(0);
+
+/// Counts one run in [`RUNNING`] until it is dropped.
+struct Running;
+
+impl Running {
+    fn begin() -> Self {
+        RUNNING.fetch_add(1, Ordering::Relaxed);
+        Self
+    }
+
+    fn is_alone(&self) -> bool {
+        RUNNING.load(Ordering::Relaxed) == 1
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        RUNNING.fetch_sub(1, Ordering::Relaxed);
     }
 }
 

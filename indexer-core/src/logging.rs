@@ -1,8 +1,9 @@
 //! The log that a program gets unless it installs a `tracing` subscriber of its own.
 
-use std::env;
+mod queue;
+
 use std::io::{self, IsTerminal, Write};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use indicatif::MultiProgress;
@@ -11,7 +12,16 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use queue::Queue;
+
 use crate::LogFormat;
+use crate::config::variable;
+
+/// How long the end of a run waits for a reader of the log that has fallen behind.
+const FLUSH_LIMIT: Duration = Duration::from_secs(3);
+
+/// The lines on their way to standard error. It holds `None` if its thread could not be started.
+static QUEUE: OnceLock<Option<Arc<Queue>>> = OnceLock::new();
 
 /// Set if the log is ours and goes to a terminal. Another's lines would tear through the bars.
 static BARS: OnceLock<MultiProgress> = OnceLock::new();
@@ -21,15 +31,14 @@ pub(crate) fn bars() -> Option<&'static MultiProgress> {
 }
 
 pub(crate) fn install_default(format: LogFormat) {
-    let requested = env::var("RUST_LOG").ok().filter(|filter| !filter.trim().is_empty());
-    let filter = requested.and_then(|filter| filter.parse().ok());
+    let filter = variable("RUST_LOG").and_then(|filter| filter.parse().ok());
     let filter = filter.unwrap_or_else(|| Targets::new().with_default(Level::INFO));
     let is_terminal = io::stderr().is_terminal() && format == LogFormat::Text;
     let wants_bars = is_terminal && filter.would_enable(module_path!(), &Level::INFO);
     let lines = tracing_subscriber::fmt::layer()
         .with_target(false)
-        .with_ansi(is_terminal && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()))
-        .with_writer(|| AboveBars)
+        .with_ansi(is_terminal && variable("NO_COLOR").is_none())
+        .with_writer(|| Queued)
         // Reporting a failed write would panic once standard error is closed.
         .log_internal_errors(false);
     let lines = match format {
@@ -47,17 +56,65 @@ pub(crate) fn install_default(format: LogFormat) {
     }
 }
 
-/// Standard error, with the bars out of the way.
-struct AboveBars;
+/// Writes `text` to standard error, after the lines before it. A full pipe does not hold it up.
+pub(crate) fn print(text: &[u8]) {
+    match QUEUE.get_or_init(|| Queue::start(write_above_bars, report_dropped).ok()) {
+        Some(queue) => queue.send(text),
+        None => write_above_bars(text),
+    }
+}
 
-impl Write for AboveBars {
+/// Waits a while for the lines that are yet to be written, and returns whether all were.
+pub(crate) async fn flush() -> bool {
+    let Some(Some(queue)) = QUEUE.get() else { return true };
+    if queue.flush(Duration::ZERO) {
+        return true;
+    }
+    tokio::task::spawn_blocking(|| queue.flush(FLUSH_LIMIT)).await.unwrap_or(false)
+}
+
+/// Waits a while until standard error can be written to without blocking, and returns whether it can.
+pub(crate) async fn has_room() -> bool {
+    tokio::task::spawn_blocking(wait_for_room).await.unwrap_or(true)
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn wait_for_room() -> bool {
+    let mut stderr = libc::pollfd { fd: libc::STDERR_FILENO, events: libc::POLLOUT, revents: 0 };
+    let milliseconds = FLUSH_LIMIT.as_millis() as libc::c_int;
+    // SAFETY: it is given one `pollfd`, and told so.
+    let ready = unsafe { libc::poll(&raw mut stderr, 1, milliseconds) };
+    // Zero is a time-out. A failure says nothing of the reader.
+    ready != 0
+}
+
+#[cfg(not(unix))]
+fn wait_for_room() -> bool {
+    true
+}
+
+fn write_above_bars(text: &[u8]) {
+    // A closed standard error leaves nowhere to report the failure.
+    let write = || drop(io::stderr().write_all(text));
+    bars().map_or_else(write, |bars| bars.suspend(write));
+}
+
+fn report_dropped(lines: u64) {
+    tracing::warn!("{lines} lines of the log were dropped, because standard error was not read");
+}
+
+/// Standard error, by way of the queue. The subscriber gives it one whole line at a time.
+struct Queued;
+
+impl Write for Queued {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let write = || io::stderr().write_all(line).map(|()| line.len());
-        bars().map_or_else(write, |bars| bars.suspend(write))
+        print(line);
+        Ok(line.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        io::stderr().flush()
+        Ok(())
     }
 }
 

@@ -3,6 +3,7 @@
 #![allow(missing_docs)]
 
 pub mod events;
+pub mod hosts;
 pub mod journal;
 pub mod recorded;
 pub mod simulated;

@@ -28,7 +28,10 @@ pub(super) async fn require_token(
     let sent = header
         .and_then(|value| value.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    if sent.is_some_and(|(_, sent)| sent.trim().as_bytes().ct_eq(token.as_bytes()).into()) {
+    let was_sent = |token: &String| {
+        sent.is_some_and(|(_, sent)| sent.trim().as_bytes().ct_eq(token.as_bytes()).into())
+    };
+    if was_sent(token) || api.settings.literal_token.as_ref().is_some_and(was_sent) {
         return next.run(request).await;
     }
     let refusal = Refusal::new(

@@ -6,7 +6,8 @@ use std::time::Duration;
 use clap::builder::BoolishValueParser;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use super::environment::{Trimmed, without_blank_variables};
+use super::environment::{Trimmed, literal, read_command_line};
+use super::literals::Literals;
 use super::values::parse_height;
 use super::{FirstBlock, LastBlock, LogFormat, Network};
 
@@ -173,13 +174,24 @@ pub(super) struct Flags {
 
     #[command(subcommand)]
     pub mode: Option<Mode>,
+
+    #[arg(skip)]
+    pub literals: Literals,
 }
 
 impl Flags {
     /// Reads `arguments` and the environment.
     pub fn read(arguments: impl IntoIterator<Item = OsString>) -> Result<Self, clap::Error> {
-        let command = without_blank_variables(Self::command());
-        Self::from_arg_matches(&command.try_get_matches_from(arguments)?)
+        let command = Self::command();
+        let matches = read_command_line(command.clone(), arguments)?;
+        let literal = |id| literal(&command, &matches, id);
+        let literals = Literals {
+            database_url: literal("database_url"),
+            schema: literal("schema"),
+            api_token: literal("api_token"),
+            folder: literal("local_ingestion_path"),
+        };
+        Ok(Self { literals, ..Self::from_arg_matches(&matches)? })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod environment;
 mod flags;
+mod literals;
 mod settings;
 mod values;
 
@@ -9,12 +10,13 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-pub use environment::without_blank_variables;
+pub(crate) use environment::{QUOTES, variable};
+pub use environment::{Trimmed, read_command_line};
 use flags::Flags;
 pub(crate) use flags::{Command, Mode, Refetch};
 #[cfg(feature = "http")]
 pub(crate) use settings::ApiSettings;
-pub(crate) use settings::{NatsSettings, NodeSettings, Settings};
+pub(crate) use settings::{NatsSettings, NodeSettings, Settings, check_schema};
 pub use values::{FirstBlock, LastBlock, LogFormat, Network};
 
 use crate::Error;
@@ -91,6 +93,7 @@ impl IndexerConfig {
     /// On Sui, reads checkpoints from the `.binpb.zst` and `.chk` files in this folder, in place of a node.
     pub fn local_ingestion_path(mut self, path: impl AsRef<Path>) -> Self {
         self.flags.local_ingestion_path = Some(path.as_ref().display().to_string());
+        self.flags.literals.folder = None;
         self
     }
 
@@ -195,12 +198,14 @@ impl IndexerConfig {
     /// `sqlite://indexer.db`.
     pub fn database_url(mut self, url: impl Into<String>) -> Self {
         self.flags.database_url = Some(url.into());
+        self.flags.literals.database_url = None;
         self
     }
 
     /// Keeps all tables in this Postgres schema, which is created if it is missing.
     pub fn schema(mut self, schema: impl Into<String>) -> Self {
         self.flags.schema = Some(schema.into());
+        self.flags.literals.schema = None;
         self
     }
 
@@ -244,6 +249,7 @@ impl IndexerConfig {
     /// Requires `Authorization: Bearer TOKEN` for all but the probes and the dashboard's page.
     pub fn api_token(mut self, token: impl Into<String>) -> Self {
         self.flags.api_token = Some(token.into());
+        self.flags.literals.api_token = None;
         self
     }
 

@@ -10,7 +10,7 @@ use supra_indexer_model::names::MAX_SQL_NAME_BYTES;
 use url::Url;
 
 use super::values::{parse_headers, parse_url};
-use super::{FirstBlock, IndexerConfig, LastBlock, Mode, Network};
+use super::{FirstBlock, IndexerConfig, LastBlock, Mode, Network, literals};
 use crate::net::http::Http;
 use crate::net::recording::Recording;
 use crate::net::{Caps, MAX_HEIGHT, Node, Outbound, websocket};
@@ -36,7 +36,11 @@ pub(crate) struct Settings {
     pub max_undecodable: usize,
     pub skips_possible_losses: bool,
     pub database_url: String,
+    /// `DATABASE_URL` with its quotes and comment, if it has any.
+    pub literal_database_url: Option<String>,
     pub schema: Option<String>,
+    /// `INDEXER_SCHEMA` with its quotes and comment, if it has any.
+    pub literal_schema: Option<String>,
     pub migrates: bool,
     pub caches_statements: bool,
     pub nats: Option<NatsSettings>,
@@ -49,6 +53,8 @@ pub(crate) struct ApiSettings {
     pub listen: Option<String>,
     pub cors_origins: Vec<String>,
     pub token: Option<String>,
+    /// `INDEXER_API_TOKEN` with its quotes and comment, if it has any. Clients may send either.
+    pub literal_token: Option<String>,
     pub ready_max_lag: u64,
     pub ready_max_age: Duration,
 }
@@ -141,6 +147,8 @@ impl Settings {
 impl IndexerConfig {
     pub(crate) fn check(self) -> Result<Settings, Error> {
         let flags = self.flags;
+        literals::warn_of_doubtful_values(&flags);
+        let folder = flags.literals.existing_folder().or(flags.local_ingestion_path);
         let urls = given(flags.rpc_urls)
             .into_iter()
             .map(|url| parse_url(&url, "--rpc-url", &["https", "http"]));
@@ -155,7 +163,7 @@ impl IndexerConfig {
             network: flags.network,
             urls: urls.collect::<Result<_, _>>()?,
             store_url: store_url.transpose()?,
-            folder: given(flags.local_ingestion_path).pop().map(PathBuf::from),
+            folder: given(folder).pop().map(PathBuf::from),
             headers: parse_headers(&given(flags.headers))?,
             max_transaction_version: flags.max_transaction_version,
             streams: !flags.no_streaming,
@@ -178,12 +186,13 @@ impl IndexerConfig {
         };
 
         check_range(flags.first_block.unwrap_or_default(), flags.last_block)?;
-        let schema = not_blank("--schema", flags.schema)?;
-        if schema.as_deref().is_some_and(|schema| schema.len() > MAX_SQL_NAME_BYTES) {
-            return Err(Error::usage(
-                "`--schema` is too long",
-                "Postgres keeps 63 bytes of a name",
-            ));
+        let schema = match flags.literals.schema {
+            // Even `""` may name a schema that exists, and only the database can tell.
+            Some(_) => flags.schema,
+            None => not_blank("--schema", flags.schema)?,
+        };
+        if let Some(schema) = &schema {
+            check_schema("`--schema`", schema)?;
         }
         Ok(Settings {
             nodes,
@@ -197,7 +206,9 @@ impl IndexerConfig {
             skips_possible_losses: flags.skip_possible_losses,
             database_url: not_blank("--database-url", flags.database_url)?
                 .unwrap_or_else(|| DEFAULT_DATABASE_URL.to_owned()),
+            literal_database_url: flags.literals.database_url,
             schema,
+            literal_schema: flags.literals.schema,
             migrates: !flags.no_migrate,
             caches_statements: flags.cache_statements,
             nats: check_nats(&given(flags.nats_urls), given(flags.nats_prefix).pop())?,
@@ -205,6 +216,7 @@ impl IndexerConfig {
                 listen: given(flags.listen).pop(),
                 cors_origins: given(flags.cors_origins),
                 token: not_blank("--api-token", flags.api_token)?,
+                literal_token: flags.literals.api_token,
                 ready_max_lag: flags.ready_max_lag.unwrap_or(DEFAULT_READY_MAX_LAG),
                 ready_max_age: flags.ready_max_age.unwrap_or(DEFAULT_READY_MAX_AGE),
             },
@@ -231,6 +243,15 @@ fn not_blank(flag: &str, value: Option<String>) -> Result<Option<String>, Error>
         )),
         value => Ok(value.map(str::to_owned)),
     }
+}
+
+/// `source` is the setting that gave the name.
+pub(crate) fn check_schema(source: &str, name: &str) -> Result<(), Error> {
+    if name.len() > MAX_SQL_NAME_BYTES {
+        let problem = format!("{source} is too long");
+        return Err(Error::usage(problem, "Postgres keeps 63 bytes of a name"));
+    }
+    Ok(())
 }
 
 fn check_nats(urls: &[String], prefix: Option<String>) -> Result<Option<NatsSettings>, Error> {

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
+use super::QUOTES;
 use crate::Error;
 use crate::net::{Node, UNKNOWN_CHAIN};
 
@@ -157,6 +158,7 @@ impl FromStr for LastBlock {
 pub(super) fn parse_url(text: &str, flag: &str, schemes: &[&str]) -> Result<Url, Error> {
     let problem = match Url::parse(text) {
         Ok(url) if schemes.contains(&url.scheme()) => return Ok(url),
+        _ if text.starts_with(QUOTES) => "it begins with a quote".to_owned(),
         Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
             format!("it does not start with `{}://`", schemes.join("://` or `"))
         }

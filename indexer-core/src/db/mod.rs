@@ -7,6 +7,7 @@ pub(crate) mod checkpoints;
 pub(crate) mod column;
 mod connection;
 pub(crate) mod ingestion_errors;
+mod literal_schema;
 mod location;
 pub(crate) mod migrations;
 pub(crate) mod own_tables;
@@ -31,6 +32,7 @@ use tokio::sync::Semaphore;
 use connection::AnyPool;
 pub use connection::{DbConnection, Pool, with_connection};
 pub(crate) use location::Location;
+use location::Place;
 pub(crate) use table::TableSpec;
 pub(crate) use transaction::Access;
 use transaction::Role;
@@ -74,25 +76,26 @@ impl Database {
         location: Location,
         schema: Option<String>,
     ) -> Result<Self, Error> {
+        let Location { place, literal_schema } = location;
         let opened =
-            tokio::task::spawn_blocking(move || Self::open_now(access, location, schema)).await;
-        opened.map_err(Error::crash)?
+            tokio::task::spawn_blocking(move || Self::open_now(access, place, schema)).await;
+        opened.map_err(Error::crash)??.prefer_existing(literal_schema).await
     }
 
-    fn open_now(access: Access, location: Location, schema: Option<String>) -> Result<Self, Error> {
-        let is_shared = matches!(location, Location::Pool(_));
+    fn open_now(access: Access, location: Place, schema: Option<String>) -> Result<Self, Error> {
+        let is_shared = matches!(location, Place::Pool(_));
         let (pool, name, secrets) = match location {
             #[cfg(feature = "postgres")]
-            Location::Postgres(address) => (address.connect()?, address.name, address.secrets),
+            Place::Postgres(address) => (address.connect()?, address.name, address.secrets),
             #[cfg(feature = "sqlite")]
-            Location::Sqlite(_) if schema.is_some() => return Err(sqlite::has_no_schemas()),
+            Place::Sqlite(_) if schema.is_some() => return Err(sqlite::has_no_schemas()),
             #[cfg(feature = "sqlite")]
-            Location::Sqlite(path) => (
+            Place::Sqlite(path) => (
                 sqlite::connect(&path, if access == Access::Read { MAX_READERS } else { 1 })?,
                 sqlite::name(&path),
                 Secrets::default(),
             ),
-            Location::Pool(pool) => (pool, "the program's database".to_owned(), Secrets::default()),
+            Place::Pool(pool) => (pool, "the program's database".to_owned(), Secrets::default()),
         };
         let max_turns = match &pool.0 {
             #[cfg(feature = "postgres")]

@@ -4,7 +4,7 @@ use supra_indexer::prelude::*;
 use supra_indexer_tests::events::{AnyFee, Deposit, Everything, Order, Swap, TimedDeposit, UsdFee};
 use supra_indexer_tests::journal::{Batched, Direct};
 use supra_indexer_tests::simulated::with_readers;
-use supra_indexer_tests::{solana, sui};
+use supra_indexer_tests::{hosts, solana, sui};
 
 #[tokio::main]
 async fn main() -> Result<(), supra_indexer::Error> {
@@ -16,6 +16,12 @@ async fn main() -> Result<(), supra_indexer::Error> {
     let indexer = match &*std::env::var("PROGRAM").unwrap_or_default() {
         "dex" => dex::indexer(config.contract_address("dex=0xde")),
         "details" => ours().index::<TimedDeposit>().index::<AnyFee>().index::<UsdFee>(),
+        "host-without-handler" => return hosts::without_handler(config).await,
+        "host-with-handler" => {
+            let when = std::env::var("HANDLER").unwrap_or_default();
+            return hosts::with_handler(config, &when).await;
+        }
+        "host-with-two-indexers" => return hosts::with_two_indexers(config).await,
         "journal" => ours().project(Direct::<1>).project(Batched::default()),
         "journal-2" => ours().project(Direct::<2>).project(Batched::default()),
         "sui" => ours().index::<sui::Fill>().index::<sui::Routed>().on_checkpoint(sui::Scribe),

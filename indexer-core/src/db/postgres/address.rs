@@ -8,7 +8,7 @@ use diesel::{Connection, PgConnection};
 use supra_indexer_model::names::printable;
 
 use super::options::Options;
-use super::tls;
+use super::{parameters, tls};
 use crate::secrets::Secrets;
 use crate::{Error, Pool};
 
@@ -37,11 +37,14 @@ pub(crate) struct Address {
     caches_statements: bool,
     pub name: String,
     pub secrets: Secrets,
+    /// The schema that the URL asks for.
+    pub schema: Option<String>,
 }
 
 impl Address {
     pub fn parse(url: &str, caches_statements: bool) -> Result<Self, Error> {
-        let mut options = Options::parse(url)?;
+        let (url, schema) = parameters::take_foreign(url)?;
+        let mut options = Options::parse(&url)?;
         tls::arrange(&mut options)?;
         let mut secrets = Secrets::default();
         for key in ["password", "sslpassword"] {
@@ -59,7 +62,7 @@ impl Address {
         if cfg!(unix) && ["hostaddr", "service"].iter().all(|key| options.get(key).is_empty()) {
             options.set_default("host", SOCKET_FOLDERS);
         }
-        Ok(Self { options: options.into_text(), caches_statements, name, secrets })
+        Ok(Self { options: options.into_text(), caches_statements, name, secrets, schema })
     }
 
     pub fn connect(&self) -> Result<Pool, Error> {

@@ -3,6 +3,7 @@
 mod address;
 mod copy;
 mod options;
+mod parameters;
 mod tls;
 
 use diesel::connection::SimpleConnection;

@@ -61,6 +61,11 @@ impl Options {
     }
 }
 
+/// Whether libpq takes `parameter`, written as `name=value`, in the query of a URL.
+pub(super) fn is_understood(parameter: &str) -> bool {
+    read(&format!("postgres:///?{parameter}")).is_some()
+}
+
 #[allow(unsafe_code)]
 fn read(url: &str) -> Option<BTreeMap<String, String>> {
     let url = CString::new(url).ok()?;

@@ -35,6 +35,27 @@ pub(super) fn parse_path(rest: &str) -> Result<String, Error> {
     }
 }
 
+/// `path`, unless a file exists at `literal`, which is the same path with its comment.
+pub(super) fn prefer_existing(path: String, literal: String) -> String {
+    let (meant, existing) = (file_of(&path), file_of(&literal));
+    if existing == meant || !Path::new(&existing).is_file() {
+        return path;
+    }
+    let (meant, existing) = (printable(&meant), printable(&existing));
+    tracing::warn!(
+        "the SQLite file `{existing}` exists, so it stays in use, though `DATABASE_URL` without \
+         its comment names `{meant}`; to end this warning, put the whole value in quotes"
+    );
+    literal
+}
+
+/// The file that SQLite opens for `path`, which may be a URI with options.
+fn file_of(path: &str) -> String {
+    let Some(uri) = path.strip_prefix("file:") else { return path.to_owned() };
+    let file = uri.split(['?', '#']).next().unwrap_or_default();
+    percent_encoding::percent_decode_str(file).decode_utf8_lossy().into_owned()
+}
+
 pub(super) fn is_missing(path: &str) -> bool {
     !path.starts_with("file:") && !Path::new(path).exists()
 }
