@@ -1,6 +1,7 @@
 //! A diff as SQL, for one database. It does no I/O.
 
 use supra_indexer_model::built_in::KEY_COLUMNS;
+use supra_indexer_model::hash_index;
 use supra_indexer_model::names::{qualified_list, quoted, quoted_list};
 use supra_indexer_model::shape::Shape;
 use supra_indexer_model::table::{Backend, Column, IndexKind, Table};
@@ -31,6 +32,8 @@ pub(super) fn script(diff: &Diff<'_>, backend: Backend) -> String {
             .flat_map(|changes| &changes.dropped)
             .map(|name| format!("DROP INDEX {};", quoted(name))),
     );
+    let dropped_hashes = indexes.iter().flat_map(|changes| &changes.dropped_hashes);
+    script.add(dropped_hashes.map(|name| format!("DROP INDEX IF EXISTS {};", quoted(name))));
     for (from, to) in
         renames(diff.kept.iter().map(|kept| (kept.old.name.clone(), kept.new.name.clone())))
     {
@@ -47,6 +50,10 @@ pub(super) fn script(diff: &Diff<'_>, backend: Backend) -> String {
             .iter()
             .map(|(from, to)| format!("ALTER INDEX {} RENAME TO {};", quoted(from), quoted(to))),
     );
+    let renamed_hashes = renames(indexes.iter().flat_map(|changes| changes.renamed_hashes.clone()));
+    script.add(renamed_hashes.iter().map(|(from, to)| {
+        format!("ALTER INDEX IF EXISTS {} RENAME TO {};", quoted(from), quoted(to))
+    }));
     for (kept, changes) in diff.kept.iter().zip(&indexes) {
         script.add(changes.created.iter().map(|index| create_index(kept.new, index, backend)));
     }
@@ -168,6 +175,9 @@ struct IndexChanges {
     dropped: Vec<String>,
     renamed: Vec<(String, String)>,
     created: Vec<Vec<String>>,
+    /// The indexes on hashes are listed apart, because a database may lack them.
+    dropped_hashes: Vec<String>,
+    renamed_hashes: Vec<(String, String)>,
 }
 
 impl IndexChanges {
@@ -188,12 +198,19 @@ impl IndexChanges {
                     backend == Backend::Postgres || kept.new.index_name(successor) == name;
                 keeps_name && !is_rebuilt(kept, backend) && !index.iter().any(is_replaced)
             };
+            let hash_name = hashed_column(kept.old, index, backend)
+                .map(|column| hash_index::name(&kept.old.name, column));
             match kept.successor(index).filter(survives) {
                 Some(successor) => {
+                    let new_hash_name = hash_index::name(&kept.new.name, &successor[0]);
+                    changes.renamed_hashes.extend(hash_name.map(|name| (name, new_hash_name)));
                     changes.renamed.push((name, kept.new.index_name(&successor)));
                     changes.created.retain(|index| *index != successor);
                 }
-                None => changes.dropped.push(name),
+                None => {
+                    changes.dropped.push(name);
+                    changes.dropped_hashes.extend(hash_name);
+                }
             }
         }
         if backend == Backend::Postgres {
@@ -263,9 +280,24 @@ fn create_index(table: &Table, index: &[String], backend: Backend) -> String {
         }
         (Backend::Sqlite, _) => format!("({})", quoted_list(columns)),
     };
-    format!(
+    let mut statements = format!(
         "CREATE INDEX {}\n    ON {} {method};",
         quoted(&table.index_name(index)),
         quoted(&table.name)
-    )
+    );
+    if let Some(column) = hashed_column(table, index, backend) {
+        // One that was made by hand outlives a migration that was written without it.
+        statements += &format!(
+            "\nCREATE INDEX IF NOT EXISTS {}\n    {};",
+            quoted(&hash_index::name(&table.name, column)),
+            hash_index::definition(&table.name, column)
+        );
+    }
+    statements
+}
+
+/// The column of `index`, if it also gets an index on its hash.
+fn hashed_column<'a>(table: &Table, index: &'a [String], backend: Backend) -> Option<&'a str> {
+    let is_hashed = backend == Backend::Postgres && table.index_kind(index) == IndexKind::AnyString;
+    is_hashed.then(|| &*index[0])
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use axum::http::header::{AUTHORIZATION, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderName, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
@@ -60,5 +60,6 @@ pub(super) fn cors(origins: &[String]) -> Result<CorsLayer, Error> {
     Ok(CorsLayer::new()
         .allow_origin(allowed)
         .allow_methods([Method::GET])
-        .allow_headers([AUTHORIZATION, LAST_EVENT_ID]))
+        .allow_headers([AUTHORIZATION, LAST_EVENT_ID])
+        .expose_headers([RETRY_AFTER]))
 }

@@ -1,31 +1,40 @@
 //! The read-only HTTP API, and the dashboard.
 
 mod access;
+mod budget;
+mod connections;
+mod descriptors;
+mod hashed;
 mod metrics;
 mod openapi;
 mod page;
+mod query;
 mod reader;
 mod relation;
 mod reply;
 mod routes;
 mod server;
+mod shared_read;
 mod status;
 mod stream;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use axum::Router;
+use bytes::Bytes;
 use tokio::sync::Semaphore;
 
-use reader::{Purpose, Reader};
+use budget::Budget;
+use reader::Reader;
 use relation::Relation;
 use reply::Refusal;
+use shared_read::SharedRead;
 use status::Readiness;
 
 use crate::commands::status::Status;
-use crate::config::{ApiSettings, Settings};
-use crate::db::{Failure, Location, own_tables};
+use crate::config::{ApiSettings, NodeSettings, Settings};
+use crate::db::{Location, own_tables};
 use crate::program::Program;
 use crate::progress::Board;
 use crate::{Chain, DbConnection, Error};
@@ -35,15 +44,29 @@ const MAX_PAGE_ROWS: usize = 1_000;
 const MAX_FILTERS: usize = 32;
 const MAX_QUERY_TIME: Duration = Duration::from_secs(5);
 const MAX_STREAMS: usize = 256;
+/// Of the pages that are a [`reader::Purpose::Search`], this many may run or wait.
+const MAX_SEARCHES: usize = 256;
+const MAX_PAGE_BYTES: usize = 4 << 20;
+const MAX_BYTES_OF_ALL_PAGES: usize = 48 << 20;
+/// A stream reads this much ahead of its client.
+const MAX_STREAM_BYTES: usize = 128 << 10;
+const MAX_BYTES_OF_ALL_STREAMS: usize = 32 << 20;
 
 pub(crate) struct Api {
     chain: Chain,
     tables: Vec<Arc<Relation>>,
     settings: ApiSettings,
+    nodes: NodeSettings,
     board: Arc<Board>,
     readiness: Readiness,
     reader: Reader,
+    status: SharedRead<Result<Arc<Status>, Refusal>>,
     streams: Arc<Semaphore>,
+    searches: Semaphore,
+    page_budget: Budget,
+    stream_budget: Budget,
+    /// It is made once, because that takes time that the indexer's tasks would wait for.
+    openapi: OnceLock<Bytes>,
 }
 
 impl Api {
@@ -60,10 +83,16 @@ impl Api {
             chain: program.chain(),
             tables: tables.map(Arc::new).collect(),
             settings: settings.api.clone(),
+            nodes: settings.nodes.clone(),
             board: Arc::clone(board),
             readiness: Readiness::new(&program.clone().narrow(&settings.events)?),
             reader: Reader::new(location.clone(), settings.schema.clone()),
+            status: SharedRead::new(),
             streams: Arc::new(Semaphore::new(MAX_STREAMS)),
+            searches: Semaphore::new(MAX_SEARCHES),
+            page_budget: Budget::new(MAX_PAGE_BYTES, MAX_BYTES_OF_ALL_PAGES),
+            stream_budget: Budget::new(MAX_STREAM_BYTES, MAX_BYTES_OF_ALL_STREAMS),
+            openapi: OnceLock::new(),
         })
     }
 
@@ -72,7 +101,7 @@ impl Api {
         let look = |connection: &mut DbConnection<'_>| {
             own_tables::is_in_use(connection)?.then(|| Status::read(connection)).transpose()
         };
-        if let Some(status) = self.reader.database(Purpose::Probe).await?.read(look).await? {
+        if let Some(status) = self.reader.probe_database().await?.read(look).await? {
             self.readiness.observe(&status);
         }
         Ok(())
@@ -81,12 +110,5 @@ impl Api {
     pub fn into_router(self) -> Result<Router, Error> {
         let cors = access::cors(&self.settings.cors_origins)?;
         Ok(routes::all(Arc::new(self)).layer(cors))
-    }
-
-    async fn read<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
-    ) -> Result<T, Refusal> {
-        self.reader.read(Purpose::Query, work).await
     }
 }

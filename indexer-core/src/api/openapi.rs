@@ -2,8 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use super::page::{OPERATORS, OWN_PARAMETERS};
+use super::query::{OPERATORS, OWN_PARAMETERS};
 use super::relation::Relation;
+use super::reply::JSON;
 use super::{Api, DEFAULT_PAGE_ROWS, MAX_PAGE_ROWS};
 use crate::Chain;
 use crate::db::column::{Column, Kind};
@@ -77,14 +78,13 @@ pub(super) fn document(api: &Api) -> Value {
         json["components"]["securitySchemes"] =
             json!({ "token": { "type": "http", "scheme": "bearer" } });
         json["security"] = json!([{ "token": [] }]);
-        ["/health", "/ready"]
-            .into_iter()
-            .for_each(|open| json["paths"][open]["get"]["security"] = json!([]));
+        PROBES.into_iter().for_each(|open| json["paths"][open]["get"]["security"] = json!([]));
     }
     json
 }
 
-const JSON: &str = "application/json";
+/// They need no token, and are never refused for overload.
+const PROBES: [&str; 2] = ["/health", "/ready"];
 
 #[derive(Default)]
 struct Document {
@@ -105,17 +105,25 @@ impl Document {
             path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
         parameters.extend(segments.map(|name| json!({ "name": name, "in": "path", "required": true, "schema": plain("string") })));
         let error = self.define("Refusal", object([("error", plain("string"))]));
-        let responses = json!({
+        let refusal = |description: &str| {
+            let retry_after = json!({ "description": "Seconds to wait, if the API is overloaded", "schema": plain("integer") });
+            json!({ "description": description, "headers": { "Retry-After": retry_after }, "content": { JSON: { "schema": error } } })
+        };
+        let mut responses = json!({
             "200": { "description": summary, "content": { media: { "schema": schema } } },
             "default": { "description": "Why not", "content": { JSON: { "schema": error } } },
         });
+        if !PROBES.contains(&path) {
+            responses["429"] = refusal("Too many requests of this kind are open");
+            responses["503"] = refusal("The API is overloaded, or the database is not ready");
+        }
         let operation = json!({ "operationId": id, "summary": summary, "parameters": parameters, "responses": responses });
         self.paths.insert(path.to_owned(), json!({ "get": operation }));
     }
 
     fn add_list(&mut self, path: &str, id: &str, summary: &str, relation: &Relation) {
         let order = json!({ "type": "string", "enum": ["asc", "desc"], "default": if relation.is_newest_first { "desc" } else { "asc" } });
-        let limit = json!({ "type": "integer", "minimum": 1, "maximum": MAX_PAGE_ROWS, "default": DEFAULT_PAGE_ROWS });
+        let limit = json!({ "type": "integer", "minimum": 1, "maximum": MAX_PAGE_ROWS, "default": DEFAULT_PAGE_ROWS, "description": "A page of large rows has fewer; only a null `next` means the end" });
         let parameters = [query("order", &order), query("limit", &limit), after()]
             .into_iter()
             .chain(filters(relation));
@@ -259,7 +267,7 @@ fn schema_of(kind: Kind) -> Value {
 fn after() -> Value {
     query(
         "after",
-        &json!({ "type": "string", "description": "The cursor of the last row that you have" }),
+        &json!({ "type": "string", "minLength": 1, "description": "The cursor of the last row that you have" }),
     )
 }
 

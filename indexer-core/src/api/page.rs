@@ -1,187 +1,186 @@
-//! A query string, and the page of rows that it asks for.
+//! The page of rows that a query asks for, as far as it fits in memory.
 
-use std::sync::Arc;
-
+use diesel::QueryResult;
 use serde_json::{Map, Value};
-use supra_indexer_model::names::{excerpt, qualified_list, suggest};
-use supra_indexer_model::table::Backend;
+use supra_indexer_model::names::{qualified_list, quoted};
+use supra_indexer_model::table::{Backend, ColumnType};
 
+use super::budget::{Budget, Share};
+use super::hashed::HashedColumn;
+use super::query::PageQuery;
 use super::relation::Relation;
 use super::reply::Refusal;
-use super::{DEFAULT_PAGE_ROWS, MAX_FILTERS, MAX_PAGE_ROWS, MAX_QUERY_TIME};
+use super::{DEFAULT_PAGE_ROWS, MAX_QUERY_TIME};
 use crate::DbConnection;
-use crate::db::column::{Column, Kind};
+use crate::db::column::Column;
 use crate::db::select::Select;
 use crate::value::Cell;
 
-pub(super) const OPERATORS: [(&str, &str); 5] =
-    [("eq", "="), ("gt", ">"), ("gte", ">="), ("lt", "<"), ("lte", "<=")];
-
-/// A column with one of these names is filtered only with an operator, as in `order.eq`.
-pub(super) const OWN_PARAMETERS: [&str; 3] = ["order", "limit", "after"];
-
-/// The cursor before every row.
-pub(super) const START: &str = "start";
-
-#[derive(Clone)]
-pub(super) struct PageQuery {
-    pub relation: Arc<Relation>,
-    filters: Vec<(Column, &'static str, Cell<'static>)>,
-    pub is_descending: bool,
-    pub limit: Option<usize>,
-    /// The key of the last row that the client has. An empty one is before every row.
-    pub after: Option<Vec<Cell<'static>>>,
-}
-
 pub(super) struct Page {
-    /// Each with its cursor.
-    pub rows: Vec<(String, Value)>,
+    pub rows: Vec<Row>,
     pub has_more: bool,
+    /// The memory of the rows. Keep it until the client has them.
+    pub share: Share,
 }
 
-impl PageQuery {
-    pub fn parse(relation: Arc<Relation>, query: Option<&str>) -> Result<Self, Refusal> {
-        let is_descending = relation.is_newest_first;
-        let mut this =
-            Self { relation, filters: Vec::new(), is_descending, limit: None, after: None };
-        for (name, value) in url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()) {
-            match (&*name, &*value.trim().to_ascii_lowercase()) {
-                ("order", "asc") => this.is_descending = false,
-                ("order", "desc") => this.is_descending = true,
-                ("order", _) => return Err(bad("order", &value, "`asc` or `desc`")),
-                ("limit", digits) => {
-                    let limit =
-                        digits.parse().ok().filter(|limit| (1..=MAX_PAGE_ROWS).contains(limit));
-                    this.limit = Some(limit.ok_or_else(|| {
-                        bad("limit", &value, &format!("from 1 to {MAX_PAGE_ROWS}"))
-                    })?);
-                }
-                ("after", _) => this.resume("after", &value)?,
-                _ => this.filter(&name, &value)?,
-            }
+pub(super) struct Row {
+    pub key: Vec<Cell<'static>>,
+    pub cursor: String,
+    pub json: String,
+}
+
+impl Page {
+    pub fn load(
+        connection: &mut DbConnection<'_>,
+        query: &PageQuery,
+        budget: &Budget,
+    ) -> QueryResult<Self> {
+        let relation = &*query.relation;
+        let limit = query.limit.unwrap_or(DEFAULT_PAGE_ROWS);
+        let mut types: Vec<_> = relation.columns.iter().map(|column| column.stored_as).collect();
+        let mut select = Select::new();
+        // The row past the limit shows whether there are more.
+        if connection.backend() == Backend::Postgres {
+            let hashed = match query.hashed_filter() {
+                Some(column) if column.has_index(connection)? => Some(column),
+                _ => None,
+            };
+            let rows = |select: &mut Select| {
+                select_rows(select, query, Backend::Postgres, hashed, limit + 1);
+            };
+            select_within_bytes(&mut select, query, budget.reply_bytes, rows);
+            types.push(ColumnType::Bool);
+        } else {
+            select_rows(&mut select, query, Backend::Sqlite, None, limit + 1);
         }
-        Ok(this)
+
+        let mut page = Self { rows: Vec::new(), has_more: false, share: budget.empty_share() };
+        select.read_while(connection, &types, MAX_QUERY_TIME, |cells| {
+            let has_next = cells.get(relation.columns.len()) == Some(&Cell::Bool(true));
+            let is_taken = page.rows.len() < limit && page.take(Row::new(relation, cells));
+            page.has_more = has_next || !is_taken;
+            is_taken
+        })?;
+        Ok(page)
     }
 
-    /// Adds the filter `parameter`, which is a column's name and perhaps an operator.
-    pub fn filter(&mut self, parameter: &str, value: &str) -> Result<(), Refusal> {
-        let Relation { name: table, columns, .. } = &*self.relation;
-        let (name, operator) = parameter.split_once('.').unwrap_or((parameter, "eq"));
-        let column = columns
-            .iter()
-            .find(|column| column.name.eq_ignore_ascii_case(name))
-            .ok_or_else(|| {
-                let help = suggest(name, columns.iter().map(|column| column.name));
-                Refusal::bad_request(format!("`{table}` has no column `{}`; {help}", excerpt(name)))
-            })?;
-        let sign = OPERATORS
-            .iter()
-            .find(|(own, _)| own.eq_ignore_ascii_case(operator))
-            .map(|(_, sign)| *sign);
-        let problem = match sign {
-            None => format!(
-                "`{}` is not an operator; use `eq`, `gt`, `gte`, `lt` or `lte`",
-                excerpt(operator)
-            ),
-            Some(sign) if sign != "=" && column.kind == Kind::Json => {
-                format!("`{}` holds JSON, which has no order", column.name)
-            }
-            Some("=")
-                if self
-                    .filters
-                    .iter()
-                    .any(|(own, sign, _)| (own.name, *sign) == (column.name, "=")) =>
-            {
-                format!(
-                    "`{}` is given twice; ask for each value in a query of its own",
-                    column.name
-                )
-            }
-            Some(_) if self.filters.len() >= MAX_FILTERS => {
-                format!("a query has at most {MAX_FILTERS} filters")
-            }
-            Some(sign) => {
-                let cell =
-                    column.parse(value).map_err(|expected| bad(column.name, value, expected))?;
-                self.filters.push((column.clone(), sign, cell));
-                return Ok(());
-            }
-        };
-        Err(Refusal::bad_request(problem))
-    }
-
-    pub fn up_to_block(&mut self, height: i64) {
-        self.filters.push((self.relation.columns[0].clone(), "<=", Cell::BigInt(height)));
-    }
-
-    pub fn has_filters(&self) -> bool {
-        !self.filters.is_empty()
-    }
-
-    /// Goes on after the row of `cursor`, which came as `parameter`.
-    pub fn resume(&mut self, parameter: &str, cursor: &str) -> Result<(), Refusal> {
-        let (key, cursor) = (self.relation.key(), cursor.trim());
-        let cells =
-            cursor.splitn(key.len(), '-').zip(key).map(|(part, column)| column.parse(part).ok());
-        let cells = cells.collect::<Option<Vec<_>>>().filter(|cells| cells.len() == key.len());
-        let cells = cells.or((cursor == START).then(Vec::new));
-        self.after = Some(
-            cells.ok_or_else(|| bad(parameter, cursor, "a cursor that this route has given"))?,
-        );
+    /// Fails if other replies have left no memory even for the first row.
+    pub fn require_room(&self) -> Result<(), Refusal> {
+        if self.rows.is_empty() && self.has_more {
+            return Err(Refusal::overload("other clients have yet to read their large replies"));
+        }
         Ok(())
     }
 
-    pub fn load(&self, connection: &mut DbConnection<'_>) -> diesel::QueryResult<Page> {
-        let columns = &self.relation.columns;
-        let types: Vec<_> = columns.iter().map(|column| column.stored_as).collect();
-        let limit = self.limit.unwrap_or(DEFAULT_PAGE_ROWS);
-        let mut rows = self.select(connection.backend(), limit + 1).load(
-            connection,
-            &types,
-            MAX_QUERY_TIME,
-        )?;
-        let has_more = rows.len() > limit;
-        rows.truncate(limit);
-        let rows = rows.into_iter().map(|row| {
-            let values = columns.iter().zip(row.into_cells());
-            let row: Map<_, _> = values
-                .map(|(column, cell)| (column.name.to_owned(), column.to_json(cell)))
-                .collect();
-            let key = self.relation.key().iter().map(|column| &row[column.name]);
-            let key: Vec<_> = key
-                .map(|part| part.as_str().map_or_else(|| part.to_string(), str::to_owned))
-                .collect();
-            (key.join("-"), row.into())
-        });
-        Ok(Page { rows: rows.collect(), has_more })
+    /// The JSON of `{"data": rows, "next": cursor}`.
+    pub fn to_json(&self) -> String {
+        let last = self.rows.last().filter(|_| self.has_more);
+        let next = Value::from(last.map(|row| &*row.cursor)).to_string();
+        let mut parts = vec![r#"{"data":["#];
+        parts.extend(self.rows.iter().flat_map(|row| [",", &row.json]).skip(1));
+        parts.extend([r#"],"next":"#, &next, "}"]);
+        parts.concat()
     }
 
-    fn select(&self, backend: Backend, limit: usize) -> Select {
-        let Relation { name: table, columns, source, .. } = &*self.relation;
-        let name = |column: &Column| qualified_list(table, [column.name]);
-        let names = |columns: &[Column]| qualified_list(table, columns.iter().map(|own| own.name));
-        let mut select = Select::new();
-        select.sql(&format!("SELECT {} FROM {source} WHERE true", names(columns)));
-        for (column, sign, value) in &self.filters {
-            select.sql(" AND ").compare(backend, &name(column), sign, value.clone());
-        }
-        let key = self.relation.key();
-        let (sign, direction) = if self.is_descending { ("<", " DESC") } else { (">", "") };
-        if let Some([first, rest @ ..]) = self.after.as_deref() {
-            select.sql(&format!(" AND ({}) {sign} (", names(key))).bind(first.clone());
-            rest.iter()
-                .fold(&mut select, |select, part| select.sql(", ").bind(part.clone()))
-                .sql(")");
-        }
-        let order: Vec<_> = key.iter().map(|column| name(column) + direction).collect();
-        select.sql(&format!(" ORDER BY {} LIMIT {limit}", order.join(", ")));
-        select
+    fn take(&mut self, row: Row) -> bool {
+        let fits = self.share.add_row(row.json.len());
+        self.rows.extend(fits.then_some(row));
+        fits
     }
 }
 
-fn bad(parameter: &str, value: &str, expected: &str) -> Refusal {
-    Refusal::bad_request(format!(
-        "`{parameter}` cannot be `{}`; expected {expected}",
-        excerpt(value)
-    ))
+impl Row {
+    fn new(relation: &Relation, cells: Vec<Cell<'static>>) -> Self {
+        let key = cells[..relation.key_length].to_vec();
+        let values = relation.columns.iter().zip(cells);
+        let row: Map<_, _> =
+            values.map(|(column, cell)| (column.name.to_owned(), column.to_json(cell))).collect();
+        let parts = relation.key().iter().map(|column| &row[column.name]);
+        let parts: Vec<_> = parts
+            .map(|part| part.as_str().map_or_else(|| part.to_string(), str::to_owned))
+            .collect();
+        let mut json = Value::from(row).to_string();
+        json.shrink_to_fit();
+        Self { key, cursor: parts.join("-"), json }
+    }
+}
+
+fn select_rows(
+    select: &mut Select,
+    query: &PageQuery,
+    backend: Backend,
+    hashed: Option<&HashedColumn>,
+    limit: usize,
+) {
+    let relation = &*query.relation;
+    let columns = names(relation, &relation.columns);
+    select.sql(&format!("SELECT {columns} FROM {} WHERE true", relation.source));
+    for (column, sign, value) in &query.filters {
+        select.sql(" AND ");
+        match hashed.filter(|hashed| hashed.name == column.name && *sign == "=") {
+            Some(hashed) => hashed.require(select, value),
+            None => select.compare(backend, &name(relation, column), sign, value.clone()),
+        }
+    }
+    if let Some([first, rest @ ..]) = query.after.as_deref() {
+        let sign = if query.is_descending { "<" } else { ">" };
+        let key = names(relation, relation.key());
+        select.sql(&format!(" AND ({key}) {sign} (")).bind(first.clone());
+        for part in rest {
+            select.sql(", ").bind(part.clone());
+        }
+        select.sql(")");
+    }
+    select.sql(&format!(" ORDER BY {} LIMIT {limit}", order(query, hashed)));
+}
+
+/// Has Postgres send only about `max_bytes` of the `rows`, since a client cannot make it stop.
+///
+/// Each row gets a last column, which says whether another follows it, sent or not.
+fn select_within_bytes(
+    select: &mut Select,
+    query: &PageQuery,
+    max_bytes: usize,
+    rows: impl FnOnce(&mut Select),
+) {
+    let relation = &*query.relation;
+    // Neither function reads a long value. The size of JSON is the stored one, and so a guess.
+    let size = |column: &Column| match column.stored_as {
+        ColumnType::Text | ColumnType::Bytes => Some(("octet_length", name(relation, column))),
+        ColumnType::Json => Some(("pg_column_size", name(relation, column))),
+        _ => None,
+    };
+    let sizes = relation.columns.iter().filter_map(size);
+    let sizes: String =
+        sizes.map(|(function, column)| format!(" + coalesce({function}({column}), 0)")).collect();
+    let columns = names(relation, &relation.columns);
+    let (table, order) = (quoted(relation.name), order(query, None));
+    // No column of a struct has a space in its name.
+    select.sql(&format!(
+        r#"SELECT {columns}, "has next" FROM (
+           SELECT *, lead(true, 1, false) OVER earlier AS "has next",
+                  sum(0::bigint{sizes}) OVER earlier AS "bytes before"
+           FROM ("#
+    ));
+    rows(select);
+    select.sql(&format!(
+        r#") AS {table}
+           WINDOW earlier AS (ORDER BY {order} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+           ) AS {table} WHERE coalesce("bytes before", 0) <= {max_bytes} ORDER BY {order}"#
+    ));
+}
+
+fn order(query: &PageQuery, hashed: Option<&HashedColumn>) -> String {
+    let direction = if query.is_descending { " DESC" } else { "" };
+    let key = query.relation.key().iter().map(|column| name(&query.relation, column));
+    let terms = hashed.map(HashedColumn::hash).into_iter().chain(key);
+    terms.map(|term| term + direction).collect::<Vec<_>>().join(", ")
+}
+
+fn name(relation: &Relation, column: &Column) -> String {
+    qualified_list(relation.name, [column.name])
+}
+
+fn names(relation: &Relation, columns: &[Column]) -> String {
+    qualified_list(relation.name, columns.iter().map(|column| column.name))
 }

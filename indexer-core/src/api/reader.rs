@@ -1,10 +1,12 @@
 //! The API's way to the database: few connections, little time, and no word of what is behind it.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use axum::http::StatusCode;
 use parking_lot::Mutex;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout};
 
 use super::MAX_QUERY_TIME;
@@ -13,66 +15,140 @@ use crate::db::{Database, Failure, Location};
 use crate::logging::Throttle;
 use crate::{DbConnection, Error};
 
+/// How long a query may wait behind others.
+const MAX_WAIT: Duration = Duration::from_secs(5);
+/// How long the database may take to connect and answer, if its own limits do not end the wait.
+const MAX_ANSWER_TIME: Duration = Duration::from_secs(10);
+const NO_ANSWER: &str = "the database did not answer in time";
+
 pub(super) struct Reader {
     location: Location,
     schema: Option<String>,
-    /// For queries and for probes. The first request that finds the database there opens it.
-    databases: OnceCell<[Database; 2]>,
-    warnings: Mutex<Throttle>,
+    /// The first request that finds the database there opens it.
+    opened: OnceCell<Opened>,
+    /// Whether the last read got no connection. Queries then queue up through no fault of clients.
+    is_database_away: AtomicBool,
+    failure_warnings: Mutex<Throttle>,
+    overload_warnings: Mutex<Throttle>,
 }
 
-/// Probes have a connection of their own, so that slow queries do not pass for an outage.
-#[derive(Clone, Copy)]
+struct Opened {
+    queries: Database,
+    probes: Database,
+    /// One for each connection of `queries`. Waiting here is overload, and waiting later is not.
+    turns: Arc<Semaphore>,
+    /// One fewer than `turns`, if there are several. A search needs one of each.
+    search_turns: Arc<Semaphore>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
-    Query,
+    /// It has a connection of its own, so that slow queries do not pass for an outage.
     Probe,
+    /// A query that reads about as many rows as it returns.
+    Lookup,
+    /// A query that may read much of a table. Searches leave one connection to look-ups.
+    Search,
 }
 
 impl Reader {
     pub fn new(location: Location, schema: Option<String>) -> Self {
-        Self { location, schema, databases: OnceCell::new(), warnings: Mutex::default() }
+        Self {
+            location,
+            schema,
+            opened: OnceCell::new(),
+            is_database_away: AtomicBool::new(false),
+            failure_warnings: Mutex::default(),
+            overload_warnings: Mutex::default(),
+        }
     }
 
-    pub async fn database(&self, purpose: Purpose) -> Result<&Database, Error> {
-        let open = async || {
-            let mut queries =
-                Database::open_to_read(self.location.clone(), self.schema.clone()).await?;
-            let probes = queries.reserve_connection();
-            Ok::<_, Error>([queries, probes])
-        };
-        Ok(&self.databases.get_or_try_init(open).await?[purpose as usize])
+    pub async fn probe_database(&self) -> Result<&Database, Error> {
+        Ok(&self.open().await?.probes)
     }
 
-    /// Runs `work` within the limits of time.
+    /// Runs `work` in its turn, and within the limits of time.
     pub async fn read<T: Send + 'static>(
         &self,
         purpose: Purpose,
         work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Refusal> {
+        let opened = match timeout(MAX_ANSWER_TIME, self.open()).await {
+            Ok(Ok(opened)) => opened,
+            Ok(Err(error)) => return Err(self.not_ready(error.problem())),
+            Err(_) => return Err(self.not_ready(NO_ANSWER)),
+        };
+        let Ok(turns) = timeout(MAX_WAIT, opened.take_turns(purpose)).await else {
+            return Err(self.waited_too_long());
+        };
         let began = Arc::new(OnceLock::new());
         let clock = Arc::clone(&began);
         let work = move |connection: &mut DbConnection<'_>| {
+            // The work keeps the turns, since it goes on when its client leaves.
+            let _turns = turns;
             clock.get_or_init(Instant::now);
             work(connection)
         };
-        let attempt = async { self.database(purpose).await?.read(work).await };
-        let outcome = timeout(2 * MAX_QUERY_TIME, attempt).await;
+        let database = if purpose == Purpose::Probe { &opened.probes } else { &opened.queries };
+        let outcome = timeout(MAX_ANSWER_TIME, database.read(work)).await;
+        self.is_database_away.store(began.get().is_none(), Ordering::Relaxed);
         let is_slow = began.get().is_some_and(|began| began.elapsed() >= MAX_QUERY_TIME);
-        let cause = match outcome {
-            Ok(Ok(found)) => return Ok(found),
+        match outcome {
+            Ok(Ok(found)) => Ok(found),
             _ if is_slow => {
                 let message = format!(
                     "the query took over {MAX_QUERY_TIME:?}; filter on an indexed column or on `block_height`"
                 );
-                return Err(Refusal::new(StatusCode::GATEWAY_TIMEOUT, message));
+                Err(Refusal::new(StatusCode::GATEWAY_TIMEOUT, message))
             }
-            Ok(Err(error)) => error.problem().to_owned(),
-            Err(_) => "no connection came free in time".to_owned(),
+            Ok(Err(error)) => Err(self.not_ready(error.problem())),
+            Err(_) => Err(self.not_ready(NO_ANSWER)),
+        }
+    }
+
+    async fn open(&self) -> Result<&Opened, Error> {
+        let open = async || {
+            let mut queries =
+                Database::open_to_read(self.location.clone(), self.schema.clone()).await?;
+            let probes = queries.reserve_connection();
+            let turns = Arc::new(Semaphore::new(queries.max_turns()));
+            let search_turns = Arc::new(Semaphore::new((queries.max_turns() - 1).max(1)));
+            Ok(Opened { queries, probes, turns, search_turns })
         };
-        if self.warnings.lock().allows() {
+        self.opened.get_or_try_init(open).await
+    }
+
+    fn waited_too_long(&self) -> Refusal {
+        if self.is_database_away.load(Ordering::Relaxed) {
+            return self.not_ready(NO_ANSWER);
+        }
+        let cause = format!("a query waited {MAX_WAIT:?} behind others");
+        if self.overload_warnings.lock().allows() {
+            tracing::warn!("the API is overloaded: {cause}");
+        }
+        Refusal::overload(&cause)
+    }
+
+    fn not_ready(&self, cause: &str) -> Refusal {
+        if self.failure_warnings.lock().allows() {
             tracing::warn!("the API cannot read: {cause}");
         }
         let message = "the database is not ready; try later, or see the server's log";
-        Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, message))
+        Refusal::new(StatusCode::SERVICE_UNAVAILABLE, message)
+    }
+}
+
+impl Opened {
+    async fn take_turns(&self, purpose: Purpose) -> Vec<OwnedSemaphorePermit> {
+        let needed = match purpose {
+            Purpose::Probe => vec![],
+            Purpose::Lookup => vec![&self.turns],
+            Purpose::Search => vec![&self.search_turns, &self.turns],
+        };
+        let mut taken = Vec::new();
+        for turns in needed {
+            taken.extend(Arc::clone(turns).acquire_owned().await);
+        }
+        taken
     }
 }

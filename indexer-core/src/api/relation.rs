@@ -4,11 +4,11 @@ use supra_indexer_model::built_in::KEY_COLUMNS;
 use supra_indexer_model::names::quoted;
 use supra_indexer_model::shape::{Scalar, Shape};
 
+use super::hashed::HashedColumn;
 use crate::db::TableSpec;
-use crate::db::column::Column;
+use crate::db::column::{Column, Kind};
 use crate::registration::Registration;
 
-#[derive(Clone)]
 pub(super) struct Relation {
     pub name: &'static str,
     /// Its `FROM` clause, which goes by its name.
@@ -19,6 +19,10 @@ pub(super) struct Relation {
     pub is_newest_first: bool,
     /// Its event, as the program wrote it, and its table.
     pub events: Option<(&'static str, &'static TableSpec)>,
+    /// The columns with an index that gives the rows of one value in the order of the key.
+    pub ordered_columns: Vec<&'static str>,
+    /// Those of them that need an index on their hash for that, on Postgres.
+    pub hashed_columns: Vec<HashedColumn>,
 }
 
 fn of(name: &'static str, scalar: Scalar) -> Column {
@@ -34,7 +38,16 @@ impl Relation {
     pub fn of_events(collector: &Registration) -> Option<Self> {
         let table = collector.table?;
         let relation = Self::new(table.name, KEY_COLUMNS.len(), Column::all_of(table));
+        let has_own_index = |column: &&Column| table.indexes.contains(&&[column.name][..]);
+        let ordered = || relation.columns.iter().filter(has_own_index);
+        let strings = ordered().filter(|column| column.kind == Kind::String);
+        // The built-in strings are short, and have a plain B-tree.
+        let hashed = strings.filter(|column| table.built_ins.column(column.name).is_none());
         Some(Self {
+            ordered_columns: ordered().map(|column| column.name).collect(),
+            hashed_columns: hashed
+                .map(|column| HashedColumn::new(table.name, column.name))
+                .collect(),
             is_newest_first: false,
             events: Some((collector.event_type, table)),
             ..relation
@@ -69,7 +82,8 @@ impl Relation {
         let relation =
             Self::new("program_transactions", 2, key.into_iter().chain(outcome()).collect());
         let joined = "SELECT * FROM program_transactions JOIN transactions USING (signature, slot)";
-        Self { source: format!("({joined}) AS {}", relation.name), ..relation }
+        let source = format!("({joined}) AS {}", relation.name);
+        Self { source, ordered_columns: vec!["program_id"], ..relation }
     }
 
     pub fn transactions() -> Self {
@@ -85,6 +99,16 @@ impl Relation {
         &self.columns[..self.key_length]
     }
 
+    pub fn hashed_column(&self, name: &str) -> Option<&HashedColumn> {
+        self.hashed_columns.iter().find(|column| column.name == name)
+    }
+
+    /// Whether `column` is part of any index that the struct asks for.
+    pub fn is_in_an_index(&self, column: &str) -> bool {
+        let indexes = self.events.map_or(&[][..], |(_, table)| table.indexes);
+        indexes.iter().any(|index| index.contains(&column))
+    }
+
     fn new(name: &'static str, key_length: usize, columns: Vec<Column>) -> Self {
         Self {
             name,
@@ -93,6 +117,8 @@ impl Relation {
             key_length,
             is_newest_first: true,
             events: None,
+            ordered_columns: Vec::new(),
+            hashed_columns: Vec::new(),
         }
     }
 }

@@ -7,19 +7,24 @@ use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, RawQuery, State};
 use axum::http::header::CONTENT_SECURITY_POLICY;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
+use bytes::Bytes;
 use serde_json::{Value, json};
 use supra_indexer_model::names::{excerpt, suggest};
 
 use super::access::{LAST_EVENT_ID, require_token};
-use super::page::{Page, PageQuery};
+use super::budget::Share;
+use super::connections::keep_busy;
+use super::page::Page;
+use super::query::PageQuery;
+use super::reader::Purpose;
 use super::relation::Relation;
-use super::reply::{self, Refusal, Reply};
+use super::reply::{self, JSON, Refusal, Reply};
 use super::status::Overview;
-use super::{Api, metrics, openapi, stream};
-use crate::Chain;
+use super::{Api, MAX_SEARCHES, metrics, openapi, stream};
+use crate::{Chain, DbConnection};
 
 const PAGE: &str = include_str!("dashboard/index.html");
 const STYLE: &str = include_str!("dashboard/style.css");
@@ -55,7 +60,7 @@ pub(super) fn all(api: Arc<Api>) -> Router {
         ("/events", get(tables)),
         ("/events/{table}", get(rows)),
         ("/events/{table}/stream", get(new_rows)),
-        ("/openapi.json", get(async |State(api): Shared| reply::json(&openapi::document(&api)))),
+        ("/openapi.json", get(document)),
     ];
     if api.chain == Chain::Solana {
         guarded.extend([
@@ -70,6 +75,7 @@ pub(super) fn all(api: Arc<Api>) -> Router {
     let router = guarded
         .into_iter()
         .fold(Router::new(), add)
+        .route_layer(from_fn(keep_busy))
         .route_layer(from_fn_with_state(Arc::clone(&api), require_token));
     open.into_iter()
         .fold(router, add)
@@ -134,6 +140,11 @@ async fn measurements(State(api): Shared) -> Response {
     )
 }
 
+async fn document(State(api): Shared) -> Response {
+    let document = api.openapi.get_or_init(|| openapi::document(&api).to_string().into());
+    reply::with_type(JSON, document.clone())
+}
+
 async fn tables(State(api): Shared) -> Response {
     let describe = |table: &Arc<Relation>| {
         let (event, _) = table.events.unzip();
@@ -178,7 +189,7 @@ async fn program_transactions(State(api): Shared, id: Segment, RawQuery(query): 
 }
 
 async fn transaction(State(api): Shared, signature: Segment) -> Reply {
-    Ok(reply::json(&find_row(&api, Relation::transactions(), &text(signature)?).await?))
+    find_row(&api, Relation::transactions(), &text(signature)?).await
 }
 
 fn text(segment: Segment) -> Result<String, Refusal> {
@@ -195,21 +206,45 @@ fn find_table(api: &Api, name: Segment) -> Result<Arc<Relation>, Refusal> {
     )
 }
 
-async fn find_row(api: &Api, relation: Relation, key: &str) -> Result<Value, Refusal> {
+async fn find_row(api: &Api, relation: Relation, key: &str) -> Reply {
     let (table, column) = (relation.name, relation.columns[0].name);
     let mut query = PageQuery::parse(relation.into(), None)?;
     query.filter(column, key.trim())?;
-    let row = api.read(move |connection| Ok(query.load(connection)?)).await?.rows.pop();
-    row.map(|(_, row)| row)
-        .ok_or_else(|| Refusal::not_found(format!("`{table}` has no `{}`", excerpt(key))))
+    let Page { mut rows, share, .. } = load(api, query).await?;
+    let missing = || Refusal::not_found(format!("`{table}` has no `{}`", excerpt(key)));
+    let row = rows.pop().ok_or_else(missing)?;
+    Ok(Unsent { json: row.json, _share: share }.into_response())
 }
 
 async fn list(api: &Api, query: PageQuery) -> Reply {
-    let Page { rows, has_more } = api.read(move |connection| Ok(query.load(connection)?)).await?;
-    let (mut cursors, rows): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-    let page = Value::from_iter([
-        ("data", Value::from(rows)),
-        ("next", cursors.pop().filter(|_| has_more).into()),
-    ]);
-    Ok(reply::json(&page))
+    let page = load(api, query).await?;
+    Ok(Unsent { json: page.to_json(), _share: page.share }.into_response())
+}
+
+async fn load(api: &Api, query: PageQuery) -> Result<Page, Refusal> {
+    let (purpose, budget) = (query.purpose(), api.page_budget.clone());
+    let place = (purpose == Purpose::Search).then(|| api.searches.try_acquire()).transpose();
+    let _place = place.map_err(|_| Refusal::too_many(MAX_SEARCHES, "queries without an index"))?;
+    let load = move |db: &mut DbConnection<'_>| Ok(Page::load(db, &query, &budget)?);
+    let page = api.reader.read(purpose, load).await?;
+    page.require_room()?;
+    Ok(page)
+}
+
+/// The body of a reply, which keeps its share of memory until the server has sent its last byte.
+struct Unsent {
+    json: String,
+    _share: Share,
+}
+
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        self.json.as_bytes()
+    }
+}
+
+impl IntoResponse for Unsent {
+    fn into_response(self) -> Response {
+        reply::with_type(JSON, Bytes::from_owner(self))
+    }
 }

@@ -2,22 +2,42 @@
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
 
-use axum::serve::ListenerExt;
+use axum::Router;
+use axum::serve::Listener;
+use hyper::Request;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
 use supra_indexer_model::names::excerpt;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
+use tokio_io_timeout::TimeoutStream;
 
-use super::Api;
+use super::connections::{Connections, Usage};
+use super::{Api, descriptors};
 use crate::Error;
+
+/// The time for the whole head of a request, from the start of the connection or the last reply.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a client may take none of a reply that waits for it.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(20);
+/// The size of each connection's two buffers, and so the most that the head of a request may have.
+const BUFFER_BYTES: usize = 64 << 10;
 
 impl Api {
     /// Serves at `address` until the run ends and the result is dropped.
-    pub async fn listen(self, address: &str) -> Result<JoinSet<io::Result<()>>, Error> {
-        let mut has_ended = self.board.has_ended();
-        let ended = async move { drop(has_ended.wait_for(|has| *has).await) };
+    pub async fn listen(self, address: &str) -> Result<JoinSet<()>, Error> {
+        let has_ended = self.board.has_ended();
+        let limit = descriptors::max_connections(&self.nodes);
         let router = self.into_router()?;
-        let (address, socket) = bind(address).await.map_err(|error| {
+        let (address, listener) = bind(address).await.map_err(|error| {
             let kind =
                 if error.kind() == ErrorKind::InvalidInput { Error::usage } else { Error::new };
             kind(
@@ -26,11 +46,53 @@ impl Api {
             )
         })?;
         tracing::info!("serving the API and the dashboard at http://{address}");
-        let socket = socket.tap_io(|stream| drop(stream.set_nodelay(true)));
-        // Open connections are tasks of their own, which only this signal ends.
-        let server = axum::serve(socket, router).with_graceful_shutdown(ended);
-        Ok(JoinSet::from_iter([server.into_future()]))
+        Ok(JoinSet::from_iter([accept_all(listener, limit, router, has_ended)]))
     }
+}
+
+async fn accept_all(
+    mut listener: TcpListener,
+    limit: usize,
+    router: Router,
+    has_ended: watch::Receiver<bool>,
+) {
+    let mut connections = Connections::new(limit);
+    loop {
+        // Unlike the listener's own method, axum's waits out any error.
+        let (socket, _) = Listener::accept(&mut listener).await;
+        connections.add(|usage| serve(socket, usage, router.clone(), has_ended.clone())).await;
+    }
+}
+
+/// Answers the requests of one connection. Once the run has ended, it only finishes its reply.
+async fn serve(
+    socket: TcpStream,
+    usage: Arc<Usage>,
+    router: Router,
+    mut has_ended: watch::Receiver<bool>,
+) {
+    drop(socket.set_nodelay(true));
+    let mut socket = TimeoutStream::new(socket);
+    socket.set_write_timeout(Some(WRITE_TIMEOUT));
+    let router = TowerToHyperService::new(router);
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        usage.restart_idle_time();
+        request.extensions_mut().insert(Arc::clone(&usage));
+        router.call(request)
+    });
+    let connection = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(REQUEST_TIMEOUT)
+        .max_buf_size(BUFFER_BYTES)
+        .serve_connection(TokioIo::new(Box::pin(socket)), service);
+    let mut connection = pin!(connection);
+    // A connection fails only through its client, which is nothing to log.
+    tokio::select! {
+        _ = connection.as_mut() => return,
+        _ = has_ended.wait_for(|has| *has) => {}
+    }
+    connection.as_mut().graceful_shutdown();
+    drop(connection.await);
 }
 
 async fn bind(given: &str) -> io::Result<(SocketAddr, TcpListener)> {

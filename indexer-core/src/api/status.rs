@@ -1,6 +1,7 @@
 //! `/status` and `/ready`: what the database says, with what this process knows.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -103,14 +104,15 @@ fn objection(
 
 /// Everything, at one moment.
 pub(super) struct Overview {
-    pub status: Status,
+    pub status: Arc<Status>,
     pub live: Snapshot,
     pub objections: Vec<String>,
 }
 
 impl Overview {
     pub async fn of(api: &Api) -> Result<Self, Refusal> {
-        let status = api.reader.read(Purpose::Probe, Status::read).await?;
+        let read = async { api.reader.read(Purpose::Probe, Status::read).await.map(Arc::new) };
+        let status = api.status.get(read).await?;
         let live = api.board.snapshot();
         let mut objections = api.readiness.objections(&status, &live, &api.settings);
         if api.board.is_starting() {

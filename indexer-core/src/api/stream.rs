@@ -1,21 +1,23 @@
 //! Server-sent events.
 //!
 //! Each client reads the table from its own cursor, and only when it has taken what it was sent.
-//! So nothing is queued for it, and a slow one slows nobody.
+//! So little is queued for it, and a slow one slows nobody.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::StatusCode;
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Sse};
 use futures_util::stream;
 use tokio::sync::{OwnedSemaphorePermit, watch};
 use tokio::time::{sleep, timeout};
 
-use super::page::{Page, PageQuery, START};
+use super::budget::{Budget, Share};
+use super::page::Page;
+use super::query::{PageQuery, START};
+use super::reader::Purpose;
 use super::reply::{Refusal, Reply};
 use super::{Api, MAX_PAGE_ROWS, MAX_STREAMS};
 use crate::DbConnection;
@@ -36,6 +38,8 @@ struct Follower {
     query: PageQuery,
     new_rows: watch::Receiver<()>,
     unsent: VecDeque<Event>,
+    /// The memory of the rows that were read last, until the server asks for more than those.
+    share: Option<Share>,
     is_caught_up: bool,
     /// It has read all that the run stored. Other replicas may well go on writing.
     is_done: bool,
@@ -50,15 +54,15 @@ pub(super) async fn follow(api: Arc<Api>, mut query: PageQuery, resumes: bool) -
     if query.limit.replace(MAX_PAGE_ROWS).is_some() {
         return Err(Refusal::bad_request("a stream has no end; leave out `limit`"));
     }
-    let place = Arc::clone(&api.streams).try_acquire_owned().map_err(|_| {
-        Refusal::new(
-            StatusCode::TOO_MANY_REQUESTS,
-            format!("{MAX_STREAMS} streams are open, which is the limit"),
-        )
-    })?;
+    let place = Arc::clone(&api.streams).try_acquire_owned();
+    let place = place.map_err(|_| Refusal::too_many(MAX_STREAMS, "streams"))?;
+    let starts_now = query.after.is_none();
     let (mut unsent, name) = (VecDeque::new(), query.relation.name);
-    if query.after.is_none() {
-        let height = api.read(move |connection| done_through(connection, name)).await?;
+    if starts_now {
+        let height = api
+            .reader
+            .read(Purpose::Lookup, move |connection| done_through(connection, name))
+            .await?;
         // An id without data is no event, but lets a client resume before it has had any.
         let cursor = if height < 0 { START.to_owned() } else { format!("{height}-{}", i64::MAX) };
         query.resume("after", &cursor)?;
@@ -69,12 +73,17 @@ pub(super) async fn follow(api: Arc<Api>, mut query: PageQuery, resumes: bool) -
         api,
         query,
         unsent,
-        is_caught_up: false,
+        share: None,
+        is_caught_up: starts_now,
         is_done: false,
         _place: place,
     };
-    if !resumes {
-        follower.read().await?;
+    // An overload passes, so the stream opens and reads again.
+    if !resumes
+        && let Err(refusal) = follower.read().await
+        && !refusal.is_overload
+    {
+        return Err(refusal);
     }
     let events = stream::unfold(follower, |mut follower| async {
         Some((Ok::<_, Infallible>(follower.next().await?), follower))
@@ -91,6 +100,7 @@ impl Follower {
             if let Some(event) = self.unsent.pop_front() {
                 return Some(event);
             }
+            self.share = None;
             if self.is_done {
                 return None;
             }
@@ -112,12 +122,21 @@ impl Follower {
     /// A failure changes nothing, so the next try covers the same rows.
     async fn read(&mut self) -> Result<(), Refusal> {
         self.new_rows.mark_unchanged();
-        let query = self.query.clone();
-        let (rows, after, is_caught_up) = self.api.read(move |db| read_on(db, query)).await?;
-        (self.query.after, self.is_caught_up) = (after, is_caught_up);
-        self.unsent.extend(
-            rows.into_iter().map(|(cursor, row)| Event::default().id(cursor).data(row.to_string())),
-        );
+        let (query, budget) = (self.query.clone(), self.api.stream_budget.clone());
+        let is_search = query.has_filters() && !self.is_caught_up;
+        let purpose = if is_search { Purpose::Search } else { Purpose::Lookup };
+        let read = move |db: &mut DbConnection<'_>| read_on(db, query, &budget);
+        let Some(Step { page, after, is_caught_up }) = self.api.reader.read(purpose, read).await?
+        else {
+            self.is_caught_up = true;
+            return Ok(());
+        };
+        page.require_room()?;
+        (self.query.after, self.is_caught_up) = (Some(after), is_caught_up);
+        let events =
+            page.rows.into_iter().map(|row| Event::default().id(row.cursor).data(row.json));
+        self.unsent.extend(events);
+        self.share = Some(page.share);
         Ok(())
     }
 }
@@ -126,17 +145,26 @@ fn done_through(connection: &mut DbConnection<'_>, table: &str) -> Result<i64, F
     Ok(Checkpoint::find(connection, table)?.map_or(-1, |stored| stored.block_height))
 }
 
-type Step = (Vec<(String, serde_json::Value)>, Option<Vec<Cell<'static>>>, bool);
+struct Step {
+    page: Page,
+    /// The key to go on from.
+    after: Vec<Cell<'static>>,
+    is_caught_up: bool,
+}
 
-/// The next rows, the key to go on from, and whether that is the end for now.
-fn read_on(connection: &mut DbConnection<'_>, mut query: PageQuery) -> Result<Step, Failure> {
+/// The next rows, unless the cursor is past all that is stored.
+fn read_on(
+    connection: &mut DbConnection<'_>,
+    mut query: PageQuery,
+    budget: &Budget,
+) -> Result<Option<Step>, Failure> {
     let done = done_through(connection, query.relation.name)?;
     let from = match query.after.as_deref() {
         Some([Cell::BigInt(height), ..]) => *height,
         _ => -1,
     };
     if from > done {
-        return Ok((Vec::new(), query.after, true));
+        return Ok(None);
     }
     let table = query.relation.events.filter(|_| query.has_filters());
     let end = table
@@ -144,14 +172,11 @@ fn read_on(connection: &mut DbConnection<'_>, mut query: PageQuery) -> Result<St
         .transpose()?;
     let through = end.flatten().map_or(done, |end| end.min(done));
     query.up_to_block(through);
-    let Page { rows, has_more } = query.load(connection)?;
-    let key = |height, index| Some(vec![Cell::BigInt(height), Cell::BigInt(index)]);
-    let after = match rows.last().filter(|_| has_more) {
-        Some((_, last)) => last["block_height"]
-            .as_i64()
-            .zip(last["event_index"].as_i64())
-            .and_then(|(h, i)| key(h, i)),
-        None => key(through, i64::MAX),
+    let page = Page::load(connection, &query, budget)?;
+    let after = match page.rows.last().filter(|_| page.has_more) {
+        Some(last) => last.key.clone(),
+        None => vec![Cell::BigInt(through), Cell::BigInt(i64::MAX)],
     };
-    Ok((rows, after, !has_more && through == done))
+    let is_caught_up = !page.has_more && through == done;
+    Ok(Some(Step { page, after, is_caught_up }))
 }

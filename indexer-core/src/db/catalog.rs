@@ -41,6 +41,22 @@ pub(crate) fn has_table(connection: &mut DbConnection<'_>, table: &str) -> Query
     Ok(!columns(connection, table)?.is_empty())
 }
 
+/// Whether `table` has the index `name`. One that is still being built does not count.
+#[cfg(feature = "http")]
+pub(crate) fn has_postgres_index(
+    connection: &mut DbConnection<'_>,
+    table: &str,
+    name: &str,
+) -> QueryResult<bool> {
+    const INDEX: &str = "
+        SELECT FROM pg_index
+        WHERE indrelid = to_regclass($1) AND indexrelid = to_regclass($2) AND indisvalid";
+    let query = diesel::sql_query(INDEX).bind::<Text, _>(quoted(table));
+    let query = query.bind::<Text, _>(quoted(name));
+    let found = with_connection!(connection, |db| query.execute(db))?;
+    Ok(found > 0)
+}
+
 /// Each difference that would stop the rows of `table` from being written or loaded.
 ///
 /// An extra column that can be left out is none: a newer release of the program may have added it.

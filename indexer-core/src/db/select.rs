@@ -3,12 +3,16 @@
 use std::time::Duration;
 
 use diesel::QueryResult;
+use diesel::connection::LoadConnection;
+use diesel::expression::QueryMetadata;
 use diesel::query_builder::{AstPass, Query, QueryFragment, QueryId};
+use diesel::result::{Error, UnexpectedEndOfRow};
+use diesel::row::{Field, Row};
 use diesel::sql_types::Untyped;
 use supra_indexer_model::table::{Backend, ColumnType};
 
 use super::DbConnection;
-use super::stored::{StoredRow, load};
+use super::stored::ReadCell;
 use crate::value::Cell;
 
 /// Text and values in turn, from text to text.
@@ -16,11 +20,12 @@ use crate::value::Cell;
 pub(crate) struct Select<Value = Cell<'static>> {
     texts: Vec<String>,
     values: Vec<Value>,
+    allows_bitmap_scans: bool,
 }
 
 impl Select {
     pub fn new() -> Self {
-        Self { texts: vec![String::new()], values: Vec::new() }
+        Self { texts: vec![String::new()], values: Vec::new(), allows_bitmap_scans: true }
     }
 
     pub fn sql(&mut self, text: &str) -> &mut Self {
@@ -32,6 +37,17 @@ impl Select {
         self.values.push(value);
         self.texts.push(String::new());
         self
+    }
+
+    /// Adds `text`, with `value` in place of its last `?`.
+    pub fn bind_in(&mut self, text: &str, value: Cell<'static>) -> &mut Self {
+        let (before, after) = text.rsplit_once('?').unwrap_or((text, ""));
+        self.sql(before).bind(value).sql(after)
+    }
+
+    /// Has Postgres read an index in its order, if it reads one.
+    pub fn forbid_bitmap_scans(&mut self) {
+        self.allows_bitmap_scans = false;
     }
 
     /// Adds the condition `column sign value`, such that both databases give the same answer.
@@ -68,22 +84,29 @@ impl Select {
         };
     }
 
-    /// Runs it, and fails if that takes longer than `limit`.
-    pub fn load(
+    /// Hands one row at a time to `take`, until that returns false or `limit` has passed.
+    ///
+    /// Postgres still sends the rows that are not taken, and they are thrown away.
+    pub fn read_while(
         self,
         connection: &mut DbConnection<'_>,
         types: &[ColumnType],
         limit: Duration,
-    ) -> QueryResult<Vec<StoredRow>> {
+        take: impl FnMut(Vec<Cell<'static>>) -> bool,
+    ) -> QueryResult<()> {
         match connection {
             #[cfg(feature = "postgres")]
             DbConnection::Postgres(db) => {
-                let settings = format!(
+                let mut settings = format!(
                     "SET TRANSACTION READ ONLY; SET LOCAL statement_timeout = {}",
                     limit.as_millis()
                 );
+                if !self.allows_bitmap_scans {
+                    settings += "; SET LOCAL enable_bitmapscan = off";
+                }
                 diesel::connection::SimpleConnection::batch_execute(*db, &settings)?;
-                load(*db, self, types)
+                // In the default mode, libpq holds the whole result in memory.
+                read_rows::<diesel::pg::PgRowByRowLoadingMode, _>(*db, self, types, take)
             }
             #[cfg(feature = "sqlite")]
             DbConnection::Sqlite(db) => {
@@ -95,15 +118,41 @@ impl Select {
                     STEPS,
                     move || if began.elapsed() < limit { Continue } else { Interrupt },
                 );
-                let values = self.values.into_iter().map(crate::sql::sqlite::Value::from).collect();
-                let rows = load(*db, Select { texts: self.texts, values }, types);
+                let Self { texts, values, allows_bitmap_scans } = self;
+                let values = values.into_iter().map(crate::sql::sqlite::Value::from).collect();
+                let query = Select { texts, values, allows_bitmap_scans };
+                let outcome =
+                    read_rows::<diesel::connection::DefaultLoadingMode, _>(*db, query, types, take);
                 db.remove_progress_handler();
-                rows
+                outcome
             }
             #[allow(unreachable_patterns)]
             _ => unreachable!("every database that was built has an arm"),
         }
     }
+}
+
+fn read_rows<Mode, C>(
+    db: &mut C,
+    query: impl Query<SqlType = Untyped> + QueryFragment<C::Backend> + QueryId,
+    types: &[ColumnType],
+    mut take: impl FnMut(Vec<Cell<'static>>) -> bool,
+) -> QueryResult<()>
+where
+    C: LoadConnection<Mode, Backend: ReadCell + QueryMetadata<Untyped>>,
+{
+    for row in LoadConnection::<Mode>::load(db, query)? {
+        let row = row?;
+        let read = |(position, ty): (usize, &ColumnType)| {
+            let field = row.get(position).ok_or(UnexpectedEndOfRow)?;
+            field.value().map_or(Ok(Cell::Null), |value| C::Backend::read(*ty, value))
+        };
+        let cells = types.iter().enumerate().map(read).collect::<Result<_, _>>();
+        if !take(cells.map_err(Error::DeserializationError)?) {
+            break;
+        }
+    }
+    Ok(())
 }
 
 impl<Value> Query for Select<Value> {

@@ -8,6 +8,7 @@ pub mod address;
 pub mod bookkeeping;
 pub mod built_in;
 pub mod chain;
+pub mod hash_index;
 #[cfg(feature = "project")]
 pub mod lock;
 pub mod move_type;

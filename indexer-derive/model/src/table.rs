@@ -197,7 +197,8 @@ pub fn is_of_any_length(column: &BuiltIn) -> bool {
 pub enum IndexKind {
     /// A B-tree over values that are always short.
     Bounded,
-    /// An index on one string. On Postgres it is a radix tree, which holds any length.
+    /// An index on one string. On Postgres it is a radix tree, which holds any length, with a
+    /// [`hash_index`](crate::hash_index) beside it.
     AnyString,
     /// A B-tree whose entries must stay within [`MAX_INDEXED_BYTES`].
     Limited,
@@ -215,7 +216,7 @@ impl IndexKind {
 }
 
 /// The hash keeps `a_b(c)` apart from `a(b_c)`, and long names apart once they are cut.
-fn derived_name(parts: &[&str], kind: &str) -> String {
+pub(crate) fn derived_name(parts: &[&str], kind: &str) -> String {
     let suffix = format!("_{kind}_{:08x}", stable_hash(&parts.join(",")) as u32);
     let stem: String = parts.join("_").chars().take(MAX_SQL_NAME_BYTES - suffix.len()).collect();
     stem + &suffix

@@ -106,12 +106,17 @@ fn a_bad_request_is_told_its_cause(db: &Db) {
         ("account=0x1&Account.eq=0x2", "`account` is given twice"),
         ("order=up", "`asc` or `desc`"),
         ("after=7", "a cursor"),
+        ("after=", "a cursor"),
         ("after=%ff-1", "a cursor"),
         (&"amount.gt=0&".repeat(33), "at most 32 filters"),
     ] {
         api.refuses(400, &format!("/events/deposit?{query}"), cause);
         api.refuses(400, &format!("/events/deposit/stream?{query}"), cause);
     }
+    let document = api.open("/openapi.json").json();
+    let parameters = document["paths"]["/events/deposit"]["get"]["parameters"].as_array().unwrap();
+    let after = parameters.iter().find(|parameter| parameter["name"] == "after").unwrap();
+    assert_eq!(after["schema"]["minLength"], 1);
     api.refuses(400, "/events/deposit/stream?limit=10", "leave out `limit`");
     api.refuses(400, "/events/everything?legs.gt=[]", "has no order");
     api.refuses(404, "/events/deposits", "did you mean `deposit`");

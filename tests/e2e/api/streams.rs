@@ -42,6 +42,7 @@ fn a_stream_resumes_with_no_gap_and_no_repeat(db: &Db) {
         open.last().unwrap().status == 429
     });
     assert!((250..=257).contains(&open.len()), "{}", open.len());
+    open.pop().unwrap().check_overload(429);
     drop(open);
     wait_until("their places are free", || apart.open(PATH).status == 200);
 }

@@ -1,10 +1,11 @@
 //! A client of the HTTP API, which holds every reply to the API's own OpenAPI document.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::net::{SocketAddr, TcpStream};
 use std::time::Instant;
 
 use serde_json::Value;
+use socket2::{Domain, Socket, Type};
 
 use super::{PATIENCE, Process, wait_until};
 
@@ -15,6 +16,9 @@ pub struct Api {
     /// Sent with every request, each with its line end.
     pub headers: String,
 }
+
+/// A request that has been sent.
+pub struct Asked(TcpStream);
 
 pub struct Response {
     pub status: u16,
@@ -44,17 +48,31 @@ impl Api {
         }
     }
 
-    /// HTTP/1.0, whose bodies come without framing.
     pub fn send(&self, method: &str, path: &str) -> Response {
-        let mut socket = TcpStream::connect(&self.address).unwrap();
+        self.ask_on(TcpStream::connect(&self.address).unwrap(), method, path).answer()
+    }
+
+    /// Sends a request, and does not wait for its reply.
+    pub fn ask(&self, path: &str) -> Asked {
+        self.ask_on(TcpStream::connect(&self.address).unwrap(), "GET", path)
+    }
+
+    /// Like [`Self::ask`], on a connection whose buffers in the system hold little of the reply.
+    pub fn ask_slowly(&self, path: &str) -> Asked {
+        let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+        socket.set_recv_buffer_size(4_096).unwrap();
+        // The size of the server's buffer follows that of the segments.
+        socket.set_tcp_mss(536).unwrap();
+        socket.connect(&self.address.parse::<SocketAddr>().unwrap().into()).unwrap();
+        self.ask_on(socket.into(), "GET", path)
+    }
+
+    /// HTTP/1.0, whose bodies come without framing.
+    fn ask_on(&self, mut socket: TcpStream, method: &str, path: &str) -> Asked {
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
         let request = format!("{method} {}{path} HTTP/1.0\r\n{}\r\n", self.prefix, self.headers);
         socket.write_all(request.as_bytes()).unwrap();
-        let (mut body, mut head) = (BufReader::new(socket), String::new());
-        while !head.ends_with("\r\n\r\n") {
-            assert_ne!(body.read_line(&mut head).unwrap(), 0, "the reply ended in its head");
-        }
-        Response { status: head[9..12].parse().unwrap(), head: head.to_lowercase(), body }
+        Asked(socket)
     }
 
     pub fn open(&self, path: &str) -> Response {
@@ -129,7 +147,27 @@ impl Api {
     }
 }
 
+impl Asked {
+    /// Waits for the head of the reply.
+    pub fn answer(self) -> Response {
+        let (mut body, mut head) = (BufReader::new(self.0), String::new());
+        while !head.ends_with("\r\n\r\n") {
+            assert_ne!(body.read_line(&mut head).unwrap(), 0, "the reply ended in its head");
+        }
+        Response { status: head[9..12].parse().unwrap(), head: head.to_lowercase(), body }
+    }
+}
+
 impl Response {
+    /// Checks that it is a refusal which names an overload, and says when to try again.
+    #[track_caller]
+    pub fn check_overload(self, status: u16) {
+        assert_eq!(self.status, status);
+        assert!(self.head.contains("retry-after: 2\r\n"), "{}", self.head);
+        let error = self.json()["error"].to_string();
+        assert!(error.contains("overloaded") && !error.contains("database"), "{error}");
+    }
+
     pub fn text(mut self) -> String {
         let mut text = String::new();
         self.body.read_to_string(&mut text).unwrap();

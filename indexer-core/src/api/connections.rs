@@ -1,0 +1,112 @@
+//! The limit on open connections. At the limit, the one that has been idle longest is closed.
+//!
+//! A connection is busy while a request on it waits for the database or is a stream. Only some may
+//! be busy, so there is always one to close, and a probe always gets in.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::Request;
+use axum::middleware::Next;
+use http_body_util::BodyExt;
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::task::JoinHandle;
+use tokio::time::Instant;
+
+use super::reply::{Refusal, Reply};
+use crate::logging::Throttle;
+
+pub(super) struct Connections {
+    limit: usize,
+    open: Vec<(JoinHandle<()>, Arc<Usage>)>,
+    busy_places: Arc<Semaphore>,
+    warnings: Throttle,
+}
+
+/// How one connection is used. The server puts it in the extensions of each request.
+pub(super) struct Usage {
+    /// It is `None` while the connection is busy.
+    idle_since: Mutex<Option<Instant>>,
+    busy_places: Arc<Semaphore>,
+}
+
+/// Keeps a connection busy until it is dropped.
+struct Busy {
+    usage: Arc<Usage>,
+    _place: OwnedSemaphorePermit,
+}
+
+impl Connections {
+    pub fn new(limit: usize) -> Self {
+        let busy_places = Arc::new(Semaphore::new(limit * 3 / 4));
+        Self { limit, open: Vec::new(), busy_places, warnings: Throttle::default() }
+    }
+
+    /// Runs what `serve` returns as a task of its own, once there is room for its connection.
+    pub async fn add<F>(&mut self, serve: impl FnOnce(Arc<Usage>) -> F)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        self.open.retain(|(task, _)| !task.is_finished());
+        if self.open.len() >= self.limit {
+            self.close_longest_idle().await;
+        }
+        let usage = Arc::new(Usage {
+            idle_since: Mutex::new(Some(Instant::now())),
+            busy_places: Arc::clone(&self.busy_places),
+        });
+        let task = tokio::spawn(serve(Arc::clone(&usage)));
+        self.open.push((task, usage));
+    }
+
+    async fn close_longest_idle(&mut self) {
+        let times = self.open.iter().map(|(_, usage)| *usage.idle_since.lock());
+        let idle = times.enumerate().filter_map(|(position, since)| Some((since?, position)));
+        let Some((_, position)) = idle.min() else { return };
+        let (task, _) = self.open.swap_remove(position);
+        task.abort();
+        // Its descriptor is free only once the task has ended.
+        drop(task.await);
+        if self.warnings.allows() {
+            tracing::warn!(
+                "the API is at its limit of {} connections, and closes idle ones",
+                self.limit
+            );
+        }
+    }
+}
+
+impl Usage {
+    pub fn restart_idle_time(&self) {
+        *self.idle_since.lock() = Some(Instant::now());
+    }
+
+    fn become_busy(self: Arc<Self>) -> Option<Busy> {
+        let place = Arc::clone(&self.busy_places).try_acquire_owned().ok()?;
+        *self.idle_since.lock() = None;
+        Some(Busy { usage: self, _place: place })
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        self.usage.restart_idle_time();
+    }
+}
+
+/// Keeps the request's connection busy until the end of the reply, or refuses the request.
+pub(super) async fn keep_busy(request: Request, next: Next) -> Reply {
+    // Under `Indexer::router` the connections belong to another server.
+    let Some(usage) = request.extensions().get::<Arc<Usage>>().cloned() else {
+        return Ok(next.run(request).await);
+    };
+    let busy =
+        usage.become_busy().ok_or_else(|| Refusal::overload("too many requests are open"))?;
+    // The body owns this closure, and so drops `busy` when it ends.
+    let hold = move |error: axum::Error| {
+        let _busy = &busy;
+        error
+    };
+    Ok(next.run(request).await.map(|body| Body::new(body.map_err(hold))))
+}

@@ -1,0 +1,66 @@
+//! Equality on an indexed `String` on Postgres, by way of the index on its hash.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use diesel::QueryResult;
+use supra_indexer_model::hash_index::{self, hash_of};
+use supra_indexer_model::names::{qualified_list, quoted};
+
+use crate::DbConnection;
+use crate::db::catalog;
+use crate::db::select::Select;
+use crate::value::Cell;
+
+/// A column that the [`hash_index`] is meant for.
+pub(super) struct HashedColumn {
+    table: &'static str,
+    pub name: &'static str,
+    lacked_index: AtomicBool,
+}
+
+impl HashedColumn {
+    pub fn new(table: &'static str, name: &'static str) -> Self {
+        Self { table, name, lacked_index: AtomicBool::new(false) }
+    }
+
+    /// Asks the database each time, since the index may be made or dropped while the API runs.
+    pub fn has_index(&self, connection: &mut DbConnection<'_>) -> QueryResult<bool> {
+        let Self { table, name, .. } = *self;
+        let index = hash_index::name(table, name);
+        let has_index = catalog::has_postgres_index(connection, table, &index)?;
+        let lacked_index = self.lacked_index.swap(!has_index, Ordering::Relaxed);
+        if !has_index && !lacked_index {
+            tracing::warn!(
+                "a filter on `{table}.{name}` may read much of the table, which lacks an index; \
+                 run this in the indexer's schema: CREATE INDEX CONCURRENTLY {} {};",
+                quoted(&index),
+                hash_index::definition(table, name)
+            );
+        }
+        Ok(has_index)
+    }
+
+    /// Whether the index was missing when it was last asked for.
+    pub fn lacked_index(&self) -> bool {
+        self.lacked_index.load(Ordering::Relaxed)
+    }
+
+    /// The SQL for the column's hash. A query must be ordered by it first, and then by the key.
+    pub fn hash(&self) -> String {
+        hash_of(&qualified_list(self.table, [self.name]))
+    }
+
+    /// Adds the condition that the column equals `value`, such that Postgres uses the index.
+    ///
+    /// Postgres assumes that a value is spread evenly, and so would read the table in key order.
+    pub fn require(&self, select: &mut Select, value: &Cell<'static>) {
+        // With a plain `=`, Postgres would drop the hash from the order, which the key then gives.
+        select.sql(&format!("{} = ANY (ARRAY[", self.hash()));
+        select.bind_in(&hash_of("?"), value.clone()).sql("])");
+        // Two values may have one hash. `coalesce` keeps Postgres from using the SP-GiST index.
+        let column = qualified_list(self.table, [self.name]);
+        select.bind_in(&format!(" AND coalesce({column} = ?, false)"), value.clone());
+        // With old statistics, Postgres would fetch all of the value's rows and sort them.
+        select.forbid_bitmap_scans();
+    }
+}
