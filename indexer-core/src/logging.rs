@@ -3,6 +3,7 @@
 mod queue;
 
 use std::io::{self, IsTerminal, Write};
+use std::panic;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -19,6 +20,8 @@ use crate::config::variable;
 
 /// How long the end of a run waits for a reader of the log that has fallen behind.
 const FLUSH_LIMIT: Duration = Duration::from_secs(3);
+/// How long the report of a panic waits for such a reader.
+const PANIC_LIMIT: Duration = Duration::from_millis(200);
 
 /// The lines on their way to standard error. It holds `None` if its thread could not be started.
 static QUEUE: OnceLock<Option<Arc<Queue>>> = OnceLock::new();
@@ -47,6 +50,9 @@ pub(crate) fn install_default(format: LogFormat) {
     };
     // This fails only when there is a subscriber already, which then stays.
     let is_ours = tracing_subscriber::registry().with(filter).with(lines).try_init().is_ok();
+    if is_ours {
+        skip_panic_hook_while_full();
+    }
     if is_ours && wants_bars {
         let bars = MultiProgress::new();
         // A terminal may be too plain for them.
@@ -54,6 +60,17 @@ pub(crate) fn install_default(format: LogFormat) {
             BARS.get_or_init(|| bars);
         }
     }
+}
+
+/// The panic hook writes past the queue, and would block a handler in its transaction. That
+/// handler's panic is logged anyway.
+fn skip_panic_hook_while_full() {
+    let hook = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        if wait_for_room(PANIC_LIMIT) {
+            hook(info);
+        }
+    }));
 }
 
 /// Writes `text` to standard error, after the lines before it. A full pipe does not hold it up.
@@ -75,14 +92,14 @@ pub(crate) async fn flush() -> bool {
 
 /// Waits a while until standard error can be written to without blocking, and returns whether it can.
 pub(crate) async fn has_room() -> bool {
-    tokio::task::spawn_blocking(wait_for_room).await.unwrap_or(true)
+    tokio::task::spawn_blocking(|| wait_for_room(FLUSH_LIMIT)).await.unwrap_or(true)
 }
 
 #[cfg(unix)]
 #[allow(unsafe_code)]
-fn wait_for_room() -> bool {
+fn wait_for_room(limit: Duration) -> bool {
     let mut stderr = libc::pollfd { fd: libc::STDERR_FILENO, events: libc::POLLOUT, revents: 0 };
-    let milliseconds = FLUSH_LIMIT.as_millis() as libc::c_int;
+    let milliseconds = limit.as_millis() as libc::c_int;
     // SAFETY: it is given one `pollfd`, and told so.
     let ready = unsafe { libc::poll(&raw mut stderr, 1, milliseconds) };
     // Zero is a time-out. A failure says nothing of the reader.
@@ -90,7 +107,7 @@ fn wait_for_room() -> bool {
 }
 
 #[cfg(not(unix))]
-fn wait_for_room() -> bool {
+fn wait_for_room(_limit: Duration) -> bool {
     true
 }
 

@@ -10,19 +10,20 @@ use serde_json::value::RawValue;
 use crate::{DecodeError, Timestamp};
 
 /// One event as the node sent it, and its place in the chain.
+// A block may be held for several collectors, so clones share all that is large.
 #[derive(Clone, Debug)]
 pub struct RawEvent {
     pub(crate) block_height: u64,
     pub(crate) event_index: u64,
-    tx_hash: String,
+    tx_hash: Arc<str>,
     payload: Payload,
-    pub(crate) details: Option<Box<Details>>,
+    pub(crate) details: Option<Arc<Details>>,
 }
 
 #[derive(Clone, Debug)]
 enum Payload {
     /// With what the node sent, if that had a NUL in it.
-    Json(Box<RawValue>, Option<Box<RawValue>>),
+    Json(Arc<RawValue>, Option<Arc<RawValue>>),
     Bytes(Arc<[u8]>, HadNul),
 }
 
@@ -63,17 +64,24 @@ pub(crate) mod possible_loss {
 
 impl RawEvent {
     /// Postgres cannot hold NUL, so it becomes U+FFFD here, before any decoder or database sees it.
-    pub(crate) fn new(block_height: u64, tx_hash: String, sent: &RawValue) -> Self {
+    pub(crate) fn new(block_height: u64, tx_hash: impl Into<Arc<str>>, sent: &RawValue) -> Self {
+        let as_sent = Arc::from(sent.to_owned());
         let payload = match without_nul(sent) {
-            Some(clean) => Payload::Json(clean, Some(sent.to_owned())),
-            None => Payload::Json(sent.to_owned(), None),
+            Some(clean) => Payload::Json(clean.into(), Some(as_sent)),
+            None => Payload::Json(as_sent, None),
         };
-        Self { block_height, event_index: 0, tx_hash, payload, details: None }
+        Self { block_height, event_index: 0, tx_hash: tx_hash.into(), payload, details: None }
+    }
+
+    /// Leaves only its place in the chain, for a reader that only counts events.
+    pub(crate) fn forget_content(&mut self) {
+        self.tx_hash = Arc::default();
+        self.payload = Payload::Bytes(Arc::default(), HadNul::default());
     }
 
     pub(crate) fn from_bytes(block_height: u64, tx_hash: String, bytes: &[u8]) -> Self {
         let payload = Payload::Bytes(bytes.into(), HadNul::default());
-        Self { block_height, event_index: 0, tx_hash, payload, details: None }
+        Self { block_height, event_index: 0, tx_hash: tx_hash.into(), payload, details: None }
     }
 
     /// The event whose payload [`Self::as_sent`] gave as `text`.
@@ -218,7 +226,7 @@ pub mod built_in {
     }
 
     pub fn tx_hash(event: &RawEvent) -> Cell<'_> {
-        event.tx_hash.to_cell()
+        Cell::Text(event.tx_hash().into())
     }
 
     pub fn block_time(event: &RawEvent) -> Cell<'_> {

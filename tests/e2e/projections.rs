@@ -1,6 +1,6 @@
 //! Projections that fail, wait, and change their version.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use supra_indexer_testkit::supra::{Chain, Node, samples};
 
 use crate::support::{Db, program};
@@ -39,13 +39,6 @@ fn journal(db: &Db, name: &str) -> Vec<String> {
         .unwrap()
 }
 
-fn status_of(db: &Db, name: &str) -> Value {
-    let status = program("journal", "", db, "status --json").finish().succeeded();
-    let status: Value = serde_json::from_str(&status).unwrap();
-    let mut projections = status["projections"].as_array().unwrap().iter();
-    projections.find(|entry| entry["name"] == name).cloned().unwrap_or_default()
-}
-
 fn a_failing_handler_rolls_back_shows_in_status_and_holds_up_nothing_else(db: &Db) {
     let chain = Chain::new();
     push_blocks(&chain, 9);
@@ -63,7 +56,7 @@ fn a_failing_handler_rolls_back_shows_in_status_and_holds_up_nothing_else(db: &D
     for (name, block, reason) in
         [("direct", 4, "panicked: a careless handler"), ("batched", 7, "today")]
     {
-        let status = status_of(db, name);
+        let status = db.status_of(name);
         assert_eq!(
             (&status["state"], &status["block_height"]),
             (&json!("failing"), &json!(block - 1))
@@ -90,7 +83,7 @@ fn a_failing_handler_rolls_back_shows_in_status_and_holds_up_nothing_else(db: &D
     db.execute("DELETE FROM traps");
     db.wait_for("direct", 12);
     assert_eq!(journal(db, "direct"), direct_through(12, 1));
-    assert_eq!(status_of(db, "direct")["state"], "ok");
+    assert_eq!(db.status_of("direct")["state"], "ok");
 }
 
 fn a_projection_waits_at_an_error_until_it_is_replayed(db: &Db) {
@@ -107,7 +100,7 @@ fn a_projection_waits_at_an_error_until_it_is_replayed(db: &Db) {
     program("journal", &node.url(), db, "--last-block latest")
         .finish()
         .exited(1, &["it waits at event 0 of block 3", "`replay`"]);
-    assert_eq!(status_of(db, "direct")["state"], "waiting");
+    assert_eq!(db.status_of("direct")["state"], "waiting");
     assert_eq!((journal(db, "direct"), journal(db, "batched").len()), (direct_through(2, 1), 9));
 
     db.execute("UPDATE ingestion_errors SET raw_event = replace(raw_event, '3l', '31')");

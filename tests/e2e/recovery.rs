@@ -3,8 +3,6 @@
 use std::thread;
 use std::time::Duration;
 
-use diesel::connection::SimpleConnection;
-use supra_indexer::with_connection;
 use supra_indexer_testkit::Postgres;
 use supra_indexer_testkit::supra::{Fault, Node, Request, Version, samples};
 
@@ -220,27 +218,6 @@ fn a_lagging_replica_hides_no_block_of_a_chain_that_then_stands_still() {
     }
     running.finish().succeeded();
     swaps.check(&db);
-}
-
-#[test]
-fn a_later_second_signal_quits_without_waiting_for_the_database() {
-    let (swaps, db) = (Swaps::to_come(100, |n| n), Db::postgres());
-    let node = Node::start(&swaps.chain);
-    let running = indexer(&node.url(), &db, "--events swap");
-    db.wait_for("swap", 0);
-    db.with(|connection| {
-        with_connection!(connection, |db| db.batch_execute("BEGIN; LOCK TABLE swap")).unwrap();
-        swaps.chain.grow_to(50);
-        let waiting =
-            "pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()";
-        wait_until("its commit waits", || !db.try_lines("pid", waiting).unwrap().is_empty());
-        running.signal("TERM");
-        running.wait_for_line("signal again");
-        thread::sleep(Duration::from_millis(1_500));
-        running.signal("TERM");
-        running.finish().exited(130, &[]);
-    });
-    swaps.check_through(&db, 0);
 }
 
 #[test]

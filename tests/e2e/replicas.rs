@@ -53,9 +53,7 @@ fn jobs_are_spread_and_move_when_a_replica_stops_or_dies() {
 fn freeze_in_commit(process: &Process, swaps: &Swaps, db: &Db) {
     db.holding("BEGIN; LOCK TABLE swap", || {
         swaps.chain.grow_to(50);
-        let waiting =
-            "pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()";
-        wait_until("its commit waits", || db.value("count(*)", waiting) != "0");
+        wait_until("its commit waits", || db.waiting_sessions() > 0);
         process.signal("STOP");
     });
 }

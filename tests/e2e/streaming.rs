@@ -93,7 +93,7 @@ survives!(
 #[test]
 fn a_silent_or_oversized_stream_is_named_and_opened_again() {
     for (fault, line) in
-        [(StreamFault::Silence, "went silent"), (StreamFault::Oversized, "over 64 MiB")]
+        [(StreamFault::Silence, "went silent"), (StreamFault::Oversized, "over 16 MiB")]
     {
         let (swaps, db) = (Swaps::to_come(100_000, |n| n), Db::sqlite());
         let node = Node::start(&swaps.chain);

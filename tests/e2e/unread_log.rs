@@ -3,15 +3,17 @@
 use std::io::{ErrorKind, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::process::Command;
 
-use supra_indexer_testkit::supra::Node;
+use supra_indexer_testkit::supra::{Chain, Node};
 
-use crate::support::{Api, Db, Process, Swaps, command, for_each_at_once, free_port};
+use crate::projections::push_blocks;
+use crate::support::{
+    Api, Db, Process, Swaps, command, for_each_at_once, free_port, in_shell, wait_until,
+};
 
 /// Starts the test indexer with a full socket for its standard error, as a stalled journal leaves
 /// it. Returns the end that could be read, too.
-fn with_full_log(node_url: &str, db: &Db, flags: &str) -> (Process, UnixStream) {
+fn with_full_log(program: &str, node_url: &str, db: &Db, flags: &str) -> (Process, UnixStream) {
     let (reader, mut writer) = UnixStream::pair().unwrap();
     writer.set_nonblocking(true).unwrap();
     let filled = std::iter::repeat_with(|| writer.write(b"\n")).find_map(Result::err);
@@ -19,10 +21,7 @@ fn with_full_log(node_url: &str, db: &Db, flags: &str) -> (Process, UnixStream) 
     writer.set_nonblocking(false).unwrap();
 
     // `Process` takes both outputs for itself, so the socket goes in as standard input.
-    let inner = command("", node_url, db, flags);
-    let mut shell = Command::new("sh");
-    shell.args(["-c", r#"exec "$0" "$@" 2>&0"#]).arg(inner.get_program()).args(inner.get_args());
-    shell.env_clear().envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let mut shell = in_shell(r#"exec "$@" 2>&0"#, &command(program, node_url, db, flags));
     (Process::start(shell.stdin(OwnedFd::from(writer))), reader)
 }
 
@@ -31,7 +30,8 @@ fn it_indexes_answers_and_stops_at_a_signal() {
     let (swaps, db) = (Swaps::new(100, |n| n), Db::sqlite());
     let node = Node::start(&swaps.chain);
     let api = Api::at(format!("127.0.0.1:{}", free_port()));
-    let (process, _unread) = with_full_log(&node.url(), &db, &format!("--listen {}", api.address));
+    let (process, _unread) =
+        with_full_log("", &node.url(), &db, &format!("--listen {}", api.address));
     db.wait_for("swap", 99);
     assert_eq!(api.open("/health").status, 200);
     process.signal("TERM");
@@ -45,7 +45,7 @@ fn it_exits_at_the_last_block_after_a_failure_and_after_a_usage_error() {
     let cases = [("--last-block 99", 0), ("--streaming-url nowhere", 1), ("--events swp", 2)];
     for_each_at_once(cases, |(flags, code)| {
         let db = Db::sqlite();
-        let (process, _unread) = with_full_log(&node.url(), &db, flags);
+        let (process, _unread) = with_full_log("", &node.url(), &db, flags);
         process.finish().exited(code, &[]);
     });
 }
@@ -53,7 +53,7 @@ fn it_exits_at_the_last_block_after_a_failure_and_after_a_usage_error() {
 #[test]
 fn a_reader_that_comes_late_gets_every_line_in_order() {
     let (node, db) = (Node::start(&Swaps::new(100, |n| n).chain), Db::sqlite());
-    let (process, mut reader) = with_full_log(&node.url(), &db, "--events swap");
+    let (process, mut reader) = with_full_log("", &node.url(), &db, "--events swap");
     db.wait_for("swap", 99);
     let reading = std::thread::spawn(move || {
         let mut log = String::new();
@@ -65,4 +65,17 @@ fn a_reader_that_comes_late_gets_every_line_in_order() {
     let parts = ["not registered", "indexing chain", "starts at block 0", "stopping"];
     let places = parts.map(|part| log.find(part));
     assert!(places[0].is_some() && places.is_sorted(), "{}", log.trim());
+}
+
+#[test]
+fn a_handler_that_panics_keeps_no_collector_from_writing() {
+    let (chain, db) = (Chain::new(), Db::sqlite());
+    let node = Node::start(&chain);
+    let (_process, _unread) = with_full_log("journal", &node.url(), &db, "");
+    db.wait_for("direct", 0);
+    db.execute("INSERT INTO traps VALUES ('direct', 11, 'panic')");
+    push_blocks(&chain, 1);
+    wait_until("it has panicked", || db.status_of("direct")["state"] == "failing");
+    push_blocks(&chain, 3);
+    db.wait_for("batched", 4);
 }

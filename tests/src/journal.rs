@@ -39,6 +39,10 @@ pub(crate) fn write(
     });
     match trap.as_deref() {
         Some("panic") => panic!("a careless handler"),
+        Some("sleep") => {
+            std::thread::sleep(std::time::Duration::from_secs(3_600));
+            Ok(())
+        }
         Some(reason) => Err(StoreError::new(reason)),
         None => Ok(()),
     }

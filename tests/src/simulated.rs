@@ -67,15 +67,20 @@ impl<E: Numbered, const FAILS: bool> Handler<E> for Numbers<E, FAILS> {
     }
 }
 
-struct Lines;
+/// Appends each message to the file that `SINK` names. It waits while that file is read-only.
+pub struct Lines;
 
 impl Sink for Lines {
     const NAME: &str = "lines";
 
     async fn publish(&self, messages: &[Message]) -> Result<(), StoreError> {
+        let path = std::env::var("SINK")?;
+        while std::fs::metadata(&path)?.permissions().readonly() {
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        }
         // The last write may have been cut short, so each line begins with its break.
         let line = |message: &Message| format!("\n{} {}", message.id, message.json);
-        let mut file = File::options().append(true).open(std::env::var("SINK")?)?;
+        let mut file = File::options().append(true).open(path)?;
         Ok(file.write_all(String::from_iter(messages.iter().map(line)).as_bytes())?)
     }
 }

@@ -22,7 +22,7 @@ pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
         Kind::Collector { possible_losses, .. } => Some((named(&entry.name), possible_losses)),
         Kind::Projection { .. } => None,
     };
-    let is_ready = stored.is_some_and(|own| own.objections.is_empty());
+    let is_ready = stored.is_some_and(|own| own.verdict.is_ready());
     text.family(
         "ready",
         "gauge",
@@ -82,6 +82,11 @@ pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
         .iter()
         .map(|own| (format!("{},activity=\"{}\"", named(own.name), own.activity.name()), 1));
     text.family("activity", "gauge", "What it is doing.", activities);
+    let hold_ups = live.readings.iter().filter_map(|own| {
+        let cause = own.hold_up.as_ref()?.cause.name();
+        Some((format!("{},cause=\"{cause}\"", named(own.name)), 1))
+    });
+    text.family("held_up", "gauge", "What has held it up for some seconds.", hold_ups);
 
     let outcomes = live.traffic.iter().flat_map(|traffic| &traffic.outcomes);
     text.family(

@@ -10,6 +10,7 @@ mod openapi;
 mod page;
 mod query;
 mod reader;
+mod readiness;
 mod relation;
 mod reply;
 mod routes;
@@ -27,10 +28,10 @@ use tokio::sync::Semaphore;
 
 use budget::Budget;
 use reader::Reader;
+use readiness::Readiness;
 use relation::Relation;
 use reply::Refusal;
 use shared_read::SharedRead;
-use status::Readiness;
 
 use crate::commands::status::Status;
 use crate::config::{ApiSettings, NodeSettings, Settings};
@@ -85,7 +86,10 @@ impl Api {
             settings: settings.api.clone(),
             nodes: settings.nodes.clone(),
             board: Arc::clone(board),
-            readiness: Readiness::new(&program.clone().narrow(&settings.events)?),
+            readiness: Readiness::new(
+                &program.clone().narrow(&settings.events)?,
+                settings.api.clone(),
+            ),
             reader: Reader::new(location.clone(), settings.schema.clone()),
             status: SharedRead::new(),
             streams: Arc::new(Semaphore::new(MAX_STREAMS)),

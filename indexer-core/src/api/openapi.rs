@@ -181,7 +181,8 @@ impl Document {
                 ("lag_blocks", integer()),
             ]),
         );
-        let verdict = || [("ready", flag()), ("reasons", array(&text()))];
+        let verdict =
+            || [("ready", flag()), ("reasons", array(&text())), ("warnings", array(&text()))];
         let status = [
             ("chain", text()),
             ("chain_id", or_null(text())),

@@ -120,12 +120,13 @@ async fn dashboard() -> Response {
 }
 
 async fn ready(State(api): Shared) -> Response {
-    let reasons = Overview::of(&api)
-        .await
-        .map_or_else(|_| vec!["the database is not ready".to_owned()], |own| own.objections);
-    let status = if reasons.is_empty() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
-    (status, reply::json(&json!({ "ready": reasons.is_empty(), "reasons": reasons })))
-        .into_response()
+    let verdict = match Overview::if_readable(&api).await {
+        Some(overview) => overview.verdict,
+        None => api.readiness.judge(None, &api.board.snapshot()),
+    };
+    let status = if verdict.is_ready() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+    let has_details = api.settings.token.is_none();
+    (status, reply::json(&verdict.to_json(has_details))).into_response()
 }
 
 async fn status(State(api): Shared) -> Reply {
@@ -133,7 +134,7 @@ async fn status(State(api): Shared) -> Reply {
 }
 
 async fn measurements(State(api): Shared) -> Response {
-    let stored = Overview::of(&api).await.ok();
+    let stored = Overview::if_readable(&api).await;
     reply::with_type(
         "text/plain; version=0.0.4",
         metrics::render(&api.board.snapshot(), stored.as_ref()),

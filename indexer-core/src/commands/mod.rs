@@ -10,18 +10,16 @@ pub(crate) mod status;
 
 use std::sync::Arc;
 
-use tokio::sync::watch;
-
 use crate::config::{Command, Settings};
 use crate::db::checkpoints::Checkpoint;
 use crate::db::schema::{Schema, log_applied};
-use crate::db::{Database, Location, own_tables};
+use crate::db::{Access, Database, Location, own_tables};
 use crate::engine::supervise;
 use crate::program::{Program, TRACKED_PREFIX};
-use crate::progress::{Board, terminal};
-use crate::projection::{self, Registered};
+use crate::progress::{Board, terminal, watchdog};
+use crate::projection::{self, Registered, Wakers};
 use crate::replica::Lease;
-use crate::{Chain, Error, Migrations};
+use crate::{Chain, DbConnection, Error, Migrations};
 
 pub(crate) async fn run(
     command: Command,
@@ -34,7 +32,7 @@ pub(crate) async fn run(
             let migrations = program.migrations;
             let chain = chain_to_migrate(program, &settings)?;
             let database = Database::open(location, settings.schema.clone()).await?;
-            migrate(&database.housekeeping(), migrations, settings.schema, chain, revert).await
+            migrate(&database, migrations, settings.schema, chain, revert).await
         }
         Command::Status { json } => status::run(&open_used(location, &settings).await?, json).await,
         Command::Replay { tables } => {
@@ -105,12 +103,15 @@ async fn open_used(location: Location, settings: &Settings) -> Result<Database, 
 
 /// Migrates and checks the tables as a start does, and returns the checkpoints.
 async fn prepare(database: &Database, schema: Schema) -> Result<Vec<Checkpoint>, Error> {
-    let database = database.housekeeping();
-    let prepared = database.once(move |connection| {
-        let applied = schema.migrate(connection)?;
-        Error::all(schema.mismatch(connection)?)?;
-        Ok((applied, Checkpoint::all(connection)?))
-    });
+    let prepared = database.when_unlocked(
+        Access::Write,
+        |_| (),
+        move |connection| {
+            let applied = schema.migrate(connection)?;
+            Error::all(schema.mismatch(connection)?)?;
+            Ok((applied, Checkpoint::all(connection)?))
+        },
+    );
     let (applied, checkpoints) = prepared.await?;
     log_applied(&applied);
     Ok(checkpoints)
@@ -133,15 +134,15 @@ async fn migrate(
     revert: bool,
 ) -> Result<(), Error> {
     if revert {
-        let name = database.once(move |connection| migrations.revert(connection)).await?;
+        let revert = move |connection: &mut DbConnection<'_>| migrations.revert(connection);
+        let name = database.when_unlocked(Access::Write, |_| (), revert).await?;
         tracing::info!("reverted the migration {name}");
         return Ok(());
     }
-    log_applied(
-        &database
-            .once(move |connection| migrations.apply(connection, schema.as_deref(), chain))
-            .await?,
-    );
+    let apply = move |connection: &mut DbConnection<'_>| {
+        migrations.apply(connection, schema.as_deref(), chain)
+    };
+    log_applied(&database.when_unlocked(Access::Write, |_| (), apply).await?);
     tracing::info!("{} is up to date", database.name());
     Ok(())
 }
@@ -186,7 +187,6 @@ async fn catch_up(
     projections: &[Arc<Registered>],
     checkpoints: &[Checkpoint],
 ) -> Result<(), Error> {
-    let (_, no_more_commits) = watch::channel(());
     let board = Arc::new(Board::default());
     let collectors = checkpoints.iter().filter(|stored| stored.is_collector());
     board.end_at(collectors.map(|stored| stored.block_height).max().unwrap_or(0));
@@ -195,13 +195,14 @@ async fn catch_up(
         unleased,
         database,
         &board,
-        no_more_commits,
+        Wakers::none(),
         settings.skips_possible_losses,
     );
     let mut failures = Vec::new();
     tokio::select! {
         () = supervise(&mut projectors, &mut failures) => {}
         () = terminal::show(Arc::clone(&board)) => {}
+        () = watchdog::watch(Arc::clone(&board), database.impatient()) => {}
     }
     board.report_totals();
     Error::all(failures)

@@ -194,7 +194,7 @@ impl Repair {
         let chain_id = engine.connect(&mut services, std::slice::from_ref(&self.stored)).await?;
         check_chain(std::slice::from_ref(&self.stored), &chain_id)?;
         engine.jobs.iter().try_for_each(|job| job.check_event_type(&self.stored))?;
-        Error::all(engine.check(&chain_id).await)?;
+        Error::all(engine.check(&chain_id, std::slice::from_ref(&self.stored)).await)?;
 
         let access = if self.only_checks { Access::Read } else { Access::Write };
         engine.source.attach(&self.database, access);

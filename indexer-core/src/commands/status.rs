@@ -6,7 +6,7 @@ use supra_indexer_model::names::printable;
 use super::print;
 use crate::db::checkpoints::{Checkpoint, Problem, State};
 use crate::db::ingestion_errors::{Records, count_unresolved};
-use crate::db::{Database, Failure};
+use crate::db::{Database, Failure, replicas};
 use crate::{DbConnection, Error};
 
 #[derive(Serialize)]
@@ -57,6 +57,7 @@ impl Entry {
     fn new(
         own: &Checkpoint,
         all: &[Checkpoint],
+        hold_up: Option<Problem>,
         unresolved_errors: i64,
         possible_losses: i64,
     ) -> Self {
@@ -80,9 +81,14 @@ impl Entry {
                 (Kind::Projection { version: own.version(), inputs, lag_blocks }, state)
             }
         };
-        let problem = own.problem();
+        // A failure that the checkpoint records names its event, but a lock may have come since.
+        let problem = match hold_up {
+            Some(blocked @ Problem { state: State::Blocked, .. }) => Some(blocked),
+            failing => own.problem().or(failing),
+        };
         let state = match problem.as_ref().map(|problem| problem.state) {
             Some(State::Failing) => "failing",
+            Some(State::Blocked) => "blocked",
             Some(State::Waiting) => "waiting",
             Some(State::Stopped) => "stopped",
             None => state,
@@ -118,12 +124,14 @@ impl Entry {
 impl Status {
     pub fn read(connection: &mut DbConnection<'_>) -> Result<Self, Failure> {
         let all = Checkpoint::all(connection)?;
+        let mut hold_ups = replicas::hold_ups(connection)?;
         let mut entries = Vec::new();
         for own in &all {
             let mut count = |records| count_unresolved(connection, &own.name, records, i64::MAX);
             let errors = count(Records::All)?;
             let other_errors = if errors > 0 { count(Records::WithoutPossibleLosses)? } else { 0 };
-            entries.push(Entry::new(own, &all, errors, (errors - other_errors).max(0)));
+            let hold_up = hold_ups.remove(&own.name);
+            entries.push(Entry::new(own, &all, hold_up, errors, (errors - other_errors).max(0)));
         }
         let (collectors, projections) =
             entries.into_iter().partition(|entry| matches!(entry.kind, Kind::Collector { .. }));

@@ -53,8 +53,7 @@ pub(crate) fn has_postgres_index(
         WHERE indrelid = to_regclass($1) AND indexrelid = to_regclass($2) AND indisvalid";
     let query = diesel::sql_query(INDEX).bind::<Text, _>(quoted(table));
     let query = query.bind::<Text, _>(quoted(name));
-    let found = with_connection!(connection, |db| query.execute(db))?;
-    Ok(found > 0)
+    with_connection!(connection, |db| query.execute(db).map(|rows| rows > 0))
 }
 
 /// Each difference that would stop the rows of `table` from being written or loaded.

@@ -7,6 +7,7 @@ use diesel::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{DbConnection, Failure, own_tables, with_connection};
+use crate::net::{Indexed, Landmark};
 
 diesel::table! {
     block_heights (name) {
@@ -48,14 +49,6 @@ pub(crate) struct Checkpoint {
     pub holder: i32,
 }
 
-/// A block and its hash, which tells chains apart where a source cannot say which it is. On Solana
-/// it is a slot and its newest signature.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Landmark {
-    pub height: u64,
-    pub hash: String,
-}
-
 /// The fingerprint of every sink.
 pub(crate) const SINK: &str = "sink";
 
@@ -73,8 +66,10 @@ pub(crate) struct Problem {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum State {
-    /// A handler fails, and is tried again.
+    /// A handler, a store or a sink fails, and is tried again.
     Failing,
+    /// It waits for a lock, a node, the database, or code that is slow. No checkpoint stores this.
+    Blocked,
     /// The next event is in `ingestion_errors`.
     Waiting,
     /// A collector has given up.
@@ -130,6 +125,13 @@ impl Checkpoint {
     pub fn landmark(&self) -> Option<Landmark> {
         let (height, hash) = self.landmark.as_ref()?.split_once(' ')?;
         Some(Landmark { height: height.parse().ok()?, hash: hash.to_owned() })
+    }
+
+    /// How far a collector has come.
+    pub fn indexed(&self) -> Indexed {
+        let has_progress = self.is_collector() && self.block_height >= self.first_block;
+        let height = u64::try_from(self.block_height).ok().filter(|_| has_progress);
+        Indexed { height, landmark: self.landmark().filter(|_| has_progress) }
     }
 
     /// The next [`Self::advance`] stores it.

@@ -7,7 +7,7 @@ use diesel::prelude::*;
 use supra_indexer_model::names::printable;
 
 use super::{DbConnection, with_connection};
-use crate::raw_event::possible_loss;
+use crate::raw_event::{Details, possible_loss};
 use crate::{DecodeError, RawEvent};
 
 /// Keeps a batch of inserts within the 65,535 binds that Postgres allows.
@@ -52,7 +52,10 @@ impl IngestionError {
             tx_hash: event.tx_hash().to_owned(),
             reason: fit(&reason.to_string()),
             raw_event: event.as_sent(),
-            details: event.details.as_ref().and_then(|details| serde_json::to_string(details).ok()),
+            details: event
+                .details
+                .as_deref()
+                .and_then(|details| serde_json::to_string(details).ok()),
             resolved: false,
         }
     }
@@ -79,7 +82,8 @@ impl IngestionError {
         let (height, hash) = (self.block_height.cast_unsigned(), self.tx_hash.clone());
         let mut event = RawEvent::from_text(height, hash, &self.raw_event)?;
         event.event_index = self.event_index.cast_unsigned();
-        event.details = self.details.as_deref().map(serde_json::from_str).transpose()?;
+        let details = self.details.as_deref().map(serde_json::from_str::<Details>).transpose()?;
+        event.details = details.map(Into::into);
         Ok(event)
     }
 

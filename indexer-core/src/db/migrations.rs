@@ -13,7 +13,8 @@ use supra_indexer_model::table::Backend;
 use super::catalog::has_table;
 use super::own_tables::{self, COMMON};
 use super::{DbConnection, Failure, with_connection};
-use crate::{Chain, Error};
+use crate::error::StoreErrorKind;
+use crate::{Chain, Error, StoreError};
 
 diesel::table! {
     __diesel_schema_migrations (version) { version -> Text }
@@ -138,9 +139,7 @@ fn take_turn(connection: &mut DbConnection<'_>) -> QueryResult<()> {
         return Ok(());
     }
     let key = stable_hash("supra-indexer migrations").cast_signed();
-    // Whatever else it then waits for, it is holding up the others.
-    connection
-        .execute(&format!("SELECT pg_advisory_xact_lock({key}); SET LOCAL lock_timeout = '20s'"))
+    connection.execute(&format!("SELECT pg_advisory_xact_lock({key})"))
 }
 
 /// Writers lock their checkpoint and then their table. A migration that did the reverse would deadlock.
@@ -197,6 +196,9 @@ fn run(
         }
     });
     outcome.map(drop).map_err(|error| {
+        if error.downcast_ref().map(StoreErrorKind::of) == Some(StoreErrorKind::Lock) {
+            return StoreError::of_kind(StoreErrorKind::Lock, error).into();
+        }
         let file = match direction {
             Direction::Up => "up.sql",
             Direction::Down => "down.sql",

@@ -9,12 +9,14 @@ mod connection;
 pub(crate) mod ingestion_errors;
 mod literal_schema;
 mod location;
+pub(crate) mod locks;
 pub(crate) mod migrations;
 pub(crate) mod own_tables;
 #[cfg(feature = "postgres")]
 mod postgres;
 pub(crate) mod replicas;
 pub(crate) mod revision;
+pub(crate) mod row_pages;
 pub(crate) mod schema;
 #[cfg(feature = "http")]
 pub(crate) mod select;
@@ -22,9 +24,11 @@ pub(crate) mod select;
 mod sqlite;
 pub(crate) mod stored;
 pub(crate) mod table;
+mod tracker;
 mod transaction;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use supra_indexer_model::table::Backend;
 use tokio::sync::Semaphore;
@@ -34,6 +38,7 @@ pub use connection::{DbConnection, Pool, with_connection};
 pub(crate) use location::Location;
 use location::Place;
 pub(crate) use table::TableSpec;
+pub(crate) use tracker::{Phase, Tracker};
 pub(crate) use transaction::Access;
 use transaction::Role;
 pub(crate) use transaction::{Failure, Worker};
@@ -43,6 +48,9 @@ use crate::secrets::Secrets;
 
 /// Four for queries, and one for probes.
 const MAX_READERS: u32 = 5;
+
+/// How long the transactions of an [impatient](Database::impatient) handle wait for a lock.
+const BRIEF_LOCK_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(crate) struct Database {
@@ -56,6 +64,8 @@ pub(crate) struct Database {
     name: Arc<str>,
     secrets: Arc<Secrets>,
     role: Role,
+    is_impatient: bool,
+    tracker: Option<Tracker>,
 }
 
 impl Database {
@@ -122,6 +132,8 @@ impl Database {
             name: name.into(),
             secrets: Arc::new(secrets),
             role: Role::Command,
+            is_impatient: false,
+            tracker: None,
         })
     }
 
@@ -133,6 +145,30 @@ impl Database {
     /// The same database, for short transactions of the library's own.
     pub fn housekeeping(&self) -> Self {
         Self { role: Role::Housekeeping, ..self.clone() }
+    }
+
+    /// The same database, for transactions that fail rather than wait long for a lock.
+    pub fn impatient(&self) -> Self {
+        Self { is_impatient: true, ..self.clone() }
+    }
+
+    /// The same database, for the transactions of one worker.
+    pub fn tracked_by(&self, tracker: &Tracker) -> Self {
+        Self { tracker: Some(tracker.clone()), ..self.clone() }
+    }
+
+    /// Gives back the space of SQLite's write-ahead log, unless a reader or a writer needs that.
+    pub async fn shrink_log(&self) {
+        #[cfg(feature = "sqlite")]
+        #[allow(irrefutable_let_patterns)]
+        if let AnyPool::Sqlite(pool) = self.pool.clone() {
+            let turn = Arc::clone(&self.turns).acquire_owned().await;
+            let shrink = move || {
+                let _turn = turn;
+                sqlite::truncate_wal(&pool);
+            };
+            drop(tokio::task::spawn_blocking(shrink).await);
+        }
     }
 
     /// Sets one connection aside for [`Self::housekeeping`] that must never wait, if there are several.

@@ -39,7 +39,7 @@ impl Schema {
                 }
                 Ok(())
             };
-            if let Err(Failure::Fatal(error)) = database.try_read(check).await {
+            if let Err(Failure::Fatal(error)) = database.impatient().try_read(check).await {
                 return error.within("this version stands down");
             }
         }

@@ -3,16 +3,12 @@
 use std::time::Duration;
 
 use diesel::QueryResult;
-use diesel::connection::LoadConnection;
-use diesel::expression::QueryMetadata;
 use diesel::query_builder::{AstPass, Query, QueryFragment, QueryId};
-use diesel::result::{Error, UnexpectedEndOfRow};
-use diesel::row::{Field, Row};
 use diesel::sql_types::Untyped;
 use supra_indexer_model::table::{Backend, ColumnType};
 
 use super::DbConnection;
-use super::stored::ReadCell;
+use super::stored::read_rows;
 use crate::value::Cell;
 
 /// Text and values in turn, from text to text.
@@ -130,29 +126,6 @@ impl Select {
             _ => unreachable!("every database that was built has an arm"),
         }
     }
-}
-
-fn read_rows<Mode, C>(
-    db: &mut C,
-    query: impl Query<SqlType = Untyped> + QueryFragment<C::Backend> + QueryId,
-    types: &[ColumnType],
-    mut take: impl FnMut(Vec<Cell<'static>>) -> bool,
-) -> QueryResult<()>
-where
-    C: LoadConnection<Mode, Backend: ReadCell + QueryMetadata<Untyped>>,
-{
-    for row in LoadConnection::<Mode>::load(db, query)? {
-        let row = row?;
-        let read = |(position, ty): (usize, &ColumnType)| {
-            let field = row.get(position).ok_or(UnexpectedEndOfRow)?;
-            field.value().map_or(Ok(Cell::Null), |value| C::Backend::read(*ty, value))
-        };
-        let cells = types.iter().enumerate().map(read).collect::<Result<_, _>>();
-        if !take(cells.map_err(Error::DeserializationError)?) {
-            break;
-        }
-    }
-    Ok(())
 }
 
 impl<Value> Query for Select<Value> {

@@ -5,14 +5,16 @@ use std::ops::RangeInclusive;
 use diesel::backend::Backend;
 use diesel::connection::LoadConnection;
 use diesel::deserialize::{self, FromSql};
+use diesel::expression::QueryMetadata;
 use diesel::prelude::*;
-use diesel::query_builder::{Query, QueryFragment, QueryId};
+use diesel::query_builder::{Query, QueryFragment, QueryId, SqlQuery};
 use diesel::row::{Field, Row};
-use diesel::sql_types::{BigInt, Binary, Bool, Double, Integer, SmallInt, Text};
-use supra_indexer_model::names::{qualified_list, quoted};
+use diesel::sql_types::{BigInt, Binary, Bool, Double, Integer, SmallInt, Text, Untyped};
+use supra_indexer_model::names::quoted;
 use supra_indexer_model::table::ColumnType;
 
-use super::table::Cells;
+use super::row_pages::RowPages;
+use super::table::{Cells, variable_bytes};
 use super::{DbConnection, TableSpec, with_connection};
 use crate::sql::{Int, JsonValue, Uint, UtcTime};
 use crate::value::Cell;
@@ -38,6 +40,11 @@ impl StoredRow {
         self.0.iter().zip(cells).all(|(own, other)| own.is_same(other))
     }
 
+    /// Roughly the memory that it takes.
+    pub fn size(&self) -> usize {
+        self.0.iter().map(|cell| size_of::<Cell<'_>>() + variable_bytes(cell)).sum()
+    }
+
     pub fn into_cells(self) -> Cells {
         self.0.into_iter()
     }
@@ -56,14 +63,8 @@ impl TableSpec {
         connection: &mut DbConnection<'_>,
         blocks: RangeInclusive<i64>,
     ) -> QueryResult<Vec<StoredRow>> {
-        let (table, (first, last)) = (quoted(self.name), blocks.into_inner());
-        let query = diesel::sql_query(format!(
-            "SELECT {} FROM {table} WHERE block_height BETWEEN {first} AND {last} \
-             ORDER BY block_height, event_index",
-            qualified_list(self.name, self.column_names()),
-        ));
-        let types: Vec<_> = self.all_columns().map(|(_, shape)| shape.column_type()).collect();
-        with_connection!(connection, |db| load(db, query, &types))
+        let mut pages = RowPages::new(self, blocks);
+        std::iter::from_fn(|| pages.pop(connection).transpose()).collect()
     }
 
     /// The block that holds the last of the `count` rows from the block `first` on.
@@ -86,15 +87,40 @@ impl TableSpec {
     }
 }
 
-pub(super) fn load<C>(
-    db: &mut C,
-    query: impl Query<SqlType = diesel::sql_types::Untyped> + QueryFragment<C::Backend> + QueryId,
+/// Hands one row of `query` at a time to `take`, until that returns false.
+///
+/// Postgres still sends the rows that are not taken, and they are thrown away.
+pub(super) fn read_while(
+    connection: &mut DbConnection<'_>,
+    query: SqlQuery,
     types: &[ColumnType],
-) -> QueryResult<Vec<StoredRow>>
+    mut take: impl FnMut(StoredRow) -> bool,
+) -> QueryResult<()> {
+    let take = |cells| take(StoredRow(cells));
+    match connection {
+        // In the default mode, libpq holds the whole result in memory.
+        #[cfg(feature = "postgres")]
+        DbConnection::Postgres(db) => {
+            read_rows::<diesel::pg::PgRowByRowLoadingMode, _>(*db, query, types, take)
+        }
+        #[cfg(feature = "sqlite")]
+        DbConnection::Sqlite(db) => {
+            read_rows::<diesel::connection::DefaultLoadingMode, _>(*db, query, types, take)
+        }
+        #[allow(unreachable_patterns)]
+        _ => unreachable!("every database that was built has an arm"),
+    }
+}
+
+/// Hands the cells of one row at a time to `take`, until that returns false.
+pub(super) fn read_rows<Mode, C>(
+    db: &mut C,
+    query: impl Query<SqlType = Untyped> + QueryFragment<C::Backend> + QueryId,
+    types: &[ColumnType],
+    mut take: impl FnMut(Vec<Cell<'static>>) -> bool,
+) -> QueryResult<()>
 where
-    C: LoadConnection<
-        Backend: ReadCell + diesel::expression::QueryMetadata<diesel::sql_types::Untyped>,
-    >,
+    C: LoadConnection<Mode, Backend: ReadCell + QueryMetadata<Untyped>>,
 {
     let read = |row: C::Row<'_, '_>| {
         let mut cells = Vec::with_capacity(types.len());
@@ -102,10 +128,14 @@ where
             let field = row.get(position).ok_or(diesel::result::UnexpectedEndOfRow)?;
             cells.push(field.value().map_or(Ok(Cell::Null), |value| C::Backend::read(*ty, value))?);
         }
-        Ok(StoredRow(cells))
+        Ok(cells)
     };
-    let rows = LoadConnection::load(db, query)?;
-    rows.map(|row| read(row?).map_err(diesel::result::Error::DeserializationError)).collect()
+    for row in LoadConnection::<Mode>::load(db, query)? {
+        if !take(read(row?).map_err(diesel::result::Error::DeserializationError)?) {
+            break;
+        }
+    }
+    Ok(())
 }
 
 pub(super) trait ReadCell: Backend {

@@ -136,7 +136,7 @@ impl TableSpec {
     }
 }
 
-fn variable_bytes(cell: &Cell<'_>) -> usize {
+pub(super) fn variable_bytes(cell: &Cell<'_>) -> usize {
     match cell {
         Cell::Text(text) => text.len(),
         Cell::Bytes(bytes) => bytes.len(),

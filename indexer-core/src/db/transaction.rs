@@ -2,14 +2,20 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::Duration;
 
 use supra_indexer_model::names::printable;
+use tokio::time::Instant;
 
-use super::{AnyPool, Database, DbConnection};
+use super::{AnyPool, Database, DbConnection, Phase, Tracker};
 use crate::error::panic_message;
 use crate::logging::Throttle;
-use crate::net::Backoff;
+use crate::net::{Backoff, Streak};
 use crate::{Error, StoreError};
+
+/// A worker that may give up does so once its code has failed this often in a row, and for this long.
+const FINAL_TRIES: usize = 5;
+const FINAL_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Whose transactions these are, which decides how one is ended if its process freezes.
 #[derive(Clone, Copy)]
@@ -31,7 +37,7 @@ impl Database {
         self.run(Access::Write, work).await
     }
 
-    /// Like [`Self::once`], for work that writes nothing and so need not wait for another process.
+    /// Like [`Self::transaction`], for work that writes nothing and so need not wait for another process.
     pub async fn read<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
@@ -48,34 +54,38 @@ impl Database {
     }
 
     #[cfg_attr(not(feature = "sqlite"), allow(unused_variables))]
-    async fn run<T: Send + 'static>(
+    pub(super) async fn run<T: Send + 'static>(
         &self,
         access: Access,
         work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Failure> {
+        let tracked = self.tracker.as_ref().map(Tracker::queue);
         let turn = Arc::clone(&self.turns).acquire_owned().await;
         let this = self.clone();
         let outcome = tokio::task::spawn_blocking(move || {
             let _turn = turn;
+            let enter = |phase| tracked.iter().for_each(|tracked| tracked.enter(phase));
+            enter(Phase::Beginning);
             // A panic that got past here would cost the connection, and an in-memory database with it.
             let work = |connection: &mut DbConnection<'_>| {
+                enter(Phase::Running);
                 let outcome = catch_unwind(AssertUnwindSafe(|| work(connection)));
                 outcome.map_err(|panic| StoreError::new(panic_message(&*panic)))?
             };
             match &this.pool {
                 #[cfg(feature = "postgres")]
-                AnyPool::Postgres(pool) => {
-                    super::postgres::transaction(pool, this.schema.as_deref(), this.role, work)
-                }
+                AnyPool::Postgres(pool) => super::postgres::transaction(pool, &this, work),
                 #[cfg(feature = "sqlite")]
-                AnyPool::Sqlite(pool) => super::sqlite::transaction(pool, access, work),
+                AnyPool::Sqlite(pool) => {
+                    super::sqlite::transaction(pool, access, this.is_impatient, work)
+                }
                 #[allow(unreachable_patterns)]
                 _ => unreachable!("every database that was built has an arm"),
             }
         });
         match outcome.await.unwrap_or_else(|error| Err(StoreError::crash(error).into())) {
             Err(Failure::Passing(error)) => {
-                Err(StoreError::new(printable(&self.secrets.hide(&error.to_string()))).into())
+                Err(error.reworded(printable(&self.secrets.hide(&error.to_string()))).into())
             }
             outcome => outcome,
         }
@@ -86,38 +96,41 @@ impl Database {
         let _all = self.turns.acquire_many(self.max_turns).await;
     }
 
-    /// Like [`Self::transaction`], for work that is not tried again.
-    pub async fn once<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
-    ) -> Result<T, Error> {
-        self.transaction(work).await.map_err(|failure| self.explain(failure))
-    }
-
-    /// Runs a transaction until it commits, and tells `worker` why that takes so long.
+    /// Runs a transaction until it commits or `worker` gives up, and tells that why it takes so long.
     pub async fn insist<T: Send + 'static>(
         &self,
         worker: &(impl Worker + ?Sized),
         work: impl Fn(&mut DbConnection<'_>) -> Result<T, Failure> + Clone + Send + 'static,
     ) -> Result<T, Error> {
         let (mut backoff, mut warnings) = (Backoff::new(), Throttle::default());
+        let mut failures = Streak::new(FINAL_TRIES, FINAL_PATIENCE);
         let outcome = loop {
-            let reason = match self.transaction(work.clone()).await {
+            let began = Instant::now();
+            let error = match self.transaction(work.clone()).await {
                 Ok(outcome) => break Ok(outcome),
                 Err(Failure::Fatal(error)) => break Err(error),
-                Err(Failure::Passing(reason)) => format!("cannot write to {}: {reason}", self.name),
+                Err(Failure::Passing(error)) => error,
             };
-            if warnings.allows() {
-                tracing::warn!("{}: {reason}; trying again", worker.name());
+            let error = error.reworded(format_args!("cannot write to {}: {error}", self.name));
+            match error.is_worth_waiting_out() {
+                true => failures.clear(),
+                false => failures.add(),
             }
-            worker.retries(Some(reason));
+            if worker.gives_up() && failures.has_lasted() {
+                let help = "remove the cause and run this again; nothing was skipped";
+                break Err(Error::new(error.to_string(), help));
+            }
+            if warnings.allows() {
+                tracing::warn!("{}: {error}; trying again", worker.name());
+            }
+            worker.has_failed(&error, began);
             backoff.wait().await;
         };
-        worker.retries(None);
+        worker.has_recovered();
         outcome
     }
 
-    fn explain(&self, failure: Failure) -> Error {
+    pub(super) fn explain(&self, failure: Failure) -> Error {
         match failure {
             Failure::Fatal(error) => error,
             Failure::Passing(reason) => Error::new(
@@ -128,17 +141,27 @@ impl Database {
     }
 }
 
-/// Whoever waits for a transaction. A name will do.
+/// Whoever waits for a transaction.
 pub(crate) trait Worker {
     fn name(&self) -> &str;
 
-    /// Hears why it is being tried again, and then that it no longer is.
-    fn retries(&self, _reason: Option<String>) {}
+    /// Whether it ends on a failure that no wait is likely to mend. Otherwise it tries until a person has.
+    fn gives_up(&self) -> bool;
+
+    /// Hears why the try that `began` then has failed.
+    fn has_failed(&self, _error: &StoreError, _began: Instant) {}
+
+    fn has_recovered(&self) {}
 }
 
+/// A subcommand, by the name of what it works on.
 impl Worker for str {
     fn name(&self) -> &str {
         self
+    }
+
+    fn gives_up(&self) -> bool {
+        true
     }
 }
 

@@ -6,20 +6,21 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::{MutexGuard, watch};
 use tokio::time::Instant;
 
 use super::decoded::Decoded;
 use super::failure_run::{FailureRun, WrongStruct};
 use super::feed::Feed;
-use super::ledger::{Commits, Ledger, SharedLedger};
+use super::flusher::Commits;
+use super::ledger::{Ledger, SharedLedger};
 use super::live::Window;
 use super::source::{Batch, Source};
 use crate::db::Database;
-use crate::db::checkpoints::{Checkpoint, Landmark, Problem, State};
+use crate::db::checkpoints::{Checkpoint, Problem, State};
 use crate::db::ingestion_errors::fit;
 use crate::db::revision::Revision;
-use crate::net::Backoff;
+use crate::net::{Backoff, Landmark};
 use crate::progress::{Activity, Progress};
 use crate::registration::Registration;
 use crate::replica::Lease;
@@ -40,6 +41,8 @@ pub(super) struct Collector<S> {
     pub window: watch::Receiver<Window>,
     pub progress: Arc<Progress>,
     pub last_block: u64,
+    /// Whether the last block is a node's tip, and so says nothing until that node has passed its check.
+    pub ends_at_tip: bool,
     pub max_undecodable: usize,
 }
 
@@ -94,11 +97,15 @@ impl<S: Source> Collector<S> {
     }
 
     async fn collect(&self) -> Result<(), Stop> {
-        let first = self.ledger.lock().await.stored.next_block();
+        let first = self.lock_ledger().await.stored.next_block();
         let source = Arc::clone(&self.source);
         let mut feed =
             Feed::new(source, self.position, self.window.clone(), first, self.last_block);
         self.progress.set(if feed.is_at_tip() { Activity::Polling } else { Activity::Backfilling });
+        // After a takeover, the stream's window may hold blocks of a chain that nothing has checked.
+        if self.ends_at_tip || !feed.is_finished() {
+            self.source.nodes().wait_until_checked().await?;
+        }
         let mut failures = FailureRun::new(self.registration.event_type, self.max_undecodable);
         let (mut pending, mut commit) = (None::<Pending>, None);
         // What to return once everything before it is committed.
@@ -160,12 +167,12 @@ impl<S: Source> Collector<S> {
 
     async fn commit(&self, pending: Pending) -> Result<(), Stop> {
         let Pending { decoded, replaces_from, through, landmark, checkpoint, is_idle } = pending;
-        let mut ledger = self.ledger.lock().await;
+        let mut ledger = self.lock_ledger().await;
         if ledger.is_stale {
             return Err(Stop::Stale);
         }
         ledger.stored.pass(landmark);
-        if is_idle {
+        if is_idle && !ledger.needs_commit {
             ledger.empty_through = checkpoint;
             self.progress.record(checkpoint, 0, &[]);
             let stored = ledger.stored.block_height;
@@ -174,6 +181,7 @@ impl<S: Source> Collector<S> {
             return Ok(());
         }
 
+        ledger.adopt(self.source.nodes().landmark().as_ref(), checkpoint);
         let decoded = Arc::new(Mutex::new(decoded));
         let (stored, shared) = (ledger.stored.clone(), Arc::clone(&decoded));
         let write = move |connection: &mut DbConnection<'_>| {
@@ -199,6 +207,7 @@ impl<S: Source> Collector<S> {
         }
         self.progress.timed_commit(began);
         ledger.moved_to(checkpoint);
+        ledger.empty_through = checkpoint;
         drop(ledger);
         self.commits.committed(checkpoint);
         let decoded = decoded.lock();
@@ -206,10 +215,16 @@ impl<S: Source> Collector<S> {
         Ok(())
     }
 
+    /// A flush that has the ledger may be waiting for a connection, and then this collector is too.
+    async fn lock_ledger(&self) -> MutexGuard<'_, Ledger> {
+        let _queued = self.progress.transactions.queue();
+        self.ledger.lock().await
+    }
+
     /// Returns whether this replica holds it.
     async fn reload_checkpoint(&self) -> Result<bool, Error> {
         let name = self.registration.name;
-        let mut ledger = self.ledger.lock().await;
+        let mut ledger = self.lock_ledger().await;
         let find = move |connection: &mut DbConnection<'_>| Ok(Checkpoint::find(connection, name)?);
         let stored = self.database.insist(&*self.progress, find).await?;
         let stored = stored.filter(|stored| stored.has_definition_of(&ledger.stored)).ok_or_else(|| {
@@ -228,18 +243,24 @@ impl<S: Source> Collector<S> {
             );
         }
         self.progress.resume(stored.first_block, stored.block_height);
+        self.source.nodes().expect(stored.indexed());
         *ledger = Ledger::new(stored);
         Ok(true)
     }
 
     /// Leaves the reason where `status` finds it, if the database allows.
     async fn report(&self, error: &Error) {
-        let stored = self.ledger.lock().await.stored.clone();
+        let stored = {
+            let mut ledger = self.ledger.lock().await;
+            // A later flush would erase the reason.
+            ledger.is_stale = true;
+            ledger.stored.clone()
+        };
         let reason = error.to_string().lines().map(fit).collect::<Vec<_>>().join("\n");
         let problem = Problem { state: State::Stopped, reason, event: None };
         let report =
             move |connection: &mut DbConnection<'_>| Ok(stored.report(connection, &problem)?);
-        drop(self.database.transaction(report).await);
+        drop(self.database.impatient().transaction(report).await);
     }
 }
 

@@ -7,7 +7,7 @@ use tokio::sync::watch;
 use super::live::Window;
 use super::source::{Batch, Reader, Source};
 use crate::Error;
-use crate::net::Lane;
+use crate::net::{Indexed, Lane};
 use crate::progress::Activity;
 
 /// A collector that starts at the tip, or has reached it, keeps its priority until it is this far behind.
@@ -19,6 +19,8 @@ pub(crate) struct Feed<S: Source> {
     window: watch::Receiver<Window>,
     /// Dropped when the stream takes over, along with whatever it still has in flight.
     reader: Option<S::Reader>,
+    /// The highest block that the reader has been told to read.
+    reader_goal: u64,
     next: u64,
     last: u64,
     is_at_tip: bool,
@@ -39,7 +41,16 @@ impl<S: Source> Feed<S> {
     ) -> Self {
         let behind = source.nodes().tip().saturating_sub(first);
         let is_at_tip = behind <= MAX_BLOCKS_BEHIND_AT_TIP;
-        Self { source, collector, window, reader: None, next: first, last, is_at_tip }
+        Self {
+            source,
+            collector,
+            window,
+            reader: None,
+            reader_goal: 0,
+            next: first,
+            last,
+            is_at_tip,
+        }
     }
 
     pub fn is_finished(&self) -> bool {
@@ -67,13 +78,15 @@ impl<S: Source> Feed<S> {
         }
         let batch = self.wait().await?;
         self.next = batch.through + 1;
+        let indexed = Indexed { height: Some(batch.through), landmark: batch.landmark.clone() };
+        self.source.nodes().extend_indexed(indexed);
         let behind = self.source.nodes().settled().unwrap_or(0).saturating_sub(batch.through);
         self.is_at_tip = behind == 0 || (self.is_at_tip && behind <= MAX_BLOCKS_BEHIND_AT_TIP);
         Ok(batch)
     }
 
     async fn wait(&mut self) -> Result<Batch, Error> {
-        let Self { source, collector, window, reader, next, last, is_at_tip } = self;
+        let Self { source, collector, window, reader, reader_goal, next, last, is_at_tip } = self;
         let nodes = source.nodes();
         loop {
             let (is_expected, end_of_gap) = {
@@ -94,13 +107,24 @@ impl<S: Source> Feed<S> {
                 let settled = nodes.settled().unwrap_or(*next).max(*next);
                 let last = settled.min(*last).min(end_of_gap.unwrap_or(u64::MAX));
                 let lane = if *is_at_tip { Lane::Tip } else { Lane::Backfill };
-                reader
-                    .get_or_insert_with(|| source.reader(*collector, *next))
-                    .next(last, lane)
-                    .await
+                // A reader cannot be told to give up blocks, so one that has too many is replaced.
+                if reader.is_none() || nodes.tip() < *reader_goal {
+                    *reader = None;
+                    *reader_goal = 0;
+                }
+                *reader_goal = last.max(*reader_goal);
+                let reader = reader.get_or_insert_with(|| source.reader(*collector, *next));
+                tokio::select! {
+                    batch = reader.next(last, lane) => batch.map(Some),
+                    () = nodes.tip_falls_below(*reader_goal) => Ok(None),
+                }
             };
             tokio::select! {
-                batch = poll => return batch,
+                outcome = poll => {
+                    if let Some(batch) = outcome? {
+                        return Ok(batch);
+                    }
+                }
                 Ok(()) = window.changed() => {}
             }
         }

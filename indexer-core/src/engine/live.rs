@@ -13,8 +13,7 @@ use tokio::time::{Instant, timeout};
 
 use super::shared::Shared;
 use super::source::{Batch, Block, Source, Stream};
-use crate::db::checkpoints::Landmark;
-use crate::net::{Backoff, Fault};
+use crate::net::{Backoff, Fault, Landmark};
 use crate::progress::{Board, StreamState};
 
 /// How long a server may take to accept a subscription.
@@ -100,7 +99,12 @@ pub(super) async fn follow<S: Source>(
         let (mut blocks, mut asked_wait) = (0, Duration::ZERO);
         let time_limit = source.nodes().extend(SUBSCRIBE_TIMEOUT);
         let reason = match timeout(time_limit, source.subscribe(place, &chain_id)).await {
-            Ok(Ok(stream)) => read(&*source, stream, &window, &board, &mut blocks).await,
+            Ok(Ok(stream)) => {
+                match source.nodes().check_for_stream(source.stream_name(place)).await {
+                    true => read(&*source, stream, &window, &board, &mut blocks).await,
+                    false => "its node has not shown that it has the database's chain".to_owned(),
+                }
+            }
             Ok(Err(fault)) => {
                 if let Fault::Throttled { wait: Some(wait) } = fault {
                     asked_wait = wait;
@@ -135,6 +139,8 @@ async fn read<S: Source>(
     let nodes = source.nodes();
     let tip_at_start = nodes.tip();
     let mut last = None;
+    // A block that does not follow the one before may be under a wrong height. Its successor confirms it.
+    let mut unconfirmed = None;
     loop {
         let block = match timeout(SILENCE, stream.next()).await {
             Ok(block) => block,
@@ -151,23 +157,39 @@ async fn read<S: Source>(
             Ok(block) => block,
             Err(reason) => return reason,
         };
-        match last {
+        let is_successor = match last {
             None => {
                 board.set_stream(StreamState::Flowing);
                 tracing::info!("streaming from block {}", block.height);
+                false
             }
-            Some(last) if block.height <= last => continue,
+            Some(last) if block.height == last => {
+                unconfirmed = None;
+                continue;
+            }
+            // One of the two heights is wrong, or the chain has been reset.
+            Some(last) if block.height < last => {
+                window.send_replace(Window::default());
+                return format!("it went back from block {last} to {}", block.height);
+            }
             Some(last) if block.height > last + 1 => {
                 tracing::info!(
                     "the stream skipped from block {last} to {}; polling the gap",
                     block.height
                 );
+                false
             }
-            Some(_) => {}
-        }
+            Some(_) => true,
+        };
         last = Some(block.height);
         *blocks += 1;
-        window.send_modify(|window| window.push(block));
+        if is_successor {
+            let confirmed = unconfirmed.take().into_iter().chain([block]);
+            window.send_modify(|window| confirmed.for_each(|block| window.push(block)));
+        } else {
+            unconfirmed = Some(block);
+            window.send_if_modified(|window| std::mem::take(&mut window.is_flowing));
+        }
     }
 }
 

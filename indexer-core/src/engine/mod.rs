@@ -9,6 +9,7 @@ mod collector;
 pub(crate) mod decoded;
 pub(crate) mod failure_run;
 pub(crate) mod feed;
+mod flusher;
 mod ledger;
 pub(crate) mod listing;
 mod live;
@@ -19,23 +20,30 @@ mod startup;
 
 use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::{Mutex, watch};
 use tokio::task::JoinSet;
+use tokio::time::timeout;
 
 use collector::Collector;
-use ledger::{Commits, Ledger};
+use flusher::{Commits, Flusher};
+use ledger::Ledger;
 use source::Source;
 use startup::Started;
 pub(crate) use startup::{Job, check_chain};
 
-use crate::Error;
 use crate::config::Settings;
-use crate::db::Location;
 use crate::db::schema::Schema;
+use crate::db::{Database, Location};
 use crate::program::Program;
-use crate::progress::{Board, terminal};
-use crate::projection::{self, Registered};
+use crate::progress::{Board, terminal, watchdog};
+use crate::projection::{self, Registered, Wakers};
+use crate::replica::Replica;
+use crate::{Error, LastBlock};
+
+/// At the end of a run, a transaction that takes longer is ended.
+const LAST_COMMIT_TIME: Duration = Duration::from_secs(1);
 
 pub(crate) type Shutdown = Pin<Box<dyn Future<Output = ()> + Send>>;
 
@@ -68,7 +76,7 @@ impl<S: Source> Engine<S> {
         // Everything that only serves the collectors. It ends when this is dropped.
         let mut services = JoinSet::new();
         let started = tokio::select! {
-            started = self.start(location, &mut services) => started?,
+            started = self.start(location, &board, &mut services) => started?,
             () = &mut shutdown => return Ok(()),
         };
         self.collect(started, services, board, shutdown).await
@@ -102,6 +110,7 @@ impl<S: Source> Engine<S> {
         let commits = Arc::new(Commits::new(self.projections.iter().any(|p| p.tables.len() > 1)));
         let mut collectors = JoinSet::new();
         let mut ledgers = Vec::new();
+        board.end_at(last_block.cast_signed());
         for (position, (job, checkpoint)) in
             self.jobs.into_iter().zip(ready.checkpoints).enumerate()
         {
@@ -112,13 +121,14 @@ impl<S: Source> Engine<S> {
                 source: Arc::clone(&self.source),
                 position,
                 registration: job.registration,
-                database: database.clone(),
+                database: database.tracked_by(&progress.transactions),
                 progress: Arc::clone(&progress),
                 lease: replica.lease(&checkpoint),
-                ledger: Arc::new(Mutex::new(Ledger::new(checkpoint))),
+                ledger: Arc::new(Mutex::new(Ledger::unclaimed(checkpoint))),
                 commits: Arc::clone(&commits),
                 window: window_reader.clone(),
                 last_block,
+                ends_at_tip: self.settings.last_block == Some(LastBlock::Latest),
                 max_undecodable: self.settings.max_undecodable,
             };
             ledgers.push(Arc::clone(&collector.ledger));
@@ -129,17 +139,27 @@ impl<S: Source> Engine<S> {
             });
         }
         let leases = ready.of_projections.iter().map(|own| replica.lease(own));
+        let (checkpoints_sender, checkpoints) = watch::channel(Arc::default());
         let mut projectors = projection::start(
             self.projections.into_iter().zip(leases),
             &database,
             &board,
-            commits.moved.subscribe(),
+            Wakers { commits: commits.moved.subscribe(), checkpoints: checkpoints.clone() },
             self.settings.skips_possible_losses,
         );
         let mut flushes = JoinSet::new();
-        flushes.spawn(ledger::flush_regularly(database.clone(), ledgers.clone(), commits));
-        board.end_at(last_block.cast_signed());
-        board.observe_nodes(move || nodes.traffic());
+        let flusher = Arc::new(Flusher {
+            database: database.impatient(),
+            nodes: Arc::clone(&nodes),
+            ledgers,
+        });
+        let regular = Arc::clone(&flusher);
+        let holder = replica.id();
+        flushes.spawn(async move { regular.flush_regularly(commits, checkpoints, holder).await });
+        let (observed, renewed) = (Arc::clone(&nodes), Arc::clone(&nodes));
+        board.observe_nodes(move || observed.traffic());
+        services.spawn(async move { renewed.renew_landmark_regularly().await });
+        services.spawn(watchdog::watch(Arc::clone(&board), replica.database().clone()));
         services.spawn(terminal::show(Arc::clone(&board)));
 
         let (mut failures, mut of_projections) = (Vec::new(), Vec::new());
@@ -153,7 +173,7 @@ impl<S: Source> Engine<S> {
             _ = async { tokio::join!(collecting, projecting) } => None,
             () = &mut shutdown => None,
             error = self.schema.superseded(&database) => Some(error),
-            never = replica.keep_leases() => match never {},
+            never = replica.beat_regularly(&board, checkpoints_sender) => match never {},
         };
         tokio::join!(
             collectors.shutdown(),
@@ -161,11 +181,18 @@ impl<S: Source> Engine<S> {
             flushes.shutdown(),
             services.shutdown()
         );
-        database.settle().await;
-        ledger::flush(&database, &ledgers).await;
+        tokio::join!(nodes.renew_landmark(), end_transactions(&database, &replica));
+        flusher.flush_all().await;
         replica.leave().await;
         board.report_totals();
         Error::all(failures.into_iter().chain(of_projections).chain(superseded))
+    }
+}
+
+/// Returns once no transaction of the workers is left. They outlive their tasks, and may be waiting for a lock.
+async fn end_transactions(database: &Database, replica: &Replica) {
+    while timeout(LAST_COMMIT_TIME, database.settle()).await.is_err() {
+        replica.end_transactions().await;
     }
 }
 

@@ -101,6 +101,32 @@ mod tests {
         assert_eq!(fetches.load(Relaxed), LAST + 1);
     }
 
+    /// Panics at block 1, before block 0 is taken.
+    struct Panicking;
+
+    impl Fetch for Panicking {
+        type Block = Block;
+        type Part = ();
+
+        async fn fetch(&self, height: u64, (): (), _: Lane) -> Result<Block, Error> {
+            assert_ne!(height, 1, "a bug in a parser");
+            Ok(Block { height, hash: None, events: Vec::new() })
+        }
+
+        fn window(&self) -> usize {
+            8
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_panic_in_a_request_stops_the_reader() {
+        let mut scanner = Scanner::new(&SharedBlocks::new(Panicking), 0, 0);
+        assert_eq!(scanner.next(1, Lane::Backfill).await.unwrap().through, 0);
+        let next = tokio::time::timeout(Duration::from_secs(60), scanner.next(1, Lane::Backfill));
+        let error = next.await.expect("it waits for ever").err().unwrap();
+        assert!(error.to_string().contains("a bug in a parser"), "{error}");
+    }
+
     #[tokio::test(start_paused = true)]
     async fn a_stuck_reader_holds_up_no_other_and_little_is_kept_for_it() {
         let ([fast, stuck], fetches) = scanners();

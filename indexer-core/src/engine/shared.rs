@@ -108,6 +108,7 @@ impl<F: Fetch> SharedBlocks<F> {
             pending: VecDeque::new(),
             requests: JoinSet::new(),
             bytes_per_block: 0,
+            crash: None,
         }
     }
 }
@@ -172,8 +173,10 @@ pub(crate) struct BlockQueue<F: Fetch> {
     relief: watch::Receiver<()>,
     pending: VecDeque<(Key<F>, Fetched<F::Block>)>,
     requests: JoinSet<()>,
-    /// A moving average.
+    /// The size of the largest recent block.
     bytes_per_block: usize,
+    /// Set once one of the requests has panicked.
+    crash: Option<Error>,
 }
 
 impl<F: Fetch> BlockQueue<F> {
@@ -211,14 +214,18 @@ impl<F: Fetch> BlockQueue<F> {
 
     pub fn pop(&mut self) {
         if let Some(block) = self.first() {
-            self.bytes_per_block = (self.bytes_per_block * 7 + block.size()) / 8;
+            self.bytes_per_block = block.size().max(self.bytes_per_block * 7 / 8);
         }
         self.pending.pop_front();
     }
 
     /// Declares that this collector is done with every block before `next`.
     pub fn pass(&mut self, next: u64) {
-        while self.requests.try_join_next().is_some_and(|ended| ended.is_ok()) {}
+        while let Some(ended) = self.requests.try_join_next() {
+            if let Err(error) = ended {
+                self.crash = Some(Error::crash(error));
+            }
+        }
         let mut state = self.shared.state.lock();
         let Some(place) = state.places.get_mut(&self.collector) else { return };
         let passed = std::mem::replace(&mut place.next, next)..next;
@@ -230,6 +237,9 @@ impl<F: Fetch> BlockQueue<F> {
     pub async fn changed(&mut self) -> Result<(), Error> {
         if let Some(first) = self.pending.front().and_then(|(_, block)| block.get()) {
             return first.as_ref().map(drop).map_err(Error::clone);
+        }
+        if let Some(crash) = &self.crash {
+            return Err(crash.clone());
         }
         let is_held_back = self.pending.is_empty();
         tokio::select! {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::db::checkpoints::{Checkpoint, Landmark};
+use crate::db::checkpoints::Checkpoint;
 use crate::db::{Access, Database};
-use crate::net::{Fault, Lane, Node, Nodes};
+use crate::net::{Fault, Landmark, Lane, Node, Nodes};
 use crate::{Error, RawEvent};
 
 /// The events of one collector in some blocks, which as a rule begin where its last batch ended.
@@ -71,6 +71,11 @@ pub(crate) trait Source: Send + Sync + 'static {
 
     /// How many places there are to stream from.
     fn stream_count(&self) -> usize;
+
+    /// The name of one of those places, as a [`Node`] on the same host and port has it.
+    fn stream_name(&self, _place: usize) -> Option<&str> {
+        None
+    }
 
     /// Asks one of those places for each new block.
     fn subscribe(

@@ -4,11 +4,16 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::continuity::Check;
+use super::tip::Tip;
 use super::{Backoff, Fault};
+use crate::Error;
 use crate::logging::Throttle;
 
 /// A claim to have pruned more blocks is forgotten after this long, unless the node repeats it.
 const CLAIM_MEMORY: Duration = Duration::from_secs(30);
+/// After a reply that came too slowly, other nodes are preferred for this long, even if short replies come in time.
+const SLOWNESS_MEMORY: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(super) struct Health {
@@ -17,12 +22,14 @@ pub(super) struct Health {
     pub oldest: u64,
     /// The oldest block that it has claimed to keep since then, and when it last did.
     claimed_oldest: Option<(u64, Instant)>,
-    pub tip: u64,
-    /// The newest block that every replica behind its URL has had time to get.
-    pub settled: Option<u64>,
+    pub tip: Tip,
+    pub check: Check,
+    /// How often a check has been required. One that began before the last time does not count.
+    pub checks_required: u64,
     pub trouble: Option<Trouble>,
     /// The end of the wait that it asked for.
     paused_until: Option<Instant>,
+    slow_until: Option<Instant>,
     warnings: Throttle,
     has_warned_of_trouble: bool,
 }
@@ -46,7 +53,24 @@ impl Health {
 
     /// Whether it failed so recently that other nodes are preferred.
     pub fn is_avoided(&self) -> bool {
-        self.trouble.as_ref().is_some_and(|trouble| Instant::now() < trouble.avoid_until)
+        let avoid_until = self.trouble.as_ref().map(|trouble| trouble.avoid_until);
+        avoid_until.max(self.slow_until).is_some_and(|until| Instant::now() < until)
+    }
+
+    /// Something has happened that a reset of its chain would also cause.
+    pub fn require_check(&mut self) {
+        self.checks_required += 1;
+        if self.is_checked() {
+            self.check = Check::Due;
+        }
+    }
+
+    pub fn is_checked(&self) -> bool {
+        matches!(self.check, Check::Passed)
+    }
+
+    pub fn failed_check(&self) -> Option<&Error> {
+        if let Check::Failed(error) = &self.check { Some(error) } else { None }
     }
 
     pub fn is_paused(&self) -> bool {
@@ -74,7 +98,9 @@ impl Health {
                 self.claimed_oldest = Some((*oldest, now));
                 return true;
             }
-            Fault::OtherChain(chain_id) => self.chain_id = Some(chain_id.clone()),
+            // A node that is restarted refuses connections for a while.
+            Fault::OtherChain(_) | Fault::Unusable(_) => self.require_check(),
+            Fault::TooSlow => self.slow_until = Some(now + SLOWNESS_MEMORY),
             Fault::Throttled { wait: Some(wait) } => self.paused_until = Some(now + *wait),
             _ => {}
         }

@@ -8,18 +8,16 @@ use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response, StatusCod
 use serde::Deserialize;
 use url::{Position, Url};
 
+use super::body::BodyFailure;
 use super::recording::{Body, Entry, Request};
-use super::{Fault, Limiter, Outbound};
+use super::{Fault, Limiter, MAX_REPLY_BYTES, Outbound, Reservation};
 use crate::Error;
 use crate::secrets::Secrets;
 
-/// The largest reply or stream message that is read, once it is decompressed.
-pub(crate) const MAX_REPLY_BYTES: usize = 64 << 20;
-
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// The longest silence before or within a reply.
+/// The longest wait for the head of a reply.
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
-/// Ends a reply that trickles in for ever.
+/// Ends a long reply that keeps just above the slowest pace that is accepted.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(120);
 /// Supra nodes close idle connections after 5 s, and a request sent just then is lost.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
@@ -36,10 +34,13 @@ pub(crate) struct Http {
     outbound: Outbound,
 }
 
+#[derive(Default)]
 pub(crate) struct Reply {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
+    /// While a large reply is kept, the node's next large one waits.
+    pub _reservation: Reservation,
 }
 
 #[derive(Default, Deserialize)]
@@ -123,17 +124,27 @@ impl Http {
 
     /// Any complete reply, whatever its status.
     pub async fn get(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Reply, Fault> {
-        self.exchange(Method::GET, path, query, None).await
+        self.get_at_most(MAX_REPLY_BYTES, path, query).await
+    }
+
+    /// Like [`Self::get`], for a request that can be made again in smaller parts.
+    pub async fn get_at_most(
+        &self,
+        max_bytes: usize,
+        path: &[&str],
+        query: &[(&str, &str)],
+    ) -> Result<Reply, Fault> {
+        self.exchange(Method::GET, path, query, None, max_bytes).await
     }
 
     /// Like [`Self::get`], without the body.
     pub async fn head(&self, path: &[&str]) -> Result<Reply, Fault> {
-        self.exchange(Method::HEAD, path, &[], None).await
+        self.exchange(Method::HEAD, path, &[], None, MAX_REPLY_BYTES).await
     }
 
     /// Any complete reply to `json`.
     pub async fn post(&self, path: &[&str], json: String) -> Result<Reply, Fault> {
-        self.exchange(Method::POST, path, &[], Some(json)).await
+        self.exchange(Method::POST, path, &[], Some(json), MAX_REPLY_BYTES).await
     }
 
     async fn exchange(
@@ -142,6 +153,7 @@ impl Http {
         path: &[&str],
         query: &[(&str, &str)],
         json: Option<String>,
+        max_bytes: usize,
     ) -> Result<Reply, Fault> {
         let describe = || Request {
             method: method.to_string(),
@@ -155,7 +167,8 @@ impl Http {
             request = request.header(CONTENT_TYPE, "application/json").body(json);
         }
         let response = request.timeout(REPLY_TIMEOUT).send().await;
-        let reply = self.read(response.map_err(|error| self.transport_fault(&error))?).await?;
+        let response = response.map_err(|error| self.transport_fault(&error))?;
+        let reply = self.read(response, max_bytes).await?;
         reply.record(&entry);
         Ok(reply)
     }
@@ -179,23 +192,19 @@ impl Http {
         join(bare, path, query)[Position::BeforePath..Position::AfterQuery].to_owned()
     }
 
-    pub(super) async fn read(&self, mut response: Response) -> Result<Reply, Fault> {
-        let too_large =
-            || Fault::Refused(format!("its reply is over {} MiB", MAX_REPLY_BYTES >> 20));
-        let announced = usize::try_from(response.content_length().unwrap_or(0)).ok();
-        let announced =
-            announced.filter(|bytes| *bytes <= MAX_REPLY_BYTES).ok_or_else(too_large)?;
-        let mut body = Vec::with_capacity(announced);
-        while let Some(chunk) =
-            response.chunk().await.map_err(|error| self.transport_fault(&error))?
-        {
-            if body.len() + chunk.len() > MAX_REPLY_BYTES {
-                return Err(too_large());
-            }
-            body.extend_from_slice(&chunk);
-        }
+    pub(super) async fn read(
+        &self,
+        mut response: Response,
+        max_bytes: usize,
+    ) -> Result<Reply, Fault> {
+        let outcome = self.outbound.memory.read(&mut response, max_bytes).await;
+        let (body, reservation) = outcome.map_err(|failure| match failure {
+            BodyFailure::TooLarge => Fault::TooLarge { what: "its reply".to_owned(), max_bytes },
+            BodyFailure::TooSlow => Fault::TooSlow,
+            BodyFailure::Transport(error) => self.transport_fault(&error),
+        })?;
         let headers = std::mem::take(response.headers_mut());
-        Ok(Reply { status: response.status(), headers, body })
+        Ok(Reply { status: response.status(), headers, body, _reservation: reservation })
     }
 
     /// The body of a successful reply.
@@ -317,7 +326,8 @@ mod tests {
         let wait = |header: Option<String>, body: &str| {
             let headers =
                 header.map(|value| (RETRY_AFTER, value.parse().unwrap())).into_iter().collect();
-            let reply = Reply { status: StatusCode::TOO_MANY_REQUESTS, headers, body: body.into() };
+            let status = StatusCode::TOO_MANY_REQUESTS;
+            let reply = Reply { status, headers, body: body.into(), ..Reply::default() };
             let Fault::Throttled { wait } = http("http://localhost").status_fault(&reply) else {
                 panic!()
             };

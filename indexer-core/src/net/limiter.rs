@@ -109,7 +109,9 @@ impl Limiter {
         let outcome = request.await;
         match &outcome {
             Ok(_) => self.pacing.lock().succeeded(Instant::now()),
-            Err(Fault::TimedOut) => self.pacing.lock().timed_out(started, Instant::now()),
+            Err(Fault::TimedOut | Fault::TooSlow) => {
+                self.pacing.lock().timed_out(started, Instant::now())
+            }
             Err(Fault::Throttled { wait }) => {
                 self.pacing.lock().throttled(started, *wait, Instant::now())
             }

@@ -1,6 +1,8 @@
 //! Talking to nodes, whatever their chain: which one to ask, how fast, and what to do on a failure.
 
 mod backoff;
+mod body;
+mod continuity;
 mod health;
 pub(crate) mod http;
 mod limiter;
@@ -11,12 +13,15 @@ mod pacing;
 pub(crate) mod recording;
 mod route;
 mod streak;
+mod tip;
 mod traffic;
 pub(crate) mod websocket;
 
 use std::time::Duration;
 
 pub(crate) use backoff::Backoff;
+pub(crate) use body::{MAX_REPLY_BYTES, Reservation};
+pub(crate) use continuity::{Indexed, Landmark};
 pub(crate) use limiter::{Lane, Limiter};
 pub(crate) use nodes::{Interruption, NodeId, Nodes};
 pub(crate) use outbound::Outbound;
@@ -37,6 +42,21 @@ pub(crate) trait Node: Send + Sync + 'static {
     const NETWORK_IDS: [Option<&str>; 3] = [None; 3];
     /// What to do about blocks that it no longer keeps.
     const ARCHIVE_HELP: &str = "add an archive node with `--rpc-url`";
+    /// Whether a request for blocks that it lacks always fails. If not, it may answer as if they were empty.
+    const REFUSES_BLOCKS_PAST_TIP: bool = false;
+
+    /// Whether the id `chain_id` may outlast a reset, so that only a [`Landmark`] tells the chains apart.
+    fn needs_landmark(_chain_id: &str) -> bool {
+        false
+    }
+
+    /// The hash of the block `height`, where [`Self::needs_landmark`]. `None` means that it cannot say.
+    fn block_hash(
+        &self,
+        _height: u64,
+    ) -> impl Future<Output = Result<Option<String>, Fault>> + Send {
+        async { Ok(None) }
+    }
 
     /// Which node this is, without secrets.
     fn name(&self) -> &str;
@@ -70,6 +90,11 @@ pub(crate) enum Fault {
     Unusable(String),
     #[error("no reply in time")]
     TimedOut,
+    #[error("its reply comes too slowly")]
+    TooSlow,
+    /// `what` was asked for, and the reply is larger than is read.
+    #[error("{what} is over {} MiB", max_bytes >> 20)]
+    TooLarge { what: String, max_bytes: usize },
     #[error("too many requests")]
     Throttled { wait: Option<Duration> },
     /// It says that it no longer keeps the blocks that were asked for. One replica, or a node whose
@@ -84,4 +109,14 @@ pub(crate) enum Fault {
     /// The same request would fail the same way.
     #[error("{0}")]
     Refused(String),
+}
+
+impl Fault {
+    /// Says what was asked for, if its size is the fault.
+    pub fn naming(self, asked_for: impl FnOnce() -> String) -> Self {
+        match self {
+            Self::TooLarge { max_bytes, .. } => Self::TooLarge { what: asked_for(), max_bytes },
+            other => other,
+        }
+    }
 }

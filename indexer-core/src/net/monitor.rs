@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
+use super::continuity::Check;
 use super::health::Health;
-use super::{Backoff, Fault, Lane, Node, NodeId, Nodes};
+use super::tip::Tip;
+use super::{Backoff, Fault, Lane, Node, NodeId, Nodes, UNKNOWN_CHAIN};
 use crate::Error;
 
 /// At start-up, a URL is taken to be wrong once it has been unusable, or garbled, for this long.
@@ -28,8 +30,13 @@ const FAILING_POLL: Duration = Duration::from_secs(1);
 /// How often a node is asked again for its oldest block, if its first answer is too late for us.
 const TRIES_FOR_OLDEST: usize = 5;
 
-/// Twenty times the fastest known network. A block this far below the tip is surely old enough.
-const BLOCKS_PER_SECOND_OF_LAG: f64 = 100.0;
+/// A chain that was not watched for this long may have been reset, and have grown again.
+const TIME_FOR_RESET: Duration = Duration::from_secs(10);
+
+/// Two tips that are further apart than this cannot both be taken on trust.
+const JUMP: u64 = 1_000;
+/// Enough for two right replies in a row, wherever one wrong reply comes.
+const MAX_FIRST_TIPS: usize = 4;
 
 impl<N: Node> Nodes<N> {
     /// Starts the monitors in `tasks`, and returns the chain's id once the nodes have answered.
@@ -49,10 +56,12 @@ impl<N: Node> Nodes<N> {
         let is_known = |health: &Health| health.chain_id.is_some();
         let is_hopeless = |health: &Health| {
             health.trouble.as_ref().is_some_and(|trouble| match trouble.fault {
-                Fault::Unusable(_) | Fault::Refused(_) | Fault::TimedOut => {
+                Fault::Unusable(_) | Fault::Refused(_) | Fault::TimedOut | Fault::TooSlow => {
                     trouble.since.elapsed() >= PATIENCE_IF_UNUSABLE
                 }
-                Fault::Garbled(_) => trouble.since.elapsed() >= PATIENCE_IF_GARBLED,
+                Fault::Garbled(_) | Fault::TooLarge { .. } => {
+                    trouble.since.elapsed() >= PATIENCE_IF_GARBLED
+                }
                 _ => false,
             })
         };
@@ -71,9 +80,9 @@ impl<N: Node> Nodes<N> {
             for _ in 0..TRIES_FOR_OLDEST {
                 let (oldest, tip) = {
                     let health = &self.health.borrow()[position];
-                    (health.oldest, health.tip)
+                    (health.oldest, health.tip.height())
                 };
-                if oldest <= needed {
+                if oldest <= needed.min(tip) {
                     break;
                 }
                 let request = self.attempt(NodeId(position), Lane::Tip, member.node.oldest(tip));
@@ -121,6 +130,10 @@ struct Monitor<N> {
 
 impl<N: Node> Monitor<N> {
     async fn run(self) {
+        tokio::join!(self.follow(), self.settle_regularly());
+    }
+
+    async fn follow(&self) {
         loop {
             self.identify().await;
             self.follow_tip().await;
@@ -134,53 +147,167 @@ impl<N: Node> Monitor<N> {
     }
 
     async fn identify(&self) {
-        let (chain_id, tip) = tokio::join!(
-            self.insist(|_| self.node().chain_id()),
-            self.insist(|_| self.node().tip())
-        );
+        let (chain_id, tip) =
+            tokio::join!(self.insist(|_| self.node().chain_id()), self.first_tip());
         // Either end of the chain may be what a replica cannot serve, so both get their turn.
-        let oldest =
-            self.insist(|tries| self.node().oldest(if tries % 2 == 0 { tip } else { 0 })).await;
+        let probe = |tries: u64| if tries.is_multiple_of(2) { tip.height() } else { 0 };
+        let ask_for_oldest = || self.insist(|tries| self.node().oldest(probe(tries)));
+        let mut oldest = ask_for_oldest().await;
+        // A node that joins later does not go through `confirm_oldest`, nor through the start's check.
+        let joins_later = self.nodes.chain_id.get().is_some();
+        if joins_later && oldest > 0 {
+            oldest = oldest.min(ask_for_oldest().await);
+        }
         self.update(|health| {
-            (health.chain_id, health.oldest, health.tip, health.settled) =
-                (Some(chain_id), oldest, 0, None);
-            self.observe(health, tip, true);
+            health.chain_id = Some(chain_id);
+            health.oldest = oldest;
+            health.tip = tip;
+            if joins_later {
+                health.check = Check::Due;
+            }
         });
+    }
+
+    /// Asks until two replies in a row are close, since `latest` as a first or last block rests on this tip.
+    async fn first_tip(&self) -> Tip {
+        let trusted_rise = if N::REFUSES_BLOCKS_PAST_TIP { JUMP } else { 0 };
+        let mut tip = Tip::new(self.lag, trusted_rise);
+        let mut previous = None;
+        for _ in 0..MAX_FIRST_TIPS {
+            let named = self.insist(|_| self.node().tip()).await;
+            tip.observe(named, Instant::now());
+            if previous.replace(named).is_some_and(|before: u64| before.abs_diff(named) <= JUMP) {
+                break;
+            }
+        }
+        tip
     }
 
     /// Returns if the node turns out to be on another chain.
     async fn follow_tip(&self) {
-        let mut observed_at = Instant::now();
+        let mut is_confirming = false;
         loop {
-            let is_failing = self.read(|health| health.trouble.is_some());
-            let longest = if is_failing { FAILING_POLL } else { Duration::MAX };
-            let hurried = async { tokio::join!(sleep(HURRIED_POLL), self.nodes.news.notified()) };
-            drop(timeout(self.poll_interval.min(longest), hurried).await);
-            let is_wanted = timeout(IDLE_POLL, self.wanted()).await.is_ok();
+            // The reply that confirms one rise may bring the next, which then waits for its turn.
+            is_confirming = !is_confirming && self.read(|health| health.tip.has_unconfirmed_rise());
+            let lane = self.wait_for_next_poll(is_confirming).await;
+
+            let checks_required = self.read(|health| health.checks_required);
+            let is_checking = !self.read(Health::is_checked);
+            if self.read(|health| matches!(health.check, Check::Due))
+                && self.refresh_chain_id().await.is_err()
+            {
+                continue;
+            }
             let ours = self.nodes.chain_id.get();
             if ours.is_some() && self.read(|health| health.chain_id.as_ref() != ours) {
                 return;
             }
-            if let Ok(tip) =
-                self.ask_for_tip(if is_wanted { Lane::Tip } else { Lane::Backfill }).await
-            {
-                let is_first_in_a_while = observed_at.elapsed() > IDLE_POLL / 3;
-                self.update(|health| self.observe(health, tip, is_first_in_a_while));
-                observed_at = Instant::now();
+
+            let indexed = self.nodes.indexed.borrow().height;
+            let Ok(tip) = self.ask_in_time(|| self.node().tip(), lane).await else { continue };
+            self.update(|health| {
+                let last_reply = health.tip.last_reply();
+                let has_gone_back =
+                    last_reply.is_some_and(|(before, _)| tip < before && Some(tip) < indexed);
+                let was_unwatched = last_reply.is_some_and(|(_, at)| at.elapsed() > TIME_FOR_RESET);
+                if !is_checking && (has_gone_back || (was_unwatched && lane == Lane::Tip)) {
+                    health.require_check();
+                }
+                health.tip.observe(tip, Instant::now());
+            });
+            if is_checking && let Ok(check) = self.nodes.check(self.id, tip).await {
+                self.conclude(check, checks_required);
+            }
+        }
+    }
+
+    /// Returns the lane of the next request for the tip, once that is due.
+    async fn wait_for_next_poll(&self, is_confirming: bool) -> Lane {
+        if self.read(|health| health.failed_check().is_some()) {
+            sleep(IDLE_POLL).await;
+            return Lane::Backfill;
+        }
+        let regular = async {
+            let interval =
+                match self.read(|health| health.trouble.is_some() || !health.is_checked()) {
+                    true => self.poll_interval.min(FAILING_POLL),
+                    false if is_confirming => self.poll_interval.min(self.lag),
+                    false => self.poll_interval,
+                };
+            let hurried = async { tokio::join!(sleep(HURRIED_POLL), self.nodes.news.notified()) };
+            drop(timeout(interval, hurried).await);
+            let is_wanted = timeout(IDLE_POLL, self.wanted()).await.is_ok();
+            if is_wanted { Lane::Tip } else { Lane::Backfill }
+        };
+        let is_check_due = |health: &Health| matches!(health.check, Check::Due);
+        // A check that has just failed for want of a reply waits like any other request.
+        let is_failing = self.read(|health| health.trouble.is_some() && is_check_due(health));
+        let mut changes = self.nodes.health.subscribe();
+        tokio::select! {
+            lane = regular => lane,
+            _ = changes.wait_for(|all| is_check_due(&all[self.id.0])), if !is_failing => Lane::Tip,
+        }
+    }
+
+    /// Another id than before takes two replies. One that is unknown, then or now, shows no change.
+    async fn refresh_chain_id(&self) -> Result<(), Fault> {
+        let known = self.read(|health| health.chain_id.clone());
+        let mut named = None;
+        for _ in 0..2 {
+            named = Some(self.ask_in_time(|| self.node().chain_id(), Lane::Tip).await?);
+            let is_unknown = [&named, &known].iter().any(|id| id.as_deref() == Some(UNKNOWN_CHAIN));
+            if named == known || is_unknown {
+                return Ok(());
+            }
+        }
+        self.update(|health| health.chain_id = named);
+        Ok(())
+    }
+
+    /// Records the outcome of a check that began when `checks_required` was as given.
+    fn conclude(&self, check: Check, checks_required: u64) {
+        if let Check::Failed(error) = &check
+            && self.nodes.members.len() > 1
+        {
+            tracing::error!("{}; that node is not used", error.problem());
+        }
+        self.update(|health| {
+            let is_outdated = health.checks_required != checks_required;
+            health.check = match check {
+                Check::Passed if is_outdated => Check::Due,
+                check => check,
+            };
+        });
+    }
+
+    /// Counts each confirmed block as settled once the replicas have had their time.
+    async fn settle_regularly(&self) {
+        let mut changes = self.nodes.health.subscribe();
+        loop {
+            let due = changes.borrow_and_update()[self.id.0].tip.next_settlement();
+            match due {
+                Some(due) => {
+                    sleep_until(due).await;
+                    self.update(|health| health.tip.settle(Instant::now()));
+                }
+                None => drop(changes.changed().await),
             }
         }
     }
 
     /// A request that goes unanswered may have been swallowed by an outage that is over, or the
     /// node may be slow. So it is left to run, and short-lived ones are sent beside it.
-    async fn ask_for_tip(&self, lane: Lane) -> Result<u64, Fault> {
+    async fn ask_in_time<T, F: Future<Output = Result<T, Fault>>>(
+        &self,
+        ask: impl Fn() -> F,
+        lane: Lane,
+    ) -> Result<T, Fault> {
         let time_limit = self.node().limiter().extend(TIP_TIMEOUT);
         let again = async {
             sleep(time_limit).await;
             loop {
-                let request = async {
-                    timeout(time_limit, self.node().tip()).await.unwrap_or(Err(Fault::TimedOut))
-                };
+                let request =
+                    async { timeout(time_limit, ask()).await.unwrap_or(Err(Fault::TimedOut)) };
                 match self.nodes.attempt(self.id, Lane::Tip, request).await {
                     Err(Fault::TimedOut) => {}
                     outcome => {
@@ -191,36 +318,19 @@ impl<N: Node> Monitor<N> {
             }
         };
         tokio::select! {
-            outcome = self.nodes.attempt(self.id, lane, self.node().tip()) => outcome,
+            outcome = self.nodes.attempt(self.id, lane, ask()) => outcome,
             outcome = again => outcome,
         }
     }
 
-    /// Returns once someone waits for a higher tip, or the node is failing.
+    /// Returns once someone waits for a higher tip, or the node is failing or has yet to pass its check.
     async fn wanted(&self) {
         let is_wanted = |all: &Vec<Health>| {
-            Arc::strong_count(&self.nodes.demand) > 1 || all[self.id.0].trouble.is_some()
+            let health = &all[self.id.0];
+            let is_demanded = Arc::strong_count(&self.nodes.demand) > 1;
+            is_demanded || health.trouble.is_some() || !health.is_checked()
         };
         drop(self.nodes.health.subscribe().wait_for(is_wanted).await);
-    }
-
-    fn observe(&self, health: &mut Health, tip: u64, is_first_in_a_while: bool) {
-        health.tip = health.tip.max(tip);
-        if is_first_in_a_while || self.lag.is_zero() {
-            let margin = (self.lag.as_secs_f64() * BLOCKS_PER_SECOND_OF_LAG) as u64;
-            health.settled = health.settled.max(tip.checked_sub(margin));
-        }
-        if health.settled < Some(tip) {
-            let (nodes, id, lag) = (Arc::downgrade(&self.nodes), self.id, self.lag);
-            tokio::spawn(async move {
-                sleep(lag).await;
-                if let Some(nodes) = nodes.upgrade() {
-                    nodes
-                        .health
-                        .send_modify(|all| all[id.0].settled = all[id.0].settled.max(Some(tip)));
-                }
-            });
-        }
     }
 
     async fn insist<T, F: Future<Output = Result<T, Fault>>>(

@@ -9,7 +9,7 @@ use tokio::sync::{Notify, watch};
 
 use super::health::Health;
 use super::traffic::{Counts, Traffic};
-use super::{Backoff, Fault, Lane, Limiter, Node, Route, Streak};
+use super::{Backoff, Fault, Indexed, Lane, Limiter, Node, Route, Streak};
 use crate::Error;
 use crate::logging::Throttle;
 
@@ -55,6 +55,7 @@ pub(crate) struct Nodes<N> {
     pub(super) chain_id: OnceLock<String>,
     /// Cuts short the wait before the next request for the tip.
     pub(super) news: Notify,
+    pub(super) indexed: watch::Sender<Indexed>,
     counts: Mutex<Counts>,
     pruning_warnings: Mutex<Throttle>,
 }
@@ -68,6 +69,7 @@ impl<N: Node> Nodes<N> {
             demand: Arc::default(),
             chain_id: OnceLock::new(),
             news: Notify::new(),
+            indexed: watch::Sender::default(),
             counts: Mutex::default(),
             pruning_warnings: Mutex::default(),
         })
@@ -79,12 +81,21 @@ impl<N: Node> Nodes<N> {
 
     /// The newest block that is safe to ask for.
     pub fn settled(&self) -> Option<u64> {
-        self.ours(&self.health.borrow()).filter_map(|(_, health)| health.settled).max()
+        self.ours(&self.health.borrow()).filter_map(|(_, health)| health.tip.settled()).max()
     }
 
-    /// The newest block that any node has named.
+    /// The newest block that any node is believed to have.
     pub fn tip(&self) -> u64 {
-        self.ours(&self.health.borrow()).map(|(_, health)| health.tip).max().unwrap_or(0)
+        self.highest_tip(&self.health.borrow())
+    }
+
+    /// Returns once no node is believed to have the block `height` any longer.
+    pub async fn tip_falls_below(&self, height: u64) {
+        drop(self.health.subscribe().wait_for(|all| self.highest_tip(all) < height).await);
+    }
+
+    fn highest_tip(&self, all: &[Health]) -> u64 {
+        self.ours(all).map(|(_, health)| health.tip.height()).max().unwrap_or(0)
     }
 
     /// The oldest block that any node keeps.
@@ -98,13 +109,26 @@ impl<N: Node> Nodes<N> {
     }
 
     pub fn traffic(&self) -> Traffic {
-        let troubles = self
-            .health
-            .borrow()
-            .iter()
-            .map(|health| Some(health.trouble.as_ref()?.since.elapsed()))
-            .min();
-        self.counts.lock().read(self.tip(), troubles.flatten())
+        let counts = self.counts.lock().clone();
+        let all = self.health.borrow();
+        let failing_for = all.iter().map(|health| Some(health.trouble.as_ref()?.since.elapsed()));
+        let last_tips = self.ours(&all).filter_map(|(_, health)| health.tip.last_reply());
+        Traffic {
+            tip: self.highest_tip(&all),
+            settled: self.ours(&all).filter_map(|(_, health)| health.tip.settled()).max(),
+            last_tip: last_tips.max().map(|(height, at)| (height, at.elapsed())),
+            outcomes: counts.outcomes,
+            last_fault: counts.last_fault.map(|(fault, at)| (fault, at.elapsed())),
+            failing_for: failing_for.min().flatten(),
+            has_checked_node: self.ours(&all).any(|(_, health)| health.is_checked()),
+            since_listing: counts.listed_at.map(|at| at.elapsed()),
+        }
+    }
+
+    /// A reader has got further in a list that it must finish before any checkpoint can move.
+    #[cfg(feature = "solana")]
+    pub fn note_listing(&self) {
+        self.counts.lock().listed_at = Some(tokio::time::Instant::now());
     }
 
     /// How many requests the nodes take at once, for now.
@@ -131,7 +155,7 @@ impl<N: Node> Nodes<N> {
     /// Polls the tip until `height` is safe to ask for.
     pub async fn wait_for(&self, height: u64) -> Result<(), Error> {
         let route = Route { blocks: Some(height..=height), ..Route::ANYWHERE };
-        match self.choose(&route).await {
+        match self.choose(&route, None).await {
             Err(Interruption::Fatal(error)) => Err(error),
             _ => Ok(()),
         }
@@ -160,8 +184,9 @@ impl<N: Node> Nodes<N> {
         let mut refusals = Streak::new(enough_tries, PATIENCE_IF_REFUSED);
         let mut lacks = Streak::new(enough_tries, PATIENCE_IF_LACKING);
         let mut prunings = Streak::new(enough_tries, PATIENCE_IF_PRUNED);
+        let mut failed = None;
         loop {
-            let (id, settled) = self.choose(route).await?;
+            let (id, settled) = self.choose(route, failed).await?;
             let member = &self.members[id.0];
             let fault = tokio::select! {
                 outcome = self.attempt(id, route.lane, request(&member.node, settled)) => match outcome {
@@ -175,9 +200,10 @@ impl<N: Node> Nodes<N> {
                 },
             };
             failures += 1;
-            let is_refusal = matches!(fault, Fault::Refused(_));
-            let is_better_elsewhere =
-                failures >= TRIES_BEFORE_MOVING || matches!(fault, Fault::Pruned { .. });
+            failed = Some(id);
+            let is_refusal = matches!(fault, Fault::Refused(_) | Fault::TooLarge { .. });
+            let is_better_elsewhere = failures >= TRIES_BEFORE_MOVING
+                || matches!(fault, Fault::Pruned { .. } | Fault::TooSlow);
             let may_move = is_refusal || (is_better_elsewhere && self.members.len() > 1);
             if route.tied_to.is_some() && may_move {
                 return Err(Interruption::Untied);
@@ -193,6 +219,14 @@ impl<N: Node> Nodes<N> {
                     refusals.has_lasted().then(|| {
                         let help = "check the event's type, the node's URL and any `--header`";
                         Error::new(format!("{name} refuses the request: {reason}"), help)
+                    })
+                }
+                Fault::TooLarge { .. } => {
+                    refusals.add();
+                    refusals.has_lasted().then(|| {
+                        let help = "no block was skipped; that is the most that is read at once, so \
+                                    try another node, or index the later blocks into another table";
+                        Error::new(format!("{name}: {fault}"), help)
                     })
                 }
                 Fault::Lacking(reason) => {
@@ -218,7 +252,7 @@ impl<N: Node> Nodes<N> {
     fn judge_pruning(&self, route: &Route, oldest: u64, prunings: &mut Streak) -> Option<Error> {
         let needed = *route.blocks.as_ref()?.start();
         let may_have_it = |health: &Health| match &health.chain_id {
-            Some(id) => Some(id) == self.chain_id.get() && !health.seems_to_have_pruned(needed),
+            Some(_) => self.is_ours(health) && !health.seems_to_have_pruned(needed),
             None => true,
         };
         if self.health.borrow().iter().any(may_have_it) {
@@ -289,14 +323,18 @@ impl<N: Node> Nodes<N> {
         self.members[id.0].node.limiter()
     }
 
-    /// The nodes that are known to be on our chain.
+    /// The nodes that have our chain id, and have not failed their check.
     pub(super) fn ours<'a>(
         &'a self,
         all: &'a [Health],
     ) -> impl Iterator<Item = (NodeId, &'a Health)> {
         let all = all.iter().enumerate().map(|(id, health)| (NodeId(id), health));
-        all.filter(|(_, health)| {
-            health.chain_id.is_some() && health.chain_id.as_ref() == self.chain_id.get()
-        })
+        all.filter(|(_, health)| self.is_ours(health))
+    }
+
+    fn is_ours(&self, health: &Health) -> bool {
+        let has_our_id =
+            health.chain_id.is_some() && health.chain_id.as_ref() == self.chain_id.get();
+        has_our_id && health.failed_check().is_none()
     }
 }

@@ -4,22 +4,25 @@ use std::sync::Arc;
 
 use reqwest::header::HeaderMap;
 
+use super::body::ReplyMemory;
 use super::recording::{Entry, Recording, Request};
 use super::{Caps, Limiter};
 use crate::secrets::Secrets;
 
-/// Clones share the limiter.
+/// Clones share the limiter and the memory.
 #[derive(Clone)]
 pub(crate) struct Outbound {
     /// The user's `--header`s.
     pub headers: HeaderMap,
     pub limiter: Arc<Limiter>,
+    pub(super) memory: ReplyMemory,
     recording: Option<Recording>,
 }
 
 impl Outbound {
     pub fn new(headers: HeaderMap, caps: Caps, recording: Option<Recording>) -> Self {
-        Self { headers, limiter: Arc::new(Limiter::new(caps)), recording }
+        let limiter = Arc::new(Limiter::new(caps));
+        Self { headers, limiter, memory: ReplyMemory::new(), recording }
     }
 
     /// Returns when one request may be sent. A client calls it for each, so `--max-rps` counts all.

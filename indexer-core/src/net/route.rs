@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use super::continuity::Check;
 use super::health::Health;
 use super::{Interruption, Lane, Node, NodeId, Nodes};
 use crate::Error;
@@ -26,6 +27,7 @@ impl Route {
 struct Rank {
     seems_to_have_pruned: bool,
     is_paused: bool,
+    has_just_failed_it: bool,
     is_avoided: bool,
     lacks_last_block: bool,
     pressure: u64,
@@ -44,17 +46,23 @@ impl<N: Node> Nodes<N> {
         let anywhere = Route { tied_to: None, ..route.clone() };
         let is_outclassed = |all: &Vec<Health>| {
             (all[id.0].is_paused() || all[id.0].is_silent())
-                && matches!(self.best(all, &anywhere), Ok(Some((other, _))) if other != id && !all[other.0].is_paused())
+                && matches!(self.best(all, &anywhere, None), Ok(Some((other, _))) if other != id && !all[other.0].is_paused())
         };
         drop(self.health.subscribe().wait_for(is_outclassed).await);
     }
 
     /// Waits for a node that can take `route`. It comes with the newest block safe to ask of it.
-    pub(super) async fn choose(&self, route: &Route) -> Result<(NodeId, u64), Interruption> {
+    ///
+    /// `failed` is the node that has just failed this request, if one has.
+    pub(super) async fn choose(
+        &self,
+        route: &Route,
+        failed: Option<NodeId>,
+    ) -> Result<(NodeId, u64), Interruption> {
         let mut changes = self.health.subscribe();
         let mut demand = None;
         loop {
-            if let Some(choice) = self.best(&changes.borrow_and_update(), route)? {
+            if let Some(choice) = self.best(&changes.borrow_and_update(), route, failed)? {
                 return Ok(choice);
             }
             demand.get_or_insert_with(|| {
@@ -67,13 +75,28 @@ impl<N: Node> Nodes<N> {
     }
 
     /// The node to ask, or `None` if there may be one later.
-    fn best(&self, all: &[Health], route: &Route) -> Result<Option<(NodeId, u64)>, Interruption> {
+    fn best(
+        &self,
+        all: &[Health],
+        route: &Route,
+        failed: Option<NodeId>,
+    ) -> Result<Option<(NodeId, u64)>, Interruption> {
         let (first, last) = route.blocks.clone().map(RangeInclusive::into_inner).unzip();
         let keeps = |health: &Health| first.is_none_or(|first| health.oldest <= first);
+        // An archive that has stopped can never be checked. It serves what the checked nodes have pruned.
+        let checked = || self.ours(all).filter(|(_, health)| health.is_checked());
+        let is_pruned_by_checked =
+            checked().next().is_some() && !checked().any(|(_, health)| keeps(health));
+        let may_be_asked = |health: &Health| match &health.check {
+            Check::Passed => true,
+            Check::Behind(lag) => first.is_none() || (lag.has_stopped && is_pruned_by_checked),
+            Check::Due | Check::Failed(_) => first.is_none(),
+        };
         let able = self.ours(all).filter(|(id, health)| {
             keeps(health)
+                && may_be_asked(health)
                 && !health.is_silent()
-                && health.settled >= first
+                && health.tip.settled() >= first
                 && route.tied_to.is_none_or(|tied| tied == *id)
         });
         let ranked = able.map(|(id, health)| {
@@ -82,14 +105,15 @@ impl<N: Node> Nodes<N> {
             let rank = Rank {
                 seems_to_have_pruned: first.is_some_and(|first| health.seems_to_have_pruned(first)),
                 is_paused: health.is_paused(),
+                has_just_failed_it: failed == Some(id),
                 is_avoided: health.is_avoided(),
-                lacks_last_block: health.settled < last,
+                lacks_last_block: health.tip.settled() < last,
                 pressure: (pressure * 1e6) as u64,
             };
             (rank, id, health)
         });
         if let Some((_, id, health)) = ranked.min_by_key(|(rank, ..)| *rank) {
-            return Ok(Some((id, health.settled.unwrap_or(0))));
+            return Ok(Some((id, health.tip.settled().unwrap_or(0))));
         }
 
         let is_unknown = all.iter().any(|health| health.chain_id.is_none());
@@ -100,7 +124,7 @@ impl<N: Node> Nodes<N> {
         } else {
             Err(Interruption::Fatal(match self.ours(all).map(|(_, health)| health.oldest).min() {
                 Some(oldest) => Self::pruned(first.unwrap_or(0), oldest),
-                None => Error::new("the node now answers for another chain", "check `--rpc-url`"),
+                None => Self::all_on_other_chains(all),
             }))
         }
     }

@@ -7,20 +7,29 @@ use tokio::time::Instant;
 
 use super::Fault;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Counts {
-    outcomes: BTreeMap<&'static str, u64>,
-    last_fault: Option<(String, Instant)>,
+    pub outcomes: BTreeMap<&'static str, u64>,
+    pub last_fault: Option<(String, Instant)>,
+    pub listed_at: Option<Instant>,
 }
 
 /// The nodes at one moment.
+#[derive(Default)]
 pub(crate) struct Traffic {
     pub tip: u64,
+    pub settled: Option<u64>,
+    /// The highest of the tips that the nodes last named, believed or not, with its age.
+    pub last_tip: Option<(u64, Duration)>,
     pub outcomes: BTreeMap<&'static str, u64>,
     /// With its age.
     pub last_fault: Option<(String, Duration)>,
     /// For how long no node has answered, if none does.
     pub failing_for: Option<Duration>,
+    /// Whether some node is known to have the chain that was indexed.
+    pub has_checked_node: bool,
+    /// How long ago a reader got further in a long list.
+    pub since_listing: Option<Duration>,
 }
 
 impl Counts {
@@ -28,18 +37,18 @@ impl Counts {
         let outcome = match fault {
             None => "ok",
             Some(Fault::Throttled { .. }) => "throttled",
-            Some(Fault::TimedOut) => "timeout",
-            Some(Fault::Refused(_) | Fault::Pruned { .. } | Fault::OtherChain(_)) => "refused",
+            Some(Fault::TimedOut | Fault::TooSlow) => "timeout",
+            Some(
+                Fault::Refused(_)
+                | Fault::TooLarge { .. }
+                | Fault::Pruned { .. }
+                | Fault::OtherChain(_),
+            ) => "refused",
             Some(_) => "error",
         };
         *self.outcomes.entry(outcome).or_default() += 1;
         if let Some(fault) = fault {
             self.last_fault = Some((format!("{node}: {fault}"), Instant::now()));
         }
-    }
-
-    pub fn read(&self, tip: u64, failing_for: Option<Duration>) -> Traffic {
-        let last_fault = self.last_fault.as_ref().map(|(fault, at)| (fault.clone(), at.elapsed()));
-        Traffic { tip, outcomes: self.outcomes.clone(), last_fault, failing_for }
     }
 }

@@ -26,9 +26,12 @@ mod present {
     use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
     use tokio_tungstenite::tungstenite::{Bytes, Error, Message};
 
-    use crate::net::Fault;
-    use crate::net::http::{Http, MAX_REPLY_BYTES};
+    use crate::net::http::Http;
     use crate::net::recording::Entry;
+    use crate::net::{Fault, MAX_REPLY_BYTES};
+
+    /// A socket keeps the memory of its largest message, so a larger block is left to polling.
+    const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
     pub(crate) struct WebSocket {
         socket: WebSocketStream<Upgraded>,
@@ -46,14 +49,14 @@ mod present {
                 .header(header::SEC_WEBSOCKET_KEY, generate_key());
             let response = request.send().await.map_err(|error| http.transport_fault(&error))?;
             if response.status() != StatusCode::SWITCHING_PROTOCOLS {
-                let refusal = http.read(response).await?;
+                let refusal = http.read(response, MAX_REPLY_BYTES).await?;
                 refusal.record(&entry);
                 return Err(http.status_fault(&refusal));
             }
             entry.set_status(response.status().as_u16(), response.headers());
             let upgraded =
                 response.upgrade().await.map_err(|error| http.transport_fault(&error))?;
-            let limit = Some(MAX_REPLY_BYTES);
+            let limit = Some(MAX_MESSAGE_BYTES);
             let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
             let mut socket =
                 WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(config)).await;
@@ -80,7 +83,7 @@ mod present {
                     }
                     Some(Ok(_)) => continue,
                     Some(Err(Error::Capacity(_))) => {
-                        Err(format!("a message is over {} MiB", MAX_REPLY_BYTES >> 20))
+                        Err(format!("a message is over {} MiB", MAX_MESSAGE_BYTES >> 20))
                     }
                     Some(Err(error)) => Err(error.to_string()),
                 };

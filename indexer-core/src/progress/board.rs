@@ -6,13 +6,13 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::{Activity, Histogram, Progress, Tally};
-use crate::net::Traffic;
+use super::hold_up::FAULT_MEMORY;
+use super::{Activity, Histogram, HoldUp, Progress, Tally};
+use crate::db::replicas::HoldUps;
+use crate::net::{MAX_HEIGHT, Traffic};
 
 /// A collector counts as retrying once it has stood still for this long since a node's fault.
 const STALL: Duration = Duration::from_secs(1);
-/// Longer than any wait between two tries.
-const FAULT_MEMORY: Duration = Duration::from_secs(12);
 
 #[derive(Default)]
 pub(crate) struct Board {
@@ -36,6 +36,8 @@ type Observer = Box<dyn Fn() -> Traffic + Send>;
 #[derive(Default)]
 struct State {
     is_run: bool,
+    /// Why the start takes long.
+    start_waits_for: Option<String>,
     workers: Vec<Arc<Progress>>,
     nodes: Option<Observer>,
     last_block: Option<i64>,
@@ -55,6 +57,10 @@ pub(crate) struct Snapshot {
     pub tip: Option<i64>,
     pub stream: StreamState,
     pub traffic: Option<Traffic>,
+    /// Whether an engine has begun, and knows nothing of the nodes yet.
+    pub is_starting: bool,
+    /// Why the start takes long, while it lasts.
+    pub start_waits_for: Option<String>,
     pub readings: Vec<Reading>,
 }
 
@@ -64,6 +70,7 @@ pub(crate) struct Reading {
     pub is_projection: bool,
     pub activity: Activity,
     pub reason: Option<String>,
+    pub hold_up: Option<HoldUp>,
     pub height: i64,
     /// How many blocks it could take now.
     pub lag: u64,
@@ -77,11 +84,30 @@ pub(crate) struct Reading {
 }
 
 impl Board {
-    /// A collector has no `inputs`.
+    /// A collector has no `inputs`. Call [`Self::end_at`] first, if the run has an end.
     pub fn add(&self, name: &'static str, inputs: Vec<&'static str>) -> Arc<Progress> {
-        let progress = Arc::new(Progress::new(name, inputs, self.new_rows.clone()));
-        self.state.lock().workers.push(Arc::clone(&progress));
+        let mut state = self.state.lock();
+        let has_end = state.last_block.is_some_and(|last| last < MAX_HEIGHT.cast_signed());
+        let progress = Arc::new(Progress::new(name, inputs, has_end, self.new_rows.clone()));
+        state.workers.push(Arc::clone(&progress));
         progress
+    }
+
+    pub(super) fn workers(&self) -> Vec<Arc<Progress>> {
+        self.state.lock().workers.clone()
+    }
+
+    pub(super) fn traffic(&self) -> Option<Traffic> {
+        self.state.lock().nodes.as_ref().map(|observe| observe())
+    }
+
+    /// What `status` should say of the workers that are held up.
+    pub fn hold_ups(&self) -> HoldUps {
+        let held_up = |worker: &Arc<Progress>| {
+            let problem = worker.tally.lock().hold_up.as_ref()?.to_problem();
+            Some((worker.name.to_owned(), problem))
+        };
+        self.workers().iter().filter_map(held_up).collect()
     }
 
     pub fn run(&self) -> Run {
@@ -97,10 +123,8 @@ impl Board {
         self.state.lock().is_run = true;
     }
 
-    /// Whether an engine has begun, and knows nothing of the nodes yet.
-    pub fn is_starting(&self) -> bool {
-        let state = self.state.lock();
-        state.is_run && state.nodes.is_none()
+    pub fn start_waits_for(&self, reason: &str) {
+        self.state.lock().start_waits_for = Some(reason.to_owned());
     }
 
     pub fn observe_nodes(&self, observer: impl Fn() -> Traffic + Send + 'static) {
@@ -134,7 +158,16 @@ impl Board {
             reading
         };
         let readings = tallies.iter().map(read).collect();
-        Snapshot { tip, stream: state.stream.clone(), traffic, readings }
+        let is_starting = state.is_run && traffic.is_none();
+        let start_waits_for = state.start_waits_for.clone().filter(|_| is_starting);
+        Snapshot {
+            tip,
+            stream: state.stream.clone(),
+            traffic,
+            is_starting,
+            start_waits_for,
+            readings,
+        }
     }
 
     /// Logs what each has done in this run.
@@ -153,17 +186,26 @@ impl Board {
     }
 }
 
+impl Snapshot {
+    pub fn is_held_up(&self) -> bool {
+        self.start_waits_for.is_some() || self.readings.iter().any(|own| own.hold_up.is_some())
+    }
+}
+
 impl Reading {
     fn new(worker: &Progress, tally: &Tally, goal: i64) -> Self {
         let (height, (events_per_second, blocks_per_second)) = (tally.now.height, tally.rates());
         let lag = if goal > height { goal.abs_diff(height) } else { 0 };
         let done = height.saturating_sub(tally.first).saturating_add(1).max(0) as f64;
-        let (activity, reason) = tally.trouble.clone().unzip();
+        let retry = tally.hold_up.as_ref().or(tally.failure.as_ref());
+        let retry = retry.map(|retry| (Activity::Retrying, retry.reason.clone()));
+        let (activity, reason) = retry.or(tally.trouble.clone()).unzip();
         Self {
             name: worker.name,
-            is_projection: !worker.inputs.is_empty(),
+            is_projection: !worker.is_collector(),
             activity: activity.unwrap_or(tally.activity),
             reason,
+            hold_up: tally.hold_up.clone(),
             height,
             lag,
             share_done: if lag == 0 { 1.0 } else { done / (done + lag as f64) },

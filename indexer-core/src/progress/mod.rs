@@ -2,7 +2,9 @@
 
 mod board;
 mod histogram;
+mod hold_up;
 pub(crate) mod terminal;
+pub(crate) mod watchdog;
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -15,9 +17,11 @@ use tokio::time::Instant;
 pub(crate) use board::Snapshot;
 pub(crate) use board::{Board, Reading, StreamState};
 pub(crate) use histogram::Histogram;
+pub(crate) use hold_up::HoldUp;
 
-use crate::db::Worker;
+use crate::StoreError;
 use crate::db::ingestion_errors::IngestionError;
+use crate::db::{Tracker, Worker};
 
 /// Rates are taken over about this long.
 const RATE_WINDOW: Duration = Duration::from_secs(5);
@@ -61,6 +65,9 @@ pub(crate) struct Progress {
     name: &'static str,
     /// The tables that it reads, if it is a projection.
     inputs: Vec<&'static str>,
+    /// Whether it gives up on code that keeps failing, as in a run that has a last block.
+    gives_up: bool,
+    pub transactions: Tracker,
     tally: Mutex<Tally>,
     new_rows: watch::Sender<()>,
 }
@@ -73,8 +80,14 @@ struct Tally {
     samples: VecDeque<Sample>,
     errors: u64,
     activity: Activity,
-    /// Why it is retrying, waiting or stopped. It hides the activity.
+    /// Why it is waiting or stopped. It hides the activity.
     trouble: Option<(Activity, String)>,
+    /// Why its last try has failed, and when the first of those in a row began.
+    failure: Option<HoldUp>,
+    /// When its sink got the batch that it is working on.
+    publishing_since: Option<Instant>,
+    /// What the watchdog has last found.
+    hold_up: Option<HoldUp>,
     commits: Histogram,
 }
 
@@ -87,7 +100,12 @@ struct Sample {
 }
 
 impl Progress {
-    fn new(name: &'static str, inputs: Vec<&'static str>, new_rows: watch::Sender<()>) -> Self {
+    fn new(
+        name: &'static str,
+        inputs: Vec<&'static str>,
+        gives_up: bool,
+        new_rows: watch::Sender<()>,
+    ) -> Self {
         let now = Sample { at: Instant::now(), height: -1, events: 0 };
         let tally = Tally {
             first: 0,
@@ -96,9 +114,17 @@ impl Progress {
             errors: 0,
             activity: Activity::Starting,
             trouble: None,
+            failure: None,
+            publishing_since: None,
+            hold_up: None,
             commits: Histogram::default(),
         };
-        Self { name, inputs, tally: Mutex::new(tally), new_rows }
+        let transactions = Tracker::new();
+        Self { name, inputs, gives_up, transactions, tally: Mutex::new(tally), new_rows }
+    }
+
+    fn is_collector(&self) -> bool {
+        self.inputs.is_empty()
     }
 
     /// Says where its checkpoint stands. A jump there is no progress, and counts toward no rate.
@@ -125,7 +151,7 @@ impl Progress {
         }
         drop(tally);
 
-        if rows > 0 && self.inputs.is_empty() {
+        if rows > 0 && self.is_collector() {
             self.new_rows.send_replace(());
         }
         if let [IngestionError { block_height, event_index, reason, .. }, others @ ..] = errors {
@@ -150,8 +176,19 @@ impl Progress {
         std::mem::replace(&mut self.tally.lock().activity, activity)
     }
 
+    /// Replaces whatever was wrong before, a failure too.
     pub fn set_trouble(&self, trouble: Option<(Activity, String)>) {
-        self.tally.lock().trouble = trouble;
+        let mut tally = self.tally.lock();
+        tally.trouble = trouble;
+        tally.failure = None;
+    }
+
+    /// Runs `publishing`, and lets the watchdog see how long that takes.
+    pub async fn publish<T>(&self, publishing: impl Future<Output = T>) -> T {
+        self.tally.lock().publishing_since = Some(Instant::now());
+        let outcome = publishing.await;
+        self.tally.lock().publishing_since = None;
+        outcome
     }
 
     /// Notes how its task has ended.
@@ -159,6 +196,7 @@ impl Progress {
         let reason =
             |error: &crate::Error| error.problem().lines().next().unwrap_or_default().to_owned();
         self.set(Activity::Done);
+        self.tally.lock().hold_up = None;
         self.set_trouble(outcome.as_ref().err().map(|error| (Activity::Stopped, reason(error))));
     }
 }
@@ -168,8 +206,18 @@ impl Worker for Progress {
         self.name
     }
 
-    fn retries(&self, reason: Option<String>) {
-        self.set_trouble(reason.map(|reason| (Activity::Retrying, reason)));
+    fn gives_up(&self) -> bool {
+        self.gives_up
+    }
+
+    fn has_failed(&self, error: &StoreError, began: Instant) {
+        let mut tally = self.tally.lock();
+        let since = tally.failure.as_ref().map_or(began, |earlier| earlier.since);
+        tally.failure = Some(HoldUp::of_failure(error, since));
+    }
+
+    fn has_recovered(&self) {
+        self.set_trouble(None);
     }
 }
 

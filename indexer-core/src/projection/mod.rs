@@ -1,13 +1,15 @@
 //! Application state from stored events, in chain order, exactly once.
 
+mod backlog;
 mod delivery;
 mod inputs;
+mod merge;
 mod projector;
 mod registered;
 mod step;
 
 pub use inputs::{ByBlock, Inputs};
-pub(crate) use projector::start;
+pub(crate) use projector::{Wakers, start};
 pub(crate) use registered::Registered;
 
 use crate::{DbConnection, Event, StoreError};

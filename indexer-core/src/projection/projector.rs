@@ -13,15 +13,15 @@ use super::registered::Target;
 use super::step::{Outcome, Reached, Step, Trace};
 use crate::db::checkpoints::{Position, Problem, State};
 use crate::db::ingestion_errors::{Records, fit};
-use crate::db::{Database, Failure};
+use crate::db::{Database, Failure, Worker};
 use crate::logging::Throttle;
 use crate::net::Backoff;
 use crate::progress::{Activity, Board, Progress};
 use crate::raw_event::possible_loss;
-use crate::replica::Lease;
+use crate::replica::{Checkpoints, Lease};
 use crate::{DbConnection, Error, StoreError};
 
-/// Our own commits wake a projection. Those of another process are looked for this often.
+/// How often it looks again while it waits for `ingestion_errors`, or for another replica.
 const OUTSIDE_CHANGES: Duration = Duration::from_millis(500);
 const LONG_STEP: Duration = Duration::from_millis(50);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
@@ -32,12 +32,28 @@ const FINAL_DELIVERIES: u32 = 12;
 /// As long again, for one that another replica runs.
 const ELSEWHERE_LOOKS: u32 = 50;
 
-/// Starts a task for each. It runs until the sender of `commits` is gone and it has caught up.
+/// What wakes a projection that has caught up.
+#[derive(Clone)]
+pub(crate) struct Wakers {
+    /// The commits of this process. Once its sender is gone, no more rows will come.
+    pub commits: watch::Receiver<()>,
+    /// It shows the commits of other processes.
+    pub checkpoints: watch::Receiver<Checkpoints>,
+}
+
+impl Wakers {
+    /// For projections that only catch up with what is stored.
+    pub fn none() -> Self {
+        Self { commits: watch::channel(()).1, checkpoints: watch::channel(Arc::default()).1 }
+    }
+}
+
+/// Starts a task for each. It runs until no more rows will come and it has caught up.
 pub(crate) fn start(
     projections: impl IntoIterator<Item = (Arc<Registered>, Lease)>,
     database: &Database,
     board: &Board,
-    commits: watch::Receiver<()>,
+    wakers: Wakers,
     skips_possible_losses: bool,
 ) -> JoinSet<Result<(), Error>> {
     // Handlers that hang must leave the collectors some connections.
@@ -49,9 +65,10 @@ pub(crate) fn start(
             projection,
             lease,
             waits_at: Records::blocking(skips_possible_losses),
-            database: database.clone(),
+            database: database.tracked_by(&progress.transactions),
             turns: Arc::clone(&turns),
-            commits: commits.clone(),
+            commits: wakers.commits.clone(),
+            checkpoints: wakers.checkpoints.clone(),
             progress: Arc::clone(&progress),
             warnings: Throttle::default(),
         };
@@ -71,6 +88,7 @@ struct Projector {
     database: Database,
     turns: Arc<Semaphore>,
     commits: watch::Receiver<()>,
+    checkpoints: watch::Receiver<Checkpoints>,
     progress: Arc<Progress>,
     warnings: Throttle,
 }
@@ -104,12 +122,8 @@ impl Projector {
                             tracing::info!("{name}: publishing from the first stored row")
                         }
                     }
-                    continue;
                 }
-                Outcome::Loaded(delivery) => {
-                    self.deliver(*delivery).await?;
-                    continue;
-                }
+                Outcome::Loaded(delivery) => self.deliver(*delivery).await?,
                 Outcome::Elsewhere(problem) => {
                     held_up_elsewhere = if problem.is_some() { held_up_elsewhere + 1 } else { 0 };
                     if let Some(problem) =
@@ -118,15 +132,16 @@ impl Projector {
                         return Err(explain(&problem));
                     }
                     sleep(OUTSIDE_CHANGES).await;
-                    continue;
                 }
-                Outcome::Moved { height, events } => {
+                Outcome::Moved { height, events, is_caught_up } => {
                     self.progress.record(height, events, &[]);
                     self.progress.set(Activity::CatchingUp);
-                    continue;
+                    if is_caught_up && !is_final {
+                        self.idle().await;
+                    }
                 }
                 Outcome::CaughtUp if is_final => return Ok(()),
-                Outcome::CaughtUp => _ = self.progress.set(Activity::Idle),
+                Outcome::CaughtUp => self.idle().await,
                 Outcome::Waiting(problem) if is_final => return Err(explain(&problem)),
                 Outcome::Waiting(problem) => {
                     self.progress.set_trouble(Some((
@@ -136,9 +151,28 @@ impl Projector {
                     if waiting_at.replace(problem.clone()).as_ref() != Some(&problem) {
                         tracing::warn!("{name}: {}", explain(&problem));
                     }
+                    drop(timeout(OUTSIDE_CHANGES, self.commits.changed()).await);
                 }
             }
-            drop(timeout(OUTSIDE_CHANGES, self.commits.changed()).await);
+        }
+    }
+
+    /// Returns once there may be work. Until then it begins no transaction.
+    async fn idle(&mut self) {
+        self.progress.set(Activity::Idle);
+        let outside_change = async {
+            self.checkpoints.mark_unchanged();
+            while self.checkpoints.changed().await.is_ok() {
+                if self.projection.needs_step(&self.checkpoints.borrow_and_update()) {
+                    return;
+                }
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            _ = self.commits.changed() => {}
+            () = outside_change => {}
+            () = self.lease.clone().lost() => {}
         }
     }
 
@@ -156,7 +190,10 @@ impl Projector {
         };
         let (mut backoff, mut failures) = (Backoff::up_to(LONGEST_RETRY), 0);
         loop {
-            let (turn, attempt) = (self.turns.acquire().await, step.clone());
+            let queued = self.progress.transactions.queue();
+            let turn = self.turns.acquire().await;
+            drop(queued);
+            let attempt = step.clone();
             let began = Instant::now();
             let reason = match self.database.transaction(move |db| attempt.take(db)).await {
                 Ok(outcome) => {
@@ -191,7 +228,7 @@ impl Projector {
                     step.is_careful = true;
                 }
                 _ => {
-                    failures += u32::from(self.report(reached, &reason, failures).await?);
+                    failures += u32::from(self.report(reached, &reason, began, failures).await?);
                     backoff.wait().await;
                 }
             }
@@ -202,14 +239,16 @@ impl Projector {
     async fn deliver(&mut self, delivery: Delivery) -> Result<(), Error> {
         let (mut backoff, mut failures) = (Backoff::up_to(LONGEST_RETRY), 0);
         self.progress.set(Activity::CatchingUp);
-        while let Err(reason) = delivery.publish().await {
+        let began = Instant::now();
+        while let Err(reason) = self.progress.publish(delivery.publish()).await {
             let reached = Reached { checkpoint: Some(delivery.from.clone()), ..Reached::default() };
-            failures += u32::from(self.report(reached, &reason, failures).await?);
+            failures += u32::from(self.report(reached, &reason, began, failures).await?);
             backoff.wait().await;
             if !self.lease.is_ours() {
                 return Ok(());
             }
         }
+        self.progress.has_recovered();
         let (height, events) = (delivery.through, delivery.messages.len());
         let acknowledge = move |connection: &mut DbConnection<'_>| delivery.acknowledge(connection);
         if self.database.insist(&*self.progress, acknowledge).await? {
@@ -218,11 +257,13 @@ impl Projector {
         Ok(())
     }
 
-    /// Returns whether the database took the report, in which case it is not what is failing.
+    /// Tells of a try that `began` then and has failed. Returns whether that is the fault of its code, and
+    /// not of a lock or an outage.
     async fn report(
         &mut self,
         reached: Reached,
         reason: &StoreError,
+        began: Instant,
         failures: u32,
     ) -> Result<bool, Error> {
         let event = reached.event.map(|(input, (block_height, event_index))| {
@@ -231,8 +272,9 @@ impl Projector {
         });
         let problem = Problem { state: State::Failing, reason: fit(&reason.to_string()), event };
         let error = explain(&problem);
-        self.progress.set_trouble(Some((Activity::Retrying, error.problem().to_owned())));
-        let is_stored = match reached.checkpoint {
+        self.progress.has_failed(&reason.reworded(error.problem()), began);
+        // If the database takes the report, it is not what is failing.
+        let is_stored = match reached.checkpoint.filter(|_| !reason.is_worth_waiting_out()) {
             Some(own) => {
                 self.database.transaction(move |db| Ok(own.report(db, &problem)?)).await.is_ok()
             }

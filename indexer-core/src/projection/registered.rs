@@ -102,6 +102,10 @@ impl Registered {
         chain_id: &str,
     ) -> Result<Checkpoint, Failure> {
         let Self { name, version, .. } = self;
+        // A replica that is running it may have it locked for long.
+        if let Some(own) = Checkpoint::find(connection, name)?.filter(|own| self.owns(own)) {
+            return Ok(own);
+        }
         let checkpoint = Checkpoint::lock(connection, name)?;
         match (checkpoint.as_ref().and_then(Checkpoint::version), checkpoint) {
             (_, Some(own)) if self.owns(&own) => Ok(own),

@@ -9,17 +9,19 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::Registered;
+use super::backlog::{Backlog, superseded};
 use super::delivery::Delivery;
+use super::merge::Merge;
 use super::registered::{Code, Target};
-use crate::db::checkpoints::{Checkpoint, Generations, Position, Problem, State};
+use crate::db::checkpoints::{Checkpoint, Position, Problem, State};
 use crate::db::ingestion_errors::Records;
-use crate::db::stored::StoredRow;
+use crate::db::row_pages::RowPages;
 use crate::db::{Failure, ingestion_errors};
 use crate::replica::Lease;
 use crate::sink::Message;
-use crate::{DbConnection, Error, StoreError};
+use crate::{DbConnection, StoreError};
 
-/// How many rows are read at once, but for the rest of their last block.
+/// How many rows one step takes, but for the rest of their last block.
 const BATCH_ROWS: usize = 10_000;
 const DELIVERY_ROWS: usize = 2_000;
 /// Handlers that take longer end their batch early, since on SQLite the collectors are waiting.
@@ -46,6 +48,7 @@ pub(super) enum Outcome {
     Moved {
         height: i64,
         events: usize,
+        is_caught_up: bool,
     },
     /// A sink has these to publish.
     Loaded(Box<Delivery>),
@@ -81,22 +84,9 @@ impl Step {
         let mut own = own.filter(|own| projection.owns(own)).ok_or_else(superseded)?;
         self.trace.update(|reached| reached.checkpoint = Some(own.clone()));
         let all = Checkpoint::all(connection)?;
-        let find = |name: &str| all.iter().find(|input| input.name == name).ok_or_else(superseded);
-        let inputs = projection.tables.iter().map(|table| find(table.name));
-        let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
-
-        // An old version's sink would leave out the columns that a new one has added.
-        let is_ours = |stored: &String| stored.starts_with(&projection.tables[0].fingerprint());
-        if own.is_sink() && !inputs[0].fingerprint.as_ref().is_some_and(is_ours) {
-            return Err(superseded().into());
-        }
-
-        let generations: Generations =
-            inputs.iter().map(|input| (input.name.clone(), input.generation)).collect();
-        let ready = inputs.iter().map(|input| input.block_height).min().unwrap_or(-1);
-        let is_outdated =
-            own.generations() != Some(generations.clone()) || ready < own.block_height;
-        if !is_outdated && ready == own.block_height {
+        let Backlog { inputs, generations, ready, is_outdated, is_empty } =
+            projection.backlog(&own, &all)?;
+        if is_empty {
             return Ok(Outcome::CaughtUp);
         }
         if !self.lease.covers(&own) {
@@ -127,21 +117,25 @@ impl Step {
             }
         }
 
-        let (rows, last) = self.load(connection, &starts, last)?;
-        let (events, cut_at) = match &projection.target {
-            Target::Handlers(code) => self.handle(connection, &**code, rows)?,
-            Target::Sink(_) if rows.is_empty() => (0, None),
+        let mut rows = self.merge(connection, &starts, last)?;
+        let events = match &projection.target {
+            Target::Handlers(code) => self.handle(connection, &**code, &mut rows)?,
             Target::Sink(sink) => {
-                let rows = rows.into_iter().map(|(_, row)| row).collect();
-                let messages = Message::all_of(projection.tables[0], rows).into();
-                let delivery =
-                    Delivery { sink: Arc::clone(sink), messages, from: own, through: last };
-                return Ok(Outcome::Loaded(Box::new(delivery)));
+                let next = || rows.next(connection, || false).transpose();
+                let loaded = std::iter::from_fn(next).map(|row| row.map(|(_, row)| row));
+                let messages = Message::all_of(projection.tables[0], loaded)?;
+                if !messages.is_empty() {
+                    let (sink, through) = (Arc::clone(sink), rows.last_block());
+                    let delivery = Delivery { sink, messages: messages.into(), from: own, through };
+                    return Ok(Outcome::Loaded(Box::new(delivery)));
+                }
+                0
             }
         };
-        (own.block_height, own.problem) = (cut_at.map_or(last, |block| block - 1), None);
+        let height = rows.last_block();
+        (own.block_height, own.problem) = (height, None);
         own.save(connection)?;
-        Ok(Outcome::Moved { height: own.block_height, events })
+        Ok(Outcome::Moved { height, events, is_caught_up: height == ready })
     }
 
     /// The first event up to the block `last` that has no row, unless such events are skipped.
@@ -171,13 +165,13 @@ impl Step {
         }))
     }
 
-    /// The next rows of all inputs in order, each with its input, and the block that they end with.
-    fn load(
+    /// The next batch of rows of all inputs, which goes no further than the block `last`.
+    fn merge(
         &self,
         connection: &mut DbConnection<'_>,
         starts: &[i64],
         mut last: i64,
-    ) -> Result<(Vec<(usize, StoredRow)>, i64), Failure> {
+    ) -> Result<Merge, Failure> {
         let tables = &self.projection.tables;
         let rows_of_each = match self.projection.target {
             Target::Handlers(_) => BATCH_ROWS / tables.len(),
@@ -187,33 +181,22 @@ impl Step {
             let end = table.block_of_row(connection, *start, rows_of_each)?;
             last = end.map_or(last, |end| end.min(last));
         }
-        let mut rows = Vec::new();
-        for (input, (table, start)) in tables.iter().zip(starts).enumerate() {
-            rows.extend(table.load(connection, *start..=last)?.into_iter().map(|row| (input, row)));
-        }
-        // The sort is stable, so what it does not order stays as it was loaded.
-        rows.sort_by_key(|(_, row)| (row.key().0, self.projection.is_exact.then(|| row.key().1)));
-        Ok((rows, last))
+        let inputs =
+            tables.iter().zip(starts).map(|(table, start)| RowPages::new(table, *start..=last));
+        Ok(Merge::new(inputs.collect(), self.projection.is_exact, last))
     }
 
-    /// Returns how many rows it handled, and the first block that it left for lack of time.
+    /// Returns how many rows it handled.
     fn handle(
         &self,
         connection: &mut DbConnection<'_>,
         code: &dyn Code,
-        rows: Vec<(usize, StoredRow)>,
-    ) -> Result<(usize, Option<i64>), StoreError> {
+        rows: &mut Merge,
+    ) -> Result<usize, StoreError> {
         let began = Instant::now();
-        let (mut batch, mut block) = (None, None);
-        let (mut events, mut cut_at) = (0, None);
-        for (input, row) in rows {
-            let key = row.key();
-            if block.replace(key.0).is_some_and(|last| last < key.0) && began.elapsed() > BATCH_TIME
-            {
-                cut_at = Some(key.0);
-                break;
-            }
-            self.trace.update(|reached| reached.event = Some((input, key)));
+        let (mut batch, mut events) = (None, 0);
+        while let Some((input, row)) = rows.next(connection, || began.elapsed() > BATCH_TIME)? {
+            self.trace.update(|reached| reached.event = Some((input, row.key())));
             let open = batch.get_or_insert_with(|| code.begin());
             open.handle(connection, input, row.into_cells())?;
             if let Some(batch) = batch.take_if(|_| self.is_careful) {
@@ -223,13 +206,6 @@ impl Step {
         }
         self.trace.update(|reached| (reached.event, reached.is_flushing) = (None, batch.is_some()));
         batch.map_or(Ok(()), |batch| batch.flush(connection))?;
-        Ok((events, cut_at))
+        Ok(events)
     }
-}
-
-fn superseded() -> Error {
-    Error::new(
-        "a migration or another version of this program has taken its checkpoint or an input",
-        "run the newer version, and stop this one",
-    )
 }

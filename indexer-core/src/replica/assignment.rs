@@ -40,7 +40,7 @@ mod tests {
             let (count, are_alike) = (random.i32(1..6), random.bool());
             let member = |id| {
                 let jobs = names.iter().filter(|_| are_alike || random.bool()).cloned().collect();
-                Member { id, jobs }
+                Member { id, jobs, ..Member::default() }
             };
             let members: Vec<_> = (1..=count).map(member).collect();
             let mut holders: BTreeMap<_, _> =

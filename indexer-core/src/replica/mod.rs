@@ -1,8 +1,9 @@
 //! Several processes on one database: which of them runs each collector, projection and sink.
 //!
-//! Twice a second, in one transaction, each replica says that it is alive, clears away the dead,
-//! and takes what [`assign`] gives it. None ever hands anything over: it just stops working on
-//! what is no longer its own, and could not commit if it did not.
+//! Twice a second, in one transaction, each replica reads all checkpoints, clears away the dead,
+//! and takes what [`assign`] gives it. Every second time it also says that it is alive. None ever
+//! hands anything over: it just stops working on what is no longer its own, and could not commit
+//! if it did not.
 
 mod assignment;
 mod lease;
@@ -10,7 +11,7 @@ mod sole;
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::fs::File;
+use std::sync::Arc;
 use std::time::Duration;
 
 use supra_indexer_model::table::Backend;
@@ -20,22 +21,24 @@ use tokio::time::sleep;
 use assignment::assign;
 pub(crate) use lease::Lease;
 use lease::Standing;
+use sole::Sole;
 
 use crate::db::checkpoints::Checkpoint;
-use crate::db::replicas::{self, Member};
+use crate::db::replicas::{self, HoldUps, Member};
 use crate::db::{Database, Failure};
 use crate::logging::Throttle;
+use crate::progress::Board;
 use crate::{DbConnection, Error};
 
 const BEAT_INTERVAL: Duration = Duration::from_millis(500);
 /// A pool may close the connection of a replica that is alive, which then beats on another.
 const RECONNECT_GRACE: Duration = Duration::from_millis(1_500);
 
+/// All checkpoints, as they were last read. That is how the commits of other processes become known.
+pub(crate) type Checkpoints = Arc<[Checkpoint]>;
+
 pub(crate) enum Replica {
-    /// The one indexer of an SQLite file.
-    Sole {
-        _lock: Option<File>,
-    },
+    Sole(Sole),
     Peer(Peer),
 }
 
@@ -50,11 +53,25 @@ impl Replica {
     /// On SQLite this waits until no other process is indexing.
     pub async fn new(database: &mut Database) -> Result<Self, Error> {
         if database.backend() == Backend::Sqlite {
-            return Ok(Self::Sole { _lock: sole::wait_for_lock(database).await? });
+            return Sole::wait_for_turn(database).await.map(Self::Sole);
         }
         let id = fastrand::i32(1..);
         database.become_replica(id);
-        Ok(Self::Peer(Peer { id, database: database.reserve_connection(), jobs: Vec::new() }))
+        let database = database.reserve_connection().impatient();
+        Ok(Self::Peer(Peer { id, database, jobs: Vec::new() }))
+    }
+
+    /// The `holder` of the checkpoints that it runs, where there may be other replicas.
+    pub fn id(&self) -> Option<i32> {
+        if let Self::Peer(peer) = self { Some(peer.id) } else { None }
+    }
+
+    /// The database for short work that no worker may keep waiting.
+    pub fn database(&self) -> &Database {
+        match self {
+            Self::Sole(sole) => &sole.database,
+            Self::Peer(peer) => &peer.database,
+        }
     }
 
     /// Offers to run the job of `own`, until the result is dropped.
@@ -78,55 +95,89 @@ impl Replica {
         }
     }
 
-    /// Takes and keeps its share of the leases.
-    pub async fn keep_leases(&self) -> Infallible {
-        let Self::Peer(peer) = self else { return std::future::pending().await };
+    /// Takes and keeps its share of the leases, tells `status` of the hold-ups on `board`, and sends
+    /// what it reads to `checkpoints`.
+    pub async fn beat_regularly(
+        &self,
+        board: &Board,
+        checkpoints: watch::Sender<Checkpoints>,
+    ) -> Infallible {
+        match self {
+            Self::Sole(sole) => sole.beat_regularly(board, checkpoints).await,
+            Self::Peer(peer) => peer.beat_regularly(board, checkpoints).await,
+        }
+    }
+
+    /// Ends its transactions that wait for a lock or a slow statement. On SQLite those end by themselves.
+    pub async fn end_transactions(&self) {
+        let Self::Peer(Peer { id, database, .. }) = self else { return };
+        let id = *id;
+        drop(database.transaction(move |connection| Ok(replicas::evict(connection, id)?)).await);
+    }
+
+    /// Lets the others take over at once. If this fails, they do when the leases run out.
+    pub async fn leave(self) {
+        match self {
+            Self::Sole(sole) => drop(sole.store_hold_ups(HoldUps::new()).await),
+            Self::Peer(Peer { id, database, .. }) => {
+                let remove =
+                    move |connection: &mut DbConnection<'_>| Ok(replicas::remove(connection, id)?);
+                drop(database.transaction(remove).await);
+            }
+        }
+    }
+}
+
+impl Peer {
+    async fn beat_regularly(
+        &self,
+        board: &Board,
+        checkpoints: watch::Sender<Checkpoints>,
+    ) -> Infallible {
         // A restart need not wait for the process that it replaces.
         let (mut grace, mut warnings) = (Duration::ZERO, Throttle::default());
         loop {
-            if let Err(Failure::Passing(reason)) = peer.beat(grace).await
-                && warnings.allows()
-            {
-                tracing::warn!(
+            match self.beat(board.hold_ups(), grace).await {
+                Ok(all) => drop(checkpoints.send_replace(all)),
+                Err(Failure::Passing(reason)) if warnings.allows() => tracing::warn!(
                     "cannot renew the leases in {}: {reason}; trying again",
-                    peer.database.name()
-                );
+                    self.database.name()
+                ),
+                Err(_) => {}
             }
             grace = RECONNECT_GRACE;
             sleep(BEAT_INTERVAL).await;
         }
     }
 
-    /// Lets the others take over at once. If this fails, they do when the leases run out.
-    pub async fn leave(self) {
-        let Self::Peer(Peer { id, database, .. }) = self else { return };
-        drop(database.transaction(move |connection| Ok(replicas::remove(connection, id)?)).await);
-    }
-}
-
-impl Peer {
-    async fn beat(&self, grace: Duration) -> Result<(), Failure> {
+    async fn beat(&self, hold_ups: HoldUps, grace: Duration) -> Result<Checkpoints, Failure> {
         let running: Vec<_> = self.jobs.iter().filter(|(_, sender)| !sender.is_closed()).collect();
-        let (id, jobs) = (self.id, Vec::from_iter(running.iter().map(|(own, _)| own.clone())));
-        let standings = self.database.transaction(move |db| beat(db, id, &jobs, grace)).await?;
+        let jobs = Vec::from_iter(running.iter().map(|(own, _)| own.clone()));
+        let member = Member { id: self.id, hold_ups, ..Member::default() };
+        let work = move |connection: &mut DbConnection<'_>| {
+            let all = Checkpoint::all(connection)?;
+            Ok((beat(connection, member, &jobs, &all, grace)?, all))
+        };
+        let (standings, all) = self.database.transaction(work).await?;
         for ((_, sender), standing) in running.into_iter().zip(standings) {
             sender.send_replace(standing);
         }
-        Ok(())
+        Ok(all.into())
     }
 }
 
 /// Returns how each of `jobs` stands.
 fn beat(
     connection: &mut DbConnection<'_>,
-    id: i32,
+    mut member: Member,
     jobs: &[Checkpoint],
+    all: &[Checkpoint],
     grace: Duration,
 ) -> Result<Vec<Standing>, Failure> {
-    let all = Checkpoint::all(connection)?;
+    let id = member.id;
     let stored = jobs.iter().map(|own| all.iter().find(|stored| stored.has_definition_of(own)));
-    let able = stored.clone().flatten().map(|stored| stored.name.clone()).collect();
-    replicas::renew(connection, &Member { id, jobs: able })?;
+    member.jobs = stored.clone().flatten().map(|stored| stored.name.clone()).collect();
+    replicas::renew(connection, &member)?;
     clear_away_dead(connection, grace)?;
 
     let holders = BTreeMap::from_iter(all.iter().map(|stored| (&*stored.name, stored.holder)));

@@ -1,5 +1,6 @@
 //! An SQLite file has one indexer at a time. Any other waits as a standby.
 
+use std::convert::Infallible;
 use std::fs::{File, TryLockError};
 use std::time::Duration;
 
@@ -7,24 +8,90 @@ use diesel::RunQueryDsl;
 use diesel::dsl::sql;
 use diesel::sql_types::Text;
 use supra_indexer_model::names::printable;
+use tokio::sync::watch;
+use tokio::time::sleep;
 
-use crate::Error;
-use crate::db::{Database, with_connection};
+use super::{BEAT_INTERVAL, Checkpoints};
+use crate::db::checkpoints::Checkpoint;
+use crate::db::replicas::{self, HoldUps};
+use crate::db::{Database, Failure, with_connection};
+use crate::progress::Board;
+use crate::{DbConnection, Error};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
+/// The write-ahead log is emptied once it is larger than this. A log that has to grow again costs time,
+/// so that is not tried often.
+const MAX_WAL_BYTES: u64 = 4 << 20;
+const WAL_INTERVAL: Duration = Duration::from_secs(3);
+
+/// The one indexer of an SQLite file.
+pub(crate) struct Sole {
+    pub(super) database: Database,
+    /// It is empty for a database in memory.
+    path: String,
+    _lock: Option<File>,
+}
+
+impl Sole {
+    pub(super) async fn wait_for_turn(database: &Database) -> Result<Self, Error> {
+        let path = database.read::<String>(|connection| {
+            let path = sql::<Text>("(SELECT file FROM pragma_database_list WHERE name = 'main')");
+            Ok(with_connection!(connection, |db| diesel::select(path).get_result::<String>(db)?))
+        });
+        let path = path.await?;
+        let lock = if path.is_empty() { None } else { Some(wait_for_lock(database, &path).await?) };
+        Ok(Self { database: database.impatient(), path, _lock: lock })
+    }
+
+    pub(super) async fn beat_regularly(
+        &self,
+        board: &Board,
+        checkpoints: watch::Sender<Checkpoints>,
+    ) -> Infallible {
+        let beats = async {
+            // A process that was killed may have left some.
+            let mut stored = None;
+            loop {
+                let hold_ups = board.hold_ups();
+                if stored.as_ref() != Some(&hold_ups) {
+                    stored = self.store_hold_ups(hold_ups.clone()).await.ok().map(|()| hold_ups);
+                }
+                if let Ok(all) = self.database.try_read(|db| Ok(Checkpoint::all(db)?)).await {
+                    checkpoints.send_replace(all.into());
+                }
+                sleep(BEAT_INTERVAL).await;
+            }
+        };
+        tokio::select! {
+            never = beats => never,
+            never = self.keep_wal_small() => never,
+        }
+    }
+
+    pub(super) async fn store_hold_ups(&self, hold_ups: HoldUps) -> Result<(), Failure> {
+        let replace = |connection: &mut DbConnection<'_>| {
+            Ok(replicas::replace_hold_ups(connection, hold_ups)?)
+        };
+        self.database.transaction(replace).await
+    }
+
+    /// The log grows for as long as some reader keeps a transaction open.
+    async fn keep_wal_small(&self) -> Infallible {
+        loop {
+            sleep(WAL_INTERVAL).await;
+            let wal = std::fs::metadata(format!("{}-wal", self.path));
+            if wal.is_ok_and(|wal| wal.len() > MAX_WAL_BYTES) {
+                self.database.shrink_log().await;
+            }
+        }
+    }
+}
+
 /// Returns a file whose lock the system frees when it is closed, however the process ends.
-/// A database in memory has none.
-pub(super) async fn wait_for_lock(database: &Database) -> Result<Option<File>, Error> {
-    let path = database.read::<String>(|connection| {
-        let path = sql::<Text>("(SELECT file FROM pragma_database_list WHERE name = 'main')");
-        Ok(with_connection!(connection, |db| diesel::select(path).get_result::<String>(db)?))
-    });
-    let path = match path.await? {
-        path if path.is_empty() => return Ok(None),
-        // Closing the database's own file would drop SQLite's locks on it.
-        path => format!("{path}-lock"),
-    };
+async fn wait_for_lock(database: &Database, path: &str) -> Result<File, Error> {
+    // Closing the database's own file would drop SQLite's locks on it.
+    let path = format!("{path}-lock");
     let cannot_lock = |error: std::io::Error| {
         let help = "keep the database on a local disk, in a folder that can be written";
         Error::new(format!("cannot lock {}: {error}", printable(&path)), help)
@@ -33,7 +100,7 @@ pub(super) async fn wait_for_lock(database: &Database) -> Result<Option<File>, E
     let mut has_waited = false;
     loop {
         match file.try_lock() {
-            Ok(()) => return Ok(Some(file)),
+            Ok(()) => return Ok(file),
             Err(TryLockError::Error(error)) => return Err(cannot_lock(error)),
             Err(TryLockError::WouldBlock) if has_waited => {}
             Err(TryLockError::WouldBlock) => {
@@ -44,6 +111,6 @@ pub(super) async fn wait_for_lock(database: &Database) -> Result<Option<File>, E
                 has_waited = true;
             }
         }
-        tokio::time::sleep(RETRY_INTERVAL).await;
+        sleep(RETRY_INTERVAL).await;
     }
 }

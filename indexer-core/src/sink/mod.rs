@@ -68,7 +68,10 @@ pub struct Message {
 }
 
 impl Message {
-    pub(crate) fn all_of(table: &TableSpec, rows: Vec<StoredRow>) -> Vec<Self> {
+    pub(crate) fn all_of(
+        table: &TableSpec,
+        rows: impl Iterator<Item = diesel::QueryResult<StoredRow>>,
+    ) -> diesel::QueryResult<Vec<Self>> {
         let (columns, table) = (Column::all_of(table), table.name);
         let message = |row: StoredRow| {
             let (block_height, event_index) = row.key();
@@ -81,7 +84,7 @@ impl Message {
             let id = format!("{table}:{block_height}:{event_index}:{:016x}", stable_hash(&json));
             Self { table, block_height, event_index, id, json }
         };
-        rows.into_iter().map(message).collect()
+        rows.map(|row| row.map(message)).collect()
     }
 }
 

@@ -154,6 +154,7 @@ impl Node for Client {
     /// The other networks get a new genesis whenever they are reset.
     const NETWORK_IDS: [Option<&str>; 3] =
         [Some("5eykt4UsFv8P8NJdTREpY1vzqKqZKvdpKuc147dw2N9d"), None, None];
+    const REFUSES_BLOCKS_PAST_TIP: bool = true;
 
     fn name(&self) -> &str {
         self.http.name()

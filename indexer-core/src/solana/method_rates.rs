@@ -94,7 +94,7 @@ mod tests {
             (format!("x-ratelimit-{name}").parse().unwrap(), value.parse().unwrap())
         };
         let headers = headers.iter().map(header).collect();
-        Stated::in_reply(&Reply { status: StatusCode::OK, headers, body: Vec::new() })
+        Stated::in_reply(&Reply { status: StatusCode::OK, headers, ..Reply::default() })
     }
 
     #[test]

@@ -141,6 +141,9 @@ impl<R: Rpc> Pages<R> {
                 page = ask().await?;
             }
         }
+        if page.is_some() && place.is_some() {
+            self.nodes.note_listing();
+        }
         let mut recent = self.recent.lock();
         match &page {
             Some(page) => recent.push_front(Arc::clone(page)),

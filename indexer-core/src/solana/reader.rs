@@ -8,10 +8,9 @@ use super::fetcher::Fetcher;
 use super::rpc::Rpc;
 use super::walk::{Listed, Stretch, Walk};
 use super::wanted::Wanted;
-use crate::db::checkpoints::Landmark;
 use crate::engine::listing::{Entry, Listing};
 use crate::engine::source::{Batch, Reader};
-use crate::net::Lane;
+use crate::net::{Landmark, Lane};
 use crate::{Error, RawEvent};
 
 impl<R: Rpc> Entry<Fetcher<R>> for Listed {

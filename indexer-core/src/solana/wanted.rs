@@ -60,7 +60,7 @@ impl Wanted {
         let (slot, signature) = (listed.slot, || listed.signature.to_string());
         let mut add = |mut event: RawEvent, place: u64, details: Option<Details>| {
             (event.event_index, event.details) =
-                (listed.position * PLACES + place, details.map(Box::new));
+                (listed.position * PLACES + place, details.map(Into::into));
             events.push(event);
         };
         let fault =

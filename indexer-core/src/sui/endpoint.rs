@@ -10,6 +10,7 @@ use super::folder::Folder;
 use super::grpc::Grpc;
 use super::proto;
 use super::store_range::StoreRange;
+use crate::net::http::Reply;
 use crate::net::{Fault, Limiter, Node, UNKNOWN_CHAIN};
 
 /// Bounds the memory of the files that are being decompressed.
@@ -53,7 +54,9 @@ impl Endpoint {
             Self::Store(range) => {
                 let Some(file) = range.store.file(height).await? else { return Ok(None) };
                 let format = Format::Protobuf;
-                (format.file_name(height), Box::new(move || format.decode(&file)))
+                // All of the reply moves, so that its memory is counted until it is decoded.
+                let decode = move |file: Reply| format.decode(&file.body);
+                (format.file_name(height), Box::new(move || decode(file)))
             }
             Self::Folder(folder) => {
                 let Some((format, file)) = folder.open(height)? else { return Ok(None) };
@@ -88,7 +91,10 @@ impl Endpoint {
     pub(super) async fn absence(&self, height: u64) -> Fault {
         let place = match self {
             Self::Node(node) => return node.absence(height).await,
-            Self::Store(_) => "it has expired, or was never written",
+            Self::Store(range) => match range.confirm_tip().await {
+                Ok(()) => "it has expired, or was never written",
+                Err(fault) => return fault,
+            },
             Self::Folder(_) => "the folder has no file for it",
         };
         Fault::Lacking(format!("checkpoint {height} is missing although later ones exist: {place}"))
@@ -101,6 +107,20 @@ impl Node for Endpoint {
         [Some("4btiuiMPvEENsttpZC7CZ53DruC3MAgfznDbASZ7DR6S"), None, None];
     const ARCHIVE_HELP: &str =
         "use a node, a store or a folder that has it whole, such as an archive";
+    const REFUSES_BLOCKS_PAST_TIP: bool = true;
+
+    /// An id is the digest of checkpoint 0, and so changes with a reset.
+    fn needs_landmark(chain_id: &str) -> bool {
+        chain_id == UNKNOWN_CHAIN
+    }
+
+    /// A folder may have deleted the checkpoint, but the next one names its digest too.
+    async fn block_hash(&self, height: u64) -> Result<Option<String>, Fault> {
+        match self.summary(height).await? {
+            Some(summary) => Ok(Some(summary.digest)),
+            None => Ok(self.summary(height + 1).await?.and_then(|next| next.previous_digest)),
+        }
+    }
 
     fn name(&self) -> &str {
         match self {

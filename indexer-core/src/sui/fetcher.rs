@@ -6,10 +6,9 @@ use super::checkpoint::{self, Summary, Wanted};
 use super::endpoint::Endpoint;
 use super::grpc::Grpc;
 use crate::Error;
-use crate::db::checkpoints::Landmark;
 use crate::engine::shared::Fetch;
 use crate::engine::source::Block;
-use crate::net::{Fault, Lane, Nodes, UNKNOWN_CHAIN};
+use crate::net::{Fault, Landmark, Lane, Nodes, UNKNOWN_CHAIN};
 
 #[derive(Clone)]
 pub(crate) struct Fetcher {

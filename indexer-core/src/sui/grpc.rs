@@ -1,5 +1,6 @@
 //! A Sui node over gRPC.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use reqwest::header::HeaderMap;
 use sui_rpc::Client;
 use sui_rpc::client::HeadersInterceptor;
 use sui_rpc::field::{FieldMask, FieldMaskUtil};
+use tokio::time::timeout;
 use tonic::metadata::MetadataMap;
 use tonic::{Code, Status, Streaming};
 use url::Url;
@@ -21,6 +23,10 @@ use crate::secrets::Secrets;
 
 /// Covers a server that takes the connection and then sends nothing.
 const HEADERS_TIMEOUT: Duration = Duration::from_secs(10);
+/// gRPC does not show how much of a reply has come, so all of it has a time limit. That doubles with each
+/// reply in a row that runs out of time, in case the checkpoint is large and the line is slow.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(15);
+const MAX_DOUBLINGS: u32 = 4;
 
 /// A replica may be this many checkpoints behind the others, which is over an hour.
 const LONGEST_REPLICA_LAG: u64 = 20_000;
@@ -44,6 +50,8 @@ pub(crate) struct Grpc {
     outbound: Outbound,
     /// What it first said. A test network is wiped from time to time.
     chain_id: Arc<OnceLock<String>>,
+    /// How often [`REPLY_TIMEOUT`] is doubled at present.
+    doublings: Arc<AtomicU32>,
 }
 
 pub(super) struct Info {
@@ -119,7 +127,8 @@ impl Grpc {
         let mask = FieldMask::from_paths(
             EVENTS.iter().chain(TRANSACTIONS.iter().filter(|_| wants_everything)),
         );
-        Ok(Self { client, mask, name, secrets, outbound, chain_id: Arc::default() })
+        let (chain_id, doublings) = Default::default();
+        Ok(Self { client, mask, name, secrets, outbound, chain_id, doublings })
     }
 
     pub(super) fn name(&self) -> &str {
@@ -148,10 +157,21 @@ impl Grpc {
         self.outbound.begin(&self.secrets, describe).await
     }
 
+    /// Gives up on a `reply` that comes too slowly.
+    async fn in_time<T>(&self, reply: impl Future<Output = T>) -> Result<T, Fault> {
+        let doublings = self.doublings.load(Ordering::Relaxed);
+        let outcome = timeout(REPLY_TIMEOUT * (1 << doublings), reply).await;
+        if outcome.is_err() {
+            self.doublings.fetch_max((doublings + 1).min(MAX_DOUBLINGS), Ordering::Relaxed);
+        }
+        outcome.map_err(|_| Fault::TooSlow)
+    }
+
     pub(super) async fn info(&self) -> Result<Info, Fault> {
         let request = proto::GetServiceInfoRequest::default();
         let entry = self.begin("GetServiceInfo", &request).await;
-        let reply = self.client.clone().ledger_client().get_service_info(request).await;
+        let mut ledger = self.client.clone().ledger_client();
+        let reply = self.in_time(ledger.get_service_info(request)).await?;
         let info = recorded(&entry, reply).map_err(|status| self.fault(&status))?;
         let tip = info.checkpoint_height.filter(|tip| *tip <= MAX_HEIGHT);
         // To serve transactions it loads their objects, of which it may keep fewer.
@@ -179,7 +199,10 @@ impl Grpc {
         let request = proto::GetCheckpointRequest::by_sequence_number(height)
             .with_read_mask(self.mask.clone());
         let entry = self.begin("GetCheckpoint", &request).await;
-        match recorded(&entry, self.client.clone().ledger_client().get_checkpoint(request).await) {
+        let mut ledger = self.client.clone().ledger_client();
+        let reply = self.in_time(ledger.get_checkpoint(request)).await?;
+        self.doublings.store(0, Ordering::Relaxed);
+        match recorded(&entry, reply) {
             Ok(reply) => Ok(Some(reply.checkpoint.unwrap_or_default())),
             Err(status) if is_too_large(&status) => Err(Fault::Lacking(format!(
                 "checkpoint {height} is over the limit of {} MiB",

@@ -43,7 +43,8 @@ pub trait CheckpointHandler: Send + Sync + 'static {
     ///
     /// # Errors
     ///
-    /// An error or a panic rolls back, and is tried again until it works. Nothing is skipped.
+    /// An error or a panic rolls back, and is tried again until it works. Nothing is skipped. A run
+    /// with a last block gives up after ten seconds of that.
     fn handle(
         &self,
         connection: &mut DbConnection<'_>,
@@ -96,10 +97,8 @@ impl<H: CheckpointHandler> EventStore<Whole> for Hook<H> {
         checkpoints.iter().try_for_each(|Whole(checkpoint)| {
             // A rejection would have the checkpoint set aside.
             self.0.handle(connection, checkpoint).map_err(|error| {
-                StoreError::new(format_args!(
-                    "at checkpoint {}: {error}",
-                    checkpoint.sequence_number
-                ))
+                error
+                    .reworded(format_args!("at checkpoint {}: {error}", checkpoint.sequence_number))
             })
         })
     }

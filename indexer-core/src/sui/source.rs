@@ -224,6 +224,10 @@ impl Source for Sui {
         self.streams.len()
     }
 
+    fn stream_name(&self, place: usize) -> Option<&str> {
+        Some(self.streams[place].name())
+    }
+
     async fn subscribe(&self, place: usize, chain_id: &str) -> Result<CheckpointStream, Fault> {
         let node = self.streams[place].clone();
         self.fetcher.prove_same_chain(&node, chain_id).await?;

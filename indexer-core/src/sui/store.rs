@@ -32,15 +32,14 @@ impl Store {
         &self.http
     }
 
-    pub(super) async fn file(&self, height: u64) -> Result<Option<Vec<u8>>, Fault> {
+    pub(super) async fn file(&self, height: u64) -> Result<Option<Reply>, Fault> {
         let name = Format::Protobuf.file_name(height);
         let reply = self.http.get(&[&name], &[]).await.and_then(|reply| self.if_found(reply));
-        let reply = reply.map_err(|fault| match fault {
+        reply.map_err(|fault| match fault {
             Fault::Garbled(reason) => Fault::Garbled(format!("{name}: {reason}")),
             Fault::Refused(reason) => Fault::Refused(format!("{name}: {reason}")),
-            other => other,
-        });
-        Ok(reply?.map(|reply| reply.body))
+            other => other.naming(|| name),
+        })
     }
 
     /// The newest checkpoint when its writer last said so, which it does about once a minute.

@@ -67,6 +67,18 @@ impl StoreRange {
         Ok(higher.height)
     }
 
+    /// Fails if the store lacks what was taken for its tip, which the next search then finds anew.
+    pub(super) async fn confirm_tip(&self) -> Result<(), Fault> {
+        let known = *self.tip.lock();
+        match known {
+            Some(tip) if self.store.has(tip.height).await? => Ok(()),
+            _ => {
+                *self.tip.lock() = None;
+                Err(Fault::Busy("it lacks the checkpoint that seemed to be its newest".to_owned()))
+            }
+        }
+    }
+
     /// The search is worth its requests only for `--first-block earliest`. Otherwise the answer is 0.
     pub(super) async fn oldest(&self) -> Result<u64, Fault> {
         let search = || async {

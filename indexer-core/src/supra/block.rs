@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use supra_indexer_model::move_type::StructType;
 
-use super::page::Event;
+use super::page::{Event, may_be_hash};
 use crate::engine::shared::Shared;
 use crate::engine::source::Block;
 use crate::net::MAX_HEIGHT;
@@ -58,6 +59,8 @@ pub(super) struct Body<'a> {
 pub(super) struct Header {
     height: u64,
     #[serde(default)]
+    hash: serde_json::Value,
+    #[serde(default)]
     view: serde_json::Value,
     #[serde(default)]
     timestamp: serde_json::Value,
@@ -96,6 +99,12 @@ impl Header {
             .ok_or_else(|| format!("{height} is no block height"))
     }
 
+    /// Its hash, spelled in one way.
+    pub fn hash(&self) -> Option<String> {
+        let hash = self.hash.as_str().filter(|hash| !hash.is_empty() && may_be_hash(hash))?;
+        Some(format!("0x{}", hash.to_ascii_lowercase().trim_start_matches("0x")))
+    }
+
     fn time(&self) -> Result<Timestamp, String> {
         let micros = self.timestamp["microseconds_since_unix_epoch"].as_i64();
         micros
@@ -112,8 +121,9 @@ impl Body<'_> {
     /// Its events of the `wanted` types, each with the position of its type there.
     pub fn read(&self, wanted: &[Wanted]) -> Result<WantedEvents, String> {
         let height = self.header.height()?;
-        let mut found =
-            WantedEvents { block: Block { height, hash: None, events: Vec::new() }, unfinished: 0 };
+        // One reply's hash may be wrong, so the landmark is asked for apart from the blocks.
+        let block = Block { height, hash: None, events: Vec::new() };
+        let mut found = WantedEvents { block, unfinished: 0 };
         // The events so far of all types, and of each that is wanted.
         let (mut position, mut counts) = (0, vec![0; wanted.len()]);
         for transaction in self.transactions()? {
@@ -122,14 +132,21 @@ impl Body<'_> {
                 found.unfinished += events.iter().flat_map(|event| takers(event, wanted)).count();
                 continue;
             }
+            // The events of a transaction share its hash and their details, to save memory.
+            let hash = transaction.hash.as_deref().map(Arc::<str>::from);
+            let mut last_details = None;
             for event in transaction.events()? {
                 for (collector, ty) in takers(&event, wanted) {
-                    let hash = transaction.hash.as_deref().ok_or("a transaction has no hash")?;
-                    let mut raw = event.to_raw(height, hash.to_owned())?;
+                    let hash = hash.clone().ok_or("a transaction has no hash")?;
+                    let mut raw = event.to_raw(height, hash)?;
                     let wanted = &wanted[collector];
                     raw.event_index =
                         if wanted.block_details { position } else { counts[collector] };
-                    raw.details = self.details(wanted, transaction, &ty)?;
+                    let details = self.details(wanted, transaction, &ty)?;
+                    if details != last_details {
+                        last_details = details;
+                    }
+                    raw.details.clone_from(&last_details);
                     counts[collector] += 1;
                     found.block.events.push((collector, raw));
                 }
@@ -144,7 +161,7 @@ impl Body<'_> {
         wanted: &Wanted,
         transaction: &Transaction<'_>,
         ty: &StructType,
-    ) -> Result<Option<Box<Details>>, String> {
+    ) -> Result<Option<Arc<Details>>, String> {
         let mut details = Details::default();
         if wanted.block_details {
             (details.block_time, details.tx_sender) =

@@ -1,6 +1,6 @@
 //! A Supra node over HTTP.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
@@ -10,12 +10,13 @@ use supra_indexer_model::move_type::{Account, ModuleId, StructType};
 use url::Url;
 
 use super::block::{Wanted, WantedEvents};
-use super::rpc::{ModuleReply, PAGE_EVENTS, Page, Query, Rpc};
+use super::page_size::PageSize;
+use super::rpc::{ModuleReply, Page, Query, Rpc};
 use super::{block, page};
-use crate::Error;
 use crate::abi::Listing;
 use crate::net::http::{Http, Reply};
-use crate::net::{Fault, Limiter, MAX_HEIGHT, Node, Outbound};
+use crate::net::{Fault, Limiter, MAX_HEIGHT, MAX_REPLY_BYTES, Node, Outbound};
+use crate::{Error, RawEvent};
 
 /// Any type serves to read the headers of the events route.
 const PROBE_EVENT: &str = "0x1::coin::CoinDeposit";
@@ -28,6 +29,8 @@ pub(crate) struct Client {
     reports_oldest: AtomicBool,
     /// The kinds of request that it has answered with 200.
     accepted: Mutex<BTreeSet<String>>,
+    /// For each type of event, by the size of the last ones.
+    page_sizes: Mutex<BTreeMap<String, PageSize>>,
 }
 
 impl Client {
@@ -43,6 +46,7 @@ impl Client {
             chain_id: Mutex::new(None),
             reports_oldest: AtomicBool::new(false),
             accepted: Mutex::default(),
+            page_sizes: Mutex::default(),
         })
     }
 
@@ -55,7 +59,17 @@ impl Client {
     }
 
     pub(super) async fn get(&self, route: &[&str], query: &[(&str, &str)]) -> Result<Reply, Fault> {
-        let reply = self.http.get(&[&["rpc", "v3"], route].concat(), query).await?;
+        self.get_at_most(MAX_REPLY_BYTES, route, query).await
+    }
+
+    async fn get_at_most(
+        &self,
+        max_bytes: usize,
+        route: &[&str],
+        query: &[(&str, &str)],
+    ) -> Result<Reply, Fault> {
+        let reply =
+            self.http.get_at_most(max_bytes, &[&["rpc", "v3"], route].concat(), query).await?;
         let expected = *self.chain_id.lock();
         match (number(&reply, "x-supra-chain-id"), expected) {
             (Some(found), Some(expected)) if found != expected => {
@@ -85,13 +99,14 @@ impl Client {
         event: &str,
         query: &Query,
         limit: usize,
+        max_bytes: usize,
     ) -> Result<(Reply, u64), Fault> {
         let [start, end, limit] =
             [query.heights.start, query.heights.end, limit as u64].map(|n| n.to_string());
         let mut parameters =
             vec![("start_height", &*start), ("end_height", &*end), ("limit", &*limit)];
         parameters.extend(query.cursor.as_deref().map(|cursor| ("start", cursor)));
-        let reply = self.get(&["events", event], &parameters).await?;
+        let reply = self.get_at_most(max_bytes, &["events", event], &parameters).await?;
         // A 400 for a cursor may mean that it has expired, and then the range has to begin again.
         if query.cursor.is_none() {
             self.check_for_own_fault(event, &reply)?;
@@ -121,13 +136,64 @@ impl Client {
         query: Query,
         limit: usize,
     ) -> Result<Page, Fault> {
-        let (reply, oldest) = self.get_events(&event.to_string(), &query, limit).await?;
+        self.page_within(MAX_REPLY_BYTES, event, query, limit).await
+    }
+
+    /// A page of as many events as fit in a reply of modest size.
+    async fn fitting_page(&self, event: &StructType, mut query: Query) -> Result<Page, Fault> {
+        let name = event.to_string();
+        let mut size = self.page_sizes.lock().get(&name).copied().unwrap_or(PageSize::LARGEST);
+        loop {
+            let first = query.heights.start;
+            match self.page_within(size.max_bytes(), event, query.clone(), size.events()).await {
+                Ok(page) => {
+                    let bytes = page.events.iter().map(RawEvent::size).sum();
+                    self.page_sizes.lock().insert(name, size.after(page.events.len(), bytes));
+                    return Ok(page);
+                }
+                Err(fault @ Fault::TooLarge { .. }) => {
+                    let what = || format!("the smallest page of block {first}");
+                    (size, query) = size.smaller(query).ok_or_else(|| fault.naming(what))?;
+                }
+                Err(fault) => return Err(fault),
+            }
+        }
+    }
+
+    async fn page_within(
+        &self,
+        max_bytes: usize,
+        event: &StructType,
+        query: Query,
+        limit: usize,
+    ) -> Result<Page, Fault> {
+        let (reply, oldest) = self.get_events(&event.to_string(), &query, limit, max_bytes).await?;
         // A range that is only partly pruned gives no error, just fewer events.
         if oldest > query.heights.start {
             return Err(Fault::Pruned { oldest });
         }
-        page::read(self.http.json(&reply)?, reply.header("x-supra-cursor"), event, query)
+        page::read(self.http.json(&reply)?, reply.header("x-supra-cursor"), event, query, limit)
             .map_err(|reason| self.malformed(&reason))
+    }
+
+    /// The reply that holds the block `height`.
+    async fn get_block(&self, height: u64, query: &[(&str, &str)]) -> Result<Reply, Fault> {
+        let reply = self.get(&["block", "height", &height.to_string()], query).await;
+        let reply = reply.map_err(|fault| fault.naming(|| format!("block {height}")))?;
+        self.check_for_own_fault("a block by height", &reply)?;
+        if reply.status == StatusCode::GONE {
+            let oldest = number(&reply, "x-supra-oldest-block").unwrap_or(0);
+            return Err(Fault::Pruned { oldest: oldest.max(height + 1).min(MAX_HEIGHT + 1) });
+        }
+        Ok(reply)
+    }
+
+    fn read_block<'a>(&self, height: u64, reply: &'a Reply) -> Result<block::Body<'a>, Fault> {
+        let body: block::Body<'_> = self.http.json(reply)?;
+        match body.header.height().map_err(|reason| self.malformed(&reason))? {
+            found if found == height => Ok(body),
+            other => Err(self.malformed(&format!("it is block {other}, not {height}"))),
+        }
     }
 
     /// The modules in a reply, or `None` where the node says that there is no such thing.
@@ -189,6 +255,16 @@ fn number(reply: &Reply, header: &str) -> Option<u64> {
 impl Node for Client {
     const NETWORK_IDS: [Option<&str>; 3] = [Some("8"), Some("6"), Some("50")];
 
+    /// An id is a small number, which a local or test network keeps when it is reset.
+    fn needs_landmark(_: &str) -> bool {
+        true
+    }
+
+    async fn block_hash(&self, height: u64) -> Result<Option<String>, Fault> {
+        let reply = self.get_block(height, &[]).await?;
+        Ok(self.read_block(height, &reply)?.header.hash())
+    }
+
     fn name(&self) -> &str {
         self.http.name()
     }
@@ -213,8 +289,8 @@ impl Node for Client {
 
     async fn oldest(&self, probe: u64) -> Result<u64, Fault> {
         let query = Query { heights: probe..probe + 1, cursor: None };
-        let (reply, oldest) =
-            self.get_events(PROBE_EVENT, &query, 1).await.map_err(doubt_refusal)?;
+        let probe = self.get_events(PROBE_EVENT, &query, 1, MAX_REPLY_BYTES);
+        let (reply, oldest) = probe.await.map_err(doubt_refusal)?;
         // An error page that a proxy sent with status 200 has no such header either.
         if reply.status == StatusCode::OK {
             self.http.json::<page::Body<'_>>(&reply)?;
@@ -225,14 +301,14 @@ impl Node for Client {
 
 impl Rpc for Client {
     async fn events(&self, event: &StructType, query: Query) -> Result<Page, Fault> {
-        let page = self.page(event, query, PAGE_EVENTS).await?;
+        let page = self.fitting_page(event, query).await?;
         // One block that fills a page may go on, and only a cursor can tell. A shorter page must have one.
-        let last = page.events.get(PAGE_EVENTS - 1);
+        let last = page.events.get(page.limit - 1);
         let fills_page = last.is_some_and(|last| last.block_height == page.query.heights.start);
         if !fills_page || page.next_cursor.is_some() {
             return Ok(page);
         }
-        match self.page(event, page.query, PAGE_EVENTS - 1).await? {
+        match self.page(event, page.query, page.limit - 1).await? {
             Page { next_cursor: None, .. } => Err(Fault::Refused(
                 "the `x-supra-cursor` header is missing; a proxy may drop it".to_owned(),
             )),
@@ -241,20 +317,8 @@ impl Rpc for Client {
     }
 
     async fn block(&self, height: u64, wanted: &[Wanted]) -> Result<WantedEvents, Fault> {
-        let route = ["block", "height", &height.to_string()];
-        let reply = self.get(&route, &[("with_finalized_transactions", "true")]).await?;
-        self.check_for_own_fault("a block by height", &reply)?;
-        if reply.status == StatusCode::GONE {
-            let oldest = number(&reply, "x-supra-oldest-block").unwrap_or(0);
-            return Err(Fault::Pruned { oldest: oldest.max(height + 1).min(MAX_HEIGHT + 1) });
-        }
-        let body: block::Body<'_> = self.http.json(&reply)?;
-        match body.read(wanted).map_err(|reason| self.malformed(&reason))? {
-            found if found.block.height == height => Ok(found),
-            other => {
-                Err(self.malformed(&format!("it is block {}, not {height}", other.block.height)))
-            }
-        }
+        let reply = self.get_block(height, &[("with_finalized_transactions", "true")]).await?;
+        self.read_block(height, &reply)?.read(wanted).map_err(|reason| self.malformed(&reason))
     }
 
     async fn module(&self, id: &ModuleId) -> Result<ModuleReply, Fault> {

@@ -79,6 +79,7 @@ impl<R: Rpc> DetailReader<R> {
     ) -> Self {
         let listing = Listing::new(blocks, collector, first);
         let shortfalls = Streak::new(TRIES_IF_SHORT, PATIENCE_IF_SHORT);
+        let events = events.only_counting();
         Self { events, listing, collector, warnings: Throttle::default(), shortfalls }
     }
 

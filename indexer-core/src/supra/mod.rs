@@ -6,6 +6,7 @@ mod client;
 mod details;
 pub(crate) mod doctor;
 mod page;
+mod page_size;
 mod plain;
 mod plan;
 mod reader;
@@ -137,6 +138,10 @@ impl Source for Supra {
 
     fn stream_count(&self) -> usize {
         self.streams.len()
+    }
+
+    fn stream_name(&self, place: usize) -> Option<&str> {
+        Some(self.streams[place].name())
     }
 
     async fn subscribe(&self, place: usize, chain_id: &str) -> Result<BlockStream, Fault> {

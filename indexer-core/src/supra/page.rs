@@ -1,6 +1,7 @@
 //! The body and the cursor of an events reply. Nothing here does I/O.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -23,7 +24,8 @@ struct Item<'a> {
     #[serde(borrow)]
     event: Event<'a>,
     block_height: u64,
-    transaction_hash: String,
+    #[serde(borrow)]
+    transaction_hash: Cow<'a, str>,
 }
 
 /// An event as pages and blocks hold it. Its `guid` and `sequence_number` identify nothing.
@@ -36,20 +38,25 @@ pub(super) struct Event<'a> {
 }
 
 impl Event<'_> {
-    pub fn to_raw(&self, height: u64, tx_hash: String) -> Result<RawEvent, String> {
-        if tx_hash.len() > MAX_HASH_BYTES || !tx_hash.bytes().all(|byte| byte.is_ascii_graphic()) {
+    pub fn to_raw(&self, height: u64, tx_hash: Arc<str>) -> Result<RawEvent, String> {
+        if !may_be_hash(&tx_hash) {
             return Err(format!("`{}` is no transaction hash", excerpt(&tx_hash)));
         }
         Ok(RawEvent::new(height, tx_hash, self.data.unwrap_or(RawValue::NULL)))
     }
 }
 
-/// Checks that `body` answers `query`. `cursor` is the reply's `x-supra-cursor`, if it is not empty.
+pub(super) fn may_be_hash(text: &str) -> bool {
+    text.len() <= MAX_HASH_BYTES && text.bytes().all(|byte| byte.is_ascii_graphic())
+}
+
+/// Checks that `body` answers `query` for `limit` events. `cursor` is the reply's `x-supra-cursor`, if it is not empty.
 pub(super) fn read(
     body: Body<'_>,
     cursor: Option<&str>,
     event: &StructType,
     query: Query,
+    limit: usize,
 ) -> Result<Page, String> {
     let mut events = Vec::with_capacity(body.data.len());
     let mut lowest = query.heights.start;
@@ -62,7 +69,7 @@ pub(super) fn read(
             ));
         }
         lowest = block_height;
-        events.push(item.to_raw(block_height, transaction_hash)?);
+        events.push(item.to_raw(block_height, transaction_hash.into())?);
         if checked_type.as_ref() != Some(&item.ty) {
             if item.ty.parse().as_ref() != Ok(event) {
                 return Err(format!("it holds `{}`, not `{event}`", excerpt(&item.ty)));
@@ -77,7 +84,7 @@ pub(super) fn read(
         return Err("its cursor did not move".to_owned());
     }
     let next_cursor = cursor.filter(|cursor| *cursor != "0" && !is_repeated).map(str::to_owned);
-    Ok(Page { events, next_cursor, query })
+    Ok(Page { events, next_cursor, query, limit })
 }
 
 #[cfg(test)]
@@ -95,7 +102,7 @@ mod tests {
         let body = json!({"data": items.iter().map(item).collect::<Vec<_>>()}).to_string();
         let query = Query { heights: 10..20, cursor: sent.map(str::to_owned) };
         let event = "0xa::m::E<u8, u8>".parse().unwrap();
-        read(serde_json::from_str(&body).unwrap(), received, &event, query)
+        read(serde_json::from_str(&body).unwrap(), received, &event, query, 100)
             .map(|page| page.next_cursor)
     }
 

@@ -50,6 +50,14 @@ pub(crate) struct Page {
     /// Absent at the end of the range. A short or empty page does not mean the end.
     pub next_cursor: Option<String>,
     pub query: Query,
+    /// How many events were asked for.
+    pub limit: usize,
+}
+
+impl Page {
+    pub fn is_full(&self) -> bool {
+        self.events.len() >= self.limit
+    }
 }
 
 pub(crate) enum ModuleReply {

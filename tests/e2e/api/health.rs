@@ -78,8 +78,6 @@ fn a_server_alone_is_ready_once_the_chosen_events_move(db: &Db) {
 
 #[test]
 fn slow_queries_are_given_up_and_keep_no_probe_waiting() {
-    const STUCK: &str =
-        "pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()";
     let (node, db) = (Node::start(&Chain::new()), Db::postgres());
     index(&node, &db, "").succeeded();
     let (_server, api) = serve("", &node, &db, "serve");
@@ -88,7 +86,7 @@ fn slow_queries_are_given_up_and_keep_no_probe_waiting() {
         thread::scope(|scope| {
             let queries = [(); 4]
                 .map(|()| scope.spawn(|| api.refuses(504, "/events/deposit", "took over 5s")));
-            let are_stuck = || db.value("count(*)", STUCK) == "4";
+            let are_stuck = || db.waiting_sessions() == 4;
             wait_until("all have begun", || are_stuck() || queries[0].is_finished());
             api.open("/status").status == 200 && are_stuck()
         })

@@ -1,7 +1,5 @@
 //! The memory that pages and streams take, whatever their rows and their clients.
 
-use std::fs;
-
 use supra_indexer_testkit::supra::{Chain, Node};
 
 use super::{serve, texts};
@@ -13,22 +11,7 @@ on_both_databases!(
     streams_that_are_not_read_take_little_and_are_closed,
 );
 
-const MAX_PEAK_MIB: u64 = 192;
 const STREAM: &str = "/events/swap/stream?after=start";
-
-/// The most memory that `process` has had at once.
-fn peak_mib(process: &Process) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    line.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1024
-}
-
-#[track_caller]
-fn check_peak(process: &Process) {
-    let peak = peak_mib(process);
-    eprintln!("the peak is {peak} MiB");
-    assert!(peak < MAX_PEAK_MIB, "the peak is {peak} MiB");
-}
 
 /// Serves `count` swaps of about `bytes` each. Swap `n` is in block `n`, from 1 on.
 fn serve_swaps(db: &Db, count: u64, bytes: usize) -> (Process, Api) {
@@ -50,7 +33,7 @@ fn pages_of_large_rows_end_early(db: &Db) {
         assert!(page["data"].as_array().unwrap().len() >= 10);
     };
     for_each_at_once([300; 4], count_rows);
-    check_peak(&server);
+    server.check_peak_memory();
 
     assert_eq!(api.get("/events/swap")["next"], "13-0");
     assert_eq!(api.all("/events/swap?block_height.lte=30", "x_in"), texts(1..=30));
@@ -70,7 +53,7 @@ fn unread_replies_take_bounded_memory(db: &Db) {
     db.execute("UPDATE swap SET tx_hash = '' WHERE block_height = 14");
     let pages = Vec::from_iter((0..64).map(|_| api.ask_slowly("/events/swap").answer()));
     let streams = Vec::from_iter((0..256).map(|_| api.ask_slowly(STREAM).answer()));
-    check_peak(&server);
+    server.check_peak_memory();
 
     let (refused, sent): (Vec<_>, Vec<_>) = pages.into_iter().partition(|page| page.status != 200);
     assert!(!refused.is_empty());
@@ -84,7 +67,7 @@ fn streams_that_are_not_read_take_little_and_are_closed(db: &Db) {
     let (server, api) = serve_swaps(db, 1_000, 2_000);
     let streams = Vec::from_iter((0..256).map(|_| api.ask_slowly(STREAM).answer()));
     assert!(streams.iter().all(|stream| stream.status == 200));
-    check_peak(&server);
+    server.check_peak_memory();
     wait_until("a stream is closed", || api.open("/events/swap/stream").status == 200);
-    check_peak(&server);
+    server.check_peak_memory();
 }

@@ -11,7 +11,7 @@ mod strings;
 
 use supra_indexer_testkit::supra::{Chain, Node, samples};
 
-use crate::support::{Api, Db, Process, program, wait_until};
+use crate::support::{Api, Db, Process, program};
 use crate::values::deposit;
 
 /// Deposits of the `amounts`, three to a block.
@@ -24,18 +24,15 @@ fn deposits(chain: &Chain, amounts: impl IntoIterator<Item = u64>) {
 }
 
 /// Starts the program `name` with the API.
-fn serve(name: &str, node: &Node, db: &Db, flags: &str) -> (Process, Api) {
+pub fn serve(name: &str, node: &Node, db: &Db, flags: &str) -> (Process, Api) {
     let process = program(name, &node.url(), db, &format!("--listen 0 {flags}"));
     let api = Api::of(&process);
     (process, api)
 }
 
-/// A sum of Postgres's statistics for `table`, once no other session is left to add to it.
+/// A sum of Postgres's statistics for `table`.
 fn table_counter(db: &Db, table: &str, sum: &str) -> u64 {
-    const OTHERS: &str = "pg_stat_activity WHERE datname = current_database() \
-        AND backend_type = 'client backend' AND pid <> pg_backend_pid()";
-    wait_until("the other sessions have ended", || db.value("count(*)", OTHERS) == "0");
-    db.value(sum, &format!("pg_stat_user_tables WHERE relname = '{table}'")).parse().unwrap()
+    db.statistic(sum, &format!("pg_stat_user_tables WHERE relname = '{table}'"))
 }
 
 fn texts(numbers: impl IntoIterator<Item = u64>) -> Vec<String> {

@@ -3,25 +3,19 @@
 use std::fs;
 use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
-use std::process::Command;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use supra_indexer_testkit::supra::{Chain, Fault, Node};
 
 use super::{deposits, serve, table_counter};
-use crate::support::{Api, Db, Process, command, index, wait_until};
-
-const STUCK: &str =
-    "pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()";
+use crate::support::{
+    Api, Db, Process, command, in_shell, index, raise_descriptor_limit, wait_until,
+};
 
 /// Starts an indexer with the API, which may have `descriptors` files open.
 fn serve_with_limit(descriptors: usize, node: &Node, db: &Db) -> (Process, Api) {
     let plain = command("", &node.url(), db, "--listen 0 --no-streaming");
-    let mut limited = Command::new("/bin/sh");
-    limited.args(["-c", &format!(r#"ulimit -n {descriptors} && exec "$0" "$@""#)]);
-    limited.arg(plain.get_program()).args(plain.get_args());
-    limited.env_clear().envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let process = Process::start(&mut limited);
+    let script = format!(r#"ulimit -n {descriptors} && exec "$@""#);
+    let process = Process::start(&mut in_shell(&script, &plain));
     let api = Api::of(&process);
     (process, api)
 }
@@ -38,8 +32,7 @@ fn is_closed(mut socket: &TcpStream) -> bool {
 fn idle_connections_stop_nothing_and_are_closed() {
     const SENT: [&str; 3] =
         ["", "GET /health HTTP/1.1\r\nHo", "GET /health HTTP/1.1\r\nHost: a\r\n\r\n"];
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).unwrap();
+    raise_descriptor_limit();
     let (chain, db) = (Chain::new(), Db::postgres());
     let node = Node::start(&chain);
     let (indexer, api) = serve_with_limit(1_024, &node, &db);
@@ -95,12 +88,11 @@ fn searches_keep_no_lookup_waiting_and_are_told_of_the_overload() {
     let (server, api) = serve("", &node, &db, "serve");
     let answers = db.holding("BEGIN; LOCK TABLE swap", || {
         let searches = Vec::from_iter((0..300).map(|_| api.ask("/events/swap?x_in=1")));
-        let stuck = || db.value("count(*)", STUCK).parse::<u32>().unwrap();
-        wait_until("searches have begun", || stuck() >= 3);
+        wait_until("searches have begun", || db.waiting_sessions() >= 3);
         for path in ["/events/deposit?limit=1", "/events/deposit?account=0x1&block_height.gt=5"] {
             assert_eq!(api.open(path).status, 200, "{path}");
         }
-        assert!(stuck() <= 3, "searches have taken every connection");
+        assert!(db.waiting_sessions() <= 3, "searches have taken every connection");
         // It waits behind the searches, and is not refused for that.
         let stream = api.ask("/events/deposit/stream?after=start&amount=1");
         let answers = Vec::from_iter(searches.into_iter().map(|search| search.answer()));

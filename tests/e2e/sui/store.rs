@@ -93,3 +93,19 @@ fn the_cap_on_the_rate_counts_each_probe() {
     drop(indexer);
     check_rate(store.request_count(), began, 8.0);
 }
+
+#[test]
+fn a_store_that_hides_checkpoint_0_at_first_is_still_of_its_own_chain() {
+    let (chain, db) = (chain_of(0, 20), Db::sqlite());
+    let store = Store::start(&chain);
+    let flags = format!("--remote-store-url {} --first-block 0 --last-block latest", store.url());
+    let mut once = Some(StoreFault::OtherCheckpoint(5));
+    let is_for_first = |request: &StoreRequest| request.path.contains("/0.");
+    store.set(|store| store.fail_requests(move |request| once.take_if(|_| is_for_first(request))));
+    sui(&db, &flags).finish().exited(0, &["indexing chain unknown"]);
+    chain.compute(10, transactions);
+    let mut once = Some(StoreFault::OtherCheckpoint(5));
+    store.set(|store| store.fail_requests(move |request| once.take_if(|_| is_for_first(request))));
+    sui(&db, &flags).finish().exited(0, &["indexing chain unknown"]);
+    check(&db, &chain, 0);
+}

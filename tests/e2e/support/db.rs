@@ -3,10 +3,11 @@
 use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
 use diesel::sql_types::Text;
+use serde_json::Value;
 use supra_indexer::{DbConnection, with_connection};
 use supra_indexer_testkit::TestDatabase;
 
-use super::wait_until;
+use super::{indexer, wait_until};
 
 pub struct Db {
     pub url: String,
@@ -96,6 +97,34 @@ impl Db {
             with_connection!(connection, |db| db.batch_execute(sql)).unwrap();
             work()
         })
+    }
+
+    /// How many sessions of this Postgres database wait for a lock.
+    pub fn waiting_sessions(&self) -> usize {
+        let waiting =
+            "pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()";
+        self.sorted("pid", waiting).len()
+    }
+
+    /// A number from Postgres's statistics, once no other session is left to add to it.
+    pub fn statistic(&self, column: &str, rest: &str) -> u64 {
+        const OTHERS: &str = "pg_stat_activity WHERE datname = current_database() \
+            AND backend_type = 'client backend' AND pid <> pg_backend_pid()";
+        wait_until("the other sessions have ended", || self.value("count(*)", OTHERS) == "0");
+        self.value(column, rest).parse().unwrap()
+    }
+
+    /// The collectors, projections and sinks in `status --json`.
+    pub fn status_entries(&self) -> Vec<Value> {
+        let status = indexer("", self, "status --json").finish().succeeded();
+        let status: Value = serde_json::from_str(&status).unwrap();
+        let entries_of = |kind| status[kind].as_array().unwrap().clone();
+        ["collectors", "projections"].into_iter().flat_map(entries_of).collect()
+    }
+
+    /// The entry of `name` among them.
+    pub fn status_of(&self, name: &str) -> Value {
+        self.status_entries().into_iter().find(|entry| entry["name"] == name).unwrap_or_default()
     }
 
     pub fn checkpoint(&self, name: &str) -> Option<i64> {

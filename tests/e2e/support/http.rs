@@ -34,10 +34,15 @@ impl Api {
 
     /// That of a process which was given `--listen 0`.
     pub fn of(process: &Process) -> Self {
-        const LINE: &str = "dashboard at http://";
-        process.wait_for_line(LINE);
+        wait_until("it serves the API", || Self::address_of(process).is_some());
+        Self::at(Self::address_of(process).unwrap())
+    }
+
+    /// Where such a process listens, once it has logged that.
+    pub fn address_of(process: &Process) -> Option<SocketAddr> {
         let output = process.output();
-        Self::at(output.split_once(LINE).unwrap().1.split_whitespace().next().unwrap())
+        let (_, rest) = output.split_once("dashboard at http://")?;
+        rest.split_once(char::is_whitespace)?.0.parse().ok()
     }
 
     pub fn with(&self, header: &str) -> Self {

@@ -15,7 +15,8 @@ use std::time::{Duration, Instant};
 pub use db::Db;
 pub use http::{Api, Response};
 pub use package::{Package, cli};
-pub use process::{Process, command, index, indexer, program};
+pub use process::{Process, command, in_shell, index, indexer, program};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use supra_indexer_testkit::supra::{Chain, samples};
 
 /// Only ever reached by a test that is failing.
@@ -57,6 +58,12 @@ pub fn free_port() -> u16 {
     static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| fastrand::u16(10_000..30_000).into());
     let ports = std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed));
     ports.take(100).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+}
+
+/// Lets the tests open as many sockets as the system allows.
+pub fn raise_descriptor_limit() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).unwrap();
 }
 
 /// A file or folder of recorded data.

@@ -1,12 +1,15 @@
 //! Programs under test, as child processes.
 
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command};
 
 use supra_indexer_testkit::supra::Node;
 use tempfile::NamedTempFile;
 
 use super::{Db, wait_until};
+
+const MAX_PEAK_MIB: u64 = 256;
 
 /// It is killed when it is dropped.
 pub struct Process {
@@ -16,6 +19,8 @@ pub struct Process {
 
 pub struct Finished {
     pub code: Option<i32>,
+    /// The signal that killed it, if one did.
+    pub signal: Option<i32>,
     pub output: String,
 }
 
@@ -39,6 +44,14 @@ pub fn command(name: &str, node_url: &str, db: &Db, flags: &str) -> Command {
         .env("INDEXER_TIP_LAG", "0s");
     command.args(["--rpc-url", node_url, "--database-url", &db.url]).args(flags.split_whitespace());
     command
+}
+
+/// `inner`, as run by the shell's `script`, which ends in `exec "$@"`.
+pub fn in_shell(script: &str, inner: &Command) -> Command {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", script, "sh"]).arg(inner.get_program()).args(inner.get_args());
+    shell.env_clear().envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    shell
 }
 
 /// Runs the test indexer up to the node's tip.
@@ -70,6 +83,20 @@ impl Process {
         self.child.id()
     }
 
+    /// The most memory that it has had at once.
+    fn peak_mib(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        line.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1024
+    }
+
+    #[track_caller]
+    pub fn check_peak_memory(&self) {
+        let peak = self.peak_mib();
+        eprintln!("{}: the peak is {peak} MiB", std::thread::current().name().unwrap_or_default());
+        assert!(peak < MAX_PEAK_MIB, "the peak is {peak} MiB");
+    }
+
     pub fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
@@ -83,7 +110,8 @@ impl Process {
 
     /// For builds, which take as long as they take.
     pub fn finish_eventually(mut self) -> Finished {
-        Finished { code: self.child.wait().unwrap().code(), output: self.output() }
+        let status = self.child.wait().unwrap();
+        Finished { code: status.code(), signal: status.signal(), output: self.output() }
     }
 }
 

@@ -169,6 +169,19 @@ impl Reply {
         self.streaming(stream::repeat(Bytes::from(vec![b' '; 1 << 20])).map(Ok))
     }
 
+    /// Sends the body at a byte a second.
+    pub fn dripping(self) -> Response {
+        let body = self.body.clone();
+        let bytes = stream::iter(0..body.len()).then(move |at| {
+            let byte = body.slice(at..=at);
+            async move {
+                pause(Duration::from_secs(u64::from(at > 0))).await;
+                Ok(byte)
+            }
+        });
+        self.streaming(bytes)
+    }
+
     fn streaming(self, chunks: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Response {
         let frames = chunks.map(|chunk| chunk.map(Frame::data));
         self.whole().map(|_| StreamBody::new(frames).boxed_unsync())

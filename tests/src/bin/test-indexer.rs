@@ -3,7 +3,7 @@
 use supra_indexer::prelude::*;
 use supra_indexer_tests::events::{AnyFee, Deposit, Everything, Order, Swap, TimedDeposit, UsdFee};
 use supra_indexer_tests::journal::{Batched, Direct};
-use supra_indexer_tests::simulated::with_readers;
+use supra_indexer_tests::simulated::{Lines, with_readers};
 use supra_indexer_tests::{hosts, solana, sui};
 
 #[tokio::main]
@@ -24,6 +24,7 @@ async fn main() -> Result<(), supra_indexer::Error> {
         "host-with-two-indexers" => return hosts::with_two_indexers(config).await,
         "journal" => ours().project(Direct::<1>).project(Batched::default()),
         "journal-2" => ours().project(Direct::<2>).project(Batched::default()),
+        "sink" => ours().index::<Deposit>().sink(Lines),
         "sui" => ours().index::<sui::Fill>().index::<sui::Routed>().on_checkpoint(sui::Scribe),
         "deepbook" => ours()
             .index::<sui::OrderFilled>()

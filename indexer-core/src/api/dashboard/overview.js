@@ -6,6 +6,7 @@ const STATE_TONES = {
   behind: "busy",
   outdated: "warn",
   waiting: "warn",
+  blocked: "warn",
   failing: "bad",
   stopped: "bad",
 };
@@ -28,9 +29,10 @@ const entryUpdaters = new WeakMap();
 function showOverview(status) {
   const { collectors, projections, chain_id: chainId } = status;
   const reasons = byId("reasons");
-  reasons.hidden = status.reasons.length === 0;
-  resize(reasons, status.reasons.length, () => el("li"));
-  reasons.querySelectorAll("li").forEach((item, index) => setText(item, status.reasons[index]));
+  const notices = [...status.reasons, ...status.warnings];
+  reasons.hidden = notices.length === 0;
+  resize(reasons, notices.length, () => el("li"));
+  reasons.querySelectorAll("li").forEach((item, index) => setText(item, notices[index]));
 
   const lags = [...collectors, ...projections].flatMap((entry) => entryLag(entry) ?? []);
   setText(byId("chain"), capitalised(status.chain) + (chainId ? ` · ${chainId}` : ""));

@@ -21,7 +21,7 @@
  * A collector or a projection.
  * @typedef {object} Entry
  * @property {string} name
- * @property {"ok" | "behind" | "outdated" | "waiting" | "failing" | "stopped"} state
+ * @property {"ok" | "behind" | "outdated" | "waiting" | "blocked" | "failing" | "stopped"} state
  * @property {number | null} block_height
  * @property {Problem | null} problem
  * @property {Live | null} live
@@ -40,6 +40,7 @@
  * @property {"off" | "down" | "flowing"} node_stream
  * @property {boolean} ready
  * @property {string[]} reasons
+ * @property {string[]} warnings
  * @property {Entry[]} collectors
  * @property {Entry[]} projections
  */

@@ -79,6 +79,7 @@ impl Address {
             .max_size(MAX_CONNECTIONS)
             .min_idle(Some(1))
             .max_lifetime(None)
+            .test_on_check_out(false)
             .connection_timeout(CONNECT_TIMEOUT)
             .connection_customizer(Box::new(Statements { are_cached: self.caches_statements }))
             .error_handler(Box::new(r2d2::NopErrorHandler))

@@ -15,44 +15,83 @@ use supra_indexer_model::names::quoted;
 pub(crate) use address::Address;
 pub(super) use copy::copy_rows;
 
-use super::{DbConnection, Failure, Role, replicas};
+use super::{BRIEF_LOCK_WAIT, Database, DbConnection, Failure, Role, locks, replicas};
 use crate::StoreError;
+use crate::error::StoreErrorKind;
+
+type PgPool = Pool<ConnectionManager<PgConnection>>;
 
 pub(super) fn transaction<T>(
-    pool: &Pool<ConnectionManager<PgConnection>>,
-    schema: Option<&str>,
-    role: Role,
+    pool: &PgPool,
+    database: &Database,
     work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
-    let db = &mut *pool.get().map_err(StoreError::new)?;
-    let work = |db: &mut PgConnection| {
-        db.batch_execute(&safeguards(role))?;
-        work(&mut db.into())
-    };
-    db.transaction(|db| {
-        let Some(schema) = schema else { return work(db) };
-        // The connection may be the program's, or a pooler's, so it must end as it began. `SET
-        // LOCAL` is not enough: Diesel's migration harness makes the path it finds permanent.
-        let usual: String = diesel::select(current_setting("search_path")).get_result(db)?;
-        diesel::select(set_config("search_path", quoted(schema), true)).execute(db)?;
-        let outcome = work(db)?;
-        diesel::select(set_config("search_path", usual, false)).execute(db)?;
-        Ok(outcome)
-    })
+    let mut unstarted = Some(work);
+    // The pool does not test a connection first, which would be one more transaction each time. So
+    // after an outage each of its connections may be dead, and fails here before any work is done.
+    let mut tries_left = pool.max_size();
+    loop {
+        let connection = pool.get();
+        let db =
+            &mut *connection.map_err(|error| StoreError::of_kind(StoreErrorKind::Outage, error))?;
+        let outcome = db.transaction(|db| {
+            let work = unstarted.take().expect("work that has started is not tried again");
+            in_schema(db, database.schema.as_deref(), |db| {
+                db.batch_execute(&safeguards(database))?;
+                work(&mut db.into())
+            })
+        });
+        if unstarted.is_none() {
+            return outcome;
+        }
+        if tries_left == 0 {
+            return outcome.map_err(as_outage);
+        }
+        tries_left -= 1;
+    }
 }
 
-/// Sees to it that the locks of a transaction do not outlive a process that freezes or is cut off.
-fn safeguards(role: Role) -> String {
-    let (seconds, mark) = match role {
-        Role::Housekeeping => (5, String::new()),
-        Role::Command => (60, String::new()),
-        Role::Replica(id) => (60, replicas::mark(id)),
-    };
-    format!(
-        "SET LOCAL idle_in_transaction_session_timeout = '{seconds}s';
-         SET LOCAL tcp_keepalives_idle = 10;
-         {mark}"
-    )
+/// Whatever keeps a transaction from beginning is no fault of its work.
+fn as_outage(failure: Failure) -> Failure {
+    match failure {
+        Failure::Passing(error) => StoreError::of_kind(StoreErrorKind::Outage, error).into(),
+        fatal => fatal,
+    }
+}
+
+fn in_schema<T>(
+    db: &mut PgConnection,
+    schema: Option<&str>,
+    work: impl FnOnce(&mut PgConnection) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    let Some(schema) = schema else { return work(db) };
+    // The connection may be the program's, or a pooler's, so it must end as it began. `SET
+    // LOCAL` is not enough: Diesel's migration harness makes the path it finds permanent.
+    let usual: String = diesel::select(current_setting("search_path")).get_result(db)?;
+    diesel::select(set_config("search_path", quoted(schema), true)).execute(db)?;
+    let outcome = work(db)?;
+    diesel::select(set_config("search_path", usual, false)).execute(db)?;
+    Ok(outcome)
+}
+
+/// Sees to it that the locks of a transaction do not outlive a process that freezes or is cut off,
+/// and that others can tell whose transaction it is.
+fn safeguards(database: &Database) -> String {
+    let idle_seconds = if matches!(database.role, Role::Housekeeping) { 5 } else { 60 };
+    let mut statements = format!(
+        "SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s';
+         SET LOCAL tcp_keepalives_idle = 10;"
+    );
+    if database.is_impatient {
+        statements += &format!("SET LOCAL lock_timeout = {};", BRIEF_LOCK_WAIT.as_millis());
+    }
+    if let Role::Replica(id) = database.role {
+        statements += &replicas::mark(id);
+    }
+    if let Some(tracker) = &database.tracker {
+        statements += &locks::mark(tracker);
+    }
+    statements
 }
 
 #[diesel::declare_sql_function]

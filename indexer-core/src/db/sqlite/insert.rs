@@ -11,6 +11,7 @@ use supra_indexer_model::names::{quoted, quoted_list};
 
 use crate::StoreError;
 use crate::db::table::{Row, TableSpec};
+use crate::error::StoreErrorKind;
 use crate::sql::sqlite::Value;
 
 /// Spreads the cost of running a statement, and keeps that of preparing it low.
@@ -102,12 +103,13 @@ impl Statement {
         let (code, message) = unsafe {
             (ffi::sqlite3_extended_errcode(self.db), CStr::from_ptr(ffi::sqlite3_errmsg(self.db)))
         };
+        let message = message.to_string_lossy();
         Err(match code {
             ffi::SQLITE_CONSTRAINT_CHECK
             | ffi::SQLITE_CONSTRAINT_NOTNULL
             | ffi::SQLITE_CONSTRAINT_PRIMARYKEY
-            | ffi::SQLITE_CONSTRAINT_UNIQUE => StoreError::rejection(message.to_string_lossy()),
-            _ => StoreError::new(message.to_string_lossy()),
+            | ffi::SQLITE_CONSTRAINT_UNIQUE => StoreError::rejection(message),
+            _ => StoreError::of_kind(StoreErrorKind::of_message(&message), message),
         })
     }
 }

@@ -12,7 +12,8 @@ use supra_indexer_model::names::printable;
 
 pub(super) use insert::insert_rows;
 
-use super::{Access, DbConnection, Failure};
+use super::{Access, BRIEF_LOCK_WAIT, DbConnection, Failure};
+use crate::error::StoreErrorKind;
 use crate::sql::register_exact_sum;
 use crate::{Error, Pool, StoreError};
 
@@ -101,6 +102,14 @@ pub(super) fn turn_on_wal(pool: &SqlitePool, name: &str) -> Result<(), Error> {
     }
 }
 
+/// SQLite reuses its write-ahead log, but never makes it smaller. If this fails, it is tried again later.
+pub(super) fn truncate_wal(pool: &SqlitePool) {
+    let Ok(mut db) = pool.get() else { return };
+    // Waiting for a reader would keep the writers waiting too.
+    drop(db.batch_execute("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)"));
+    drop(db.batch_execute(WAIT_FOR_LOCKS));
+}
+
 fn cannot_open(name: &str, reason: &dyn std::error::Error) -> Error {
     Error::new(
         format!("cannot open {name}: {reason}"),
@@ -111,11 +120,18 @@ fn cannot_open(name: &str, reason: &dyn std::error::Error) -> Error {
 pub(super) fn transaction<T>(
     pool: &SqlitePool,
     access: Access,
+    is_impatient: bool,
     work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
-    let db = &mut *pool.get().map_err(StoreError::new)?;
+    let db =
+        &mut *pool.get().map_err(|error| StoreError::of_kind(StoreErrorKind::Outage, error))?;
     // Each time, because the pool may be the program's own.
-    db.batch_execute(WAIT_FOR_LOCKS)?;
+    match is_impatient {
+        true => {
+            db.batch_execute(&format!("PRAGMA busy_timeout = {}", BRIEF_LOCK_WAIT.as_millis()))?
+        }
+        false => db.batch_execute(WAIT_FOR_LOCKS)?,
+    }
     match access {
         Access::Read => db.transaction(|db| work(&mut db.into())),
         Access::Write => db.immediate_transaction(|db| work(&mut db.into())),

@@ -12,9 +12,13 @@ use super::source::Source;
 use crate::db::checkpoints::Checkpoint;
 use crate::db::schema::log_applied;
 use crate::db::{Access, Database, Location};
-use crate::net::{MAX_HEIGHT, Node};
+use crate::net::{Indexed, MAX_HEIGHT, Node};
+use crate::progress::Board;
 use crate::replica::Replica;
-use crate::{Error, FirstBlock, LastBlock};
+use crate::{DbConnection, Error, FirstBlock, LastBlock};
+
+/// A first block that is further past the tip is more likely a slip than a plan.
+const FAR_PAST_TIP: u64 = 1_000;
 
 /// A run that has passed every check.
 pub(super) struct Started {
@@ -40,32 +44,53 @@ impl<S: Source> Engine<S> {
             .await
     }
 
-    /// Each way in which the nodes, now connected, are not what the program expects.
-    pub async fn check(&self, chain_id: &str) -> Vec<Error> {
-        match self.settings.nodes.check_network::<S::Node>(chain_id) {
-            Ok(()) => self.source.check(chain_id).await,
-            Err(error) => vec![error],
+    /// Each way in which the nodes, now connected, are not what the program and `stored` expect.
+    pub async fn check(&self, chain_id: &str, stored: &[Checkpoint]) -> Vec<Error> {
+        if let Err(error) = self.settings.nodes.check_network::<S::Node>(chain_id) {
+            return vec![error];
         }
+        let mut problems = self.source.check(chain_id).await;
+        if problems.is_empty() && check_chain(stored, chain_id).is_ok() {
+            let mut indexed = Indexed::default();
+            for checkpoint in stored {
+                indexed.extend(checkpoint.indexed());
+            }
+            let nodes = self.source.nodes();
+            nodes.expect(indexed);
+            problems.extend(nodes.check_all().await.err());
+        }
+        problems
     }
 
     pub(super) async fn start(
         &self,
         location: Location,
+        board: &Board,
         services: &mut JoinSet<()>,
     ) -> Result<Started, Error> {
+        let report_lock = |reason: &str| board.start_waits_for(reason);
         // A file that does not exist is not created until all else has been checked.
         let open = |location| Database::open(location, self.schema.name.clone());
         let (database, stored) = match location.is_missing() {
             true => (Err(location), Vec::new()),
             false => {
                 let database = open(location).await?;
-                let stored = database.read(Checkpoint::all_if_any).await?;
+                let stored = database
+                    .when_unlocked(Access::Read, report_lock, Checkpoint::all_if_any)
+                    .await?;
                 (Ok(database), stored)
             }
         };
         let id = self.connect(services, &stored).await?;
         let nodes = self.source.nodes();
         nodes.confirm_oldest(self.lowest_needed_block(&stored)).await;
+        let problems = self.check(&id, &stored).await;
+        if problems.is_empty() && self.changes_tables(&stored) {
+            board.start_waits_for(
+                "no node has yet shown that it has the database's chain; it is behind, or its chain has been reset",
+            );
+            nodes.wait_until_checked().await?;
+        }
         let (tip, oldest) = (nodes.tip(), nodes.oldest());
         let last_block = match self.settings.last_block {
             Some(LastBlock::Height(height)) => height,
@@ -78,7 +103,7 @@ impl<S: Source> Engine<S> {
         let startup = Startup {
             jobs: self.jobs.clone(),
             projections: self.projections.clone(),
-            problems: self.check(&chain.id).await,
+            problems,
             chain: chain.clone(),
             first_block: self.settings.first_block,
             has_default_start: S::HAS_DEFAULT_START,
@@ -94,16 +119,28 @@ impl<S: Source> Engine<S> {
             }
         };
         let replica = Replica::new(&mut database).await?;
-        let housekeeping = database.housekeeping();
+        let prepare = move |connection: &mut DbConnection<'_>| startup.prepare(connection);
         let ready = tokio::select! {
-            ready = housekeeping.once(move |connection| startup.prepare(connection)) => ready?,
+            ready = database.when_unlocked(Access::Write, report_lock, prepare) => ready?,
             never = replica.clear_the_way() => match never {},
         };
+        // A standby has waited since `stored` was read, and the landmark must not be renewed from that.
+        ready.checkpoints.iter().for_each(|checkpoint| nodes.extend_indexed(checkpoint.indexed()));
         self.source.attach(&database, Access::Write);
         log_applied(&ready.applied);
         tracing::info!("indexing chain {}, now at block {tip}, into {}", chain.id, database.name());
         self.announce(&ready, &chain, last_block);
         Ok(Started { database, replica, chain_id: chain.id, ready, last_block })
+    }
+
+    /// Whether some table is new or has other fields. Any other start can wait for the nodes later,
+    /// where `status` shows that.
+    fn changes_tables(&self, stored: &[Checkpoint]) -> bool {
+        let is_unchanged = |job: &Job| {
+            let own = stored.iter().find(|own| own.name == job.registration.name);
+            own.is_some_and(|own| own.fingerprint == Some(job.registration.fingerprint()))
+        };
+        !self.jobs.iter().all(is_unchanged)
     }
 
     fn lowest_needed_block(&self, stored: &[Checkpoint]) -> u64 {
@@ -132,6 +169,15 @@ impl<S: Source> Engine<S> {
                 _ => ("starts", ""),
             };
             tracing::info!("{name}: {event_type} {verb} at block {next}{note}");
+            if next.saturating_sub(chain.tip) > FAR_PAST_TIP
+                && checkpoint.block_height < checkpoint.first_block
+            {
+                tracing::warn!(
+                    "{name}: its first block, {next}, is far past the chain's newest, {}, so nothing is \
+                     indexed for now; `--first-block` takes a block's height, and digits are never a date",
+                    chain.tip
+                );
+            }
             let blocks = (chain.tip.min(last_block) + 1).saturating_sub(next);
             if let Some(cost) = self.source.cost(position, blocks) {
                 tracing::warn!("{name}: {cost}");

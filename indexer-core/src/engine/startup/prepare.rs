@@ -1,6 +1,5 @@
 //! Makes the database ready, or leaves it untouched and names everything that is in the way.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use supra_indexer_model::names::printable;
@@ -50,6 +49,7 @@ pub(super) struct Survey {
     pub is_oldest_certain: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Startup {
     pub jobs: Vec<Job>,
     pub projections: Vec<Arc<Registered>>,
@@ -98,6 +98,8 @@ impl Startup {
     }
 
     /// Migrates, checks and seeds. It is one transaction, so an error undoes all of it.
+    ///
+    /// It locks only the checkpoints that it changes. A running replica may have one locked for long.
     pub fn prepare(mut self, connection: &mut DbConnection<'_>) -> Result<Ready, Failure> {
         let mut problems = std::mem::take(&mut self.problems);
         let applied = self.schema.migrate(connection)?;
@@ -106,13 +108,6 @@ impl Startup {
             Error::all(problems.drain(..).chain([foreign]))?;
         }
 
-        // In the order in which repairs and flushes take them, or there could be a deadlock.
-        // Unlocked, a save could undo what another process commits in the meantime.
-        let projections = BTreeSet::from_iter(self.projections.iter().map(|own| own.name));
-        let collectors = BTreeSet::from_iter(self.jobs.iter().map(|job| job.registration.name));
-        for name in projections.into_iter().chain(collectors) {
-            Checkpoint::lock(connection, name)?;
-        }
         // A source that names its chain may yet turn out to be of another than the nameless one stored.
         if let Some(stored) = Checkpoint::all(connection)?.pop() {
             self.chain.id = stored.chain_id;
@@ -127,6 +122,13 @@ impl Startup {
         let (mut checkpoints, mut notes) = (Vec::new(), Vec::new());
         for job in &self.jobs {
             let stored = Checkpoint::find(connection, job.registration.name)?;
+            let is_unchanged =
+                stored.is_some() && self.checkpoint(job, stored.as_ref()).ok() == stored;
+            let stored = match is_unchanged {
+                true => stored,
+                // Unlocked, a save could undo what another process commits in the meantime.
+                false => Checkpoint::lock(connection, job.registration.name)?,
+            };
             let stored = stored.filter(Checkpoint::is_collector);
             match self.checkpoint(job, stored.as_ref()) {
                 Ok(checkpoint) => {
@@ -137,7 +139,9 @@ impl Startup {
                         }
                         None => revision::outdate_readers(connection, &checkpoint.name)?,
                     }
-                    checkpoint.save(connection)?;
+                    if !is_unchanged {
+                        checkpoint.save(connection)?;
+                    }
                     checkpoints.push(checkpoint);
                 }
                 Err(problem) => problems.push(problem),
@@ -253,7 +257,10 @@ impl Startup {
             }),
             inputs: None,
             problem: None,
-            landmark: stored.and_then(|stored| stored.landmark.clone()),
+            // A table that was emptied may be filled from another chain.
+            landmark: stored
+                .filter(|_| block_height >= first_block)
+                .and_then(|stored| stored.landmark.clone()),
             holder: stored.map_or(0, |stored| stored.holder),
         };
 

@@ -8,7 +8,7 @@
 
 use std::collections::BTreeMap;
 
-use super::rpc::{PAGE_EVENTS, Page, Query};
+use super::rpc::{Page, Query};
 use crate::RawEvent;
 use crate::engine::source::{Batch, number_events};
 use crate::net::NodeId;
@@ -201,7 +201,8 @@ impl Segment {
     }
 
     fn accept(&mut self, page: Page, node: NodeId) {
-        let Page { mut events, next_cursor, query } = page;
+        let is_full = page.is_full();
+        let Page { mut events, next_cursor, query, limit } = page;
         self.is_in_flight = false;
         let (first, last) =
             (events.first().map(RawEvent::block_height), events.last().map(RawEvent::block_height));
@@ -210,7 +211,6 @@ impl Segment {
             return self.drop_partial_block();
         }
 
-        let is_full = events.len() >= PAGE_EVENTS;
         let reached = match (last, &next_cursor) {
             (Some(last), Some(_)) => last,
             (None, Some(_)) => self.read_to,
@@ -225,7 +225,7 @@ impl Segment {
         // The span starts with a block of which earlier pages may have brought most.
         let in_span = (self.events.len() - self.whole_events())
             + events.partition_point(|event| event.block_height < self.read_to + span);
-        self.blocks_per_page = Some(span as f64 * PAGE_EVENTS as f64 / in_span.max(1) as f64);
+        self.blocks_per_page = Some(span as f64 * limit as f64 / in_span.max(1) as f64);
 
         events.truncate(events.partition_point(|event| event.block_height < self.end));
         self.bytes += events.iter().map(RawEvent::size).sum::<usize>();

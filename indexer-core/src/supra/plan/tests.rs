@@ -6,6 +6,7 @@ use fastrand::Rng;
 use serde_json::value::RawValue;
 
 use super::*;
+use crate::supra::rpc::PAGE_EVENTS;
 
 const NODE: NodeId = NodeId::FIRST;
 const WINDOW: usize = 32;
@@ -28,6 +29,7 @@ impl Chain {
             RawEvent::new(self.0[position], position.to_string() + &" ".repeat(400), RawValue::NULL)
         };
         Page {
+            limit: PAGE_EVENTS,
             events: (start..end).map(event).collect(),
             next_cursor: (end > start).then(|| end.to_string()),
             query,

@@ -8,10 +8,10 @@ use tokio::task::{JoinError, JoinSet};
 use tokio::time::Instant;
 
 use super::plan::{Plan, Request, SegmentId};
-use super::rpc::{PAGE_EVENTS, Page, Rpc};
-use crate::Error;
+use super::rpc::{Page, Rpc};
 use crate::engine::source::{Batch, Reader};
 use crate::net::{Backoff, Interruption, Lane, NodeId, Nodes, Route};
+use crate::{Error, RawEvent};
 
 /// About a segment of ordinary events.
 const BYTES_PER_REQUEST_IN_FLIGHT: usize = 384 << 10;
@@ -59,6 +59,10 @@ pub(crate) struct EventReader<R> {
     restarts: Backoff,
     /// How many seconds a full page takes at best.
     quickest_page: f64,
+    /// The size of the largest recent page.
+    page_bytes: usize,
+    /// Whether its events are only counted, so that their content can go at once.
+    only_counts: bool,
 }
 
 impl<R: Rpc> EventReader<R> {
@@ -78,7 +82,14 @@ impl<R: Rpc> EventReader<R> {
             at_work: None,
             restarts: Backoff::new(),
             quickest_page: f64::INFINITY,
+            page_bytes: 0,
+            only_counts: false,
         }
+    }
+
+    /// Makes its events hold nothing but their blocks.
+    pub(super) fn only_counting(self) -> Self {
+        Self { only_counts: true, ..self }
     }
 
     /// A new reader of the same events.
@@ -89,9 +100,14 @@ impl<R: Rpc> EventReader<R> {
 
     async fn accept(&mut self, outcome: Result<Outcome, JoinError>) -> Result<(), Error> {
         match outcome.map_err(Error::crash)? {
-            (segment, time, Ok((page, node))) => {
-                if page.events.len() >= PAGE_EVENTS {
+            (segment, time, Ok((mut page, node))) => {
+                if page.is_full() {
                     self.quickest_page = time.as_secs_f64().min(self.quickest_page * FORGETTING);
+                }
+                let bytes = page.events.iter().map(RawEvent::size).sum::<usize>();
+                self.page_bytes = bytes.max(self.page_bytes / 2);
+                if self.only_counts {
+                    page.events.iter_mut().for_each(RawEvent::forget_content);
                 }
                 self.plan.accept(segment, page, node);
             }
@@ -106,7 +122,8 @@ impl<R: Rpc> EventReader<R> {
 
     fn send_requests(&mut self, lane: Lane) {
         let ample = (self.quickest_page * AMPLE_PAGES_PER_SECOND) as usize;
-        let window = self.nodes.window().min(ample.max(MIN_WINDOW));
+        let affordable = (self.budget.bytes / self.page_bytes.max(1)).max(1);
+        let window = self.nodes.window().min(ample.max(MIN_WINDOW)).min(affordable);
         while self.requests.len() < window
             && let Some(Request { segment, query, node }) =
                 self.plan.next_request(self.budget.share())

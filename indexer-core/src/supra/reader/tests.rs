@@ -68,7 +68,7 @@ impl Rpc for Fake {
         let events =
             (start..end).map(|height| RawEvent::new(height, String::new(), RawValue::NULL));
         let next_cursor = (end > start).then(|| end.to_string());
-        self.reply(Page { events: events.collect(), next_cursor, query }).await
+        self.reply(Page { events: events.collect(), next_cursor, query, limit: PAGE_EVENTS }).await
     }
 
     async fn block(&self, _: u64, _: &[Wanted]) -> Result<WantedEvents, Fault> {

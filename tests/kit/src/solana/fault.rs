@@ -26,6 +26,8 @@ pub enum Fault {
     ShortList,
     /// Answers as a replica whose newest slot is this one.
     LagAt(u64),
+    /// Answers `getSlot` with a slot that is this much too high.
+    TipAhead(u64),
     /// Answers as a replica whose oldest slot is this one.
     PrunedBelow(u64),
     /// Lists as if there were no `minContextSlot`.
@@ -48,6 +50,8 @@ pub enum Fault {
     EndlessBody,
     /// Keeps the connection open, and never replies.
     Hang,
+    /// Answers as usual, at a byte a second.
+    Drip,
     /// Answers as usual, this much later.
     Delay(Duration),
 }

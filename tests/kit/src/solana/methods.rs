@@ -34,6 +34,7 @@ pub(super) fn answer(
         Some(Fault::PrunedBelow(slot)) => oldest = oldest.max(slot),
         Some(Fault::NullResult) => return Ok(Value::Null.to_string()),
         Some(Fault::Error(code)) => return Err(Error::new(code, "Simulated error")),
+        Some(Fault::TipAhead(slots)) if request.method == "getSlot" => tip += slots,
         Some(Fault::LagAt(slot)) => tip = tip.min(slot),
         _ => {}
     }

@@ -168,6 +168,7 @@ impl Shared {
             Some(Fault::Reset) => return Err(io::ErrorKind::ConnectionReset.into()),
             Some(Fault::Hang) => std::future::pending().await,
             Some(Fault::CutBody) => return Ok(self.route(port, http, &call, fault).cut()),
+            Some(Fault::Drip) => return Ok(self.route(port, http, &call, None).dripping()),
             Some(Fault::EndlessBody) => return Ok(Reply::json("").endless()),
             _ => self.route(port, http, &call, fault),
         };

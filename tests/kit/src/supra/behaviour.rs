@@ -132,9 +132,15 @@ impl Request {
         self.path.contains("/rpc/v3/events/")
     }
 
-    /// The height of the block that it asks for, if it asks for one by height.
+    /// The height of the block that it asks for, if it asks for one with its transactions.
     pub fn block_height(&self) -> Option<u64> {
+        self.query.get("with_finalized_transactions")?;
         self.path.split_once("/rpc/v3/block/height/")?.1.parse().ok()
+    }
+
+    /// Whether it asks for the newest block.
+    pub fn is_for_tip(&self) -> bool {
+        self.path.ends_with("/rpc/v3/block")
     }
 
     /// Whether it asks to open the WebSocket.
@@ -176,6 +182,14 @@ pub enum Fault {
     NoCursor,
     /// Keeps the connection open, and never replies.
     Hang,
+    /// Answers as usual, at a byte a second.
+    Drip,
+    /// Answers as usual, but names a newest block that is this much too high.
+    TipAhead(u64),
+    /// Answers as usual, but names this block as its newest.
+    TipAt(u64),
+    /// Answers as usual, but gives each block another hash.
+    WrongHash,
     /// Answers as usual, this much later.
     Delay(Duration),
 }
@@ -202,6 +216,8 @@ impl Fault {
 pub enum StreamFault {
     /// Leaves it out, as a node does to a slow reader.
     Skip,
+    /// Sends it under a height that is this much too high.
+    HeightAhead(u64),
     /// Sends it twice.
     Repeat,
     /// Closes the WebSocket.

@@ -17,6 +17,8 @@ pub struct Chain {
     state: Arc<RwLock<State>>,
     pub(super) tip: watch::Sender<u64>,
     block_time: Duration,
+    /// How often the network has been reset. The hashes of its blocks depend on that.
+    pub(super) resets: u64,
 }
 
 /// A transaction for [`Chain::push_block`].
@@ -101,7 +103,7 @@ impl Chain {
 
     /// Like [`new`](Self::new), with block times that are `block_time` apart.
     pub fn with_block_time(block_time: Duration) -> Self {
-        Self { state: Arc::default(), tip: watch::Sender::new(0), block_time }
+        Self { state: Arc::default(), tip: watch::Sender::new(0), block_time, resets: 0 }
     }
 
     /// The time of the block at `height`. That of block 0 is the start of an hour.
@@ -164,6 +166,10 @@ impl Chain {
             .insert((node_spelling(text("address")), text("name").to_owned()), abi.clone());
     }
 
+    pub(super) fn hash_of(&self, height: u64) -> String {
+        hash(height ^ (self.resets << 48))
+    }
+
     pub(super) fn read(&self) -> RwLockReadGuard<'_, State> {
         self.state.read().expect("no writer panicked")
     }
@@ -175,6 +181,11 @@ impl Chain {
 
 #[cfg(feature = "internals")]
 impl Chain {
+    /// A new chain of one empty block, whose blocks have other hashes than this one's.
+    pub fn after_reset(&self) -> Self {
+        Self { resets: self.resets + 1, ..Self::with_block_time(self.block_time) }
+    }
+
     /// Puts an event at the end of the block at `height`, and grows the chain to there.
     ///
     /// This is for history. Once an indexer is running, use [`push_block`](Self::push_block).

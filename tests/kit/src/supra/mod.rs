@@ -2,6 +2,7 @@
 //! wire format in one does not hide in the other.
 
 mod behaviour;
+mod block;
 mod chain;
 mod made_up;
 mod node;

@@ -21,14 +21,13 @@ pub struct Node {
 }
 
 pub(super) struct Shared {
-    pub chain: Chain,
     pub port: u16,
     traffic: Traffic<Request>,
     state: Mutex<State>,
 }
 
-#[derive(Default)]
 pub(super) struct State {
+    pub chain: Chain,
     pub behaviour: Behaviour,
     pub subscribers: usize,
 }
@@ -50,10 +49,13 @@ impl Node {
 
     fn serving(chain: &Chain, listener: Listener) -> Self {
         let shared = Arc::new(Shared {
-            chain: chain.clone(),
             port: listener.address().port(),
             traffic: Traffic::new(),
-            state: Mutex::default(),
+            state: Mutex::new(State {
+                chain: chain.clone(),
+                behaviour: Behaviour::default(),
+                subscribers: 0,
+            }),
         });
         let serving = Arc::clone(&shared);
         let server = listener.serve(move |request| Arc::clone(&serving).handle(request));
@@ -76,6 +78,11 @@ impl Node {
     /// Changes how it behaves from now on.
     pub fn set(&self, change: impl FnOnce(&mut Behaviour)) {
         change(&mut self.shared.state().behaviour);
+    }
+
+    /// Serves `chain` from now on, as after a reset, and closes its streams.
+    pub fn replace_chain(&self, chain: &Chain) {
+        self.shared.state().chain = chain.clone();
     }
 
     /// The first 20,000 requests that it received.
@@ -115,7 +122,7 @@ impl Shared {
     async fn handle(self: Arc<Self>, incoming: server::Request) -> io::Result<Response> {
         let request = describe(&incoming);
         // Under one lock, so that a test which has seen a request cannot still change its fault.
-        let (_in_flight, mut fault, mut latency) = {
+        let (_in_flight, fault, mut latency) = {
             let behaviour = &mut self.state().behaviour;
             (
                 self.traffic.record(request.clone()),
@@ -124,24 +131,34 @@ impl Shared {
             )
         };
         if let Some(Fault::Delay(delay)) = fault {
-            (fault, latency) = (None, latency + delay);
+            latency += delay;
         }
         pause(latency).await;
 
         let mut view = View::of(&self);
-        if let Some(Fault::PrunedBelow(oldest)) = fault {
-            view.oldest = oldest;
-            fault = None;
+        match fault {
+            Some(Fault::PrunedBelow(oldest)) => view.oldest = oldest,
+            Some(Fault::TipAhead(blocks)) => view.named_tip += blocks,
+            Some(Fault::TipAt(height)) => view.named_tip = height,
+            Some(Fault::WrongHash) => view.chain.resets += 1_000,
+            _ => {}
         }
-        let answer = || routes::answer(&self.chain, &view, &request);
+        let answer = || routes::answer(&view.chain, &view, &request);
         let reply = match fault {
-            None | Some(Fault::Delay(_)) if request.is_for_stream() && view.streams => {
-                stream::accept(Arc::clone(&self), incoming)
+            None
+            | Some(
+                Fault::Delay(_)
+                | Fault::PrunedBelow(_)
+                | Fault::TipAhead(_)
+                | Fault::TipAt(_)
+                | Fault::WrongHash,
+            ) => {
+                let encodings = request.headers.get("accept-encoding").filter(|_| view.compresses);
+                match request.is_for_stream() && view.streams {
+                    true => stream::accept(Arc::clone(&self), incoming),
+                    false => answer().compressed_for(encodings.map(String::as_str)),
+                }
             }
-            None | Some(Fault::Delay(_) | Fault::PrunedBelow(_)) if view.compresses => {
-                answer().compressed_for(request.headers.get("accept-encoding").map(String::as_str))
-            }
-            None | Some(Fault::Delay(_) | Fault::PrunedBelow(_)) => answer(),
             Some(Fault::StorageFailure) => view.storage_failure(),
             Some(Fault::NotYetAvailable) => routes::not_yet_available(),
             Some(Fault::Status(status)) => {
@@ -160,6 +177,7 @@ impl Shared {
             Some(Fault::Reset) => return Err(io::ErrorKind::ConnectionReset.into()),
             Some(Fault::Hang) => std::future::pending().await,
             Some(Fault::CutBody) => return Ok(answer().cut()),
+            Some(Fault::Drip) => return Ok(answer().dripping()),
             Some(Fault::EndlessBody) => return Ok(answer().endless()),
         };
         Ok(reply.whole())

@@ -5,13 +5,11 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::chain::{Event, Sender, hash, node_spelling};
-use super::node::Shared;
+use super::block::{block, header, write_event};
+use super::chain::{Sender, node_spelling};
+use super::node::{Shared, State};
 use super::{Chain, Deviation, Request, Version};
 use crate::server::Reply;
-
-/// How many accounts send the transactions whose sender a test leaves open.
-const ACCOUNTS: u64 = 1_000;
 
 pub(super) fn error(status: u16, message: &str) -> Reply {
     Reply { status, ..Reply::json(json!({ "message": message }).to_string()) }
@@ -23,14 +21,17 @@ pub(super) fn not_yet_available() -> Reply {
 
 /// The chain as one node sees it at one moment.
 pub(super) struct View {
+    pub chain: Chain,
     pub tip: u64,
+    /// What it says that its tip is.
+    pub named_tip: u64,
     pub chain_id: u8,
     pub streams: bool,
     pub compresses: bool,
     pub oldest: u64,
     port: u16,
     version: Version,
-    deviation: Option<Deviation>,
+    pub deviation: Option<Deviation>,
     replica_lag: Duration,
     page_size: u64,
     prefix: String,
@@ -38,9 +39,12 @@ pub(super) struct View {
 
 impl View {
     pub fn of(node: &Shared) -> Self {
-        let behaviour = &node.state().behaviour;
+        let State { chain, behaviour, .. } = &*node.state();
+        let tip = chain.tip().min(behaviour.stuck_at.unwrap_or(u64::MAX));
         Self {
-            tip: node.chain.tip().min(behaviour.stuck_at.unwrap_or(u64::MAX)),
+            chain: chain.clone(),
+            tip,
+            named_tip: tip,
             chain_id: behaviour.chain_id,
             streams: behaviour.streams,
             compresses: behaviour.compresses,
@@ -72,10 +76,10 @@ pub(super) fn answer(chain: &Chain, view: &View, request: &Request) -> Reply {
     let reply = match *route {
         ["transactions", "chain_id"] => Reply::json(view.chain_id.to_string()),
         ["block"] => Reply::json(
-            json!({ "header": header(chain, view, view.tip), "execution_statistics": {} })
+            json!({ "header": header(view, view.named_tip), "execution_statistics": {} })
                 .to_string(),
         ),
-        ["block", "height", height] => block_at(chain, view, height, request),
+        ["block", "height", height] => block_at(view, height, request),
         ["events", event_type] => events(chain, view, &node_spelling(event_type), request),
         ["accounts", address, "modules", name] => {
             let abi =
@@ -114,7 +118,7 @@ fn modules(chain: &Chain, view: &View, address: &str, request: &Request) -> Repl
     }
 }
 
-fn block_at(chain: &Chain, view: &View, height: &str, request: &Request) -> Reply {
+fn block_at(view: &View, height: &str, request: &Request) -> Reply {
     match height.parse() {
         Err(_) => error(400, "Bad Request: invalid height"),
         Ok(height) if height < view.oldest => {
@@ -122,11 +126,9 @@ fn block_at(chain: &Chain, view: &View, height: &str, request: &Request) -> Repl
         }
         Ok(height) if height > view.tip => not_yet_available(),
         Ok(height) => {
-            let mut block = block(chain, view, height);
-            if request.query.get("with_finalized_transactions").is_none_or(|with| with != "true") {
-                block["transactions"] = Value::Null;
-            }
-            Reply::json(block.to_string())
+            let asked = request.query.get("with_finalized_transactions");
+            let with_transactions = asked.is_some_and(|with| with == "true");
+            Reply::json(block(view, height, &header(view, height), with_transactions))
         }
     }
 }
@@ -191,65 +193,4 @@ fn events(chain: &Chain, view: &View, event_type: &str, request: &Request) -> Re
         Version::V12 if last == in_range => reply,
         _ => reply.with("x-supra-cursor", format!("{}.{last}", view.port)),
     }
-}
-
-/// By hand, because the benchmark's node must outrun its client.
-fn write_event(json: &mut String, event_type: &str, event: &Event) {
-    const HEAD: &str =
-        r#"{"guid":{"creation_number":"0","account_address":"0x0"},"sequence_number":"0","type":""#;
-    json.extend([HEAD, event_type, r#"","data":"#, &event.data, "}"]);
-}
-
-fn header(chain: &Chain, view: &View, height: u64) -> Value {
-    json!({
-        "author": hash(0), "hash": hash(height), "height": height, "parent": hash(height.wrapping_sub(1)),
-        "timestamp": { "microseconds_since_unix_epoch": chain.time_of(height).unix_micros() },
-        "view": { "epoch_id": { "chain_id": view.chain_id, "epoch": 1 }, "round": height },
-    })
-}
-
-/// A block with its transactions, which take turns at being each kind that can emit events.
-pub(super) fn block(chain: &Chain, view: &View, height: u64) -> Value {
-    let state = chain.read();
-    let mut events = state.block(height);
-    if view.deviation == Some(Deviation::EmptiesBlocks) {
-        events.clear();
-    }
-    let kinds = ["user", "automated", "block_metadata", "a_kind_from_the_future"].iter().cycle();
-    let emitting =
-        events.chunk_by(|a, b| a.1.tx_hash == b.1.tx_hash).zip(kinds.skip(height as usize % 4));
-    let mut transactions: Vec<_> = emitting
-        .map(|(events, kind)| {
-            let to_json = |(event_type, event): &(&str, Event)| {
-                let mut json = String::new();
-                write_event(&mut json, event_type, event);
-                serde_json::from_str::<Value>(&json).expect("an event's data is JSON")
-            };
-            let output = json!({ "Move": { "gas_used": 9, "events": events.iter().map(to_json).collect::<Value>() } });
-            let Event { tx_hash, sender, order, is_finished, .. } = &events[0].1;
-            let status = if *is_finished { "Success" } else { "PendingAfterExecution" };
-            let (kind, sender) = match (sender, *kind) {
-                (Sender::Account(account), _) => ("user", Some(account.clone())),
-                (Sender::System, _) => ("block_metadata", None),
-                (Sender::Any, "user" | "automated") => (*kind, Some(hash(order % ACCOUNTS))),
-                (Sender::Any, kind) => (kind, None),
-            };
-            let mut transaction = json!({ "txn_type": kind, "hash": tx_hash, "status": status, "output": output });
-            if let Some(sender) = sender {
-                transaction["header"] = json!({ "sender": { "Move": sender }, "sequence_number": 0 });
-            }
-            transaction
-        })
-        .collect();
-    let statistics = json!({ "user_txn_count": transactions.len() });
-    // One that will run again, with events that must not count, and others with no Move output.
-    let unfinished = transactions.first().cloned().map(|mut transaction| {
-        transaction["status"] = "PendingAfterExecution".into();
-        transaction
-    });
-    transactions.splice(0..0, unfinished);
-    for output in [json!("Empty"), json!({ "Evm": {} }), Value::Null] {
-        transactions.push(json!({ "txn_type": "automation_record", "hash": hash(0), "status": "Success", "output": output }));
-    }
-    json!({ "header": header(chain, view, height), "execution_statistics": statistics, "transactions": transactions })
 }

@@ -7,9 +7,9 @@ use futures_util::{SinkExt, StreamExt};
 use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::Message;
 
-use super::StreamFault;
 use super::node::Shared;
 use super::routes::{self, View};
+use super::{Chain, StreamFault, block};
 use crate::server::{self, Reply, Socket};
 
 const PING_INTERVAL: Duration = Duration::from_millis(500);
@@ -26,11 +26,19 @@ async fn serve(node: Arc<Shared>, mut socket: Socket) -> Option<()> {
     if call["method"] != "supra_subscribe" || call["params"][0] != "newBlocks" {
         return send(&mut socket, &error()).await;
     }
-    let first = node.chain.tip() + 1;
+    let chain = node.state().chain.clone();
+    let first = chain.tip() + 1;
     send(&mut socket, &json!({ "jsonrpc": "2.0", "id": call["id"], "result": "subscription" }))
         .await?;
     node.state().subscribers += 1;
-    push_blocks(&node, &mut socket, first, call["params"][1]["includeTransactions"] == true).await;
+    push_blocks(
+        &node,
+        &chain,
+        &mut socket,
+        first,
+        call["params"][1]["includeTransactions"] == true,
+    )
+    .await;
     node.state().subscribers -= 1;
     Some(())
 }
@@ -38,14 +46,18 @@ async fn serve(node: Arc<Shared>, mut socket: Socket) -> Option<()> {
 /// Returns when the connection is over.
 async fn push_blocks(
     node: &Shared,
+    chain: &Chain,
     socket: &mut Socket,
     mut next: u64,
     with_transactions: bool,
 ) -> Option<()> {
-    let mut tips = node.chain.tip.subscribe();
+    let mut tips = chain.tip.subscribe();
     let mut pings = tokio::time::interval(PING_INTERVAL);
     loop {
         let view = View::of(node);
+        if view.chain.resets != chain.resets {
+            return None;
+        }
         if next > view.tip {
             tokio::select! {
                 _ = tips.changed() => {}
@@ -57,16 +69,20 @@ async fn push_blocks(
         }
 
         let fault = (node.state().behaviour.stream_faults)(next);
-        let mut block = routes::block(&node.chain, &view, next);
-        if !with_transactions || fault == Some(StreamFault::WithoutTransactions) {
-            block["transactions"] = Value::Null;
+        let mut header = block::header(&view, next);
+        if let Some(StreamFault::HeightAhead(blocks)) = fault {
+            header["height"] = (next + blocks).into();
         }
-        let params = json!({ "subscription": "subscription", "result": block });
+        let is_whole = with_transactions && fault != Some(StreamFault::WithoutTransactions);
+        let block = block::block(&view, next, &header, is_whole);
+        let params = format!(r#"{{"subscription":"subscription","result":{block}}}"#);
         let notification =
-            json!({ "jsonrpc": "2.0", "method": "supra_subscription", "params": params });
+            format!(r#"{{"jsonrpc":"2.0","method":"supra_subscription","params":{params}}}"#);
         next += 1;
         match fault {
-            None | Some(StreamFault::WithoutTransactions) => send(socket, &notification).await?,
+            None | Some(StreamFault::WithoutTransactions | StreamFault::HeightAhead(_)) => {
+                send(socket, &notification).await?
+            }
             Some(StreamFault::Repeat) => {
                 send(socket, &notification).await.and(send(socket, &notification).await)?
             }
@@ -81,7 +97,7 @@ async fn push_blocks(
     }
 }
 
-async fn send(socket: &mut Socket, message: &Value) -> Option<()> {
+async fn send(socket: &mut Socket, message: &impl ToString) -> Option<()> {
     socket.send(message.to_string().into()).await.ok()
 }
 

@@ -121,6 +121,8 @@ pub enum Fault {
     Hang,
     /// Answers as usual, this much later.
     Delay(Duration),
+    /// Answers `GetServiceInfo` with a height that is this much too high.
+    TipAhead(u64),
     /// Answers `GetCheckpoint` without the summary, and other methods as usual.
     NoSummary,
     /// Answers `GetCheckpoint` with the summary alone, as an archive does that has no bucket.

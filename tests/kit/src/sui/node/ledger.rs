@@ -17,8 +17,10 @@ impl LedgerService for Service {
         &self,
         request: Request<proto::GetServiceInfoRequest>,
     ) -> Result<Response<proto::GetServiceInfoResponse>> {
-        self.admit(Method::GetServiceInfo, None, request.metadata()).await?;
-        let tip = self.tip();
+        let tip = match self.admit(Method::GetServiceInfo, None, request.metadata()).await? {
+            Some(Fault::TipAhead(checkpoints)) => self.tip() + checkpoints,
+            _ => self.tip(),
+        };
         let mut info = proto::GetServiceInfoResponse::default()
             .with_chain_id(self.chain.id())
             .with_chain("unknown")

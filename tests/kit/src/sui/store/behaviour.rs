@@ -98,6 +98,8 @@ pub enum StoreFault {
     OtherCheckpoint(u64),
     /// Keeps the connection open, and never replies.
     Hang,
+    /// Answers as usual, at a byte a second.
+    Drip,
     /// Answers as usual, this much later.
     Delay(Duration),
 }

@@ -107,6 +107,10 @@ impl Shared {
             Some(StoreFault::OtherCheckpoint(other)) => {
                 self.file(&request).and(self.checkpoint_file(other))
             }
+            Some(StoreFault::Drip) => match self.file(&request) {
+                Some(file) => return Ok(Reply::new(200, file).dripping()),
+                None => None,
+            },
             Some(StoreFault::Hang) => pending().await,
             Some(StoreFault::Delay(delay)) => {
                 pause(delay).await;

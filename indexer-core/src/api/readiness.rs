@@ -1,0 +1,186 @@
+//! Whether the data is up to date, and if not, why.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use crate::commands::status::{Entry, Kind, Status};
+use crate::config::ApiSettings;
+use crate::db::checkpoints::State;
+use crate::program::Program;
+use crate::progress::{Activity, Reading, Snapshot};
+
+/// While no node answers, the lag is not known. For this long that is let pass.
+const BLIND_PATIENCE: Duration = Duration::from_secs(5);
+
+/// Judges anew at each request. A flag that was once set would outlive the truth.
+pub(super) struct Readiness {
+    /// The collectors and projections that it answers for.
+    names: Vec<&'static str>,
+    limits: ApiSettings,
+    seen: Mutex<BTreeMap<String, Seen>>,
+}
+
+/// A height, and when it was seen to change. The database does not say when it did.
+struct Seen {
+    height: Option<i64>,
+    moved: Option<Instant>,
+}
+
+#[derive(Default)]
+pub(super) struct Verdict {
+    /// Why it is not ready.
+    reasons: Vec<Finding>,
+    /// What holds up a sink. The stored data is no staler for that.
+    warnings: Vec<Finding>,
+}
+
+struct Finding {
+    summary: String,
+    /// It may name a host, a role or a row, so it is not for a client without the token.
+    detail: Option<String>,
+}
+
+impl Readiness {
+    pub fn new(program: &Program, limits: ApiSettings) -> Self {
+        let collectors = program.collectors.iter().map(|collector| collector.name);
+        let names = collectors.chain(program.projections.iter().map(|projection| projection.name));
+        Self { names: names.collect(), limits, seen: Mutex::default() }
+    }
+
+    pub fn observe(&self, status: &Status) {
+        let mut seen = self.seen.lock();
+        for Entry { name, block_height, .. } in &status.collectors {
+            let seen =
+                seen.entry(name.clone()).or_insert(Seen { height: *block_height, moved: None });
+            if seen.height != *block_height {
+                *seen = Seen { height: *block_height, moved: Some(Instant::now()) };
+            }
+        }
+    }
+
+    /// `status` is absent if the database could not be read.
+    pub fn judge(&self, status: Option<&Status>, live: &Snapshot) -> Verdict {
+        let mut verdict = Verdict::default();
+        if live.is_starting {
+            let detail = live.start_waits_for.clone();
+            verdict.reasons.push(Finding { summary: "the indexer is starting".to_owned(), detail });
+        }
+        if let Some(time) = live.traffic.as_ref().and_then(|traffic| traffic.failing_for)
+            && time > BLIND_PATIENCE
+        {
+            verdict.object(format!("no node has answered for {} s", time.as_secs()));
+        }
+        match status {
+            Some(status) => self.judge_entries(status, live, &mut verdict),
+            None => verdict.object("the database is not ready".to_owned()),
+        }
+        for reading in &live.readings {
+            let Some(hold_up) = &reading.hold_up else { continue };
+            let summary = format!("`{}` is held up by {}", reading.name, hold_up.cause.phrase());
+            let finding = Finding { summary, detail: Some(hold_up.reason.clone()) };
+            match self.names.contains(&reading.name) {
+                true => verdict.reasons.push(finding),
+                false => verdict.warnings.push(finding),
+            }
+        }
+        verdict
+    }
+
+    fn judge_entries(&self, status: &Status, live: &Snapshot, verdict: &mut Verdict) {
+        self.observe(status);
+        let reading_of = |name: &str| live.readings.iter().find(|reading| reading.name == name);
+        for &name in &self.names {
+            let mut entries = status.collectors.iter().chain(&status.projections);
+            let Some(entry) = entries.find(|entry| entry.name == name) else {
+                verdict.object(format!("`{name}` has not started"));
+                continue;
+            };
+            let reading = reading_of(name);
+            let slowness = || self.slowness(entry, reading).map(|why| Finding::about(name, &why));
+            verdict.reasons.extend(problem(entry, reading).or_else(slowness));
+        }
+        let is_sink = |entry: &&Entry| matches!(entry.kind, Kind::Projection { version: None, .. });
+        let sinks = status.projections.iter().filter(is_sink).filter(|sink| sink.problem.is_some());
+        verdict.warnings.extend(sinks.filter_map(|sink| problem(sink, reading_of(&sink.name))));
+    }
+
+    /// How it is too far behind, or has stood still for too long.
+    fn slowness(&self, entry: &Entry, reading: Option<&Reading>) -> Option<String> {
+        let (lag, age) = match (reading, &entry.kind) {
+            (_, Kind::Projection { lag_blocks, .. }) => {
+                (lag_blocks.cast_unsigned(), Some(Duration::ZERO))
+            }
+            (Some(reading), _) => (reading.lag, Some(reading.since_progress)),
+            (None, _) => {
+                let moved = self.seen.lock().get(&entry.name).and_then(|seen| seen.moved);
+                (0, moved.map(|moved| moved.elapsed()))
+            }
+        };
+        if lag > self.limits.ready_max_lag {
+            return Some(format!("is {lag} blocks behind"));
+        }
+        let is_done = reading.is_some_and(|reading| reading.activity == Activity::Done);
+        match age {
+            _ if is_done || self.limits.ready_max_age.is_zero() => None,
+            Some(age) if age <= self.limits.ready_max_age => None,
+            Some(age) => Some(format!("has not moved for {} s", age.as_secs())),
+            None => Some("has not yet been seen to move".to_owned()),
+        }
+    }
+}
+
+/// What is known to be wrong with `entry`. A hold-up that `reading` has is left to be told from there.
+fn problem(entry: &Entry, reading: Option<&Reading>) -> Option<Finding> {
+    if reading.is_some_and(|reading| reading.activity == Activity::Stopped) {
+        return Some(Finding::about(&entry.name, "has stopped"));
+    }
+    let mut finding = Finding::about(&entry.name, &format!("is {}", entry.state));
+    let Some(problem) = &entry.problem else {
+        return (entry.state == "outdated").then_some(finding);
+    };
+    if problem.state == State::Blocked {
+        if reading.is_some_and(|reading| reading.hold_up.is_some()) {
+            return None;
+        }
+        finding.detail = Some(problem.reason.clone());
+    }
+    Some(finding)
+}
+
+impl Verdict {
+    pub fn is_ready(&self) -> bool {
+        self.reasons.is_empty()
+    }
+
+    pub fn to_json(&self, has_details: bool) -> Value {
+        let texts = |findings: &[Finding]| {
+            Value::from_iter(findings.iter().map(|finding| finding.text(has_details)))
+        };
+        json!({
+            "ready": self.is_ready(),
+            "reasons": texts(&self.reasons),
+            "warnings": texts(&self.warnings),
+        })
+    }
+
+    fn object(&mut self, summary: String) {
+        self.reasons.push(Finding { summary, detail: None });
+    }
+}
+
+impl Finding {
+    fn about(name: &str, predicate: &str) -> Self {
+        Self { summary: format!("`{name}` {predicate}"), detail: None }
+    }
+
+    fn text(&self, has_details: bool) -> String {
+        match self.detail.as_ref().filter(|_| has_details) {
+            Some(detail) => format!("{}: {detail}", self.summary),
+            None => self.summary.clone(),
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! Whether a node still has the chain that was indexed.
+//!
+//! A local or test network that is reset keeps its chain id on Supra. So the hash of one indexed
+//! block is kept as a *landmark*. A node must show that it has the same block at the start, and
+//! after anything that a reset would look like. Until then it is asked for no block.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, timeout};
+
+use super::health::Health;
+use super::{Fault, Lane, Node, NodeId, Nodes};
+use crate::Error;
+
+/// A node is asked this often before another hash, or the loss of the block, is believed.
+const TRIES_FOR_HASH: usize = 3;
+/// A node that is only a few blocks behind is not worth a warning.
+const PATIENCE_IF_BEHIND: Duration = Duration::from_secs(3);
+/// How long the start, or a new stream, waits for the checks.
+const CHECK_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The landmark moves up at intervals that grow from the first to the longest.
+const FIRST_RENEWAL: Duration = Duration::from_secs(1);
+const LONGEST_RENEWAL: Duration = Duration::from_secs(60);
+const RENEWAL_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// A block and its hash, which tell apart two chains that have one id or none. On Solana it is a slot
+/// and its newest signature.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Landmark {
+    pub height: u64,
+    pub hash: String,
+}
+
+/// How far the chain has been indexed.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Indexed {
+    pub height: Option<u64>,
+    pub landmark: Option<Landmark>,
+}
+
+impl Indexed {
+    /// Takes from `other` what is newer, and returns whether anything was.
+    pub fn extend(&mut self, other: Self) -> bool {
+        let is_higher = other.height > self.height;
+        let has_newer_landmark = other.landmark_height() > self.landmark_height();
+        if is_higher {
+            self.height = other.height;
+        }
+        if has_newer_landmark {
+            self.landmark = other.landmark;
+        }
+        is_higher || has_newer_landmark
+    }
+
+    fn landmark_height(&self) -> Option<u64> {
+        self.landmark.as_ref().map(|landmark| landmark.height)
+    }
+}
+
+/// How a node stands to the chain that was indexed.
+#[derive(Default)]
+pub(super) enum Check {
+    #[default]
+    Passed,
+    Due,
+    /// It lacks the block that would tell. That block stays the same, so that a node which only lags reaches it.
+    Behind(Lag),
+    Failed(Error),
+}
+
+#[derive(Clone)]
+pub(super) struct Lag {
+    target: Indexed,
+    since: Instant,
+    has_warned: bool,
+    /// Its newest block, and since when that has been so.
+    tip: (u64, Instant),
+    /// Whether it gets no new blocks, as an archive of old ones. A chain that was reset grows.
+    pub has_stopped: bool,
+}
+
+impl Lag {
+    fn new(target: Indexed, tip: u64) -> Self {
+        let now = Instant::now();
+        Self { target, since: now, has_warned: false, tip: (tip, now), has_stopped: false }
+    }
+
+    fn observe(&mut self, tip: u64) {
+        if tip != self.tip.0 {
+            self.tip = (tip, Instant::now());
+        }
+        self.has_stopped = self.tip.1.elapsed() >= PATIENCE_IF_BEHIND;
+    }
+}
+
+impl<N: Node> Nodes<N> {
+    /// Takes what the database holds, and has each node checked against it.
+    pub fn expect(&self, stored: Indexed) {
+        let has_blocks = stored.height.is_some();
+        self.extend_indexed(stored);
+        if has_blocks && self.needs_landmark() {
+            self.health.send_modify(|all| all.iter_mut().for_each(Health::require_check));
+        }
+    }
+
+    /// Takes what a node that has passed its check has given.
+    pub fn extend_indexed(&self, mut more: Indexed) {
+        more.landmark.take_if(|_| !self.needs_landmark());
+        self.indexed.send_if_modified(|indexed| indexed.extend(more));
+    }
+
+    /// The newest landmark, on a chain whose nodes are checked against one.
+    pub fn landmark(&self) -> Option<Landmark> {
+        self.indexed.borrow().landmark.clone()
+    }
+
+    /// Fails for each node that has another chain. One that cannot be checked yet is no failure.
+    pub async fn check_all(&self) -> Result<(), Error> {
+        let is_decided =
+            |health: &Health| health.chain_id.is_none() || !matches!(health.check, Check::Due);
+        let mut changes = self.health.subscribe();
+        let decided = changes.wait_for(|all| all.iter().all(is_decided));
+        drop(timeout(self.extend(CHECK_TIMEOUT), decided).await);
+        Error::all(self.health.borrow().iter().filter_map(Health::failed_check).cloned())
+    }
+
+    /// Waits until some node has passed its check. It fails once none is left that could.
+    pub async fn wait_until_checked(&self) -> Result<(), Error> {
+        let mut changes = self.health.subscribe();
+        loop {
+            if self.has_checked_node(&changes.borrow_and_update())? {
+                return Ok(());
+            }
+            let _ = changes.changed().await;
+        }
+    }
+
+    fn has_checked_node(&self, all: &[Health]) -> Result<bool, Error> {
+        let is_unknown = all.iter().any(|health| health.chain_id.is_none());
+        if !is_unknown && self.ours(all).next().is_none() {
+            return Err(Self::all_on_other_chains(all));
+        }
+        Ok(self.ours(all).any(|(_, health)| health.is_checked()))
+    }
+
+    pub(super) fn all_on_other_chains(all: &[Health]) -> Error {
+        let failed = all.iter().find_map(Health::failed_check).cloned();
+        failed.unwrap_or_else(|| {
+            Error::new("the node now answers for another chain", "check `--rpc-url`")
+        })
+    }
+
+    /// A stream that has just opened may be from a node that has been reset. This checks the node
+    /// called `name`, or else all, and returns whether one has passed.
+    pub async fn check_for_stream(&self, name: Option<&str>) -> bool {
+        if !self.needs_landmark() || self.indexed.borrow().height.is_none() {
+            return true;
+        }
+        let is_named = |position: &usize| Some(self.members[*position].node.name()) == name;
+        let mut positions: Vec<_> = (0..self.members.len()).filter(is_named).collect();
+        if positions.is_empty() {
+            positions.extend(0..self.members.len());
+        }
+        self.health.send_modify(|all| positions.iter().for_each(|own| all[*own].require_check()));
+        let has_passed = |all: &Vec<Health>| {
+            self.ours(all).any(|(id, health)| positions.contains(&id.0) && health.is_checked())
+        };
+        let mut changes = self.health.subscribe();
+        timeout(self.extend(CHECK_TIMEOUT), changes.wait_for(has_passed)).await.is_ok()
+    }
+
+    /// Checks the node `id`, whose newest block is `tip`. If a request fails, the check stays due.
+    pub(super) async fn check(&self, id: NodeId, tip: u64) -> Result<Check, Fault> {
+        if !self.needs_landmark() {
+            return Ok(Check::Passed);
+        }
+        let name = self.members[id.0].node.name();
+        let mut lag = match &self.health.borrow()[id.0].check {
+            Check::Behind(lag) => lag.clone(),
+            _ => Lag::new(self.indexed.borrow().clone(), tip),
+        };
+        lag.observe(tip);
+        let needed = lag.target.landmark_height().or(lag.target.height).unwrap_or(0);
+        if tip < needed {
+            if !lag.has_warned && lag.since.elapsed() >= PATIENCE_IF_BEHIND {
+                tracing::warn!(
+                    "{name} is at block {tip}: it is behind, or its chain has been reset; it is \
+                     checked once it has block {needed}, which is indexed"
+                );
+                lag.has_warned = true;
+            }
+            return Ok(Check::Behind(lag));
+        }
+        match &lag.target.landmark {
+            Some(landmark) => self.compare(id, landmark).await,
+            None => {
+                if lag.has_warned {
+                    tracing::warn!(
+                        "the database has no block's hash yet, so {name} is taken to have its chain"
+                    );
+                }
+                Ok(Check::Passed)
+            }
+        }
+    }
+
+    async fn compare(&self, id: NodeId, landmark: &Landmark) -> Result<Check, Fault> {
+        let (name, Landmark { height, hash }) = (self.members[id.0].node.name(), landmark);
+        let mut other_hashes = Vec::new();
+        for _ in 0..TRIES_FOR_HASH {
+            match self.hash_of(id, *height).await? {
+                Some(found) if found == *hash => return Ok(Check::Passed),
+                found => other_hashes.extend(found),
+            }
+        }
+        // A lone other hash, among replies that lack the block, may be one wrong reply.
+        let [_, .., other] = &*other_hashes else {
+            tracing::warn!(
+                "{name} no longer keeps block {height}, so it cannot be shown to have the database's chain"
+            );
+            return Ok(Check::Passed);
+        };
+        Ok(Check::Failed(Error::new(
+            format!(
+                "{name} has another chain than the database: its block {height} is {other}, not {hash}"
+            ),
+            "if the chain was reset, start again with an empty database: give another `--database-url` \
+             or `--schema`, or delete this one; otherwise check `--rpc-url`",
+        )))
+    }
+
+    /// `None` means that the node has pruned the block, or names no hash.
+    async fn hash_of(&self, id: NodeId, height: u64) -> Result<Option<String>, Fault> {
+        let request = self.members[id.0].node.block_hash(height);
+        match self.attempt(id, Lane::Tip, request).await {
+            Err(Fault::Pruned { .. }) => Ok(None),
+            outcome => outcome,
+        }
+    }
+
+    /// Keeps the landmark near the newest indexed block, where batches bring none.
+    pub async fn renew_landmark_regularly(&self) {
+        let mut changes = self.indexed.subscribe();
+        let mut interval = FIRST_RENEWAL;
+        while self.needs_landmark() {
+            drop(changes.wait_for(|indexed| indexed.height > indexed.landmark_height()).await);
+            self.renew_landmark().await;
+            sleep(self.extend(interval)).await;
+            interval = (4 * interval).min(LONGEST_RENEWAL);
+        }
+    }
+
+    /// Moves the landmark up to the newest indexed block, if a node gives its hash at once.
+    pub async fn renew_landmark(&self) {
+        let indexed = self.indexed.borrow().clone();
+        let is_newer = |height: &u64| Some(*height) > indexed.landmark_height();
+        let Some(height) = indexed.height.filter(is_newer).filter(|_| self.needs_landmark()) else {
+            return;
+        };
+        let Some(id) = self.checked_node_with(height) else { return };
+        let renewal = async {
+            let hash = self.hash_of(id, height).await.ok()??;
+            // A wrong hash that was stored would have every later start refused.
+            if self.hash_of(id, height).await.ok()?? != hash {
+                return None;
+            }
+            // The old landmark is asked for last, so that a reset at any earlier time shows.
+            if let Some(old) = &indexed.landmark
+                && self.hash_of(id, old.height).await.ok()?.is_some_and(|found| found != old.hash)
+            {
+                self.health.send_modify(|all| all[id.0].require_check());
+                return None;
+            }
+            Some(Landmark { height, hash })
+        };
+        let landmark = timeout(self.extend(RENEWAL_TIMEOUT), renewal).await.ok().flatten();
+        self.extend_indexed(Indexed { height: None, landmark });
+    }
+
+    fn checked_node_with(&self, height: u64) -> Option<NodeId> {
+        let all = self.health.borrow();
+        let has_it = |(_, health): &(NodeId, &Health)| {
+            health.is_checked() && (health.oldest..=health.tip.height()).contains(&height)
+        };
+        let able = self.ours(&all).filter(has_it);
+        able.min_by_key(|(_, health)| health.trouble.is_some()).map(|(id, _)| id)
+    }
+
+    fn needs_landmark(&self) -> bool {
+        self.chain_id.get().is_some_and(|chain_id| N::needs_landmark(chain_id))
+    }
+}

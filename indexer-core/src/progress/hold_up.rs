@@ -1,0 +1,157 @@
+//! What holds a worker up, judged from what it and the nodes were last seen to do. Nothing here does I/O.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{Activity, Tally};
+use crate::StoreError;
+use crate::db::Phase;
+use crate::db::checkpoints::{Problem, State};
+use crate::db::locks::SQLITE_LOCK;
+use crate::error::StoreErrorKind;
+use crate::net::Traffic;
+
+/// What has lasted this long is a hold-up. With a look at the locks and a write for `status`, that
+/// leaves it named within ten seconds.
+pub(super) const PATIENCE: Duration = Duration::from_secs(4);
+/// Longer than any wait between two tries of a request.
+pub(super) const FAULT_MEMORY: Duration = Duration::from_secs(12);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Cause {
+    Lock,
+    Database,
+    Node,
+    /// A store, hook, handler or sink returns errors.
+    FailingCode,
+    /// One of those, or the database, takes long over it.
+    SlowCode,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct HoldUp {
+    pub cause: Cause,
+    pub reason: String,
+    pub since: Instant,
+}
+
+impl Cause {
+    /// Its label in the metrics.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Lock => "lock",
+            Self::Database => "database",
+            Self::Node => "node",
+            Self::FailingCode => "failure",
+            Self::SlowCode => "slow",
+        }
+    }
+
+    /// What ends "it is held up by".
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Lock => "a lock",
+            Self::Database => "the database",
+            Self::Node => "a node",
+            Self::FailingCode => "a failure",
+            Self::SlowCode => "slow work",
+        }
+    }
+}
+
+impl HoldUp {
+    fn new(cause: Cause, reason: impl Into<String>, age: Duration) -> Self {
+        let now = Instant::now();
+        Self { cause, reason: reason.into(), since: now.checked_sub(age).unwrap_or(now) }
+    }
+
+    /// A try that `began` then has failed with `error`.
+    pub(super) fn of_failure(error: &StoreError, began: Instant) -> Self {
+        let cause = match error.kind() {
+            StoreErrorKind::Lock => Cause::Lock,
+            StoreErrorKind::Outage => Cause::Database,
+            StoreErrorKind::Rejection | StoreErrorKind::Other => Cause::FailingCode,
+        };
+        Self { cause, reason: error.to_string(), since: began }
+    }
+
+    /// A transaction has been in `phase` for `age`.
+    pub(super) fn of_transaction(phase: Phase, age: Duration, lock: LockLookUp<'_>) -> Self {
+        let (cause, reason) = match (phase, lock) {
+            (_, LockLookUp::Found(holder)) => (Cause::Lock, holder),
+            (Phase::Queued, _) => {
+                (Cause::Database, "other workers of this process keep its connections busy")
+            }
+            (Phase::Beginning, LockLookUp::OnSqlite) => (Cause::Lock, SQLITE_LOCK),
+            (Phase::Beginning, _) | (_, LockLookUp::Failed) => {
+                (Cause::Database, "the database does not answer")
+            }
+            (Phase::Running, LockLookUp::OnSqlite | LockLookUp::NotWaiting) => (
+                Cause::SlowCode,
+                "its transaction runs on and on, in a slow handler, store, hook or statement",
+            ),
+        };
+        Self::new(cause, reason, age)
+    }
+
+    pub(super) fn of_slow_sink(since: Instant) -> Self {
+        Self {
+            cause: Cause::SlowCode,
+            reason: "its sink has yet to take a batch".to_owned(),
+            since,
+        }
+    }
+
+    /// Why the nodes give a collector no block, if there should be one. How long that has been so is not known.
+    pub(super) fn of_nodes(tally: &Tally, traffic: &Traffic) -> Option<Self> {
+        use Activity::{Backfilling, Polling, Starting, Streaming};
+
+        if ![Starting, Backfilling, Polling, Streaming].contains(&tally.activity) {
+            return None;
+        }
+        let (height, still_for) = (tally.now.height, tally.now.at.elapsed());
+        let recent_fault = traffic.last_fault.as_ref().filter(|(_, age)| *age < FAULT_MEMORY);
+        let recent_fault = recent_fault.map(|(fault, _)| fault.clone());
+        // A tip that was named before the last streamed block says nothing.
+        let tip = traffic.last_tip.filter(|(_, age)| *age < still_for);
+        let lower_tip = tip.map(|(tip, _)| tip.cast_signed()).filter(|tip| *tip < height);
+        let has_block_to_give = traffic.settled.is_some_and(|last| last.cast_signed() > height);
+        let is_listing = traffic.since_listing.is_some_and(|age| age < PATIENCE);
+
+        let reason = match (lower_tip, recent_fault) {
+            (_, Some(fault)) if traffic.failing_for.is_some() => fault,
+            (Some(tip), _) if height < tally.first => format!(
+                "the chain is at block {tip}, and has yet to reach the first block, {}",
+                tally.first
+            ),
+            (Some(tip), _) => format!(
+                "the node is at block {tip}, but block {height} is indexed: it is behind, or its chain has been reset"
+            ),
+            (None, Some(fault)) if has_block_to_give || !traffic.has_checked_node => fault,
+            _ if !traffic.has_checked_node => {
+                "no node has yet shown that it has the database's chain".to_owned()
+            }
+            _ if has_block_to_give && !is_listing => {
+                format!("no node has yet answered for block {}", height + 1)
+            }
+            _ => return None,
+        };
+        Some(Self::new(Cause::Node, reason, Duration::ZERO))
+    }
+
+    /// How `status` shows it.
+    pub fn to_problem(&self) -> Problem {
+        let state = if self.cause == Cause::FailingCode { State::Failing } else { State::Blocked };
+        Problem { state, reason: crate::db::ingestion_errors::fit(&self.reason), event: None }
+    }
+}
+
+/// What the database says of the lock that one transaction may be waiting for.
+#[derive(Clone, Copy)]
+pub(super) enum LockLookUp<'a> {
+    OnSqlite,
+    Found(&'a str),
+    NotWaiting,
+    Failed,
+}

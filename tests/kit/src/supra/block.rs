@@ -1,0 +1,88 @@
+//! Blocks and events as JSON. They are written as text, because the node must outrun its client.
+
+use serde_json::{Value, json};
+
+use super::Deviation;
+use super::chain::{Event, Sender, hash};
+use super::routes::View;
+
+/// How many accounts send the transactions whose sender a test leaves open.
+const ACCOUNTS: u64 = 1_000;
+
+/// Transactions take turns at being each kind that can emit events.
+const KINDS: [&str; 4] = ["user", "automated", "block_metadata", "a_kind_from_the_future"];
+const UNFINISHED: &str = "PendingAfterExecution";
+
+pub(super) fn write_event(json: &mut String, event_type: &str, event: &Event) {
+    const HEAD: &str =
+        r#"{"guid":{"creation_number":"0","account_address":"0x0"},"sequence_number":"0","type":""#;
+    json.extend([HEAD, event_type, r#"","data":"#, &event.data, "}"]);
+}
+
+pub(super) fn header(view: &View, height: u64) -> Value {
+    let chain = &view.chain;
+    json!({
+        "author": hash(0), "hash": chain.hash_of(height), "height": height, "parent": chain.hash_of(height.wrapping_sub(1)),
+        "timestamp": { "microseconds_since_unix_epoch": chain.time_of(height).unix_micros() },
+        "view": { "epoch_id": { "chain_id": view.chain_id, "epoch": 1 }, "round": height },
+    })
+}
+
+/// The block at `height`, under `header`.
+pub(super) fn block(view: &View, height: u64, header: &Value, with_transactions: bool) -> String {
+    let state = view.chain.read();
+    let mut events = state.block(height);
+    if view.deviation == Some(Deviation::EmptiesBlocks) {
+        events.clear();
+    }
+    let emitting = Vec::from_iter(events.chunk_by(|a, b| a.1.tx_hash == b.1.tx_hash));
+    let statistics = json!({ "user_txn_count": emitting.len() });
+    let mut json = format!(r#"{{"header":{header},"execution_statistics":{statistics},"#);
+    json.push_str(r#""transactions":"#);
+    match with_transactions {
+        true => write_transactions(&mut json, height, &emitting),
+        false => json.push_str("null"),
+    }
+    json + "}"
+}
+
+fn write_transactions(json: &mut String, height: u64, emitting: &[&[(&str, Event)]]) {
+    json.push('[');
+    let kinds = KINDS.iter().cycle().skip(height as usize % KINDS.len());
+    for (position, (events, kind)) in emitting.iter().zip(kinds).enumerate() {
+        // The first is also listed as one that will run again, whose events must not count.
+        if position == 0 {
+            write_transaction(json, kind, UNFINISHED, events);
+        }
+        let status = if events[0].1.is_finished { "Success" } else { UNFINISHED };
+        write_transaction(json, kind, status, events);
+    }
+    let without_move_output = [json!("Empty"), json!({ "Evm": {} }), Value::Null].map(|output| {
+        json!({ "txn_type": "automation_record", "hash": hash(0), "status": "Success", "output": output })
+            .to_string()
+    });
+    json.extend([&without_move_output.join(","), "]"]);
+}
+
+/// Writes it with a comma after it.
+fn write_transaction(json: &mut String, kind: &str, status: &str, events: &[(&str, Event)]) {
+    let Event { tx_hash, sender, order, .. } = &events[0].1;
+    let (kind, sender) = match (sender, kind) {
+        (Sender::Account(account), _) => ("user", Some(account.clone())),
+        (Sender::System, _) => ("block_metadata", None),
+        (Sender::Any, "user" | "automated") => (kind, Some(hash(order % ACCOUNTS))),
+        (Sender::Any, _) => (kind, None),
+    };
+    let tx_hash = Value::from(tx_hash.as_str());
+    json.push_str(&format!(r#"{{"txn_type":"{kind}","hash":{tx_hash},"status":"{status}","#));
+    if let Some(sender) = sender {
+        let header = json!({ "sender": { "Move": sender }, "sequence_number": 0 });
+        json.push_str(&format!(r#""header":{header},"#));
+    }
+    json.push_str(r#""output":{"Move":{"gas_used":9,"events":["#);
+    for (position, (event_type, event)) in events.iter().enumerate() {
+        json.push_str(if position == 0 { "" } else { "," });
+        write_event(json, event_type, event);
+    }
+    json.push_str("]}}},");
+}
