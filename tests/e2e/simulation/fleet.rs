@@ -1,20 +1,32 @@
 //! The indexer's processes, which are killed and frozen, and restarted as a supervisor would.
 
 use std::fs;
+use std::net::TcpStream;
 use std::process::Command;
+use std::time::Duration;
 
 use fastrand::Rng;
 use tempfile::NamedTempFile;
 
 use super::SECRET;
 use super::storage::{Storage, limit_file_size};
-use super::worlds::World;
-use crate::support::{Db, Process, command};
+use super::worlds::{PROCESS_HEADER, World};
+use crate::support::{Api, Db, Process, command, in_shell, raise_descriptor_limit, wait_until};
+
+const DESCRIPTOR_LIMIT: usize = 448;
+const IDLE_CLIENTS: usize = DESCRIPTOR_LIMIT + 50;
+const CONNECT_TIMEOUT: Duration = Duration::from_millis(100);
 
 pub struct Fleet {
-    command: Command,
+    launcher: Launcher,
     members: Vec<Member>,
+    idle_clients: Vec<TcpStream>,
+}
+
+struct Launcher {
+    command: Command,
     sink: NamedTempFile,
+    started: usize,
 }
 
 struct Member {
@@ -25,21 +37,15 @@ struct Member {
 
 impl Fleet {
     pub fn new(world: &dyn World, storage: &Storage, size: usize) -> Self {
-        let flags = format!("{} --first-block 0 --header x-key:{SECRET}", world.flags());
-        let (plain, sink) = (
-            command(world.program(), "", &Db::at(storage.url()), &flags),
-            NamedTempFile::new().unwrap(),
-        );
-        // A write past the limit on file size then fails, as on a full disk, and kills nobody.
-        let mut command = Command::new("/bin/sh");
-        command
-            .args(["-c", r#"trap "" XFSZ; exec "$@""#, "sh"])
-            .arg(plain.get_program())
-            .args(plain.get_args());
-        command.env_clear().envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        command.env("SINK", sink.path());
-        let members = (0..size).map(|_| Member::start(&mut command)).collect();
-        Self { command, members, sink }
+        raise_descriptor_limit();
+        let flags = format!("{} --first-block 0 --listen 0 --header x-key:{SECRET}", world.flags());
+        let mut launcher = Launcher {
+            command: command(world.program(), "", &Db::at(storage.url()), &flags),
+            sink: NamedTempFile::new().unwrap(),
+            started: 0,
+        };
+        let members = (0..size).map(|_| launcher.start()).collect();
+        Self { launcher, members, idle_clients: Vec::new() }
     }
 
     /// Restarts those that have exited, which they may only when told to, or when they cannot start.
@@ -55,7 +61,8 @@ impl Fleet {
                     None => is_stopping && !has_started,
                     Some(_) => false,
                 };
-                assert!(is_allowed, "it exited with {:?}:\n{}", finished.code, finished.output);
+                let (code, signal) = (finished.code, finished.signal);
+                assert!(is_allowed, "status {code:?}, signal {signal:?}:\n{}", finished.output);
             }
         }
     }
@@ -63,13 +70,14 @@ impl Fleet {
     pub fn strike(&mut self, random: &mut Rng) {
         let n = random.usize(..self.members.len());
         let member = &mut self.members[n];
-        match random.u8(..5) {
+        match random.u8(..6) {
             _ if member.is_frozen => member.set_frozen(false),
             0 | 1 => member.set_frozen(true),
             2 if !member.is_stopping => {
                 member.is_stopping = true;
                 member.process.signal("TERM");
             }
+            3 => self.idle_clients = member.connect_idle_clients(),
             _ => drop(self.replace(n)),
         }
     }
@@ -90,22 +98,51 @@ impl Fleet {
         frozen.skip(spared).for_each(|member| member.set_frozen(false));
     }
 
+    pub fn has_logged(&self, part: &str) -> bool {
+        self.members.iter().any(|member| member.process.output().contains(part))
+    }
+
+    /// Waits until each has exited over a chain that is not the database's.
+    pub fn check_all_refuse(&mut self) {
+        for mut member in self.members.drain(..).filter(|member| !member.is_stopping) {
+            wait_until("it refuses the new chain", || member.process.has_exited());
+            member.check_log_has_none_of(&[SECRET, "panicked"]);
+            member.process.finish().exited(1, &["has another chain than the database"]);
+        }
+    }
+
     /// Kills all, and returns what the sink has received.
     pub fn stop(self) -> String {
         self.members.iter().for_each(Member::check_log);
         drop(self.members);
-        fs::read_to_string(self.sink.path()).unwrap()
+        fs::read_to_string(self.launcher.sink.path()).unwrap()
     }
 
     fn replace(&mut self, n: usize) -> Member {
         self.members[n].check_log();
-        std::mem::replace(&mut self.members[n], Member::start(&mut self.command))
+        std::mem::replace(&mut self.members[n], self.launcher.start())
+    }
+}
+
+impl Launcher {
+    fn start(&mut self) -> Member {
+        self.started += 1;
+        // With `XFSZ` ignored, a write past the limit on file size fails as on a full disk.
+        let script = format!(r#"trap "" XFSZ; ulimit -n {DESCRIPTOR_LIMIT}; exec "$@""#);
+        let mut command = in_shell(&script, &self.command);
+        command.args(["--header", &format!("{PROCESS_HEADER}:{}", self.started)]);
+        command.env("SINK", self.sink.path());
+        Member { process: Process::start(&mut command), is_frozen: false, is_stopping: false }
     }
 }
 
 impl Member {
-    fn start(command: &mut Command) -> Self {
-        Self { process: Process::start(command), is_frozen: false, is_stopping: false }
+    /// Opens more connections to its API than it may have descriptors, and sends nothing on them.
+    fn connect_idle_clients(&mut self) -> Vec<TcpStream> {
+        let address = Api::address_of(&self.process).filter(|_| !self.process.has_exited());
+        let Some(address) = address else { return Vec::new() };
+        let connect = |_| TcpStream::connect_timeout(&address, CONNECT_TIMEOUT).ok();
+        (0..IDLE_CLIENTS).map_while(connect).collect()
     }
 
     fn set_frozen(&mut self, is_frozen: bool) {
@@ -114,7 +151,11 @@ impl Member {
     }
 
     fn check_log(&self) {
+        self.check_log_has_none_of(&[SECRET, "panicked", "` stopped", "Too many open files"]);
+    }
+
+    fn check_log_has_none_of(&self, parts: &[&str]) {
         let log = self.process.output();
-        assert!([SECRET, "panicked", "` stopped"].iter().all(|part| !log.contains(part)), "{log}");
+        assert!(parts.iter().all(|part| !log.contains(part)), "{log}");
     }
 }

@@ -7,6 +7,7 @@ mod fleet;
 mod model;
 mod proxy;
 mod storage;
+mod watch;
 mod worlds;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,11 +16,12 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use crate::support::wait_until;
+use crate::support::{Db, wait_until};
 use fleet::Fleet;
 use model::Model;
 use storage::Storage;
-use worlds::World;
+use watch::Watch;
+use worlds::{Event, World};
 
 /// It is in every URL and header, and must come out nowhere.
 const SECRET: &str = "hunter2-secret";
@@ -86,7 +88,7 @@ fn simulate(world: &dyn World, storage: &Storage, random: &mut Rng) {
         fleet.supervise();
         match random.u8(..10) {
             0..3 => fleet.strike(random),
-            3..6 => storage.strike(&mut fleet, random),
+            3..6 => storage.strike(&mut fleet, world.tables()[0].0, random),
             6..9 => world.trouble(random),
             _ => world.calm(),
         }
@@ -105,15 +107,70 @@ fn simulate(world: &dyn World, storage: &Storage, random: &mut Rng) {
     fleet.heal(usize::from(storage.db.is_postgres()));
     for _ in 0..2 {
         model.grow(random, 2);
-        wait_until("all is indexed", || {
-            fleet.supervise();
-            model.is_reached(&storage.db)
-        });
+        wait_for_tip(&mut fleet, &model, &storage.db);
         fleet.heal(0);
+    }
+    if random.u8(..8) == 0 {
+        hold_up_until_named(world, &mut model, &mut fleet, &storage.db, random);
+        wait_for_tip(&mut fleet, &model, &storage.db);
+    }
+    if random.u8(..4) == 0 {
+        world.reset(&mut fleet, &storage.db);
     }
     let sink = fleet.stop();
     model.check_end(&storage.db, &sink);
     if is_audited {
         storage.check_audit();
     }
+}
+
+fn wait_for_tip(fleet: &mut Fleet, model: &Model, db: &Db) {
+    let mut watch = Watch::new(db);
+    wait_until("all is indexed", || {
+        fleet.supervise();
+        watch.check();
+        model.is_reached(db)
+    });
+}
+
+/// Keeps new events from being stored, by a lock or by an outage, until `status` says so.
+fn hold_up_until_named(
+    world: &dyn World,
+    model: &mut Model,
+    fleet: &mut Fleet,
+    db: &Db,
+    random: &mut Rng,
+) {
+    let table = world.tables()[0].0;
+    let is_lock = db.is_postgres() && random.bool();
+    let mut wait_until_named = || {
+        model.push_block(vec![Event::Number(u64::from(u32::MAX))]);
+        let mut watch = Watch::new(db);
+        wait_until("the hold-up is named", || {
+            fleet.supervise();
+            watch.check();
+            thread::sleep(Duration::from_millis(200));
+            db.status_of(table)["state"] == "blocked"
+        });
+    };
+    if is_lock {
+        db.holding(&format!("BEGIN; LOCK {table} IN SHARE MODE"), wait_until_named);
+    } else {
+        world.go_down();
+        wait_until_named();
+        world.calm();
+    }
+}
+
+#[test]
+#[should_panic(expected = "no such column: entry")]
+fn the_last_check_fails_on_an_sql_error() {
+    let random = &mut Rng::with_seed(0);
+    let (world, storage) = (worlds::Supra::new(random), Storage::sqlite());
+    let (mut model, mut fleet) = (Model::new(&world), Fleet::new(&world, &storage, 1));
+    model.grow(random, 3);
+    wait_for_tip(&mut fleet, &model, &storage.db);
+    let sink = fleet.stop();
+    storage.db.execute("ALTER TABLE journal RENAME COLUMN entry TO other");
+    model.check_end(&storage.db, &sink);
 }

@@ -39,13 +39,30 @@ impl<'a> Model<'a> {
                     _ => Event::Number(n as u64),
                 });
             }
-            self.tip = self.world.push_block(&events).cast_signed();
-            self.events.extend(events.into_iter().map(|event| (self.tip, event)));
+            self.push_block(events);
         }
+    }
+
+    pub fn push_block(&mut self, events: Vec<Event>) {
+        self.tip = self.world.push_block(&events).cast_signed();
+        self.events.extend(events.into_iter().map(|event| (self.tip, event)));
     }
 
     /// At any moment, each table and the projection hold exactly what their checkpoints say.
     pub fn check_so_far(&self, db: &Db) {
+        if self.has_tables(db) {
+            self.check_tables(db);
+        }
+    }
+
+    /// The migrations may be yet to run.
+    fn has_tables(&self, db: &Db) -> bool {
+        let (found, own) = (db.tables(), self.world.tables().iter().map(|(table, _)| *table));
+        let mut needed = own.chain(["block_heights", "ingestion_errors", "journal"]);
+        needed.all(|table| found.iter().any(|name| name == table))
+    }
+
+    fn check_tables(&self, db: &Db) {
         for (table, column) in self.world.tables() {
             let rows = format!(
                 r#"SELECT block_height AS a, event_index AS b, block_height || ' ' || "{column}" AS line FROM {table}
@@ -65,8 +82,7 @@ impl<'a> Model<'a> {
             "SELECT {END}, 0, CAST(block_height AS text) FROM block_heights WHERE name = '{name}'"
         );
         let query = format!("({rows} UNION ALL {checkpoint}) x ORDER BY a, b");
-        // The tables may be yet to be made.
-        let Ok(mut stored) = db.try_lines("line", &query) else { return };
+        let mut stored = db.try_lines("line", &query).unwrap();
         let through = stored.pop().map_or(-1, |height| height.parse().unwrap());
         same(name, &stored, &self.lines(through, has_errors));
     }
@@ -87,7 +103,7 @@ impl<'a> Model<'a> {
 
     pub fn check_end(&self, db: &Db, sink: &str) {
         assert!(self.is_reached(db));
-        self.check_so_far(db);
+        self.check_tables(db);
         self.world.check_extras(db);
         assert_eq!(db.value("count(*)", "journal WHERE projection = 'doomed'"), "0");
         let texts = [db.value("problem", "block_heights"), db.value("reason", "ingestion_errors")];

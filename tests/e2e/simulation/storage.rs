@@ -72,9 +72,9 @@ impl Storage {
         self.db.is_postgres() || !fleet.has_frozen()
     }
 
-    pub fn strike(&self, fleet: &mut Fleet, random: &mut Rng) {
+    pub fn strike(&self, fleet: &mut Fleet, own_table: &str, random: &mut Rng) {
         let pause = Duration::from_millis(random.u64(50..500));
-        match (&self.postgres, random.u8(..8)) {
+        match (&self.postgres, random.u8(..10)) {
             (Some((cluster, _)), 0) => {
                 cluster.crash();
                 cluster.resume();
@@ -90,8 +90,15 @@ impl Storage {
             }
             (Some((_, proxy)), 2) => proxy.cut_all(),
             (Some((_, proxy)), 3 | 4) => proxy.plan(Cut::BeforeCommit, random.usize(1..4)),
-            (Some((_, proxy)), _) => proxy.plan(Cut::AfterCommit, random.usize(1..4)),
-            (None, 0..4) => fleet.set_disk_full(random.u8(..3) > 0),
+            (Some((_, proxy)), 5..8) => proxy.plan(Cut::AfterCommit, random.usize(1..4)),
+            (Some(_), _) => {
+                let table = random
+                    .choice([own_table, "journal", "block_heights", "ingestion_errors"])
+                    .unwrap();
+                let mode = if random.bool() { "SHARE" } else { "ACCESS EXCLUSIVE" };
+                self.db.holding(&lock_if_free(table, mode), || thread::sleep(pause));
+            }
+            (None, 0..5) => fleet.set_disk_full(random.u8(..3) > 0),
             (None, _) if self.is_readable(fleet) => {
                 // Once in a while, for longer than the indexer waits for a lock.
                 let pause = if random.u8(..20) == 0 { Duration::from_secs(6) } else { pause };
@@ -104,6 +111,15 @@ impl Storage {
     pub fn calm(&self) {
         self.postgres.iter().for_each(|(_, proxy)| proxy.plan(Cut::BeforeCommit, 0));
     }
+}
+
+/// Begins a transaction that locks a Postgres table, unless the table is missing or a frozen process has it.
+fn lock_if_free(table: &str, mode: &str) -> String {
+    format!(
+        "BEGIN; SET LOCAL lock_timeout = '500ms';
+         DO $$ BEGIN LOCK {table} IN {mode} MODE;
+         EXCEPTION WHEN undefined_table OR lock_not_available OR deadlock_detected THEN NULL; END $$"
+    )
 }
 
 /// Makes every write to a file fail in one of our own processes, or work again.
