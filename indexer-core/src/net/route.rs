@@ -117,8 +117,14 @@ impl<N: Node> Nodes<N> {
         }
 
         let is_unknown = all.iter().any(|health| health.chain_id.is_none());
-        if route.tied_to.is_some() {
-            Err(Interruption::Untied)
+        if let Some(tied) = route.tied_to {
+            // A check takes a moment, which is less than beginning the range again.
+            let health = &all[tied.0];
+            let is_worth_waiting = health.trouble.is_none() || all.len() == 1;
+            match matches!(health.check, Check::Due) && is_worth_waiting {
+                true => Ok(None),
+                false => Err(Interruption::Untied),
+            }
         } else if is_unknown || self.ours(all).any(|(_, health)| keeps(health)) {
             Ok(None)
         } else {
