@@ -127,9 +127,14 @@ impl Checkpoint {
         Some(Landmark { height: height.parse().ok()?, hash: hash.to_owned() })
     }
 
+    /// Whether any block is done.
+    pub fn has_progress(&self) -> bool {
+        self.block_height >= self.first_block
+    }
+
     /// How far a collector has come.
     pub fn indexed(&self) -> Indexed {
-        let has_progress = self.is_collector() && self.block_height >= self.first_block;
+        let has_progress = self.is_collector() && self.has_progress();
         let height = u64::try_from(self.block_height).ok().filter(|_| has_progress);
         Indexed { height, landmark: self.landmark().filter(|_| has_progress) }
     }

@@ -63,6 +63,11 @@ impl Window {
         (height < self.heights.start).then(|| self.heights.start - 1)
     }
 
+    /// Has collectors poll for the next block. Returns whether that is a change.
+    fn stop_flowing(&mut self) -> bool {
+        std::mem::take(&mut self.is_flowing)
+    }
+
     fn push(&mut self, block: Block) {
         if block.height != self.heights.end {
             *self = Self { heights: block.height..block.height, ..Self::default() };
@@ -113,7 +118,7 @@ pub(super) async fn follow<S: Source>(
             }
             Err(_) => "no answer to the subscription".to_owned(),
         };
-        window.send_if_modified(|window| std::mem::take(&mut window.is_flowing));
+        window.send_if_modified(Window::stop_flowing);
 
         board.set_stream(StreamState::Down(reason.clone()));
         has_warned &= blocks == 0;
@@ -145,7 +150,7 @@ async fn read<S: Source>(
         let block = match timeout(SILENCE, stream.next()).await {
             Ok(block) => block,
             Err(_) => {
-                window.send_if_modified(|window| std::mem::take(&mut window.is_flowing));
+                window.send_if_modified(Window::stop_flowing);
                 let missed = last.unwrap_or(tip_at_start) + 1;
                 tokio::select! {
                     block = stream.next() => block,
@@ -188,7 +193,7 @@ async fn read<S: Source>(
             window.send_modify(|window| confirmed.for_each(|block| window.push(block)));
         } else {
             unconfirmed = Some(block);
-            window.send_if_modified(|window| std::mem::take(&mut window.is_flowing));
+            window.send_if_modified(Window::stop_flowing);
         }
     }
 }

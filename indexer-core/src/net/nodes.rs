@@ -81,7 +81,7 @@ impl<N: Node> Nodes<N> {
 
     /// The newest block that is safe to ask for.
     pub fn settled(&self) -> Option<u64> {
-        self.ours(&self.health.borrow()).filter_map(|(_, health)| health.tip.settled()).max()
+        self.highest_settled(&self.health.borrow())
     }
 
     /// The newest block that any node is believed to have.
@@ -92,6 +92,10 @@ impl<N: Node> Nodes<N> {
     /// Returns once no node is believed to have the block `height` any longer.
     pub async fn tip_falls_below(&self, height: u64) {
         drop(self.health.subscribe().wait_for(|all| self.highest_tip(all) < height).await);
+    }
+
+    fn highest_settled(&self, all: &[Health]) -> Option<u64> {
+        self.ours(all).filter_map(|(_, health)| health.tip.settled()).max()
     }
 
     fn highest_tip(&self, all: &[Health]) -> u64 {
@@ -115,7 +119,7 @@ impl<N: Node> Nodes<N> {
         let last_tips = self.ours(&all).filter_map(|(_, health)| health.tip.last_reply());
         Traffic {
             tip: self.highest_tip(&all),
-            settled: self.ours(&all).filter_map(|(_, health)| health.tip.settled()).max(),
+            settled: self.highest_settled(&all),
             last_tip: last_tips.max().map(|(height, at)| (height, at.elapsed())),
             outcomes: counts.outcomes,
             last_fault: counts.last_fault.map(|(fault, at)| (fault, at.elapsed())),

@@ -161,7 +161,7 @@ impl<S: Source> Engine<S> {
             let (name, event_type, next) =
                 (job.registration.name, &job.event_type, checkpoint.next_block());
             let (verb, note) = match self.settings.first_block.unwrap_or_default() {
-                _ if checkpoint.block_height >= checkpoint.first_block => ("resumes", ""),
+                _ if checkpoint.has_progress() => ("resumes", ""),
                 FirstBlock::Earliest if next == chain.oldest => {
                     ("starts", ", the oldest that the node keeps")
                 }
@@ -169,9 +169,7 @@ impl<S: Source> Engine<S> {
                 _ => ("starts", ""),
             };
             tracing::info!("{name}: {event_type} {verb} at block {next}{note}");
-            if next.saturating_sub(chain.tip) > FAR_PAST_TIP
-                && checkpoint.block_height < checkpoint.first_block
-            {
+            if next.saturating_sub(chain.tip) > FAR_PAST_TIP && !checkpoint.has_progress() {
                 tracing::warn!(
                     "{name}: its first block, {next}, is far past the chain's newest, {}, so nothing is \
                      indexed for now; `--first-block` takes a block's height, and digits are never a date",

@@ -204,9 +204,8 @@ impl Startup {
         let name = job.registration.name;
         stored.map_or(Ok(()), |stored| job.check_event_type(stored))?;
 
-        let has_progress = |stored: &&Checkpoint| stored.block_height >= stored.first_block;
         let (first_block, block_height) = match (
-            stored.filter(has_progress),
+            stored.filter(|stored| stored.has_progress()),
             stored,
             self.first_block.unwrap_or_default(),
         ) {
