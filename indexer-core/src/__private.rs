@@ -6,21 +6,14 @@ pub use supra_indexer_model::chain::Chain;
 pub use supra_indexer_model::shape::{Against, Inner, Member, Members, Scalar, Shape, compare};
 pub use supra_indexer_model::solana::Via;
 
-pub use crate::abi::AbiClient;
+pub use crate::abi_client::AbiClient;
 pub use crate::config::{Trimmed, read_command_line};
 pub use crate::db::migrations::{LockedTable, Migration};
 pub use crate::db::table::{Cells, ColumnSpec, Row, TableSpec};
 pub use crate::doctor::{Examination, Report, Subject, examine};
+pub use crate::event::{Derived, HasBlockDetails};
 pub use crate::raw_event::built_in;
 pub use crate::value::{Binary, Cell, FieldValue, Input, ObjectWriter, Refused};
-
-/// What seals [`Event`](crate::Event).
-pub trait Derived {
-    const SPEC: &'static TableSpec;
-}
-
-/// An event whose `event_index` orders it among the events of other types.
-pub trait HasBlockDetails {}
 
 /// The SQL types that a derived table can name.
 pub mod sql_types {

@@ -4,7 +4,6 @@ use std::ops::RangeInclusive;
 
 use supra_indexer_model::solana::Via;
 
-use crate::__private::Derived;
 use crate::db::table::{Row, TableSpec};
 use crate::{Chain, DbConnection, DecodeError, RawEvent, StoreError};
 
@@ -92,3 +91,13 @@ pub trait Event: ExtractEventData<Self::Row> + Derived + 'static {
     /// Its Diesel table, such as `coin_deposit::table`.
     type Table: EventStore<Self::Row> + Default;
 }
+
+/// What seals [`Event`].
+#[doc(hidden)]
+pub trait Derived {
+    const SPEC: &'static TableSpec;
+}
+
+/// An event whose `event_index` orders it among the events of other types.
+#[doc(hidden)]
+pub trait HasBlockDetails {}

@@ -6,18 +6,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::chains::with_engine;
+use crate::collector_spec::CollectorSpec;
 use crate::config::{Mode, Settings};
 use crate::db::Location;
 use crate::engine::Shutdown;
-use crate::program::Program;
-use crate::progress::Board;
+use crate::progress::RunProgress;
 use crate::projection::Registered;
-use crate::registration::Registration;
+use crate::registry::Registry;
 use crate::{
     Error, Event, EventStore, ExtractEventData, HasBlockHeight, IndexerConfig, Migrations, Pool,
-    Projection, Sink,
+    Projection, Sink, commands, logging, signals, sink,
 };
-use crate::{commands, logging, signals, sink};
 
 /// Collects events into a database: one concurrent collector, with its own checkpoint, for each.
 ///
@@ -25,8 +24,8 @@ use crate::{commands, logging, signals, sink};
 #[must_use = "an indexer does nothing until it is run"]
 pub struct Indexer {
     config: IndexerConfig,
-    pub(crate) program: Program,
-    board: Arc<Board>,
+    registry: Registry,
+    run_progress: Arc<RunProgress>,
     pool: Option<Pool>,
     shutdown: Option<Shutdown>,
 }
@@ -36,8 +35,8 @@ impl Indexer {
     pub fn new(config: IndexerConfig) -> Self {
         Self {
             config,
-            program: Program::default(),
-            board: Arc::default(),
+            registry: Registry::default(),
+            run_progress: Arc::default(),
             pool: None,
             shutdown: None,
         }
@@ -45,7 +44,7 @@ impl Indexer {
 
     /// Applies these at start-up. Get them from [`migrations!`](crate::migrations).
     pub fn migrations(mut self, migrations: Migrations) -> Self {
-        self.program.migrations = migrations;
+        self.registry.migrations = migrations;
         self
     }
 
@@ -118,19 +117,26 @@ impl Indexer {
         R: ExtractEventData<E> + 'static,
         S: EventStore<E>,
     {
-        self.program.collectors.push(Arc::new(Registration::new::<E, R, S>(store)));
+        self.registry.collectors.push(Arc::new(CollectorSpec::new::<E, R, S>(store)));
+        self
+    }
+
+    /// On Sui, gives every checkpoint to `handler`, which has a position of its own as a table does.
+    #[cfg(feature = "sui")]
+    pub fn on_checkpoint<H: crate::sui::CheckpointHandler>(mut self, handler: H) -> Self {
+        self.registry.collectors.push(Arc::new(crate::chains::sui::hook(handler)));
         self
     }
 
     /// Keeps a [`Projection`] up to date. Its inputs are indexed, with or without [`index`](Self::index).
     pub fn project<P: Projection>(mut self, projection: P) -> Self {
-        self.program.projections.push(Arc::new(Registered::new(projection)));
+        self.registry.projections.push(Arc::new(Registered::new(projection)));
         self
     }
 
     /// Delivers the rows of every derived table to a [`Sink`], once they are committed.
     pub fn sink(mut self, sink: impl Sink) -> Self {
-        self.program.sinks.push(Arc::new(sink));
+        self.registry.sinks.push(Arc::new(sink));
         self
     }
 
@@ -182,8 +188,8 @@ impl Indexer {
     #[cfg(feature = "http")]
     pub fn router(&self) -> Result<axum::Router, Error> {
         let (settings, location) = self.check()?;
-        let program = self.program.clone().complete(&settings.programs)?;
-        crate::api::Api::new(&program, &settings, &location, &self.board)?.into_router()
+        let registry = self.registry.clone().complete(&settings.programs)?;
+        crate::api::Api::new(&registry, &settings, &location, &self.run_progress)?.into_router()
     }
 
     /// Indexes until the last block, SIGINT or SIGTERM, or runs the subcommand that was given.
@@ -215,7 +221,7 @@ impl Indexer {
                 logging::flush().await;
                 return outcome;
             };
-            if is_command && error.is_usage() {
+            if is_command && error.kind() == crate::ErrorKind::Usage {
                 logging::print(format!("error: {error}\n").as_bytes());
                 logging::flush().await;
                 std::process::exit(2);
@@ -231,21 +237,23 @@ impl Indexer {
     }
 
     async fn dispatch(self) -> Result<(), Error> {
-        let _run = self.board.run();
+        let _run = self.run_progress.run();
         let (mut settings, location) = self.check()?;
-        let Self { mut program, board, shutdown, .. } = self;
-        program.sinks.extend(settings.nats.as_ref().map(sink::nats).transpose()?);
+        let Self { mut registry, run_progress, shutdown, .. } = self;
+        registry.sinks.extend(settings.nats.as_ref().map(sink::nats).transpose()?);
         let only_serves = match settings.mode.take() {
             None => false,
             Some(Mode::Serve) => true,
             Some(Mode::Command(command)) => {
-                return commands::run(command, program, settings, location).await;
+                return commands::run(command, registry, settings, location).await;
             }
         };
         if only_serves && settings.api.listen.is_none() {
             return Err(Error::usage("`serve` has nowhere to listen", "pass `--listen 8080`"));
         }
-        let work = |shutdown| Self::work(program, settings, location, board, only_serves, shutdown);
+        let work = |shutdown| {
+            Self::work(registry, settings, location, run_progress, only_serves, shutdown)
+        };
         match shutdown {
             Some(shutdown) => work(shutdown).await,
             None => signals::with_shutdown(work).await,
@@ -254,21 +262,21 @@ impl Indexer {
 
     /// Indexes, serves, or does both, until `shutdown` ends or the last block is stored.
     async fn work(
-        program: Program,
+        registry: Registry,
         settings: Settings,
         location: Location,
-        board: Arc<Board>,
+        run_progress: Arc<RunProgress>,
         only_serves: bool,
         shutdown: Shutdown,
     ) -> Result<(), Error> {
-        let program = program.complete(&settings.programs)?;
+        let registry = registry.complete(&settings.programs)?;
         if !only_serves {
-            board.begin();
+            run_progress.begin();
         }
         #[cfg(feature = "http")]
         let _server = match &settings.api.listen {
             Some(address) => {
-                let api = crate::api::Api::new(&program, &settings, &location, &board)?;
+                let api = crate::api::Api::new(&registry, &settings, &location, &run_progress)?;
                 // Beside an engine the database may be yet to be made. Otherwise its absence is a wrong URL.
                 if only_serves {
                     api.take_first_look().await?;
@@ -284,9 +292,11 @@ impl Indexer {
             shutdown.await;
             return Ok(());
         }
-        program.warn_of_unregistered();
-        let program = program.narrow(&settings.events)?;
-        with_engine!(program, settings, |engine| engine.run(location, board, shutdown).await)
+        registry.warn_of_unregistered();
+        let registry = registry.narrow(&settings.events)?;
+        with_engine!(registry, settings, |engine| engine
+            .run(location, run_progress, shutdown)
+            .await)
     }
 
     fn check(&self) -> Result<(Settings, Location), Error> {
@@ -322,7 +332,7 @@ impl Drop for Running {
 
 impl fmt::Debug for Indexer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Program { collectors, projections, .. } = &self.program;
+        let Registry { collectors, projections, .. } = &self.registry;
         f.debug_struct("Indexer")
             .field("config", &self.config)
             .field("collectors", &Vec::from_iter(collectors.iter().map(|collector| collector.name)))

@@ -61,10 +61,12 @@
 
 #[doc(hidden)]
 pub mod __private;
-mod abi;
+mod abi_client;
 #[cfg(feature = "http")]
 mod api;
+mod chain;
 mod chains;
+mod collector_spec;
 mod commands;
 mod config;
 mod db;
@@ -72,31 +74,30 @@ mod doctor;
 mod engine;
 mod error;
 mod event;
+mod height;
 mod indexer;
 mod logging;
 mod net;
-mod program;
 mod progress;
 mod projection;
 mod raw_event;
-mod registration;
+mod registry;
 mod replica;
+mod retry;
 mod secrets;
 mod signals;
 mod sink;
-#[cfg(feature = "solana")]
-mod solana;
-pub mod sql;
+mod source;
+mod status;
 #[cfg(feature = "sui")]
 pub mod sui;
-mod supra;
 mod value;
 
-pub use chains::Chain;
+pub use chain::Chain;
 pub use config::{FirstBlock, IndexerConfig, LastBlock, LogFormat, Network};
 pub use db::migrations::Migrations;
 pub use db::{DbConnection, Pool};
-pub use error::{DecodeError, Error, StoreError};
+pub use error::{DecodeError, Error, ErrorKind, StoreError};
 pub use event::{Event, EventStore, ExtractEventData, HasBlockHeight};
 pub use indexer::Indexer;
 pub use projection::{ByBlock, Handler, Inputs, Projection};
@@ -105,7 +106,7 @@ pub use sink::{Message, Sink};
 #[cfg(feature = "sui")]
 pub use supra_indexer_derive::SuiEvent;
 pub use supra_indexer_derive::{MoveStruct, SupraEvent, migrations};
-pub use value::{Address, Json, ParseAddressError, ParseTimestampError, Timestamp, U256};
+pub use value::{Address, Json, ParseAddressError, ParseTimestampError, Timestamp, U256, sql};
 #[cfg(feature = "solana")]
 pub use {
     supra_indexer_derive::SolanaEvent,
@@ -129,7 +130,9 @@ pub mod prelude {
 const _: () = {
     const fn is_shareable<T: Clone + Send + Sync + std::fmt::Debug>() {}
     const fn is_sendable<T: Send + std::fmt::Debug>() {}
+    const fn is_unwind_safe<T: std::panic::UnwindSafe + std::panic::RefUnwindSafe>() {}
     is_shareable::<(DecodeError, Error, StoreError)>();
+    is_unwind_safe::<(DecodeError, Error, StoreError)>();
     is_shareable::<(IndexerConfig, Message, Migrations, Pool, RawEvent)>();
     is_sendable::<Indexer>();
 };

@@ -8,7 +8,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use indicatif::MultiProgress;
-use tokio::time::Instant;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -132,18 +131,5 @@ impl Write for Queued {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    }
-}
-
-/// Keeps a lasting fault to one line every ten seconds.
-#[derive(Default)]
-pub(crate) struct Throttle(Option<Instant>);
-
-impl Throttle {
-    pub fn allows(&mut self) -> bool {
-        self.0.take_if(|last| last.elapsed() >= Duration::from_secs(10));
-        let is_due = self.0.is_none();
-        self.0.get_or_insert_with(Instant::now);
-        is_due
     }
 }

@@ -15,7 +15,7 @@ use tokio::task::JoinHandle;
 use tokio::time::Instant;
 
 use super::reply::{Refusal, Reply};
-use crate::logging::Throttle;
+use crate::retry::Throttle;
 
 pub(super) struct Connections {
     limit: usize,

@@ -3,8 +3,8 @@
 use std::fmt::Display;
 
 use super::status::{Overview, stream_name};
-use crate::commands::status::{Entry, Kind};
-use crate::progress::{Histogram, Reading, Snapshot};
+use crate::progress::{Histogram, Snapshot, WorkerStatus};
+use crate::status::{Entry, Kind};
 
 /// `stored` is absent while the database does not answer, when the rest matters most.
 pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
@@ -50,8 +50,8 @@ pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
         entries().filter_map(possible_losses),
     );
 
-    let each = |value: fn(&Reading) -> f64| {
-        live.readings.iter().map(move |own| (named(own.name), value(own)))
+    let each = |value: fn(&WorkerStatus) -> f64| {
+        live.workers.iter().map(move |own| (named(own.name), value(own)))
     };
     text.family(
         "lag_blocks",
@@ -78,11 +78,11 @@ pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
         each(|own| own.errors as f64),
     );
     let activities = live
-        .readings
+        .workers
         .iter()
         .map(|own| (format!("{},activity=\"{}\"", named(own.name), own.activity.name()), 1));
     text.family("activity", "gauge", "What it is doing.", activities);
-    let hold_ups = live.readings.iter().filter_map(|own| {
+    let hold_ups = live.workers.iter().filter_map(|own| {
         let cause = own.hold_up.as_ref()?.cause.name();
         Some((format!("{},cause=\"{cause}\"", named(own.name)), 1))
     });
@@ -100,7 +100,7 @@ pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
     text.family("node_stream_state", "gauge", "The state of the stream of new blocks.", states);
 
     text.family("commit_seconds", "histogram", "Time that a commit takes.", None::<(String, u8)>);
-    for Reading { name, commits, .. } in &live.readings {
+    for WorkerStatus { name, commits, .. } in &live.workers {
         let bounds = Histogram::BOUNDS.iter().map(f64::to_string).chain(["+Inf".to_owned()]);
         for (bound, count) in bounds.zip(commits.within.iter().chain([&commits.count])) {
             text.sample("commit_seconds_bucket", &format!("{},le=\"{bound}\"", named(name)), count);

@@ -33,11 +33,11 @@ use relation::Relation;
 use reply::Refusal;
 use shared_read::SharedRead;
 
-use crate::commands::status::Status;
 use crate::config::{ApiSettings, NodeSettings, Settings};
-use crate::db::{Location, own_tables};
-use crate::program::Program;
-use crate::progress::Board;
+use crate::db::{Location, internal_tables};
+use crate::progress::RunProgress;
+use crate::registry::Registry;
+use crate::status::Status;
 use crate::{Chain, DbConnection, Error};
 
 const DEFAULT_PAGE_ROWS: usize = 100;
@@ -58,7 +58,7 @@ pub(crate) struct Api {
     tables: Vec<Arc<Relation>>,
     settings: ApiSettings,
     nodes: NodeSettings,
-    board: Arc<Board>,
+    run_progress: Arc<RunProgress>,
     readiness: Readiness,
     reader: Reader,
     status: SharedRead<Result<Arc<Status>, Refusal>>,
@@ -73,21 +73,21 @@ pub(crate) struct Api {
 impl Api {
     /// It serves every table, and is ready when those that `--events` names are.
     pub fn new(
-        program: &Program,
+        registry: &Registry,
         settings: &Settings,
         location: &Location,
-        board: &Arc<Board>,
+        run_progress: &Arc<RunProgress>,
     ) -> Result<Self, Error> {
         let tables =
-            program.collectors.iter().filter_map(|collector| Relation::of_events(collector));
+            registry.collectors.iter().filter_map(|collector| Relation::of_events(collector));
         Ok(Self {
-            chain: program.chain(),
+            chain: registry.chain(),
             tables: tables.map(Arc::new).collect(),
             settings: settings.api.clone(),
             nodes: settings.nodes.clone(),
-            board: Arc::clone(board),
+            run_progress: Arc::clone(run_progress),
             readiness: Readiness::new(
-                &program.clone().narrow(&settings.events)?,
+                &registry.clone().narrow(&settings.events)?,
                 settings.api.clone(),
             ),
             reader: Reader::new(location.clone(), settings.schema.clone()),
@@ -103,7 +103,7 @@ impl Api {
     /// Fails if there is no database, and notes where it stands, to tell later whether it moves.
     pub async fn take_first_look(&self) -> Result<(), Error> {
         let look = |connection: &mut DbConnection<'_>| {
-            own_tables::is_in_use(connection)?.then(|| Status::read(connection)).transpose()
+            internal_tables::is_in_use(connection)?.then(|| Status::read(connection)).transpose()
         };
         if let Some(status) = self.reader.probe_database().await?.read(look).await? {
             self.readiness.observe(&status);

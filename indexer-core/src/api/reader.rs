@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout};
 use super::MAX_QUERY_TIME;
 use super::reply::Refusal;
 use crate::db::{Database, Failure, Location};
-use crate::logging::Throttle;
+use crate::retry::Throttle;
 use crate::{DbConnection, Error};
 
 /// How long a query may wait behind others.

@@ -7,11 +7,11 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::commands::status::{Entry, Kind, Status};
 use crate::config::ApiSettings;
 use crate::db::checkpoints::State;
-use crate::program::Program;
-use crate::progress::{Activity, Reading, Snapshot};
+use crate::progress::{Activity, Snapshot, WorkerStatus};
+use crate::registry::Registry;
+use crate::status::{Entry, Kind, Status};
 
 /// While no node answers, the lag is not known. For this long that is let pass.
 const BLIND_PATIENCE: Duration = Duration::from_secs(5);
@@ -45,9 +45,9 @@ struct Finding {
 }
 
 impl Readiness {
-    pub fn new(program: &Program, limits: ApiSettings) -> Self {
-        let collectors = program.collectors.iter().map(|collector| collector.name);
-        let names = collectors.chain(program.projections.iter().map(|projection| projection.name));
+    pub fn new(registry: &Registry, limits: ApiSettings) -> Self {
+        let collectors = registry.collectors.iter().map(|collector| collector.name);
+        let names = collectors.chain(registry.projections.iter().map(|projection| projection.name));
         Self { names: names.collect(), limits, seen: Mutex::default() }
     }
 
@@ -78,11 +78,11 @@ impl Readiness {
             Some(status) => self.judge_entries(status, live, &mut verdict),
             None => verdict.object("the database is not ready".to_owned()),
         }
-        for reading in &live.readings {
-            let Some(hold_up) = &reading.hold_up else { continue };
-            let summary = format!("`{}` is held up by {}", reading.name, hold_up.cause.phrase());
+        for worker in &live.workers {
+            let Some(hold_up) = &worker.hold_up else { continue };
+            let summary = format!("`{}` is held up by {}", worker.name, hold_up.cause.phrase());
             let finding = Finding { summary, detail: Some(hold_up.reason.clone()) };
-            match self.names.contains(&reading.name) {
+            match self.names.contains(&worker.name) {
                 true => verdict.reasons.push(finding),
                 false => verdict.warnings.push(finding),
             }
@@ -92,29 +92,29 @@ impl Readiness {
 
     fn judge_entries(&self, status: &Status, live: &Snapshot, verdict: &mut Verdict) {
         self.observe(status);
-        let reading_of = |name: &str| live.readings.iter().find(|reading| reading.name == name);
+        let worker_named = |name: &str| live.workers.iter().find(|worker| worker.name == name);
         for &name in &self.names {
             let mut entries = status.collectors.iter().chain(&status.projections);
             let Some(entry) = entries.find(|entry| entry.name == name) else {
                 verdict.object(format!("`{name}` has not started"));
                 continue;
             };
-            let reading = reading_of(name);
-            let slowness = || self.slowness(entry, reading).map(|why| Finding::about(name, &why));
-            verdict.reasons.extend(problem(entry, reading).or_else(slowness));
+            let worker = worker_named(name);
+            let slowness = || self.slowness(entry, worker).map(|why| Finding::about(name, &why));
+            verdict.reasons.extend(problem(entry, worker).or_else(slowness));
         }
         let is_sink = |entry: &&Entry| matches!(entry.kind, Kind::Projection { version: None, .. });
         let sinks = status.projections.iter().filter(is_sink).filter(|sink| sink.problem.is_some());
-        verdict.warnings.extend(sinks.filter_map(|sink| problem(sink, reading_of(&sink.name))));
+        verdict.warnings.extend(sinks.filter_map(|sink| problem(sink, worker_named(&sink.name))));
     }
 
     /// How it is too far behind, or has stood still for too long.
-    fn slowness(&self, entry: &Entry, reading: Option<&Reading>) -> Option<String> {
-        let (lag, age) = match (reading, &entry.kind) {
+    fn slowness(&self, entry: &Entry, worker: Option<&WorkerStatus>) -> Option<String> {
+        let (lag, age) = match (worker, &entry.kind) {
             (_, Kind::Projection { lag_blocks, .. }) => {
                 (lag_blocks.cast_unsigned(), Some(Duration::ZERO))
             }
-            (Some(reading), _) => (reading.lag, Some(reading.since_progress)),
+            (Some(worker), _) => (worker.lag, Some(worker.since_progress)),
             (None, _) => {
                 let moved = self.seen.lock().get(&entry.name).and_then(|seen| seen.moved);
                 (0, moved.map(|moved| moved.elapsed()))
@@ -123,7 +123,7 @@ impl Readiness {
         if lag > self.limits.ready_max_lag {
             return Some(format!("is {lag} blocks behind"));
         }
-        let is_done = reading.is_some_and(|reading| reading.activity == Activity::Done);
+        let is_done = worker.is_some_and(|worker| worker.activity == Activity::Done);
         match age {
             _ if is_done || self.limits.ready_max_age.is_zero() => None,
             Some(age) if age <= self.limits.ready_max_age => None,
@@ -133,9 +133,9 @@ impl Readiness {
     }
 }
 
-/// What is known to be wrong with `entry`. A hold-up that `reading` has is left to be told from there.
-fn problem(entry: &Entry, reading: Option<&Reading>) -> Option<Finding> {
-    if reading.is_some_and(|reading| reading.activity == Activity::Stopped) {
+/// What is known to be wrong with `entry`. A hold-up that `worker` has is left to be told from there.
+fn problem(entry: &Entry, worker: Option<&WorkerStatus>) -> Option<Finding> {
+    if worker.is_some_and(|worker| worker.activity == Activity::Stopped) {
         return Some(Finding::about(&entry.name, "has stopped"));
     }
     let mut finding = Finding::about(&entry.name, &format!("is {}", entry.state));
@@ -143,7 +143,7 @@ fn problem(entry: &Entry, reading: Option<&Reading>) -> Option<Finding> {
         return (entry.state == "outdated").then_some(finding);
     };
     if problem.state == State::Blocked {
-        if reading.is_some_and(|reading| reading.hold_up.is_some()) {
+        if worker.is_some_and(|worker| worker.hold_up.is_some()) {
             return None;
         }
         finding.detail = Some(problem.reason.clone());

@@ -5,9 +5,9 @@ use supra_indexer_model::names::quoted;
 use supra_indexer_model::shape::{Scalar, Shape};
 
 use super::hashed::HashedColumn;
+use crate::collector_spec::CollectorSpec;
 use crate::db::TableSpec;
 use crate::db::column::{Column, Kind};
-use crate::registration::Registration;
 
 pub(super) struct Relation {
     pub name: &'static str,
@@ -35,7 +35,7 @@ fn nullable(column: Column) -> Column {
 
 impl Relation {
     /// A hand-written store has no columns that are known.
-    pub fn of_events(collector: &Registration) -> Option<Self> {
+    pub fn of_events(collector: &CollectorSpec) -> Option<Self> {
         let table = collector.table?;
         let relation = Self::new(table.name, KEY_COLUMNS.len(), Column::all_of(table));
         let has_own_index = |column: &&Column| table.indexes.contains(&&[column.name][..]);

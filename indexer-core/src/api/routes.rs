@@ -122,7 +122,7 @@ async fn dashboard() -> Response {
 async fn ready(State(api): Shared) -> Response {
     let verdict = match Overview::if_readable(&api).await {
         Some(overview) => overview.verdict,
-        None => api.readiness.judge(None, &api.board.snapshot()),
+        None => api.readiness.judge(None, &api.run_progress.snapshot()),
     };
     let status = if verdict.is_ready() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     let has_details = api.settings.token.is_none();
@@ -137,7 +137,7 @@ async fn measurements(State(api): Shared) -> Response {
     let stored = Overview::if_readable(&api).await;
     reply::with_type(
         "text/plain; version=0.0.4",
-        metrics::render(&api.board.snapshot(), stored.as_ref()),
+        metrics::render(&api.run_progress.snapshot(), stored.as_ref()),
     )
 }
 

@@ -34,12 +34,12 @@ const BUFFER_BYTES: usize = 64 << 10;
 impl Api {
     /// Serves at `address` until the run ends and the result is dropped.
     pub async fn listen(self, address: &str) -> Result<JoinSet<()>, Error> {
-        let has_ended = self.board.has_ended();
+        let has_ended = self.run_progress.has_ended();
         let limit = descriptors::max_connections(&self.nodes);
         let router = self.into_router()?;
         let (address, listener) = bind(address).await.map_err(|error| {
             let kind =
-                if error.kind() == ErrorKind::InvalidInput { Error::usage } else { Error::new };
+                if error.kind() == ErrorKind::InvalidInput { Error::usage } else { Error::setup };
             kind(
                 format!("cannot listen on `{}`: {error}", excerpt(address)),
                 "pass `--listen` a free port for loopback, or `0.0.0.0:PORT` for all interfaces",

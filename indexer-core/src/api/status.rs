@@ -10,8 +10,8 @@ use super::Api;
 use super::reader::Purpose;
 use super::readiness::Verdict;
 use super::reply::Refusal;
-use crate::commands::status::{Entry, Status};
-use crate::progress::{Reading, Snapshot, StreamState};
+use crate::progress::{Snapshot, StreamState, WorkerStatus};
+use crate::status::{Entry, Status};
 
 /// How long a probe waits for the database while a worker is held up. The same lock may hold up both.
 const BRIEF_WAIT: Duration = Duration::from_secs(1);
@@ -27,22 +27,23 @@ impl Overview {
     pub async fn of(api: &Api) -> Result<Self, Refusal> {
         let read = async { api.reader.read(Purpose::Probe, Status::read).await.map(Arc::new) };
         let status = api.status.get(read).await?;
-        let live = api.board.snapshot();
+        let live = api.run_progress.snapshot();
         let verdict = api.readiness.judge(Some(&status), &live);
         Ok(Self { status, live, verdict })
     }
 
     /// Like [`Self::of`], for a probe, which has something to say even without the database.
     pub async fn if_readable(api: &Api) -> Option<Self> {
-        let wait = if api.board.snapshot().is_held_up() { BRIEF_WAIT } else { Duration::MAX };
+        let wait =
+            if api.run_progress.snapshot().is_held_up() { BRIEF_WAIT } else { Duration::MAX };
         timeout(wait, Self::of(api)).await.ok()?.ok()
     }
 
     pub fn to_json(&self, api: &Api) -> Value {
         let entry = |entry: &Entry| {
-            let reading = self.live.readings.iter().find(|reading| reading.name == entry.name);
+            let worker = self.live.workers.iter().find(|worker| worker.name == entry.name);
             let mut json = json!(entry);
-            json["live"] = reading.map(live).into();
+            json["live"] = worker.map(live).into();
             json
         };
         let mut json = self.verdict.to_json(true);
@@ -64,14 +65,14 @@ pub(super) fn stream_name(stream: &StreamState) -> &'static str {
     }
 }
 
-fn live(reading: &Reading) -> Value {
+fn live(worker: &WorkerStatus) -> Value {
     json!({
-        "activity": reading.activity.name(),
-        "reason": reading.reason,
-        "lag_blocks": reading.lag,
-        "share_done": reading.share_done,
-        "events": reading.events,
-        "events_per_second": reading.events_per_second,
-        "seconds_left": reading.time_left.map(|left| left.as_secs_f64()),
+        "activity": worker.activity.name(),
+        "reason": worker.reason,
+        "lag_blocks": worker.lag,
+        "share_done": worker.share_done,
+        "events": worker.events,
+        "events_per_second": worker.events_per_second,
+        "seconds_left": worker.time_left.map(|left| left.as_secs_f64()),
     })
 }

@@ -69,7 +69,7 @@ pub(super) async fn follow(api: Arc<Api>, mut query: PageQuery, resumes: bool) -
         unsent.push_back(Event::default().id(cursor));
     }
     let mut follower = Follower {
-        new_rows: api.board.new_rows.subscribe(),
+        new_rows: api.run_progress.new_rows.subscribe(),
         api,
         query,
         unsent,
@@ -107,7 +107,7 @@ impl Follower {
             if self.is_caught_up {
                 drop(tokio::join!(sleep(REST), timeout(OUTSIDE_CHANGES, self.new_rows.changed())));
             }
-            let is_last = *self.api.board.has_ended().borrow();
+            let is_last = *self.api.run_progress.has_ended().borrow();
             match self.read().await {
                 Ok(()) => self.is_done = is_last && self.is_caught_up,
                 Err(_) if is_last => return None,

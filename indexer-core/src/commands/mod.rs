@@ -6,59 +6,59 @@
 mod patch;
 mod refetch;
 mod replay;
-pub(crate) mod status;
 
 use std::sync::Arc;
 
 use crate::config::{Command, Settings};
 use crate::db::checkpoints::Checkpoint;
 use crate::db::schema::{Schema, log_applied};
-use crate::db::{Access, Database, Location, own_tables};
+use crate::db::{Access, Database, Location, internal_tables};
 use crate::engine::supervise;
-use crate::program::{Program, TRACKED_PREFIX};
-use crate::progress::{Board, terminal, watchdog};
+use crate::progress::{RunProgress, terminal, watchdog};
 use crate::projection::{self, Registered, Wakers};
+use crate::registry::{Registry, TRACKED_PREFIX};
 use crate::replica::Lease;
+use crate::status::Status;
 use crate::{Chain, DbConnection, Error, Migrations};
 
 pub(crate) async fn run(
     command: Command,
-    program: Program,
+    registry: Registry,
     settings: Settings,
     location: Location,
 ) -> Result<(), Error> {
     match command {
         Command::Migrate { revert } => {
-            let migrations = program.migrations;
-            let chain = chain_to_migrate(program, &settings)?;
+            let migrations = registry.migrations;
+            let chain = chain_to_migrate(registry, &settings)?;
             let database = Database::open(location, settings.schema.clone()).await?;
             migrate(&database, migrations, settings.schema, chain, revert).await
         }
-        Command::Status { json } => status::run(&open_used(location, &settings).await?, json).await,
+        Command::Status { json } => status(&open_used(location, &settings).await?, json).await,
         Command::Replay { tables } => {
-            let (program, database) = open_for_repair(program, &settings, location).await?;
-            replay::run(&program, settings, &database, &tables).await
+            let (registry, database) = open_for_repair(registry, &settings, location).await?;
+            replay::run(&registry, settings, &database, &tables).await
         }
         Command::Rebuild { projections } => {
-            let (program, database) = open_for_repair(program, &settings, location).await?;
-            rebuild(&program, &settings, &database, &projections).await
+            let (registry, database) = open_for_repair(registry, &settings, location).await?;
+            rebuild(&registry, &settings, &database, &projections).await
         }
         Command::Refetch(request) => {
-            let (program, database) = open_for_repair(program, &settings, location).await?;
-            refetch::run(&program, settings, &database, request).await
+            let (registry, database) = open_for_repair(registry, &settings, location).await?;
+            refetch::run(&registry, settings, &database, request).await
         }
     }
 }
 
 /// The chain whose own tables `migrate` makes. A program with nothing to index may still have migrations.
-fn chain_to_migrate(program: Program, settings: &Settings) -> Result<Chain, Error> {
-    let Migrations { postgres, sqlite, tables } = program.migrations;
+fn chain_to_migrate(registry: Registry, settings: &Settings) -> Result<Chain, Error> {
+    let Migrations { postgres, sqlite, tables } = registry.migrations;
     let has_migrations = !postgres.is_empty() || !sqlite.is_empty();
-    let has_work = !program.collectors.is_empty()
-        || !program.projections.is_empty()
+    let has_work = !registry.collectors.is_empty()
+        || !registry.projections.is_empty()
         || !settings.programs.is_empty();
     if has_work || !has_migrations {
-        return Ok(program.complete(&settings.programs)?.chain());
+        return Ok(registry.complete(&settings.programs)?.chain());
     }
     if let Some(table) = tables.first() {
         return Ok(table.chain);
@@ -73,15 +73,15 @@ fn chain_to_migrate(program: Program, settings: &Settings) -> Result<Chain, Erro
 
 /// The programs that the database tracks need not be named again.
 async fn open_for_repair(
-    program: Program,
+    registry: Registry,
     settings: &Settings,
     location: Location,
-) -> Result<(Program, Database), Error> {
+) -> Result<(Registry, Database), Error> {
     let database = open_used(location, settings).await?;
     let stored = database.read(Checkpoint::all_if_any).await?;
     let tracked = stored.iter().filter_map(|stored| stored.name.strip_prefix(TRACKED_PREFIX));
     let tracked: Vec<_> = tracked.map(str::to_owned).chain(settings.programs.clone()).collect();
-    Ok((program.complete(&tracked)?, database))
+    Ok((registry.complete(&tracked)?, database))
 }
 
 /// Opens a database that an indexer has used. Any other is a wrong URL, and is left as it is.
@@ -89,13 +89,13 @@ async fn open_used(location: Location, settings: &Settings) -> Result<Database, 
     let unused = |name: &str| {
         let help =
             "check `--database-url` and `--schema`, or run the program without a subcommand first";
-        Error::new(format!("nothing has been indexed into {name}"), help)
+        Error::schema(format!("nothing has been indexed into {name}"), help)
     };
     if location.is_missing() {
         return Err(unused("that SQLite file, which does not exist"));
     }
     let database = Database::open(location, settings.schema.clone()).await?;
-    match database.read(own_tables::is_in_use).await? {
+    match database.read(internal_tables::is_in_use).await? {
         true => Ok(database),
         false => Err(unused(database.name())),
     }
@@ -119,11 +119,20 @@ async fn prepare(database: &Database, schema: Schema) -> Result<Vec<Checkpoint>,
 
 fn checkpoint_of<'a>(checkpoints: &'a [Checkpoint], table: &str) -> Result<&'a Checkpoint, Error> {
     checkpoints.iter().find(|stored| stored.name == table).ok_or_else(|| {
-        Error::new(
+        Error::schema(
             format!("`{table}` has not been indexed yet"),
             "run the program without a subcommand first",
         )
     })
+}
+
+async fn status(database: &Database, as_json: bool) -> Result<(), Error> {
+    let status = database.read(Status::read).await?;
+    match as_json {
+        true => print(format_args!("{:#}", serde_json::json!(status))),
+        false => print(status.table()),
+    }
+    Ok(())
 }
 
 async fn migrate(
@@ -148,33 +157,33 @@ async fn migrate(
 }
 
 async fn rebuild(
-    program: &Program,
+    registry: &Registry,
     settings: &Settings,
     database: &Database,
     names: &[String],
 ) -> Result<(), Error> {
-    let projections = program.select_projections(names)?;
-    let checkpoints = prepare(database, program.schema(settings)).await?;
+    let projections = registry.select_projections(names)?;
+    let checkpoints = prepare(database, registry.schema(settings)).await?;
     let mut chain_id = String::new();
     for table in projections.iter().flat_map(|projection| &projection.tables) {
         chain_id.clone_from(&checkpoint_of(&checkpoints, table.name)?.chain_id);
     }
     for projection in &projections {
         let (own, chain_id) = (Arc::clone(projection), chain_id.clone());
-        database.insist(projection.name, move |db| own.restart(db, &chain_id)).await?;
+        database.write_with_retry(projection.name, move |db| own.restart(db, &chain_id)).await?;
     }
     catch_up(settings, database, &projections, &checkpoints).await
 }
 
 /// Brings the projections that read any of `tables` up to date, in case no indexer is running.
 async fn catch_up_readers(
-    program: &Program,
+    registry: &Registry,
     settings: &Settings,
     database: &Database,
     tables: &[&str],
 ) -> Result<(), Error> {
     let checkpoints = database.read(|connection| Ok(Checkpoint::all(connection)?)).await?;
-    let readers = program.projections.iter().filter(|projection| {
+    let readers = registry.projections.iter().filter(|projection| {
         projection.tables.iter().any(|table| tables.contains(&table.name))
             && checkpoints.iter().any(|stored| projection.owns(stored))
     });
@@ -187,24 +196,24 @@ async fn catch_up(
     projections: &[Arc<Registered>],
     checkpoints: &[Checkpoint],
 ) -> Result<(), Error> {
-    let board = Arc::new(Board::default());
+    let run_progress = Arc::new(RunProgress::default());
     let collectors = checkpoints.iter().filter(|stored| stored.is_collector());
-    board.end_at(collectors.map(|stored| stored.block_height).max().unwrap_or(0));
+    run_progress.end_at(collectors.map(|stored| stored.block_height).max().unwrap_or(0));
     let unleased = projections.iter().map(|projection| (Arc::clone(projection), Lease::unshared()));
     let mut projectors = projection::start(
         unleased,
         database,
-        &board,
+        &run_progress,
         Wakers::none(),
         settings.skips_possible_losses,
     );
     let mut failures = Vec::new();
     tokio::select! {
         () = supervise(&mut projectors, &mut failures) => {}
-        () = terminal::show(Arc::clone(&board)) => {}
-        () = watchdog::watch(Arc::clone(&board), database.impatient()) => {}
+        () = terminal::show(Arc::clone(&run_progress)) => {}
+        () = watchdog::watch(Arc::clone(&run_progress), database.impatient()) => {}
     }
-    board.report_totals();
+    run_progress.report_totals();
     Error::all(failures)
 }
 

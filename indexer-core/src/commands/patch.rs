@@ -103,7 +103,7 @@ impl Patch {
             return Ok(());
         };
         let IngestionError { block_height, tx_hash, reason, .. } = new;
-        Err(Error::new(
+        Err(Error::node(
             format!(
                 "the node now has less of block {block_height} than is stored; at {}: {reason}",
                 fit(tx_hash)
@@ -118,7 +118,7 @@ impl Patch {
         Revision::begin(connection, name)?.filter(is_same).ok_or_else(|| {
             let problem =
                 format!("a migration or another version of this program has changed `{name}`");
-            Error::new(problem, "run this again with the newer version").into()
+            Error::superseded(problem, "run this again with the newer version").into()
         })
     }
 

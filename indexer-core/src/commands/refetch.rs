@@ -10,6 +10,7 @@ use super::patch::Patch;
 use super::{catch_up_readers, checkpoint_of, prepare, print};
 use crate::Error;
 use crate::chains::with_engine;
+use crate::collector_spec::CollectorSpec;
 use crate::config::{Refetch, Settings};
 use crate::db::checkpoints::Checkpoint;
 use crate::db::ingestion_errors::{self, Records};
@@ -17,23 +18,22 @@ use crate::db::{Access, Database};
 use crate::engine::decoded::Decoded;
 use crate::engine::failure_run::FailureRun;
 use crate::engine::feed::Feed;
-use crate::engine::source::Source;
 use crate::engine::{Engine, check_chain};
-use crate::program::Program;
-use crate::progress::{Activity, Board, terminal};
-use crate::registration::Registration;
+use crate::progress::{Activity, RunProgress, terminal};
+use crate::registry::Registry;
+use crate::source::Source;
 
 /// How many of the blocks that differ are named.
 const MAX_LISTED: usize = 20;
 
 pub(super) async fn run(
-    program: &Program,
+    registry: &Registry,
     mut settings: Settings,
     database: &Database,
     request: Refetch,
 ) -> Result<(), Error> {
     let Refetch { table, from, to, check } = request;
-    let collector = match &*program.select(&[table], "refetch")? {
+    let collector = match &*registry.select(&[table], "refetch")? {
         [only] => Arc::clone(only),
         several => {
             let names: Vec<_> = several.iter().map(|collector| collector.name).collect();
@@ -54,12 +54,12 @@ pub(super) async fn run(
         return Err(Error::usage(problem, "leave out `--check` to write them all again"));
     }
     settings.migrates &= !check;
-    let checkpoints = prepare(database, program.schema(&settings)).await?;
+    let checkpoints = prepare(database, registry.schema(&settings)).await?;
     let stored = checkpoint_of(&checkpoints, name)?.clone();
     let blocks = range(&stored, from, to)?;
 
     let mut repair = Repair::new(database, &collector, stored, check);
-    repair.run(program, settings.clone(), std::slice::from_ref(&blocks)).await?;
+    repair.run(registry, settings.clone(), std::slice::from_ref(&blocks)).await?;
     let (span, count) =
         (format!("blocks {} to {}", blocks.start(), blocks.end()), repair.differing);
     let more = if count > repair.listed.len() { ", …" } else { "" };
@@ -71,27 +71,27 @@ pub(super) async fn run(
         (_, false) => print(format_args!("{name}: replaced {count} of {span}: {listed}")),
         (_, true) => {
             let problem = format!("`{name}` differs from the node in {count} of {span}: {listed}");
-            return Err(Error::new(problem, "run this without `--check` to replace them"));
+            return Err(Error::rows_differ(problem, "run this without `--check` to replace them"));
         }
     }
     let caught_up =
-        if check { Ok(()) } else { catch_up_readers(program, &settings, database, &[name]).await };
+        if check { Ok(()) } else { catch_up_readers(registry, &settings, database, &[name]).await };
     let new_errors = (repair.new_errors > 0).then(|| {
         let problem = format!(
             "{} more events of `{name}` are now in `ingestion_errors`, without a row",
             repair.new_errors
         );
-        Error::new(problem, "see the reasons there, correct the struct, and run `replay`")
+        Error::decode(problem, "see the reasons there, correct the struct, and run `replay`")
     });
     Error::all(new_errors.into_iter().chain(caught_up.err()))
 }
 
 /// Reads each block again in which `collector` has an error that its raw form cannot mend.
 pub(super) async fn blocks_with_errors(
-    program: &Program,
+    registry: &Registry,
     settings: Settings,
     database: &Database,
-    collector: &Arc<Registration>,
+    collector: &Arc<CollectorSpec>,
 ) -> Result<(), Error> {
     let (name, has_table) = (collector.name, collector.table.is_some());
     let records = Records::blocking(settings.skips_possible_losses);
@@ -113,7 +113,7 @@ pub(super) async fn blocks_with_errors(
     }
     let blocks: Vec<_> = heights.into_iter().map(|height| height..=height).collect();
     let outcome =
-        Repair::new(database, collector, stored, false).run(program, settings, &blocks).await;
+        Repair::new(database, collector, stored, false).run(registry, settings, &blocks).await;
     outcome.map_err(|error| {
         error.within(format_args!("`{name}` is replayed by fetching its blocks again"))
     })
@@ -148,7 +148,7 @@ fn range(
 
 struct Repair {
     database: Database,
-    collector: Arc<Registration>,
+    collector: Arc<CollectorSpec>,
     stored: Checkpoint,
     only_checks: bool,
     differing: usize,
@@ -159,7 +159,7 @@ struct Repair {
 impl Repair {
     fn new(
         database: &Database,
-        collector: &Arc<Registration>,
+        collector: &Arc<CollectorSpec>,
         stored: Checkpoint,
         only_checks: bool,
     ) -> Self {
@@ -177,11 +177,11 @@ impl Repair {
 
     async fn run(
         &mut self,
-        program: &Program,
+        registry: &Registry,
         settings: Settings,
         ranges: &[RangeInclusive<i64>],
     ) -> Result<(), Error> {
-        let alone = Program { collectors: vec![Arc::clone(&self.collector)], ..program.clone() };
+        let alone = Registry { collectors: vec![Arc::clone(&self.collector)], ..registry.clone() };
         with_engine!(alone, settings, |engine| self.read(engine, ranges).await)
     }
 
@@ -198,16 +198,16 @@ impl Repair {
 
         let access = if self.only_checks { Access::Read } else { Access::Write };
         engine.source.attach(&self.database, access);
-        let board = Arc::new(Board::default());
+        let run_progress = Arc::new(RunProgress::default());
         let (progress, from) = (
-            board.add(self.collector.name, Vec::new()),
+            run_progress.add(self.collector.name, Vec::new()),
             ranges.first().map_or(0, |first| *first.start()),
         );
         engine.source.nodes().confirm_oldest(from.cast_unsigned()).await;
         progress.resume(from, from - 1);
         progress.set(Activity::Backfilling);
-        board.end_at(ranges.last().map_or(0, |last| *last.end()));
-        services.spawn(terminal::show(board));
+        run_progress.end_at(ranges.last().map_or(0, |last| *last.end()));
+        services.spawn(terminal::show(run_progress));
         for range in ranges {
             let (mut next, last) = range.clone().into_inner();
             let source = Arc::clone(&engine.source);
@@ -226,7 +226,7 @@ impl Repair {
                 failures.decode(batch.events, &mut decoded).map_err(|wrong| {
                     let help =
                         "correct the struct and run this again, or pass `--max-undecodable 0`";
-                    Error::new(wrong.problem, help)
+                    Error::decode(wrong.problem, help)
                 })?;
                 progress.record(*blocks.end(), decoded.row_count(), &[]);
                 let (table, stored, from) =
@@ -242,7 +242,11 @@ impl Repair {
         let patch = Arc::new(patch);
         let outcome = match self.only_checks {
             true => self.database.read(move |connection| patch.check(connection)).await?,
-            false => self.database.insist(self.collector.name, move |db| patch.apply(db)).await?,
+            false => {
+                self.database
+                    .write_with_retry(self.collector.name, move |db| patch.apply(db))
+                    .await?
+            }
         };
         self.differing += outcome.blocks.len();
         self.listed.extend(outcome.blocks.into_iter().take(MAX_LISTED - self.listed.len()));

@@ -4,13 +4,13 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::{catch_up_readers, checkpoint_of, prepare, print, refetch};
+use crate::collector_spec::CollectorSpec;
 use crate::config::Settings;
 use crate::db::ingestion_errors::{self, IngestionError, Records};
 use crate::db::revision::Revision;
 use crate::db::{Database, Failure};
-use crate::program::Program;
 use crate::raw_event::possible_loss;
-use crate::registration::Registration;
+use crate::registry::Registry;
 use crate::{DbConnection, Error, StoreError};
 
 const ERRORS_PER_TRANSACTION: i64 = 200;
@@ -19,13 +19,13 @@ const ERRORS_PER_TRANSACTION: i64 = 200;
 const NO_BLOCKS: RangeInclusive<i64> = RangeInclusive::new(0, -1);
 
 pub(super) async fn run(
-    program: &Program,
+    registry: &Registry,
     settings: Settings,
     database: &Database,
     tables: &[String],
 ) -> Result<(), Error> {
-    let collectors = program.select(tables, "replay")?;
-    let checkpoints = prepare(database, program.schema(&settings)).await?;
+    let collectors = registry.select(tables, "replay")?;
+    let checkpoints = prepare(database, registry.schema(&settings)).await?;
     let mut failures = Vec::new();
     let mut has_work = false;
     let records = Records::blocking(settings.skips_possible_losses);
@@ -52,7 +52,7 @@ pub(super) async fn run(
         if collector.table.is_some() {
             from_raw_form(database, collector).await?;
         }
-        refetch::blocks_with_errors(program, settings.clone(), database, collector).await?;
+        refetch::blocks_with_errors(registry, settings.clone(), database, collector).await?;
         let left = count(last).await?;
         print(format_args!("{name}: {} of {all} events now have their row", (all - left).max(0)));
         let first = database
@@ -64,7 +64,7 @@ pub(super) async fn run(
     }
     // Even then, since an earlier replay may have been killed at this point.
     let names: Vec<_> = collectors.iter().map(|collector| collector.name).collect();
-    let caught_up = catch_up_readers(program, &settings, database, &names).await;
+    let caught_up = catch_up_readers(registry, &settings, database, &names).await;
     Error::all(failures).and(caught_up)
 }
 
@@ -76,7 +76,7 @@ fn still_failing(count: i64, first: &IngestionError) -> Error {
     } else {
         "remove the cause and replay again; or set its `resolved`, to go on without it"
     };
-    Error::new(
+    Error::decode(
         format!(
             "`{collector}` still has {count} in `ingestion_errors`; the first is event {event_index} of block {block_height}: {}",
             ingestion_errors::fit(reason)
@@ -85,11 +85,13 @@ fn still_failing(count: i64, first: &IngestionError) -> Error {
     )
 }
 
-async fn from_raw_form(database: &Database, collector: &Arc<Registration>) -> Result<(), Error> {
+async fn from_raw_form(database: &Database, collector: &Arc<CollectorSpec>) -> Result<(), Error> {
     let mut next = Some((0, 0));
     while let Some(first) = next {
         let own = Arc::clone(collector);
-        next = database.insist(collector.name, move |db| replay_some(db, &own, first)).await?;
+        next = database
+            .write_with_retry(collector.name, move |db| replay_some(db, &own, first))
+            .await?;
     }
     Ok(())
 }
@@ -97,7 +99,7 @@ async fn from_raw_form(database: &Database, collector: &Arc<Registration>) -> Re
 /// Tries some errors from the key `first` on. Returns the key to go on from.
 fn replay_some(
     connection: &mut DbConnection<'_>,
-    collector: &Registration,
+    collector: &CollectorSpec,
     first: (i64, i64),
 ) -> Result<Option<(i64, i64)>, Failure> {
     let Some(revision) = Revision::begin(connection, collector.name)? else { return Ok(None) };
@@ -129,7 +131,7 @@ fn replay_some(
 
 fn store(
     connection: &mut DbConnection<'_>,
-    collector: &Registration,
+    collector: &CollectorSpec,
     error: &IngestionError,
 ) -> Result<(), StoreError> {
     let mut rows = collector.new_rows();

@@ -104,7 +104,7 @@ impl Network {
             None if ids[0] == Some(found) => format!("the node is on mainnet, not on {self}"),
             _ => return Ok(()),
         };
-        Err(Error::new(problem, "correct `--network` or `--rpc-url`"))
+        Err(Error::wrong_chain(problem, "correct `--network` or `--rpc-url`"))
     }
 }
 
@@ -165,7 +165,7 @@ pub(super) fn parse_url(text: &str, flag: &str, schemes: &[&str]) -> Result<Url,
         Err(error) => error.to_string(),
     };
     let help = format!("write it as `{flag} {}://HOST[:PORT][/PATH]`", schemes[0]);
-    Err(Error::new(format!("the URL given for `{flag}` cannot be used: {problem}"), help))
+    Err(Error::setup(format!("the URL given for `{flag}` cannot be used: {problem}"), help))
 }
 
 /// Reads the values of `--header`. No error repeats them.

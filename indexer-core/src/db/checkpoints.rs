@@ -6,8 +6,8 @@ use std::fmt;
 use diesel::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{DbConnection, Failure, own_tables, with_connection};
-use crate::net::{Indexed, Landmark};
+use super::{DbConnection, Failure, internal_tables, with_connection};
+use crate::net::{BlockRef, Indexed};
 
 diesel::table! {
     block_heights (name) {
@@ -44,7 +44,8 @@ pub(crate) struct Checkpoint {
     /// A [`Problem`], in JSON, until the checkpoint next moves.
     pub problem: Option<String>,
     /// The height and hash of a block that was indexed lately, as `HEIGHT HASH`.
-    pub landmark: Option<String>,
+    #[diesel(column_name = landmark)]
+    pub reference_block: Option<String>,
     /// The replica that last took its lease, or 0.
     pub holder: i32,
 }
@@ -122,9 +123,9 @@ impl Checkpoint {
         self.inputs = serde_json::to_string(generations).ok();
     }
 
-    pub fn landmark(&self) -> Option<Landmark> {
-        let (height, hash) = self.landmark.as_ref()?.split_once(' ')?;
-        Some(Landmark { height: height.parse().ok()?, hash: hash.to_owned() })
+    pub fn reference_block(&self) -> Option<BlockRef> {
+        let (height, hash) = self.reference_block.as_ref()?.split_once(' ')?;
+        Some(BlockRef { height: height.parse().ok()?, hash: hash.to_owned() })
     }
 
     /// Whether any block is done.
@@ -136,13 +137,13 @@ impl Checkpoint {
     pub fn indexed(&self) -> Indexed {
         let has_progress = self.is_collector() && self.has_progress();
         let height = u64::try_from(self.block_height).ok().filter(|_| has_progress);
-        Indexed { height, landmark: self.landmark().filter(|_| has_progress) }
+        Indexed { height, reference_block: self.reference_block().filter(|_| has_progress) }
     }
 
     /// The next [`Self::advance`] stores it.
-    pub fn pass(&mut self, landmark: Option<Landmark>) {
-        if let Some(Landmark { height, hash }) = landmark {
-            self.landmark = Some(format!("{height} {hash}"));
+    pub fn pass(&mut self, reference_block: Option<BlockRef>) {
+        if let Some(BlockRef { height, hash }) = reference_block {
+            self.reference_block = Some(format!("{height} {hash}"));
         }
     }
 
@@ -156,7 +157,11 @@ impl Checkpoint {
 
     /// Like [`Self::all`], before any migration has run.
     pub fn all_if_any(connection: &mut DbConnection<'_>) -> Result<Vec<Self>, Failure> {
-        Ok(if own_tables::is_in_use(connection)? { Self::all(connection)? } else { Vec::new() })
+        Ok(if internal_tables::is_in_use(connection)? {
+            Self::all(connection)?
+        } else {
+            Vec::new()
+        })
     }
 
     pub fn find(connection: &mut DbConnection<'_>, name: &str) -> QueryResult<Option<Self>> {
@@ -197,7 +202,7 @@ impl Checkpoint {
         let moved = (
             block_heights::block_height.eq(height),
             block_heights::problem.eq(None::<String>),
-            block_heights::landmark.eq(&self.landmark),
+            block_heights::landmark.eq(&self.reference_block),
         );
         let update = diesel::update(unchanged).set(moved);
         with_connection!(connection, |db| update.execute(db).map(|rows| rows == 1))

@@ -112,5 +112,5 @@ fn split_scheme(url: &str) -> Result<(Backend, &str), Error> {
     };
     let help = "pass `--database-url postgres://USER:PASSWORD@HOST/DATABASE` \
                 or `--database-url sqlite://PATH`";
-    Err(Error::new(problem, help))
+    Err(Error::setup(problem, help))
 }

@@ -12,8 +12,7 @@ use tokio::time::{Instant, sleep};
 use super::{Access, BRIEF_LOCK_WAIT, Database, DbConnection, Failure, Tracker, with_connection};
 use crate::Error;
 use crate::error::StoreErrorKind;
-use crate::logging::Throttle;
-use crate::net::Backoff;
+use crate::retry::{Backoff, Throttle};
 
 pub(crate) const SQLITE_LOCK: &str = "another process holds the write lock of the SQLite file";
 
@@ -119,7 +118,7 @@ impl Database {
                 never = find_holder => never,
             };
             let error = match outcome {
-                Err(Failure::Passing(error)) if error.kind() == StoreErrorKind::Lock => error,
+                Err(Failure::Transient(error)) if error.kind() == StoreErrorKind::Lock => error,
                 outcome => return outcome.map_err(|failure| self.explain(failure)),
             };
             if began.elapsed() >= PATIENCE {

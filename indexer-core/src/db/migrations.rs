@@ -11,7 +11,7 @@ use supra_indexer_model::names::{printable, quoted, stable_hash};
 use supra_indexer_model::table::Backend;
 
 use super::catalog::has_table;
-use super::own_tables::{self, COMMON};
+use super::internal_tables::{self, COMMON};
 use super::{DbConnection, Failure, with_connection};
 use crate::error::StoreErrorKind;
 use crate::{Chain, Error, StoreError};
@@ -60,7 +60,7 @@ impl Migrations {
         if let Some(schema) = schema {
             create_schema(connection, schema)?;
         }
-        own_tables::of(chain).try_for_each(|tables| tables.upgrade(connection))?;
+        internal_tables::of(chain).try_for_each(|tables| tables.upgrade(connection))?;
         let pending = pending(connection, migrations)?;
         if !pending.is_empty() {
             pause_writers(connection)?;
@@ -78,14 +78,14 @@ impl Migrations {
         COMMON.version(connection)?;
         let Some(newest) = applied(connection)?.into_iter().max() else {
             return Err(
-                Error::new("there is no migration to revert", "check `--database-url`").into()
+                Error::schema("there is no migration to revert", "check `--database-url`").into()
             );
         };
         let migration = migrations.iter().find(|migration| migration.version == newest);
         let migration = migration.ok_or_else(|| {
             let problem =
                 format!("this program lacks the newest migration, {}", printable(&newest));
-            Error::new(problem, "revert it with the build that applied it")
+            Error::schema(problem, "revert it with the build that applied it")
         })?;
         pause_writers(connection)?;
         run(connection, migration, Direction::Down)?;
@@ -101,7 +101,7 @@ impl Migrations {
         let migrations = self.of(connection)?;
         take_turn(connection)?;
         let mut missing: Vec<_> = pending(connection, migrations)?.iter().map(|m| m.name).collect();
-        let own = own_tables::of(chain).map(|tables| tables.is_current(connection));
+        let own = internal_tables::of(chain).map(|tables| tables.is_current(connection));
         if own.collect::<Result<Vec<_>, _>>()?.contains(&false) {
             missing.insert(0, "the indexer's own tables");
         }
@@ -109,7 +109,7 @@ impl Migrations {
             return Ok(());
         }
         let problem = format!("the database lacks migrations: {}", missing.join(", "));
-        Err(Error::new(problem, "run this program with the subcommand `migrate` first").into())
+        Err(Error::schema(problem, "run this program with the subcommand `migrate` first").into())
     }
 
     /// Whether the database has a migration that this program lacks, as a newer version would.
@@ -121,13 +121,15 @@ impl Migrations {
     fn of(self, connection: &DbConnection<'_>) -> Result<&'static [Migration], Error> {
         let backend = connection.backend();
         match (backend, self.postgres, self.sqlite) {
-            (Backend::Postgres, [], [_, ..]) | (Backend::Sqlite, [_, ..], []) => Err(Error::new(
-                format!("this program has no migrations for {backend}"),
-                format!(
-                    "check `--database-url`, or add \"{backend}\" to `databases` in Cargo.toml \
+            (Backend::Postgres, [], [_, ..]) | (Backend::Sqlite, [_, ..], []) => {
+                Err(Error::schema(
+                    format!("this program has no migrations for {backend}"),
+                    format!(
+                        "check `--database-url`, or add \"{backend}\" to `databases` in Cargo.toml \
                      and run `supra-indexer migrate generate add_{backend}`"
-                ),
-            )),
+                    ),
+                ))
+            }
             (Backend::Postgres, migrations, _) | (Backend::Sqlite, _, migrations) => Ok(migrations),
         }
     }
@@ -205,7 +207,7 @@ fn run(
         };
         let (backend, name, reason) = (connection.backend(), migration.name, error.to_string());
         let problem = format!("migrations/{backend}/{name}/{file} failed: {}", printable(&reason));
-        Error::new(
+        Error::schema(
             problem,
             "nothing was changed; correct the file or the database, and run this again",
         )

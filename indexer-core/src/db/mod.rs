@@ -7,11 +7,11 @@ pub(crate) mod checkpoints;
 pub(crate) mod column;
 mod connection;
 pub(crate) mod ingestion_errors;
+pub(crate) mod internal_tables;
 mod literal_schema;
 mod location;
 pub(crate) mod locks;
 pub(crate) mod migrations;
-pub(crate) mod own_tables;
 #[cfg(feature = "postgres")]
 mod postgres;
 pub(crate) mod replicas;
@@ -76,7 +76,10 @@ impl Database {
     /// Has connections of its own, or few of the program's, so that it keeps no writer waiting.
     pub async fn open_to_read(location: Location, schema: Option<String>) -> Result<Self, Error> {
         if location.is_missing() {
-            return Err(Error::new("the SQLite file does not exist yet", "check `--database-url`"));
+            return Err(Error::database(
+                "the SQLite file does not exist yet",
+                "check `--database-url`",
+            ));
         }
         Self::open_for(Access::Read, location, schema).await
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Database, DbConnection, Failure, TableSpec, catalog, own_tables};
+use super::{Database, DbConnection, Failure, TableSpec, catalog, internal_tables};
 use crate::{Chain, Error, Migrations};
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(2);
@@ -33,7 +33,7 @@ impl Schema {
             tokio::time::sleep(WATCH_INTERVAL).await;
             let schema = self.clone();
             let check = move |connection: &mut DbConnection<'_>| {
-                own_tables::is_in_use(connection)?;
+                internal_tables::is_in_use(connection)?;
                 if schema.migrations.are_overtaken(connection)? {
                     Error::all(schema.mismatch(connection)?)?;
                 }
@@ -59,7 +59,7 @@ impl Schema {
         };
         let problem =
             format!("the database does not match the structs:\n  - {}", differences.join("\n  - "));
-        Ok((!differences.is_empty()).then(|| Error::new(problem, help)))
+        Ok((!differences.is_empty()).then(|| Error::schema(problem, help)))
     }
 }
 

@@ -9,8 +9,7 @@ use tokio::time::Instant;
 
 use super::{AnyPool, Database, DbConnection, Phase, Tracker};
 use crate::error::panic_message;
-use crate::logging::Throttle;
-use crate::net::{Backoff, Streak};
+use crate::retry::{Backoff, Streak, Throttle};
 use crate::{Error, StoreError};
 
 /// A worker that may give up does so once its code has failed this often in a row, and for this long.
@@ -84,7 +83,7 @@ impl Database {
             }
         });
         match outcome.await.unwrap_or_else(|error| Err(StoreError::crash(error).into())) {
-            Err(Failure::Passing(error)) => {
+            Err(Failure::Transient(error)) => {
                 Err(error.reworded(printable(&self.secrets.hide(&error.to_string()))).into())
             }
             outcome => outcome,
@@ -97,7 +96,7 @@ impl Database {
     }
 
     /// Runs a transaction until it commits or `worker` gives up, and tells that why it takes so long.
-    pub async fn insist<T: Send + 'static>(
+    pub async fn write_with_retry<T: Send + 'static>(
         &self,
         worker: &(impl Worker + ?Sized),
         work: impl Fn(&mut DbConnection<'_>) -> Result<T, Failure> + Clone + Send + 'static,
@@ -109,7 +108,7 @@ impl Database {
             let error = match self.transaction(work.clone()).await {
                 Ok(outcome) => break Ok(outcome),
                 Err(Failure::Fatal(error)) => break Err(error),
-                Err(Failure::Passing(error)) => error,
+                Err(Failure::Transient(error)) => error,
             };
             let error = error.reworded(format_args!("cannot write to {}: {error}", self.name));
             match error.is_worth_waiting_out() {
@@ -118,7 +117,7 @@ impl Database {
             }
             if worker.gives_up() && failures.has_lasted() {
                 let help = "remove the cause and run this again; nothing was skipped";
-                break Err(Error::new(error.to_string(), help));
+                break Err(Error::handler(error.to_string(), help));
             }
             if warnings.allows() {
                 tracing::warn!("{}: {error}; trying again", worker.name());
@@ -133,7 +132,7 @@ impl Database {
     pub(super) fn explain(&self, failure: Failure) -> Error {
         match failure {
             Failure::Fatal(error) => error,
-            Failure::Passing(reason) => Error::new(
+            Failure::Transient(reason) => Error::database(
                 format!("{} answered: {reason}", self.name),
                 "nothing was changed; remove the cause and run this again",
             ),
@@ -175,7 +174,7 @@ pub(crate) enum Access {
 #[derive(Debug)]
 pub(crate) enum Failure {
     /// Trying again may work.
-    Passing(StoreError),
+    Transient(StoreError),
     /// It cannot work until someone acts.
     Fatal(Error),
 }
@@ -188,12 +187,12 @@ impl From<Error> for Failure {
 
 impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
-        Self::Passing(error)
+        Self::Transient(error)
     }
 }
 
 impl From<diesel::result::Error> for Failure {
     fn from(error: diesel::result::Error) -> Self {
-        Self::Passing(error.into())
+        Self::Transient(error.into())
     }
 }

@@ -17,7 +17,8 @@ pub(crate) use report::{Doubt, Finding};
 use crate::config::NodeSettings;
 use crate::net::http::Reply;
 use crate::net::recording::{Exchange, Recording};
-use crate::net::{Backoff, Fault, Node};
+use crate::net::{Fault, Node};
+use crate::retry::Backoff;
 use crate::{Chain, Error, IndexerConfig};
 
 /// Enough to wait about five seconds for a replica that lags.
@@ -59,13 +60,13 @@ pub async fn examine(config: IndexerConfig, subject: Subject) -> Examination {
         url_flags = flags_with_urls(&settings.nodes);
         let mut report = match &subject {
             Subject::Supra { event } => {
-                crate::supra::doctor::examine(&settings.nodes, event.clone()).await?
+                crate::chains::supra::doctor::examine(&settings.nodes, event.clone()).await?
             }
             #[cfg(feature = "sui")]
-            Subject::Sui => crate::sui::doctor::examine(&settings.nodes).await?,
+            Subject::Sui => crate::chains::sui::doctor::examine(&settings.nodes).await?,
             #[cfg(feature = "solana")]
             Subject::Solana { program } => {
-                crate::solana::doctor::examine(&settings.nodes, program.as_deref()).await?
+                crate::chains::solana::doctor::examine(&settings.nodes, program.as_deref()).await?
             }
             #[allow(unreachable_patterns)]
             other => return Err(other.chain().not_built()),
@@ -152,7 +153,7 @@ pub(crate) async fn identify<N: Node>(
 ) -> Result<(String, u64), Error> {
     let unanswered = |fault: Fault| {
         let help = "check its URL, `--chain`, any `--header`, and that the node is running";
-        Error::new(format!("no node answers at {}: {fault}", node.name()), help)
+        Error::node(format!("no node answers at {}: {fault}", node.name()), help)
     };
     let chain_id = ask(|| node.chain_id()).await.map_err(unanswered)?;
     settings.check_network::<N>(&chain_id)?;

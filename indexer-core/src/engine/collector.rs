@@ -15,15 +15,16 @@ use super::feed::Feed;
 use super::flusher::Commits;
 use super::ledger::{Ledger, SharedLedger};
 use super::live::Window;
-use super::source::{Batch, Source};
+use crate::collector_spec::CollectorSpec;
 use crate::db::Database;
 use crate::db::checkpoints::{Checkpoint, Problem, State};
 use crate::db::ingestion_errors::fit;
 use crate::db::revision::Revision;
-use crate::net::{Backoff, Landmark};
-use crate::progress::{Activity, Progress};
-use crate::registration::Registration;
+use crate::net::BlockRef;
+use crate::progress::{Activity, WorkerProgress};
 use crate::replica::Lease;
+use crate::retry::Backoff;
+use crate::source::{Batch, Source};
 use crate::{Chain, DbConnection, Error};
 
 /// About 11,000 ordinary events, past which a larger commit is hardly faster.
@@ -33,13 +34,13 @@ pub(super) struct Collector<S> {
     pub source: Arc<S>,
     /// Its position among the source's collectors.
     pub position: usize,
-    pub registration: Arc<Registration>,
+    pub spec: Arc<CollectorSpec>,
     pub database: Database,
     pub ledger: SharedLedger,
     pub lease: Lease,
     pub commits: Arc<Commits>,
     pub window: watch::Receiver<Window>,
-    pub progress: Arc<Progress>,
+    pub progress: Arc<WorkerProgress>,
     pub last_block: u64,
     /// Whether the last block is a node's tip, and so says nothing until that node has passed its check.
     pub ends_at_tip: bool,
@@ -52,7 +53,7 @@ struct Pending {
     /// The lowest block that the source has delivered a second time, if it has.
     replaces_from: Option<i64>,
     through: u64,
-    landmark: Option<Landmark>,
+    reference_block: Option<BlockRef>,
     /// Where the checkpoint goes: `through`, unless the collector is giving up.
     checkpoint: i64,
     /// Whether it holds only empty blocks at the tip, which can wait for the next flush.
@@ -106,7 +107,7 @@ impl<S: Source> Collector<S> {
         if self.ends_at_tip || !feed.is_finished() {
             self.source.nodes().wait_until_checked().await?;
         }
-        let mut failures = FailureRun::new(self.registration.event_type, self.max_undecodable);
+        let mut failures = FailureRun::new(self.spec.event_type, self.max_undecodable);
         let (mut pending, mut commit) = (None::<Pending>, None);
         // What to return once everything before it is committed.
         let mut outcome = feed.is_finished().then_some(Ok(()));
@@ -142,10 +143,10 @@ impl<S: Source> Collector<S> {
         failures: &mut FailureRun,
     ) -> Result<(), Error> {
         let pending = pending.get_or_insert_with(|| Pending {
-            decoded: Decoded::new(&self.registration),
+            decoded: Decoded::new(&self.spec),
             replaces_from: None,
             through: 0,
-            landmark: None,
+            reference_block: None,
             checkpoint: 0,
             is_idle: true,
         });
@@ -156,22 +157,23 @@ impl<S: Source> Collector<S> {
             pending.replaces_from = Some(earlier.min(first.cast_signed()));
         }
         (pending.through, pending.checkpoint) = (batch.through, batch.through.cast_signed());
-        pending.landmark = batch.landmark.or(pending.landmark.take());
+        pending.reference_block = batch.reference_block.or(pending.reference_block.take());
         failures.decode(batch.events, &mut pending.decoded).map_err(|wrong| {
             pending.decoded.forget_rows_of(wrong.height);
             (pending.through, pending.checkpoint) =
                 (wrong.height, wrong.resume_at.cast_signed() - 1);
-            explain(wrong, self.registration.chain)
+            explain(wrong, self.spec.chain)
         })
     }
 
     async fn commit(&self, pending: Pending) -> Result<(), Stop> {
-        let Pending { decoded, replaces_from, through, landmark, checkpoint, is_idle } = pending;
+        let Pending { decoded, replaces_from, through, reference_block, checkpoint, is_idle } =
+            pending;
         let mut ledger = self.lock_ledger().await;
         if ledger.is_stale {
             return Err(Stop::Stale);
         }
-        ledger.stored.pass(landmark);
+        ledger.stored.pass(reference_block);
         if is_idle && !ledger.needs_commit {
             ledger.empty_through = checkpoint;
             self.progress.record(checkpoint, 0, &[]);
@@ -181,7 +183,7 @@ impl<S: Source> Collector<S> {
             return Ok(());
         }
 
-        ledger.adopt(self.source.nodes().landmark().as_ref(), checkpoint);
+        ledger.adopt(self.source.nodes().reference_block().as_ref(), checkpoint);
         let decoded = Arc::new(Mutex::new(decoded));
         let (stored, shared) = (ledger.stored.clone(), Arc::clone(&decoded));
         let write = move |connection: &mut DbConnection<'_>| {
@@ -202,7 +204,7 @@ impl<S: Source> Collector<S> {
             Ok(true)
         };
         let began = Instant::now();
-        if !self.database.insist(&*self.progress, write).await? {
+        if !self.database.write_with_retry(&*self.progress, write).await? {
             return Err(Stop::Stale);
         }
         self.progress.timed_commit(began);
@@ -223,12 +225,12 @@ impl<S: Source> Collector<S> {
 
     /// Returns whether this replica holds it.
     async fn reload_checkpoint(&self) -> Result<bool, Error> {
-        let name = self.registration.name;
+        let name = self.spec.name;
         let mut ledger = self.lock_ledger().await;
         let find = move |connection: &mut DbConnection<'_>| Ok(Checkpoint::find(connection, name)?);
-        let stored = self.database.insist(&*self.progress, find).await?;
+        let stored = self.database.write_with_retry(&*self.progress, find).await?;
         let stored = stored.filter(|stored| stored.has_definition_of(&ledger.stored)).ok_or_else(|| {
-            Error::new(
+            Error::superseded(
                 "a migration or another version of this program has changed its table or checkpoint",
                 "run the newer version, and stop this one",
             )
@@ -271,5 +273,5 @@ fn explain(WrongStruct { problem, resume_at, .. }: WrongStruct, chain: Chain) ->
         "correct the struct{hint} and start again, which resumes at block {resume_at}; or pass \
          `--max-undecodable 0` to leave such events in `ingestion_errors` and go on"
     );
-    Error::new(problem, help)
+    Error::decode(problem, help)
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use tokio::sync::watch;
 
 use super::live::Window;
-use super::source::{Batch, Reader, Source};
 use crate::Error;
 use crate::net::{Indexed, Lane};
 use crate::progress::Activity;
+use crate::source::{Batch, Reader, Source};
 
 /// A collector that starts at the tip, or has reached it, keeps its priority until it is this far behind.
 const MAX_BLOCKS_BEHIND_AT_TIP: u64 = 500;
@@ -78,7 +78,8 @@ impl<S: Source> Feed<S> {
         }
         let batch = self.wait().await?;
         self.next = batch.through + 1;
-        let indexed = Indexed { height: Some(batch.through), landmark: batch.landmark.clone() };
+        let indexed =
+            Indexed { height: Some(batch.through), reference_block: batch.reference_block.clone() };
         self.source.nodes().extend_indexed(indexed);
         let behind = self.source.nodes().settled().unwrap_or(0).saturating_sub(batch.through);
         self.is_at_tip = behind == 0 || (self.is_at_tip && behind <= MAX_BLOCKS_BEHIND_AT_TIP);

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::ledger::SharedLedger;
 use crate::db::Database;
-use crate::net::{Landmark, Node, Nodes};
+use crate::net::{BlockRef, Node, Nodes};
 use crate::replica::Checkpoints;
 
 /// The time between two flushes doubles from the first to the second while empty blocks keep coming.
@@ -102,17 +102,17 @@ impl<N: Node> Flusher<N> {
 
     /// Returns whether there was anything to write.
     pub async fn flush_all(&self) -> bool {
-        self.flush(i64::MAX, self.nodes.landmark()).await
+        self.flush(i64::MAX, self.nodes.reference_block()).await
     }
 
     /// Moves every checkpoint over its empty blocks, but none past the block `limit`.
-    async fn flush(&self, limit: i64, landmark: Option<Landmark>) -> bool {
+    async fn flush(&self, limit: i64, reference_block: Option<BlockRef>) -> bool {
         let mut behind = Vec::new();
         // One that is locked is in a commit of its own, which moves it further than this would.
         let free = self.ledgers.iter().filter_map(|ledger| ledger.try_lock().ok());
         for mut ledger in free.filter(|ledger| !ledger.is_stale) {
             let height = ledger.empty_through.min(limit).max(ledger.stored.block_height);
-            ledger.adopt(landmark.as_ref(), height);
+            ledger.adopt(reference_block.as_ref(), height);
             if ledger.has_news(height) {
                 behind.push((ledger, height));
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::Mutex;
 
 use crate::db::checkpoints::Checkpoint;
-use crate::net::Landmark;
+use crate::net::BlockRef;
 
 /// Whoever writes the checkpoint holds this lock from before the transaction until after it.
 pub(super) type SharedLedger = Arc<Mutex<Ledger>>;
@@ -18,7 +18,7 @@ pub(super) struct Ledger {
     pub is_stale: bool,
     /// Whether a flush has failed. The collector then commits for itself, so that the cause is named as its own.
     pub needs_commit: bool,
-    has_unstored_landmark: bool,
+    has_unstored_reference_block: bool,
 }
 
 impl Ledger {
@@ -28,7 +28,7 @@ impl Ledger {
             stored,
             is_stale: false,
             needs_commit: false,
-            has_unstored_landmark: false,
+            has_unstored_reference_block: false,
         }
     }
 
@@ -37,25 +37,25 @@ impl Ledger {
         Self { is_stale: true, ..Self::new(stored) }
     }
 
-    /// Takes the nodes' `landmark` for the next write, if that is newer than its own and not past the block `through`.
-    pub fn adopt(&mut self, landmark: Option<&Landmark>, through: i64) {
-        let own = self.stored.landmark().map(|own| own.height);
+    /// Takes the nodes' `reference_block` for the next write, if that is newer than its own and not past the block `through`.
+    pub fn adopt(&mut self, reference_block: Option<&BlockRef>, through: i64) {
+        let own = self.stored.reference_block().map(|own| own.height);
         let is_better =
-            |new: &&Landmark| own < Some(new.height) && new.height.cast_signed() <= through;
-        if let Some(landmark) = landmark.filter(is_better) {
-            self.stored.pass(Some(landmark.clone()));
-            self.has_unstored_landmark = true;
+            |new: &&BlockRef| own < Some(new.height) && new.height.cast_signed() <= through;
+        if let Some(reference_block) = reference_block.filter(is_better) {
+            self.stored.pass(Some(reference_block.clone()));
+            self.has_unstored_reference_block = true;
         }
     }
 
     /// Whether a write up to the block `through` would store anything new.
     pub fn has_news(&self, through: i64) -> bool {
-        through > self.stored.block_height || self.has_unstored_landmark
+        through > self.stored.block_height || self.has_unstored_reference_block
     }
 
     pub fn moved_to(&mut self, height: i64) {
         self.stored.block_height = height;
         self.needs_commit = false;
-        self.has_unstored_landmark = false;
+        self.has_unstored_reference_block = false;
     }
 }

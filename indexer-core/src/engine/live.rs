@@ -11,10 +11,11 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 
-use super::shared::Shared;
-use super::source::{Batch, Block, Source, Stream};
-use crate::net::{Backoff, Fault, Landmark};
-use crate::progress::{Board, StreamState};
+use crate::net::{BlockRef, Fault};
+use crate::progress::{RunProgress, StreamState};
+use crate::retry::Backoff;
+use crate::source::shared::Shared;
+use crate::source::{Batch, Block, Source, Stream};
 
 /// How long a server may take to accept a subscription.
 const SUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -34,7 +35,7 @@ pub(super) struct Window {
     /// Those of its blocks that hold events.
     blocks: VecDeque<Block>,
     bytes: usize,
-    newest: Option<Landmark>,
+    newest: Option<BlockRef>,
     /// Whether blocks are arriving.
     is_flowing: bool,
 }
@@ -49,8 +50,8 @@ impl Window {
         let start = self.blocks.partition_point(|block| block.height < first);
         let blocks = self.blocks.range(start..).take_while(|block| block.height <= through);
         let own = blocks.flat_map(|block| block.events_of(collector));
-        let landmark = self.newest.clone().filter(|newest| newest.height == through);
-        Some(Batch { landmark, ..Batch::new(own.cloned().collect(), through) })
+        let reference_block = self.newest.clone().filter(|newest| newest.height == through);
+        Some(Batch { reference_block, ..Batch::new(own.cloned().collect(), through) })
     }
 
     /// Whether the block at `height` is about to arrive.
@@ -73,7 +74,7 @@ impl Window {
             *self = Self { heights: block.height..block.height, ..Self::default() };
         }
         self.heights.end += 1;
-        (self.is_flowing, self.newest) = (true, block.landmark());
+        (self.is_flowing, self.newest) = (true, block.reference_block());
         while self.bytes > MAX_WINDOW_BYTES
             && let Some(oldest) = self.blocks.pop_front()
         {
@@ -92,12 +93,12 @@ pub(super) async fn follow<S: Source>(
     source: Arc<S>,
     chain_id: String,
     window: watch::Sender<Window>,
-    board: Arc<Board>,
+    run_progress: Arc<RunProgress>,
 ) {
     let mut backoff = Backoff::up_to(LONGEST_RETRY);
     let mut has_warned = false;
     if source.stream_count() > 0 {
-        board.set_stream(StreamState::Down("it has yet to bring a block".to_owned()));
+        run_progress.set_stream(StreamState::Down("it has yet to bring a block".to_owned()));
     }
     for place in (0..source.stream_count()).cycle() {
         let began = Instant::now();
@@ -106,7 +107,7 @@ pub(super) async fn follow<S: Source>(
         let reason = match timeout(time_limit, source.subscribe(place, &chain_id)).await {
             Ok(Ok(stream)) => {
                 match source.nodes().check_for_stream(source.stream_name(place)).await {
-                    true => read(&*source, stream, &window, &board, &mut blocks).await,
+                    true => read(&*source, stream, &window, &run_progress, &mut blocks).await,
                     false => "its node has not shown that it has the database's chain".to_owned(),
                 }
             }
@@ -120,7 +121,7 @@ pub(super) async fn follow<S: Source>(
         };
         window.send_if_modified(Window::stop_flowing);
 
-        board.set_stream(StreamState::Down(reason.clone()));
+        run_progress.set_stream(StreamState::Down(reason.clone()));
         has_warned &= blocks == 0;
         // A stream that breaks as soon as it opens must not be reopened at full speed.
         if blocks > 0 && began.elapsed() > SILENCE {
@@ -138,7 +139,7 @@ async fn read<S: Source>(
     source: &S,
     mut stream: S::Stream,
     window: &watch::Sender<Window>,
-    board: &Board,
+    run_progress: &RunProgress,
     blocks: &mut u64,
 ) -> String {
     let nodes = source.nodes();
@@ -164,7 +165,7 @@ async fn read<S: Source>(
         };
         let is_successor = match last {
             None => {
-                board.set_stream(StreamState::Flowing);
+                run_progress.set_stream(StreamState::Flowing);
                 tracing::info!("streaming from block {}", block.height);
                 false
             }

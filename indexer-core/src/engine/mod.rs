@@ -11,11 +11,7 @@ pub(crate) mod failure_run;
 pub(crate) mod feed;
 mod flusher;
 mod ledger;
-pub(crate) mod listing;
 mod live;
-pub(crate) mod scanner;
-pub(crate) mod shared;
-pub(crate) mod source;
 mod startup;
 
 use std::pin::Pin;
@@ -29,17 +25,17 @@ use tokio::time::timeout;
 use collector::Collector;
 use flusher::{Commits, Flusher};
 use ledger::Ledger;
-use source::Source;
 use startup::Started;
 pub(crate) use startup::{Job, check_chain};
 
 use crate::config::Settings;
 use crate::db::schema::Schema;
 use crate::db::{Database, Location};
-use crate::program::Program;
-use crate::progress::{Board, terminal, watchdog};
+use crate::progress::{RunProgress, terminal, watchdog};
 use crate::projection::{self, Registered, Wakers};
+use crate::registry::Registry;
 use crate::replica::Replica;
+use crate::source::Source;
 use crate::{Error, LastBlock};
 
 /// At the end of a run, a transaction that takes longer is ended.
@@ -57,36 +53,33 @@ pub(crate) struct Engine<S> {
 }
 
 impl<S: Source> Engine<S> {
-    pub fn new(source: S, program: Program, settings: Settings) -> Self {
-        let (schema, projections) = (program.schema(&settings), program.readers());
-        let job = |(position, registration)| Job {
-            registration,
-            event_type: source.event_type(position),
-        };
-        let jobs = program.collectors.into_iter().enumerate().map(job).collect();
+    pub fn new(source: S, registry: Registry, settings: Settings) -> Self {
+        let (schema, projections) = (registry.schema(&settings), registry.readers());
+        let job = |(position, spec)| Job { spec, event_type: source.event_type(position) };
+        let jobs = registry.collectors.into_iter().enumerate().map(job).collect();
         Self { source: Arc::new(source), jobs, projections, settings, schema }
     }
 
     pub async fn run(
         self,
         location: Location,
-        board: Arc<Board>,
+        run_progress: Arc<RunProgress>,
         mut shutdown: Shutdown,
     ) -> Result<(), Error> {
         // Everything that only serves the collectors. It ends when this is dropped.
         let mut services = JoinSet::new();
         let started = tokio::select! {
-            started = self.start(location, &board, &mut services) => started?,
+            started = self.start(location, &run_progress, &mut services) => started?,
             () = &mut shutdown => return Ok(()),
         };
-        self.collect(started, services, board, shutdown).await
+        self.collect(started, services, run_progress, shutdown).await
     }
 
     async fn collect(
         self,
         started: Started,
         mut services: JoinSet<()>,
-        board: Arc<Board>,
+        run_progress: Arc<RunProgress>,
         mut shutdown: Shutdown,
     ) -> Result<(), Error> {
         let Started { database, mut replica, chain_id, ready, last_block } = started;
@@ -98,7 +91,7 @@ impl<S: Source> Engine<S> {
                 Arc::clone(&self.source),
                 chain_id,
                 window,
-                Arc::clone(&board),
+                Arc::clone(&run_progress),
             ));
             services.spawn(Arc::clone(&self.source).run_beside());
             // One collector may be at the tip while another is far behind.
@@ -110,17 +103,17 @@ impl<S: Source> Engine<S> {
         let commits = Arc::new(Commits::new(self.projections.iter().any(|p| p.tables.len() > 1)));
         let mut collectors = JoinSet::new();
         let mut ledgers = Vec::new();
-        board.end_at(last_block.cast_signed());
+        run_progress.end_at(last_block.cast_signed());
         for (position, (job, checkpoint)) in
             self.jobs.into_iter().zip(ready.checkpoints).enumerate()
         {
-            let name = job.registration.name;
-            let progress = board.add(name, Vec::new());
+            let name = job.spec.name;
+            let progress = run_progress.add(name, Vec::new());
             progress.resume(checkpoint.first_block, checkpoint.block_height);
             let collector = Collector {
                 source: Arc::clone(&self.source),
                 position,
-                registration: job.registration,
+                spec: job.spec,
                 database: database.tracked_by(&progress.transactions),
                 progress: Arc::clone(&progress),
                 lease: replica.lease(&checkpoint),
@@ -143,7 +136,7 @@ impl<S: Source> Engine<S> {
         let mut projectors = projection::start(
             self.projections.into_iter().zip(leases),
             &database,
-            &board,
+            &run_progress,
             Wakers { commits: commits.moved.subscribe(), checkpoints: checkpoints.clone() },
             self.settings.skips_possible_losses,
         );
@@ -157,10 +150,10 @@ impl<S: Source> Engine<S> {
         let holder = replica.id();
         flushes.spawn(async move { regular.flush_regularly(commits, checkpoints, holder).await });
         let (observed, renewed) = (Arc::clone(&nodes), Arc::clone(&nodes));
-        board.observe_nodes(move || observed.traffic());
-        services.spawn(async move { renewed.renew_landmark_regularly().await });
-        services.spawn(watchdog::watch(Arc::clone(&board), replica.database().clone()));
-        services.spawn(terminal::show(Arc::clone(&board)));
+        run_progress.observe_nodes(move || observed.traffic());
+        services.spawn(async move { renewed.renew_reference_block_regularly().await });
+        services.spawn(watchdog::watch(Arc::clone(&run_progress), replica.database().clone()));
+        services.spawn(terminal::show(Arc::clone(&run_progress)));
 
         let (mut failures, mut of_projections) = (Vec::new(), Vec::new());
         let collecting = async {
@@ -173,7 +166,7 @@ impl<S: Source> Engine<S> {
             _ = async { tokio::join!(collecting, projecting) } => None,
             () = &mut shutdown => None,
             error = self.schema.superseded(&database) => Some(error),
-            never = replica.beat_regularly(&board, checkpoints_sender) => match never {},
+            never = replica.beat_regularly(&run_progress, checkpoints_sender) => match never {},
         };
         tokio::join!(
             collectors.shutdown(),
@@ -181,10 +174,10 @@ impl<S: Source> Engine<S> {
             flushes.shutdown(),
             services.shutdown()
         );
-        tokio::join!(nodes.renew_landmark(), end_transactions(&database, &replica));
+        tokio::join!(nodes.renew_reference_block(), end_transactions(&database, &replica));
         flusher.flush_all().await;
         replica.leave().await;
-        board.report_totals();
+        run_progress.report_totals();
         Error::all(failures.into_iter().chain(of_projections).chain(superseded))
     }
 }

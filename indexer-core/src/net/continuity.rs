@@ -1,7 +1,7 @@
 //! Whether a node still has the chain that was indexed.
 //!
 //! A local or test network that is reset keeps its chain id on Supra. So the hash of one indexed
-//! block is kept as a *landmark*. A node must show that it has the same block at the start, and
+//! block is kept as a *reference block*. A node must show that it has the same block at the start, and
 //! after anything that a reset would look like. Until then it is asked for no block.
 
 use std::time::Duration;
@@ -19,7 +19,7 @@ const PATIENCE_IF_BEHIND: Duration = Duration::from_secs(3);
 /// How long the start, or a new stream, waits for the checks.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// The landmark moves up at intervals that grow from the first to the longest.
+/// The reference block moves up at intervals that grow from the first to the longest.
 const FIRST_RENEWAL: Duration = Duration::from_secs(1);
 const LONGEST_RENEWAL: Duration = Duration::from_secs(60);
 const RENEWAL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -27,7 +27,7 @@ const RENEWAL_TIMEOUT: Duration = Duration::from_secs(2);
 /// A block and its hash, which tell apart two chains that have one id or none. On Solana it is a slot
 /// and its newest signature.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Landmark {
+pub(crate) struct BlockRef {
     pub height: u64,
     pub hash: String,
 }
@@ -36,25 +36,26 @@ pub(crate) struct Landmark {
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Indexed {
     pub height: Option<u64>,
-    pub landmark: Option<Landmark>,
+    pub reference_block: Option<BlockRef>,
 }
 
 impl Indexed {
     /// Takes from `other` what is newer, and returns whether anything was.
     pub fn extend(&mut self, other: Self) -> bool {
         let is_higher = other.height > self.height;
-        let has_newer_landmark = other.landmark_height() > self.landmark_height();
+        let has_newer_reference_block =
+            other.reference_block_height() > self.reference_block_height();
         if is_higher {
             self.height = other.height;
         }
-        if has_newer_landmark {
-            self.landmark = other.landmark;
+        if has_newer_reference_block {
+            self.reference_block = other.reference_block;
         }
-        is_higher || has_newer_landmark
+        is_higher || has_newer_reference_block
     }
 
-    fn landmark_height(&self) -> Option<u64> {
-        self.landmark.as_ref().map(|landmark| landmark.height)
+    fn reference_block_height(&self) -> Option<u64> {
+        self.reference_block.as_ref().map(|reference_block| reference_block.height)
     }
 }
 
@@ -99,20 +100,20 @@ impl<N: Node> Nodes<N> {
     pub fn expect(&self, stored: Indexed) {
         let has_blocks = stored.height.is_some();
         self.extend_indexed(stored);
-        if has_blocks && self.needs_landmark() {
+        if has_blocks && self.needs_reference_block() {
             self.health.send_modify(|all| all.iter_mut().for_each(Health::require_check));
         }
     }
 
     /// Takes what a node that has passed its check has given.
     pub fn extend_indexed(&self, mut more: Indexed) {
-        more.landmark.take_if(|_| !self.needs_landmark());
+        more.reference_block.take_if(|_| !self.needs_reference_block());
         self.indexed.send_if_modified(|indexed| indexed.extend(more));
     }
 
-    /// The newest landmark, on a chain whose nodes are checked against one.
-    pub fn landmark(&self) -> Option<Landmark> {
-        self.indexed.borrow().landmark.clone()
+    /// The newest reference block, on a chain whose nodes are checked against one.
+    pub fn reference_block(&self) -> Option<BlockRef> {
+        self.indexed.borrow().reference_block.clone()
     }
 
     /// Fails for each node that has another chain. One that cannot be checked yet is no failure.
@@ -147,14 +148,14 @@ impl<N: Node> Nodes<N> {
     pub(super) fn all_on_other_chains(all: &[Health]) -> Error {
         let failed = all.iter().find_map(Health::failed_check).cloned();
         failed.unwrap_or_else(|| {
-            Error::new("the node now answers for another chain", "check `--rpc-url`")
+            Error::wrong_chain("the node now answers for another chain", "check `--rpc-url`")
         })
     }
 
     /// A stream that has just opened may be from a node that has been reset. This checks the node
     /// called `name`, or else all, and returns whether one has passed.
     pub async fn check_for_stream(&self, name: Option<&str>) -> bool {
-        if !self.needs_landmark() || self.indexed.borrow().height.is_none() {
+        if !self.needs_reference_block() || self.indexed.borrow().height.is_none() {
             return true;
         }
         let is_named = |position: &usize| Some(self.members[*position].node.name()) == name;
@@ -172,7 +173,7 @@ impl<N: Node> Nodes<N> {
 
     /// Checks the node `id`, whose newest block is `tip`. If a request fails, the check stays due.
     pub(super) async fn check(&self, id: NodeId, tip: u64) -> Result<Check, Fault> {
-        if !self.needs_landmark() {
+        if !self.needs_reference_block() {
             return Ok(Check::Passed);
         }
         let name = self.members[id.0].node.name();
@@ -181,7 +182,7 @@ impl<N: Node> Nodes<N> {
             _ => Lag::new(self.indexed.borrow().clone(), tip),
         };
         lag.observe(tip);
-        let needed = lag.target.landmark_height().or(lag.target.height).unwrap_or(0);
+        let needed = lag.target.reference_block_height().or(lag.target.height).unwrap_or(0);
         if tip < needed {
             if !lag.has_warned && lag.since.elapsed() >= PATIENCE_IF_BEHIND {
                 tracing::warn!(
@@ -192,8 +193,8 @@ impl<N: Node> Nodes<N> {
             }
             return Ok(Check::Behind(lag));
         }
-        match &lag.target.landmark {
-            Some(landmark) => self.compare(id, landmark).await,
+        match &lag.target.reference_block {
+            Some(reference_block) => self.compare(id, reference_block).await,
             None => {
                 if lag.has_warned {
                     tracing::warn!(
@@ -205,8 +206,8 @@ impl<N: Node> Nodes<N> {
         }
     }
 
-    async fn compare(&self, id: NodeId, landmark: &Landmark) -> Result<Check, Fault> {
-        let (name, Landmark { height, hash }) = (self.members[id.0].node.name(), landmark);
+    async fn compare(&self, id: NodeId, reference_block: &BlockRef) -> Result<Check, Fault> {
+        let (name, BlockRef { height, hash }) = (self.members[id.0].node.name(), reference_block);
         let mut other_hashes = Vec::new();
         for _ in 0..TRIES_FOR_HASH {
             match self.hash_of(id, *height).await? {
@@ -221,7 +222,7 @@ impl<N: Node> Nodes<N> {
             );
             return Ok(Check::Passed);
         };
-        Ok(Check::Failed(Error::new(
+        Ok(Check::Failed(Error::wrong_chain(
             format!(
                 "{name} has another chain than the database: its block {height} is {other}, not {hash}"
             ),
@@ -239,23 +240,26 @@ impl<N: Node> Nodes<N> {
         }
     }
 
-    /// Keeps the landmark near the newest indexed block, where batches bring none.
-    pub async fn renew_landmark_regularly(&self) {
+    /// Keeps the reference block near the newest indexed block, where batches bring none.
+    pub async fn renew_reference_block_regularly(&self) {
         let mut changes = self.indexed.subscribe();
         let mut interval = FIRST_RENEWAL;
-        while self.needs_landmark() {
-            drop(changes.wait_for(|indexed| indexed.height > indexed.landmark_height()).await);
-            self.renew_landmark().await;
+        while self.needs_reference_block() {
+            drop(
+                changes.wait_for(|indexed| indexed.height > indexed.reference_block_height()).await,
+            );
+            self.renew_reference_block().await;
             sleep(self.extend(interval)).await;
             interval = (4 * interval).min(LONGEST_RENEWAL);
         }
     }
 
-    /// Moves the landmark up to the newest indexed block, if a node gives its hash at once.
-    pub async fn renew_landmark(&self) {
+    /// Moves the reference block up to the newest indexed block, if a node gives its hash at once.
+    pub async fn renew_reference_block(&self) {
         let indexed = self.indexed.borrow().clone();
-        let is_newer = |height: &u64| Some(*height) > indexed.landmark_height();
-        let Some(height) = indexed.height.filter(is_newer).filter(|_| self.needs_landmark()) else {
+        let is_newer = |height: &u64| Some(*height) > indexed.reference_block_height();
+        let Some(height) = indexed.height.filter(is_newer).filter(|_| self.needs_reference_block())
+        else {
             return;
         };
         let Some(id) = self.checked_node_with(height) else { return };
@@ -265,17 +269,17 @@ impl<N: Node> Nodes<N> {
             if self.hash_of(id, height).await.ok()?? != hash {
                 return None;
             }
-            // The old landmark is asked for last, so that a reset at any earlier time shows.
-            if let Some(old) = &indexed.landmark
+            // The old reference block is asked for last, so that a reset at any earlier time shows.
+            if let Some(old) = &indexed.reference_block
                 && self.hash_of(id, old.height).await.ok()?.is_some_and(|found| found != old.hash)
             {
                 self.health.send_modify(|all| all[id.0].require_check());
                 return None;
             }
-            Some(Landmark { height, hash })
+            Some(BlockRef { height, hash })
         };
-        let landmark = timeout(self.extend(RENEWAL_TIMEOUT), renewal).await.ok().flatten();
-        self.extend_indexed(Indexed { height: None, landmark });
+        let reference_block = timeout(self.extend(RENEWAL_TIMEOUT), renewal).await.ok().flatten();
+        self.extend_indexed(Indexed { height: None, reference_block });
     }
 
     fn checked_node_with(&self, height: u64) -> Option<NodeId> {
@@ -287,7 +291,7 @@ impl<N: Node> Nodes<N> {
         able.min_by_key(|(_, health)| health.trouble.is_some()).map(|(id, _)| id)
     }
 
-    fn needs_landmark(&self) -> bool {
-        self.chain_id.get().is_some_and(|chain_id| N::needs_landmark(chain_id))
+    fn needs_reference_block(&self) -> bool {
+        self.chain_id.get().is_some_and(|chain_id| N::needs_reference_block(chain_id))
     }
 }

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::Fault;
 use super::continuity::Check;
 use super::tip::Tip;
-use super::{Backoff, Fault};
 use crate::Error;
-use crate::logging::Throttle;
+use crate::retry::{Backoff, Throttle};
 
 /// A claim to have pruned more blocks is forgotten after this long, unless the node repeats it.
 const CLAIM_MEMORY: Duration = Duration::from_secs(30);

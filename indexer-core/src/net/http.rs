@@ -75,7 +75,7 @@ fn builder(base: &Url, headers: &HeaderMap) -> ClientBuilder {
 fn build(builder: ClientBuilder) -> Result<Client, Error> {
     builder.build().map_err(|error| {
         let problem = format!("cannot set up TLS: {}", root_cause(&error));
-        Error::new(problem, "install the system's root certificates (`ca-certificates`)")
+        Error::setup(problem, "install the system's root certificates (`ca-certificates`)")
     })
 }
 

@@ -1,6 +1,5 @@
 //! Talking to nodes, whatever their chain: which one to ask, how fast, and what to do on a failure.
 
-mod backoff;
 mod body;
 mod continuity;
 mod health;
@@ -12,22 +11,19 @@ mod outbound;
 mod pacing;
 pub(crate) mod recording;
 mod route;
-mod streak;
 mod tip;
 mod traffic;
 pub(crate) mod websocket;
 
 use std::time::Duration;
 
-pub(crate) use backoff::Backoff;
 pub(crate) use body::{MAX_REPLY_BYTES, Reservation};
-pub(crate) use continuity::{Indexed, Landmark};
+pub(crate) use continuity::{BlockRef, Indexed};
 pub(crate) use limiter::{Lane, Limiter};
 pub(crate) use nodes::{Interruption, NodeId, Nodes};
 pub(crate) use outbound::Outbound;
 pub(crate) use pacing::Caps;
 pub(crate) use route::Route;
-pub(crate) use streak::Streak;
 pub(crate) use traffic::Traffic;
 
 /// The highest block that is accepted. It leaves a `bigint` room for one more.
@@ -45,12 +41,12 @@ pub(crate) trait Node: Send + Sync + 'static {
     /// Whether a request for blocks that it lacks always fails. If not, it may answer as if they were empty.
     const REFUSES_BLOCKS_PAST_TIP: bool = false;
 
-    /// Whether the id `chain_id` may outlast a reset, so that only a [`Landmark`] tells the chains apart.
-    fn needs_landmark(_chain_id: &str) -> bool {
+    /// Whether the id `chain_id` may outlast a reset, so that only a [`BlockRef`] tells the chains apart.
+    fn needs_reference_block(_chain_id: &str) -> bool {
         false
     }
 
-    /// The hash of the block `height`, where [`Self::needs_landmark`]. `None` means that it cannot say.
+    /// The hash of the block `height`, where [`Self::needs_reference_block`]. `None` means that it cannot say.
     fn block_hash(
         &self,
         _height: u64,

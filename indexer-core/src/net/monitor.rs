@@ -9,8 +9,9 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use super::continuity::Check;
 use super::health::Health;
 use super::tip::Tip;
-use super::{Backoff, Fault, Lane, Node, NodeId, Nodes, UNKNOWN_CHAIN};
+use super::{Fault, Lane, Node, NodeId, Nodes, UNKNOWN_CHAIN};
 use crate::Error;
+use crate::retry::Backoff;
 
 /// At start-up, a URL is taken to be wrong once it has been unusable, or garbled, for this long.
 const PATIENCE_IF_UNUSABLE: Duration = Duration::from_secs(5);
@@ -106,13 +107,13 @@ impl<N: Node> Nodes<N> {
             let faults = nodes().filter_map(|(name, health)| {
                 Some(format!("no node answers at {name}: {}", health.trouble.as_ref()?.fault))
             });
-            return Err(Error::new(
+            return Err(Error::node(
                 faults.collect::<Vec<_>>().join("\n"),
                 "check `--rpc-url` or the other source, any `--header`, and that the node is running",
             ));
         };
         if let Some((other, other_id)) = known.find(|(_, other_id)| *other_id != chain_id) {
-            return Err(Error::new(
+            return Err(Error::wrong_chain(
                 format!("{name} is on chain {chain_id}, but {other} is on chain {other_id}"),
                 "give `--rpc-url` only for nodes of one network",
             ));

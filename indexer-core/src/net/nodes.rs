@@ -9,9 +9,9 @@ use tokio::sync::{Notify, watch};
 
 use super::health::Health;
 use super::traffic::{Counts, Traffic};
-use super::{Backoff, Fault, Indexed, Lane, Limiter, Node, Route, Streak};
+use super::{Fault, Indexed, Lane, Limiter, Node, Route};
 use crate::Error;
-use crate::logging::Throttle;
+use crate::retry::{Backoff, Streak, Throttle};
 
 /// A request that is tied to a node moves to another after failing this often.
 const TRIES_BEFORE_MOVING: u32 = 3;
@@ -222,7 +222,7 @@ impl<N: Node> Nodes<N> {
                     refusals.add();
                     refusals.has_lasted().then(|| {
                         let help = "check the event's type, the node's URL and any `--header`";
-                        Error::new(format!("{name} refuses the request: {reason}"), help)
+                        Error::node(format!("{name} refuses the request: {reason}"), help)
                     })
                 }
                 Fault::TooLarge { .. } => {
@@ -230,14 +230,14 @@ impl<N: Node> Nodes<N> {
                     refusals.has_lasted().then(|| {
                         let help = "no block was skipped; that is the most that is read at once, so \
                                     try another node, or index the later blocks into another table";
-                        Error::new(format!("{name}: {fault}"), help)
+                        Error::node(format!("{name}: {fault}"), help)
                     })
                 }
                 Fault::Lacking(reason) => {
                     lacks.add();
                     lacks.has_lasted().then(|| {
                         let help = format!("{}; no block was skipped", N::ARCHIVE_HELP);
-                        Error::new(format!("{name}: {reason}"), help)
+                        Error::node(format!("{name}: {reason}"), help)
                     })
                 }
                 Fault::Pruned { oldest } => self.judge_pruning(route, oldest, &mut prunings),

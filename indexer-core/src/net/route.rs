@@ -35,7 +35,7 @@ struct Rank {
 
 impl<N: Node> Nodes<N> {
     pub(super) fn pruned(needed: u64, oldest: u64) -> Error {
-        Error::new(
+        Error::pruned(
             format!("block {needed} is needed next, but the node keeps none before {oldest}"),
             format!("{}; no block was skipped", N::ARCHIVE_HELP),
         )

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{Activity, Tally};
+use super::{Activity, WorkerState};
 use crate::StoreError;
 use crate::db::Phase;
 use crate::db::checkpoints::{Problem, State};
@@ -104,7 +104,7 @@ impl HoldUp {
     }
 
     /// Why the nodes give a collector no block, if there should be one. How long that has been so is not known.
-    pub(super) fn of_nodes(tally: &Tally, traffic: &Traffic) -> Option<Self> {
+    pub(super) fn of_nodes(tally: &WorkerState, traffic: &Traffic) -> Option<Self> {
         use Activity::{Backfilling, Polling, Starting, Streaming};
 
         if ![Starting, Backfilling, Polling, Streaming].contains(&tally.activity) {

@@ -1,8 +1,8 @@
 //! What each collector and projection of this process is doing, for the terminal and the API.
 
-mod board;
 mod histogram;
 mod hold_up;
+mod run;
 pub(crate) mod terminal;
 pub(crate) mod watchdog;
 
@@ -13,11 +13,11 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-#[cfg(feature = "http")]
-pub(crate) use board::Snapshot;
-pub(crate) use board::{Board, Reading, StreamState};
 pub(crate) use histogram::Histogram;
 pub(crate) use hold_up::HoldUp;
+#[cfg(feature = "http")]
+pub(crate) use run::Snapshot;
+pub(crate) use run::{RunProgress, StreamState, WorkerStatus};
 
 use crate::StoreError;
 use crate::db::ingestion_errors::IngestionError;
@@ -60,20 +60,20 @@ impl Activity {
     }
 }
 
-/// One collector or projection. [`Board::add`] makes it.
-pub(crate) struct Progress {
+/// One collector or projection. [`RunProgress::add`] makes it.
+pub(crate) struct WorkerProgress {
     name: &'static str,
     /// The tables that it reads, if it is a projection.
     inputs: Vec<&'static str>,
     /// Whether it gives up on code that keeps failing, as in a run that has a last block.
     gives_up: bool,
     pub transactions: Tracker,
-    tally: Mutex<Tally>,
+    tally: Mutex<WorkerState>,
     new_rows: watch::Sender<()>,
 }
 
 #[derive(Clone)]
-struct Tally {
+struct WorkerState {
     first: i64,
     now: Sample,
     /// From the oldest that still counts toward the rates.
@@ -99,7 +99,7 @@ struct Sample {
     events: u64,
 }
 
-impl Progress {
+impl WorkerProgress {
     fn new(
         name: &'static str,
         inputs: Vec<&'static str>,
@@ -107,7 +107,7 @@ impl Progress {
         new_rows: watch::Sender<()>,
     ) -> Self {
         let now = Sample { at: Instant::now(), height: -1, events: 0 };
-        let tally = Tally {
+        let tally = WorkerState {
             first: 0,
             now,
             samples: VecDeque::new(),
@@ -201,7 +201,7 @@ impl Progress {
     }
 }
 
-impl Worker for Progress {
+impl Worker for WorkerProgress {
     fn name(&self) -> &str {
         self.name
     }
@@ -221,7 +221,7 @@ impl Worker for Progress {
     }
 }
 
-impl Tally {
+impl WorkerState {
     /// Events and blocks a second. They fall to nothing once it stands still.
     fn rates(&self) -> (f64, f64) {
         let recent = self.samples.iter().rposition(|sample| sample.at.elapsed() > RATE_WINDOW);

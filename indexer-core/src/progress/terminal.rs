@@ -6,50 +6,46 @@ use std::time::Duration;
 use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::time::sleep;
 
-use super::{Activity, Board, Reading};
+use super::{Activity, RunProgress, WorkerStatus};
 
 const LINE_INTERVAL: Duration = Duration::from_secs(5);
 const FRAME_INTERVAL: Duration = Duration::from_millis(200);
 const BAR_STEPS: u64 = 1_000;
 const MAX_NAME_CHARS: usize = 24;
 
-/// Shows `board` for as long as it is polled.
-pub(crate) async fn show(board: Arc<Board>) {
+/// Shows `run_progress` for as long as it is polled.
+pub(crate) async fn show(run_progress: Arc<RunProgress>) {
     match crate::logging::bars() {
-        Some(bars) => draw_bars(&board, bars).await,
-        None => log_lines(&board).await,
+        Some(bars) => draw_bars(&run_progress, bars).await,
+        None => log_lines(&run_progress).await,
     }
 }
 
-async fn log_lines(board: &Board) {
+async fn log_lines(run_progress: &RunProgress) {
     loop {
         sleep(LINE_INTERVAL).await;
-        for reading in board.snapshot().readings.iter().filter(|reading| is_news(reading)) {
-            let (name, percent) = (reading.name, percent(reading));
-            tracing::info!("{name}: {percent}%, {}", describe(reading));
+        for worker in run_progress.snapshot().workers.iter().filter(|worker| is_news(worker)) {
+            let (name, percent) = (worker.name, percent(worker));
+            tracing::info!("{name}: {percent}%, {}", describe(worker));
         }
     }
 }
 
-fn is_news(reading: &Reading) -> bool {
-    let is_behind = reading.lag > 100 || reading.activity == Activity::Retrying;
-    (is_behind || reading.events_per_second > 0.0) && reading.activity != Activity::Stopped
+fn is_news(worker: &WorkerStatus) -> bool {
+    let is_behind = worker.lag > 100 || worker.activity == Activity::Retrying;
+    (is_behind || worker.events_per_second > 0.0) && worker.activity != Activity::Stopped
 }
 
-async fn draw_bars(board: &Board, all: &MultiProgress) {
+async fn draw_bars(run_progress: &RunProgress, all: &MultiProgress) {
     let mut bars = Vec::new();
     loop {
-        let readings = board.snapshot().readings;
+        let workers = run_progress.snapshot().workers;
         let new = || all.add(ProgressBar::new(BAR_STEPS).with_finish(ProgressFinish::AndClear));
-        bars.resize_with(readings.len(), new);
-        let width = readings
-            .iter()
-            .map(|reading| reading.name.len())
-            .max()
-            .unwrap_or(0)
-            .min(MAX_NAME_CHARS);
-        for (bar, reading) in bars.iter().zip(&readings) {
-            let colour = match reading.activity {
+        bars.resize_with(workers.len(), new);
+        let width =
+            workers.iter().map(|worker| worker.name.len()).max().unwrap_or(0).min(MAX_NAME_CHARS);
+        for (bar, worker) in bars.iter().zip(&workers) {
+            let colour = match worker.activity {
                 Activity::Stopped => "red",
                 Activity::Retrying | Activity::Waiting => "yellow",
                 Activity::Starting | Activity::Backfilling | Activity::CatchingUp => "cyan",
@@ -59,33 +55,33 @@ async fn draw_bars(board: &Board, all: &MultiProgress) {
             if let Ok(style) = ProgressStyle::with_template(&template) {
                 bar.set_style(style.progress_chars("━╸─"));
             }
-            bar.set_prefix(reading.name);
-            bar.set_position((reading.share_done * BAR_STEPS as f64) as u64);
-            bar.set_message(format!("{:>3}% {}", percent(reading), describe(reading)));
+            bar.set_prefix(worker.name);
+            bar.set_position((worker.share_done * BAR_STEPS as f64) as u64);
+            bar.set_message(format!("{:>3}% {}", percent(worker), describe(worker)));
         }
         sleep(FRAME_INTERVAL).await;
     }
 }
 
 /// Rounded down, so that 100 means done.
-fn percent(reading: &Reading) -> u8 {
-    (reading.share_done * 100.0) as u8
+fn percent(worker: &WorkerStatus) -> u8 {
+    (worker.share_done * 100.0) as u8
 }
 
-fn describe(reading: &Reading) -> String {
-    let mut text = reading.activity.name().replace('_', " ");
-    if let Ok(height) = u64::try_from(reading.height) {
+fn describe(worker: &WorkerStatus) -> String {
+    let mut text = worker.activity.name().replace('_', " ");
+    if let Ok(height) = u64::try_from(worker.height) {
         text += &format!(" at block {}", HumanCount(height));
     }
-    match reading.events_per_second {
+    match worker.events_per_second {
         0.0 => {}
         rate @ ..10.0 => text += &format!(", {rate:.1} events/s"),
         rate => text += &format!(", {} events/s", HumanCount(rate as u64)),
     }
-    if let Some(left) = reading.time_left.filter(|left| left.as_secs() > 0) {
+    if let Some(left) = worker.time_left.filter(|left| left.as_secs() > 0) {
         text += &format!(", {:#} left", indicatif::HumanDuration(left));
     }
-    if let Some(reason) = &reading.reason {
+    if let Some(reason) = &worker.reason {
         text += &format!(" ({reason})");
     }
     text

@@ -11,7 +11,7 @@ use supra_indexer_model::table::Backend;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::hold_up::{Cause, HoldUp, LockLookUp, PATIENCE};
-use super::{Board, Progress};
+use super::{RunProgress, WorkerProgress};
 use crate::db::locks::SQLITE_LOCK;
 use crate::db::{Database, Phase};
 use crate::net::Traffic;
@@ -21,14 +21,14 @@ const INTERVAL: Duration = Duration::from_millis(500);
 const LOOK_UP_TIMEOUT: Duration = Duration::from_millis(2_500);
 const REMINDER_INTERVAL: Duration = Duration::from_secs(30);
 
-/// Watches the workers of `board` for as long as it is polled. `database` should have a connection of its own.
-pub(crate) async fn watch(board: Arc<Board>, database: Database) {
+/// Watches the workers of `run_progress` for as long as it is polled. `database` should have a connection of its own.
+pub(crate) async fn watch(run_progress: Arc<RunProgress>, database: Database) {
     let mut histories = BTreeMap::<&str, History>::new();
     loop {
         sleep(INTERVAL).await;
-        let workers = board.workers();
+        let workers = run_progress.workers();
         let locks = Locks::look_up(&database, &workers).await;
-        let traffic = board.traffic();
+        let traffic = run_progress.traffic();
         for worker in &workers {
             let history = histories.entry(worker.name).or_default();
             let hold_up = history.judge(worker, &locks, traffic.as_ref());
@@ -50,11 +50,11 @@ enum Locks {
 
 impl Locks {
     /// Postgres is asked only once a transaction has been running for long.
-    async fn look_up(database: &Database, workers: &[Arc<Progress>]) -> Self {
+    async fn look_up(database: &Database, workers: &[Arc<WorkerProgress>]) -> Self {
         if database.backend() == Backend::Sqlite {
             return Self::OnSqlite { is_locked: workers.iter().any(|own| waits_for_sqlite(own)) };
         }
-        let runs_long = |worker: &Arc<Progress>| {
+        let runs_long = |worker: &Arc<WorkerProgress>| {
             let oldest = worker.transactions.oldest();
             oldest.is_some_and(|(phase, age)| phase == Phase::Running && age >= PATIENCE - INTERVAL)
         };
@@ -68,7 +68,7 @@ impl Locks {
     }
 
     /// A worker that waits for a connection is held up by any lock that keeps one busy.
-    fn of(&self, worker: &Progress, phase: Phase) -> LockLookUp<'_> {
+    fn of(&self, worker: &WorkerProgress, phase: Phase) -> LockLookUp<'_> {
         let is_queued = phase == Phase::Queued;
         match self {
             Self::OnSqlite { is_locked: true } if is_queued => LockLookUp::Found(SQLITE_LOCK),
@@ -85,7 +85,7 @@ impl Locks {
     }
 }
 
-fn waits_for_sqlite(worker: &Progress) -> bool {
+fn waits_for_sqlite(worker: &WorkerProgress) -> bool {
     let oldest = worker.transactions.oldest();
     let cannot_begin =
         oldest.is_some_and(|(phase, age)| phase == Phase::Beginning && age >= INTERVAL);
@@ -105,7 +105,7 @@ struct History {
 impl History {
     fn judge(
         &mut self,
-        worker: &Progress,
+        worker: &WorkerProgress,
         locks: &Locks,
         traffic: Option<&Traffic>,
     ) -> Option<HoldUp> {

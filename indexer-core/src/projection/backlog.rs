@@ -49,7 +49,7 @@ impl Registered {
 }
 
 pub(super) fn superseded() -> Error {
-    Error::new(
+    Error::superseded(
         "a migration or another version of this program has taken its checkpoint or an input",
         "run the newer version, and stop this one",
     )

@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 
 use super::Handler;
-use crate::__private::HasBlockDetails;
+use crate::collector_spec::CollectorSpec;
 use crate::db::table::{Cells, Row, TableSpec};
-use crate::registration::Registration;
+use crate::event::HasBlockDetails;
 use crate::{DbConnection, Event, StoreError};
 
 /// What [`Projection::Inputs`](super::Projection::Inputs) can be, for the projection `P`.
@@ -38,7 +38,7 @@ pub struct ByBlock<T>(PhantomData<T>);
 /// One event type, erased.
 pub struct Input<P> {
     pub(super) table: &'static TableSpec,
-    pub(super) registration: fn() -> Registration,
+    pub(super) spec: fn() -> CollectorSpec,
     pub(super) handle: fn(&mut P, &mut DbConnection<'_>, Cells) -> Result<(), StoreError>,
 }
 
@@ -48,7 +48,7 @@ fn input<P: Handler<E>, E: Event>() -> Input<P> {
             .map_err(|error| StoreError::new(format_args!("its row cannot be read: {error}")))?;
         projection.handle(connection, row)
     };
-    Input { table: E::SPEC, registration: Registration::of::<E>, handle }
+    Input { table: E::SPEC, spec: CollectorSpec::of::<E>, handle }
 }
 
 impl<P: Handler<E>, E: Event> Inputs<P> for E {

@@ -14,11 +14,10 @@ use super::step::{Outcome, Reached, Step, Trace};
 use crate::db::checkpoints::{Position, Problem, State};
 use crate::db::ingestion_errors::{Records, fit};
 use crate::db::{Database, Failure, Worker};
-use crate::logging::Throttle;
-use crate::net::Backoff;
-use crate::progress::{Activity, Board, Progress};
+use crate::progress::{Activity, RunProgress, WorkerProgress};
 use crate::raw_event::possible_loss;
 use crate::replica::{Checkpoints, Lease};
+use crate::retry::{Backoff, Throttle};
 use crate::{DbConnection, Error, StoreError};
 
 /// How often it looks again while it waits for `ingestion_errors`, or for another replica.
@@ -52,7 +51,7 @@ impl Wakers {
 pub(crate) fn start(
     projections: impl IntoIterator<Item = (Arc<Registered>, Lease)>,
     database: &Database,
-    board: &Board,
+    run_progress: &RunProgress,
     wakers: Wakers,
     skips_possible_losses: bool,
 ) -> JoinSet<Result<(), Error>> {
@@ -60,7 +59,8 @@ pub(crate) fn start(
     let turns = Arc::new(Semaphore::new((database.max_turns() * 3 / 4).max(1)));
     let task = |(projection, lease): (Arc<Registered>, Lease)| {
         let name = projection.name;
-        let progress = board.add(name, projection.tables.iter().map(|table| table.name).collect());
+        let progress =
+            run_progress.add(name, projection.tables.iter().map(|table| table.name).collect());
         let projector = Projector {
             projection,
             lease,
@@ -89,7 +89,7 @@ struct Projector {
     turns: Arc<Semaphore>,
     commits: watch::Receiver<()>,
     checkpoints: watch::Receiver<Checkpoints>,
-    progress: Arc<Progress>,
+    progress: Arc<WorkerProgress>,
     warnings: Throttle,
 }
 
@@ -211,7 +211,7 @@ impl Projector {
                     return Ok(outcome);
                 }
                 Err(Failure::Fatal(error)) => return Err(error),
-                Err(Failure::Passing(reason)) => reason,
+                Err(Failure::Transient(reason)) => reason,
             };
             drop(turn);
             let reached = step.trace.update(std::mem::take);
@@ -251,7 +251,7 @@ impl Projector {
         self.progress.has_recovered();
         let (height, events) = (delivery.through, delivery.messages.len());
         let acknowledge = move |connection: &mut DbConnection<'_>| delivery.acknowledge(connection);
-        if self.database.insist(&*self.progress, acknowledge).await? {
+        if self.database.write_with_retry(&*self.progress, acknowledge).await? {
             self.progress.record(height, events, &[]);
         }
         Ok(())
@@ -297,16 +297,16 @@ impl Projector {
 fn explain(Problem { state, reason, event }: &Problem) -> Error {
     let place = event.as_ref().map(|event| format!(" at {event}")).unwrap_or_default();
     match state {
-        State::Waiting if possible_loss::ALL.contains(&reason.as_str()) => Error::new(
+        State::Waiting if possible_loss::ALL.contains(&reason.as_str()) => Error::decode(
             format!("it waits{place}, which is in `ingestion_errors`: {reason}"),
             "run the subcommand `replay` with a node that has all of the transaction; or pass \
              `--skip-possible-losses`, to go on without what may be missing",
         ),
-        State::Waiting => Error::new(
+        State::Waiting => Error::decode(
             format!("it waits{place}, which is in `ingestion_errors`: {reason}"),
             "correct the cause and run the subcommand `replay`; or set `SKIPS_ERRORS` on the projection",
         ),
-        _ => Error::new(
+        _ => Error::handler(
             format!("it fails{place}: {reason}"),
             "remove the cause and start again, which resumes there",
         ),

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::inputs::Input;
 use super::{Inputs, Projection};
+use crate::collector_spec::CollectorSpec;
 use crate::db::Failure;
 use crate::db::checkpoints::{Checkpoint, Generations, SINK};
 use crate::db::table::{Cells, TableSpec};
-use crate::registration::Registration;
 use crate::sink::AnySink;
 use crate::{DbConnection, Error, StoreError};
 
@@ -28,7 +28,7 @@ pub(super) enum Target {
 }
 
 pub(super) trait Code: Send + Sync {
-    fn registrations(&self) -> Vec<Registration>;
+    fn collector_specs(&self) -> Vec<CollectorSpec>;
 
     fn reset(&self, connection: &mut DbConnection<'_>) -> Result<(), StoreError>;
 
@@ -74,9 +74,9 @@ impl Registered {
     }
 
     /// The collectors that it needs for its inputs.
-    pub fn registrations(&self) -> Vec<Registration> {
+    pub fn collector_specs(&self) -> Vec<CollectorSpec> {
         match &self.target {
-            Target::Handlers(code) => code.registrations(),
+            Target::Handlers(code) => code.collector_specs(),
             Target::Sink(_) => Vec::new(),
         }
     }
@@ -109,7 +109,7 @@ impl Registered {
         let checkpoint = Checkpoint::lock(connection, name)?;
         match (checkpoint.as_ref().and_then(Checkpoint::version), checkpoint) {
             (_, Some(own)) if self.owns(&own) => Ok(own),
-            (Some(stored), _) if stored > *version => Err(Error::new(
+            (Some(stored), _) if stored > *version => Err(Error::superseded(
                 format!("`{name}` was built by its version {stored}, and this program has version {version}"),
                 format!("run the newer program; or to go back, run the subcommand `rebuild {name}`"),
             )
@@ -128,7 +128,7 @@ impl Registered {
         if stored.as_ref().is_some_and(Checkpoint::is_collector) {
             let problem =
                 format!("`{}` is a projection here, but a collector in the database", self.name);
-            return Err(Error::new(problem, "give the projection another `NAME`").into());
+            return Err(Error::schema(problem, "give the projection another `NAME`").into());
         }
         let mut checkpoint = Checkpoint {
             name: self.name.to_owned(),
@@ -140,7 +140,7 @@ impl Registered {
             generation: stored.as_ref().map_or(0, |stored| stored.generation),
             inputs: None,
             problem: None,
-            landmark: None,
+            reference_block: None,
             holder: stored.map_or(0, |stored| stored.holder),
         };
         checkpoint.set_generations(&Generations::new());
@@ -150,8 +150,8 @@ impl Registered {
 }
 
 impl<P: Projection> Code for (P, Vec<Input<P>>) {
-    fn registrations(&self) -> Vec<Registration> {
-        self.1.iter().map(|input| (input.registration)()).collect()
+    fn collector_specs(&self) -> Vec<CollectorSpec> {
+        self.1.iter().map(|input| (input.spec)()).collect()
     }
 
     fn reset(&self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {

@@ -4,7 +4,7 @@ use tokio::sync::watch;
 
 use crate::db::Worker;
 use crate::db::checkpoints::Checkpoint;
-use crate::progress::{Activity, Progress};
+use crate::progress::{Activity, WorkerProgress};
 
 /// It may be out of date, so it only says when to work. The fence is in each commit.
 #[derive(Clone)]
@@ -47,7 +47,7 @@ impl Lease {
 
     /// Shows another replica's progress until the lease is ours, or that has reached the block `goal`.
     /// Returns whether it is ours.
-    pub async fn stand_by(&mut self, progress: &Progress, goal: i64) -> bool {
+    pub async fn stand_by(&mut self, progress: &WorkerProgress, goal: i64) -> bool {
         loop {
             let standing = *self.standing.borrow_and_update();
             match standing {

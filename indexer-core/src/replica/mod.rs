@@ -26,8 +26,8 @@ use sole::Sole;
 use crate::db::checkpoints::Checkpoint;
 use crate::db::replicas::{self, HoldUps, Member};
 use crate::db::{Database, Failure};
-use crate::logging::Throttle;
-use crate::progress::Board;
+use crate::progress::RunProgress;
+use crate::retry::Throttle;
 use crate::{DbConnection, Error};
 
 const BEAT_INTERVAL: Duration = Duration::from_millis(500);
@@ -95,16 +95,16 @@ impl Replica {
         }
     }
 
-    /// Takes and keeps its share of the leases, tells `status` of the hold-ups on `board`, and sends
+    /// Takes and keeps its share of the leases, tells `status` of the hold-ups on `run_progress`, and sends
     /// what it reads to `checkpoints`.
     pub async fn beat_regularly(
         &self,
-        board: &Board,
+        run_progress: &RunProgress,
         checkpoints: watch::Sender<Checkpoints>,
     ) -> Infallible {
         match self {
-            Self::Sole(sole) => sole.beat_regularly(board, checkpoints).await,
-            Self::Peer(peer) => peer.beat_regularly(board, checkpoints).await,
+            Self::Sole(sole) => sole.beat_regularly(run_progress, checkpoints).await,
+            Self::Peer(peer) => peer.beat_regularly(run_progress, checkpoints).await,
         }
     }
 
@@ -131,15 +131,15 @@ impl Replica {
 impl Peer {
     async fn beat_regularly(
         &self,
-        board: &Board,
+        run_progress: &RunProgress,
         checkpoints: watch::Sender<Checkpoints>,
     ) -> Infallible {
         // A restart need not wait for the process that it replaces.
         let (mut grace, mut warnings) = (Duration::ZERO, Throttle::default());
         loop {
-            match self.beat(board.hold_ups(), grace).await {
+            match self.beat(run_progress.hold_ups(), grace).await {
                 Ok(all) => drop(checkpoints.send_replace(all)),
-                Err(Failure::Passing(reason)) if warnings.allows() => tracing::warn!(
+                Err(Failure::Transient(reason)) if warnings.allows() => tracing::warn!(
                     "cannot renew the leases in {}: {reason}; trying again",
                     self.database.name()
                 ),

@@ -15,7 +15,7 @@ use super::{BEAT_INTERVAL, Checkpoints};
 use crate::db::checkpoints::Checkpoint;
 use crate::db::replicas::{self, HoldUps};
 use crate::db::{Database, Failure, with_connection};
-use crate::progress::Board;
+use crate::progress::RunProgress;
 use crate::{DbConnection, Error};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
@@ -46,14 +46,14 @@ impl Sole {
 
     pub(super) async fn beat_regularly(
         &self,
-        board: &Board,
+        run_progress: &RunProgress,
         checkpoints: watch::Sender<Checkpoints>,
     ) -> Infallible {
         let beats = async {
             // A process that was killed may have left some.
             let mut stored = None;
             loop {
-                let hold_ups = board.hold_ups();
+                let hold_ups = run_progress.hold_ups();
                 if stored.as_ref() != Some(&hold_ups) {
                     stored = self.store_hold_ups(hold_ups.clone()).await.ok().map(|()| hold_ups);
                 }
@@ -94,7 +94,7 @@ async fn wait_for_lock(database: &Database, path: &str) -> Result<File, Error> {
     let path = format!("{path}-lock");
     let cannot_lock = |error: std::io::Error| {
         let help = "keep the database on a local disk, in a folder that can be written";
-        Error::new(format!("cannot lock {}: {error}", printable(&path)), help)
+        Error::database(format!("cannot lock {}: {error}", printable(&path)), help)
     };
     let file = File::options().append(true).create(true).open(&path).map_err(cannot_lock)?;
     let mut has_waited = false;

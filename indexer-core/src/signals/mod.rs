@@ -26,7 +26,10 @@ pub(crate) async fn with_shutdown<F: Future<Output = Result<(), Error>>>(
     work: impl FnOnce(Shutdown) -> F,
 ) -> Result<(), Error> {
     let signals = Signals::listen().map_err(|error| {
-        Error::new(format!("cannot listen for signals: {error}"), "pass one to `Indexer::shutdown`")
+        Error::setup(
+            format!("cannot listen for signals: {error}"),
+            "pass one to `Indexer::shutdown`",
+        )
     })?;
     let (stop, stopped) = oneshot::channel();
     let shutdown = Box::pin(async {

@@ -65,6 +65,7 @@ mod json;
 #[cfg(feature = "solana")]
 mod pubkey;
 mod scalars;
+pub mod sql;
 mod timestamp;
 mod u256;
 

@@ -70,7 +70,7 @@ impl Address {
         PgConnection::establish(&self.options).map_err(|error| {
             let reason = self.secrets.hide(&error.to_string());
             let reason = printable(&reason.split_whitespace().collect::<Vec<_>>().join(" "));
-            Error::new(
+            Error::database(
                 format!("cannot connect to {}: {reason}", self.name),
                 "check `--database-url`, and that the server is running and the database exists",
             )

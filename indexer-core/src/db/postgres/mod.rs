@@ -54,7 +54,7 @@ pub(super) fn transaction<T>(
 /// Whatever keeps a transaction from beginning is no fault of its work.
 fn as_outage(failure: Failure) -> Failure {
     match failure {
-        Failure::Passing(error) => StoreError::of_kind(StoreErrorKind::Outage, error).into(),
+        Failure::Transient(error) => StoreError::of_kind(StoreErrorKind::Outage, error).into(),
         fatal => fatal,
     }
 }

@@ -18,7 +18,7 @@ impl Options {
             options.get("port").is_none_or(is_port) && path.is_none_or(|path| !path.contains('@'))
         };
         let options = read(url).map(Self).filter(is_sound).ok_or_else(|| {
-            Error::new(
+            Error::setup(
                 "the database URL is not one that Postgres understands",
                 "write `postgres://USER:PASSWORD@HOST:PORT/DATABASE`, and percent-encode \
                  any `@`, `/`, `?` or `%` in the password, as UTF-8",
@@ -26,7 +26,7 @@ impl Options {
         })?;
         // It ends the password at the first `@`, and takes the rest of it for the host.
         match options.get("host").find('@') {
-            Some(1..) => Err(Error::new(
+            Some(1..) => Err(Error::setup(
                 "the database URL has two `@`",
                 "write one in the password as `%40`",
             )),

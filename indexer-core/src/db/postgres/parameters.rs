@@ -81,7 +81,7 @@ fn refusal(name: &str) -> Error {
         _ => "remove it, or correct its name to one of libpq's",
     };
     let name = excerpt(name);
-    Error::new(format!("Postgres does not take the parameter `{name}` of the database URL"), help)
+    Error::setup(format!("Postgres does not take the parameter `{name}` of the database URL"), help)
 }
 
 #[cfg(test)]

@@ -45,12 +45,12 @@ fn check_plain_text(options: &Options) -> Result<(), Error> {
     let hosts = [options.get("host"), options.get("hostaddr")].join(",");
     match &*mode(options) {
         "disable" => Ok(()),
-        mode @ ("require" | "verify-ca" | "verify-full") => Err(Error::new(
+        mode @ ("require" | "verify-ca" | "verify-full") => Err(Error::setup(
             format!("the database URL asks for TLS (`sslmode={mode}`), which this program lacks"),
             FEATURE,
         )),
         _ if options.get("service").is_empty() && hosts.split(',').all(is_local) => Ok(()),
-        _ => Err(Error::new(
+        _ => Err(Error::setup(
             "the database may be on another host, and this program cannot encrypt the connection",
             format!("{FEATURE}, or add `?sslmode=disable` to the URL to send plain text"),
         )),

@@ -30,7 +30,9 @@ const WAL_TRIES: u32 = 4;
 /// The file that `sqlite:<rest>` names.
 pub(super) fn parse_path(rest: &str) -> Result<String, Error> {
     match rest.strip_prefix("//").unwrap_or(rest) {
-        "" => Err(Error::new("the SQLite URL names no file", "write it as `sqlite://indexer.db`")),
+        "" => {
+            Err(Error::setup("the SQLite URL names no file", "write it as `sqlite://indexer.db`"))
+        }
         with_options if with_options.contains('?') => Ok(format!("file:{with_options}")),
         path => Ok(path.to_owned()),
     }
@@ -111,7 +113,7 @@ pub(super) fn truncate_wal(pool: &SqlitePool) {
 }
 
 fn cannot_open(name: &str, reason: &dyn std::error::Error) -> Error {
-    Error::new(
+    Error::database(
         format!("cannot open {name}: {reason}"),
         "check `--database-url`, and that the file's folder exists and can be written",
     )

@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 pub(crate) use trials::TrialSize;
 
+use crate::collector_spec::{CollectorSpec, Rows};
 use crate::db::ingestion_errors::{self, IngestionError};
 use crate::db::table::Row;
-use crate::registration::{Registration, Rows};
 use crate::{DbConnection, RawEvent, StoreError};
 
 /// Each event that was pushed ends up as a row or as an error record. None is dropped.
@@ -27,12 +27,12 @@ pub(crate) struct Decoded {
 }
 
 impl Decoded {
-    pub fn new(registration: &Registration) -> Self {
+    pub fn new(spec: &CollectorSpec) -> Self {
         Self {
-            name: registration.name,
-            is_derived: registration.table.is_some(),
-            trial_size: Arc::clone(&registration.trial_size),
-            rows: registration.new_rows(),
+            name: spec.name,
+            is_derived: spec.table.is_some(),
+            trial_size: Arc::clone(&spec.trial_size),
+            rows: spec.new_rows(),
             events: Vec::new(),
             errors: Vec::new(),
             bytes: 0,

@@ -8,13 +8,13 @@ pub(crate) use prepare::{Job, check_chain};
 use prepare::{Ready, Startup, Survey};
 
 use super::Engine;
-use super::source::Source;
 use crate::db::checkpoints::Checkpoint;
 use crate::db::schema::log_applied;
 use crate::db::{Access, Database, Location};
 use crate::net::{Indexed, MAX_HEIGHT, Node};
-use crate::progress::Board;
+use crate::progress::RunProgress;
 use crate::replica::Replica;
+use crate::source::Source;
 use crate::{DbConnection, Error, FirstBlock, LastBlock};
 
 /// A first block that is further past the tip is more likely a slip than a plan.
@@ -65,10 +65,10 @@ impl<S: Source> Engine<S> {
     pub(super) async fn start(
         &self,
         location: Location,
-        board: &Board,
+        run_progress: &RunProgress,
         services: &mut JoinSet<()>,
     ) -> Result<Started, Error> {
-        let report_lock = |reason: &str| board.start_waits_for(reason);
+        let report_lock = |reason: &str| run_progress.start_waits_for(reason);
         // A file that does not exist is not created until all else has been checked.
         let open = |location| Database::open(location, self.schema.name.clone());
         let (database, stored) = match location.is_missing() {
@@ -86,7 +86,7 @@ impl<S: Source> Engine<S> {
         nodes.confirm_oldest(self.lowest_needed_block(&stored)).await;
         let problems = self.check(&id, &stored).await;
         if problems.is_empty() && self.changes_tables(&stored) {
-            board.start_waits_for(
+            run_progress.start_waits_for(
                 "no node has yet shown that it has the database's chain; it is behind, or its chain has been reset",
             );
             nodes.wait_until_checked().await?;
@@ -124,7 +124,7 @@ impl<S: Source> Engine<S> {
             ready = database.when_unlocked(Access::Write, report_lock, prepare) => ready?,
             never = replica.clear_the_way() => match never {},
         };
-        // A standby has waited since `stored` was read, and the landmark must not be renewed from that.
+        // A standby has waited since `stored` was read, and the reference block must not be renewed from that.
         ready.checkpoints.iter().for_each(|checkpoint| nodes.extend_indexed(checkpoint.indexed()));
         self.source.attach(&database, Access::Write);
         log_applied(&ready.applied);
@@ -137,8 +137,8 @@ impl<S: Source> Engine<S> {
     /// where `status` shows that.
     fn changes_tables(&self, stored: &[Checkpoint]) -> bool {
         let is_unchanged = |job: &Job| {
-            let own = stored.iter().find(|own| own.name == job.registration.name);
-            own.is_some_and(|own| own.fingerprint == Some(job.registration.fingerprint()))
+            let own = stored.iter().find(|own| own.name == job.spec.name);
+            own.is_some_and(|own| own.fingerprint == Some(job.spec.fingerprint()))
         };
         !self.jobs.iter().all(is_unchanged)
     }
@@ -150,7 +150,7 @@ impl<S: Source> Engine<S> {
             FirstBlock::Latest => MAX_HEIGHT,
         };
         let next_block = |job: &Job| {
-            let own = stored.iter().find(|own| own.name == job.registration.name);
+            let own = stored.iter().find(|own| own.name == job.spec.name);
             own.map_or(start_of_new_table, Checkpoint::next_block)
         };
         self.jobs.iter().map(next_block).min().unwrap_or(MAX_HEIGHT)
@@ -159,7 +159,7 @@ impl<S: Source> Engine<S> {
     fn announce(&self, ready: &Ready, chain: &Survey, last_block: u64) {
         for (position, (job, checkpoint)) in self.jobs.iter().zip(&ready.checkpoints).enumerate() {
             let (name, event_type, next) =
-                (job.registration.name, &job.event_type, checkpoint.next_block());
+                (job.spec.name, &job.event_type, checkpoint.next_block());
             let (verb, note) = match self.settings.first_block.unwrap_or_default() {
                 _ if checkpoint.has_progress() => ("resumes", ""),
                 FirstBlock::Earliest if next == chain.oldest => {

@@ -4,18 +4,18 @@ use std::sync::Arc;
 
 use supra_indexer_model::names::printable;
 
+use crate::collector_spec::CollectorSpec;
 use crate::db::checkpoints::Checkpoint;
 use crate::db::schema::Schema;
 use crate::db::{Failure, revision};
 use crate::net::UNKNOWN_CHAIN;
 use crate::projection::Registered;
-use crate::registration::Registration;
 use crate::{DbConnection, Error, FirstBlock, replica};
 
 /// A collector to run.
 #[derive(Clone)]
 pub(crate) struct Job {
-    pub registration: Arc<Registration>,
+    pub spec: Arc<CollectorSpec>,
     /// Its event's type, with every address spelled out in one way.
     pub event_type: String,
 }
@@ -24,10 +24,10 @@ impl Job {
     /// Fails if the table was filled from another event.
     pub fn check_event_type(&self, stored: &Checkpoint) -> Result<(), Error> {
         match &stored.event_type {
-            Some(other) if *other != self.event_type => Err(Error::new(
+            Some(other) if *other != self.event_type => Err(Error::schema(
                 format!(
                     "`{}` holds `{}`, but is now set to `{}`",
-                    self.registration.name,
+                    self.spec.name,
                     printable(other),
                     self.event_type
                 ),
@@ -81,7 +81,7 @@ pub(crate) fn check_chain(stored: &[Checkpoint], chain_id: &str) -> Result<(), E
     let Some(foreign) = stored.iter().find(is_foreign) else {
         return Ok(());
     };
-    Err(Error::new(
+    Err(Error::wrong_chain(
         format!(
             "the database holds chain {}, but the node is on chain {chain_id}",
             printable(&foreign.chain_id)
@@ -121,13 +121,13 @@ impl Startup {
         }
         let (mut checkpoints, mut notes) = (Vec::new(), Vec::new());
         for job in &self.jobs {
-            let stored = Checkpoint::find(connection, job.registration.name)?;
+            let stored = Checkpoint::find(connection, job.spec.name)?;
             let is_unchanged =
                 stored.is_some() && self.checkpoint(job, stored.as_ref()).ok() == stored;
             let stored = match is_unchanged {
                 true => stored,
                 // Unlocked, a save could undo what another process commits in the meantime.
-                false => Checkpoint::lock(connection, job.registration.name)?,
+                false => Checkpoint::lock(connection, job.spec.name)?,
             };
             let stored = stored.filter(Checkpoint::is_collector);
             match self.checkpoint(job, stored.as_ref()) {
@@ -162,7 +162,7 @@ impl Startup {
             && self.schema.migrations.are_overtaken(connection)?
             && replica::is_run_elsewhere(connection, stored)?;
         Ok(is_outdated.then(|| {
-            Error::new(
+            Error::superseded(
                 format!("a newer version of this program is indexing `{}`", ours.name),
                 "run that version; or to go back to this one, stop that one first",
             )
@@ -201,7 +201,7 @@ impl Startup {
     /// The checkpoint to start from. Progress that is stored is never given up.
     fn checkpoint(&self, job: &Job, stored: Option<&Checkpoint>) -> Result<Checkpoint, Error> {
         let Survey { oldest, tip, .. } = self.chain;
-        let name = job.registration.name;
+        let name = job.spec.name;
         stored.map_or(Ok(()), |stored| job.check_event_type(stored))?;
 
         let (first_block, block_height) = match (
@@ -233,7 +233,7 @@ impl Startup {
                 ));
             }
             (None, None, FirstBlock::Earliest) if oldest > 0 && !self.chain.is_oldest_certain => {
-                return Err(Error::new(
+                return Err(Error::node(
                     format!(
                         "where `{name}` begins is in doubt: a node that has not answered may keep blocks before {oldest}"
                     ),
@@ -249,7 +249,7 @@ impl Startup {
             first_block,
             chain_id: self.chain.id.clone(),
             event_type: Some(job.event_type.clone()),
-            fingerprint: Some(job.registration.fingerprint()),
+            fingerprint: Some(job.spec.fingerprint()),
             // A projection may already be past a first block that has moved.
             generation: stored.map_or(0, |old| {
                 old.generation.saturating_add((old.first_block != first_block).into())
@@ -257,9 +257,9 @@ impl Startup {
             inputs: None,
             problem: None,
             // A table that was emptied may be filled from another chain.
-            landmark: stored
+            reference_block: stored
                 .filter(|_| block_height >= first_block)
-                .and_then(|stored| stored.landmark.clone()),
+                .and_then(|stored| stored.reference_block.clone()),
             holder: stored.map_or(0, |stored| stored.holder),
         };
 
@@ -272,7 +272,7 @@ impl Startup {
             let problem = format!(
                 "`{name}` needs block {next}, but the oldest that the node keeps is {oldest}"
             );
-            return Err(Error::new(problem, help));
+            return Err(Error::pruned(problem, help));
         }
         Ok(checkpoint)
     }
@@ -297,7 +297,7 @@ fn check_same_start(stored: &Checkpoint, asked: u64) -> Result<(), Error> {
     } else {
         return Ok(());
     };
-    Err(Error::new(
+    Err(Error::setup(
         format!(
             "`{name}` has blocks {first_block} to {block_height}, so a start at block {asked} {consequence}"
         ),

@@ -1,0 +1,120 @@
+//! Sui packages from a node, in the form in which ABIs are saved and compared.
+
+use serde_json::{Value, json};
+use supra_indexer_model::abi::{Module, SuiPackage};
+use supra_indexer_model::address::MoveAddress;
+use supra_indexer_model::move_type::{Account, ModuleId};
+use supra_indexer_model::names::suggest;
+
+use super::endpoint::Endpoint;
+use super::grpc::Grpc;
+use super::proto::{DatatypeDescriptor, FieldDescriptor, OpenSignatureBody, Package};
+use crate::net::{Fault, Nodes};
+use crate::source::abi::{Absence, Listing, Lookup, Modules, NOTHING_PUBLISHED, Packages};
+
+/// The outer `None` means that the node serves no packages.
+type Reply = Option<Option<Package>>;
+
+impl Modules for Nodes<Endpoint> {
+    fn module<'a>(&'a self, id: &'a ModuleId, is_required: bool) -> Lookup<'a> {
+        Box::pin(async move { module(ask_any(self, &id.account).await, id, is_required) })
+    }
+}
+
+/// The node of the stream, where the polling source has no packages. It gets one try.
+impl Modules for Grpc {
+    fn module<'a>(&'a self, id: &'a ModuleId, is_required: bool) -> Lookup<'a> {
+        Box::pin(
+            async move { module(ask(self, &id.account).await.ok().flatten(), id, is_required) },
+        )
+    }
+}
+
+impl Packages for Nodes<Endpoint> {
+    fn package(&self, address: MoveAddress) -> Lookup<'_, Listing> {
+        Box::pin(async move {
+            let account = Account::Literal(address);
+            let modules = modules(ask_any(self, &account).await, &account)?;
+            Ok(Listing { modules, without_abi: 0 })
+        })
+    }
+}
+
+async fn ask_any(nodes: &Nodes<Endpoint>, account: &Account) -> Reply {
+    let reply = nodes.ask_briefly(|endpoint| async move {
+        match endpoint {
+            Endpoint::Node(node) => ask(node, account).await,
+            _ => Ok(None),
+        }
+    });
+    reply.await.flatten()
+}
+
+async fn ask(node: &Grpc, account: &Account) -> Result<Reply, Fault> {
+    match account {
+        Account::Literal(MoveAddress(address)) => node.package(*address).await,
+        Account::Named(_) => Ok(None),
+    }
+}
+
+fn module(reply: Reply, id: &ModuleId, is_required: bool) -> Result<Module, Absence> {
+    let found = modules(reply, &id.account).and_then(|mut modules| {
+        match modules.iter().position(|module| module.id == *id) {
+            Some(position) => Ok(modules.swap_remove(position)),
+            None => {
+                let names = modules.iter().map(|module| &*module.id.name);
+                Err(Absence::NoSuchModule(suggest(&id.name, names)))
+            }
+        }
+    });
+    found.map_err(|absence| if is_required { absence } else { Absence::NotServed })
+}
+
+/// A node's reply goes through the reader of files, which checks every name and finds every address.
+fn modules(reply: Reply, account: &Account) -> Result<Vec<Module>, Absence> {
+    let package = reply.ok_or(Absence::NotServed)?;
+    let package = package.ok_or_else(|| Absence::NoSuchModule(NOTHING_PUBLISHED.to_owned()))?;
+    let modules = package.modules.iter().map(|module| {
+        let datatypes = Value::from_iter(module.datatypes.iter().map(datatype));
+        json!({ "name": module.name(), "datatypes": datatypes })
+    });
+    let json = json!({
+        "storageId": account.to_string(),
+        "originalId": package.original_id,
+        "modules": Value::from_iter(modules),
+    });
+    let packages = SuiPackage::read_all(&json).map_err(|_| Absence::NotServed)?;
+    Ok(packages.into_iter().flat_map(|package| package.modules).collect())
+}
+
+// Protobuf's own JSON would fail as a whole on one type that is newer than this program.
+fn datatype(datatype: &DatatypeDescriptor) -> Value {
+    let variants = datatype.variants.iter().map(|variant| {
+        json!({ "name": variant.name, "position": variant.position, "fields": fields(&variant.fields) })
+    });
+    json!({
+        "name": datatype.name,
+        "kind": datatype.kind,
+        "definingId": datatype.defining_id,
+        "abilities": datatype.abilities,
+        "typeParameters": vec![json!({}); datatype.type_parameters.len()],
+        "fields": fields(&datatype.fields),
+        "variants": Value::from_iter(variants),
+    })
+}
+
+fn fields(fields: &[FieldDescriptor]) -> Value {
+    let field = |field: &FieldDescriptor| json!({ "name": field.name, "position": field.position, "type": signature(field.r#type()) });
+    fields.iter().map(field).collect()
+}
+
+/// The decoder of the reply has already bounded how deep a type nests.
+fn signature(body: &OpenSignatureBody) -> Value {
+    let arguments = body.type_parameter_instantiation.iter().map(signature);
+    json!({
+        "type": body.r#type,
+        "typeName": body.type_name,
+        "typeParameter": body.type_parameter,
+        "typeParameterInstantiation": Value::from_iter(arguments),
+    })
+}

@@ -1,0 +1,262 @@
+//! A checkpoint, down to what the collectors want of it. Nothing here does I/O.
+//!
+//! Only the BCS of its summary and its events is read, which every source has. Transactions are
+//! hashed and never decoded, since they gain variants with each upgrade of the protocol.
+
+use prost::Message;
+use serde::Deserialize;
+use sui_sdk_types::hash::Hasher;
+use sui_sdk_types::{Digest, StructTag, TransactionEvents};
+use supra_indexer_model::address::MoveAddress;
+use supra_indexer_model::move_type::{Account, StructType};
+
+use super::proto;
+use crate::net::MAX_HEIGHT;
+use crate::raw_event::Details;
+use crate::source::Block;
+use crate::{Address, RawEvent, Timestamp};
+
+/// What a collector takes from a checkpoint.
+pub(super) enum Wanted {
+    Events(StructType),
+    Everything,
+}
+
+pub(super) struct Summary {
+    pub height: u64,
+    pub epoch: u64,
+    pub time: Timestamp,
+    pub digest: String,
+    pub previous_digest: Option<String>,
+    /// The digest of its list of transactions.
+    content_digest: Digest,
+}
+
+/// How a `CheckpointSummary` begins. What follows has enums, which an upgrade may extend.
+#[derive(Deserialize)]
+struct Head {
+    epoch: u64,
+    sequence_number: u64,
+    _total_transactions: u64,
+    content_digest: Digest,
+    previous_digest: Option<Digest>,
+    _gas_costs: [u64; 4],
+    timestamp_ms: u64,
+}
+
+impl Head {
+    /// BCS refuses bytes that are left over, and only the previous digest varies in length.
+    fn read(summary: &[u8]) -> bcs::Result<Self> {
+        const DIGEST: usize = 1 + Digest::LENGTH;
+        const FLAG_AT: usize = 3 * size_of::<u64>() + DIGEST;
+        let previous = if summary.get(FLAG_AT) == Some(&0) { 0 } else { DIGEST };
+        let length = FLAG_AT + 1 + previous + 5 * size_of::<u64>();
+        bcs::from_bytes(summary.get(..length).unwrap_or(summary))
+    }
+}
+
+pub(super) fn blob(bcs: Option<&proto::Bcs>) -> Option<&[u8]> {
+    bcs?.value.as_deref()
+}
+
+fn digest(kind: &str, bcs: &[u8]) -> Digest {
+    let mut hasher = Hasher::new();
+    hasher.update(kind);
+    hasher.update(bcs);
+    hasher.finalize()
+}
+
+pub(super) fn summary(checkpoint: &proto::Checkpoint) -> Result<Summary, String> {
+    let bytes = checkpoint.summary.as_ref().and_then(|summary| blob(summary.bcs.as_ref()));
+    let bytes = bytes.ok_or("it has no summary")?;
+    let summary =
+        Head::read(bytes).map_err(|error| format!("its summary is malformed: {error}"))?;
+    let height = summary.sequence_number;
+    if height > MAX_HEIGHT || checkpoint.sequence_number.is_some_and(|stated| stated != height) {
+        return Err(format!("its summary is that of checkpoint {height}"));
+    }
+    let micros = i64::try_from(summary.timestamp_ms).ok().and_then(|ms| ms.checked_mul(1_000));
+    Ok(Summary {
+        height,
+        epoch: summary.epoch,
+        time: micros.and_then(Timestamp::from_unix_micros).ok_or("its time is out of range")?,
+        digest: digest("CheckpointSummary::", bytes).to_string(),
+        previous_digest: summary.previous_digest.as_ref().map(Digest::to_string),
+        content_digest: summary.content_digest,
+    })
+}
+
+/// Fails unless `checkpoint` came with all its transactions. Some archives leave them out with no error.
+fn check_transaction_count(
+    checkpoint: &proto::Checkpoint,
+    summary: &Summary,
+) -> Result<(), String> {
+    /// The BCS of `CheckpointContents` without a transaction, in its two versions.
+    const EMPTY_CONTENTS: [&[u8]; 2] = [&[0, 0, 0], &[1, 0]];
+
+    let sent = checkpoint.transactions.len();
+    let contents = checkpoint.contents.as_ref().and_then(|contents| blob(contents.bcs.as_ref()));
+    let is_empty = || {
+        EMPTY_CONTENTS
+            .iter()
+            .any(|bcs| digest("CheckpointContents::", bcs) == summary.content_digest)
+    };
+    match contents.and_then(transaction_count) {
+        Some(listed) if listed != sent => {
+            Err(format!("it came with {sent} of its {listed} transactions"))
+        }
+        None if sent == 0 && !is_empty() => Err("it came without its transactions".to_owned()),
+        _ => Ok(()),
+    }
+}
+
+/// Both known versions of `CheckpointContents` begin with the length of that list, which BCS writes as
+/// protobuf does.
+fn transaction_count(contents: &[u8]) -> Option<usize> {
+    let [0 | 1, list @ ..] = contents else { return None };
+    prost::decode_length_delimiter(list).ok()
+}
+
+pub(super) fn transaction_digest(
+    transaction: &proto::ExecutedTransaction,
+) -> Result<String, String> {
+    let data = transaction.transaction.as_ref().and_then(|data| blob(data.bcs.as_ref()));
+    let stated = || transaction.digest.as_deref()?.parse().ok();
+    let digest = data.map(|data| digest("TransactionData::", data)).or_else(stated);
+    digest.as_ref().map(Digest::to_string).ok_or_else(|| "a transaction has no digest".to_owned())
+}
+
+pub(super) fn events(
+    transaction: &proto::ExecutedTransaction,
+) -> Result<Vec<sui_sdk_types::Event>, String> {
+    let Some(events) = &transaction.events else { return Ok(Vec::new()) };
+    match blob(events.bcs.as_ref()) {
+        Some(bytes) => bcs::from_bytes(bytes)
+            .map(|TransactionEvents(events)| events)
+            .map_err(|error| format!("a transaction's events are malformed: {error}")),
+        None if events.events.is_empty() => Ok(Vec::new()),
+        None => Err("a transaction's events came without their BCS".to_owned()),
+    }
+}
+
+/// The type as the rest of the library spells types.
+pub(super) fn move_type(tag: &StructTag) -> Result<StructType, String> {
+    tag.to_string().parse().map_err(|error| format!("an event's type cannot be read: {error}"))
+}
+
+pub(super) fn read(
+    mut checkpoint: proto::Checkpoint,
+    summary: &Summary,
+    wanted: &[Wanted],
+) -> Result<Block, String> {
+    check_transaction_count(&checkpoint, summary)?;
+    let mut block =
+        Block { height: summary.height, hash: Some(summary.digest.clone()), events: Vec::new() };
+    let mut position = 0;
+    for transaction in &checkpoint.transactions {
+        let mut hash = None;
+        for event in events(transaction)? {
+            for (collector, wanted) in wanted.iter().enumerate() {
+                let Some(type_args) = wanted.takes(&event.type_) else { continue };
+                let hash = hash.get_or_insert_with(|| transaction_digest(transaction)).clone()?;
+                let mut raw = RawEvent::from_bytes(summary.height, hash, &event.contents);
+                let tx_sender = Some(Address::new(event.sender.into_inner()).to_string());
+                let (mismatch, type_args) =
+                    (type_args.clone().err(), type_args.unwrap_or_default());
+                raw.details = Some(
+                    Details {
+                        block_time: Some(summary.time),
+                        tx_sender,
+                        type_args,
+                        mismatch,
+                        fault: None,
+                    }
+                    .into(),
+                );
+                raw.event_index = position;
+                block.events.push((collector, raw));
+            }
+            position += 1;
+        }
+    }
+
+    let hooks =
+        wanted.iter().enumerate().filter(|(_, wanted)| matches!(wanted, Wanted::Everything));
+    let mut whole = None;
+    for (collector, _) in hooks {
+        // Whatever would fail in the hook's decoder must fail here, where it is tried again.
+        super::Checkpoint::read(&checkpoint)?;
+        checkpoint.objects = None;
+        checkpoint.contents = None;
+        let whole = whole.get_or_insert_with(|| {
+            RawEvent::from_bytes(
+                summary.height,
+                summary.digest.clone(),
+                &checkpoint.encode_to_vec(),
+            )
+        });
+        block.events.push((collector, whole.clone()));
+    }
+    Ok(block)
+}
+
+impl Wanted {
+    /// If it takes events of this type, the type arguments to store with them, or what is amiss.
+    fn takes(&self, tag: &StructTag) -> Option<Result<Vec<String>, String>> {
+        let Self::Events(own) = self else { return None };
+        // An event's `package_id` is that of whoever was called first, and says nothing of its type.
+        let account = Account::Literal(MoveAddress(tag.address().into_inner()));
+        if (tag.name().as_str(), tag.module().as_str(), &account)
+            != (&own.name, &own.module.name, &own.module.account)
+        {
+            return None;
+        }
+        let found = match move_type(tag) {
+            Ok(found) => found,
+            Err(reason) => return Some(Err(reason)),
+        };
+        if own.arguments.len() != found.arguments.len() {
+            // Such a struct would match nothing, for ever. As it is, its events fail to decode.
+            return Some(Err(format!(
+                "its type is `{found}`; give the struct each type argument, or `_` for any"
+            )));
+        }
+        let arguments = found.arguments.iter().filter(|_| own.has_wildcard());
+        own.matches(&found).then(|| Ok(arguments.map(ToString::to_string).collect()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sui_sdk_types::{CheckpointSummary, GasCostSummary};
+
+    use super::*;
+
+    #[test]
+    fn a_summary_may_end_in_what_this_release_does_not_know() {
+        for previous_digest in [None, Some(Digest::new([7; 32]))] {
+            let known = CheckpointSummary {
+                epoch: 1,
+                sequence_number: 2,
+                network_total_transactions: 3,
+                content_digest: Digest::ZERO,
+                previous_digest,
+                epoch_rolling_gas_cost_summary: GasCostSummary::new(4, 5, 6, 7),
+                timestamp_ms: 8,
+                checkpoint_commitments: Vec::new(),
+                end_of_epoch_data: None,
+                version_specific_data: Vec::new(),
+            };
+            let mut bytes = bcs::to_bytes(&known).unwrap();
+            let end_of_head = bytes.len() - 3;
+            // One commitment, of the kind 99.
+            bytes.splice(end_of_head..=end_of_head, [1, 99, 0xff]);
+            let head = Head::read(&bytes).unwrap();
+            assert_eq!(
+                (head.epoch, head.sequence_number, head.previous_digest, head.timestamp_ms),
+                (1, 2, previous_digest, 8)
+            );
+            assert!(Head::read(&bytes[..end_of_head - 1]).is_err());
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! What `doctor` tries on a Sui node or checkpoint store.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use supra_indexer_model::address::MoveAddress;
+use tokio::time::timeout;
+
+use super::checkpoint::{self, Summary};
+use super::endpoint::{Endpoint, Hints};
+use super::grpc::Grpc;
+use super::source::{endpoints, node};
+use super::store::Store;
+use super::stream::CheckpointStream;
+use crate::Error;
+use crate::config::NodeSettings;
+use crate::doctor::Doubt::{Broken, Untried};
+use crate::doctor::{Doubt, Finding, Report, ask, identify, only};
+use crate::net::{Fault, Node, websocket};
+use crate::source::Stream;
+
+/// Replicas, and a store's concurrent writers, should all be done with checkpoints this far below the tip.
+const MARGIN: u64 = 20;
+const CHECKPOINTS_READ: u64 = 3;
+const CHECKPOINTS_STREAMED: usize = 3;
+const STREAM_PATIENCE: Duration = Duration::from_secs(10);
+/// Clear of the oldest checkpoint, which may be pruned at any moment.
+const PRUNING_MARGIN: u64 = 1_000;
+/// The framework, which every network has.
+const FRAMEWORK: &str = "0x2";
+
+pub(crate) async fn examine(settings: &NodeSettings) -> Result<Report, Error> {
+    let streaming_url = settings.streaming_url.clone().map(websocket::as_http);
+    let node_of_stream = streaming_url.map(|url| node(settings, &url, false)).transpose()?;
+    let hints = Arc::new(Hints {
+        likely_checkpoints: OnceLock::from(vec![1]),
+        node_of_stream,
+        ..Hints::default()
+    });
+    let polled = only(endpoints(settings, &hints)?)?;
+    let (chain_id, tip) = identify(&polled, settings).await?;
+
+    let mut report = Report::new(polled.name(), &chain_id, tip);
+    report.check("checkpoints", checkpoints(&polled, tip).await);
+    match &polled {
+        Endpoint::Node(node) => report.check("pruning", pruning(&polled, node).await),
+        Endpoint::Store(range) => examine_store(&range.store, tip, &mut report).await,
+        Endpoint::Folder(_) => {}
+    }
+    if let Some(node) = hints.node_of_stream.as_ref().or(polled.as_node()) {
+        report.check("packages", packages(node).await);
+        if settings.streams {
+            report.check("stream", stream(node).await);
+        }
+    }
+    if let Some(node) = &hints.node_of_stream {
+        report.check("same chain", same_chain(&polled, tip, node).await);
+    }
+    Ok(report)
+}
+
+/// Reads a checkpoint as an indexer does. Returns its summary, and how many events it has.
+async fn read(endpoint: &Endpoint, height: u64) -> Result<(Summary, usize), Fault> {
+    let count_events = |whole: super::proto::Checkpoint, summary: Summary| {
+        let mut events = 0;
+        for transaction in &whole.transactions {
+            checkpoint::transaction_digest(transaction)?;
+            events += checkpoint::events(transaction)?.len();
+        }
+        checkpoint::read(whole, &summary, &[])?;
+        Ok((summary, events))
+    };
+    ask(|| async {
+        match endpoint.read(height, count_events).await? {
+            Some(found) => Ok(found),
+            None => Err(endpoint.absence(height).await),
+        }
+    })
+    .await
+}
+
+async fn checkpoints(endpoint: &Endpoint, tip: u64) -> Finding {
+    let first = tip.saturating_sub(MARGIN);
+    let last = tip.min(first + CHECKPOINTS_READ - 1);
+    let mut previous_digest = None;
+    let mut all_events = 0;
+    for height in first..=last {
+        let (summary, events) = read(endpoint, height).await?;
+        if previous_digest.is_some() && summary.previous_digest != previous_digest {
+            return Err(Broken(format!("checkpoint {height} does not follow the one before it")));
+        }
+        previous_digest = Some(summary.digest);
+        all_events += events;
+    }
+    Ok(format!(
+        "{first} to {last} follow one another, with all their transactions and {all_events} events"
+    ))
+}
+
+async fn pruning(endpoint: &Endpoint, node: &Grpc) -> Finding {
+    let info = ask(|| node.info()).await?;
+    let margin = PRUNING_MARGIN.min(info.oldest).min(info.tip.saturating_sub(info.oldest) / 2);
+    // Checkpoint 0 is large, and may be kept when those after it are not.
+    let early = (info.oldest + margin).max(1).min(info.tip);
+    match read(endpoint, early).await {
+        Ok(_) => Ok(format!("it keeps the checkpoints from {}, and serves {early}", info.oldest)),
+        Err(fault) => Err(Broken(format!(
+            "it says that it keeps the checkpoints from {}, but for {early}: {fault}",
+            info.oldest
+        ))),
+    }
+}
+
+async fn examine_store(store: &Store, tip: u64, report: &mut Report) {
+    let describe = |stated: Result<Option<u64>, Fault>| match stated? {
+        Some(height) => Ok(format!(
+            "it names checkpoint {height}, {} below the tip",
+            tip.saturating_sub(height)
+        )),
+        None => Ok("it is not served, or names no checkpoint".to_owned()),
+    };
+    report.note("watermark", describe(ask(|| store.watermark()).await));
+    report.note("epochs.json", describe(ask(|| store.end_of_last_epoch()).await));
+    let history = match ask(|| store.has(1)).await {
+        Ok(true) => Ok("it keeps the start of the chain".to_owned()),
+        Ok(false) => Ok("its early checkpoints have expired".to_owned()),
+        Err(fault) => Err(fault.into()),
+    };
+    report.note("history", history);
+}
+
+async fn packages(node: &Grpc) -> Finding {
+    let MoveAddress(framework) = FRAMEWORK.parse().expect("the framework has an address");
+    match ask(|| node.package(framework)).await? {
+        Some(Some(package)) => Ok(format!("{FRAMEWORK} has {} modules", package.modules.len())),
+        Some(None) => Err(Broken(format!("it does not know the package {FRAMEWORK}"))),
+        None => Err(Untried("it serves none, so structs cannot be checked against it".to_owned())),
+    }
+}
+
+async fn stream(node: &Grpc) -> Finding {
+    let subscribed = ask(|| CheckpointStream::subscribe(node.clone(), Arc::new([]))).await;
+    let mut stream = subscribed.map_err(|fault| match fault {
+        Fault::Refused(reason) if reason.starts_with("Unimplemented") => {
+            Untried("it has none, so an indexer would poll".to_owned())
+        }
+        fault => Doubt::from(fault),
+    })?;
+    let mut blocks = Vec::new();
+    while blocks.len() < CHECKPOINTS_STREAMED {
+        let silent = |_| Broken(format!("no checkpoint came for {STREAM_PATIENCE:?}"));
+        blocks
+            .push(timeout(STREAM_PATIENCE, stream.next()).await.map_err(silent)?.map_err(Broken)?);
+    }
+    if let Some(pair) = blocks.windows(2).find(|pair| pair[0].height + 1 != pair[1].height) {
+        return Err(Broken(format!("checkpoint {} came after {}", pair[1].height, pair[0].height)));
+    }
+    let (polled, _) = read(&Endpoint::Node(node.clone()), blocks[0].height).await?;
+    if blocks[0].hash != Some(polled.digest) {
+        return Err(Broken(format!(
+            "its checkpoint {} is not the one that polling gives",
+            polled.height
+        )));
+    }
+    Ok(format!(
+        "{CHECKPOINTS_STREAMED} checkpoints came in order, and the first is as polling gives it"
+    ))
+}
+
+async fn same_chain(polled: &Endpoint, tip: u64, node: &Grpc) -> Finding {
+    let height = tip.min(ask(|| node.info()).await?.tip).saturating_sub(MARGIN);
+    let (ours, _) = read(polled, height).await?;
+    let (theirs, _) = read(&Endpoint::Node(node.clone()), height).await?;
+    if ours.digest != theirs.digest {
+        return Err(Broken(format!("the node of the stream has another checkpoint {height}")));
+    }
+    Ok(format!("the node of the stream has the same checkpoint {height}"))
+}

@@ -1,0 +1,186 @@
+//! Carries out a [`Plan`]: keeps the nodes' window full of its requests, and delivers in order.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use supra_indexer_model::move_type::StructType;
+use tokio::task::{JoinError, JoinSet};
+use tokio::time::Instant;
+
+use super::plan::{Plan, Request, SegmentId};
+use super::rpc::{Page, Rpc};
+use crate::net::{Interruption, Lane, NodeId, Nodes, Route};
+use crate::retry::Backoff;
+use crate::source::{Batch, Reader};
+use crate::{Error, RawEvent};
+
+/// About a segment of ordinary events.
+const BYTES_PER_REQUEST_IN_FLIGHT: usize = 384 << 10;
+const MIN_BUDGET_BYTES: usize = 4 << 20;
+
+/// Twice what a database takes. From a node that is near, a few requests at once bring that much,
+/// and more would only wait in memory.
+const AMPLE_PAGES_PER_SECOND: f64 = 4_000.0;
+const MIN_WINDOW: usize = 8;
+/// With each page, the quickest reply so far counts as this much slower, in case that node has gone.
+const FORGETTING: f64 = 1.005;
+
+/// A block is written whole, so its events of one type must fit in memory.
+const MAX_BLOCK_BYTES: usize = 512 << 20;
+
+/// The memory for pages that wait their turn. The readers that are at work have equal shares.
+pub(super) struct Budget {
+    bytes: usize,
+    /// Each reader at work holds a clone.
+    workers: Arc<()>,
+}
+
+impl Budget {
+    pub fn new(max_in_flight: usize) -> Arc<Self> {
+        let bytes = (max_in_flight * BYTES_PER_REQUEST_IN_FLIGHT).max(MIN_BUDGET_BYTES);
+        Arc::new(Self { bytes, workers: Arc::default() })
+    }
+
+    fn share(&self) -> usize {
+        self.bytes / (Arc::strong_count(&self.workers) - 1).max(1)
+    }
+}
+
+type Outcome = (SegmentId, Duration, Result<(Page, NodeId), Interruption>);
+
+pub(crate) struct EventReader<R> {
+    nodes: Arc<Nodes<R>>,
+    event: Arc<StructType>,
+    plan: Plan,
+    /// Tasks, so that they give back their slots even while a slow database keeps us from polling.
+    requests: JoinSet<Outcome>,
+    budget: Arc<Budget>,
+    at_work: Option<Arc<()>>,
+    /// Slows down a node that hands out cursors and then refuses them.
+    restarts: Backoff,
+    /// How many seconds a full page takes at best.
+    quickest_page: f64,
+    /// The size of the largest recent page.
+    page_bytes: usize,
+    /// Whether its events are only counted, so that their content can go at once.
+    only_counts: bool,
+}
+
+impl<R: Rpc> EventReader<R> {
+    pub(super) fn new(
+        nodes: Arc<Nodes<R>>,
+        event: StructType,
+        first: u64,
+        budget: Arc<Budget>,
+    ) -> Self {
+        let (plan, requests) = (Plan::new(first), JoinSet::new());
+        Self {
+            nodes,
+            event: event.into(),
+            plan,
+            requests,
+            budget,
+            at_work: None,
+            restarts: Backoff::new(),
+            quickest_page: f64::INFINITY,
+            page_bytes: 0,
+            only_counts: false,
+        }
+    }
+
+    /// Makes its events hold nothing but their blocks.
+    pub(super) fn only_counting(self) -> Self {
+        Self { only_counts: true, ..self }
+    }
+
+    /// A new reader of the same events.
+    pub(super) fn again_from(&self, first: u64) -> Self {
+        let event = StructType::clone(&self.event);
+        Self::new(Arc::clone(&self.nodes), event, first, Arc::clone(&self.budget))
+    }
+
+    async fn accept(&mut self, outcome: Result<Outcome, JoinError>) -> Result<(), Error> {
+        match outcome.map_err(Error::crash)? {
+            (segment, time, Ok((mut page, node))) => {
+                if page.is_full() {
+                    self.quickest_page = time.as_secs_f64().min(self.quickest_page * FORGETTING);
+                }
+                let bytes = page.events.iter().map(RawEvent::size).sum::<usize>();
+                self.page_bytes = bytes.max(self.page_bytes / 2);
+                if self.only_counts {
+                    page.events.iter_mut().for_each(RawEvent::forget_content);
+                }
+                self.plan.accept(segment, page, node);
+            }
+            (segment, _, Err(Interruption::Untied)) => {
+                self.plan.restart(segment);
+                self.restarts.wait().await;
+            }
+            (.., Err(Interruption::Fatal(error))) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn send_requests(&mut self, lane: Lane) {
+        let ample = (self.quickest_page * AMPLE_PAGES_PER_SECOND) as usize;
+        let affordable = (self.budget.bytes / self.page_bytes.max(1)).max(1);
+        let window = self.nodes.window().min(ample.max(MIN_WINDOW)).min(affordable);
+        while self.requests.len() < window
+            && let Some(Request { segment, query, node }) =
+                self.plan.next_request(self.budget.share())
+        {
+            let (nodes, event) = (Arc::clone(&self.nodes), Arc::clone(&self.event));
+            let route = Route {
+                lane,
+                blocks: Some(query.heights.start..=query.heights.end - 1),
+                tied_to: node,
+            };
+            self.requests.spawn(async move {
+                let began = Instant::now();
+                let page = nodes.call(&route, |node, settled| {
+                    let mut query = query.clone();
+                    // A replica asked for blocks that it lacks may answer as if they were empty.
+                    query.heights.end = query.heights.end.min(settled + 1);
+                    node.events(&event, query)
+                });
+                let page = page.await;
+                (segment, began.elapsed(), page)
+            });
+        }
+    }
+}
+
+impl<R: Rpc> Reader for EventReader<R> {
+    async fn next(&mut self, last: u64, lane: Lane) -> Result<Batch, Error> {
+        self.plan.extend(last);
+        self.at_work.get_or_insert_with(|| Arc::clone(&self.budget.workers));
+        loop {
+            // All that has arrived, or fetching would pause while a run of segments is delivered.
+            while let Some(outcome) = self.requests.try_join_next() {
+                self.accept(outcome).await?;
+            }
+            let batch = self.plan.take_batch();
+            self.send_requests(lane);
+            if let Some(batch) = batch {
+                self.restarts = Backoff::new();
+                self.at_work.take_if(|_| self.plan.is_done());
+                return Ok(batch);
+            }
+            if self.plan.head_bytes() > MAX_BLOCK_BYTES {
+                let problem =
+                    format!("one block holds over {} MiB of these events", MAX_BLOCK_BYTES >> 20);
+                return Err(Error::node(
+                    problem,
+                    "try another node, since no real block is that large",
+                ));
+            }
+
+            let outcome =
+                self.requests.join_next().await.expect("the first segment is always asked for");
+            self.accept(outcome).await?;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,91 @@
+//! The library's own tables, which have versions of their own beside the user's migrations.
+
+use diesel::RunQueryDsl;
+use diesel::dsl::sql;
+use diesel::sql_types::BigInt;
+use supra_indexer_model::bookkeeping;
+use supra_indexer_model::table::Backend;
+
+use super::catalog::has_table;
+use super::{DbConnection, Failure, with_connection};
+use crate::{Chain, Error};
+
+/// Some tables that are upgraded together.
+pub(crate) struct InternalTables {
+    /// The table that lists the versions that they have had.
+    pub versions: &'static str,
+    /// A table whose mere presence means version 1.
+    pub marker_table: Option<&'static str>,
+    /// Step `n` takes them from version `n` to the next. Steps are only ever added.
+    pub steps: &'static [fn(Backend) -> String],
+}
+
+pub(super) const COMMON: InternalTables = InternalTables {
+    versions: "__supra_indexer_versions",
+    // A project's first migration makes the first version, and the Diesel CLI may have run it.
+    marker_table: Some("block_heights"),
+    steps: &[|_| bookkeeping::CREATE_TABLES.to_owned()],
+};
+
+/// What a chain has beside the common ones.
+const OF_CHAINS: &[(Chain, &InternalTables)] = &[
+    #[cfg(feature = "solana")]
+    (Chain::Solana, &crate::chains::solana::TABLES),
+];
+
+/// Those that an indexer of `chain` needs.
+pub(super) fn of(chain: Chain) -> impl Iterator<Item = &'static InternalTables> {
+    let own = OF_CHAINS.iter().filter(move |(owner, _)| *owner == chain);
+    [&COMMON].into_iter().chain(own.map(|(_, tables)| *tables))
+}
+
+/// Whether an indexer has ever used this database. A newer format is an error.
+pub(crate) fn is_in_use(connection: &mut DbConnection<'_>) -> Result<bool, Failure> {
+    for (_, tables) in OF_CHAINS {
+        tables.version(connection)?;
+    }
+    Ok(COMMON.version(connection)? > 0)
+}
+
+impl InternalTables {
+    pub(super) fn version(&self, connection: &mut DbConnection<'_>) -> Result<usize, Failure> {
+        if !has_table(connection, self.versions)? {
+            return Ok(self
+                .marker_table
+                .map_or(Ok(false), |table| has_table(connection, table))?
+                .into());
+        }
+        let newest =
+            sql::<BigInt>(&format!("(SELECT coalesce(max(version), 0) FROM {})", self.versions));
+        let newest: i64 =
+            with_connection!(connection, |db| diesel::select(newest).get_result(db)?);
+        let (newest, ours) = (usize::try_from(newest).unwrap_or(0), self.steps.len());
+        if newest > ours {
+            let problem = format!(
+                "a newer supra-indexer wrote this database: its format is {newest}, and ours is {ours}"
+            );
+            return Err(Error::superseded(
+                problem,
+                "run `cargo update supra-indexer` and build again",
+            )
+            .into());
+        }
+        Ok(newest)
+    }
+
+    pub(super) fn is_current(&self, connection: &mut DbConnection<'_>) -> Result<bool, Failure> {
+        Ok(self.version(connection)? == self.steps.len())
+    }
+
+    pub(super) fn upgrade(&self, connection: &mut DbConnection<'_>) -> Result<(), Failure> {
+        for (from, step) in self.steps.iter().enumerate().skip(self.version(connection)?) {
+            let (step, versions, to) = (step(connection.backend()), self.versions, from + 1);
+            connection.execute(&format!(
+                "{step}
+                 CREATE TABLE IF NOT EXISTS {versions} (version bigint NOT NULL PRIMARY KEY);
+                 INSERT INTO {versions} VALUES ({to});"
+            ))?;
+        }
+        Ok(())
+    }
+}

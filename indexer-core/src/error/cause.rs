@@ -1,0 +1,54 @@
+//! The error behind one of ours.
+
+use std::any::Any;
+use std::error::Error;
+use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+/// Our errors are unwind-safe, and callers may rely on that. Nothing changes a cause once it is kept.
+pub(super) struct Cause(AssertUnwindSafe<Arc<dyn Error + Send + Sync>>);
+
+impl Cause {
+    /// Keeps an error of Diesel whole. Any other may not be `Send`, so its messages are copied.
+    pub fn of(error: impl Error + 'static) -> Self {
+        let messages = Messages::of(&error);
+        let error: Box<dyn Any> = Box::new(error);
+        match error.downcast::<diesel::result::Error>() {
+            Ok(of_diesel) => Self(AssertUnwindSafe(Arc::new(*of_diesel))),
+            Err(_) => Self(AssertUnwindSafe(Arc::new(messages))),
+        }
+    }
+
+    pub fn as_error(&self) -> &(dyn Error + 'static) {
+        &**self.0
+    }
+}
+
+impl Clone for Cause {
+    fn clone(&self) -> Self {
+        Self(AssertUnwindSafe(Arc::clone(&self.0)))
+    }
+}
+
+/// Leaves out the messages, from which no secret has been removed.
+impl fmt::Debug for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Cause").finish_non_exhaustive()
+    }
+}
+
+/// The message of an error, and those of its sources.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+struct Messages {
+    message: String,
+    source: Option<Box<Self>>,
+}
+
+impl Messages {
+    fn of(error: &dyn Error) -> Self {
+        let source = error.source().map(|source| Box::new(Self::of(source)));
+        Self { message: error.to_string(), source }
+    }
+}

@@ -1,0 +1,209 @@
+//! What a program has registered, checked and narrowed to what a run needs.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use supra_indexer_model::names::{excerpt, is_word, suggest};
+
+use crate::collector_spec::CollectorSpec;
+use crate::config::Settings;
+use crate::db::schema::Schema;
+use crate::projection::Registered;
+use crate::sink::AnySink;
+use crate::{Chain, Error, Migrations};
+
+/// What the name of a Solana program's collector begins with.
+pub(crate) const TRACKED_PREFIX: &str = "program:";
+
+#[derive(Clone, Default)]
+pub(crate) struct Registry {
+    pub migrations: Migrations,
+    pub collectors: Vec<Arc<CollectorSpec>>,
+    pub projections: Vec<Arc<Registered>>,
+    pub sinks: Vec<Arc<dyn AnySink>>,
+}
+
+impl Registry {
+    /// Adds the collectors that only a projection asks for and those of the `tracked` Solana
+    /// programs, and refuses names that clash.
+    pub fn complete(mut self, tracked: &[String]) -> Result<Self, Error> {
+        let collectors = self.collectors.iter().map(|collector| collector.name);
+        let projections = self.projections.iter().map(|projection| projection.name);
+        collectors
+            .chain(projections)
+            .chain(self.sinks.iter().map(|sink| sink.name()))
+            .try_for_each(check_name)?;
+        for input in self.projections.iter().flat_map(|projection| projection.collector_specs()) {
+            let is_it = |own: &Arc<CollectorSpec>| own.name == input.name && own.table.is_some();
+            if !self.collectors.iter().any(is_it) {
+                self.collectors.push(Arc::new(input));
+            }
+        }
+        if !tracked.is_empty() && !self.collectors.is_empty() && self.chain() != Chain::Solana {
+            return Err(self.chain().refuse_flag("--program", Chain::Solana));
+        }
+        #[cfg(feature = "solana")]
+        for program in BTreeSet::from_iter(tracked) {
+            self.collectors.push(Arc::new(crate::chains::solana::track(program)?));
+        }
+        if !tracked.is_empty() && !cfg!(feature = "solana") {
+            return Err(Chain::Solana.not_built());
+        }
+        if self.collectors.is_empty() {
+            let mut help = "add `.index::<YourEvent>()` to the `Indexer`".to_owned();
+            help.extend(cfg!(feature = "solana").then_some(", or pass `--program`"));
+            return Err(Error::setup("there is nothing to index", help));
+        }
+        if let Some(other) = self.collectors.iter().find(|other| other.chain != self.chain()) {
+            let (first, chain) = (self.collectors[0].name, self.chain());
+            let problem =
+                format!("`{first}` is on {chain}, but `{}` is on {}", other.name, other.chain);
+            return Err(Error::setup(
+                problem,
+                "give each chain an `Indexer` and a database or schema of its own",
+            ));
+        }
+        // Subcommands take a name in any case.
+        let mut names = BTreeSet::new();
+        if let Some(twice) =
+            self.collectors.iter().find(|collector| !names.insert(collector.name.to_lowercase()))
+        {
+            let problem = format!("two collectors write to `{}`", twice.name);
+            return Err(Error::setup(
+                problem,
+                "register each struct once, and give each its own table",
+            ));
+        }
+        let mut prefixes = BTreeSet::from([TRACKED_PREFIX.replace(':', "")]);
+        if let Some(twice) =
+            self.sinks.iter().find(|sink| !prefixes.insert(sink.name().to_lowercase()))
+        {
+            let problem = format!("the name of the sink `{}` is taken", twice.name());
+            return Err(Error::setup(problem, "register it once, with a `NAME` of its own"));
+        }
+        for projection in &self.projections {
+            let (name, tables) = (projection.name, &projection.tables);
+            if !names.insert(name.to_lowercase()) {
+                let problem = format!(
+                    "the projection `{name}` has the name of a table or of another projection"
+                );
+                return Err(Error::setup(problem, "register it once, with a `NAME` of its own"));
+            }
+            if tables.iter().map(|table| table.name).collect::<BTreeSet<_>>().len() < tables.len() {
+                let problem =
+                    format!("the projection `{name}` has one event twice in its `Inputs`");
+                return Err(Error::setup(problem, "remove one"));
+            }
+            let inputs = projection.collector_specs();
+            let programs =
+                BTreeSet::from_iter(inputs.iter().map(|input| input.event_type.split("::").next()));
+            if self.chain() == Chain::Solana && projection.is_exact && programs.len() > 1 {
+                let problem = format!(
+                    "`{name}` reads events of several programs, whose order within a slot is not known"
+                );
+                return Err(Error::setup(problem, "write `type Inputs = ByBlock<(...)>`"));
+            }
+        }
+        Ok(self)
+    }
+
+    /// Warns of the structs whose tables would stay empty. Another binary may index them.
+    pub fn warn_of_unregistered(&self) {
+        let is_registered = |name: &str| self.collectors.iter().any(|own| own.name == name);
+        let tables = self.migrations.tables.iter();
+        let mut forgotten =
+            tables.filter(|table| table.chain == self.chain() && !is_registered(table.name));
+        let Some(first) = forgotten.next().map(|table| table.rust_struct) else { return };
+        let others = String::from_iter(forgotten.map(|table| format!(", `{}`", table.rust_struct)));
+        tracing::warn!(
+            "not registered, and so not indexed: `{first}`{others}; add `.index::<{first}>()` to the `Indexer`"
+        );
+    }
+
+    /// The collectors that `wanted` names, or all if it is empty. `asker` is where the names are from.
+    pub fn select(&self, wanted: &[String], asker: &str) -> Result<Vec<Arc<CollectorSpec>>, Error> {
+        let is_called = |collector: &CollectorSpec, wanted: &str| {
+            let path = collector.event_type.split('<').next().unwrap_or_default().trim();
+            let on_chain = path.rsplit("::").next().unwrap_or_default();
+            [collector.name, on_chain, path]
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(wanted.trim()))
+        };
+        let all = || self.collectors.iter();
+        if let Some(unknown) = wanted.iter().find(|wanted| !all().any(|c| is_called(c, wanted))) {
+            let problem = format!(
+                "`{asker}` names `{}`, which this program does not index",
+                excerpt(unknown)
+            );
+            return Err(Error::usage(
+                problem,
+                suggest(unknown, all().map(|collector| collector.name)),
+            ));
+        }
+        let is_wanted = |collector: &&Arc<CollectorSpec>| {
+            wanted.is_empty() || wanted.iter().any(|wanted| is_called(collector, wanted))
+        };
+        Ok(all().filter(is_wanted).cloned().collect())
+    }
+
+    /// All that reads stored rows: the projections, and each sink once for each derived table.
+    pub fn readers(&self) -> Vec<Arc<Registered>> {
+        let tables = || self.collectors.iter().filter_map(|collector| collector.table);
+        let deliveries = self
+            .sinks
+            .iter()
+            .flat_map(|sink| tables().map(|table| Registered::delivery(sink, table)));
+        self.projections.iter().cloned().chain(deliveries.map(Arc::new)).collect()
+    }
+
+    /// The readers that `names` names.
+    pub fn select_projections(&self, names: &[String]) -> Result<Vec<Arc<Registered>>, Error> {
+        let readers = self.readers();
+        let all = || readers.iter();
+        let is_called = |own: &Registered, name: &str| own.name.eq_ignore_ascii_case(name.trim());
+        if let Some(unknown) = names.iter().find(|name| !all().any(|own| is_called(own, name))) {
+            let help = match all().len() {
+                0 => "add one with `Indexer::project`".to_owned(),
+                _ => suggest(unknown, all().map(|own| own.name)),
+            };
+            return Err(Error::usage(
+                format!("this program has no projection `{}`", excerpt(unknown)),
+                help,
+            ));
+        }
+        Ok(all().filter(|own| names.iter().any(|name| is_called(own, name))).cloned().collect())
+    }
+
+    /// Keeps the collectors that `--events` names, and the projections that need no others.
+    pub fn narrow(mut self, events: &[String]) -> Result<Self, Error> {
+        self.collectors = self.select(events, "--events")?;
+        let is_collected =
+            |name: &str| self.collectors.iter().any(|collector| collector.name == name);
+        self.projections
+            .retain(|projection| projection.tables.iter().all(|table| is_collected(table.name)));
+        Ok(self)
+    }
+
+    pub fn chain(&self) -> Chain {
+        self.collectors.first().map_or(Chain::Supra, |first| first.chain)
+    }
+
+    pub fn schema(&self, settings: &Settings) -> Schema {
+        Schema {
+            name: settings.schema.clone(),
+            migrations: self.migrations,
+            migrates: settings.migrates,
+            chain: self.chain(),
+            tables: self.collectors.iter().filter_map(|collector| collector.table).collect(),
+        }
+    }
+}
+
+/// All names share the key of `block_heights`, and those with other characters are the library's.
+fn check_name(name: &str) -> Result<(), Error> {
+    if is_word(&name.replace('-', "_")) && !name.starts_with("__") {
+        return Ok(());
+    }
+    let help = "use letters, digits, `-` and `_`, with no `__` at the start";
+    Err(Error::setup(format!("`{}` cannot be a `NAME`", excerpt(name)), help))
+}
