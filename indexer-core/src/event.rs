@@ -1,10 +1,12 @@
 //! The traits that take an event from the node's reply to a table.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use supra_indexer_model::solana::Via;
+use supra_indexer_model::table::Table;
 
-use crate::db::table::{Row, TableSpec};
+use crate::db::table::Row;
 use crate::{Chain, DbConnection, DecodeError, RawEvent, StoreError};
 
 /// A typed event that knows its block.
@@ -50,7 +52,9 @@ pub trait EventStore<E>: Send + Sync + 'static {
     const NAME: &'static str;
 
     #[doc(hidden)]
-    const TABLE: Option<&'static TableSpec> = None;
+    fn table_definition() -> Option<Arc<Table>> {
+        None
+    }
 
     /// Makes `events` all that the table holds for `blocks`.
     ///
@@ -95,7 +99,7 @@ pub trait Event: ExtractEventData<Self::Row> + Derived + 'static {
 /// What seals [`Event`].
 #[doc(hidden)]
 pub trait Derived {
-    const SPEC: &'static TableSpec;
+    fn table_definition() -> Arc<Table>;
 }
 
 /// An event whose `event_index` orders it among the events of other types.

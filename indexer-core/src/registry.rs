@@ -7,6 +7,8 @@ use supra_indexer_model::names::{excerpt, is_word, suggest};
 
 use crate::collector_spec::CollectorSpec;
 use crate::config::Settings;
+use crate::db::catalog::{Catalog, CollectedTable};
+use crate::db::internal_tables;
 use crate::db::schema::Schema;
 use crate::projection::Registered;
 use crate::sink::AnySink;
@@ -89,7 +91,8 @@ impl Registry {
                 );
                 return Err(Error::setup(problem, "register it once, with a `NAME` of its own"));
             }
-            if tables.iter().map(|table| table.name).collect::<BTreeSet<_>>().len() < tables.len() {
+            if tables.iter().map(|table| &table.name).collect::<BTreeSet<_>>().len() < tables.len()
+            {
                 let problem =
                     format!("the projection `{name}` has one event twice in its `Inputs`");
                 return Err(Error::setup(problem, "remove one"));
@@ -148,11 +151,10 @@ impl Registry {
 
     /// All that reads stored rows: the projections, and each sink once for each derived table.
     pub fn readers(&self) -> Vec<Arc<Registered>> {
-        let tables = || self.collectors.iter().filter_map(|collector| collector.table);
-        let deliveries = self
-            .sinks
-            .iter()
-            .flat_map(|sink| tables().map(|table| Registered::delivery(sink, table)));
+        let catalog = self.catalog();
+        let deliveries = self.sinks.iter().flat_map(|sink| {
+            catalog.collected_tables().map(|table| Registered::delivery(sink, table))
+        });
         self.projections.iter().cloned().chain(deliveries.map(Arc::new)).collect()
     }
 
@@ -180,12 +182,23 @@ impl Registry {
         let is_collected =
             |name: &str| self.collectors.iter().any(|collector| collector.name == name);
         self.projections
-            .retain(|projection| projection.tables.iter().all(|table| is_collected(table.name)));
+            .retain(|projection| projection.tables.iter().all(|table| is_collected(&table.name)));
         Ok(self)
     }
 
     pub fn chain(&self) -> Chain {
         self.collectors.first().map_or(Chain::Supra, |first| first.chain)
+    }
+
+    pub fn catalog(&self) -> Catalog {
+        let collected = self.collectors.iter().filter_map(|collector| {
+            Some(CollectedTable {
+                table: collector.table.clone()?,
+                event_type: collector.event_type,
+            })
+        });
+        let internal = internal_tables::of(self.chain()).flat_map(|tables| (tables.routes)());
+        Catalog { collected: collected.collect(), internal: internal.collect() }
     }
 
     pub fn schema(&self, settings: &Settings) -> Schema {
@@ -194,7 +207,7 @@ impl Registry {
             migrations: self.migrations,
             migrates: settings.migrates,
             chain: self.chain(),
-            tables: self.collectors.iter().filter_map(|collector| collector.table).collect(),
+            tables: self.catalog().collected_tables().cloned().collect(),
         }
     }
 }

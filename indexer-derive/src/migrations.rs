@@ -6,7 +6,7 @@ use supra_indexer_model::lock::{
     FILE_NAME, migration_version, migrations_on_disk, migrations_path, obstacles,
 };
 use supra_indexer_model::syntax::Errors;
-use supra_indexer_model::table::{Backend, Table};
+use supra_indexer_model::table::Backend;
 
 use crate::project::Project;
 use crate::shapes::variant;
@@ -17,11 +17,14 @@ pub(crate) fn expand(errors: &mut Errors) -> TokenStream {
     };
     let watch = project.watch(FILE_NAME);
     let [postgres, sqlite] = Backend::ALL.map(|backend| embed(&project, backend, errors));
-    let tables = project.lock.tables.values().map(|Table { name, rust_struct, chain, .. }| {
-        let chain = variant(chain);
-        quote!(::supra_indexer::__private::LockedTable {
+    let tables = project.lock.tables.values().filter_map(|table| {
+        let event = table.event()?;
+        let name = &table.name;
+        let rust_struct = &event.rust_struct;
+        let chain = variant(event.chain);
+        Some(quote!(::supra_indexer::__private::LockedTable {
             name: #name, rust_struct: #rust_struct, chain: ::supra_indexer::Chain::#chain,
-        })
+        }))
     });
     quote!(#watch ::supra_indexer::__private::migrations(&[#(#postgres),*], &[#(#sqlite),*], &[#(#tables),*]))
 }

@@ -56,6 +56,7 @@ mod startup;
 mod streaming;
 mod sui;
 mod support;
+mod table_definitions;
 mod terminal;
 mod unread_log;
 mod values;

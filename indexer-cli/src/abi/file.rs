@@ -9,7 +9,7 @@ use serde_json::Value;
 use supra_indexer_model::abi::{
     Idl, MAX_ABI_BYTES, Module, SuiPackage, holds_modules, modules_in, parse_json,
 };
-use supra_indexer_model::chain::Chain;
+use supra_indexer_model::chain::{Chain, Contracts};
 use supra_indexer_model::names::excerpt;
 
 use super::typescript::{self, Constant};
@@ -54,13 +54,18 @@ impl Contents {
 
     /// Returns whether `json` is an ABI of `chain`.
     fn add(&mut self, json: &Value, chain: Chain) -> Result<bool> {
-        Ok(match chain {
-            _ if holds_modules(json) => {
-                let modules = modules_in(json)?;
-                let fits = are_programs(&modules) == (chain == Chain::Solana);
-                self.modules.extend(modules.into_iter().filter(|_| fits));
-                fits
+        if holds_modules(json) {
+            let modules = modules_in(json)?;
+            let is_for_chain = match chain.spec().contracts {
+                Contracts::MoveModules => !are_programs(&modules),
+                Contracts::Programs => are_programs(&modules),
+            };
+            if is_for_chain {
+                self.modules.extend(modules);
             }
+            return Ok(is_for_chain);
+        }
+        Ok(match chain {
             Chain::Supra => false,
             Chain::Sui => append(&mut self.sui_packages, SuiPackage::read_all(json)?),
             Chain::Solana => append(&mut self.idls, Idl::read_all(json)),

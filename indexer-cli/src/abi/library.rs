@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use supra_indexer::__private::AbiClient;
 use supra_indexer_model::abi::{Abis, Idl, Module, SuiPackage, framework_module};
 use supra_indexer_model::address::{AddressBook, MoveAddress};
-use supra_indexer_model::chain::Chain;
+use supra_indexer_model::chain::{Chain, Contracts};
 use supra_indexer_model::lock::abi_path;
 use supra_indexer_model::move_type::{Account, ModuleId, StructType};
 use supra_indexer_model::names::suggest;
@@ -38,9 +38,8 @@ pub(crate) struct Library {
 impl Library {
     pub fn open(source: &Source, project: &Project, existing: &[Found]) -> Result<Self> {
         let chain =
-            source.chain.or(existing.first().map(|found| found.table.chain)).unwrap_or_default();
-        // A Solana node has no IDLs.
-        let has_node = chain != Chain::Solana && source.node.is_given();
+            source.chain.or(existing.first().map(|found| found.event.chain)).unwrap_or_default();
+        let has_node = chain.spec().nodes_serve_abis && source.node.is_given();
         ensure!(
             has_node || !source.files.is_empty() || !project.lock.abis.is_empty(),
             "there is nowhere to get ABIs from\nhelp: pass {}",
@@ -160,8 +159,9 @@ impl Library {
         if let Some((node, runtime)) = &self.node {
             runtime.block_on(node.complete(&mut self.abis, events));
         }
-        if self.abis.chain == Chain::Sui {
-            self.complete_offline(events, framework_module);
+        match self.abis.chain {
+            Chain::Sui => self.complete_offline(events, framework_module),
+            Chain::Supra | Chain::Solana => {}
         }
     }
 
@@ -243,12 +243,16 @@ impl Library {
 
     /// Adds the modules that the node lists at `address`, but for those that a file has given.
     fn add_listed(&mut self, address: MoveAddress, modules: Vec<Module>) {
-        if self.abis.chain == Chain::Sui {
-            return self.add_sui_package(SuiPackage { address, says_where_defined: true, modules });
-        }
-        for module in modules {
-            if self.abis.get(&module.id).is_none() {
-                self.abis.insert(module);
+        match self.abis.chain {
+            Chain::Sui => {
+                self.add_sui_package(SuiPackage { address, says_where_defined: true, modules })
+            }
+            Chain::Supra | Chain::Solana => {
+                for module in modules {
+                    if self.abis.get(&module.id).is_none() {
+                        self.abis.insert(module);
+                    }
+                }
             }
         }
     }
@@ -262,14 +266,14 @@ impl Library {
     fn not_given(&self, wanted: &str, name: fn(&ModuleId) -> String) -> anyhow::Error {
         let known: BTreeSet<_> = self.known_modules().into_iter().map(name).collect();
         let help = suggest(wanted, known.iter().map(String::as_str));
-        match self.abis.chain {
-            Chain::Solana => anyhow!(
+        match self.abis.chain.spec().contracts {
+            Contracts::Programs => anyhow!(
                 "no IDL is given for `{wanted}`\nhelp: {help}\n\
                  help: or pass its IDL with `--abi`; one that names another address is used if it and this program are given alone"
             ),
-            chain => anyhow!(
+            Contracts::MoveModules => anyhow!(
                 "no ABI is given for `{wanted}`\nhelp: {help}\nhelp: or pass {}",
-                ways_to_give(chain)
+                ways_to_give(self.abis.chain)
             ),
         }
     }

@@ -23,12 +23,12 @@ pub(crate) fn pull(mut project: Project, source: &Source) -> Result<()> {
     );
     let mut library = Library::open(source, &project, &found)?;
     let chain = library.abis.chain;
-    let tables = found.iter().map(|found| &found.table).filter(|table| table.chain == chain);
-    let wanted: Vec<_> = tables.map(|table| &table.event).collect();
+    let origins = found.iter().map(|found| &found.event).filter(|event| event.chain == chain);
+    let wanted: Vec<_> = origins.map(|event| &event.event_type).collect();
     ensure!(
         !wanted.is_empty(),
         "no struct here has `#[derive({})]`\nhelp: check `--chain`",
-        chain.derive()
+        chain.spec().derive
     );
     library.assign_idls(wanted.iter().map(|event| &event.module))?;
 

@@ -1,16 +1,14 @@
 //! `migrate generate`, `migrate new` and `migrate check`.
 
-mod diff;
 mod history;
-mod sql;
 mod warnings;
 
 use anyhow::{Result, bail, ensure};
 use supra_indexer_model::bookkeeping;
 use supra_indexer_model::lock::{self, FILE_NAME, UNWRITTEN};
+use supra_indexer_model::migration::{Diff, Incompatibility, Tables, script};
 use supra_indexer_model::table::{Backend, Table};
 
-use diff::{Diff, Misfit, Tables};
 pub(crate) use history::adopt;
 
 use crate::args::Permissions;
@@ -38,28 +36,26 @@ pub(crate) fn stage(
          help: if the events are in another crate, run this there, and call `migrations!()` there too"
     );
     let new_databases = adopt(project)?;
-    let (old, new, none) =
-        (std::mem::take(&mut project.lock.tables), by_name(tables), Tables::new());
+    let old = project.lock.tables.clone();
+    let new = by_name(tables);
     let diff = Diff::between(&old, &new);
     check_permissions(&diff, &name, permissions)?;
 
-    let scripts = |backend: &Backend| {
-        let old = if new_databases.contains(backend) { &none } else { &old };
-        let diff = Diff::between(old, &new);
-        let (mut up, down) =
-            (sql::script(&diff, *backend), sql::script(&diff.reversed(), *backend));
-        if old.is_empty() && !up.is_empty() {
-            up += "\n-- The indexer's own tables. It would create them itself, but later migrations need them.\n";
-            up += &format!("{}\n", bookkeeping::CREATE_TABLES);
+    let no_tables = Tables::new();
+    let mut scripts = Vec::new();
+    for &backend in &project.databases {
+        let old = if new_databases.contains(&backend) { &no_tables } else { &old };
+        if let Some((up, down)) = up_and_down(old, &new, backend) {
+            scripts.push((backend, up, down));
         }
-        (!up.is_empty()).then(|| (*backend, format!("{}\n\n{up}", lock::stamp(old, &new)), down))
-    };
-    let scripts = project.databases.iter().filter_map(scripts).collect();
+    }
     let missing = warnings::missing_counterparts(project, &new_databases);
     history::add(project, &name, scripts)?;
     project.lock.databases = project.databases.clone();
 
-    diff.describe().iter().for_each(|change| say!("- {change}"));
+    for change in diff.describe() {
+        say!("- {change}");
+    }
     let warnings =
         warnings::limited_indexes(&old, &new).into_iter().chain(warnings::lossy_reverts(&diff));
     for warning in warnings.chain(missing) {
@@ -67,6 +63,21 @@ pub(crate) fn stage(
     }
     project.lock.tables = new.clone();
     Ok(())
+}
+
+/// The `up.sql` and `down.sql` between two sets of tables, unless only the lock changes.
+fn up_and_down(old: &Tables, new: &Tables, backend: Backend) -> Option<(String, String)> {
+    let diff = Diff::between(old, new);
+    let statements = script(&diff, backend);
+    if statements.is_empty() {
+        return None;
+    }
+    let mut up = format!("{}\n\n{statements}", lock::stamp(old, new));
+    if old.is_empty() {
+        up += "\n-- The indexer's own tables. It would create them itself, but later migrations need them.\n";
+        up += &format!("{}\n", bookkeeping::CREATE_TABLES);
+    }
+    Some((up, script(&diff.reversed(), backend)))
 }
 
 pub(crate) fn new(mut project: Project, name: &str) -> Result<()> {
@@ -126,12 +137,14 @@ fn by_name(tables: Vec<Table>) -> Tables {
 
 fn check_permissions(diff: &Diff<'_>, name: &str, permissions: Permissions) -> Result<()> {
     let losses = diff.losses();
-    let misfits: Vec<_> = diff
-        .kept
-        .iter()
-        .flat_map(|kept| kept.misfits().into_iter().map(move |m| (kept, m)))
-        .collect();
-    let (mut reasons, mut helps, mut flags) = (Vec::new(), Vec::new(), String::new());
+    let mut incompatibilities = Vec::new();
+    for table in &diff.kept {
+        incompatibilities
+            .extend(table.incompatibilities().into_iter().map(|reason| (table, reason)));
+    }
+    let mut reasons = Vec::new();
+    let mut helps = Vec::new();
+    let mut flags = String::new();
     if !losses.is_empty() {
         flags += " --allow-drop";
         if !permissions.allow_drop {
@@ -139,12 +152,12 @@ fn check_permissions(diff: &Diff<'_>, name: &str, permissions: Permissions) -> R
             helps.push("`--allow-drop` drops these with their data; to rename a column, keep its on-chain name with `#[supra(rename = \"...\")]`");
         }
     }
-    if !misfits.is_empty() {
+    if !incompatibilities.is_empty() {
         flags += " --reindex";
         if !permissions.reindex {
-            reasons.extend(misfits.iter().map(|(kept, misfit)| kept.explain(misfit)));
-            if misfits.iter().any(|(_, misfit)| {
-                matches!(misfit, Misfit::NewRequired(_) | Misfit::NowRequired(_))
+            reasons.extend(incompatibilities.iter().map(|(table, reason)| table.explain(reason)));
+            if incompatibilities.iter().any(|(_, reason)| {
+                matches!(reason, Incompatibility::NewRequired(_) | Incompatibility::NowRequired(_))
             }) {
                 helps.push("an `Option<T>` field keeps the stored rows, which hold NULL there");
             }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use supra_indexer_model::lock::is_stamped;
+use supra_indexer_model::migration::{Diff, Tables};
 use supra_indexer_model::table::{Backend, IndexKind, MAX_INDEXED_BYTES};
 
-use super::diff::{Diff, Tables};
 use crate::project::Project;
 
 pub(super) fn limited_indexes(old: &Tables, new: &Tables) -> Vec<String> {

@@ -12,7 +12,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use supra_indexer_model::chain::Chain;
 use supra_indexer_model::move_type::ModuleId;
 use supra_indexer_model::table::{DEFAULT_MAX_COLUMNS, WIDE_TABLES_FEATURE};
 
@@ -72,8 +71,8 @@ pub(crate) fn new(dir: &Path, events: &[String], source: &Source, sdk: Option<&s
     let addresses =
         addresses.iter().map(|(name, address)| format!(" --contract-address {name}={address}"));
     let addresses = addresses.collect::<String>().replace(" _=", " ");
-    let start =
-        if source.chain.is_some_and(Chain::is_binary) { " --first-block latest" } else { "" };
+    let has_quick_history = source.chain.unwrap_or_default().spec().has_quick_history;
+    let start = if has_quick_history { "" } else { " --first-block latest" };
     say!(
         "\nCreated {0}. To run it:\n\n    cd {0}\n    cargo run --release -- {node}{addresses}{start}",
         dir.display()
@@ -97,7 +96,7 @@ fn stage_events(
     let mut library = Library::open(source, project, &existing)?;
     let chain = library.abis.chain;
     ensure!(
-        existing.iter().all(|found| found.table.chain == chain),
+        existing.iter().all(|found| found.event.chain == chain),
         "this project has events of another chain, and one indexer serves one chain\nhelp: check `--chain`, or start another project with `supra-indexer new`"
     );
     let selected = selection::select(&mut library, wanted, &existing)?;
@@ -115,7 +114,7 @@ fn stage_events(
             "Turned on the `{WIDE_TABLES_FEATURE}` feature for a wide event. Diesel will take longer to build."
         );
     }
-    if chain != Chain::Supra {
+    if chain.spec().needs_feature {
         manifest::turn_on(&mut project.files, chain.name())?;
     }
     write_structs(project, &selected, &existing)?;
@@ -142,7 +141,7 @@ fn write_structs(project: &mut Project, selected: &[Selected], existing: &[Found
     let mut paths = Vec::new();
     for (module, events) in by_module {
         let is_home = |found: &&Found| {
-            found.table.event.module == *module
+            found.event.event_type.module == *module
                 && found.file.parent() == Some(&folder)
                 && !found.file.ends_with("mod.rs")
         };

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, ensure};
 use supra_indexer_model::abi::{EventField, Layout};
 use supra_indexer_model::built_in::BuiltIns;
-use supra_indexer_model::chain::Chain;
+use supra_indexer_model::chain::{BinaryFormat, Chain, Contracts, Encoding};
 use supra_indexer_model::move_type::StructType;
 use supra_indexer_model::names::printable;
 use supra_indexer_model::table::WIDE_MAX_COLUMNS;
@@ -46,21 +46,25 @@ impl Selected {
 
     /// Keeps what a struct can read of it, and says what is lost. Returns whether anything is left.
     fn keep_readable(&mut self) -> bool {
+        match self.chain.spec().encoding {
+            Encoding::Json => {
+                self.report_unread_json();
+                true
+            }
+            Encoding::Binary(format) => self.keep_readable_bytes(format),
+        }
+    }
+
+    fn keep_readable_bytes(&mut self, format: BinaryFormat) -> bool {
         let event = &self.written;
-        if self.chain == Chain::Sui
-            && self.built_ins().count() + self.fields.len() > WIDE_MAX_COLUMNS
-        {
+        let may_end_early = format.allows_unread_fields();
+        if !may_end_early && self.built_ins().count() + self.fields.len() > WIDE_MAX_COLUMNS {
             say!("Skipped `{event}`: a table has at most {WIDE_MAX_COLUMNS} columns.");
             return false;
         }
-        if !self.chain.is_binary() {
-            self.report_unread_json();
-            return true;
-        }
         let Some((position, reason)) = self.first_unreadable() else { return true };
         let field = self.fields[position].name.clone();
-        // Only on Solana may bytes be left over, so only there can a struct end early.
-        if self.chain != Chain::Solana || position == 0 {
+        if !may_end_early || position == 0 {
             say!("Skipped `{event}`, because of its field `{field}`: {reason}.");
             return false;
         }
@@ -83,13 +87,12 @@ impl Selected {
     fn first_unreadable(&self) -> Option<(usize, String)> {
         let reason = |field: &EventField| match field.layout.first_unknown()? {
             Layout::Unsupported(reason) => Some(reason.clone()),
-            Layout::Missing(ty) if self.chain == Chain::Solana => {
-                Some(format!("the IDL does not define `{}`", ty.name))
-            }
-            Layout::Missing(ty) => Some(format!(
-                "`{}` needs the ABI of `{}`, from a file or a node",
-                ty.name, ty.module
-            )),
+            Layout::Missing(ty) => Some(match self.chain.spec().contracts {
+                Contracts::MoveModules => {
+                    format!("`{}` needs the ABI of `{}`, from a file or a node", ty.name, ty.module)
+                }
+                Contracts::Programs => format!("the IDL does not define `{}`", ty.name),
+            }),
             _ => None,
         };
         let mut fields = self.fields.iter().enumerate();
@@ -107,7 +110,7 @@ pub(super) fn select(
     for event in wanted::events(library, texts)? {
         let on_chain = library.resolve(&event)?;
         let is_it = |found: &&Found| {
-            library.resolve(&found.table.event).is_ok_and(|other| other == on_chain)
+            library.resolve(&found.event.event_type).is_ok_and(|other| other == on_chain)
         };
         if let Some(found) = existing.iter().find(is_it) {
             say!("Skipped `{event}`: {} has it already.", found.file.display());

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use anyhow::Result;
 use heck::ToSnakeCase;
 use supra_indexer_model::abi::Layout;
-use supra_indexer_model::chain::Chain;
+use supra_indexer_model::chain::{Chain, Encoding};
 use supra_indexer_model::move_type::{ModuleId, StructType};
 use supra_indexer_model::names::{MAX_SQL_NAME_BYTES, printable};
 use supra_indexer_model::syntax::{Name, rust_identifier};
@@ -99,7 +99,8 @@ impl SourceFile {
         if let Some((field, reason)) = &event.early_end {
             body += &format!("    // `{field}` and any later fields are left out: {reason}.\n");
         }
-        let (derive, attribute) = (self.chain.derive(), attribute(self.chain, &options, ""));
+        let derive = self.chain.spec().derive;
+        let attribute = attribute(self.chain, &options, "");
         self.text += &format!(
             "\n#[derive(Debug, {derive})]\n{attribute}pub struct {name} {}\n",
             braces(&body, "")
@@ -109,12 +110,11 @@ impl SourceFile {
     }
 
     fn fields(&mut self, fields: &[(String, Layout)], indent: &str, owner: Owner) -> String {
-        // The compiler gives an empty struct this field. In bytes it has to be read.
-        let fields = if matches!(fields, [(only, _)] if only == "dummy_field" && !self.chain.is_binary())
-        {
-            &[]
-        } else {
-            fields
+        // Move's compiler gives an empty struct this field. In bytes it has to be read.
+        let is_empty_struct = matches!(fields, [(only, _)] if only == "dummy_field");
+        let fields = match self.chain.spec().encoding {
+            Encoding::Json if is_empty_struct => &[],
+            Encoding::Json | Encoding::Binary(_) => fields,
         };
         let mut names = Names::default();
         let idents = names.take_fields(fields.iter().map(|(on_chain, _)| &**on_chain));

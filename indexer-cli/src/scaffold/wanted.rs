@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, ensure};
 use supra_indexer_model::abi::StructAbi;
 use supra_indexer_model::address::MoveAddress;
-use supra_indexer_model::chain::Chain;
+use supra_indexer_model::chain::{Chain, Contracts};
 use supra_indexer_model::move_type::{ModuleId, MoveType, StructType};
 use supra_indexer_model::names::excerpt;
 use supra_indexer_model::solana::parse_key;
@@ -22,11 +22,15 @@ enum Wanted {
 impl Wanted {
     fn parse(text: &str, chain: Chain) -> Result<Self> {
         let first = text.split("::").next().unwrap_or_default().trim();
-        ensure!(
-            chain != Chain::Solana || parse_key(first).is_some(),
-            "`{}` is not a program's address\nhelp: write `PROGRAM` or `PROGRAM::Name`, in base58",
-            excerpt(text)
-        );
+        let contracts = chain.spec().contracts;
+        match contracts {
+            Contracts::MoveModules => {}
+            Contracts::Programs => ensure!(
+                parse_key(first).is_some(),
+                "`{}` is not a program's address\nhelp: write `PROGRAM` or `PROGRAM::Name`, in base58",
+                excerpt(text)
+            ),
+        }
         if !text.contains("::") {
             match first.parse() {
                 Ok(address) => return Ok(Self::Package(address)),
@@ -34,9 +38,10 @@ impl Wanted {
                 Err(_) => {}
             }
         }
-        // `dex::pool` is a module and `pool::Swap` an event: in Move only structs start with a capital.
-        let is_event = |event: &StructType| {
-            chain == Chain::Solana || event.name.starts_with(|c: char| c.is_ascii_uppercase())
+        let is_event = |event: &StructType| match contracts {
+            // `dex::pool` is a module and `pool::Swap` an event: only structs start with a capital.
+            Contracts::MoveModules => event.name.starts_with(|c: char| c.is_ascii_uppercase()),
+            Contracts::Programs => true,
         };
         match (text.parse::<ModuleId>(), text.parse::<StructType>()) {
             (_, Ok(event)) if is_event(&event) => Ok(Self::Event(event)),
@@ -78,9 +83,11 @@ pub(super) fn events(library: &mut Library, texts: &[String]) -> Result<Vec<Stru
         }
     }
     events.retain(|event| named.contains(event) || !library.has_moved(event));
-    let help = match chain {
-        Chain::Solana => "see above for any that was skipped, and check that the IDL has `events`",
-        Chain::Supra | Chain::Sui => "name a struct in full, as in `ADDRESS::module::Name`",
+    let help = match chain.spec().contracts {
+        Contracts::Programs => {
+            "see above for any that was skipped, and check that the IDL has `events`"
+        }
+        Contracts::MoveModules => "name a struct in full, as in `ADDRESS::module::Name`",
     };
     ensure!(!events.is_empty(), "there is no event to index in {}\nhelp: {help}", texts.join(", "));
     Ok(events)
@@ -117,7 +124,7 @@ fn one_event(library: &mut Library, event: StructType) -> Result<Option<StructTy
     let exact = structs.iter().find(|declared| declared.name == event.name);
     // What Codama's file calls `tradeEvent` is `TradeEvent` here.
     let is_respelled = |declared: &&StructAbi| {
-        declared.is_marked_as_event() && chain.is_same_name(&declared.name, &event.name)
+        declared.is_marked_as_event() && chain.spec().names.is_same(&declared.name, &event.name)
     };
     match exact.or_else(|| structs.iter().find(is_respelled)).cloned() {
         Some(declared) => event_type(library, &event.module, &declared, event.arguments),
@@ -134,8 +141,7 @@ fn event_type(
     mut arguments: Vec<MoveType>,
 ) -> Result<Option<StructType>> {
     let (name, parameters) = (&declared.name, declared.type_parameters());
-    if arguments.is_empty() && library.abis.chain == Chain::Sui {
-        // Every checkpoint is read anyway, so `_` costs nothing.
+    if arguments.is_empty() && library.abis.chain.spec().reads_every_block {
         arguments = vec![MoveType::Any; parameters];
     } else if arguments.is_empty() && parameters > 0 {
         let arguments = vec!["…"; parameters].join(", ");

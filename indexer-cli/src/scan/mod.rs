@@ -8,8 +8,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use proc_macro2::Span;
-use supra_indexer_model::syntax::{Errors, EventStruct, Name, TypeError};
-use supra_indexer_model::table::{Column, Table, WIDE_MAX_COLUMNS};
+use supra_indexer_model::syntax::{Errors, EventStruct, TypeError};
+use supra_indexer_model::table::{Column, EventOrigin, Table, WIDE_MAX_COLUMNS};
 use syn::spanned::Spanned;
 
 pub(crate) use modules::string_attribute;
@@ -20,6 +20,8 @@ use crate::project::Project;
 /// An event struct, as a table.
 pub(crate) struct Found {
     pub table: Table,
+    /// The origin of `table`.
+    pub event: EventOrigin,
     /// From the package's root.
     pub file: PathBuf,
     line: usize,
@@ -37,12 +39,24 @@ pub(crate) fn events(project: &Project) -> Result<Vec<Found>> {
         };
         let mut errors = Errors::default();
         let event = EventStruct::read(input, *chain, &mut errors);
-        if let Some(table) = table(&modules, *module, &event, &mut errors) {
-            let found = Found { table, file: file.clone(), line: event.ident.span().start().line };
+        let fields = field_columns(&modules, *module, &event, &mut errors);
+        if let Some(origin) = event.origin().filter(|_| errors.0.is_empty()) {
+            // Sorted as in the lock, so that a migration does not depend on the order of attributes.
+            let mut indexes: Vec<_> =
+                event.indexes.iter().map(|index| index.columns.clone()).collect();
+            indexes.sort();
+            let found = Found {
+                table: Table::of_event(event.table.text.clone(), origin.clone(), fields, indexes),
+                event: origin,
+                file: file.clone(),
+                line: event.ident.span().start().line,
+            };
             let root = modules[*module].root;
             // SQLite ignores case in names.
             match tables.get(&found.table.name.to_ascii_lowercase()) {
-                None => drop(tables.insert(found.table.name.to_ascii_lowercase(), (found, root))),
+                None => {
+                    tables.insert(found.table.name.to_ascii_lowercase(), (found, root));
+                }
                 // Several binaries may share one definition, or each have a copy of it.
                 Some((other, other_root))
                     if other.table == found.table
@@ -58,21 +72,21 @@ pub(crate) fn events(project: &Project) -> Result<Vec<Found>> {
     Ok(tables.into_values().map(|(found, _)| found).collect())
 }
 
-fn clash(Found { table, file, line }: &Found) -> String {
+fn clash(Found { table, event, file, line }: &Found) -> String {
     format!(
         "the table `{}` also belongs to `{}` at {}:{line}\nhelp: give one of them another with `#[supra(table = \"...\")]`",
         table.name,
-        table.rust_struct,
+        event.rust_struct,
         file.display()
     )
 }
 
-fn table(
+fn field_columns(
     modules: &Modules,
     module: ModuleId,
     event: &EventStruct,
     errors: &mut Errors,
-) -> Option<Table> {
+) -> Vec<Column> {
     if event.built_ins().count() + event.fields.len() > WIDE_MAX_COLUMNS {
         let problem =
             format!("a table has at most {WIDE_MAX_COLUMNS} columns, the built-in ones included");
@@ -86,7 +100,7 @@ fn table(
                 let help = format!("rename the alias, or add `#[supra(stored_as = {shape})]`");
                 errors.add(field.ty.span(), format!("this is an alias of `{shape}` with the name of another type\nhelp: {help}"));
             }
-            Ok(shape) => columns.push(Column { name: column.text.clone(), field: field.on_chain.text.clone(), shape }),
+            Ok(shape) => columns.push(Column::of_field(&column.text, &field.on_chain.text, shape)),
             Err(TypeError::Unsupported(error)) => errors.add(field.ty.span(), error),
             Err(TypeError::Unresolved) => errors.add(
                 field.ty.span(),
@@ -99,14 +113,5 @@ fn table(
             ),
         }
     }
-    let (event_type, _) = event.event.clone().filter(|_| errors.0.is_empty())?;
-    Some(Table {
-        name: event.table.text.clone(),
-        rust_struct: Name::from(&event.ident).text,
-        chain: event.chain,
-        event: event_type,
-        block_details: event.block_details.is_some(),
-        columns,
-        indexes: event.indexes.iter().map(|index| index.columns.clone()).collect(),
-    })
+    columns
 }

@@ -159,7 +159,7 @@ impl Reader<'_> {
 
     fn read_type(&mut self, input: DeriveInput) {
         let derived =
-            Chain::ALL.into_iter().find(|chain| self.derives(&input.attrs, &chain.derive()));
+            Chain::ALL.into_iter().find(|chain| self.derives(&input.attrs, chain.spec().derive));
         if let Some(chain) = derived.or_else(|| named_chain(&input.attrs)) {
             self.modules.events.push((self.id, chain, input.clone()));
         }

@@ -1,38 +1,45 @@
 //! Equality on an indexed `String` on Postgres, by way of the index on its hash.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use diesel::QueryResult;
 use supra_indexer_model::hash_index::{self, hash_of};
 use supra_indexer_model::names::{qualified_list, quoted};
+use supra_indexer_model::table::Table;
 
 use crate::DbConnection;
-use crate::db::catalog;
+use crate::db::live_schema;
 use crate::db::select::Select;
 use crate::value::Cell;
 
 /// A column that the [`hash_index`] is meant for.
 pub(super) struct HashedColumn {
-    table: &'static str,
-    pub name: &'static str,
+    table: Arc<Table>,
+    pub name: String,
     lacked_index: AtomicBool,
 }
 
 impl HashedColumn {
-    pub fn new(table: &'static str, name: &'static str) -> Self {
-        Self { table, name, lacked_index: AtomicBool::new(false) }
+    pub fn new(table: &Arc<Table>, name: &str) -> Self {
+        Self {
+            table: Arc::clone(table),
+            name: name.to_owned(),
+            lacked_index: AtomicBool::new(false),
+        }
     }
 
     /// Asks the database each time, since the index may be made or dropped while the API runs.
     pub fn has_index(&self, connection: &mut DbConnection<'_>) -> QueryResult<bool> {
-        let Self { table, name, .. } = *self;
+        let Self { table, name, .. } = self;
         let index = hash_index::name(table, name);
-        let has_index = catalog::has_postgres_index(connection, table, &index)?;
+        let has_index = live_schema::has_postgres_index(connection, &table.name, &index)?;
         let lacked_index = self.lacked_index.swap(!has_index, Ordering::Relaxed);
         if !has_index && !lacked_index {
             tracing::warn!(
-                "a filter on `{table}.{name}` may read much of the table, which lacks an index; \
+                "a filter on `{}.{name}` may read much of the table, which lacks an index; \
                  run this in the indexer's schema: CREATE INDEX CONCURRENTLY {} {};",
+                table.name,
                 quoted(&index),
                 hash_index::definition(table, name)
             );
@@ -47,7 +54,7 @@ impl HashedColumn {
 
     /// The SQL for the column's hash. A query must be ordered by it first, and then by the key.
     pub fn hash(&self) -> String {
-        hash_of(&qualified_list(self.table, [self.name]))
+        hash_of(&qualified_list(&self.table.name, [&self.name]))
     }
 
     /// Adds the condition that the column equals `value`, such that Postgres uses the index.
@@ -58,7 +65,7 @@ impl HashedColumn {
         select.sql(&format!("{} = ANY (ARRAY[", self.hash()));
         select.bind_in(&hash_of("?"), value.clone()).sql("])");
         // Two values may have one hash. `coalesce` keeps Postgres from using the SP-GiST index.
-        let column = qualified_list(self.table, [self.name]);
+        let column = qualified_list(&self.table.name, [&self.name]);
         select.bind_in(&format!(" AND coalesce({column} = ?, false)"), value.clone());
         // With old statistics, Postgres would fetch all of the value's rows and sort them.
         select.forbid_bitmap_scans();

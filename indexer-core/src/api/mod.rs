@@ -34,6 +34,7 @@ use reply::Refusal;
 use shared_read::SharedRead;
 
 use crate::config::{ApiSettings, NodeSettings, Settings};
+use crate::db::catalog::InternalRoute;
 use crate::db::{Location, internal_tables};
 use crate::progress::RunProgress;
 use crate::registry::Registry;
@@ -55,7 +56,8 @@ const MAX_BYTES_OF_ALL_STREAMS: usize = 32 << 20;
 
 pub(crate) struct Api {
     chain: Chain,
-    tables: Vec<Arc<Relation>>,
+    tables: Vec<EventTable>,
+    internal_routes: Vec<InternalRoute>,
     settings: ApiSettings,
     nodes: NodeSettings,
     run_progress: Arc<RunProgress>,
@@ -70,6 +72,12 @@ pub(crate) struct Api {
     openapi: OnceLock<Bytes>,
 }
 
+/// A table under `/events`.
+struct EventTable {
+    relation: Arc<Relation>,
+    event_type: &'static str,
+}
+
 impl Api {
     /// It serves every table, and is ready when those that `--events` names are.
     pub fn new(
@@ -78,11 +86,15 @@ impl Api {
         location: &Location,
         run_progress: &Arc<RunProgress>,
     ) -> Result<Self, Error> {
-        let tables =
-            registry.collectors.iter().filter_map(|collector| Relation::of_events(collector));
+        let catalog = registry.catalog();
+        let tables = catalog.collected.iter().map(|collected| EventTable {
+            relation: Relation::new(&collected.table, false),
+            event_type: collected.event_type,
+        });
         Ok(Self {
             chain: registry.chain(),
-            tables: tables.map(Arc::new).collect(),
+            tables: tables.collect(),
+            internal_routes: catalog.internal,
             settings: settings.api.clone(),
             nodes: settings.nodes.clone(),
             run_progress: Arc::clone(run_progress),

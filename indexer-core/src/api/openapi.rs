@@ -2,69 +2,21 @@
 
 use serde_json::{Map, Value, json};
 
-use super::query::{OPERATORS, OWN_PARAMETERS};
+use super::query::{OPERATORS, PAGING_PARAMETERS};
 use super::relation::Relation;
 use super::reply::JSON;
-use super::{Api, DEFAULT_PAGE_ROWS, MAX_PAGE_ROWS};
-use crate::Chain;
-use crate::db::column::{Column, Kind};
+use super::{Api, DEFAULT_PAGE_ROWS, EventTable, MAX_PAGE_ROWS};
+use crate::db::catalog::{InternalRoute, RouteRows};
+use crate::db::column::Kind;
 
 pub(super) fn document(api: &Api) -> Value {
     let mut document = Document::default();
-    document.add_own_routes();
-    document.add_list(
-        "/errors",
-        "list_errors",
-        "Events that have no row as they were sent, newest first",
-        &Relation::errors(),
-    );
-    for table in &api.tables {
-        let (name, (event, _)) = (table.name, table.events.unzip());
-        let event = event.unwrap_or(name);
-        document.add_list(
-            &format!("/events/{name}"),
-            &format!("list_events_{name}"),
-            &format!("Stored `{event}` events"),
-            table,
-        );
-        let summary = format!(
-            "New `{event}` events as server-sent events, each a row with its cursor as the id"
-        );
-        let resume =
-            json!({ "name": "Last-Event-ID", "in": "header", "schema": { "type": "string" } });
-        let parameters = filters(table).chain([after(), resume]).collect();
-        let reply = ("text/event-stream", json!({ "type": "string" }));
-        document.add(
-            &format!("/events/{name}/stream"),
-            &format!("stream_events_{name}"),
-            &summary,
-            parameters,
-            reply,
-        );
+    document.add_fixed_routes();
+    for route in &api.internal_routes {
+        document.add_internal_route(route);
     }
-    if api.chain == Chain::Solana {
-        document.add_list(
-            "/programs",
-            "list_programs",
-            "The programs whose transactions are stored",
-            &Relation::programs(),
-        );
-        let (path, summary) =
-            ("/programs/{id}/transactions", "A program's transactions, newest first");
-        document.add_list(
-            path,
-            "list_program_transactions",
-            summary,
-            &Relation::program_transactions(),
-        );
-        let row = document.row(&Relation::transactions());
-        document.add(
-            "/transactions/{signature}",
-            "get_transaction",
-            "One transaction",
-            Vec::new(),
-            (JSON, row),
-        );
+    for table in &api.tables {
+        document.add_event_routes(table);
     }
 
     let mut json = json!({
@@ -78,7 +30,9 @@ pub(super) fn document(api: &Api) -> Value {
         json["components"]["securitySchemes"] =
             json!({ "token": { "type": "http", "scheme": "bearer" } });
         json["security"] = json!([{ "token": [] }]);
-        PROBES.into_iter().for_each(|open| json["paths"][open]["get"]["security"] = json!([]));
+        for path in PROBES {
+            json["paths"][path]["get"]["security"] = json!([]);
+        }
     }
     json
 }
@@ -129,11 +83,44 @@ impl Document {
             .chain(filters(relation));
         let page =
             object([("data", array(&self.row(relation))), ("next", or_null(plain("string")))]);
-        let page = self.define(&format!("{}_page", relation.name), page);
+        let page = self.define(&format!("{}_page", relation.name()), page);
         self.add(path, id, summary, parameters.collect(), (JSON, page));
     }
 
-    fn add_own_routes(&mut self) {
+    fn add_internal_route(&mut self, route: &InternalRoute) {
+        let InternalRoute { table, path, operation_id, summary, rows } = route;
+        let relation = Relation::new(table, rows.is_newest_first());
+        match rows {
+            RouteRows::All { .. } | RouteRows::ChildrenOf { .. } => {
+                self.add_list(path, operation_id, summary, &relation);
+            }
+            RouteRows::ByKey => {
+                let row = self.row(&relation);
+                self.add(path, operation_id, summary, Vec::new(), (JSON, row));
+            }
+        }
+    }
+
+    fn add_event_routes(&mut self, EventTable { relation, event_type }: &EventTable) {
+        let name = relation.name();
+        self.add_list(
+            &format!("/events/{name}"),
+            &format!("list_events_{name}"),
+            &format!("Stored `{event_type}` events"),
+            relation,
+        );
+        let resume =
+            json!({ "name": "Last-Event-ID", "in": "header", "schema": { "type": "string" } });
+        self.add(
+            &format!("/events/{name}/stream"),
+            &format!("stream_events_{name}"),
+            &format!("New `{event_type}` events as server-sent events, each a row with its cursor as the id"),
+            filters(relation).chain([after(), resume]).collect(),
+            ("text/event-stream", json!({ "type": "string" })),
+        );
+    }
+
+    fn add_fixed_routes(&mut self) {
         let [text, integer, number, flag] =
             ["string", "integer", "number", "boolean"].map(|ty| move || plain(ty));
         let event =
@@ -154,7 +141,7 @@ impl Document {
                 ("seconds_left", or_null(number())),
             ]),
         );
-        let entry = |own: Vec<(&'static str, Value)>| {
+        let entry = |specific: Vec<(&'static str, Value)>| {
             let common = [
                 ("name", text()),
                 ("state", text()),
@@ -163,7 +150,7 @@ impl Document {
                 ("problem", or_null(problem.clone())),
                 ("live", or_null(live.clone())),
             ];
-            object(common.into_iter().chain(own))
+            object(common.into_iter().chain(specific))
         };
         let collector = self.define(
             "Collector",
@@ -219,11 +206,13 @@ impl Document {
     }
 
     fn row(&mut self, relation: &Relation) -> Value {
-        let column = |column: &Column| match column.nullable && column.kind != Kind::Json {
-            true => (column.name, or_null(schema_of(column.kind))),
-            false => (column.name, schema_of(column.kind)),
-        };
-        self.define(&format!("{}_row", relation.name), object(relation.columns.iter().map(column)))
+        let properties = relation.columns.iter().map(|column| {
+            let schema = schema_of(column.kind);
+            // The schema of JSON allows null already.
+            let needs_null = column.nullable && column.kind != Kind::Json;
+            (column.name.as_str(), if needs_null { or_null(schema) } else { schema })
+        });
+        self.define(&format!("{}_row", relation.name()), object(properties))
     }
 
     /// Returns a reference to it.
@@ -241,8 +230,8 @@ fn filters(relation: &Relation) -> impl Iterator<Item = Value> {
         let operators =
             OPERATORS.iter().take(if column.kind == Kind::Json { 1 } else { OPERATORS.len() });
         operators.map(move |(operator, _)| {
-            match *operator == "eq" && !OWN_PARAMETERS.contains(&column.name) {
-                true => query(column.name, &schema),
+            match *operator == "eq" && !PAGING_PARAMETERS.contains(&column.name.as_str()) {
+                true => query(&column.name, &schema),
                 false => query(&format!("{}.{operator}", column.name), &schema),
             }
         })

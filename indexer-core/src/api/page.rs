@@ -12,7 +12,7 @@ use super::relation::Relation;
 use super::reply::Refusal;
 use super::{DEFAULT_PAGE_ROWS, MAX_QUERY_TIME};
 use crate::DbConnection;
-use crate::db::column::Column;
+use crate::db::column::ClientColumn;
 use crate::db::select::Select;
 use crate::value::Cell;
 
@@ -37,7 +37,7 @@ impl Page {
     ) -> QueryResult<Self> {
         let relation = &*query.relation;
         let limit = query.limit.unwrap_or(DEFAULT_PAGE_ROWS);
-        let mut types: Vec<_> = relation.columns.iter().map(|column| column.stored_as).collect();
+        let mut types = relation.table.column_types();
         let mut select = Select::new();
         // The row past the limit shows whether there are more.
         if connection.backend() == Backend::Postgres {
@@ -55,9 +55,9 @@ impl Page {
         }
 
         let mut page = Self { rows: Vec::new(), has_more: false, share: budget.empty_share() };
-        select.read_while(connection, &types, MAX_QUERY_TIME, |cells| {
+        select.read_for_client(connection, &types, MAX_QUERY_TIME, |cells| {
             let has_next = cells.get(relation.columns.len()) == Some(&Cell::Bool(true));
-            let is_taken = page.rows.len() < limit && page.take(Row::new(relation, cells));
+            let is_taken = page.rows.len() < limit && page.try_push(Row::new(relation, cells));
             page.has_more = has_next || !is_taken;
             is_taken
         })?;
@@ -82,20 +82,23 @@ impl Page {
         parts.concat()
     }
 
-    fn take(&mut self, row: Row) -> bool {
+    /// Returns false, without adding the row, if there is no memory for it.
+    fn try_push(&mut self, row: Row) -> bool {
         let fits = self.share.add_row(row.json.len());
-        self.rows.extend(fits.then_some(row));
+        if fits {
+            self.rows.push(row);
+        }
         fits
     }
 }
 
 impl Row {
     fn new(relation: &Relation, cells: Vec<Cell<'static>>) -> Self {
-        let key = cells[..relation.key_length].to_vec();
+        let key = relation.key_positions.iter().map(|&position| cells[position].clone()).collect();
         let values = relation.columns.iter().zip(cells);
         let row: Map<_, _> =
-            values.map(|(column, cell)| (column.name.to_owned(), column.to_json(cell))).collect();
-        let parts = relation.key().iter().map(|column| &row[column.name]);
+            values.map(|(column, cell)| (column.name.clone(), column.to_json(cell))).collect();
+        let parts = relation.key().map(|column| &row[&column.name]);
         let parts: Vec<_> = parts
             .map(|part| part.as_str().map_or_else(|| part.to_string(), str::to_owned))
             .collect();
@@ -113,23 +116,24 @@ fn select_rows(
     limit: usize,
 ) {
     let relation = &*query.relation;
-    let columns = names(relation, &relation.columns);
-    select.sql(&format!("SELECT {columns} FROM {} WHERE true", relation.source));
-    for (column, sign, value) in &query.filters {
+    let columns = qualified_list(relation.name(), relation.table.column_names());
+    select.sql(&format!("SELECT {columns} FROM {} WHERE true", relation.source()));
+    for filter in &query.filters {
         select.sql(" AND ");
-        match hashed.filter(|hashed| hashed.name == column.name && *sign == "=") {
-            Some(hashed) => hashed.require(select, value),
-            None => select.compare(backend, &name(relation, column), sign, value.clone()),
+        match hashed.filter(|hashed| filter.is_equality_on(&hashed.name)) {
+            Some(hashed) => hashed.require(select, &filter.value),
+            None => select.compare(
+                backend,
+                &name(relation, &filter.column),
+                filter.sign,
+                filter.value.clone(),
+            ),
         }
     }
-    if let Some([first, rest @ ..]) = query.after.as_deref() {
+    if let Some(after) = query.after.as_deref().filter(|key| !key.is_empty()) {
         let sign = if query.is_descending { "<" } else { ">" };
-        let key = names(relation, relation.key());
-        select.sql(&format!(" AND ({key}) {sign} (")).bind(first.clone());
-        for part in rest {
-            select.sql(", ").bind(part.clone());
-        }
-        select.sql(")");
+        let key = qualified_list(relation.name(), &relation.table.key);
+        select.sql(&format!(" AND ({key}) {sign} ")).bind_row(after);
     }
     select.sql(&format!(" ORDER BY {} LIMIT {limit}", order(query, hashed)));
 }
@@ -145,7 +149,7 @@ fn select_within_bytes(
 ) {
     let relation = &*query.relation;
     // Neither function reads a long value. The size of JSON is the stored one, and so a guess.
-    let size = |column: &Column| match column.stored_as {
+    let size = |column: &ClientColumn| match column.stored_as {
         ColumnType::Text | ColumnType::Bytes => Some(("octet_length", name(relation, column))),
         ColumnType::Json => Some(("pg_column_size", name(relation, column))),
         _ => None,
@@ -153,8 +157,9 @@ fn select_within_bytes(
     let sizes = relation.columns.iter().filter_map(size);
     let sizes: String =
         sizes.map(|(function, column)| format!(" + coalesce({function}({column}), 0)")).collect();
-    let columns = names(relation, &relation.columns);
-    let (table, order) = (quoted(relation.name), order(query, None));
+    let columns = qualified_list(relation.name(), relation.table.column_names());
+    let table = quoted(relation.name());
+    let order = order(query, None);
     // No column of a struct has a space in its name.
     select.sql(&format!(
         r#"SELECT {columns}, "has next" FROM (
@@ -172,15 +177,11 @@ fn select_within_bytes(
 
 fn order(query: &PageQuery, hashed: Option<&HashedColumn>) -> String {
     let direction = if query.is_descending { " DESC" } else { "" };
-    let key = query.relation.key().iter().map(|column| name(&query.relation, column));
+    let key = query.relation.key().map(|column| name(&query.relation, column));
     let terms = hashed.map(HashedColumn::hash).into_iter().chain(key);
     terms.map(|term| term + direction).collect::<Vec<_>>().join(", ")
 }
 
-fn name(relation: &Relation, column: &Column) -> String {
-    qualified_list(relation.name, [column.name])
-}
-
-fn names(relation: &Relation, columns: &[Column]) -> String {
-    qualified_list(relation.name, columns.iter().map(|column| column.name))
+fn name(relation: &Relation, column: &ClientColumn) -> String {
+    qualified_list(relation.name(), [&column.name])
 }

@@ -9,14 +9,14 @@ use super::reader::Purpose;
 use super::relation::Relation;
 use super::reply::Refusal;
 use super::{MAX_FILTERS, MAX_PAGE_ROWS};
-use crate::db::column::{Column, Kind};
+use crate::db::column::{ClientColumn, Kind};
 use crate::value::Cell;
 
 pub(super) const OPERATORS: [(&str, &str); 5] =
     [("eq", "="), ("gt", ">"), ("gte", ">="), ("lt", "<"), ("lte", "<=")];
 
 /// A column with one of these names is filtered only with an operator, as in `order.eq`.
-pub(super) const OWN_PARAMETERS: [&str; 3] = ["order", "limit", "after"];
+pub(super) const PAGING_PARAMETERS: [&str; 3] = ["order", "limit", "after"];
 
 /// The cursor before every row.
 pub(super) const START: &str = "start";
@@ -24,11 +24,27 @@ pub(super) const START: &str = "start";
 #[derive(Clone)]
 pub(super) struct PageQuery {
     pub relation: Arc<Relation>,
-    pub filters: Vec<(Column, &'static str, Cell<'static>)>,
+    pub filters: Vec<Filter>,
     pub is_descending: bool,
     pub limit: Option<usize>,
     /// The key of the last row that the client has. An empty one is before every row.
     pub after: Option<Vec<Cell<'static>>>,
+}
+
+/// The condition `column sign value`.
+#[derive(Clone)]
+pub(super) struct Filter {
+    pub column: ClientColumn,
+    /// One of the signs in [`OPERATORS`].
+    pub sign: &'static str,
+    pub value: Cell<'static>,
+}
+
+impl Filter {
+    /// Whether it asks for one value of the column `name`.
+    pub fn is_equality_on(&self, name: &str) -> bool {
+        self.sign == "=" && self.column.name == name
+    }
 }
 
 impl PageQuery {
@@ -57,53 +73,37 @@ impl PageQuery {
 
     /// Adds the filter `parameter`, which is a column's name and perhaps an operator.
     pub fn filter(&mut self, parameter: &str, value: &str) -> Result<(), Refusal> {
-        let Relation { name: table, columns, .. } = &*self.relation;
         let (name, operator) = parameter.split_once('.').unwrap_or((parameter, "eq"));
-        let column = columns
-            .iter()
-            .find(|column| column.name.eq_ignore_ascii_case(name))
-            .ok_or_else(|| {
-                let help = suggest(name, columns.iter().map(|column| column.name));
-                Refusal::bad_request(format!("`{table}` has no column `{}`; {help}", excerpt(name)))
-            })?;
-        let sign = OPERATORS
-            .iter()
-            .find(|(own, _)| own.eq_ignore_ascii_case(operator))
-            .map(|(_, sign)| *sign);
-        let problem = match sign {
-            None => format!(
+        let column = self.find_column(name)?;
+        let name = &column.name;
+        let Some(&(_, sign)) =
+            OPERATORS.iter().find(|(known, _)| known.eq_ignore_ascii_case(operator))
+        else {
+            return Err(Refusal::bad_request(format!(
                 "`{}` is not an operator; use `eq`, `gt`, `gte`, `lt` or `lte`",
                 excerpt(operator)
-            ),
-            Some(sign) if sign != "=" && column.kind == Kind::Json => {
-                format!("`{}` holds JSON, which has no order", column.name)
-            }
-            Some("=")
-                if self
-                    .filters
-                    .iter()
-                    .any(|(own, sign, _)| (own.name, *sign) == (column.name, "=")) =>
-            {
-                format!(
-                    "`{}` is given twice; ask for each value in a query of its own",
-                    column.name
-                )
-            }
-            Some(_) if self.filters.len() >= MAX_FILTERS => {
-                format!("a query has at most {MAX_FILTERS} filters")
-            }
-            Some(sign) => {
-                let cell =
-                    column.parse(value).map_err(|expected| bad(column.name, value, expected))?;
-                self.filters.push((column.clone(), sign, cell));
-                return Ok(());
-            }
+            )));
         };
-        Err(Refusal::bad_request(problem))
+        if sign != "=" && column.kind == Kind::Json {
+            return Err(Refusal::bad_request(format!("`{name}` holds JSON, which has no order")));
+        }
+        if sign == "=" && self.filters.iter().any(|filter| filter.is_equality_on(name)) {
+            return Err(Refusal::bad_request(format!(
+                "`{name}` is given twice; ask for each value in a query of its own"
+            )));
+        }
+        if self.filters.len() >= MAX_FILTERS {
+            return Err(Refusal::bad_request(format!("a query has at most {MAX_FILTERS} filters")));
+        }
+        let value = column.parse(value).map_err(|expected| bad(name, value, expected))?;
+        self.filters.push(Filter { column: column.clone(), sign, value });
+        Ok(())
     }
 
+    /// For a table whose key begins with `block_height`.
     pub fn up_to_block(&mut self, height: i64) {
-        self.filters.push((self.relation.columns[0].clone(), "<=", Cell::BigInt(height)));
+        let column = self.relation.first_key_column().clone();
+        self.filters.push(Filter { column, sign: "<=", value: Cell::BigInt(height) });
     }
 
     pub fn has_filters(&self) -> bool {
@@ -112,44 +112,57 @@ impl PageQuery {
 
     /// Goes on after the row of `cursor`, which came as `parameter`.
     pub fn resume(&mut self, parameter: &str, cursor: &str) -> Result<(), Refusal> {
-        let (key, cursor) = (self.relation.key(), cursor.trim());
-        let cells =
-            cursor.splitn(key.len(), '-').zip(key).map(|(part, column)| column.parse(part).ok());
-        let cells = cells.collect::<Option<Vec<_>>>().filter(|cells| cells.len() == key.len());
-        let cells = cells.or((cursor == START).then(Vec::new));
-        self.after = Some(
-            cells.ok_or_else(|| bad(parameter, cursor, "a cursor that this route has given"))?,
-        );
+        let cursor = cursor.trim();
+        self.after = match self.parse_key(cursor) {
+            Some(key) => Some(key),
+            None if cursor == START => Some(Vec::new()),
+            None => return Err(bad(parameter, cursor, "a cursor that this route has given")),
+        };
         Ok(())
     }
 
     /// It is a look-up if an index gives just the rows of the page, and otherwise a search.
     pub fn purpose(&self) -> Purpose {
-        let relation = &self.relation;
-        let is_ordered = |name| {
-            let lacks_index = relation.hashed_column(name).is_some_and(HashedColumn::lacked_index);
-            relation.ordered_columns.contains(&name) && !lacks_index
-        };
         // Every index has the key, so a range of its first column costs nothing.
-        let first = relation.columns[0].name;
-        let mut others = self.filters.iter().filter(|(column, ..)| column.name != first);
-        match (others.next(), others.next()) {
-            (None, _) => Purpose::Lookup,
-            (Some((column, "=", _)), None) if is_ordered(column.name) => Purpose::Lookup,
+        let first = &self.relation.first_key_column().name;
+        let others: Vec<_> =
+            self.filters.iter().filter(|filter| filter.column.name != *first).collect();
+        match others[..] {
+            [] => Purpose::Lookup,
+            [only] if only.sign == "=" && self.relation.has_ordered_index(&only.column.name) => {
+                Purpose::Lookup
+            }
             _ => Purpose::Search,
         }
     }
 
     /// The indexed `String` by whose hash Postgres should find the rows, if there is one.
     pub fn hashed_filter(&self) -> Option<&HashedColumn> {
-        let equalities = self.filters.iter().filter(|(_, sign, _)| *sign == "=");
-        let mut indexed =
-            equalities.filter(|(column, ..)| self.relation.is_in_an_index(column.name));
-        let first = self.relation.hashed_column(indexed.next()?.0.name)?;
+        let equalities = self.filters.iter().filter(|filter| filter.sign == "=");
+        let columns = equalities.map(|filter| filter.column.name.as_str());
+        let indexed = columns.filter(|name| self.relation.is_in_an_index(name));
         // The index of a column of another type may be the better one, so Postgres chooses then.
-        indexed
-            .all(|(column, ..)| self.relation.hashed_column(column.name).is_some())
-            .then_some(first)
+        let hashed: Vec<_> =
+            indexed.map(|name| self.relation.hashed_column(name)).collect::<Option<_>>()?;
+        hashed.first().copied()
+    }
+
+    fn find_column(&self, name: &str) -> Result<&ClientColumn, Refusal> {
+        let Relation { table, columns, .. } = &*self.relation;
+        columns.iter().find(|column| column.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let help = suggest(name, table.column_names());
+            Refusal::bad_request(format!(
+                "`{}` has no column `{}`; {help}",
+                table.name,
+                excerpt(name)
+            ))
+        })
+    }
+
+    /// A cursor is the values of a row's key, joined by `-`.
+    fn parse_key(&self, cursor: &str) -> Option<Vec<Cell<'static>>> {
+        let mut parts = cursor.splitn(self.relation.key().len(), '-');
+        self.relation.key().map(|column| column.parse(parts.next()?).ok()).collect()
     }
 }
 

@@ -23,8 +23,9 @@ use super::reader::Purpose;
 use super::relation::Relation;
 use super::reply::{self, JSON, Refusal, Reply};
 use super::status::Overview;
-use super::{Api, MAX_SEARCHES, metrics, openapi, stream};
-use crate::{Chain, DbConnection};
+use super::{Api, EventTable, MAX_SEARCHES, metrics, openapi, stream};
+use crate::DbConnection;
+use crate::db::catalog::{InternalRoute, RouteRows};
 
 const PAGE: &str = include_str!("dashboard/index.html");
 const STYLE: &str = include_str!("dashboard/style.css");
@@ -56,19 +57,12 @@ pub(super) fn all(api: Arc<Api>) -> Router {
     let mut guarded = vec![
         ("/status", get(status)),
         ("/metrics", get(measurements)),
-        ("/errors", get(errors)),
         ("/events", get(tables)),
         ("/events/{table}", get(rows)),
         ("/events/{table}/stream", get(new_rows)),
         ("/openapi.json", get(document)),
     ];
-    if api.chain == Chain::Solana {
-        guarded.extend([
-            ("/programs", get(programs)),
-            ("/programs/{id}/transactions", get(program_transactions)),
-            ("/transactions/{signature}", get(transaction)),
-        ]);
-    }
+    guarded.extend(api.internal_routes.iter().map(|route| (route.path, internal_handler(route))));
     // Probes have no token, and the page is what asks for one.
     let open =
         [("/health", get(async || reply::json(&json!({ "alive": true })))), ("/ready", get(ready))];
@@ -147,10 +141,7 @@ async fn document(State(api): Shared) -> Response {
 }
 
 async fn tables(State(api): Shared) -> Response {
-    let describe = |table: &Arc<Relation>| {
-        let (event, _) = table.events.unzip();
-        json!({ "name": table.name, "event": event, "columns": table.columns })
-    };
+    let describe = |EventTable { relation, event_type }: &EventTable| json!({ "name": relation.name(), "event": event_type, "columns": relation.columns });
     reply::json(&json!({ "data": Value::from_iter(api.tables.iter().map(describe)) }))
 }
 
@@ -173,24 +164,27 @@ async fn new_rows(
     stream::follow(api, query, cursor.is_some()).await
 }
 
-async fn errors(State(api): Shared, RawQuery(query): RawQuery) -> Reply {
-    list(&api, PageQuery::parse(Relation::errors().into(), query.as_deref())?).await
-}
-
-async fn programs(State(api): Shared, RawQuery(query): RawQuery) -> Reply {
-    list(&api, PageQuery::parse(Relation::programs().into(), query.as_deref())?).await
-}
-
-async fn program_transactions(State(api): Shared, id: Segment, RawQuery(query): RawQuery) -> Reply {
-    let id = text(id)?;
-    let mut query = PageQuery::parse(Relation::program_transactions().into(), query.as_deref())?;
-    query.filter("program_id", &id)?;
-    find_row(&api, Relation::programs(), &id).await?;
-    list(&api, query).await
-}
-
-async fn transaction(State(api): Shared, signature: Segment) -> Reply {
-    find_row(&api, Relation::transactions(), &text(signature)?).await
+fn internal_handler(route: &InternalRoute) -> MethodRouter<Arc<Api>> {
+    let relation = Relation::new(&route.table, route.rows.is_newest_first());
+    match &route.rows {
+        RouteRows::All { .. } => get(async move |State(api): Shared, RawQuery(query): RawQuery| {
+            list(&api, PageQuery::parse(relation, query.as_deref())?).await
+        }),
+        RouteRows::ChildrenOf { parent } => {
+            let parent = Relation::new(parent, false);
+            get(async move |State(api): Shared, key: Segment, RawQuery(query): RawQuery| {
+                let key = text(key)?;
+                let mut query = PageQuery::parse(relation, query.as_deref())?;
+                query.filter(&parent.first_key_column().name, &key)?;
+                // An unknown parent is a 404, and not an empty page.
+                find_row(&api, &parent, &key).await?;
+                list(&api, query).await
+            })
+        }
+        RouteRows::ByKey => get(async move |State(api): Shared, key: Segment| {
+            find_row(&api, &relation, &text(key)?).await
+        }),
+    }
 }
 
 fn text(segment: Segment) -> Result<String, Refusal> {
@@ -199,18 +193,20 @@ fn text(segment: Segment) -> Result<String, Refusal> {
 
 fn find_table(api: &Api, name: Segment) -> Result<Arc<Relation>, Refusal> {
     let name = text(name)?;
-    api.tables.iter().find(|table| table.name.eq_ignore_ascii_case(&name)).cloned().ok_or_else(
+    let relations = || api.tables.iter().map(|table| &table.relation);
+    relations().find(|relation| relation.name().eq_ignore_ascii_case(&name)).cloned().ok_or_else(
         || {
-            let help = suggest(&name, api.tables.iter().map(|table| table.name));
+            let help = suggest(&name, relations().map(|relation| relation.name()));
             Refusal::not_found(format!("there is no table `{}`; {help}", excerpt(&name)))
         },
     )
 }
 
-async fn find_row(api: &Api, relation: Relation, key: &str) -> Reply {
-    let (table, column) = (relation.name, relation.columns[0].name);
-    let mut query = PageQuery::parse(relation.into(), None)?;
-    query.filter(column, key.trim())?;
+/// For a table whose key is one column.
+async fn find_row(api: &Api, relation: &Arc<Relation>, key: &str) -> Reply {
+    let table = relation.name();
+    let mut query = PageQuery::parse(Arc::clone(relation), None)?;
+    query.filter(&relation.first_key_column().name, key.trim())?;
     let Page { mut rows, share, .. } = load(api, query).await?;
     let missing = || Refusal::not_found(format!("`{table}` has no `{}`", excerpt(key)));
     let row = rows.pop().ok_or_else(missing)?;

@@ -23,6 +23,7 @@ use super::{Api, MAX_PAGE_ROWS, MAX_STREAMS};
 use crate::DbConnection;
 use crate::db::Failure;
 use crate::db::checkpoints::Checkpoint;
+use crate::db::stored::block_of_row;
 use crate::value::Cell;
 
 /// Our own commits wake a stream. Those of another process are looked for this often.
@@ -57,11 +58,12 @@ pub(super) async fn follow(api: Arc<Api>, mut query: PageQuery, resumes: bool) -
     let place = Arc::clone(&api.streams).try_acquire_owned();
     let place = place.map_err(|_| Refusal::too_many(MAX_STREAMS, "streams"))?;
     let starts_now = query.after.is_none();
-    let (mut unsent, name) = (VecDeque::new(), query.relation.name);
+    let mut unsent = VecDeque::new();
     if starts_now {
+        let table = Arc::clone(&query.relation.table);
         let height = api
             .reader
-            .read(Purpose::Lookup, move |connection| done_through(connection, name))
+            .read(Purpose::Lookup, move |connection| done_through(connection, &table.name))
             .await?;
         // An id without data is no event, but lets a client resume before it has had any.
         let cursor = if height < 0 { START.to_owned() } else { format!("{height}-{}", i64::MAX) };
@@ -158,7 +160,7 @@ fn read_on(
     mut query: PageQuery,
     budget: &Budget,
 ) -> Result<Option<Step>, Failure> {
-    let done = done_through(connection, query.relation.name)?;
+    let done = done_through(connection, query.relation.name())?;
     let from = match query.after.as_deref() {
         Some([Cell::BigInt(height), ..]) => *height,
         _ => -1,
@@ -166,11 +168,13 @@ fn read_on(
     if from > done {
         return Ok(None);
     }
-    let table = query.relation.events.filter(|_| query.has_filters());
-    let end = table
-        .map(|(_, table)| table.block_of_row(connection, from + 1, ROWS_PER_SEARCH))
-        .transpose()?;
-    let through = end.flatten().map_or(done, |end| end.min(done));
+    let mut through = done;
+    if query.has_filters()
+        && let Some(end) =
+            block_of_row(connection, &query.relation.table, from + 1, ROWS_PER_SEARCH)?
+    {
+        through = through.min(end);
+    }
     query.up_to_block(through);
     let page = Page::load(connection, &query, budget)?;
     let after = match page.rows.last().filter(|_| page.has_more) {

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use supra_indexer_model::address::AddressBook;
 use supra_indexer_model::move_type::StructType;
 use supra_indexer_model::solana::Via;
+use supra_indexer_model::table::Table;
 
-use crate::db::table::{Row, TableSpec};
+use crate::db::table::Row;
 use crate::engine::decoded::TrialSize;
 use crate::error::panic_message;
 use crate::{
@@ -29,7 +30,7 @@ pub(crate) struct CollectorSpec {
     /// Whether storing a block again replaces it. A hook would apply it twice.
     pub is_repeatable: bool,
     /// Absent for a hand-written store.
-    pub table: Option<&'static TableSpec>,
+    pub table: Option<Arc<Table>>,
     pub trial_size: Arc<TrialSize>,
     new_rows: Box<dyn Fn() -> Box<dyn Rows> + Send + Sync>,
 }
@@ -61,7 +62,7 @@ impl CollectorSpec {
             discriminator: R::DISCRIMINATOR,
             via: R::VIA,
             is_repeatable: true,
-            table: S::TABLE,
+            table: S::table_definition(),
             trial_size: Arc::default(),
             new_rows: Box::new(new_rows),
         }
@@ -84,7 +85,8 @@ impl CollectorSpec {
     }
 
     pub fn fingerprint(&self) -> String {
-        let fields = self.table.map_or_else(|| "hand-written".to_owned(), TableSpec::fingerprint);
+        let fields =
+            self.table.as_deref().map_or_else(|| "hand-written".to_owned(), Table::fingerprint);
         match self.chain {
             Chain::Supra if self.block_details => fields + " with block details",
             Chain::Solana => format!(

@@ -166,7 +166,7 @@ async fn rebuild(
     let checkpoints = prepare(database, registry.schema(settings)).await?;
     let mut chain_id = String::new();
     for table in projections.iter().flat_map(|projection| &projection.tables) {
-        chain_id.clone_from(&checkpoint_of(&checkpoints, table.name)?.chain_id);
+        chain_id.clone_from(&checkpoint_of(&checkpoints, &table.name)?.chain_id);
     }
     for projection in &projections {
         let (own, chain_id) = (Arc::clone(projection), chain_id.clone());
@@ -184,7 +184,7 @@ async fn catch_up_readers(
 ) -> Result<(), Error> {
     let checkpoints = database.read(|connection| Ok(Checkpoint::all(connection)?)).await?;
     let readers = registry.projections.iter().filter(|projection| {
-        projection.tables.iter().any(|table| tables.contains(&table.name))
+        projection.tables.iter().any(|table| tables.contains(&table.name.as_str()))
             && checkpoints.iter().any(|stored| projection.owns(stored))
     });
     catch_up(settings, database, &Vec::from_iter(readers.cloned()), &checkpoints).await

@@ -2,20 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
+use supra_indexer_model::table::Table;
 
+use crate::db::Failure;
 use crate::db::checkpoints::Checkpoint;
 use crate::db::ingestion_errors::{self, IngestionError, fit};
 use crate::db::revision::Revision;
-use crate::db::stored::StoredRow;
-use crate::db::{Failure, TableSpec};
+use crate::db::stored::{StoredRow, load_blocks};
 use crate::engine::decoded::Decoded;
 use crate::{DbConnection, Error};
 
 pub(super) struct Patch {
     /// Absent for a hand-written store, whose rows cannot be compared.
-    pub table: Option<&'static TableSpec>,
+    pub table: Option<Arc<Table>>,
     /// The checkpoint when the repair began.
     pub stored: Checkpoint,
     /// Where the repair began. All blocks from there up to these are done.
@@ -123,11 +125,14 @@ impl Patch {
     }
 
     fn holdings(&self, connection: &mut DbConnection<'_>) -> Result<Holdings, Failure> {
-        let rows =
-            self.table.map(|table| table.load(connection, self.blocks.clone())).transpose()?;
+        let rows = self
+            .table
+            .as_ref()
+            .map(|table| load_blocks(connection, table, self.blocks.clone()))
+            .transpose()?;
         let errors = ingestion_errors::load(connection, &self.stored.name, &self.blocks)?;
         Ok(Holdings {
-            rows: rows.into_iter().flatten().map(|row| (row.key(), row)).collect(),
+            rows: rows.into_iter().flatten().map(|row| (row.chain_position(), row)).collect(),
             errors: errors.into_iter().map(|error| (error.key(), error)).collect(),
         })
     }

@@ -230,7 +230,7 @@ impl Repair {
                 })?;
                 progress.record(*blocks.end(), decoded.row_count(), &[]);
                 let (table, stored, from) =
-                    (self.collector.table, self.stored.clone(), *range.start());
+                    (self.collector.table.clone(), self.stored.clone(), *range.start());
                 self.apply(Patch { table, stored, from, blocks, decoded: Mutex::new(decoded) })
                     .await?;
             }

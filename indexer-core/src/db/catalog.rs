@@ -1,97 +1,57 @@
-//! What the live database says of its tables, and how that differs from the structs.
+//! The tables of a run. The API, the sinks and the check of the live schema take theirs from here.
 
-use diesel::prelude::*;
-use diesel::sql_types::{Bool, Text};
-use supra_indexer_model::names::{printable, quoted};
-use supra_indexer_model::table::Backend;
+use std::sync::Arc;
 
-use super::{DbConnection, TableSpec, with_connection};
+use supra_indexer_model::table::Table;
 
-const POSTGRES_COLUMNS: &str = "
-    SELECT attname::text AS name, format_type(atttypid, atttypmod) AS sql_type,
-           attnotnull AS is_required, atthasdef OR attidentity <> '' AS has_default
-    FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped";
-
-const SQLITE_COLUMNS: &str = r#"
-    SELECT name, lower(type) AS sql_type,
-           "notnull" AS is_required, dflt_value IS NOT NULL AS has_default
-    FROM pragma_table_info(?)"#;
-
-#[derive(QueryableByName)]
-struct LiveColumn {
-    #[diesel(sql_type = Text)]
-    name: String,
-    #[diesel(sql_type = Text)]
-    sql_type: String,
-    #[diesel(sql_type = Bool)]
-    is_required: bool,
-    #[diesel(sql_type = Bool)]
-    has_default: bool,
+pub(crate) struct Catalog {
+    /// The tables that the program's collectors fill. A hand-written store has no definition, and
+    /// so is not among them.
+    pub collected: Vec<CollectedTable>,
+    /// The library's tables that clients may read.
+    pub internal: Vec<InternalRoute>,
 }
 
-fn columns(connection: &mut DbConnection<'_>, table: &str) -> QueryResult<Vec<LiveColumn>> {
-    let (query, table) = match connection.backend() {
-        Backend::Postgres => (POSTGRES_COLUMNS, quoted(table)),
-        Backend::Sqlite => (SQLITE_COLUMNS, table.to_owned()),
-    };
-    with_connection!(connection, |db| diesel::sql_query(query).bind::<Text, _>(table).load(db))
+pub(crate) struct CollectedTable {
+    pub table: Arc<Table>,
+    /// The event that its collector asks for, as the program wrote it.
+    pub event_type: &'static str,
 }
 
-pub(crate) fn has_table(connection: &mut DbConnection<'_>, table: &str) -> QueryResult<bool> {
-    Ok(!columns(connection, table)?.is_empty())
+/// One of the library's tables, and where the API serves it.
+pub(crate) struct InternalRoute {
+    pub table: Arc<Table>,
+    /// It has one `{parameter}` if `rows` needs one.
+    pub path: &'static str,
+    /// The name and summary of the operation in the OpenAPI document.
+    pub operation_id: &'static str,
+    pub summary: &'static str,
+    pub rows: RouteRows,
 }
 
-/// Whether `table` has the index `name`. One that is still being built does not count.
-#[cfg(feature = "http")]
-pub(crate) fn has_postgres_index(
-    connection: &mut DbConnection<'_>,
-    table: &str,
-    name: &str,
-) -> QueryResult<bool> {
-    const INDEX: &str = "
-        SELECT FROM pg_index
-        WHERE indrelid = to_regclass($1) AND indexrelid = to_regclass($2) AND indisvalid";
-    let query = diesel::sql_query(INDEX).bind::<Text, _>(quoted(table));
-    let query = query.bind::<Text, _>(quoted(name));
-    with_connection!(connection, |db| query.execute(db).map(|rows| rows > 0))
+/// Which rows of its table a route gives.
+pub(crate) enum RouteRows {
+    /// Pages of all rows.
+    All { is_newest_first: bool },
+    /// Pages of the rows that belong to one row of `parent`, newest first. The path has that row's
+    /// key, and both tables have the key's column.
+    ChildrenOf { parent: Arc<Table> },
+    /// The one row whose key is in the path.
+    ByKey,
 }
 
-/// Each difference that would stop the rows of `table` from being written or loaded.
-///
-/// An extra column that can be left out is none: a newer release of the program may have added it.
-pub(crate) fn differences(
-    connection: &mut DbConnection<'_>,
-    table: &TableSpec,
-) -> QueryResult<Vec<String>> {
-    let mut live = columns(connection, table.name)?;
-    if live.is_empty() {
-        return Ok(vec![format!("the table `{}` does not exist", table.name)]);
+impl Catalog {
+    pub fn collected_tables(&self) -> impl Iterator<Item = &Arc<Table>> {
+        self.collected.iter().map(|collected| &collected.table)
     }
+}
 
-    let mut differences = Vec::new();
-    for (name, shape) in table.all_columns() {
-        let path = format!("`{}.{name}`", table.name);
-        let expected =
-            definition(shape.column_type().sql(connection.backend()), !shape.is_optional());
-        match live.iter().position(|column| column.name == name).map(|i| live.remove(i)) {
-            None => differences.push(format!("{path} does not exist")),
-            Some(column) => {
-                let found = definition(&printable(&column.sql_type), column.is_required);
-                if found != expected {
-                    differences
-                        .push(format!("{path} is `{found}`, but its field needs `{expected}`"));
-                }
-            }
+impl RouteRows {
+    /// The order of its pages, unless a query names one.
+    pub fn is_newest_first(&self) -> bool {
+        match self {
+            Self::All { is_newest_first } => *is_newest_first,
+            Self::ChildrenOf { .. } | Self::ByKey => true,
         }
     }
-    let in_the_way = live.iter().filter(|column| column.is_required && !column.has_default);
-    differences.extend(in_the_way.map(|column| {
-        format!("`{}.{}` needs a value, but no field has one", table.name, printable(&column.name))
-    }));
-    Ok(differences)
-}
-
-fn definition(sql_type: &str, is_required: bool) -> String {
-    let nullability = if is_required { "NOT NULL" } else { "NULL" };
-    format!("{sql_type} {nullability}").trim_start().to_owned()
 }

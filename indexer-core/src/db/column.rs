@@ -2,18 +2,16 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use supra_indexer_model::built_in::KEY_COLUMNS;
 use supra_indexer_model::shape::{Scalar, Shape};
 use supra_indexer_model::solana::parse_key;
-use supra_indexer_model::table::ColumnType;
+use supra_indexer_model::table::{Column, ColumnType, Table};
 
-use super::TableSpec;
 use crate::value::Cell;
 use crate::{Address, Timestamp, U256};
 
 #[derive(Clone, Serialize)]
-pub(crate) struct Column {
-    pub name: &'static str,
+pub(crate) struct ClientColumn {
+    pub name: String,
     #[serde(rename = "type")]
     pub kind: Kind,
     pub nullable: bool,
@@ -39,49 +37,39 @@ pub(crate) enum Kind {
     Json,
 }
 
-impl Column {
-    pub fn new(name: &'static str, shape: &Shape) -> Self {
-        let kind = match (shape.required(), shape.column_type()) {
-            (Shape::Scalar(Scalar::Address), _) => Kind::Address,
-            (Shape::Scalar(Scalar::Pubkey), _) => Kind::Pubkey,
-            (Shape::Scalar(Scalar::I64), _) => Kind::BigInteger,
+impl Kind {
+    fn of(column: &Column) -> Self {
+        match (column.shape.required(), column.shape.column_type()) {
+            (Shape::Scalar(Scalar::Address), _) => Self::Address,
+            (Shape::Scalar(Scalar::Pubkey), _) => Self::Pubkey,
+            // A built-in one is a height or an index, which is never so large that a reader would round it.
+            (Shape::Scalar(Scalar::I64), _) if !column.is_built_in() => Self::BigInteger,
             (_, ColumnType::U64 | ColumnType::U128 | ColumnType::U256 | ColumnType::I128) => {
-                Kind::BigInteger
+                Self::BigInteger
             }
-            (_, ColumnType::SmallInt | ColumnType::Integer | ColumnType::BigInt) => Kind::Integer,
-            (_, ColumnType::Bool) => Kind::Boolean,
-            (_, ColumnType::Float) => Kind::Number,
-            (_, ColumnType::Text) => Kind::String,
-            (_, ColumnType::Bytes) => Kind::Bytes,
-            (_, ColumnType::Time) => Kind::Time,
-            (_, ColumnType::Json) => Kind::Json,
-        };
-        Self {
-            name,
-            kind,
-            nullable: shape.is_optional(),
-            indexed: false,
-            stored_as: shape.column_type(),
+            (_, ColumnType::SmallInt | ColumnType::Integer | ColumnType::BigInt) => Self::Integer,
+            (_, ColumnType::Bool) => Self::Boolean,
+            (_, ColumnType::Float) => Self::Number,
+            (_, ColumnType::Text) => Self::String,
+            (_, ColumnType::Bytes) => Self::Bytes,
+            (_, ColumnType::Time) => Self::Time,
+            (_, ColumnType::Json) => Self::Json,
         }
     }
+}
 
-    pub fn all_of(table: &TableSpec) -> Vec<Self> {
-        let column = |(name, shape)| {
-            let column = if KEY_COLUMNS.contains(&name) {
-                Self::position(name)
-            } else {
-                Self::new(name, shape)
-            };
-            let indexed =
-                name == KEY_COLUMNS[0] || table.indexes.iter().any(|index| index[0] == name);
-            Self { indexed, ..column }
+impl ClientColumn {
+    /// The columns of `table`, in its order.
+    pub fn all_of(table: &Table) -> Vec<Self> {
+        let key_and_indexes = || [&table.key].into_iter().chain(&table.indexes);
+        let describe = |column: &Column| Self {
+            name: column.name.clone(),
+            kind: Kind::of(column),
+            nullable: column.shape.is_optional(),
+            indexed: key_and_indexes().any(|index| index.first() == Some(&column.name)),
+            stored_as: column.shape.column_type(),
         };
-        table.all_columns().map(column).collect()
-    }
-
-    /// A height or an index, which is never so large that a reader would round it.
-    pub fn position(name: &'static str) -> Self {
-        Self { kind: Kind::Integer, ..Self::new(name, &Shape::Scalar(Scalar::I64)) }
+        table.columns.iter().map(describe).collect()
     }
 
     /// The value that `text` spells, or else what it should have been.

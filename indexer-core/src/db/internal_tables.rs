@@ -6,7 +6,8 @@ use diesel::sql_types::BigInt;
 use supra_indexer_model::bookkeeping;
 use supra_indexer_model::table::Backend;
 
-use super::catalog::has_table;
+use super::catalog::{InternalRoute, RouteRows};
+use super::live_schema::has_table;
 use super::{DbConnection, Failure, with_connection};
 use crate::{Chain, Error};
 
@@ -18,6 +19,8 @@ pub(crate) struct InternalTables {
     pub marker_table: Option<&'static str>,
     /// Step `n` takes them from version `n` to the next. Steps are only ever added.
     pub steps: &'static [fn(Backend) -> String],
+    /// Those of them that clients may read.
+    pub routes: fn() -> Vec<InternalRoute>,
 }
 
 pub(super) const COMMON: InternalTables = InternalTables {
@@ -25,7 +28,18 @@ pub(super) const COMMON: InternalTables = InternalTables {
     // A project's first migration makes the first version, and the Diesel CLI may have run it.
     marker_table: Some("block_heights"),
     steps: &[|_| bookkeeping::CREATE_TABLES.to_owned()],
+    routes: common_routes,
 };
+
+fn common_routes() -> Vec<InternalRoute> {
+    vec![InternalRoute {
+        table: bookkeeping::ingestion_errors().into(),
+        path: "/errors",
+        operation_id: "list_errors",
+        summary: "Events that have no row as they were sent, newest first",
+        rows: RouteRows::All { is_newest_first: true },
+    }]
+}
 
 /// What a chain has beside the common ones.
 const OF_CHAINS: &[(Chain, &InternalTables)] = &[
@@ -34,7 +48,7 @@ const OF_CHAINS: &[(Chain, &InternalTables)] = &[
 ];
 
 /// Those that an indexer of `chain` needs.
-pub(super) fn of(chain: Chain) -> impl Iterator<Item = &'static InternalTables> {
+pub(crate) fn of(chain: Chain) -> impl Iterator<Item = &'static InternalTables> {
     let own = OF_CHAINS.iter().filter(move |(owner, _)| *owner == chain);
     [&COMMON].into_iter().chain(own.map(|(_, tables)| *tables))
 }

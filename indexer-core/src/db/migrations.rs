@@ -10,8 +10,8 @@ use diesel_migrations::MigrationHarness;
 use supra_indexer_model::names::{printable, quoted, stable_hash};
 use supra_indexer_model::table::Backend;
 
-use super::catalog::has_table;
 use super::internal_tables::{self, COMMON};
+use super::live_schema::has_table;
 use super::{DbConnection, Failure, with_connection};
 use crate::error::StoreErrorKind;
 use crate::{Chain, Error, StoreError};

@@ -6,19 +6,21 @@ pub(crate) mod catalog;
 pub(crate) mod checkpoints;
 pub(crate) mod column;
 mod connection;
+pub(crate) mod index_limits;
 pub(crate) mod ingestion_errors;
 pub(crate) mod internal_tables;
 mod literal_schema;
+pub(crate) mod live_schema;
 mod location;
 pub(crate) mod locks;
 pub(crate) mod migrations;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod read_cells;
 pub(crate) mod replicas;
 pub(crate) mod revision;
 pub(crate) mod row_pages;
 pub(crate) mod schema;
-#[cfg(feature = "http")]
 pub(crate) mod select;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -37,7 +39,6 @@ use connection::AnyPool;
 pub use connection::{DbConnection, Pool, with_connection};
 pub(crate) use location::Location;
 use location::Place;
-pub(crate) use table::TableSpec;
 pub(crate) use tracker::{Phase, Tracker};
 pub(crate) use transaction::Access;
 use transaction::Role;

@@ -2,71 +2,106 @@
 
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use diesel::QueryResult;
+use supra_indexer_model::built_in::EVENT_KEY;
 use supra_indexer_model::names::{qualified_list, quoted};
+use supra_indexer_model::table::Table;
 
-use super::stored::{StoredRow, read_while};
-use super::{DbConnection, TableSpec};
+use super::DbConnection;
+use super::select::Select;
+use super::stored::{BuiltInPositions, StoredRow};
+use crate::value::Cell;
 
+/// What a page should hold. The rows that are asked for are estimated from the page before.
 const PAGE_BYTES: usize = 2 << 20;
+/// A page ends here even if the estimate was wrong.
+const MAX_PAGE_BYTES: usize = 2 * PAGE_BYTES;
 /// The first page is short, since nothing is known yet of the size of the rows.
 const FIRST_PAGE_ROWS: usize = 64;
 
-/// The rows of one table in chain order.
-pub(crate) struct RowPages<'a> {
-    table: &'a TableSpec,
-    /// The key of the last row that was read, or one before all rows.
-    after: (i64, i64),
-    last_block: i64,
+/// The rows of a table with a `block_height`, in the order of its key. For events that is chain order.
+pub(crate) struct RowPages {
+    table: Arc<Table>,
+    /// The SQL condition on `block_height`.
+    block_condition: String,
+    /// The key that the next page begins after.
+    after: Option<Vec<Cell<'static>>>,
     page: VecDeque<StoredRow>,
     rows_per_page: usize,
     has_read_all: bool,
 }
 
-impl<'a> RowPages<'a> {
-    pub fn new(table: &'a TableSpec, blocks: RangeInclusive<i64>) -> Self {
-        Self {
-            table,
-            after: (*blocks.start(), -1),
-            last_block: *blocks.end(),
+impl RowPages {
+    pub fn new(table: &Arc<Table>, blocks: RangeInclusive<i64>) -> Self {
+        let (first, last) = blocks.into_inner();
+        let mut pages = Self {
+            table: Arc::clone(table),
+            block_condition: format!("block_height <= {last}"),
+            after: None,
             page: VecDeque::new(),
             rows_per_page: FIRST_PAGE_ROWS,
             has_read_all: false,
+        };
+        if table.key == EVENT_KEY {
+            // The key is the only lower bound. Given two, a database may seek by the wrong one.
+            pages.after = Some(vec![Cell::BigInt(first), Cell::BigInt(-1)]);
+        } else {
+            pages.block_condition += &format!(" AND block_height >= {first}");
         }
+        pages
     }
 
-    /// The key of the next row.
-    pub fn peek(&mut self, connection: &mut DbConnection<'_>) -> QueryResult<Option<(i64, i64)>> {
-        if self.page.is_empty() && !self.has_read_all {
-            self.read_page(connection)?;
-        }
-        Ok(self.page.front().map(StoredRow::key))
+    /// The next row, which stays the next.
+    pub fn peek(&mut self, connection: &mut DbConnection<'_>) -> QueryResult<Option<&StoredRow>> {
+        self.fill(connection)?;
+        Ok(self.page.front())
     }
 
     pub fn pop(&mut self, connection: &mut DbConnection<'_>) -> QueryResult<Option<StoredRow>> {
-        self.peek(connection)?;
+        self.fill(connection)?;
         Ok(self.page.pop_front())
     }
 
-    fn read_page(&mut self, connection: &mut DbConnection<'_>) -> QueryResult<()> {
-        let Self { table, after: (height, index), last_block, rows_per_page, .. } = *self;
-        let query = diesel::sql_query(format!(
-            "SELECT {} FROM {} WHERE (block_height, event_index) > ({height}, {index}) \
-             AND block_height <= {last_block} ORDER BY block_height, event_index LIMIT {rows_per_page}",
-            qualified_list(table.name, table.column_names()),
-            quoted(table.name),
-        ));
-        let types: Vec<_> = table.all_columns().map(|(_, shape)| shape.column_type()).collect();
+    /// Reads the next page, if this one is used up.
+    fn fill(&mut self, connection: &mut DbConnection<'_>) -> QueryResult<()> {
+        if !self.page.is_empty() || self.has_read_all {
+            return Ok(());
+        }
+        let built_ins = BuiltInPositions::of(&self.table);
+        let mut page = VecDeque::new();
         let mut bytes = 0;
-        read_while(connection, query, &types, |row| {
+        self.next_page().read_while(connection, &self.table.column_types(), |cells| {
+            let row = StoredRow::new(cells, built_ins);
             bytes += row.size();
-            self.after = row.key();
-            self.page.push_back(row);
-            bytes < 2 * PAGE_BYTES
+            page.push_back(row);
+            bytes < MAX_PAGE_BYTES
         })?;
-        self.has_read_all = self.page.len() < rows_per_page && bytes < 2 * PAGE_BYTES;
-        self.rows_per_page = (PAGE_BYTES * self.page.len() / bytes.max(1)).max(1);
+        if let Some(last) = page.back() {
+            let key = self.table.key_positions().into_iter();
+            self.after = Some(key.map(|position| last.cells()[position].clone()).collect());
+        }
+        self.has_read_all = page.len() < self.rows_per_page && bytes < MAX_PAGE_BYTES;
+        self.rows_per_page = (PAGE_BYTES * page.len() / bytes.max(1)).max(1);
+        self.page = page;
         Ok(())
+    }
+
+    fn next_page(&self) -> Select {
+        let table = &self.table.name;
+        let columns = qualified_list(table, self.table.column_names());
+        let key = qualified_list(table, &self.table.key);
+        let mut select = Select::new();
+        select.sql(&format!(
+            "SELECT {columns} FROM {} WHERE {}",
+            quoted(table),
+            self.block_condition
+        ));
+        if let Some(after) = &self.after {
+            select.sql(&format!(" AND ({key}) > ")).bind_row(after);
+        }
+        select.sql(&format!(" ORDER BY {key} LIMIT {}", self.rows_per_page));
+        select
     }
 }

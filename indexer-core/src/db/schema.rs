@@ -1,8 +1,11 @@
 //! The tables that a program expects, against those that the database has.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Database, DbConnection, Failure, TableSpec, catalog, internal_tables};
+use supra_indexer_model::table::Table;
+
+use super::{Database, DbConnection, Failure, internal_tables, live_schema};
 use crate::{Chain, Error, Migrations};
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(2);
@@ -15,7 +18,7 @@ pub(crate) struct Schema {
     /// Whether pending migrations are applied, or are an error.
     pub migrates: bool,
     pub chain: Chain,
-    pub tables: Vec<&'static TableSpec>,
+    pub tables: Vec<Arc<Table>>,
 }
 
 impl Schema {
@@ -49,7 +52,7 @@ impl Schema {
     pub fn mismatch(&self, connection: &mut DbConnection<'_>) -> Result<Option<Error>, Failure> {
         let mut differences = Vec::new();
         for table in &self.tables {
-            differences.extend(catalog::differences(connection, table)?);
+            differences.extend(live_schema::differences(connection, table)?);
         }
         let help = if self.migrations.postgres.is_empty() && self.migrations.sqlite.is_empty() {
             "add `.migrations(migrations!())` to the `Indexer`"

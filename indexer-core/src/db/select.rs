@@ -8,10 +8,10 @@ use diesel::sql_types::Untyped;
 use supra_indexer_model::table::{Backend, ColumnType};
 
 use super::DbConnection;
-use super::stored::read_rows;
+use super::read_cells::read_rows;
 use crate::value::Cell;
 
-/// Text and values in turn, from text to text.
+/// A query as pieces of text, with a value between each piece and the next.
 #[derive(Clone)]
 pub(crate) struct Select<Value = Cell<'static>> {
     texts: Vec<String>,
@@ -33,6 +33,18 @@ impl Select {
         self.values.push(value);
         self.texts.push(String::new());
         self
+    }
+
+    /// Adds `values` in brackets, to compare with several columns at once.
+    pub fn bind_row(&mut self, values: &[Cell<'static>]) -> &mut Self {
+        self.sql("(");
+        for (position, value) in values.iter().enumerate() {
+            if position > 0 {
+                self.sql(", ");
+            }
+            self.bind(value.clone());
+        }
+        self.sql(")")
     }
 
     /// Adds `text`, with `value` in place of its last `?`.
@@ -58,16 +70,16 @@ impl Select {
             (Backend::Sqlite, &Cell::Int(number)) if sign != "=" => {
                 let length = i64::try_from(number).map_or(number.to_string().len(), |_| 0);
                 let rank = length as i128 * number.signum();
-                let own_rank =
+                let column_rank =
                     format!("sign({column}) * iif(typeof({column}) = 'text', length({column}), 0)");
                 // Of two negative texts, the one that sorts first is the greater.
                 match rank < 0 {
                     true => self
-                        .sql(&format!("({own_rank}, "))
+                        .sql(&format!("({column_rank}, "))
                         .bind(value)
                         .sql(&format!(") {sign} ({rank}, {column})")),
                     false => self
-                        .sql(&format!("({own_rank}, {column}) {sign} ({rank}, "))
+                        .sql(&format!("({column_rank}, {column}) {sign} ({rank}, "))
                         .bind(value)
                         .sql(")"),
                 }
@@ -80,14 +92,41 @@ impl Select {
         };
     }
 
-    /// Hands one row at a time to `take`, until that returns false or `limit` has passed.
+    /// Hands one row at a time to `take`, until that returns false.
     ///
     /// Postgres still sends the rows that are not taken, and they are thrown away.
     pub fn read_while(
         self,
         connection: &mut DbConnection<'_>,
         types: &[ColumnType],
-        limit: Duration,
+        take: impl FnMut(Vec<Cell<'static>>) -> bool,
+    ) -> QueryResult<()> {
+        match connection {
+            // In the default mode, libpq holds the whole result in memory.
+            #[cfg(feature = "postgres")]
+            DbConnection::Postgres(db) => {
+                read_rows::<diesel::pg::PgRowByRowLoadingMode, _>(*db, self, types, take)
+            }
+            #[cfg(feature = "sqlite")]
+            DbConnection::Sqlite(db) => {
+                let Self { texts, values, allows_bitmap_scans } = self;
+                let values = values.into_iter().map(crate::sql::sqlite::Value::from).collect();
+                let query = Select { texts, values, allows_bitmap_scans };
+                read_rows::<diesel::connection::DefaultLoadingMode, _>(*db, query, types, take)
+            }
+            #[allow(unreachable_patterns)]
+            _ => unreachable!("every database that was built has an arm"),
+        }
+    }
+
+    /// [`Self::read_while`] for a client's query, which fails once `time_limit` has passed.
+    ///
+    /// On Postgres, the rest of the transaction is read-only.
+    pub fn read_for_client(
+        self,
+        connection: &mut DbConnection<'_>,
+        types: &[ColumnType],
+        time_limit: Duration,
         take: impl FnMut(Vec<Cell<'static>>) -> bool,
     ) -> QueryResult<()> {
         match connection {
@@ -95,14 +134,13 @@ impl Select {
             DbConnection::Postgres(db) => {
                 let mut settings = format!(
                     "SET TRANSACTION READ ONLY; SET LOCAL statement_timeout = {}",
-                    limit.as_millis()
+                    time_limit.as_millis()
                 );
                 if !self.allows_bitmap_scans {
                     settings += "; SET LOCAL enable_bitmapscan = off";
                 }
                 diesel::connection::SimpleConnection::batch_execute(*db, &settings)?;
-                // In the default mode, libpq holds the whole result in memory.
-                read_rows::<diesel::pg::PgRowByRowLoadingMode, _>(*db, self, types, take)
+                self.read_while(connection, types, take)
             }
             #[cfg(feature = "sqlite")]
             DbConnection::Sqlite(db) => {
@@ -110,15 +148,10 @@ impl Select {
                 const STEPS: std::num::NonZeroU32 = std::num::NonZeroU32::new(10_000).unwrap();
 
                 let began = std::time::Instant::now();
-                db.on_progress(
-                    STEPS,
-                    move || if began.elapsed() < limit { Continue } else { Interrupt },
-                );
-                let Self { texts, values, allows_bitmap_scans } = self;
-                let values = values.into_iter().map(crate::sql::sqlite::Value::from).collect();
-                let query = Select { texts, values, allows_bitmap_scans };
-                let outcome =
-                    read_rows::<diesel::connection::DefaultLoadingMode, _>(*db, query, types, take);
+                db.on_progress(STEPS, move || {
+                    if began.elapsed() < time_limit { Continue } else { Interrupt }
+                });
+                let outcome = self.read_while(&mut DbConnection::Sqlite(db), types, take);
                 db.remove_progress_handler();
                 outcome
             }
@@ -143,7 +176,9 @@ impl<DB: diesel::backend::Backend, Value: QueryFragment<DB>> QueryFragment<DB> f
         pass.unsafe_to_cache_prepared();
         for (position, text) in self.texts.iter().enumerate() {
             pass.push_sql(text);
-            self.values.get(position).map_or(Ok(()), |value| value.walk_ast(pass.reborrow()))?;
+            if let Some(value) = self.values.get(position) {
+                value.walk_ast(pass.reborrow())?;
+            }
         }
         Ok(())
     }

@@ -23,7 +23,7 @@ impl Registered {
         all: &'a [Checkpoint],
     ) -> Result<Backlog<'a>, Error> {
         let find = |name: &str| all.iter().find(|input| input.name == name).ok_or_else(superseded);
-        let inputs = self.tables.iter().map(|table| find(table.name));
+        let inputs = self.tables.iter().map(|table| find(&table.name));
         let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
 
         // An old version's sink would leave out the columns that a new one has added.

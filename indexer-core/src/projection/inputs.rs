@@ -1,10 +1,13 @@
 //! The lists of events that a projection can read. The compiler checks that they can be ordered.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
+
+use supra_indexer_model::table::Table;
 
 use super::Handler;
 use crate::collector_spec::CollectorSpec;
-use crate::db::table::{Cells, Row, TableSpec};
+use crate::db::table::{Cells, Row};
 use crate::event::HasBlockDetails;
 use crate::{DbConnection, Event, StoreError};
 
@@ -37,7 +40,7 @@ pub struct ByBlock<T>(PhantomData<T>);
 
 /// One event type, erased.
 pub struct Input<P> {
-    pub(super) table: &'static TableSpec,
+    pub(super) table: Arc<Table>,
     pub(super) spec: fn() -> CollectorSpec,
     pub(super) handle: fn(&mut P, &mut DbConnection<'_>, Cells) -> Result<(), StoreError>,
 }
@@ -48,7 +51,7 @@ fn input<P: Handler<E>, E: Event>() -> Input<P> {
             .map_err(|error| StoreError::new(format_args!("its row cannot be read: {error}")))?;
         projection.handle(connection, row)
     };
-    Input { table: E::SPEC, spec: CollectorSpec::of::<E>, handle }
+    Input { table: E::table_definition(), spec: CollectorSpec::of::<E>, handle }
 }
 
 impl<P: Handler<E>, E: Event> Inputs<P> for E {

@@ -10,7 +10,7 @@ use crate::db::stored::StoredRow;
 const BATCH_BYTES: usize = 8 << 20;
 
 pub(super) struct Merge {
-    inputs: Vec<RowPages<'static>>,
+    inputs: Vec<RowPages>,
     /// Whether `event_index` orders a block across inputs. If not, each input's rows come together.
     is_exact: bool,
     /// The last block of the batch. It falls if the batch is ended early.
@@ -21,7 +21,7 @@ pub(super) struct Merge {
 }
 
 impl Merge {
-    pub fn new(inputs: Vec<RowPages<'static>>, is_exact: bool, last: i64) -> Self {
+    pub fn new(inputs: Vec<RowPages>, is_exact: bool, last: i64) -> Self {
         Self { inputs, is_exact, last, block: None, bytes: 0 }
     }
 
@@ -38,7 +38,9 @@ impl Merge {
     ) -> QueryResult<Option<(usize, StoredRow)>> {
         let mut first = None;
         for (input, rows) in self.inputs.iter_mut().enumerate() {
-            let Some((block, index)) = rows.peek(connection)? else { continue };
+            let Some((block, index)) = rows.peek(connection)?.map(StoredRow::chain_position) else {
+                continue;
+            };
             let place = (block, self.is_exact.then_some(index), input);
             first = Some(first.map_or(place, |earlier| place.min(earlier)));
         }

@@ -13,6 +13,7 @@ use super::registered::Target;
 use super::step::{Outcome, Reached, Step, Trace};
 use crate::db::checkpoints::{Position, Problem, State};
 use crate::db::ingestion_errors::{Records, fit};
+use crate::db::table::static_name;
 use crate::db::{Database, Failure, Worker};
 use crate::progress::{Activity, RunProgress, WorkerProgress};
 use crate::raw_event::possible_loss;
@@ -59,8 +60,8 @@ pub(crate) fn start(
     let turns = Arc::new(Semaphore::new((database.max_turns() * 3 / 4).max(1)));
     let task = |(projection, lease): (Arc<Registered>, Lease)| {
         let name = projection.name;
-        let progress =
-            run_progress.add(name, projection.tables.iter().map(|table| table.name).collect());
+        let progress = run_progress
+            .add(name, projection.tables.iter().map(|table| static_name(table)).collect());
         let projector = Projector {
             projection,
             lease,
@@ -267,7 +268,7 @@ impl Projector {
         failures: u32,
     ) -> Result<bool, Error> {
         let event = reached.event.map(|(input, (block_height, event_index))| {
-            let table = self.projection.tables[input].name.to_owned();
+            let table = self.projection.tables[input].name.clone();
             Position { table, block_height, event_index }
         });
         let problem = Problem { state: State::Failing, reason: fit(&reason.to_string()), event };

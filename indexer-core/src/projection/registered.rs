@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
+use supra_indexer_model::table::Table;
+
 use super::inputs::Input;
 use super::{Inputs, Projection};
 use crate::collector_spec::CollectorSpec;
 use crate::db::Failure;
 use crate::db::checkpoints::{Checkpoint, Generations, SINK};
-use crate::db::table::{Cells, TableSpec};
+use crate::db::table::Cells;
 use crate::sink::AnySink;
 use crate::{DbConnection, Error, StoreError};
 
 pub(crate) struct Registered {
     pub name: &'static str,
-    pub tables: Vec<&'static TableSpec>,
+    pub tables: Vec<Arc<Table>>,
     pub(super) version: u32,
     pub(super) skips_errors: bool,
     /// Whether `event_index` orders the events of a block across tables.
@@ -52,7 +54,7 @@ impl Registered {
         let inputs = P::Inputs::list();
         Self {
             name: P::NAME,
-            tables: inputs.iter().map(|input| input.table).collect(),
+            tables: inputs.iter().map(|input| Arc::clone(&input.table)).collect(),
             version: P::VERSION,
             skips_errors: P::SKIPS_ERRORS,
             is_exact: P::Inputs::IS_EXACT,
@@ -61,10 +63,10 @@ impl Registered {
     }
 
     /// What brings the rows of `table` to `sink`.
-    pub fn delivery(sink: &Arc<dyn AnySink>, table: &'static TableSpec) -> Self {
+    pub fn delivery(sink: &Arc<dyn AnySink>, table: &Arc<Table>) -> Self {
         Self {
             name: format!("{}:{}", sink.name(), table.name).leak(),
-            tables: vec![table],
+            tables: vec![Arc::clone(table)],
             version: 1,
             // An event that is replayed later is delivered then.
             skips_errors: true,
@@ -87,7 +89,7 @@ impl Registered {
     }
 
     fn fingerprint(&self) -> String {
-        let tables: Vec<_> = self.tables.iter().map(|table| table.name).collect();
+        let tables: Vec<_> = self.tables.iter().map(|table| table.name.as_str()).collect();
         let order = if self.is_exact { "of" } else { "by block of" };
         match self.target {
             Target::Handlers(_) => format!("{} {order} {}", self.version, tables.join(", ")),

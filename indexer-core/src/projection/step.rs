@@ -16,6 +16,7 @@ use super::registered::{Code, Target};
 use crate::db::checkpoints::{Checkpoint, Position, Problem, State};
 use crate::db::ingestion_errors::Records;
 use crate::db::row_pages::RowPages;
+use crate::db::stored::block_of_row;
 use crate::db::{Failure, ingestion_errors};
 use crate::replica::Lease;
 use crate::sink::Message;
@@ -123,7 +124,7 @@ impl Step {
             Target::Sink(sink) => {
                 let next = || rows.next(connection, || false).transpose();
                 let loaded = std::iter::from_fn(next).map(|row| row.map(|(_, row)| row));
-                let messages = Message::all_of(projection.tables[0], loaded)?;
+                let messages = Message::all_of(&projection.tables[0], loaded)?;
                 if !messages.is_empty() {
                     let (sink, through) = (Arc::clone(sink), rows.last_block());
                     let delivery = Delivery { sink, messages: messages.into(), from: own, through };
@@ -150,7 +151,7 @@ impl Step {
             if !self.projection.skips_errors {
                 errors.extend(ingestion_errors::unresolved(
                     connection,
-                    table.name,
+                    &table.name,
                     self.waits_at,
                     (*start, 0),
                     last,
@@ -178,7 +179,7 @@ impl Step {
             Target::Sink(_) => DELIVERY_ROWS,
         };
         for (table, start) in tables.iter().zip(starts) {
-            let end = table.block_of_row(connection, *start, rows_of_each)?;
+            let end = block_of_row(connection, table, *start, rows_of_each)?;
             last = end.map_or(last, |end| end.min(last));
         }
         let inputs =
@@ -196,7 +197,7 @@ impl Step {
         let began = Instant::now();
         let (mut batch, mut events) = (None, 0);
         while let Some((input, row)) = rows.next(connection, || began.elapsed() > BATCH_TIME)? {
-            self.trace.update(|reached| reached.event = Some((input, row.key())));
+            self.trace.update(|reached| reached.event = Some((input, row.chain_position())));
             let open = batch.get_or_insert_with(|| code.begin());
             open.handle(connection, input, row.into_cells())?;
             if let Some(batch) = batch.take_if(|_| self.is_careful) {

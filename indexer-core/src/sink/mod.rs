@@ -8,11 +8,12 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use supra_indexer_model::names::stable_hash;
+use supra_indexer_model::table::Table;
 
 use crate::config::NatsSettings;
-use crate::db::TableSpec;
-use crate::db::column::Column;
+use crate::db::column::ClientColumn;
 use crate::db::stored::StoredRow;
+use crate::db::table::static_name;
 use crate::{Error, StoreError};
 
 /// Delivers committed rows elsewhere, such as to a broker. Give it to
@@ -69,15 +70,16 @@ pub struct Message {
 
 impl Message {
     pub(crate) fn all_of(
-        table: &TableSpec,
+        table: &Table,
         rows: impl Iterator<Item = diesel::QueryResult<StoredRow>>,
     ) -> diesel::QueryResult<Vec<Self>> {
-        let (columns, table) = (Column::all_of(table), table.name);
+        let columns = ClientColumn::all_of(table);
+        let table = static_name(table);
         let message = |row: StoredRow| {
-            let (block_height, event_index) = row.key();
+            let (block_height, event_index) = row.chain_position();
             let cells = columns.iter().zip(row.into_cells());
             let mut json =
-                Value::from_iter(cells.map(|(column, cell)| (column.name, column.to_json(cell))));
+                Value::from_iter(cells.map(|(column, cell)| (&column.name, column.to_json(cell))));
             // Another crate may have made `serde_json` keep the order of keys, which would change the id.
             json.sort_all_objects();
             let json = json.to_string();

@@ -93,27 +93,30 @@ fn differences(abis: &Abis, collector: &CollectorSpec, event: &StructType) -> Ve
         tracing::warn!("{event} is not checked against the node's ABI: {obstacle}");
         return Vec::new();
     }
-    let (fields, table) = match (abis.event_fields(event), collector.table) {
+    let (fields, table) = match (abis.event_fields(event), &collector.table) {
         (Some(Ok(fields)), Some(table)) => (fields, table),
         (Some(Err(problem)), _) => return vec![problem],
         _ => return Vec::new(),
     };
-    let names: Vec<_> = table.columns.iter().map(|column| column.field).collect();
+    let names: Vec<_> = table.fields().map(|(name, _)| name).collect();
     if let Err(misplaced) = check_order(abis.chain, &names, &fields) {
         return vec![misplaced.problem];
     }
     let mut differences = Vec::new();
-    for column in table.columns {
-        match fields.iter().find(|field| field.name == column.field) {
+    for (name, column) in table.fields() {
+        match fields.iter().find(|field| field.name == name) {
             Some(field) => {
-                let report =
-                    compare(column.field, column.shape, &field.layout.shape(), abis.chain.judge());
+                let report = compare(
+                    name,
+                    &column.shape,
+                    &field.layout.shape(),
+                    abis.chain.spec().encoding.comparison(),
+                );
                 differences.extend(report.as_str().lines().map(str::to_owned));
             }
             None => {
-                let help = suggest(column.field, fields.iter().map(|field| &*field.name));
-                differences
-                    .push(format!("`{}` has no field `{}`; {help}", event.name, column.field));
+                let help = suggest(name, fields.iter().map(|field| &*field.name));
+                differences.push(format!("`{}` has no field `{name}`; {help}", event.name));
             }
         }
     }

@@ -1,33 +1,41 @@
 //! BCS and Borsh on their way into a field. They differ only in how they write a count.
 
-use supra_indexer_model::chain::Chain;
+use supra_indexer_model::chain::BinaryFormat;
 
 use super::FieldValue;
-use crate::{DecodeError, RawEvent};
+use crate::DecodeError;
 
 /// What is left of an event's bytes.
 #[doc(hidden)]
 pub struct Binary<'a> {
-    event: &'a RawEvent,
     rest: &'a [u8],
-    is_borsh: bool,
+    format: BinaryFormat,
+    has_replaced_nul: bool,
 }
 
 impl<'a> Binary<'a> {
-    /// Reads all of `event` with `read`. A Solana event may have grown, so there more may follow.
-    pub fn whole<T>(
-        event: &'a RawEvent,
-        chain: Chain,
+    pub(crate) fn new(bytes: &'a [u8], format: BinaryFormat) -> Self {
+        Self { rest: bytes, format, has_replaced_nul: false }
+    }
+
+    /// Reads a whole event with `read`. Bytes may be left over only if the format lets events grow.
+    pub(crate) fn read_event<T>(
+        &mut self,
         read: impl FnOnce(&mut Self) -> Result<T, DecodeError>,
     ) -> Result<T, DecodeError> {
-        let mut input = Self { event, rest: event.bytes()?, is_borsh: chain == Chain::Solana };
-        let value = read(&mut input)?;
-        match input.rest.len() {
-            left @ 1.. if !input.is_borsh => Err(DecodeError::new(format_args!(
+        let value = read(self)?;
+        let left = self.rest.len();
+        if left > 0 && !self.format.allows_unread_fields() {
+            return Err(DecodeError::new(format_args!(
                 "{left} bytes are left over, so the struct lacks a field or has one too narrow"
-            ))),
-            _ => Ok(value),
+            )));
         }
+        Ok(value)
+    }
+
+    /// Whether any text that was read had a NUL in it.
+    pub(crate) fn has_replaced_nul(&self) -> bool {
+        self.has_replaced_nul
     }
 
     /// Reads a field, and names it in any error.
@@ -44,12 +52,18 @@ impl<'a> Binary<'a> {
         &mut self,
         name: &'static str,
     ) -> Result<Option<T>, DecodeError> {
-        (!self.rest.is_empty()).then(|| self.field(name, T::read)).transpose()
+        if self.rest.is_empty() {
+            return Ok(None);
+        }
+        self.field(name, T::read).map(Some)
     }
 
     /// The position of an enum's variant.
     pub fn variant(&mut self) -> Result<usize, DecodeError> {
-        if self.is_borsh { self.array().map(|[index]| index.into()) } else { self.uleb128() }
+        match self.format {
+            BinaryFormat::Bcs => self.uleb128(),
+            BinaryFormat::Borsh => self.array().map(|[index]| index.into()),
+        }
     }
 
     pub fn unknown_variant(&self, index: usize) -> DecodeError {
@@ -74,18 +88,22 @@ impl<'a> Binary<'a> {
 
     /// The length of a vector. No item is shorter than a byte, so it cannot ask for much memory.
     pub(super) fn length(&mut self) -> Result<usize, DecodeError> {
-        let length = match self.is_borsh {
-            true => u32::from_le_bytes(self.array()?).try_into()?,
-            false => self.uleb128()?,
+        let length = match self.format {
+            BinaryFormat::Bcs => self.uleb128()?,
+            BinaryFormat::Borsh => u32::from_le_bytes(self.array()?).try_into()?,
         };
-        (length <= self.rest.len())
-            .then_some(length)
-            .ok_or_else(|| too_short(length, self.rest.len()))
+        if length > self.rest.len() {
+            return Err(too_short(length, self.rest.len()));
+        }
+        Ok(length)
     }
 
     /// The length of an array of `length` items, which Move can only send as a vector.
     pub(super) fn array_length(&mut self, length: usize) -> Result<usize, DecodeError> {
-        if self.is_borsh { Ok(length) } else { self.length() }
+        match self.format {
+            BinaryFormat::Bcs => self.length(),
+            BinaryFormat::Borsh => Ok(length),
+        }
     }
 
     /// Postgres cannot hold NUL, so it becomes U+FFFD.
@@ -93,7 +111,7 @@ impl<'a> Binary<'a> {
         let length = self.length()?;
         let text = str::from_utf8(self.take(length)?)?;
         if text.contains('\0') {
-            self.event.note_nul();
+            self.has_replaced_nul = true;
         }
         Ok(text.replace('\0', "\u{fffd}"))
     }
@@ -117,44 +135,53 @@ fn too_short(needed: usize, left: usize) -> DecodeError {
 
 #[cfg(test)]
 mod tests {
+    use super::BinaryFormat::{Bcs, Borsh};
     use super::*;
     use crate::U256;
 
-    fn read<T: FieldValue>(chain: Chain, hex: &str) -> Result<T, String> {
-        let event = RawEvent::from_bytes(0, String::new(), &hex::decode(hex).unwrap());
-        Binary::whole(&event, chain, T::read).map_err(|error| error.to_string())
+    fn read<T: FieldValue>(format: BinaryFormat, hex: &str) -> Result<T, String> {
+        let bytes = hex::decode(hex).unwrap();
+        Binary::new(&bytes, format).read_event(T::read).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_nul_in_text_is_reported_but_a_zero_byte_is_not() {
+        let has_replaced_nul = |bytes: &[u8]| {
+            let mut input = Binary::new(bytes, Bcs);
+            input.read_event(Vec::<String>::read).unwrap();
+            input.has_replaced_nul()
+        };
+        assert!(has_replaced_nul(b"\x02\x01\0\x01a"));
+        assert!(!has_replaced_nul(b"\x02\0\x01a"));
     }
 
     #[test]
     fn each_format_has_its_own_counts() {
-        assert_eq!(read(Chain::Sui, &format!("8001{}", "07".repeat(128))), Ok(vec![7_u8; 128]));
-        assert_eq!(read(Chain::Solana, "020000000100ffff"), Ok(vec![1_i16, -1]));
-        assert_eq!(
-            [read(Chain::Sui, "020102"), read(Chain::Solana, "0102")],
-            [Ok([1_u8, 2]), Ok([1, 2])]
-        );
-        assert_eq!(read(Chain::Sui, "01026100"), Ok(Some("a\u{fffd}".to_owned())));
-        assert_eq!(read(Chain::Sui, &format!("01{}", "00".repeat(31))), Ok(U256::from(1_u8)));
+        assert_eq!(read(Bcs, &format!("8001{}", "07".repeat(128))), Ok(vec![7_u8; 128]));
+        assert_eq!(read(Borsh, "020000000100ffff"), Ok(vec![1_i16, -1]));
+        assert_eq!([read(Bcs, "020102"), read(Borsh, "0102")], [Ok([1_u8, 2]), Ok([1, 2])]);
+        assert_eq!(read(Bcs, "01026100"), Ok(Some("a\u{fffd}".to_owned())));
+        assert_eq!(read(Bcs, &format!("01{}", "00".repeat(31))), Ok(U256::from(1_u8)));
     }
 
     #[test]
-    fn only_solana_may_have_bytes_left_over() {
-        assert_eq!(read(Chain::Solana, "0102"), Ok(1_u8));
-        assert!(read::<u8>(Chain::Sui, "0102").unwrap_err().contains("1 bytes are left over"));
+    fn only_borsh_may_have_bytes_left_over() {
+        assert_eq!(read(Borsh, "0102"), Ok(1_u8));
+        assert!(read::<u8>(Bcs, "0102").unwrap_err().contains("1 bytes are left over"));
     }
 
     #[test]
     fn no_bytes_cause_a_panic_or_a_large_allocation() {
-        assert!(read::<Vec<U256>>(Chain::Sui, "ffffffff0f").is_err());
+        assert!(read::<Vec<U256>>(Bcs, "ffffffff0f").is_err());
         let mut random = fastrand::Rng::with_seed(1);
         let mut accepted = 0;
         for _ in 0..5_000 {
             let bytes: Vec<_> = (0..random.usize(..12))
                 .map(|_| random.choice([0, 0, 1, 2, 0xff]).unwrap())
                 .collect();
-            for chain in [Chain::Sui, Chain::Solana] {
+            for format in [Bcs, Borsh] {
                 accepted += usize::from(
-                    read::<Vec<Option<[String; 1]>>>(chain, &hex::encode(&bytes)).is_ok(),
+                    read::<Vec<Option<[String; 1]>>>(format, &hex::encode(&bytes)).is_ok(),
                 );
             }
         }

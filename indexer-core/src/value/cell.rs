@@ -27,8 +27,18 @@ impl Cell<'_> {
     pub(crate) fn is_same(&self, other: &Cell<'_>) -> bool {
         let parse = |json| serde_json::from_str::<serde_json::Value>(json).ok();
         match (self, other) {
-            (Self::Json(own), Cell::Json(other)) => own == other || parse(own) == parse(other),
+            (Self::Json(a), Cell::Json(b)) => a == b || parse(a) == parse(b),
             _ => self == other,
+        }
+    }
+
+    /// The length of its text or bytes. Any other value has a fixed size, and counts as 0.
+    pub(crate) fn variable_bytes(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Bytes(bytes) => bytes.len(),
+            Self::Json(json) => json.len(),
+            _ => 0,
         }
     }
 

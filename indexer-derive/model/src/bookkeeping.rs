@@ -3,7 +3,25 @@
 //! The library upgrades them from here. A project's first migration holds this text too, because
 //! later migrations move checkpoints and must also run where the library never did.
 
-/// Creates them where they are missing, on either database.
+use crate::shape::{Scalar, Shape};
+use crate::table::{Column, Table};
+
+/// `ingestion_errors` as clients see it: in chain order, and without `details`.
+pub fn ingestion_errors() -> Table {
+    let column = |name, scalar| Column::built_in(name, Shape::Scalar(scalar));
+    let columns = vec![
+        column("block_height", Scalar::I64),
+        column("event_index", Scalar::I64),
+        column("collector", Scalar::String),
+        column("tx_hash", Scalar::String),
+        column("reason", Scalar::String),
+        column("raw_event", Scalar::String),
+        column("resolved", Scalar::Bool),
+    ];
+    Table::internal("ingestion_errors", &["block_height", "event_index", "collector"], columns)
+}
+
+/// Creates the tables where they are missing, on either database.
 pub const CREATE_TABLES: &str = r#"CREATE TABLE IF NOT EXISTS "block_heights" (
     "name" text NOT NULL PRIMARY KEY,
     "block_height" bigint NOT NULL,

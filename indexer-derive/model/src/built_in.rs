@@ -5,7 +5,7 @@ use crate::move_type::StructType;
 use crate::shape::{Inner, Scalar, Shape};
 
 /// The primary key of every event table.
-pub const KEY_COLUMNS: [&str; 2] = [BLOCK_HEIGHT.name, EVENT_INDEX.name];
+pub const EVENT_KEY: [&str; 2] = [BLOCK_HEIGHT.name, EVENT_INDEX.name];
 
 /// Which of the optional built-in columns a table has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,25 +31,21 @@ pub struct BuiltIn {
 
 const STRING: &Shape = &Shape::Scalar(Scalar::String);
 
-const TIME: &Shape = &Shape::Scalar(Scalar::Timestamp);
-const ADDRESS: &Shape = &Shape::Scalar(Scalar::Address);
-
-const BLOCK_HEIGHT: BuiltIn = BuiltIn {
+/// The column `block_height`.
+pub const BLOCK_HEIGHT: BuiltIn = BuiltIn {
     name: "block_height",
     shape: &Shape::Scalar(Scalar::I64),
     doc: "The height of the event's block.",
 };
-const EVENT_INDEX: BuiltIn = BuiltIn {
+/// The column `event_index`.
+pub const EVENT_INDEX: BuiltIn = BuiltIn {
     name: "event_index",
     shape: &Shape::Scalar(Scalar::I64),
     doc: "The event's position in that block.",
 };
-const TX_HASH: BuiltIn =
+/// The column `tx_hash`.
+pub const TX_HASH: BuiltIn =
     BuiltIn { name: "tx_hash", shape: STRING, doc: "The hash of the event's transaction." };
-const BLOCK_TIME: BuiltIn =
-    BuiltIn { name: "block_time", shape: TIME, doc: "The time of the event's block." };
-const TX_SENDER: BuiltIn =
-    BuiltIn { name: "tx_sender", shape: ADDRESS, doc: "Who sent the event's transaction." };
 const TYPE_ARGS: BuiltIn = BuiltIn {
     name: "type_args",
     shape: &Shape::Vector(Inner::Static(STRING)),
@@ -60,28 +56,35 @@ impl BuiltIns {
     /// Every column that there is.
     pub const ALL: Self = Self { chain: Chain::Supra, block_details: true, type_args: true };
 
-    /// Those of a table of `event`. Only on Supra do block details cost anything, and have to be asked for.
+    /// The columns of a table of `event`.
     pub fn of(chain: Chain, event: Option<&StructType>, asks_for_details: bool) -> Self {
-        let type_args = event.is_some_and(StructType::has_wildcard);
-        Self { chain, block_details: asks_for_details || chain != Chain::Supra, type_args }
+        Self {
+            chain,
+            block_details: asks_for_details || !chain.spec().block_details.are_optional,
+            type_args: event.is_some_and(StructType::has_wildcard),
+        }
     }
 
     /// The columns, in order.
     pub fn columns(self) -> impl Iterator<Item = BuiltIn> {
-        let (time, sender): (&Shape, &Shape) = match self.chain {
-            // A transaction that the chain makes itself has no sender.
-            Chain::Supra => (TIME, &Shape::Option(Inner::Static(ADDRESS))),
-            Chain::Sui => (TIME, ADDRESS),
-            // A node may not know a block's time.
-            Chain::Solana => (&Shape::Option(Inner::Static(TIME)), &Shape::Scalar(Scalar::Pubkey)),
-        };
-        let details =
-            [BuiltIn { shape: time, ..BLOCK_TIME }, BuiltIn { shape: sender, ..TX_SENDER }];
-        let details = self.block_details.then_some(details);
-        [BLOCK_HEIGHT, EVENT_INDEX, TX_HASH]
-            .into_iter()
-            .chain(details.into_iter().flatten())
-            .chain(self.type_args.then_some(TYPE_ARGS))
+        let mut columns = vec![BLOCK_HEIGHT, EVENT_INDEX, TX_HASH];
+        if self.block_details {
+            let shapes = &self.chain.spec().block_details;
+            columns.push(BuiltIn {
+                name: "block_time",
+                shape: shapes.time,
+                doc: "The time of the event's block.",
+            });
+            columns.push(BuiltIn {
+                name: "tx_sender",
+                shape: shapes.sender,
+                doc: "Who sent the event's transaction.",
+            });
+        }
+        if self.type_args {
+            columns.push(TYPE_ARGS);
+        }
+        columns.into_iter()
     }
 
     /// The column called `name`.

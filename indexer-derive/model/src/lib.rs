@@ -11,6 +11,7 @@ pub mod chain;
 pub mod hash_index;
 #[cfg(feature = "project")]
 pub mod lock;
+pub mod migration;
 pub mod move_type;
 pub mod names;
 mod scanner;

@@ -2,10 +2,6 @@
 
 use crate::address::MoveAddress;
 
-/// The library's own tables and views on Solana.
-pub const TABLES: [&str; 4] =
-    ["transactions", "program_transactions", "tracked_programs", "signature_bookmarks"];
-
 /// What `emit_cpi!` puts before an event. It belongs to the instruction, and not to the event.
 pub const CPI_TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
 

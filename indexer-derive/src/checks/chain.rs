@@ -2,6 +2,7 @@
 
 use proc_macro2::Span;
 use supra_indexer_model::abi::{Abis, EventField, Misplaced, check_order};
+use supra_indexer_model::chain::Encoding;
 use supra_indexer_model::lock::abi_path;
 use supra_indexer_model::move_type::{ModuleId, StructType};
 use supra_indexer_model::names::suggest;
@@ -24,7 +25,9 @@ impl Checks<'_> {
             None => return Some(Vec::new()),
             Some(fields) => fields.map_err(|problem| self.errors.add(span, problem)).ok()?,
         };
-        let (chain, fields) = (self.event.chain, &self.event.fields);
+        let chain = self.event.chain;
+        let encoding = chain.spec().encoding;
+        let fields = &self.event.fields;
         let names: Vec<_> = fields.iter().map(|field| &*field.field.on_chain.text).collect();
         if let Err(Misplaced { position, problem }) = check_order(chain, &names, &on_chain) {
             let span =
@@ -38,10 +41,10 @@ impl Checks<'_> {
         let fields = self.event.fields.iter().map(|field| &field.field);
         for (position, field) in fields.enumerate().filter(|(_, field)| field.is_supported) {
             let name = &field.on_chain.text;
-            // In bytes only the position counts, and `_padding` and `padding` may both be there.
-            let counterpart = match chain.is_binary() {
-                true => on_chain.get(position),
-                false => on_chain.iter().find(|theirs| theirs.name == *name),
+            let counterpart = match encoding {
+                Encoding::Json => on_chain.iter().find(|theirs| theirs.name == *name),
+                // Only the position counts, and `_padding` and `padding` may both be there.
+                Encoding::Binary(_) => on_chain.get(position),
             };
             let is_right = match counterpart {
                 Some(theirs) if field.adds_option && theirs.layout.shape().is_optional() => {
@@ -57,13 +60,14 @@ impl Checks<'_> {
                         "change the type to match; the ABI declares `{name}: {}`",
                         theirs.move_type
                     );
-                    // The text of an array's type is read as that of a vector.
-                    let known = known_shape(field, locked).filter(|shape| {
-                        !chain.is_binary() || matches!(shape.required(), Shape::Scalar(_))
+                    let known = known_shape(field, locked).filter(|shape| match encoding {
+                        Encoding::Json => true,
+                        // The text of an array's type is read as that of a vector, whose bytes differ.
+                        Encoding::Binary(_) => matches!(shape.required(), Shape::Scalar(_)),
                     });
                     let shape = theirs.layout.shape();
                     let shape = if field.adds_option { Shape::option(shape) } else { shape };
-                    self.compare(field, known, &shape, chain.judge(), &help)
+                    self.compare(field, known, &shape, encoding.comparison(), &help)
                 }
                 // The IDL may be the older one.
                 None if field.is_trailing => true,
@@ -74,7 +78,9 @@ impl Checks<'_> {
                     false
                 }
             };
-            wrong.extend((!is_right).then(|| name.clone()));
+            if !is_right {
+                wrong.push(name.clone());
+            }
         }
         Some(wrong)
     }

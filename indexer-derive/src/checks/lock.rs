@@ -5,16 +5,17 @@ use supra_indexer_model::lock::FILE_NAME;
 use supra_indexer_model::move_type::StructType;
 use supra_indexer_model::shape::{Against, Shape};
 use supra_indexer_model::syntax::{Field, Name};
-use supra_indexer_model::table::Table;
+use supra_indexer_model::table::{EventOrigin, Table};
 
 use super::{Checks, known_shape};
 
 impl Checks<'_> {
     pub(super) fn not_in_lock(&mut self, event: &StructType) {
         let table = &self.event.table;
+        let is_this_struct =
+            |old: &EventOrigin| old.event_type == *event && self.event.ident == old.rust_struct;
         let mut tables = self.project.lock.tables.values();
-        let (problem, migration) = match tables
-            .find(|old| old.event == *event && self.event.ident == old.rust_struct)
+        let (problem, migration) = match tables.find(|old| old.event().is_some_and(is_this_struct))
         {
             Some(old) => (
                 format!("the table is `{}` here, but `{}` in {FILE_NAME}", table.text, old.name),
@@ -39,20 +40,23 @@ impl Checks<'_> {
         span: Span,
     ) {
         let table = &locked.name;
-        if locked.chain != self.event.chain {
+        let Some(origin) = locked.event() else { return };
+        if origin.chain != self.event.chain {
             let problem = format!(
                 "`{table}` is for {} here, but for {} in {FILE_NAME}",
-                self.event.chain, locked.chain
+                self.event.chain, origin.chain
             );
             return self.stale(span, &problem, &format!("change_{table} --reindex"));
         }
-        if locked.event != *event && at_odds.is_some() {
-            let problem =
-                format!("`{table}` holds `{event}` here, but `{}` in {FILE_NAME}", locked.event);
-            let flag = if locked.event.may_equal(event) { "" } else { " --reindex" };
+        if origin.event_type != *event && at_odds.is_some() {
+            let problem = format!(
+                "`{table}` holds `{event}` here, but `{}` in {FILE_NAME}",
+                origin.event_type
+            );
+            let flag = if origin.event_type.may_equal(event) { "" } else { " --reindex" };
             self.stale(span, &problem, &format!("change_{table}{flag}"));
         }
-        if locked.block_details != self.event.block_details.is_some() {
+        if origin.asks_for_details != self.event.block_details.is_some() {
             let (span, here, there) = match self.event.block_details {
                 Some(span) => (span, "has", "not"),
                 None => (self.event.ident.span(), "lacks", "has it"),
@@ -67,9 +71,9 @@ impl Checks<'_> {
         {
             self.column_against_lock(field, &column.text, column.span, locked);
         }
-        for old in &locked.columns {
+        for (old_field, old) in locked.fields() {
             let is_kept = |(field, column): (&Field, &Name)| {
-                field.on_chain.text == old.field || column.text == old.name
+                field.on_chain.text == old_field || column.text == old.name
             };
             // A misspelt field is not also a removed one.
             if !self.event.columns().any(is_kept) && at_odds.is_empty() {
@@ -92,11 +96,10 @@ impl Checks<'_> {
         let Some(old) = locked.column_of(source) else {
             let is_optional = known_shape(field, None).is_some_and(Shape::is_optional);
             let command = format!("supra-indexer migrate generate add_{name}");
-            let message = match locked.column(name) {
-                Some(old) => format!(
-                    "`{name}` holds the on-chain `{source}` here, but `{}` in {FILE_NAME}\n\
-                     help: run `supra-indexer migrate generate change_{name} --reindex`",
-                    old.field
+            let message = match locked.field_in(name) {
+                Some(old_field) => format!(
+                    "`{name}` holds the on-chain `{source}` here, but `{old_field}` in {FILE_NAME}\n\
+                     help: run `supra-indexer migrate generate change_{name} --reindex`"
                 ),
                 None if is_optional => format!(
                     "`{table}` has no column `{name}` in {FILE_NAME}\nhelp: run `{command}`"
@@ -138,8 +141,8 @@ impl Checks<'_> {
             .map(|index| index.columns.iter().map(locked_name).collect())
             .collect();
         let survives = |name: &String| {
-            locked.column(name).is_none_or(|old| {
-                self.event.columns().any(|(field, _)| field.on_chain.text == old.field)
+            locked.field_in(name).is_none_or(|old_field| {
+                self.event.columns().any(|(field, _)| field.on_chain.text == old_field)
             })
         };
         let removed: Vec<_> = locked

@@ -8,6 +8,7 @@ mod lock;
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
+use supra_indexer_model::chain::Encoding;
 use supra_indexer_model::lock::FILE_NAME;
 use supra_indexer_model::shape::{Against, Shape, compare};
 use supra_indexer_model::syntax::{Errors, EventStruct, Field};
@@ -36,7 +37,10 @@ impl Checks<'_> {
     /// `is_sound` says that the struct has no mistake of its own, which could pose as a change.
     pub fn run(&mut self, locked: Option<&Table>, is_sound: bool) {
         self.items.extend(self.project.watch(FILE_NAME));
-        self.refuse_json();
+        match self.event.chain.spec().encoding {
+            Encoding::Json => {}
+            Encoding::Binary(_) => self.refuse_json(),
+        }
         let Some((event, span)) = &self.event.event else { return };
         let at_odds_with_chain = self.against_chain(event, *span, locked);
         if !is_sound {
@@ -52,14 +56,11 @@ impl Checks<'_> {
     }
 
     fn refuse_json(&mut self) {
-        let fields = self.event.fields.iter().map(|field| &field.field);
-        for field in fields.filter(|_| self.event.chain.is_binary()) {
+        for field in self.event.fields.iter().map(|field| &field.field) {
             let message = "`Json` cannot hold this chain's events, whose bytes say nothing of their types\n\
                            help: declare the type, with `#[derive(MoveStruct)]`";
-            let (shape, fail) = (
-                field_value(field, "SHAPE"),
-                quote_spanned!(field.ty.span()=> ::core::panic!(#message)),
-            );
+            let shape = field_value(field, "SHAPE");
+            let fail = quote_spanned!(field.ty.span()=> ::core::panic!(#message));
             self.items.extend(quote!(const _: () = if #shape.holds_json() { #fail };));
         }
     }

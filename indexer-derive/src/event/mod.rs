@@ -6,8 +6,7 @@ mod table;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use supra_indexer_model::built_in::BuiltIns;
-use supra_indexer_model::chain::Chain;
+use supra_indexer_model::chain::{Chain, Encoding};
 use supra_indexer_model::lock::FILE_NAME;
 use supra_indexer_model::syntax::{Errors, EventStruct};
 use supra_indexer_model::table::{
@@ -42,10 +41,11 @@ pub(crate) fn expand(input: &DeriveInput, chain: Chain, errors: &mut Errors) -> 
     let mut unheard = Errors::default();
     let project = Project::find(event.ident.span(), if is_sound { errors } else { &mut unheard });
     let locked = project.as_ref().and_then(|project| project.lock.tables.get(&event.table.text));
-    let rival = locked.filter(|locked| event.ident.unraw() != locked.rust_struct);
+    let locked_struct = locked.and_then(Table::event).map(|origin| &origin.rust_struct);
+    let other_struct = locked_struct.filter(|name| event.ident.unraw() != name);
     let mut checks = TokenStream::new();
-    if let Some(rival) = rival {
-        errors.add(event.table.span, taken(rival));
+    if let Some(other_struct) = other_struct {
+        errors.add(event.table.span, table_is_taken(&event.table.text, other_struct));
     } else if let Some(project) = &project {
         let mut run = Checks { event: &event, project, errors, items: checks };
         run.run(locked, is_sound);
@@ -53,7 +53,7 @@ pub(crate) fn expand(input: &DeriveInput, chain: Chain, errors: &mut Errors) -> 
     }
 
     // Of two structs for one table, only the lock's gets the module, or the clash would be noise.
-    let owns_table = event.has_valid_table && rival.is_none();
+    let owns_table = event.has_valid_table && other_struct.is_none();
     let output = Output {
         event: &event,
         visibility: &input.vis,
@@ -73,12 +73,11 @@ pub(crate) fn expand(input: &DeriveInput, chain: Chain, errors: &mut Errors) -> 
     quote!(#checks #table #row #traits)
 }
 
-fn taken(rival: &Table) -> String {
+fn table_is_taken(table: &str, other_struct: &str) -> String {
     format!(
-        "the table `{}` belongs to the struct `{}` in {FILE_NAME}\n\
+        "the table `{table}` belongs to the struct `{other_struct}` in {FILE_NAME}\n\
          help: give this struct another with `#[supra(table = \"...\")]`, or if it was only \
-         renamed, run `supra-indexer migrate generate rename`",
-        rival.name, rival.rust_struct
+         renamed, run `supra-indexer migrate generate rename`"
     )
 }
 
@@ -111,13 +110,16 @@ impl Output<'_> {
     /// The three traits that the engine runs through, and `Event`, which ties them together.
     fn traits(&self) -> TokenStream {
         let Self { event, module, row, .. } = self;
-        let (private, name, table) = (private(), &event.ident, &event.table.text);
-        let event_type =
-            event.event.as_ref().map(|(event, _)| event.to_string()).unwrap_or_default();
-        let [raw, connection, blocks, rows, spec] =
-            ["event", "connection", "blocks", "rows", "TABLE"].map(local);
-        let (table_spec, extract) = (self.table_spec(), self.extract(&raw, &spec));
-        let (chain, block_details) = (self.chain(), event.built_ins().block_details);
+        let private = private();
+        let name = &event.ident;
+        let table = &event.table.text;
+        let event_type = self.event_type();
+        let [raw, connection, blocks, rows, definition, limits] =
+            ["event", "connection", "blocks", "rows", "TABLE", "INDEX_LIMITS"].map(local);
+        let build_definition = self.table_definition();
+        let extract = self.extract(&raw, &limits);
+        let chain = self.chain();
+        let block_details = event.built_ins().block_details;
         let via = shapes::variant(event.via);
         let discriminator = event.discriminator.iter().map(|(bytes, _)| quote! {
             const DISCRIMINATOR: ::core::option::Option<&'static [::core::primitive::u8]> = ::core::option::Option::Some(&[#(#bytes),*]);
@@ -125,7 +127,10 @@ impl Output<'_> {
         let marker = block_details.then(|| quote!(impl #private::HasBlockDetails for #name {}));
         quote! {
             const _: () = {
-                const #spec: &#private::TableSpec = &#table_spec;
+                static #definition: ::std::sync::LazyLock<::std::sync::Arc<#private::Table>> =
+                    ::std::sync::LazyLock::new(|| #build_definition);
+                static #limits: ::std::sync::LazyLock<#private::IndexLimits> =
+                    ::std::sync::LazyLock::new(|| #private::IndexLimits::of(&#definition));
 
                 #[automatically_derived]
                 impl ::supra_indexer::Event for #name {
@@ -135,7 +140,9 @@ impl Output<'_> {
 
                 #[automatically_derived]
                 impl #private::Derived for #name {
-                    const SPEC: &'static #private::TableSpec = #spec;
+                    fn table_definition() -> ::std::sync::Arc<#private::Table> {
+                        ::std::clone::Clone::clone(&*#definition)
+                    }
                 }
 
                 #marker
@@ -163,7 +170,10 @@ impl Output<'_> {
                 #[automatically_derived]
                 impl ::supra_indexer::EventStore<#row> for #module::table {
                     const NAME: &'static ::core::primitive::str = #table;
-                    const TABLE: ::core::option::Option<&'static #private::TableSpec> = ::core::option::Option::Some(#spec);
+
+                    fn table_definition() -> ::core::option::Option<::std::sync::Arc<#private::Table>> {
+                        ::core::option::Option::Some(<#name as #private::Derived>::table_definition())
+                    }
 
                     fn store(
                         &self,
@@ -171,7 +181,7 @@ impl Output<'_> {
                         #blocks: ::core::ops::RangeInclusive<::core::primitive::i64>,
                         #rows: &[#row],
                     ) -> ::core::result::Result<(), ::supra_indexer::StoreError> {
-                        #spec.replace_blocks::<Self, _>(#connection, #blocks, #rows)
+                        #private::replace_blocks(#connection, &#definition, #blocks, #rows)
                     }
 
                     fn as_row(#raw: &#row) -> ::core::option::Option<&dyn #private::Row> {
@@ -186,37 +196,53 @@ impl Output<'_> {
         shapes::variant(self.event.chain)
     }
 
-    fn table_spec(&self) -> TokenStream {
-        let (private, table) = (private(), &self.event.table.text);
-        let columns = self.columns.iter().filter_map(|&Column { field, name, .. }| {
-            let (source, shape) = (&field?.on_chain.text, field_value(field?, "SHAPE"));
-            Some(quote!(#private::ColumnSpec { name: #name, field: #source, shape: #shape }))
+    /// Empty if the attribute has a mistake, and the build fails anyway.
+    fn event_type(&self) -> String {
+        self.event.event.as_ref().map(|(event, _)| event.to_string()).unwrap_or_default()
+    }
+
+    /// An expression that builds the `Table`. Only the compiler knows the shapes of the fields.
+    fn table_definition(&self) -> TokenStream {
+        let private = private();
+        let table = &self.event.table.text;
+        let rust_struct = self.event.ident.unraw().to_string();
+        let chain = self.chain();
+        let event_type = self.event_type();
+        let asks_for_details = self.event.block_details.is_some();
+        let fields = self.columns.iter().filter_map(|column| {
+            let field = column.field?;
+            let name = column.name;
+            let on_chain = &field.on_chain.text;
+            let shape = field_value(field, "SHAPE");
+            Some(quote!((#name, #on_chain, #shape)))
         });
-        let (chain, BuiltIns { block_details, type_args, .. }) =
-            (self.chain(), self.event.built_ins());
         let indexes = self.event.indexes.iter().map(|index| &index.columns);
-        quote!(#private::TableSpec {
-            name: #table,
-            built_ins: #private::BuiltIns { chain: #private::Chain::#chain, block_details: #block_details, type_args: #type_args },
-            columns: &[#(#columns),*],
-            indexes: &[#(&[#(#indexes),*]),*],
-        })
+        quote!(#private::event_table(
+            #table,
+            #private::event_origin(#rust_struct, #private::Chain::#chain, #event_type, #asks_for_details),
+            &[#(#fields),*],
+            &[#(&[#(#indexes),*]),*],
+        ))
     }
 
     /// The row is made from the struct itself, so that neither it nor its fields are dead code.
-    fn extract(&self, raw: &Ident, spec: &Ident) -> TokenStream {
+    fn extract(&self, raw: &Ident, limits: &Ident) -> TokenStream {
         if !self.event.is_struct {
             return quote!(::core::unreachable!("the build has failed"));
         }
-        let (private, row, [decoded, value]) =
-            (private(), &self.row, ["decoded", "row"].map(local));
+        let private = private();
+        let row = &self.row;
+        let [decoded, value, input] = ["decoded", "row", "input"].map(local);
         let fields = self.event.fields.iter().map(|field| &field.field);
-        let decode = if self.event.chain.is_binary() {
-            let (input, chain) = (local("input"), self.chain());
-            let read = shapes::read(&input, &quote!(Self), fields);
-            quote!(#private::Binary::whole(#raw, #private::Chain::#chain, |#input| ::core::result::Result::Ok(#read))?)
-        } else {
-            shapes::decode(&quote!(#private::payload(#raw)?), &quote!(Self), fields)
+        let decode = match self.event.chain.spec().encoding {
+            Encoding::Json => {
+                shapes::decode(&quote!(#private::payload(#raw)?), &quote!(Self), fields)
+            }
+            Encoding::Binary(format) => {
+                let format = shapes::variant(format);
+                let read = shapes::read(&input, &quote!(Self), fields);
+                quote!(#private::read_bytes(#raw, #private::BinaryFormat::#format, |#input| ::core::result::Result::Ok(#read))?)
+            }
         };
         let values = self.columns.iter().map(|column| {
             let (ident, from_cell) = (&column.ident, column.value("from_cell"));
@@ -228,7 +254,7 @@ impl Output<'_> {
         quote! {
             let #decoded = #decode;
             let #value = #row { #(#values),* };
-            #spec.check_index_sizes(&#value)?;
+            #limits.check(&#value)?;
             ::core::result::Result::Ok(#value)
         }
     }

@@ -1,13 +1,18 @@
 //! The library's own tables on Solana.
 
-use supra_indexer_model::table::{Backend, ColumnType};
+use std::sync::Arc;
 
+use supra_indexer_model::shape::{Scalar, Shape};
+use supra_indexer_model::table::{Backend, Column, ColumnType, Origin, Table};
+
+use crate::db::catalog::{InternalRoute, RouteRows};
 use crate::db::internal_tables::InternalTables;
 
 pub(crate) const TABLES: InternalTables = InternalTables {
     versions: "__supra_indexer_solana_versions",
     marker_table: None,
     steps: &[create],
+    routes,
 };
 
 fn create(backend: Backend) -> String {
@@ -50,4 +55,83 @@ fn create(backend: Backend) -> String {
             block_height AS indexed_slot
         FROM block_heights WHERE name LIKE 'program:%';"
     )
+}
+
+fn routes() -> Vec<InternalRoute> {
+    let programs = Arc::new(tracked_programs());
+    vec![
+        InternalRoute {
+            table: Arc::clone(&programs),
+            path: "/programs",
+            operation_id: "list_programs",
+            summary: "The programs whose transactions are stored",
+            rows: RouteRows::All { is_newest_first: false },
+        },
+        InternalRoute {
+            table: Arc::new(program_transactions()),
+            path: "/programs/{id}/transactions",
+            operation_id: "list_program_transactions",
+            summary: "A program's transactions, newest first",
+            rows: RouteRows::ChildrenOf { parent: programs },
+        },
+        InternalRoute {
+            table: Arc::new(transactions()),
+            path: "/transactions/{signature}",
+            operation_id: "get_transaction",
+            summary: "One transaction",
+            rows: RouteRows::ByKey,
+        },
+    ]
+}
+
+fn tracked_programs() -> Table {
+    let columns = vec![
+        required("program_id", Scalar::Pubkey),
+        optional("last_seen_signature", Scalar::String),
+        optional("last_seen_slot", Scalar::I64),
+        required("first_slot", Scalar::I64),
+        required("indexed_slot", Scalar::I64),
+    ];
+    Table::internal("tracked_programs", &["program_id"], columns)
+}
+
+/// Each transaction of a program, with its outcome. The key is unique within one program.
+fn program_transactions() -> Table {
+    const JOIN: &str =
+        "SELECT * FROM program_transactions JOIN transactions USING (signature, slot)";
+    let mut columns = vec![
+        required("slot", Scalar::I64),
+        required("position", Scalar::I64),
+        required("program_id", Scalar::Pubkey),
+        required("signature", Scalar::String),
+    ];
+    columns.extend(outcome_columns());
+    Table {
+        origin: Origin::Query(JOIN.to_owned()),
+        indexes: vec![vec!["program_id".to_owned()]],
+        ..Table::internal("program_transactions", &["slot", "position"], columns)
+    }
+}
+
+fn transactions() -> Table {
+    let mut columns = vec![required("signature", Scalar::String), required("slot", Scalar::I64)];
+    columns.extend(outcome_columns());
+    columns.push(Column::built_in("raw", Shape::Json));
+    Table::internal("transactions", &["signature"], columns)
+}
+
+fn outcome_columns() -> [Column; 3] {
+    [
+        optional("block_time", Scalar::Timestamp),
+        required("success", Scalar::Bool),
+        required("fee", Scalar::U64),
+    ]
+}
+
+fn required(name: &str, scalar: Scalar) -> Column {
+    Column::built_in(name, Shape::Scalar(scalar))
+}
+
+fn optional(name: &str, scalar: Scalar) -> Column {
+    Column::built_in(name, Shape::option(Shape::Scalar(scalar)))
 }

@@ -1,12 +1,16 @@
 //! Rows in the binary format of `COPY`.
 
+use std::cell::RefCell;
 use std::io::{self, Write};
 
-use diesel::pg::CopyFormat;
+use diesel::pg::{CopyFormat, CopyTarget, Pg};
+use diesel::query_builder::AstPass;
 use diesel::result::Error;
 use diesel::{ExecuteCopyFromDsl, PgConnection, QueryResult};
+use supra_indexer_model::names::{quoted, quoted_list};
+use supra_indexer_model::table::Table;
 
-use crate::db::table::{DieselTable, Row};
+use crate::db::table::Row;
 use crate::sql::postgres::write_cell;
 use crate::value::Cell;
 
@@ -18,15 +22,46 @@ const NULL_LENGTH: i32 = -1;
 /// Small enough that the server works on one chunk while we encode the next.
 const CHUNK_BYTES: usize = 64 << 10;
 
-pub(in crate::db) fn copy_rows<T: DieselTable>(
+thread_local! {
+    /// The table and columns of the `COPY` that this thread is running, as SQL.
+    static TARGET_SQL: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+diesel::table! {
+    /// Diesel's `COPY` needs a table's type. This one never reaches the SQL.
+    placeholder (id) {
+        id -> BigInt,
+    }
+}
+
+/// Stands for whichever table is in [`TARGET_SQL`].
+///
+/// Diesel asks a type for the target's SQL, and not a value, so a name that is known only at run
+/// time has no other way in. It asks during `execute`, on the calling thread.
+struct Target;
+
+impl CopyTarget for Target {
+    type Table = placeholder::table;
+    type SqlType = placeholder::SqlType;
+
+    fn walk_target(mut pass: AstPass<'_, '_, Pg>) -> QueryResult<()> {
+        TARGET_SQL.with_borrow(|sql| pass.push_sql(sql));
+        Ok(())
+    }
+}
+
+pub(in crate::db) fn copy_rows(
     db: &mut PgConnection,
+    table: &Table,
     rows: &[&dyn Row],
 ) -> QueryResult<()> {
+    TARGET_SQL.set(format!("{}({})", quoted(&table.name), quoted_list(table.column_names())));
     let write = |out: &mut dyn Write| {
         write_rows(rows, out).map_err(|error| Error::SerializationError(error.into()))
     };
-    let copy = diesel::copy_from(T::default()).from_raw_data(T::default(), write);
-    copy.with_format(CopyFormat::Binary).execute(db).map(drop)
+    let copy = diesel::copy_from(placeholder::table).from_raw_data(Target, write);
+    copy.with_format(CopyFormat::Binary).execute(db)?;
+    Ok(())
 }
 
 fn write_rows(rows: &[&dyn Row], out: &mut dyn Write) -> io::Result<()> {

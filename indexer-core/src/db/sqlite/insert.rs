@@ -8,9 +8,10 @@ use std::ptr;
 use diesel::SqliteConnection;
 use libsqlite3_sys as ffi;
 use supra_indexer_model::names::{quoted, quoted_list};
+use supra_indexer_model::table::Table;
 
 use crate::StoreError;
-use crate::db::table::{Row, TableSpec};
+use crate::db::table::Row;
 use crate::error::StoreErrorKind;
 use crate::sql::sqlite::Value;
 
@@ -19,22 +20,27 @@ const ROWS_PER_INSERT: usize = 16;
 
 pub(in crate::db) fn insert_rows(
     db: &mut SqliteConnection,
-    table: &TableSpec,
+    table: &Table,
     rows: &[&dyn Row],
 ) -> Result<(), StoreError> {
-    let columns: Vec<_> = table.column_names().collect();
-    let head = format!("INSERT INTO {} ({}) VALUES", quoted(table.name), quoted_list(&columns));
-    let marks = format!("({})", vec!["?"; columns.len()].join(","));
-    let (mut cells, mut values) = (Vec::new(), Vec::new());
-    let (most, rest) = rows.split_at(rows.len() - rows.len() % ROWS_PER_INSERT);
+    let columns = quoted_list(table.column_names());
+    let head = format!("INSERT INTO {} ({columns}) VALUES", quoted(&table.name));
+    let placeholders = format!("({})", vec!["?"; table.columns.len()].join(","));
+    let mut cells = Vec::new();
+    let mut values = Vec::new();
+    let (grouped, rest) = rows.split_at(rows.len() - rows.len() % ROWS_PER_INSERT);
     let insert_all = |db| {
-        let runs = [(most, ROWS_PER_INSERT), (rest, 1)];
-        for (rows, count) in runs.into_iter().filter(|(rows, _)| !rows.is_empty()) {
-            let sql = format!("{head} {}", vec![&*marks; count].join(","));
+        for (rows, rows_per_insert) in [(grouped, ROWS_PER_INSERT), (rest, 1)] {
+            if rows.is_empty() {
+                continue;
+            }
+            let sql = format!("{head} {}", vec![&*placeholders; rows_per_insert].join(","));
             // SAFETY: the connection is open, and the statement is dropped within this closure.
             let mut insert = unsafe { Statement::prepare(db, &sql) }?;
-            for rows in rows.chunks(count) {
-                rows.iter().for_each(|row| row.push_cells(&mut cells));
+            for group in rows.chunks(rows_per_insert) {
+                for row in group {
+                    row.push_cells(&mut cells);
+                }
                 values.extend(cells.drain(..).map(Value::from));
                 insert.run(&values)?;
                 values.clear();
@@ -54,35 +60,38 @@ struct Statement {
 impl Statement {
     /// `db` must stay open for as long as the result lives.
     unsafe fn prepare(db: *mut ffi::sqlite3, sql: &str) -> Result<Self, StoreError> {
-        let (sql, mut this) = (CString::new(sql)?, Self { raw: ptr::null_mut(), db });
+        let sql = CString::new(sql)?;
+        let mut this = Self { raw: ptr::null_mut(), db };
         // SAFETY: `sql` is a C string, and the tail may be null.
         let code = unsafe {
             ffi::sqlite3_prepare_v2(db, sql.as_ptr(), -1, &raw mut this.raw, ptr::null_mut())
         };
-        this.check(code).map(|()| this)
+        this.check(code)?;
+        Ok(this)
     }
 
     fn run(&mut self, values: &[Value<'_>]) -> Result<(), StoreError> {
-        let (raw, borrowed) = (self.raw, ffi::SQLITE_STATIC());
+        let raw = self.raw;
+        let borrowed = ffi::SQLITE_STATIC();
         // SAFETY: `raw` is a prepared statement. It reads borrowed text and blobs only in the step
-        // below, while `values` is alive: the count makes sure that each run binds every place anew.
+        // below, while `values` is alive: the count makes sure that each run binds every parameter anew.
         unsafe {
             assert_eq!(Ok(values.len()), ffi::sqlite3_bind_parameter_count(raw).try_into());
-            for (place, value) in (1..).zip(values) {
+            for (parameter, value) in (1..).zip(values) {
                 self.check(match value {
-                    Value::Null => ffi::sqlite3_bind_null(raw, place),
-                    Value::Integer(value) => ffi::sqlite3_bind_int64(raw, place, *value),
-                    Value::Real(value) => ffi::sqlite3_bind_double(raw, place, *value),
+                    Value::Null => ffi::sqlite3_bind_null(raw, parameter),
+                    Value::Integer(value) => ffi::sqlite3_bind_int64(raw, parameter, *value),
+                    Value::Real(value) => ffi::sqlite3_bind_double(raw, parameter, *value),
                     Value::Text(text) => ffi::sqlite3_bind_text(
                         raw,
-                        place,
+                        parameter,
                         text.as_ptr().cast(),
                         text.len().try_into()?,
                         borrowed,
                     ),
                     Value::Blob(bytes) => ffi::sqlite3_bind_blob(
                         raw,
-                        place,
+                        parameter,
                         bytes.as_ptr().cast(),
                         bytes.len().try_into()?,
                         borrowed,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Abis, FieldAbi, StructAbi};
-use crate::chain::Chain;
+use crate::chain::Encoding;
 use crate::move_type::{ModuleId, MoveType, StructType};
 use crate::names::{excerpt, printable};
 use crate::scanner::MAX_DEPTH;
@@ -118,13 +118,21 @@ pub(super) fn event_fields(abis: &Abis, event: &StructType, abi: &StructAbi) -> 
     if abi.variants.is_empty() {
         return abi.fields.iter().map(expand).collect();
     }
-    // In bytes, an event that is an enum is the same as a struct with that enum as its one field.
-    if abis.chain != Chain::Supra {
-        let layout = Expansion::new(abis).named(event, 0);
-        return vec![EventField { name: "value".to_owned(), move_type: event.to_string(), layout }];
+    match abis.chain.spec().encoding {
+        Encoding::Json => flattened_variants(abi, expand),
+        // In bytes, an event that is an enum is the same as a struct with that enum as its one field.
+        Encoding::Binary(_) => {
+            let layout = Expansion::new(abis).named(event, 0);
+            vec![EventField { name: "value".to_owned(), move_type: event.to_string(), layout }]
+        }
     }
+}
 
-    // An event that is an enum arrives flat: the name of the variant beside that variant's fields.
+/// In JSON, an event that is an enum has the name of its variant beside that variant's fields.
+fn flattened_variants(
+    abi: &StructAbi,
+    expand: impl Fn(&FieldAbi) -> EventField,
+) -> Vec<EventField> {
     let mut fields = vec![EventField {
         name: VARIANT_FIELD.to_owned(),
         move_type: "0x1::string::String".to_owned(),
@@ -133,12 +141,12 @@ pub(super) fn event_fields(abis: &Abis, event: &StructType, abi: &StructAbi) -> 
     let declared = || abi.variants.iter().flat_map(|variant| &variant.fields);
     let mut seen = BTreeSet::new();
     for first in declared().filter(|field| seen.insert(&field.name)) {
-        let twins: Vec<_> = declared().filter(|other| other.name == first.name).collect();
+        let namesakes: Vec<_> = declared().filter(|other| other.name == first.name).collect();
         let mut field = expand(first);
-        if twins.iter().any(|twin| twin.ty != first.ty) {
+        if namesakes.iter().any(|other| other.ty != first.ty) {
             field.layout = Layout::Unsupported("its type differs between variants".to_owned());
         }
-        if twins.len() < abi.variants.len() && !matches!(field.layout, Layout::Option(_)) {
+        if namesakes.len() < abi.variants.len() && !matches!(field.layout, Layout::Option(_)) {
             field.layout = Layout::Option(Box::new(field.layout));
         }
         fields.push(field);
@@ -212,9 +220,7 @@ impl<'a> Expansion<'a> {
         if texts.iter().any(|(module, name)| ty.is_standard(module, name)) {
             return Layout::Scalar(Scalar::String);
         }
-        if self.abis.chain == Chain::Sui
-            && ["0x2::object::ID", "0x2::object::UID"].contains(&&*ty.to_string())
-        {
+        if self.abis.chain.spec().address_structs.iter().any(|name| *name == ty.to_string()) {
             return Layout::Scalar(Scalar::Address);
         }
         if ty.is_standard("object", "Object") {

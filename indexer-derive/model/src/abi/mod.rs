@@ -99,7 +99,7 @@ impl StructAbi {
     /// Whether the module may emit it. Most ABIs do not say, so the abilities must do.
     pub fn may_be_event(&self, chain: Chain) -> bool {
         let has = |ability| self.abilities.iter().any(|own| own.eq_ignore_ascii_case(ability));
-        let storable = has("drop") && has(if chain == Chain::Sui { "copy" } else { "store" });
+        let storable = has("drop") && has(chain.spec().event_ability);
         // Events that go through a handle carry no mark even where `is_event` exists.
         match self.is_event {
             Some(marked) => marked || (storable && self.name.ends_with("Event")),
@@ -182,10 +182,7 @@ impl Abis {
             let example = match expected {
                 0 => "remove them".to_owned(),
                 _ => {
-                    let coin = match self.chain {
-                        Chain::Sui => "0x2::sui::SUI",
-                        _ => "0x1::supra_coin::SupraCoin",
-                    };
+                    let coin = self.chain.spec().example_type_argument;
                     let arguments = vec![coin; expected].join(", ");
                     format!(
                         "give each in full, as in `{}<{arguments}>`, or as `_` for any",

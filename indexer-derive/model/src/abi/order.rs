@@ -1,9 +1,9 @@
 //! Whether a struct lists an event's fields as its bytes hold them.
 
 use super::EventField;
-use crate::chain::Chain;
+use crate::chain::{Chain, Encoding};
 
-/// The first place at which a struct parts from its event's layout.
+/// The first place at which a struct differs from its event's layout.
 pub struct Misplaced {
     /// The position of the struct's field, which is past its last if one is missing.
     pub position: usize,
@@ -13,21 +13,23 @@ pub struct Misplaced {
 
 /// Compares the on-chain names of a struct's fields, in order, with the fields `on_chain`.
 ///
-/// On Supra any order will do. On Solana layouts grow, so a struct may end early.
+/// In JSON any order will do.
 pub fn check_order(chain: Chain, ours: &[&str], on_chain: &[EventField]) -> Result<(), Misplaced> {
-    let position = ours
-        .iter()
-        .zip(on_chain)
-        .take_while(|(own, other)| chain.is_same_name(own, &other.name))
-        .count();
+    let spec = chain.spec();
+    let format = match spec.encoding {
+        Encoding::Json => return Ok(()),
+        Encoding::Binary(format) => format,
+    };
+    let pairs = ours.iter().zip(on_chain);
+    let position = pairs.take_while(|(name, field)| spec.names.is_same(name, &field.name)).count();
     let problem = match (ours.get(position), on_chain.get(position)) {
-        _ if !chain.is_binary() => return Ok(()),
-        (Some(own), Some(other)) => format!("`{own}` stands where the chain has `{}`", other.name),
-        (None, Some(other)) if chain == Chain::Sui => {
-            format!("the on-chain `{}` is missing", other.name)
+        (Some(name), Some(field)) => {
+            format!("`{name}` stands where the chain has `{}`", field.name)
         }
+        (None, Some(_)) if format.allows_unread_fields() => return Ok(()),
+        (None, Some(field)) => format!("the on-chain `{}` is missing", field.name),
         // A field too many is reported as one that the chain does not have.
-        _ => return Ok(()),
+        (_, None) => return Ok(()),
     };
     Err(Misplaced { position, problem: problem + ", and fields are read in order" })
 }

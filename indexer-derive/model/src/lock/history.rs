@@ -3,22 +3,20 @@
 //! Each generated `up.sql` has a stamp: what it adds to a checksum of the tables. Branches that change
 //! different things add up in any order. Two that change the same thing do not, and their SQL may fail.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::num::Wrapping;
 use std::path::Path;
 
 use super::paths::{is_migration_name, migration_version, migrations_on_disk, migrations_path};
 use super::{FILE_NAME, Lock};
+use crate::migration::Tables;
 use crate::names::{excerpt, stable_hash};
-use crate::table::{Backend, Table};
+use crate::table::{Backend, Column};
 
 const STAMP: &str = "-- supra-indexer stamp:";
 
 /// The first line of an `up.sql` that `migrate new` has left to the user.
 pub const UNWRITTEN: &str = "-- Your SQL goes here, in place of this line.";
-
-type Tables = BTreeMap<String, Table>;
 
 /// The first line of the migration from the tables `old` to `new`.
 pub fn stamp(old: &Tables, new: &Tables) -> String {
@@ -76,16 +74,19 @@ fn read_up(root: &Path, backend: Backend, name: &str) -> String {
 
 /// Migrations store it, so it can never change. It covers only what takes SQL to alter.
 fn checksum(tables: &Tables) -> Wrapping<u64> {
+    let describe = |Column { name, shape, .. }: &Column| {
+        let sql_type = shape.column_type().sql(Backend::Postgres);
+        format!("{name} {sql_type} {}", shape.is_optional())
+    };
     let mut facts = Vec::new();
     for table in tables.values() {
-        let columns = BTreeMap::from_iter(table.all_columns().map(|(name, shape)| {
-            let ty = shape.column_type().sql(Backend::Postgres);
-            (name, format!("{name} {ty} {}", shape.is_optional()))
-        }));
-        facts.extend(columns.values().map(|column| format!("{} has {column}", table.name)));
+        for column in &table.columns {
+            facts.push(format!("{} has {}", table.name, describe(column)));
+        }
         for index in &table.indexes {
-            let columns = index.iter().filter_map(|name| columns.get(&**name).cloned());
-            facts.push(format!("{} indexes {}", table.name, Vec::from_iter(columns).join(", ")));
+            let columns = index.iter().filter_map(|name| table.column(name));
+            let columns: Vec<_> = columns.map(describe).collect();
+            facts.push(format!("{} indexes {}", table.name, columns.join(", ")));
         }
     }
     facts.iter().map(|fact| Wrapping(stable_hash(fact))).sum()

@@ -13,8 +13,9 @@ pub use paths::{abi_path, find_root, migration_version, migrations_on_disk, migr
 
 use crate::abi::{Abis, read_modules};
 use crate::address::AddressBook;
+use crate::migration::Tables;
 use crate::move_type::ModuleId;
-use crate::table::{Backend, Table};
+use crate::table::Backend;
 
 /// The name of the file.
 pub const FILE_NAME: &str = "indexer.lock";
@@ -34,7 +35,7 @@ pub struct Lock {
     /// The modules whose ABI is saved at [`abi_path`].
     pub abis: BTreeSet<ModuleId>,
     /// The event tables, by name.
-    pub tables: BTreeMap<String, Table>,
+    pub tables: Tables,
 }
 
 /// Why the lock, or a file that it lists, cannot be used.

@@ -9,7 +9,7 @@ use super::paths::is_migration_name;
 use super::{Lock, LockError, VERSION};
 use crate::chain::Chain;
 use crate::names::{excerpt, is_identifier, is_word, printable};
-use crate::table::{Backend, Column, Table};
+use crate::table::{Backend, Column, EventOrigin, Origin, Table};
 
 const MAX_BYTES: usize = 16 << 20;
 
@@ -65,30 +65,40 @@ impl fmt::Display for Lock {
         for (name, backends) in &self.migrations {
             writeln!(f, "migrations.{name} = {}", list(backends))?;
         }
-        for Table { name: table, rust_struct, chain, event, block_details, columns, indexes } in
-            self.tables.values()
-        {
-            writeln!(f)?;
-            if *block_details {
-                writeln!(f, "tables.{table}.block_details = true")?;
+        for table in self.tables.values() {
+            match &table.origin {
+                Origin::Event(event) => write_event_table(f, table, event)?,
+                // No migration of a project creates these.
+                Origin::Internal | Origin::Query(_) => {}
             }
-            if *chain != Chain::default() {
-                writeln!(f, "tables.{table}.chain = \"{chain}\"")?;
-            }
-            let mut columns: Vec<_> = columns.iter().collect();
-            columns.sort_by_key(|column| &column.name);
-            for Column { name, field, shape } in columns {
-                let value = format!("{{ field = \"{field}\", type = \"{shape}\" }}");
-                writeln!(f, "tables.{table}.columns.{name} = {value}")?;
-            }
-            writeln!(f, "tables.{table}.event = \"{event}\"")?;
-            for columns in indexes {
-                writeln!(f, "tables.{table}.indexes.\"{}\" = true", columns.join(", "))?;
-            }
-            writeln!(f, "tables.{table}.struct = \"{rust_struct}\"")?;
         }
         Ok(())
     }
+}
+
+fn write_event_table(
+    f: &mut fmt::Formatter<'_>,
+    table: &Table,
+    event: &EventOrigin,
+) -> fmt::Result {
+    let prefix = format!("tables.{}", table.name);
+    writeln!(f)?;
+    if event.asks_for_details {
+        writeln!(f, "{prefix}.block_details = true")?;
+    }
+    if event.chain != Chain::default() {
+        writeln!(f, "{prefix}.chain = \"{}\"", event.chain)?;
+    }
+    let mut fields: Vec<_> = table.fields().collect();
+    fields.sort_by_key(|(_, column)| &column.name);
+    for (field, Column { name, shape, .. }) in fields {
+        writeln!(f, "{prefix}.columns.{name} = {{ field = \"{field}\", type = \"{shape}\" }}")?;
+    }
+    writeln!(f, "{prefix}.event = \"{}\"", event.event_type)?;
+    for index in BTreeSet::from_iter(&table.indexes) {
+        writeln!(f, "{prefix}.indexes.\"{}\" = true", index.join(", "))?;
+    }
+    writeln!(f, "{prefix}.struct = \"{}\"", event.rust_struct)
 }
 
 #[derive(Deserialize)]
@@ -169,28 +179,26 @@ impl LockFile {
 
 impl TableEntry {
     fn into_table(self, name: String) -> Checked<Table> {
-        let mut table = Table {
-            name: checked(name, is_identifier)?,
+        let name = checked(name, is_identifier)?;
+        let event = EventOrigin {
             rust_struct: checked(self.rust_struct, is_identifier)?,
             chain: self.chain.as_deref().map(str::parse).transpose()?.unwrap_or_default(),
-            event: self.event.parse()?,
-            block_details: self.block_details,
-            columns: Vec::new(),
-            indexes: BTreeSet::new(),
+            event_type: self.event.parse()?,
+            asks_for_details: self.block_details,
         };
+        let mut table = Table::of_event(name, event, Vec::new(), Vec::new());
         for (name, ColumnEntry { field, shape }) in self.columns {
             let field = checked(field, |field| is_word(field) && table.column_of(field).is_none())?;
-            let (name, shape) = (checked(name, is_identifier)?, shape.parse()?);
-            table.columns.push(Column { name, field, shape });
+            let name = checked(name, is_identifier)?;
+            table.columns.push(Column::of_field(&name, &field, shape.parse()?));
         }
+        let mut indexes = BTreeSet::new();
         for index in set_keys(self.indexes) {
-            let exists = |name: &str| {
-                table.column(name).is_some() || table.built_ins().column(name).is_some()
-            };
+            let exists = |name: &str| table.column(name).is_some();
             let columns = index.split(',').map(|name| checked(name.trim().to_owned(), exists));
-            let columns = columns.collect::<Checked<_>>()?;
-            table.indexes.insert(columns);
+            indexes.insert(columns.collect::<Checked<Vec<_>>>()?);
         }
+        table.indexes = indexes.into_iter().collect();
         Ok(table)
     }
 }

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Attribute, Ident, LitInt, LitStr, Meta, Token, Type};
 
 use super::{Errors, Name};
-use crate::chain::Chain;
+use crate::chain::{Chain, Contracts};
 use crate::names::suggest;
 
 /// Where an attribute stands, which decides what it may hold.
@@ -39,18 +39,23 @@ impl Place {
             Self::Variant => &[RENAME],
             Self::Nested => &[],
         };
-        let own: &[_] = match (chain, self) {
-            (Chain::Solana, Self::Event) => &[
+        let of_chain = match chain.spec().contracts {
+            Contracts::MoveModules => &[],
+            Contracts::Programs => self.program_options(),
+        };
+        [common, of_chain].concat()
+    }
+
+    fn program_options(self) -> &'static [(&'static str, &'static str)] {
+        match self {
+            Self::Event => &[
                 ("program", "program = \"BASE58\""),
                 ("discriminator", "discriminator = [1, 2]"),
                 ("via", "via = \"cpi\""),
             ],
-            (Chain::Solana, Self::EventField) => {
-                &[("trailing", "trailing"), ("trailing_option", "trailing_option")]
-            }
-            _ => &[],
-        };
-        [common, own].concat()
+            Self::EventField => &[("trailing", "trailing"), ("trailing_option", "trailing_option")],
+            Self::Nested | Self::NestedField | Self::Variant => &[],
+        }
     }
 
     fn example(self, chain: Chain, option: &str) -> Option<&'static str> {
@@ -108,7 +113,8 @@ impl Options {
     pub fn read(attributes: &[Attribute], place: Place, errors: &mut Errors) -> Self {
         let mut options = Self::default();
         let known_errors = errors.0.len();
-        for (attribute, chain) in attributes.iter().filter_map(|own| Some((own, chain_of(own)?))) {
+        for attribute in attributes {
+            let Some(chain) = chain_of(attribute) else { continue };
             let Meta::List(list) = &attribute.meta else {
                 errors.add(attribute.path().span(), "expected options, as in `#[supra(...)]`");
                 continue;

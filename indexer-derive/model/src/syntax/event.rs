@@ -8,11 +8,11 @@ use syn::{Data, DeriveInput, Fields, Ident};
 use super::attributes::{Options, Place};
 use super::{Errors, Field, Name};
 use crate::built_in::BuiltIns;
-use crate::chain::Chain;
+use crate::chain::{Chain, Contracts};
 use crate::move_type::{ModuleId, StructType};
 use crate::names::{MAX_SQL_NAME_BYTES, excerpt, is_identifier, suggest};
 use crate::solana::{self, Via};
-use crate::table::{is_reserved_column, is_reserved_table};
+use crate::table::{EventOrigin, is_reserved_column, is_reserved_table};
 
 /// An event struct. After a mistake it holds what could still be understood.
 pub struct EventStruct {
@@ -64,24 +64,7 @@ impl EventStruct {
         if !is_identifier(&name.text) {
             errors.add(name.span, "the name of an event struct must be ASCII");
         }
-        let event = match (chain, &options.program, &options.event) {
-            (Chain::Solana, Some(program), event) => {
-                errors.take(parse_anchor_event(program, event.as_ref().unwrap_or(&name)))
-            }
-            (Chain::Supra | Chain::Sui, _, Some(event)) => errors.take(parse_event(event)),
-            _ if options.incomplete => None,
-            _ => {
-                let example = match chain {
-                    Chain::Solana => "program = \"BASE58\"".to_owned(),
-                    _ => format!("event = \"0x1::module::{}\"", name.text),
-                };
-                errors.add(
-                    name.span,
-                    format!("which event is this?\nhelp: add `#[supra({example})]`"),
-                );
-                None
-            }
-        };
+        let event = read_event_type(&options, &name, chain, errors);
         let table = options.table.unwrap_or(Name { text: name.text.to_snake_case(), ..name });
         let fields = errors.take(named_fields(input));
         let mut this = Self {
@@ -93,7 +76,9 @@ impl EventStruct {
             has_valid_table: errors.take(check_table(&table, chain)).is_some(),
             table,
             is_struct: fields.is_some(),
-            block_details: options.block_details.filter(|_| chain == Chain::Supra),
+            block_details: options
+                .block_details
+                .filter(|_| chain.spec().block_details.are_optional),
             fields: Vec::new(),
             indexes: Vec::new(),
         };
@@ -121,6 +106,17 @@ impl EventStruct {
     pub fn built_ins(&self) -> BuiltIns {
         let event = self.event.as_ref().map(|(event, _)| event);
         BuiltIns::of(self.chain, event, self.block_details.is_some())
+    }
+
+    /// The origin of its table, unless its event could not be understood.
+    pub fn origin(&self) -> Option<EventOrigin> {
+        let (event_type, _) = self.event.as_ref()?;
+        Some(EventOrigin {
+            rust_struct: Name::from(&self.ident).text,
+            chain: self.chain,
+            event_type: event_type.clone(),
+            asks_for_details: self.block_details.is_some(),
+        })
     }
 
     /// The fields that have a column, each with that column's name.
@@ -186,6 +182,33 @@ impl EventStruct {
             self.indexes.push(Index { columns, span });
         }
     }
+}
+
+/// The on-chain type that the `options` of the struct `name` give, and where they give it.
+fn read_event_type(
+    options: &Options,
+    name: &Name,
+    chain: Chain,
+    errors: &mut Errors,
+) -> Option<(StructType, Span)> {
+    let example = match chain.spec().contracts {
+        Contracts::MoveModules => match &options.event {
+            Some(event) => return errors.take(parse_event(event)),
+            None => format!("event = \"0x1::module::{}\"", name.text),
+        },
+        Contracts::Programs => match &options.program {
+            Some(program) => {
+                let event = options.event.as_ref().unwrap_or(name);
+                return errors.take(parse_anchor_event(program, event));
+            }
+            None => "program = \"BASE58\"".to_owned(),
+        },
+    };
+    // The option may be there but misspelt, which has been reported.
+    if !options.incomplete {
+        errors.add(name.span, format!("which event is this?\nhelp: add `#[supra({example})]`"));
+    }
+    None
 }
 
 fn named_fields(input: &DeriveInput) -> syn::Result<&Fields> {

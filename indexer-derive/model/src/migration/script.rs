@@ -1,0 +1,236 @@
+//! A diff as SQL, for one database.
+
+use super::ddl::{column_definition, create_index, create_table};
+use super::index_changes::IndexChanges;
+use super::table_diff::changes_nullability;
+use super::{Diff, TableDiff};
+use crate::names::{qualified_list, quoted, quoted_list};
+use crate::table::{Backend, Column, Origin, Table};
+
+/// The statements that carry out `diff`. There are none if only the lock changes.
+///
+/// Names are freed before they are taken, so one migration may swap or reuse them.
+pub fn script(diff: &Diff<'_>, backend: Backend) -> String {
+    let mut script = Script { backend, paragraphs: Vec::new() };
+    let indexes: Vec<_> = diff.kept.iter().map(|kept| IndexChanges::of(*kept, backend)).collect();
+
+    let renamed =
+        diff.kept.iter().filter(|kept| kept.old.name != kept.new.name).map(|kept| kept.old);
+    for table in diff.dropped.iter().copied().chain(renamed) {
+        script.reset_readers(&table.name);
+    }
+    for table in &diff.dropped {
+        script.drop_table(&table.name);
+    }
+    script.drop_indexes(&indexes);
+    script.rename_tables(&diff.kept);
+    for kept in &diff.kept {
+        script.alter_table(*kept);
+    }
+    script.rename_indexes(&indexes);
+    for (kept, changes) in diff.kept.iter().zip(&indexes) {
+        script.add(changes.created.iter().map(|index| create_index(kept.new, index, backend)));
+    }
+    for table in &diff.created {
+        script.create_table(table);
+    }
+    script.paragraphs.join("\n")
+}
+
+struct Script {
+    backend: Backend,
+    paragraphs: Vec<String>,
+}
+
+impl Script {
+    /// Adds a paragraph, unless there are no `lines`.
+    fn add(&mut self, lines: impl IntoIterator<Item = String>) {
+        let paragraph: String = lines.into_iter().map(|line| line + "\n").collect();
+        if !paragraph.is_empty() {
+            self.paragraphs.push(paragraph);
+        }
+    }
+
+    /// Projections and sinks know a table by its name, which another table may take.
+    fn reset_readers(&mut self, table: &str) {
+        // LIKE would take `_` for any letter.
+        let reads_it = format!("replace(\"inputs\", '\"{table}\":', '') <> \"inputs\"");
+        self.add([
+            format!("-- What has read \"{table}\" starts over."),
+            format!("DELETE FROM \"block_heights\" WHERE \"fingerprint\" = 'sink' AND {reads_it};"),
+            format!("UPDATE \"block_heights\" SET \"inputs\" = '{{}}' WHERE {reads_it};"),
+        ]);
+    }
+
+    fn create_table(&mut self, table: &Table) {
+        let mut lines = match &table.origin {
+            Origin::Event(event) => vec![format!("-- {}", event.event_type)],
+            Origin::Internal | Origin::Query(_) => Vec::new(),
+        };
+        lines.push(create_table(table, self.backend));
+        lines.extend(table.indexes.iter().map(|index| create_index(table, index, self.backend)));
+        self.add(lines);
+    }
+
+    fn drop_table(&mut self, table: &str) {
+        self.add([
+            format!("DROP TABLE {};", quoted(table)),
+            format!("DELETE FROM \"block_heights\" WHERE \"name\" = '{table}';"),
+            delete_errors(table),
+        ]);
+    }
+
+    fn rename_tables(&mut self, tables: &[TableDiff<'_>]) {
+        let names = tables.iter().map(|kept| (kept.old.name.clone(), kept.new.name.clone()));
+        for (from, to) in rename_steps(names) {
+            self.add([
+                format!("ALTER TABLE {} RENAME TO {};", quoted(&from), quoted(&to)),
+                format!("UPDATE \"block_heights\" SET \"name\" = '{to}' WHERE \"name\" = '{from}';"),
+                format!("UPDATE \"ingestion_errors\" SET \"collector\" = '{to}' WHERE \"collector\" = '{from}';"),
+            ]);
+        }
+    }
+
+    fn drop_indexes(&mut self, indexes: &[IndexChanges]) {
+        let plain = indexes.iter().flat_map(|changes| &changes.dropped);
+        self.add(plain.map(|name| format!("DROP INDEX {};", quoted(name))));
+        let hashes = indexes.iter().flat_map(|changes| &changes.dropped_hashes);
+        self.add(hashes.map(|name| format!("DROP INDEX IF EXISTS {};", quoted(name))));
+    }
+
+    fn rename_indexes(&mut self, indexes: &[IndexChanges]) {
+        let plain = rename_steps(indexes.iter().flat_map(|changes| changes.renamed.clone()));
+        self.add(
+            plain.iter().map(|(from, to)| {
+                format!("ALTER INDEX {} RENAME TO {};", quoted(from), quoted(to))
+            }),
+        );
+        let hashes =
+            rename_steps(indexes.iter().flat_map(|changes| changes.renamed_hashes.clone()));
+        self.add(hashes.iter().map(|(from, to)| {
+            format!("ALTER INDEX IF EXISTS {} RENAME TO {};", quoted(from), quoted(to))
+        }));
+    }
+
+    fn alter_table(&mut self, table: TableDiff<'_>) {
+        if table.is_emptied {
+            self.empty_table(&table.new.name);
+        }
+        self.alter_columns(table);
+        if table.recreates_table(self.backend) {
+            self.recreate_sqlite_table(table.new);
+            return;
+        }
+        for (old, new) in table.kept_columns() {
+            if !table.recreates_column(old, new) && changes_nullability(old, new) {
+                self.change_nullability(&table.new.name, new);
+            }
+        }
+    }
+
+    fn empty_table(&mut self, table: &str) {
+        let command = match self.backend {
+            Backend::Postgres => "TRUNCATE",
+            Backend::Sqlite => "DELETE FROM",
+        };
+        self.add([
+            "-- The stored rows do not fit. The indexer fills this table again from its first block.".to_owned(),
+            format!(
+                "UPDATE \"block_heights\"\n\
+                 SET \"block_height\" = \"first_block\" - 1, \"generation\" = \"generation\" + 1,\n    \
+                 \"event_type\" = NULL, \"fingerprint\" = NULL\n\
+                 WHERE \"name\" = '{table}';"
+            ),
+            format!("{command} {};", quoted(table)),
+            delete_errors(table),
+        ]);
+    }
+
+    /// Drops, renames and adds columns, in that order.
+    fn alter_columns(&mut self, table: TableDiff<'_>) {
+        let (recreated, in_place): (Vec<_>, Vec<_>) =
+            table.kept_columns().partition(|(old, new)| table.recreates_column(old, new));
+        let mut changes = Vec::new();
+
+        let dropped = table.dropped_columns().chain(recreated.iter().map(|(old, _)| *old));
+        for old in dropped.chain(table.dropped_built_ins()) {
+            changes.push(format!("DROP COLUMN {}", quoted(&old.name)));
+        }
+        let names = in_place.iter().map(|(old, new)| (old.name.clone(), new.name.clone()));
+        for (from, to) in rename_steps(names) {
+            changes.push(format!("RENAME COLUMN {} TO {}", quoted(&from), quoted(&to)));
+        }
+        let added = table.added_built_ins().chain(table.added_columns());
+        for new in added.chain(recreated.iter().map(|(_, new)| *new)) {
+            changes.push(format!(
+                "ADD COLUMN {}",
+                column_definition(&new.name, &new.shape, self.backend)
+            ));
+        }
+        self.add(changes.iter().map(|change| alter(&table.new.name, change)));
+    }
+
+    fn change_nullability(&mut self, table: &str, new: &Column) {
+        const TEMPORARY: &str = "__nullable";
+        let column = quoted(&new.name);
+        match self.backend {
+            Backend::Postgres => {
+                let verb = if new.shape.is_optional() { "DROP" } else { "SET" };
+                self.add([alter(table, &format!("ALTER COLUMN {column} {verb} NOT NULL"))]);
+            }
+            // Unlike a new table, this can fail on what the user has added, but never drops it.
+            Backend::Sqlite => {
+                let definition = column_definition(TEMPORARY, &new.shape, self.backend);
+                self.add([
+                    "-- SQLite cannot drop NOT NULL, so the values move to a column without it.".to_owned(),
+                    "-- Drop any index, view or trigger of your own on it first, and create it again after.".to_owned(),
+                    alter(table, &format!("ADD COLUMN {definition}")),
+                    format!("UPDATE {} SET {} = {column};", quoted(table), quoted(TEMPORARY)),
+                    alter(table, &format!("DROP COLUMN {column}")),
+                    alter(table, &format!("RENAME COLUMN {} TO {column}", quoted(TEMPORARY))),
+                ]);
+            }
+        }
+    }
+
+    fn recreate_sqlite_table(&mut self, table: &Table) {
+        let name = quoted(&table.name);
+        let columns = quoted_list(table.column_names());
+        let copies = qualified_list("__rows", table.column_names());
+        self.add([
+            "-- SQLite cannot add NOT NULL, so the table is made again. Anything added to it by hand goes.".to_owned(),
+            format!("CREATE TABLE \"__rows\" AS SELECT * FROM {name};"),
+            format!("DROP TABLE {name};"),
+            create_table(table, Backend::Sqlite),
+            format!("INSERT INTO {name} ({columns})\nSELECT {copies} FROM \"__rows\";"),
+            "DROP TABLE \"__rows\";".to_owned(),
+        ]);
+    }
+}
+
+fn alter(table: &str, change: &str) -> String {
+    format!("ALTER TABLE {} {change};", quoted(table))
+}
+
+fn delete_errors(table: &str) -> String {
+    format!("DELETE FROM \"ingestion_errors\" WHERE \"collector\" = '{table}';")
+}
+
+/// The steps that take each old name to its new one.
+///
+/// If a new name is still in use, everything gets a temporary name first.
+fn rename_steps(names: impl Iterator<Item = (String, String)>) -> Vec<(String, String)> {
+    let renames: Vec<_> = names.filter(|(from, to)| from != to).collect();
+    let is_in_use = |name: &str| renames.iter().any(|(from, _)| from.eq_ignore_ascii_case(name));
+    if !renames.iter().any(|(_, to)| is_in_use(to)) {
+        return renames;
+    }
+    let mut first_steps = Vec::new();
+    let mut second_steps = Vec::new();
+    for (position, (from, to)) in renames.into_iter().enumerate() {
+        let temporary = format!("__renaming_{position}");
+        first_steps.push((from, temporary.clone()));
+        second_steps.push((temporary, to));
+    }
+    [first_steps, second_steps].concat()
+}

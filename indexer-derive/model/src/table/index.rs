@@ -1,0 +1,80 @@
+//! The kinds of index, and the names of indexes and keys.
+
+use super::{Column, ColumnType, Table};
+use crate::names::{MAX_SQL_NAME_BYTES, stable_hash};
+use crate::shape::{Scalar, Shape};
+
+/// Postgres refuses B-tree entries of about 2,700 bytes. The rest is room for the other columns.
+pub const MAX_INDEXED_BYTES: usize = 2_000;
+
+/// How an index copes with long values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IndexKind {
+    /// A B-tree over values that are always short.
+    Bounded,
+    /// An index on one string. On Postgres it is a radix tree, which holds any length, with a
+    /// [`hash_index`](crate::hash_index) beside it.
+    AnyString,
+    /// A B-tree whose entries must stay within [`MAX_INDEXED_BYTES`].
+    Limited,
+}
+
+impl Table {
+    /// The SQL name of the primary key.
+    pub fn key_name(&self) -> String {
+        derived_name(&[&self.name], "pkey")
+    }
+
+    /// The SQL name of `index`.
+    pub fn index_name(&self, index: &[String]) -> String {
+        let mut parts = vec![self.name.as_str()];
+        parts.extend(index.iter().map(String::as_str));
+        derived_name(&parts, "idx")
+    }
+
+    /// How `index` copes with long values.
+    pub fn index_kind(&self, index: &[String]) -> IndexKind {
+        let mut columns = index.iter().filter_map(|name| self.column(name));
+        let Some(unbounded) = columns.find(|column| column.is_unbounded()) else {
+            return IndexKind::Bounded;
+        };
+        match unbounded.shape.required() {
+            Shape::Scalar(Scalar::String) if index.len() == 1 => IndexKind::AnyString,
+            _ => IndexKind::Limited,
+        }
+    }
+}
+
+impl Column {
+    /// Whether its values can be of any length. Built-in text, such as a hash, is always short.
+    fn is_unbounded(&self) -> bool {
+        if self.is_built_in() {
+            self.shape.column_type() == ColumnType::Json
+        } else {
+            self.shape.is_unbounded()
+        }
+    }
+}
+
+/// The hash keeps `a_b(c)` apart from `a(b_c)`, and long names apart once they are cut.
+pub(crate) fn derived_name(parts: &[&str], kind: &str) -> String {
+    let suffix = format!("_{kind}_{:08x}", stable_hash(&parts.join(",")) as u32);
+    let stem: String = parts.join("_").chars().take(MAX_SQL_NAME_BYTES - suffix.len()).collect();
+    stem + &suffix
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn derived_names_fit_postgres_and_stay_apart() {
+        let long = "t".repeat(MAX_SQL_NAME_BYTES);
+        let names = [[&*long, "a"], [&*long, "b"], ["a_b", "c"], ["a", "b_c"]]
+            .map(|parts| derived_name(&parts, "idx"));
+        assert!(names.iter().all(|name| name.len() <= MAX_SQL_NAME_BYTES));
+        assert_eq!(BTreeSet::from(names).len(), 4);
+    }
+}

@@ -1,0 +1,203 @@
+//! The one definition of a table.
+//!
+//! The derives, the lock and the library all build a [`Table`]. Migrations, stores, the check of the
+//! live schema, the API and sinks all read it.
+
+mod column_type;
+mod index;
+mod reserved;
+
+pub use column_type::{Backend, ColumnType};
+pub(crate) use index::derived_name;
+pub use index::{IndexKind, MAX_INDEXED_BYTES};
+pub use reserved::{is_reserved_column, is_reserved_table};
+
+use crate::built_in::{BuiltIns, EVENT_KEY};
+use crate::chain::{Chain, Encoding};
+use crate::move_type::StructType;
+use crate::names::stable_hash;
+use crate::shape::{Against, Shape, compare};
+
+/// The most columns that Diesel takes by default.
+pub const DEFAULT_MAX_COLUMNS: usize = 32;
+
+/// The most columns that Diesel takes with [`WIDE_TABLES_FEATURE`].
+pub const WIDE_MAX_COLUMNS: usize = 64;
+
+/// The feature of `supra-indexer` that raises the column limit.
+pub const WIDE_TABLES_FEATURE: &str = "64-column-tables";
+
+/// A table: its columns, key and indexes, and where its rows come from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    /// Its SQL name.
+    pub name: String,
+    /// Where its rows come from.
+    pub origin: Origin,
+    /// All its columns, in the order of a row's cells.
+    pub columns: Vec<Column>,
+    /// The names of the columns that identify a row. Rows are read in this order.
+    pub key: Vec<String>,
+    /// The names of the columns of each index.
+    pub indexes: Vec<Vec<String>>,
+}
+
+/// Where the rows of a table come from.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Origin {
+    /// One row for each event of a type.
+    Event(EventOrigin),
+    /// The library writes it, and creates it with SQL of its own. The definition has the columns
+    /// that clients see, and the order in which they page through it.
+    Internal,
+    /// The result of this `SELECT` over internal tables. Nothing is stored for it.
+    Query(String),
+}
+
+/// The event that fills a table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EventOrigin {
+    /// The name of the struct that defines the table.
+    pub rust_struct: String,
+    /// The chain that emits the event.
+    pub chain: Chain,
+    /// The event's type on chain.
+    pub event_type: StructType,
+    /// Whether the struct has the option `block_details`, on a chain where that is optional.
+    pub asks_for_details: bool,
+}
+
+/// A column of a [`Table`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    /// Its SQL name.
+    pub name: String,
+    /// The shape of its values.
+    pub shape: Shape,
+    /// The on-chain name of the field that it holds, which identifies the column across renames.
+    /// A built-in column, which the library fills, has none.
+    pub field: Option<String>,
+}
+
+impl Table {
+    /// The table of an event: the built-in columns of its chain, and then `fields`.
+    pub fn of_event(
+        name: String,
+        event: EventOrigin,
+        fields: Vec<Column>,
+        indexes: Vec<Vec<String>>,
+    ) -> Self {
+        let built_ins = BuiltIns::of(event.chain, Some(&event.event_type), event.asks_for_details);
+        let built_ins =
+            built_ins.columns().map(|column| Column::built_in(column.name, column.shape.clone()));
+        Self {
+            name,
+            origin: Origin::Event(event),
+            columns: built_ins.chain(fields).collect(),
+            key: EVENT_KEY.map(str::to_owned).into(),
+            indexes,
+        }
+    }
+
+    /// One of the library's tables, without indexes.
+    pub fn internal(name: &str, key: &[&str], columns: Vec<Column>) -> Self {
+        Self {
+            name: name.to_owned(),
+            origin: Origin::Internal,
+            columns,
+            key: key.iter().map(|&column| column.to_owned()).collect(),
+            indexes: Vec::new(),
+        }
+    }
+
+    /// The event that fills it, if one does.
+    pub fn event(&self) -> Option<&EventOrigin> {
+        match &self.origin {
+            Origin::Event(event) => Some(event),
+            Origin::Internal | Origin::Query(_) => None,
+        }
+    }
+
+    /// The column called `name`.
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+
+    /// The position in a row of the column called `name`.
+    pub fn position_of(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.name == name)
+    }
+
+    /// The position in a row of each column of the key.
+    pub fn key_positions(&self) -> Vec<usize> {
+        self.key.iter().filter_map(|name| self.position_of(name)).collect()
+    }
+
+    /// The name of each column.
+    pub fn column_names(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(|column| column.name.as_str())
+    }
+
+    /// The SQL type of each column.
+    pub fn column_types(&self) -> Vec<ColumnType> {
+        self.columns.iter().map(|column| column.shape.column_type()).collect()
+    }
+
+    /// The columns that the library fills.
+    pub fn built_ins(&self) -> impl Iterator<Item = &Column> {
+        self.columns.iter().filter(|column| column.is_built_in())
+    }
+
+    /// The columns that hold fields, each after its field's on-chain name.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &Column)> {
+        self.columns.iter().filter_map(|column| Some((column.field.as_deref()?, column)))
+    }
+
+    /// The column that holds the on-chain `field`.
+    pub fn column_of(&self, field: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.field.as_deref() == Some(field))
+    }
+
+    /// The on-chain name of the field in the column `name`, if there is one and it holds a field.
+    pub fn field_in(&self, name: &str) -> Option<&str> {
+        self.column(name)?.field.as_deref()
+    }
+
+    /// Changes when the table's fields do, but not when its columns are renamed.
+    ///
+    /// Checkpoints store it, so it can never be computed in another way.
+    pub fn fingerprint(&self) -> String {
+        let fields = self.fields().map(|(field, column)| format!("{field}: {}", column.shape));
+        let mut fields: Vec<_> = fields.collect();
+        match self.event().map(|event| event.chain.spec().encoding) {
+            // Bytes are read in the order of the fields, so there the order matters.
+            Some(Encoding::Binary(_)) => {}
+            Some(Encoding::Json) | None => fields.sort(),
+        }
+        format!("{:016x}", stable_hash(&fields.join(", ")))
+    }
+}
+
+impl Column {
+    /// A column that the library fills.
+    pub fn built_in(name: &str, shape: Shape) -> Self {
+        Self { name: name.to_owned(), shape, field: None }
+    }
+
+    /// A column that holds the on-chain `field`.
+    pub fn of_field(name: &str, field: &str, shape: Shape) -> Self {
+        Self { name: name.to_owned(), shape, field: Some(field.to_owned()) }
+    }
+
+    /// Whether the library fills it.
+    pub fn is_built_in(&self) -> bool {
+        self.field.is_none()
+    }
+
+    /// Whether the values stored in this column are still right for a field of the shape `new`.
+    pub fn keeps_rows_as(&self, new: &Shape) -> bool {
+        self.shape.column_type() == new.column_type()
+            && (new.is_optional() || !self.shape.is_optional())
+            && compare(&self.name, new, &self.shape, Against::StoredRows).is_empty()
+    }
+}
