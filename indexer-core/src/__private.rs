@@ -15,9 +15,10 @@ pub use crate::db::index_limits::IndexLimits;
 pub use crate::db::migrations::{LockedTable, Migration};
 pub use crate::db::stored::load_blocks;
 pub use crate::db::table::{Cells, Row, replace_blocks};
-pub use crate::doctor::{Examination, Report, Subject, examine};
+pub use crate::doctor::{Examination, Subject, examine};
 pub use crate::event::{Derived, HasBlockDetails};
 pub use crate::raw_event::built_in;
+pub use crate::source::doctor::Report;
 pub use crate::value::{Binary, Cell, FieldValue, Input, ObjectWriter, Refused};
 
 /// The SQL types that a derived table can name.

@@ -10,13 +10,13 @@ use supra_indexer_model::move_type::{ModuleId, StructType};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use crate::config::NodeSettings;
-use crate::net::{Node, Nodes};
-use crate::source::abi::{Absence, Listing, Modules, Packages, complete, no_such_module};
-use crate::{Error, IndexerConfig};
+use crate::source::abi::{
+    AbiNodes, Absence, Modules, PackageAbis, Packages, complete, no_such_module,
+};
+use crate::{Error, IndexerConfig, chains};
 
 /// A node that only ever answers 429 would otherwise be waited for without end.
-const PATIENCE: Duration = Duration::from_secs(24);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(24);
 
 /// The CLI's way to a node, with the retries and limits of an indexer.
 #[doc(hidden)]
@@ -29,30 +29,22 @@ pub struct AbiClient {
 impl AbiClient {
     pub async fn connect(chain: Chain, config: IndexerConfig) -> Result<Self, Error> {
         let settings = config.check()?.nodes;
-        match chain {
-            Chain::Supra => Self::over(crate::chains::supra::nodes(&settings)?, &settings).await,
-            #[cfg(feature = "sui")]
-            Chain::Sui => {
-                Self::over(crate::chains::sui::nodes(&settings, &Arc::default())?, &settings).await
-            }
-            _ => Err(Error::setup(
-                format!("a {chain:?} node cannot be asked for ABIs"),
-                "pass `--abi FILE`",
-            )),
-        }
-    }
+        let nodes = match chains::support(crate::Chain::from_model(chain)) {
+            Ok(support) => support.abi_nodes(&settings)?,
+            Err(_) => None,
+        };
+        let Some(AbiNodes { pool, packages }) = nodes else {
+            let problem = format!("a {chain:?} node cannot be asked for ABIs");
+            return Err(Error::setup(problem, "pass `--abi FILE`"));
+        };
 
-    async fn over<N: Node>(nodes: Arc<Nodes<N>>, settings: &NodeSettings) -> Result<Self, Error>
-    where
-        Nodes<N>: Packages,
-    {
         let mut monitors = JoinSet::new();
-        let connected = nodes.connect(&mut monitors, settings.poll_interval, Duration::ZERO);
-        let chain_id = timeout(PATIENCE, connected).await.map_err(|_| {
+        let connected = pool.connect(&mut monitors, settings.poll_interval, Duration::ZERO);
+        let chain_id = timeout(CONNECT_TIMEOUT, connected).await.map_err(|_| {
             Error::node("the node is too busy to answer", "try again later, or pass `--abi FILE`")
         })??;
-        settings.check_network::<N>(&chain_id)?;
-        Ok(Self { source: nodes, _monitors: monitors })
+        settings.check_network(pool.rules(), &chain_id)?;
+        Ok(Self { source: packages, _monitors: monitors })
     }
 
     pub async fn module(&self, id: &ModuleId) -> Result<Module, Error> {
@@ -66,7 +58,7 @@ impl AbiClient {
     }
 
     /// All the modules at `address`.
-    pub async fn package(&self, address: MoveAddress) -> Result<Listing, Error> {
+    pub async fn package(&self, address: MoveAddress) -> Result<PackageAbis, Error> {
         self.source.package(address).await.map_err(|absence| match absence {
             Absence::NoSuchModule(help) => {
                 Error::decode(format!("the chain has no package `{address}`"), help)

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use supra_indexer_model::chain as model;
+
 use crate::Error;
 
 /// A chain that can be indexed. All but Supra need the cargo feature of their name.
@@ -17,6 +19,24 @@ pub enum Chain {
 }
 
 impl Chain {
+    /// Every chain, built or not. Each names the next, so that a new one cannot be left out.
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(Self::Supra), |chain| match chain {
+            Self::Supra => Some(Self::Sui),
+            Self::Sui => Some(Self::Solana),
+            Self::Solana => None,
+        })
+    }
+
+    pub(crate) fn from_model(chain: model::Chain) -> Self {
+        match chain {
+            model::Chain::Supra => Self::Supra,
+            model::Chain::Sui => Self::Sui,
+            model::Chain::Solana => Self::Solana,
+        }
+    }
+
+    #[cfg(not(all(feature = "solana", feature = "sui")))]
     pub(crate) fn not_built(self) -> Error {
         Error::not_built(self, self.to_string().to_lowercase())
     }

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 #[derive(
     Clone,
     Copy,
+    Default,
     PartialEq,
     Eq,
     PartialOrd,
@@ -73,6 +74,26 @@ impl Height {
     /// The block that lies `blocks` before it, if the chain has one.
     pub fn checked_sub(self, blocks: u64) -> Option<Self> {
         self.0.checked_sub_unsigned(blocks).map(Self).filter(|height| *height >= Self::GENESIS)
+    }
+
+    /// The block that lies `blocks` before it, or else the first block.
+    pub fn saturating_sub(self, blocks: u64) -> Self {
+        self.checked_sub(blocks).unwrap_or(Self::GENESIS)
+    }
+
+    /// How far it is from `other`, in either direction.
+    pub fn distance(self, other: Self) -> u64 {
+        self.0.abs_diff(other.0)
+    }
+
+    /// The height halfway to `other`.
+    pub fn midpoint(self, other: Self) -> Self {
+        Self(self.0.midpoint(other.0))
+    }
+
+    /// Each height from this one up to `end`, which is left out.
+    pub fn until(self, end: Self) -> impl Iterator<Item = Self> {
+        (self.0..end.0).map(Self)
     }
 
     /// How far it is above `other`, or 0 if it is not.

@@ -5,11 +5,10 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::chains::with_engine;
 use crate::collector_spec::CollectorSpec;
 use crate::config::{Mode, Settings};
 use crate::db::Location;
-use crate::engine::Shutdown;
+use crate::engine::{Shutdown, UnconnectedEngine};
 use crate::progress::RunProgress;
 use crate::projection::Registered;
 use crate::registry::Registry;
@@ -294,9 +293,7 @@ impl Indexer {
         }
         registry.warn_of_unregistered();
         let registry = registry.narrow(&settings.events)?;
-        with_engine!(registry, settings, |engine| engine
-            .run(location, run_progress, shutdown)
-            .await)
+        UnconnectedEngine::new(registry, settings)?.run(location, run_progress, shutdown).await
     }
 
     fn check(&self) -> Result<(Settings, Location), Error> {

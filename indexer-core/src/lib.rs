@@ -76,6 +76,7 @@ mod error;
 mod event;
 mod height;
 mod indexer;
+mod item;
 mod logging;
 mod net;
 mod progress;

@@ -7,13 +7,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::height::Height;
 use crate::{DecodeError, Timestamp};
 
 /// One event as the node sent it, and its place in the chain.
 // A block may be held for several collectors, so clones share all that is large.
 #[derive(Clone, Debug)]
 pub struct RawEvent {
-    pub(crate) block_height: u64,
+    pub(crate) block_height: Height,
     pub(crate) event_index: u64,
     tx_hash: Arc<str>,
     payload: Payload,
@@ -22,9 +23,39 @@ pub struct RawEvent {
 
 #[derive(Clone, Debug)]
 enum Payload {
-    /// With what the node sent, if that had a NUL in it.
-    Json(Arc<RawValue>, Option<Arc<RawValue>>),
+    Json(NodeJson),
     Bytes(Arc<[u8]>, HadNul),
+}
+
+/// JSON from a node. Postgres cannot hold NUL, so that becomes U+FFFD before any decoder sees it.
+#[derive(Clone, Debug)]
+pub(crate) struct NodeJson {
+    clean: Arc<RawValue>,
+    /// What the node sent, if that had a NUL in it.
+    original: Option<Arc<RawValue>>,
+}
+
+impl NodeJson {
+    pub fn new(sent: &RawValue) -> Self {
+        let as_sent = Arc::from(sent.to_owned());
+        match without_nul(sent) {
+            Some(clean) => Self { clean: clean.into(), original: Some(as_sent) },
+            None => Self { clean: as_sent, original: None },
+        }
+    }
+
+    /// The JSON without NUL.
+    pub fn clean(&self) -> &RawValue {
+        &self.clean
+    }
+
+    pub fn as_sent(&self) -> &str {
+        self.original.as_ref().unwrap_or(&self.clean).get()
+    }
+
+    pub fn had_nul(&self) -> bool {
+        self.original.is_some()
+    }
 }
 
 /// Only a decoder can tell which bytes are text.
@@ -44,61 +75,58 @@ pub(crate) struct Details {
     pub block_time: Option<Timestamp>,
     pub tx_sender: Option<String>,
     pub type_args: Vec<String>,
-    /// Why the source could not give the event. Only fetching it again can help.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fault: Option<String>,
     /// Why the event, as the chain has it, cannot fit the struct. It counts as undecodable.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mismatch: Option<String>,
 }
 
-/// The faults that say only that a transaction may have had more events. Databases hold these very
-/// words, and are searched for them.
-pub(crate) mod possible_loss {
-    pub const TRUNCATED_LOGS: &str =
-        "the logs of this transaction are truncated, so events may be missing";
-    pub const NO_INNER_INSTRUCTIONS: &str =
-        "this transaction came without its inner instructions, so events may be missing";
-    pub const ALL: [&str; 2] = [TRUNCATED_LOGS, NO_INNER_INSTRUCTIONS];
-}
-
 impl RawEvent {
-    /// Postgres cannot hold NUL, so it becomes U+FFFD here, before any decoder or database sees it.
-    pub(crate) fn new(block_height: u64, tx_hash: impl Into<Arc<str>>, sent: &RawValue) -> Self {
-        let as_sent = Arc::from(sent.to_owned());
-        let payload = match without_nul(sent) {
-            Some(clean) => Payload::Json(clean.into(), Some(as_sent)),
-            None => Payload::Json(as_sent, None),
-        };
-        Self { block_height, event_index: 0, tx_hash: tx_hash.into(), payload, details: None }
+    pub(crate) fn from_json(
+        block_height: Height,
+        event_index: u64,
+        tx_hash: impl Into<Arc<str>>,
+        sent: &RawValue,
+    ) -> Self {
+        let payload = Payload::Json(NodeJson::new(sent));
+        Self { block_height, event_index, tx_hash: tx_hash.into(), payload, details: None }
     }
 
-    /// Leaves only its place in the chain, for a reader that only counts events.
+    pub(crate) fn from_bytes(
+        block_height: Height,
+        event_index: u64,
+        tx_hash: impl Into<Arc<str>>,
+        bytes: &[u8],
+    ) -> Self {
+        let payload = Payload::Bytes(bytes.into(), HadNul::default());
+        Self { block_height, event_index, tx_hash: tx_hash.into(), payload, details: None }
+    }
+
+    /// The event whose payload [`Self::as_sent`] gave as `text`.
+    pub(crate) fn from_text(
+        height: Height,
+        index: u64,
+        tx_hash: &str,
+        text: &str,
+    ) -> Result<Self, DecodeError> {
+        Ok(match text.strip_prefix("0x") {
+            Some(digits) => Self::from_bytes(height, index, tx_hash, &hex::decode(digits)?),
+            None => Self::from_json(height, index, tx_hash, serde_json::from_str(text)?),
+        })
+    }
+
+    pub(crate) fn with_details(self, details: Option<Arc<Details>>) -> Self {
+        Self { details, ..self }
+    }
+
+    /// Leaves only its height and index, for a reader that only counts events.
     pub(crate) fn forget_content(&mut self) {
         self.tx_hash = Arc::default();
         self.payload = Payload::Bytes(Arc::default(), HadNul::default());
     }
 
-    pub(crate) fn from_bytes(block_height: u64, tx_hash: String, bytes: &[u8]) -> Self {
-        let payload = Payload::Bytes(bytes.into(), HadNul::default());
-        Self { block_height, event_index: 0, tx_hash: tx_hash.into(), payload, details: None }
-    }
-
-    /// The event whose payload [`Self::as_sent`] gave as `text`.
-    pub(crate) fn from_text(
-        block_height: u64,
-        tx_hash: String,
-        text: &str,
-    ) -> Result<Self, DecodeError> {
-        Ok(match text.strip_prefix("0x") {
-            Some(digits) => Self::from_bytes(block_height, tx_hash, &hex::decode(digits)?),
-            None => Self::new(block_height, tx_hash, serde_json::from_str(text)?),
-        })
-    }
-
     /// The height of the event's block. It always fits an `i64`.
     pub fn block_height(&self) -> u64 {
-        self.block_height
+        self.block_height.to_u64()
     }
 
     /// Its position among the block's events of its type, from 0, or with block details among all.
@@ -151,7 +179,7 @@ impl RawEvent {
 
     pub(crate) fn payload(&self) -> Result<&RawValue, DecodeError> {
         match &self.payload {
-            Payload::Json(json, _) => Ok(json),
+            Payload::Json(json) => Ok(json.clean()),
             Payload::Bytes(..) => Err(DecodeError::new("the event is bytes, not JSON")),
         }
     }
@@ -159,13 +187,9 @@ impl RawEvent {
     /// Its JSON, or its bytes in hex.
     pub(crate) fn as_sent(&self) -> String {
         match &self.payload {
-            Payload::Json(clean, original) => original.as_ref().unwrap_or(clean).get().to_owned(),
+            Payload::Json(json) => json.as_sent().to_owned(),
             Payload::Bytes(bytes, _) => format!("0x{}", hex::encode(bytes)),
         }
-    }
-
-    pub(crate) fn fault(&self) -> Option<&str> {
-        self.details.as_ref()?.fault.as_deref()
     }
 
     pub(crate) fn mismatch(&self) -> Option<&str> {
@@ -174,7 +198,7 @@ impl RawEvent {
 
     pub(crate) fn had_nul(&self) -> bool {
         match &self.payload {
-            Payload::Json(_, original) => original.is_some(),
+            Payload::Json(json) => json.had_nul(),
             Payload::Bytes(_, had_nul) => had_nul.0.load(Relaxed),
         }
     }
@@ -192,7 +216,7 @@ impl RawEvent {
             size_of::<Details>() + texts.map(String::len).sum::<usize>()
         });
         let payload = match &self.payload {
-            Payload::Json(json, _) => json.get().len(),
+            Payload::Json(json) => json.clean().get().len(),
             Payload::Bytes(bytes, _) => bytes.len(),
         };
         size_of::<Self>() + self.tx_hash.len() + payload + details
@@ -218,7 +242,7 @@ pub mod built_in {
     use crate::value::{Cell, FieldValue};
 
     pub fn block_height(event: &RawEvent) -> Cell<'_> {
-        Cell::BigInt(event.block_height.cast_signed())
+        Cell::BigInt(event.block_height.to_i64())
     }
 
     pub fn event_index(event: &RawEvent) -> Cell<'_> {
@@ -254,7 +278,8 @@ mod tests {
             (r#""\\\u0000""#, "\\\u{fffd}", true),
         ];
         for (sent, expected, had_nul) in cases {
-            let event = RawEvent::new(1, String::new(), serde_json::from_str(sent).unwrap());
+            let json = serde_json::from_str(sent).unwrap();
+            let event = RawEvent::from_json(Height::GENESIS, 0, "", json);
             assert_eq!(event.json::<String>().unwrap(), expected);
             assert_eq!((event.had_nul(), event.as_sent()), (had_nul, sent.to_owned()));
         }

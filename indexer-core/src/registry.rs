@@ -5,17 +5,14 @@ use std::sync::Arc;
 
 use supra_indexer_model::names::{excerpt, is_word, suggest};
 
-use crate::collector_spec::CollectorSpec;
+use crate::collector_spec::{CollectorSpec, PROGRAM_PREFIX};
 use crate::config::Settings;
 use crate::db::catalog::{Catalog, CollectedTable};
 use crate::db::internal_tables;
 use crate::db::schema::Schema;
 use crate::projection::Registered;
 use crate::sink::AnySink;
-use crate::{Chain, Error, Migrations};
-
-/// What the name of a Solana program's collector begins with.
-pub(crate) const TRACKED_PREFIX: &str = "program:";
+use crate::{Chain, Error, Migrations, chains};
 
 #[derive(Clone, Default)]
 pub(crate) struct Registry {
@@ -41,19 +38,16 @@ impl Registry {
                 self.collectors.push(Arc::new(input));
             }
         }
-        if !tracked.is_empty() && !self.collectors.is_empty() && self.chain() != Chain::Solana {
-            return Err(self.chain().refuse_flag("--program", Chain::Solana));
-        }
-        #[cfg(feature = "solana")]
-        for program in BTreeSet::from_iter(tracked) {
-            self.collectors.push(Arc::new(crate::chains::solana::track(program)?));
-        }
-        if !tracked.is_empty() && !cfg!(feature = "solana") {
-            return Err(Chain::Solana.not_built());
+        if !tracked.is_empty() {
+            let chain = self.collectors.first().map(|first| first.chain);
+            let added = chains::program_collectors(chain, tracked)?;
+            self.collectors.extend(added.into_iter().map(Arc::new));
         }
         if self.collectors.is_empty() {
             let mut help = "add `.index::<YourEvent>()` to the `Indexer`".to_owned();
-            help.extend(cfg!(feature = "solana").then_some(", or pass `--program`"));
+            if chains::can_track_programs() {
+                help += ", or pass `--program`";
+            }
             return Err(Error::setup("there is nothing to index", help));
         }
         if let Some(other) = self.collectors.iter().find(|other| other.chain != self.chain()) {
@@ -76,7 +70,7 @@ impl Registry {
                 "register each struct once, and give each its own table",
             ));
         }
-        let mut prefixes = BTreeSet::from([TRACKED_PREFIX.replace(':', "")]);
+        let mut prefixes = BTreeSet::from([PROGRAM_PREFIX.replace(':', "")]);
         if let Some(twice) =
             self.sinks.iter().find(|sink| !prefixes.insert(sink.name().to_lowercase()))
         {
@@ -98,9 +92,13 @@ impl Registry {
                 return Err(Error::setup(problem, "remove one"));
             }
             let inputs = projection.collector_specs();
-            let programs =
-                BTreeSet::from_iter(inputs.iter().map(|input| input.event_type.split("::").next()));
-            if self.chain() == Chain::Solana && projection.is_exact && programs.len() > 1 {
+            let programs = BTreeSet::from_iter(
+                inputs.iter().map(|input| input.subscription.as_written().split("::").next()),
+            );
+            let is_order_unknown = programs.len() > 1
+                && chains::support(self.chain())
+                    .is_ok_and(|chain| !chain.orders_events_across_programs());
+            if projection.is_exact && is_order_unknown {
                 let problem = format!(
                     "`{name}` reads events of several programs, whose order within a slot is not known"
                 );
@@ -126,7 +124,8 @@ impl Registry {
     /// The collectors that `wanted` names, or all if it is empty. `asker` is where the names are from.
     pub fn select(&self, wanted: &[String], asker: &str) -> Result<Vec<Arc<CollectorSpec>>, Error> {
         let is_called = |collector: &CollectorSpec, wanted: &str| {
-            let path = collector.event_type.split('<').next().unwrap_or_default().trim();
+            let path =
+                collector.subscription.as_written().split('<').next().unwrap_or_default().trim();
             let on_chain = path.rsplit("::").next().unwrap_or_default();
             [collector.name, on_chain, path]
                 .iter()
@@ -194,10 +193,11 @@ impl Registry {
         let collected = self.collectors.iter().filter_map(|collector| {
             Some(CollectedTable {
                 table: collector.table.clone()?,
-                event_type: collector.event_type,
+                event_type: collector.subscription.as_written(),
             })
         });
-        let internal = internal_tables::of(self.chain()).flat_map(|tables| (tables.routes)());
+        let internal = internal_tables::with_common(chains::internal_tables(self.chain()))
+            .flat_map(|tables| (tables.routes)());
         Catalog { collected: collected.collect(), internal: internal.collect() }
     }
 
@@ -206,7 +206,8 @@ impl Registry {
             name: settings.schema.clone(),
             migrations: self.migrations,
             migrates: settings.migrates,
-            chain: self.chain(),
+            chain_tables: chains::internal_tables(self.chain()),
+            tables_of_all_chains: chains::all_internal_tables(),
             tables: self.catalog().collected_tables().cloned().collect(),
         }
     }

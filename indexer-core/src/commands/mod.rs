@@ -9,6 +9,7 @@ mod replay;
 
 use std::sync::Arc;
 
+use crate::collector_spec::PROGRAM_PREFIX;
 use crate::config::{Command, Settings};
 use crate::db::checkpoints::Checkpoint;
 use crate::db::schema::{Schema, log_applied};
@@ -16,10 +17,10 @@ use crate::db::{Access, Database, Location, internal_tables};
 use crate::engine::supervise;
 use crate::progress::{RunProgress, terminal, watchdog};
 use crate::projection::{self, Registered, Wakers};
-use crate::registry::{Registry, TRACKED_PREFIX};
+use crate::registry::Registry;
 use crate::replica::Lease;
 use crate::status::Status;
-use crate::{Chain, DbConnection, Error, Migrations};
+use crate::{Chain, DbConnection, Error, Migrations, chains};
 
 pub(crate) async fn run(
     command: Command,
@@ -78,8 +79,9 @@ async fn open_for_repair(
     location: Location,
 ) -> Result<(Registry, Database), Error> {
     let database = open_used(location, settings).await?;
-    let stored = database.read(Checkpoint::all_if_any).await?;
-    let tracked = stored.iter().filter_map(|stored| stored.name.strip_prefix(TRACKED_PREFIX));
+    let stored =
+        database.read(|db| Checkpoint::all_if_any(db, chains::all_internal_tables())).await?;
+    let tracked = stored.iter().filter_map(|stored| stored.name.strip_prefix(PROGRAM_PREFIX));
     let tracked: Vec<_> = tracked.map(str::to_owned).chain(settings.programs.clone()).collect();
     Ok((registry.complete(&tracked)?, database))
 }
@@ -95,7 +97,7 @@ async fn open_used(location: Location, settings: &Settings) -> Result<Database, 
         return Err(unused("that SQLite file, which does not exist"));
     }
     let database = Database::open(location, settings.schema.clone()).await?;
-    match database.read(internal_tables::is_in_use).await? {
+    match database.read(|db| internal_tables::is_in_use(db, chains::all_internal_tables())).await? {
         true => Ok(database),
         false => Err(unused(database.name())),
     }
@@ -149,7 +151,7 @@ async fn migrate(
         return Ok(());
     }
     let apply = move |connection: &mut DbConnection<'_>| {
-        migrations.apply(connection, schema.as_deref(), chain)
+        migrations.apply(connection, schema.as_deref(), chains::internal_tables(chain))
     };
     log_applied(&database.when_unlocked(Access::Write, |_| (), apply).await?);
     tracing::info!("{} is up to date", database.name());

@@ -94,11 +94,11 @@ impl Patch {
         let was_no_better = |new: &IngestionError| {
             let earlier = holdings.errors.range((new.block_height, 0)..=new.key());
             let rows = holdings.rows.range((new.block_height, 0)..=(new.block_height, i64::MAX));
-            earlier.rev().any(|(_, old)| old.tx_hash == new.tx_hash && old.is_fault())
+            earlier.rev().any(|(_, old)| old.tx_hash == new.tx_hash && old.is_gap())
                 && rows.filter(|(_, row)| row.is_of_transaction(&new.tx_hash)).count()
                     <= decoded.rows().filter(|(event, _)| event.tx_hash() == new.tx_hash).count()
         };
-        let mut faults = decoded.errors().iter().filter(|new| new.is_fault());
+        let mut faults = decoded.errors().iter().filter(|new| new.is_gap());
         let Some(new) =
             faults.find(|new| new.block_height >= self.stored.first_block && !was_no_better(new))
         else {
@@ -143,7 +143,7 @@ impl Holdings {
     fn compare(&self, decoded: &Decoded) -> BTreeMap<i64, bool> {
         let mut matched = BTreeMap::new();
         for (event, row) in decoded.rows() {
-            let key = (event.block_height.cast_signed(), event.event_index.cast_signed());
+            let key = (event.height().to_i64(), event.index().cast_signed());
             let mut cells = Vec::new();
             row.inspect(|row| row.push_cells(&mut cells));
             let has_error = self.errors.get(&key).is_some_and(|error| !error.resolved);

@@ -9,19 +9,19 @@ use tokio::task::JoinSet;
 use super::patch::Patch;
 use super::{catch_up_readers, checkpoint_of, prepare, print};
 use crate::Error;
-use crate::chains::with_engine;
 use crate::collector_spec::CollectorSpec;
 use crate::config::{Refetch, Settings};
 use crate::db::checkpoints::Checkpoint;
 use crate::db::ingestion_errors::{self, Records};
 use crate::db::{Access, Database};
-use crate::engine::decoded::Decoded;
-use crate::engine::failure_run::FailureRun;
+use crate::engine::UnconnectedEngine;
+use crate::engine::consecutive_failures::ConsecutiveFailures;
+use crate::engine::decoded::{Decoded, TrialSize};
 use crate::engine::feed::Feed;
-use crate::engine::{Engine, check_chain};
+use crate::height::Height;
 use crate::progress::{Activity, RunProgress, terminal};
 use crate::registry::Registry;
-use crate::source::Source;
+use crate::source::Storage;
 
 /// How many of the blocks that differ are named.
 const MAX_LISTED: usize = 20;
@@ -44,7 +44,7 @@ pub(super) async fn run(
         }
     };
     let name = collector.name;
-    if !collector.is_repeatable {
+    if !collector.subscription.is_repeatable() {
         let problem =
             format!("`{name}` handles each checkpoint once, and would count a second time too");
         return Err(Error::usage(problem, "to start it over, give it another `NAME`"));
@@ -151,6 +151,7 @@ struct Repair {
     collector: Arc<CollectorSpec>,
     stored: Checkpoint,
     only_checks: bool,
+    trial_size: Arc<TrialSize>,
     differing: usize,
     listed: Vec<i64>,
     new_errors: usize,
@@ -169,6 +170,7 @@ impl Repair {
             collector,
             stored,
             only_checks,
+            trial_size: Arc::default(),
             differing: 0,
             listed: Vec::new(),
             new_errors: 0,
@@ -182,28 +184,19 @@ impl Repair {
         ranges: &[RangeInclusive<i64>],
     ) -> Result<(), Error> {
         let alone = Registry { collectors: vec![Arc::clone(&self.collector)], ..registry.clone() };
-        with_engine!(alone, settings, |engine| self.read(engine, ranges).await)
-    }
-
-    async fn read<S: Source>(
-        &mut self,
-        engine: Engine<S>,
-        ranges: &[RangeInclusive<i64>],
-    ) -> Result<(), Error> {
         let mut services = JoinSet::new();
-        let chain_id = engine.connect(&mut services, std::slice::from_ref(&self.stored)).await?;
-        check_chain(std::slice::from_ref(&self.stored), &chain_id)?;
-        engine.jobs.iter().try_for_each(|job| job.check_event_type(&self.stored))?;
-        Error::all(engine.check(&chain_id, std::slice::from_ref(&self.stored)).await)?;
+        let engine = UnconnectedEngine::new(alone, settings)?;
+        let engine = engine.connect(&mut services, std::slice::from_ref(&self.stored)).await?;
+        engine.check_for_repair(&self.stored).await?;
 
         let access = if self.only_checks { Access::Read } else { Access::Write };
-        engine.source.attach(&self.database, access);
+        let storage = Storage { database: self.database.clone(), access };
         let run_progress = Arc::new(RunProgress::default());
         let (progress, from) = (
             run_progress.add(self.collector.name, Vec::new()),
             ranges.first().map_or(0, |first| *first.start()),
         );
-        engine.source.nodes().confirm_oldest(from.cast_unsigned()).await;
+        engine.source.nodes().confirm_oldest(Height::from_i64(from)).await;
         progress.resume(from, from - 1);
         progress.set(Activity::Backfilling);
         run_progress.end_at(ranges.last().map_or(0, |last| *last.end()));
@@ -211,23 +204,33 @@ impl Repair {
         for range in ranges {
             let (mut next, last) = range.clone().into_inner();
             let source = Arc::clone(&engine.source);
-            let mut feed = Feed::of_history(source, 0, next.cast_unsigned(), last.cast_unsigned());
-            let mut failures =
-                FailureRun::new(self.collector.event_type, engine.settings.max_undecodable);
+            let mut feed = Feed::of_history(
+                source,
+                storage.clone(),
+                0,
+                Height::from_i64(next),
+                Height::from_i64(last),
+            );
+            let mut failures = ConsecutiveFailures::new(
+                self.collector.subscription.as_written(),
+                engine.settings.max_undecodable,
+            );
             while !feed.is_finished() {
                 let batch = feed.next().await?;
-                let first = batch.replaces_from.map_or(next, u64::cast_signed);
+                let first = batch.replaces_from.map_or(next, Height::to_i64);
                 // A block that the source delivers a second time is judged by that time alone.
                 self.differing -= self.listed.extract_if(.., |block| *block >= first).count();
-                let blocks = first..=batch.through.cast_signed();
+                let blocks = first..=batch.through.to_i64();
                 next = blocks.end() + 1;
                 // A struct that fits no event must not turn all stored rows into errors.
-                let mut decoded = Decoded::new(&self.collector);
-                failures.decode(batch.events, &mut decoded).map_err(|wrong| {
-                    let help =
-                        "correct the struct and run this again, or pass `--max-undecodable 0`";
-                    Error::decode(wrong.problem, help)
-                })?;
+                let mut decoded = Decoded::new(&self.collector, &self.trial_size);
+                for item in batch.items {
+                    if let Err(wrong) = failures.record(decoded.push(item)) {
+                        let help =
+                            "correct the struct and run this again, or pass `--max-undecodable 0`";
+                        return Err(Error::decode(wrong.problem, help));
+                    }
+                }
                 progress.record(*blocks.end(), decoded.row_count(), &[]);
                 let (table, stored, from) =
                     (self.collector.table.clone(), self.stored.clone(), *range.start());

@@ -9,7 +9,7 @@ use crate::config::Settings;
 use crate::db::ingestion_errors::{self, IngestionError, Records};
 use crate::db::revision::Revision;
 use crate::db::{Database, Failure};
-use crate::raw_event::possible_loss;
+use crate::item::possible_loss;
 use crate::registry::Registry;
 use crate::{DbConnection, Error, StoreError};
 
@@ -135,6 +135,6 @@ fn store(
     error: &IngestionError,
 ) -> Result<(), StoreError> {
     let mut rows = collector.new_rows();
-    error.event().and_then(|event| rows.push(&event)).map_err(StoreError::rejection)?;
+    error.item().and_then(|item| rows.push(&item)).map_err(StoreError::rejection)?;
     rows.store(connection, NO_BLOCKS, 0..1)
 }

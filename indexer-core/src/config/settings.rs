@@ -11,9 +11,10 @@ use url::Url;
 
 use super::values::{parse_headers, parse_url};
 use super::{FirstBlock, IndexerConfig, LastBlock, Mode, Network, literals};
+use crate::height::Height;
 use crate::net::http::Http;
 use crate::net::recording::Recording;
-use crate::net::{Caps, MAX_HEIGHT, Node, Outbound, websocket};
+use crate::net::{Caps, NodeRules, Outbound, websocket};
 use crate::{Chain, Error};
 
 const DEFAULT_DATABASE_URL: &str = "sqlite://indexer.db";
@@ -109,8 +110,8 @@ impl NodeSettings {
     }
 
     /// Fails if `--network` is given, and a node that is on the chain `found` cannot be of it.
-    pub fn check_network<N: Node>(&self, found: &str) -> Result<(), Error> {
-        self.network.map_or(Ok(()), |network| network.check::<N>(found))
+    pub fn check_network(&self, rules: &NodeRules, found: &str) -> Result<(), Error> {
+        self.network.map_or(Ok(()), |network| network.check(rules, found))
     }
 
     /// The URLs of the nodes. `public` gives that of a network.
@@ -286,11 +287,11 @@ fn within<T: PartialOrd + std::fmt::Debug>(
 
 fn check_range(first: FirstBlock, last: Option<LastBlock>) -> Result<(), Error> {
     let first = match first {
-        FirstBlock::Height(height) => within("--first-block", height, 0..=MAX_HEIGHT)?,
+        FirstBlock::Height(height) => within("--first-block", height, 0..=Height::MAX.to_u64())?,
         _ => 0,
     };
     if let Some(LastBlock::Height(last)) = last {
-        within("--last-block", last, first..=MAX_HEIGHT)?;
+        within("--last-block", last, first..=Height::MAX.to_u64())?;
     }
     Ok(())
 }

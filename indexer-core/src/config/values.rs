@@ -8,7 +8,7 @@ use url::Url;
 
 use super::QUOTES;
 use crate::Error;
-use crate::net::{Node, UNKNOWN_CHAIN};
+use crate::net::{NodeRules, UNKNOWN_CHAIN};
 
 /// A public network.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -94,8 +94,8 @@ impl From<u64> for LastBlock {
 
 impl Network {
     /// Fails if a node that is on the chain `found` cannot be of this network.
-    pub(super) fn check<N: Node>(self, found: &str) -> Result<(), Error> {
-        let ids = N::NETWORK_IDS;
+    pub(super) fn check(self, rules: &NodeRules, found: &str) -> Result<(), Error> {
+        let ids = rules.network_ids;
         let problem = match ids[self as usize] {
             _ if found == UNKNOWN_CHAIN => return Ok(()),
             Some(expected) if expected != found => {

@@ -7,6 +7,7 @@ use diesel::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{DbConnection, Failure, internal_tables, with_connection};
+use crate::height::Height;
 use crate::net::{BlockRef, Indexed};
 
 diesel::table! {
@@ -125,7 +126,7 @@ impl Checkpoint {
 
     pub fn reference_block(&self) -> Option<BlockRef> {
         let (height, hash) = self.reference_block.as_ref()?.split_once(' ')?;
-        Some(BlockRef { height: height.parse().ok()?, hash: hash.to_owned() })
+        Some(BlockRef { height: Height::new(height.parse().ok()?)?, hash: hash.to_owned() })
     }
 
     /// Whether any block is done.
@@ -136,7 +137,8 @@ impl Checkpoint {
     /// How far a collector has come.
     pub fn indexed(&self) -> Indexed {
         let has_progress = self.is_collector() && self.has_progress();
-        let height = u64::try_from(self.block_height).ok().filter(|_| has_progress);
+        let height =
+            (has_progress && self.block_height >= 0).then_some(Height::from_i64(self.block_height));
         Indexed { height, reference_block: self.reference_block().filter(|_| has_progress) }
     }
 
@@ -156,8 +158,11 @@ impl Checkpoint {
     }
 
     /// Like [`Self::all`], before any migration has run.
-    pub fn all_if_any(connection: &mut DbConnection<'_>) -> Result<Vec<Self>, Failure> {
-        Ok(if internal_tables::is_in_use(connection)? {
+    pub fn all_if_any(
+        connection: &mut DbConnection<'_>,
+        tables_of_all_chains: internal_tables::TableSets,
+    ) -> Result<Vec<Self>, Failure> {
+        Ok(if internal_tables::is_in_use(connection, tables_of_all_chains)? {
             Self::all(connection)?
         } else {
             Vec::new()

@@ -4,15 +4,20 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use diesel::prelude::*;
+use serde::{Deserialize, Serialize};
 use supra_indexer_model::names::printable;
 
 use super::{DbConnection, with_connection};
-use crate::raw_event::{Details, possible_loss};
+use crate::height::Height;
+use crate::item::{Gap, Item, possible_loss};
+use crate::raw_event::Details;
 use crate::{DecodeError, RawEvent};
 
 /// Keeps a batch of inserts within the 65,535 binds that Postgres allows.
 const ROWS_PER_INSERT: usize = 1_000;
 const MAX_REASON_CHARS: usize = 1_000;
+/// The `raw_event` of an item that has no raw form.
+const NO_BYTES: &str = "0x";
 
 diesel::table! {
     ingestion_errors (collector, block_height, event_index) {
@@ -43,19 +48,43 @@ pub(crate) struct IngestionError {
     pub resolved: bool,
 }
 
+/// The `details` of a [`Gap`]: those of an event, all empty, and then its reason.
+#[derive(Serialize)]
+struct GapDetails<'a> {
+    #[serde(flatten)]
+    empty: Details,
+    fault: &'a str,
+}
+
+/// The part of any `details` that tells a [`Gap`] from an event.
+#[derive(Deserialize)]
+struct GapReason {
+    fault: Option<String>,
+}
+
 impl IngestionError {
-    pub fn new(collector: &str, event: &RawEvent, reason: impl Display) -> Self {
+    pub fn new(collector: &str, item: &Item, reason: impl Display) -> Self {
+        let raw_event = match item {
+            Item::Event(event) => event.as_sent(),
+            Item::Transaction(transaction) => transaction.json.as_sent().to_owned(),
+            Item::Block(_) | Item::Gap(_) => NO_BYTES.to_owned(),
+        };
+        let details = match item {
+            Item::Event(event) => event.details.as_deref().map(serde_json::to_string),
+            Item::Gap(gap) => {
+                let details = GapDetails { empty: Details::default(), fault: &gap.reason };
+                Some(serde_json::to_string(&details))
+            }
+            Item::Transaction(_) | Item::Block(_) => None,
+        };
         Self {
             collector: collector.to_owned(),
-            block_height: event.block_height.cast_signed(),
-            event_index: event.event_index.cast_signed(),
-            tx_hash: event.tx_hash().to_owned(),
+            block_height: item.height().to_i64(),
+            event_index: item.index().cast_signed(),
+            tx_hash: item.tx_hash().to_owned(),
             reason: fit(&reason.to_string()),
-            raw_event: event.as_sent(),
-            details: event
-                .details
-                .as_deref()
-                .and_then(|details| serde_json::to_string(details).ok()),
+            raw_event,
+            details: details.and_then(Result::ok),
             resolved: false,
         }
     }
@@ -73,18 +102,25 @@ impl IngestionError {
     }
 
     /// Whether the source failed to give the event, so that there was nothing to decode.
-    pub fn is_fault(&self) -> bool {
-        self.event().is_ok_and(|event| event.fault().is_some())
+    pub fn is_gap(&self) -> bool {
+        matches!(self.item(), Ok(Item::Gap(_)))
     }
 
-    /// The event as it was before it failed.
-    pub fn event(&self) -> Result<RawEvent, DecodeError> {
-        let (height, hash) = (self.block_height.cast_unsigned(), self.tx_hash.clone());
-        let mut event = RawEvent::from_text(height, hash, &self.raw_event)?;
-        event.event_index = self.event_index.cast_unsigned();
-        let details = self.details.as_deref().map(serde_json::from_str::<Details>).transpose()?;
-        event.details = details.map(Into::into);
-        Ok(event)
+    /// The event as it was before it failed, or the gap that stood for it.
+    pub fn item(&self) -> Result<Item, DecodeError> {
+        let height = Height::from_i64(self.block_height);
+        let index = self.event_index.cast_unsigned();
+        let event = RawEvent::from_text(height, index, &self.tx_hash, &self.raw_event)?;
+        let Some(json) = &self.details else { return Ok(Item::Event(event)) };
+        let details: Details = serde_json::from_str(json)?;
+        let GapReason { fault } = serde_json::from_str(json)?;
+        Ok(match fault {
+            Some(reason) => {
+                let tx_hash = self.tx_hash.as_str().into();
+                Item::Gap(Gap { height, index, tx_hash, reason: reason.into() })
+            }
+            None => Item::Event(event.with_details(Some(details.into()))),
+        })
     }
 
     /// Notes that the event has its row now, or else why it still has none.
@@ -102,11 +138,8 @@ impl IngestionError {
     }
 
     /// The note that keeps the original of an event whose row holds U+FFFD in place of NUL.
-    pub fn for_nul(collector: &str, event: &RawEvent) -> Self {
-        Self {
-            resolved: true,
-            ..Self::new(collector, event, "NUL in a string is stored as U+FFFD")
-        }
+    pub fn for_nul(collector: &str, item: &Item) -> Self {
+        Self { resolved: true, ..Self::new(collector, item, "NUL in a string is stored as U+FFFD") }
     }
 }
 
@@ -228,4 +261,23 @@ pub(crate) fn replace(
         }
         Ok(())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gap_is_stored_as_an_empty_event_with_a_fault_and_is_read_back() {
+        let gap =
+            Gap { height: Height::GENESIS, index: 7, tx_hash: "t".into(), reason: "lost".into() };
+        let record = IngestionError::new("swaps", &Item::Gap(gap), "lost");
+        assert_eq!(record.raw_event, "0x");
+        assert_eq!(
+            record.details.as_deref(),
+            Some(r#"{"block_time":null,"tx_sender":null,"type_args":[],"fault":"lost"}"#)
+        );
+        assert!(record.is_gap());
+        assert!(!IngestionError { details: Some("{}".to_owned()), ..record }.is_gap());
+    }
 }

@@ -9,7 +9,7 @@ use supra_indexer_model::table::Backend;
 use super::catalog::{InternalRoute, RouteRows};
 use super::live_schema::has_table;
 use super::{DbConnection, Failure, with_connection};
-use crate::{Chain, Error};
+use crate::Error;
 
 /// Some tables that are upgraded together.
 pub(crate) struct InternalTables {
@@ -41,21 +41,20 @@ fn common_routes() -> Vec<InternalRoute> {
     }]
 }
 
-/// What a chain has beside the common ones.
-const OF_CHAINS: &[(Chain, &InternalTables)] = &[
-    #[cfg(feature = "solana")]
-    (Chain::Solana, &crate::chains::solana::TABLES),
-];
+/// The sets of tables that one chain, or several, have beside the common ones.
+pub(crate) type TableSets = &'static [&'static InternalTables];
 
-/// Those that an indexer of `chain` needs.
-pub(crate) fn of(chain: Chain) -> impl Iterator<Item = &'static InternalTables> {
-    let own = OF_CHAINS.iter().filter(move |(owner, _)| *owner == chain);
-    [&COMMON].into_iter().chain(own.map(|(_, tables)| *tables))
+/// The common tables, and then `of_chain`.
+pub(crate) fn with_common(of_chain: TableSets) -> impl Iterator<Item = &'static InternalTables> {
+    [&COMMON].into_iter().chain(of_chain.iter().copied())
 }
 
-/// Whether an indexer has ever used this database. A newer format is an error.
-pub(crate) fn is_in_use(connection: &mut DbConnection<'_>) -> Result<bool, Failure> {
-    for (_, tables) in OF_CHAINS {
+/// Whether an indexer has ever used this database. A newer format of any set is an error.
+pub(crate) fn is_in_use(
+    connection: &mut DbConnection<'_>,
+    of_all_chains: TableSets,
+) -> Result<bool, Failure> {
+    for tables in of_all_chains {
         tables.version(connection)?;
     }
     Ok(COMMON.version(connection)? > 0)

@@ -10,7 +10,7 @@ use diesel_migrations::MigrationHarness;
 use supra_indexer_model::names::{printable, quoted, stable_hash};
 use supra_indexer_model::table::Backend;
 
-use super::internal_tables::{self, COMMON};
+use super::internal_tables::{self, COMMON, TableSets};
 use super::live_schema::has_table;
 use super::{DbConnection, Failure, with_connection};
 use crate::error::StoreErrorKind;
@@ -53,14 +53,15 @@ impl Migrations {
         self,
         connection: &mut DbConnection<'_>,
         schema: Option<&str>,
-        chain: Chain,
+        chain_tables: TableSets,
     ) -> Result<Vec<&'static str>, Failure> {
         let migrations = self.of(connection)?;
         take_turn(connection)?;
         if let Some(schema) = schema {
             create_schema(connection, schema)?;
         }
-        internal_tables::of(chain).try_for_each(|tables| tables.upgrade(connection))?;
+        internal_tables::with_common(chain_tables)
+            .try_for_each(|tables| tables.upgrade(connection))?;
         let pending = pending(connection, migrations)?;
         if !pending.is_empty() {
             pause_writers(connection)?;
@@ -96,12 +97,13 @@ impl Migrations {
     pub(crate) fn require_applied(
         self,
         connection: &mut DbConnection<'_>,
-        chain: Chain,
+        chain_tables: TableSets,
     ) -> Result<(), Failure> {
         let migrations = self.of(connection)?;
         take_turn(connection)?;
         let mut missing: Vec<_> = pending(connection, migrations)?.iter().map(|m| m.name).collect();
-        let own = internal_tables::of(chain).map(|tables| tables.is_current(connection));
+        let own =
+            internal_tables::with_common(chain_tables).map(|tables| tables.is_current(connection));
         if own.collect::<Result<Vec<_>, _>>()?.contains(&false) {
             missing.insert(0, "the indexer's own tables");
         }

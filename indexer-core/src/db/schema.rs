@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use supra_indexer_model::table::Table;
 
+use super::internal_tables::TableSets;
 use super::{Database, DbConnection, Failure, internal_tables, live_schema};
-use crate::{Chain, Error, Migrations};
+use crate::{Error, Migrations};
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -17,7 +18,10 @@ pub(crate) struct Schema {
     pub migrations: Migrations,
     /// Whether pending migrations are applied, or are an error.
     pub migrates: bool,
-    pub chain: Chain,
+    /// The library's tables that this program's chain needs.
+    pub chain_tables: TableSets,
+    /// The library's tables of every chain that is built, none of which may be of a newer format.
+    pub tables_of_all_chains: TableSets,
     pub tables: Vec<Arc<Table>>,
 }
 
@@ -25,9 +29,9 @@ impl Schema {
     /// Returns the names of the migrations that it ran.
     pub fn migrate(&self, connection: &mut DbConnection<'_>) -> Result<Vec<&'static str>, Failure> {
         if self.migrates {
-            return self.migrations.apply(connection, self.name.as_deref(), self.chain);
+            return self.migrations.apply(connection, self.name.as_deref(), self.chain_tables);
         }
-        self.migrations.require_applied(connection, self.chain).map(|()| Vec::new())
+        self.migrations.require_applied(connection, self.chain_tables).map(|()| Vec::new())
     }
 
     /// Returns once a newer version has migrated the database to where this one cannot follow.
@@ -36,7 +40,7 @@ impl Schema {
             tokio::time::sleep(WATCH_INTERVAL).await;
             let schema = self.clone();
             let check = move |connection: &mut DbConnection<'_>| {
-                internal_tables::is_in_use(connection)?;
+                internal_tables::is_in_use(connection, schema.tables_of_all_chains)?;
                 if schema.migrations.are_overtaken(connection)? {
                     Error::all(schema.mismatch(connection)?)?;
                 }

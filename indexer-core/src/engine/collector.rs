@@ -9,29 +9,32 @@ use parking_lot::Mutex;
 use tokio::sync::{MutexGuard, watch};
 use tokio::time::Instant;
 
-use super::decoded::Decoded;
-use super::failure_run::{FailureRun, WrongStruct};
+use super::consecutive_failures::{ConsecutiveFailures, WrongStruct};
+use super::decoded::{Decoded, TrialSize};
 use super::feed::Feed;
 use super::flusher::Commits;
 use super::ledger::{Ledger, SharedLedger};
-use super::live::Window;
+use super::live::StreamCache;
 use crate::collector_spec::CollectorSpec;
 use crate::db::Database;
 use crate::db::checkpoints::{Checkpoint, Problem, State};
 use crate::db::ingestion_errors::fit;
 use crate::db::revision::Revision;
+use crate::height::Height;
 use crate::net::BlockRef;
 use crate::progress::{Activity, WorkerProgress};
 use crate::replica::Lease;
 use crate::retry::Backoff;
-use crate::source::{Batch, Source};
-use crate::{Chain, DbConnection, Error};
+use crate::source::{Batch, ChainSupport, Source, Storage};
+use crate::{DbConnection, Error};
 
 /// About 11,000 ordinary events, past which a larger commit is hardly faster.
 const MAX_PENDING_BYTES: usize = 11 << 19;
 
-pub(super) struct Collector<S> {
-    pub source: Arc<S>,
+pub(super) struct Collector {
+    pub chain: &'static dyn ChainSupport,
+    pub source: Arc<dyn Source>,
+    pub storage: Storage,
     /// Its position among the source's collectors.
     pub position: usize,
     pub spec: Arc<CollectorSpec>,
@@ -39,12 +42,13 @@ pub(super) struct Collector<S> {
     pub ledger: SharedLedger,
     pub lease: Lease,
     pub commits: Arc<Commits>,
-    pub window: watch::Receiver<Window>,
+    pub stream_cache: watch::Receiver<StreamCache>,
     pub progress: Arc<WorkerProgress>,
-    pub last_block: u64,
+    pub last_block: Height,
     /// Whether the last block is a node's tip, and so says nothing until that node has passed its check.
     pub ends_at_tip: bool,
     pub max_undecodable: usize,
+    pub trial_size: Arc<TrialSize>,
 }
 
 /// What the next commit will write.
@@ -52,7 +56,7 @@ struct Pending {
     decoded: Decoded,
     /// The lowest block that the source has delivered a second time, if it has.
     replaces_from: Option<i64>,
-    through: u64,
+    through: Height,
     reference_block: Option<BlockRef>,
     /// Where the checkpoint goes: `through`, unless the collector is giving up.
     checkpoint: i64,
@@ -72,11 +76,11 @@ impl From<Error> for Stop {
     }
 }
 
-impl<S: Source> Collector<S> {
+impl Collector {
     /// Returns once the last block is stored, or when only a person can help.
     pub async fn run(mut self) -> Result<(), Error> {
         let mut backoff = Backoff::new();
-        while self.lease.stand_by(&self.progress, self.last_block.cast_signed()).await {
+        while self.lease.stand_by(&self.progress, self.last_block.to_i64()).await {
             let outcome = match self.reload_checkpoint().await? {
                 true => tokio::select! {
                     outcome = self.collect() => outcome,
@@ -98,16 +102,23 @@ impl<S: Source> Collector<S> {
     }
 
     async fn collect(&self) -> Result<(), Stop> {
-        let first = self.lock_ledger().await.stored.next_block();
+        let first = Height::from_i64(self.lock_ledger().await.stored.next_block().cast_signed());
         let source = Arc::clone(&self.source);
-        let mut feed =
-            Feed::new(source, self.position, self.window.clone(), first, self.last_block);
+        let mut feed = Feed::new(
+            source,
+            self.storage.clone(),
+            self.position,
+            self.stream_cache.clone(),
+            first,
+            self.last_block,
+        );
         self.progress.set(if feed.is_at_tip() { Activity::Polling } else { Activity::Backfilling });
         // After a takeover, the stream's window may hold blocks of a chain that nothing has checked.
         if self.ends_at_tip || !feed.is_finished() {
             self.source.nodes().wait_until_checked().await?;
         }
-        let mut failures = FailureRun::new(self.spec.event_type, self.max_undecodable);
+        let mut failures =
+            ConsecutiveFailures::new(self.spec.subscription.as_written(), self.max_undecodable);
         let (mut pending, mut commit) = (None::<Pending>, None);
         // What to return once everything before it is committed.
         let mut outcome = feed.is_finished().then_some(Ok(()));
@@ -140,30 +151,34 @@ impl<S: Source> Collector<S> {
         batch: Batch,
         may_idle: bool,
         pending: &mut Option<Pending>,
-        failures: &mut FailureRun,
+        failures: &mut ConsecutiveFailures,
     ) -> Result<(), Error> {
         let pending = pending.get_or_insert_with(|| Pending {
-            decoded: Decoded::new(&self.spec),
+            decoded: Decoded::new(&self.spec, &self.trial_size),
             replaces_from: None,
-            through: 0,
+            through: Height::GENESIS,
             reference_block: None,
             checkpoint: 0,
             is_idle: true,
         });
-        pending.is_idle &= may_idle && batch.events.is_empty() && batch.replaces_from.is_none();
+        pending.is_idle &= may_idle && batch.items.is_empty() && batch.replaces_from.is_none();
         if let Some(first) = batch.replaces_from {
             pending.decoded.forget_from(first);
             let earlier = pending.replaces_from.unwrap_or(i64::MAX);
-            pending.replaces_from = Some(earlier.min(first.cast_signed()));
+            pending.replaces_from = Some(earlier.min(first.to_i64()));
         }
-        (pending.through, pending.checkpoint) = (batch.through, batch.through.cast_signed());
+        (pending.through, pending.checkpoint) = (batch.through, batch.through.to_i64());
         pending.reference_block = batch.reference_block.or(pending.reference_block.take());
-        failures.decode(batch.events, &mut pending.decoded).map_err(|wrong| {
-            pending.decoded.forget_rows_of(wrong.height);
-            (pending.through, pending.checkpoint) =
-                (wrong.height, wrong.resume_at.cast_signed() - 1);
-            explain(wrong, self.spec.chain)
-        })
+        for item in batch.items {
+            let decoding = pending.decoded.push(item);
+            if let Err(wrong) = failures.record(decoding) {
+                pending.decoded.forget_rows_from(wrong.height);
+                pending.through = wrong.height;
+                pending.checkpoint = wrong.resume_at.previous().to_i64();
+                return Err(explain(wrong, self.chain));
+            }
+        }
+        Ok(())
     }
 
     async fn commit(&self, pending: Pending) -> Result<(), Stop> {
@@ -199,7 +214,7 @@ impl<S: Source> Collector<S> {
             {
                 revision.finish(connection, lowest_changed)?;
             }
-            let last = through.cast_signed().max(stored.block_height);
+            let last = through.to_i64().max(stored.block_height);
             shared.lock().write(connection, first..=last)?;
             Ok(true)
         };
@@ -245,7 +260,7 @@ impl<S: Source> Collector<S> {
             );
         }
         self.progress.resume(stored.first_block, stored.block_height);
-        self.source.nodes().expect(stored.indexed());
+        self.source.nodes().require_checks_against(stored.indexed());
         *ledger = Ledger::new(stored);
         Ok(true)
     }
@@ -266,9 +281,8 @@ impl<S: Source> Collector<S> {
     }
 }
 
-fn explain(WrongStruct { problem, resume_at, .. }: WrongStruct, chain: Chain) -> Error {
-    let hint =
-        if chain == Chain::Solana { " (fields that older events lack are `trailing`)" } else { "" };
+fn explain(WrongStruct { problem, resume_at, .. }: WrongStruct, chain: &dyn ChainSupport) -> Error {
+    let hint = chain.struct_hint().map(|hint| format!(" ({hint})")).unwrap_or_default();
     let help = format!(
         "correct the struct{hint} and start again, which resumes at block {resume_at}; or pass \
          `--max-undecodable 0` to leave such events in `ingestion_errors` and go on"

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::ledger::SharedLedger;
 use crate::db::Database;
-use crate::net::{BlockRef, Node, Nodes};
+use crate::net::{BlockRef, NodePool};
 use crate::replica::Checkpoints;
 
 /// The time between two flushes doubles from the first to the second while empty blocks keep coming.
@@ -51,14 +51,14 @@ impl Commits {
     }
 }
 
-pub(super) struct Flusher<N> {
+pub(super) struct Flusher {
     /// It must be impatient, since every idle collector waits for a flush.
     pub database: Database,
-    pub nodes: Arc<Nodes<N>>,
+    pub nodes: Arc<NodePool>,
     pub ledgers: Vec<SharedLedger>,
 }
 
-impl<N: Node> Flusher<N> {
+impl Flusher {
     /// `holder` is the id of this replica, where there may be others.
     pub async fn flush_regularly(
         &self,
@@ -87,7 +87,7 @@ impl<N: Node> Flusher<N> {
                         if holder.is_some_and(|holder| holder != stored.holder) {
                             commits.catch_up_with(stored.block_height);
                             // A standby's stream must be checked against what the others index.
-                            self.nodes.extend_indexed(stored.indexed());
+                            self.nodes.record_indexed(stored.indexed());
                         }
                     }
                     false

@@ -40,8 +40,7 @@ impl Ledger {
     /// Takes the nodes' `reference_block` for the next write, if that is newer than its own and not past the block `through`.
     pub fn adopt(&mut self, reference_block: Option<&BlockRef>, through: i64) {
         let own = self.stored.reference_block().map(|own| own.height);
-        let is_better =
-            |new: &&BlockRef| own < Some(new.height) && new.height.cast_signed() <= through;
+        let is_better = |new: &&BlockRef| own < Some(new.height) && new.height.to_i64() <= through;
         if let Some(reference_block) = reference_block.filter(is_better) {
             self.stored.pass(Some(reference_block.clone()));
             self.has_unstored_reference_block = true;

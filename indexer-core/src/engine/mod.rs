@@ -2,12 +2,12 @@
 //!
 //! ```text
 //! Source ─ reader (polling) ─┐
-//!        └ stream ─ window ──┴─ feed ─ decoded ─ commit ─ table, errors and checkpoint
+//!        └ stream ─ cache ───┴─ feed ─ decoded ─ commit ─ table, errors and checkpoint
 //! ```
 
 mod collector;
+pub(crate) mod consecutive_failures;
 pub(crate) mod decoded;
-pub(crate) mod failure_run;
 pub(crate) mod feed;
 mod flusher;
 mod ledger;
@@ -25,26 +25,41 @@ use tokio::time::timeout;
 use collector::Collector;
 use flusher::{Commits, Flusher};
 use ledger::Ledger;
+pub(crate) use startup::Job;
 use startup::Started;
-pub(crate) use startup::{Job, check_chain};
 
 use crate::config::Settings;
 use crate::db::schema::Schema;
-use crate::db::{Database, Location};
+use crate::db::{Access, Database, Location};
 use crate::progress::{RunProgress, terminal, watchdog};
 use crate::projection::{self, Registered, Wakers};
 use crate::registry::Registry;
 use crate::replica::Replica;
-use crate::source::Source;
-use crate::{Error, LastBlock};
+use crate::source::{ChainSupport, Source, SourceOpener, Storage};
+use crate::{Error, LastBlock, chains};
 
 /// At the end of a run, a transaction that takes longer is ended.
 const LAST_COMMIT_TIME: Duration = Duration::from_secs(1);
 
 pub(crate) type Shutdown = Pin<Box<dyn Future<Output = ()> + Send>>;
 
-pub(crate) struct Engine<S> {
-    pub source: Arc<S>,
+/// An engine whose settings are checked, and which has yet to make a request.
+pub(crate) struct UnconnectedEngine {
+    chain: &'static dyn ChainSupport,
+    opener: Box<dyn SourceOpener>,
+    jobs: Vec<Job>,
+    /// Sinks too.
+    projections: Vec<Arc<Registered>>,
+    settings: Settings,
+    schema: Schema,
+}
+
+/// An engine whose nodes have answered.
+pub(crate) struct Engine {
+    pub chain: &'static dyn ChainSupport,
+    pub source: Arc<dyn Source>,
+    /// The id of the chain that the nodes are on.
+    pub chain_id: String,
     pub jobs: Vec<Job>,
     /// Sinks too.
     pub projections: Vec<Arc<Registered>>,
@@ -52,12 +67,17 @@ pub(crate) struct Engine<S> {
     pub schema: Schema,
 }
 
-impl<S: Source> Engine<S> {
-    pub fn new(source: S, registry: Registry, settings: Settings) -> Self {
-        let (schema, projections) = (registry.schema(&settings), registry.readers());
-        let job = |(position, spec)| Job { spec, event_type: source.event_type(position) };
+impl UnconnectedEngine {
+    /// Fails for a setting or a subscription that the chain cannot take. It does no I/O.
+    pub fn new(registry: Registry, settings: Settings) -> Result<Self, Error> {
+        settings.refuse_flags_of_others(registry.chain())?;
+        let chain = chains::support(registry.chain())?;
+        let opener = chain.source_opener(&settings, &registry.collectors)?;
+        let schema = registry.schema(&settings);
+        let projections = registry.readers();
+        let job = |(position, spec)| Job { spec, event_type: opener.event_type(position) };
         let jobs = registry.collectors.into_iter().enumerate().map(job).collect();
-        Self { source: Arc::new(source), jobs, projections, settings, schema }
+        Ok(Self { chain, opener, jobs, projections, settings, schema })
     }
 
     pub async fn run(
@@ -68,13 +88,15 @@ impl<S: Source> Engine<S> {
     ) -> Result<(), Error> {
         // Everything that only serves the collectors. It ends when this is dropped.
         let mut services = JoinSet::new();
-        let started = tokio::select! {
+        let (engine, started) = tokio::select! {
             started = self.start(location, &run_progress, &mut services) => started?,
             () = &mut shutdown => return Ok(()),
         };
-        self.collect(started, services, run_progress, shutdown).await
+        engine.collect(started, services, run_progress, shutdown).await
     }
+}
 
+impl Engine {
     async fn collect(
         self,
         started: Started,
@@ -82,18 +104,19 @@ impl<S: Source> Engine<S> {
         run_progress: Arc<RunProgress>,
         mut shutdown: Shutdown,
     ) -> Result<(), Error> {
-        let Started { database, mut replica, chain_id, ready, last_block } = started;
+        let Started { database, mut replica, ready, last_block } = started;
         let nodes = Arc::clone(self.source.nodes());
-        let (window, window_reader) = watch::channel(live::Window::default());
+        let (cache_writer, stream_cache) = watch::channel(live::StreamCache::default());
         // A run that ends at a block which exists already has no use for new ones.
         if last_block > nodes.tip() {
             services.spawn(live::follow(
                 Arc::clone(&self.source),
-                chain_id,
-                window,
+                self.chain_id,
+                cache_writer,
                 Arc::clone(&run_progress),
             ));
-            services.spawn(Arc::clone(&self.source).run_beside());
+            let source = Arc::clone(&self.source);
+            services.spawn(async move { source.listen_for_news().await });
             // One collector may be at the tip while another is far behind.
             if self.jobs.len() > 1 {
                 nodes.reserve_slot_for_tip();
@@ -103,7 +126,7 @@ impl<S: Source> Engine<S> {
         let commits = Arc::new(Commits::new(self.projections.iter().any(|p| p.tables.len() > 1)));
         let mut collectors = JoinSet::new();
         let mut ledgers = Vec::new();
-        run_progress.end_at(last_block.cast_signed());
+        run_progress.end_at(last_block.to_i64());
         for (position, (job, checkpoint)) in
             self.jobs.into_iter().zip(ready.checkpoints).enumerate()
         {
@@ -111,7 +134,9 @@ impl<S: Source> Engine<S> {
             let progress = run_progress.add(name, Vec::new());
             progress.resume(checkpoint.first_block, checkpoint.block_height);
             let collector = Collector {
+                chain: self.chain,
                 source: Arc::clone(&self.source),
+                storage: Storage { database: database.clone(), access: Access::Write },
                 position,
                 spec: job.spec,
                 database: database.tracked_by(&progress.transactions),
@@ -119,10 +144,11 @@ impl<S: Source> Engine<S> {
                 lease: replica.lease(&checkpoint),
                 ledger: Arc::new(Mutex::new(Ledger::unclaimed(checkpoint))),
                 commits: Arc::clone(&commits),
-                window: window_reader.clone(),
+                stream_cache: stream_cache.clone(),
                 last_block,
                 ends_at_tip: self.settings.last_block == Some(LastBlock::Latest),
                 max_undecodable: self.settings.max_undecodable,
+                trial_size: Arc::default(),
             };
             ledgers.push(Arc::clone(&collector.ledger));
             collectors.spawn(async move {

@@ -9,8 +9,9 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::health::Health;
-use super::{Fault, Lane, Node, NodeId, Nodes};
+use super::{Fault, Lane, NodeId, NodePool};
 use crate::Error;
+use crate::height::Height;
 
 /// A node is asked this often before another hash, or the loss of the block, is believed.
 const TRIES_FOR_HASH: usize = 3;
@@ -28,14 +29,14 @@ const RENEWAL_TIMEOUT: Duration = Duration::from_secs(2);
 /// and its newest signature.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct BlockRef {
-    pub height: u64,
+    pub height: Height,
     pub hash: String,
 }
 
 /// How far the chain has been indexed.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Indexed {
-    pub height: Option<u64>,
+    pub height: Option<Height>,
     pub reference_block: Option<BlockRef>,
 }
 
@@ -54,7 +55,7 @@ impl Indexed {
         is_higher || has_newer_reference_block
     }
 
-    fn reference_block_height(&self) -> Option<u64> {
+    fn reference_block_height(&self) -> Option<Height> {
         self.reference_block.as_ref().map(|reference_block| reference_block.height)
     }
 }
@@ -76,18 +77,18 @@ pub(super) struct Lag {
     since: Instant,
     has_warned: bool,
     /// Its newest block, and since when that has been so.
-    tip: (u64, Instant),
+    tip: (Height, Instant),
     /// Whether it gets no new blocks, as an archive of old ones. A chain that was reset grows.
     pub has_stopped: bool,
 }
 
 impl Lag {
-    fn new(target: Indexed, tip: u64) -> Self {
+    fn new(target: Indexed, tip: Height) -> Self {
         let now = Instant::now();
         Self { target, since: now, has_warned: false, tip: (tip, now), has_stopped: false }
     }
 
-    fn observe(&mut self, tip: u64) {
+    fn observe(&mut self, tip: Height) {
         if tip != self.tip.0 {
             self.tip = (tip, Instant::now());
         }
@@ -95,18 +96,18 @@ impl Lag {
     }
 }
 
-impl<N: Node> Nodes<N> {
+impl NodePool {
     /// Takes what the database holds, and has each node checked against it.
-    pub fn expect(&self, stored: Indexed) {
+    pub fn require_checks_against(&self, stored: Indexed) {
         let has_blocks = stored.height.is_some();
-        self.extend_indexed(stored);
+        self.record_indexed(stored);
         if has_blocks && self.needs_reference_block() {
             self.health.send_modify(|all| all.iter_mut().for_each(Health::require_check));
         }
     }
 
     /// Takes what a node that has passed its check has given.
-    pub fn extend_indexed(&self, mut more: Indexed) {
+    pub fn record_indexed(&self, mut more: Indexed) {
         more.reference_block.take_if(|_| !self.needs_reference_block());
         self.indexed.send_if_modified(|indexed| indexed.extend(more));
     }
@@ -122,7 +123,7 @@ impl<N: Node> Nodes<N> {
             |health: &Health| health.chain_id.is_none() || !matches!(health.check, Check::Due);
         let mut changes = self.health.subscribe();
         let decided = changes.wait_for(|all| all.iter().all(is_decided));
-        drop(timeout(self.extend(CHECK_TIMEOUT), decided).await);
+        drop(timeout(self.paced_timeout(CHECK_TIMEOUT), decided).await);
         Error::all(self.health.borrow().iter().filter_map(Health::failed_check).cloned())
     }
 
@@ -154,11 +155,11 @@ impl<N: Node> Nodes<N> {
 
     /// A stream that has just opened may be from a node that has been reset. This checks the node
     /// called `name`, or else all, and returns whether one has passed.
-    pub async fn check_for_stream(&self, name: Option<&str>) -> bool {
+    pub async fn check_for_stream(&self, name: &str) -> bool {
         if !self.needs_reference_block() || self.indexed.borrow().height.is_none() {
             return true;
         }
-        let is_named = |position: &usize| Some(self.members[*position].node.name()) == name;
+        let is_named = |position: &usize| self.members[*position].node.name() == name;
         let mut positions: Vec<_> = (0..self.members.len()).filter(is_named).collect();
         if positions.is_empty() {
             positions.extend(0..self.members.len());
@@ -168,11 +169,11 @@ impl<N: Node> Nodes<N> {
             self.ours(all).any(|(id, health)| positions.contains(&id.0) && health.is_checked())
         };
         let mut changes = self.health.subscribe();
-        timeout(self.extend(CHECK_TIMEOUT), changes.wait_for(has_passed)).await.is_ok()
+        timeout(self.paced_timeout(CHECK_TIMEOUT), changes.wait_for(has_passed)).await.is_ok()
     }
 
     /// Checks the node `id`, whose newest block is `tip`. If a request fails, the check stays due.
-    pub(super) async fn check(&self, id: NodeId, tip: u64) -> Result<Check, Fault> {
+    pub(super) async fn check(&self, id: NodeId, tip: Height) -> Result<Check, Fault> {
         if !self.needs_reference_block() {
             return Ok(Check::Passed);
         }
@@ -182,7 +183,8 @@ impl<N: Node> Nodes<N> {
             _ => Lag::new(self.indexed.borrow().clone(), tip),
         };
         lag.observe(tip);
-        let needed = lag.target.reference_block_height().or(lag.target.height).unwrap_or(0);
+        let needed =
+            lag.target.reference_block_height().or(lag.target.height).unwrap_or(Height::GENESIS);
         if tip < needed {
             if !lag.has_warned && lag.since.elapsed() >= PATIENCE_IF_BEHIND {
                 tracing::warn!(
@@ -232,7 +234,7 @@ impl<N: Node> Nodes<N> {
     }
 
     /// `None` means that the node has pruned the block, or names no hash.
-    async fn hash_of(&self, id: NodeId, height: u64) -> Result<Option<String>, Fault> {
+    async fn hash_of(&self, id: NodeId, height: Height) -> Result<Option<String>, Fault> {
         let request = self.members[id.0].node.block_hash(height);
         match self.attempt(id, Lane::Tip, request).await {
             Err(Fault::Pruned { .. }) => Ok(None),
@@ -249,7 +251,7 @@ impl<N: Node> Nodes<N> {
                 changes.wait_for(|indexed| indexed.height > indexed.reference_block_height()).await,
             );
             self.renew_reference_block().await;
-            sleep(self.extend(interval)).await;
+            sleep(self.paced_timeout(interval)).await;
             interval = (4 * interval).min(LONGEST_RENEWAL);
         }
     }
@@ -257,7 +259,7 @@ impl<N: Node> Nodes<N> {
     /// Moves the reference block up to the newest indexed block, if a node gives its hash at once.
     pub async fn renew_reference_block(&self) {
         let indexed = self.indexed.borrow().clone();
-        let is_newer = |height: &u64| Some(*height) > indexed.reference_block_height();
+        let is_newer = |height: &Height| Some(*height) > indexed.reference_block_height();
         let Some(height) = indexed.height.filter(is_newer).filter(|_| self.needs_reference_block())
         else {
             return;
@@ -278,11 +280,12 @@ impl<N: Node> Nodes<N> {
             }
             Some(BlockRef { height, hash })
         };
-        let reference_block = timeout(self.extend(RENEWAL_TIMEOUT), renewal).await.ok().flatten();
-        self.extend_indexed(Indexed { height: None, reference_block });
+        let reference_block =
+            timeout(self.paced_timeout(RENEWAL_TIMEOUT), renewal).await.ok().flatten();
+        self.record_indexed(Indexed { height: None, reference_block });
     }
 
-    fn checked_node_with(&self, height: u64) -> Option<NodeId> {
+    fn checked_node_with(&self, height: Height) -> Option<NodeId> {
         let all = self.health.borrow();
         let has_it = |(_, health): &(NodeId, &Health)| {
             health.is_checked() && (health.oldest..=health.tip.height()).contains(&height)
@@ -292,6 +295,6 @@ impl<N: Node> Nodes<N> {
     }
 
     fn needs_reference_block(&self) -> bool {
-        self.chain_id.get().is_some_and(|chain_id| N::needs_reference_block(chain_id))
+        self.chain_id.get().is_some_and(|chain_id| (self.rules().needs_reference_block)(chain_id))
     }
 }

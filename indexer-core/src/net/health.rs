@@ -8,6 +8,7 @@ use super::Fault;
 use super::continuity::Check;
 use super::tip::Tip;
 use crate::Error;
+use crate::height::Height;
 use crate::retry::{Backoff, Throttle};
 
 /// A claim to have pruned more blocks is forgotten after this long, unless the node repeats it.
@@ -19,9 +20,9 @@ const SLOWNESS_MEMORY: Duration = Duration::from_secs(30);
 pub(super) struct Health {
     pub chain_id: Option<String>,
     /// The oldest block that it kept when it was first asked.
-    pub oldest: u64,
+    pub oldest: Height,
     /// The oldest block that it has claimed to keep since then, and when it last did.
-    claimed_oldest: Option<(u64, Instant)>,
+    claimed_oldest: Option<(Height, Instant)>,
     pub tip: Tip,
     pub check: Check,
     /// How often a check has been required. One that began before the last time does not count.
@@ -46,7 +47,7 @@ pub(super) struct Trouble {
 
 impl Health {
     /// Whether it has no `block`, by its word at the start or by a recent one.
-    pub fn seems_to_have_pruned(&self, block: u64) -> bool {
+    pub fn seems_to_have_pruned(&self, block: Height) -> bool {
         let recent = self.claimed_oldest.filter(|(_, at)| at.elapsed() < CLAIM_MEMORY);
         block < self.oldest || recent.is_some_and(|(oldest, _)| block < oldest)
     }

@@ -19,8 +19,12 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// Ends a long reply that keeps just above the slowest pace that is accepted.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(120);
-/// Supra nodes close idle connections after 5 s, and a request sent just then is lost.
+/// Some servers close idle connections after 5 s, and a request sent just then is lost.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+
+/// A refusal with these words is from a replica that lags, whatever its status. It must never be taken
+/// for "not found", nor for "nothing".
+const LAGGING_PHRASE: &str = "not yet available";
 
 /// A node that asks for a longer wait is asked again after this.
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
@@ -237,8 +241,7 @@ impl Http {
             503 if wait.is_some() => Fault::Throttled { wait },
             502..=504 => Fault::Down(reason),
             408 | 500.. => Fault::Busy(reason),
-            // A replica that lags. It must never be taken for "not found", nor for "nothing".
-            _ if message.to_ascii_lowercase().contains("not yet available") => Fault::Busy(reason),
+            _ if message.to_ascii_lowercase().contains(LAGGING_PHRASE) => Fault::Busy(reason),
             400 => Fault::Refused(reason),
             300..400 => Fault::Unusable(format!("{reason}; give the URL that it redirects to")),
             _ => Fault::Unusable(reason),

@@ -75,7 +75,7 @@ impl Limiter {
     }
 
     /// A time limit for a few requests, lengthened by what the cap on the rate makes them wait.
-    pub fn extend(&self, time_limit: Duration) -> Duration {
+    pub fn paced_timeout(&self, time_limit: Duration) -> Duration {
         const REQUESTS: u32 = 6;
         time_limit + REQUESTS * self.pacing.lock().shortest_interval()
     }

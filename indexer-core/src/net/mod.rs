@@ -9,7 +9,9 @@ mod monitor;
 mod nodes;
 mod outbound;
 mod pacing;
+mod pool;
 pub(crate) mod recording;
+mod retries;
 mod route;
 mod tip;
 mod traffic;
@@ -17,42 +19,43 @@ pub(crate) mod websocket;
 
 use std::time::Duration;
 
+use async_trait::async_trait;
+
 pub(crate) use body::{MAX_REPLY_BYTES, Reservation};
 pub(crate) use continuity::{BlockRef, Indexed};
 pub(crate) use limiter::{Lane, Limiter};
-pub(crate) use nodes::{Interruption, NodeId, Nodes};
+pub(crate) use nodes::Nodes;
 pub(crate) use outbound::Outbound;
 pub(crate) use pacing::Caps;
+pub(crate) use pool::{NodeId, NodePool};
+pub(crate) use retries::Interruption;
 pub(crate) use route::Route;
 pub(crate) use traffic::Traffic;
 
-/// The highest block that is accepted. It leaves a `bigint` room for one more.
-pub(crate) const MAX_HEIGHT: u64 = i64::MAX.cast_unsigned() - 1;
+use crate::height::Height;
 
 /// The id of a chain whose nodes cannot name it.
 pub(crate) const UNKNOWN_CHAIN: &str = "unknown";
 
-/// The questions that a node of any chain can answer.
-pub(crate) trait Node: Send + Sync + 'static {
+/// What holds for all the nodes of one chain.
+pub(crate) struct NodeRules {
     /// The chain ids of mainnet, testnet and devnet, where they are fixed.
-    const NETWORK_IDS: [Option<&str>; 3] = [None; 3];
-    /// What to do about blocks that it no longer keeps.
-    const ARCHIVE_HELP: &str = "add an archive node with `--rpc-url`";
-    /// Whether a request for blocks that it lacks always fails. If not, it may answer as if they were empty.
-    const REFUSES_BLOCKS_PAST_TIP: bool = false;
+    pub network_ids: [Option<&'static str>; 3],
+    /// What to do about blocks that a node no longer keeps.
+    pub archive_help: &'static str,
+    /// Whether a request for blocks that a node lacks always fails. If not, it may answer as if they were empty.
+    pub refuses_blocks_past_tip: bool,
+    /// Whether this chain id may outlast a reset, so that only a [`BlockRef`] tells the chains apart.
+    pub needs_reference_block: fn(chain_id: &str) -> bool,
+}
 
-    /// Whether the id `chain_id` may outlast a reset, so that only a [`BlockRef`] tells the chains apart.
-    fn needs_reference_block(_chain_id: &str) -> bool {
-        false
-    }
+/// The [`NodeRules::archive_help`] of a chain that is read only from nodes.
+pub(crate) const ADD_ARCHIVE_NODE: &str = "add an archive node with `--rpc-url`";
 
-    /// The hash of the block `height`, where [`Self::needs_reference_block`]. `None` means that it cannot say.
-    fn block_hash(
-        &self,
-        _height: u64,
-    ) -> impl Future<Output = Result<Option<String>, Fault>> + Send {
-        async { Ok(None) }
-    }
+/// The questions that a node of any chain can answer.
+#[async_trait]
+pub(crate) trait Node: Send + Sync + 'static {
+    fn rules(&self) -> &'static NodeRules;
 
     /// Which node this is, without secrets.
     fn name(&self) -> &str;
@@ -60,13 +63,19 @@ pub(crate) trait Node: Send + Sync + 'static {
     /// The limiter that all its requests pass.
     fn limiter(&self) -> &Limiter;
 
-    fn chain_id(&self) -> impl Future<Output = Result<String, Fault>> + Send;
+    async fn chain_id(&self) -> Result<String, Fault>;
 
     /// The height of its newest final block.
-    fn tip(&self) -> impl Future<Output = Result<u64, Fault>> + Send;
+    async fn tip(&self) -> Result<Height, Fault>;
 
     /// The height of the oldest block that it keeps, learnt by asking about the block `probe`.
-    fn oldest(&self, probe: u64) -> impl Future<Output = Result<u64, Fault>> + Send;
+    async fn oldest(&self, probe: Height) -> Result<Height, Fault>;
+
+    /// The hash of the block `height`, or `None` if it cannot say. It is asked only where
+    /// [`NodeRules::needs_reference_block`].
+    async fn block_hash(&self, _height: Height) -> Result<Option<String>, Fault> {
+        Ok(None)
+    }
 }
 
 /// Why one request failed. Any text in it is free of secrets and fit to print.
@@ -96,7 +105,7 @@ pub(crate) enum Fault {
     /// It says that it no longer keeps the blocks that were asked for. One replica, or a node whose
     /// archive is down, says the same.
     #[error("it keeps no blocks before {oldest}")]
-    Pruned { oldest: u64 },
+    Pruned { oldest: Height },
     /// It should have what was asked for, but gave nothing usable. That may pass, but not for long.
     #[error("{0}")]
     Lacking(String),

@@ -9,8 +9,9 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use super::continuity::Check;
 use super::health::Health;
 use super::tip::Tip;
-use super::{Fault, Lane, Node, NodeId, Nodes, UNKNOWN_CHAIN};
+use super::{Fault, Lane, Node, NodeId, NodePool, UNKNOWN_CHAIN};
 use crate::Error;
+use crate::height::Height;
 use crate::retry::Backoff;
 
 /// At start-up, a URL is taken to be wrong once it has been unusable, or garbled, for this long.
@@ -39,7 +40,7 @@ const JUMP: u64 = 1_000;
 /// Enough for two right replies in a row, wherever one wrong reply comes.
 const MAX_FIRST_TIPS: usize = 4;
 
-impl<N: Node> Nodes<N> {
+impl NodePool {
     /// Starts the monitors in `tasks`, and returns the chain's id once the nodes have answered.
     ///
     /// A block counts as settled `lag` after a node named it, when its replicas should have it too.
@@ -76,7 +77,7 @@ impl<N: Node> Nodes<N> {
 
     /// Asks again each node that has said that it lacks the block `needed`, and keeps its best answer.
     /// One URL may stand before both an archive and a replica that prunes.
-    pub async fn confirm_oldest(&self, needed: u64) {
+    pub async fn confirm_oldest(&self, needed: Height) {
         for (position, member) in self.members.iter().enumerate() {
             for _ in 0..TRIES_FOR_OLDEST {
                 let (oldest, tip) = {
@@ -87,7 +88,7 @@ impl<N: Node> Nodes<N> {
                     break;
                 }
                 let request = self.attempt(NodeId(position), Lane::Tip, member.node.oldest(tip));
-                match timeout(self.extend(TIP_TIMEOUT), request).await {
+                match timeout(self.paced_timeout(TIP_TIMEOUT), request).await {
                     Ok(Ok(lower)) if lower < oldest => {
                         self.health.send_modify(|all| all[position].oldest = lower);
                     }
@@ -122,14 +123,14 @@ impl<N: Node> Nodes<N> {
     }
 }
 
-struct Monitor<N> {
-    nodes: Arc<Nodes<N>>,
+struct Monitor {
+    nodes: Arc<NodePool>,
     id: NodeId,
     poll_interval: Duration,
     lag: Duration,
 }
 
-impl<N: Node> Monitor<N> {
+impl Monitor {
     async fn run(self) {
         tokio::join!(self.follow(), self.settle_regularly());
     }
@@ -151,12 +152,13 @@ impl<N: Node> Monitor<N> {
         let (chain_id, tip) =
             tokio::join!(self.insist(|_| self.node().chain_id()), self.first_tip());
         // Either end of the chain may be what a replica cannot serve, so both get their turn.
-        let probe = |tries: u64| if tries.is_multiple_of(2) { tip.height() } else { 0 };
+        let probe =
+            |tries: u64| if tries.is_multiple_of(2) { tip.height() } else { Height::GENESIS };
         let ask_for_oldest = || self.insist(|tries| self.node().oldest(probe(tries)));
         let mut oldest = ask_for_oldest().await;
         // A node that joins later does not go through `confirm_oldest`, nor through the start's check.
         let joins_later = self.nodes.chain_id.get().is_some();
-        if joins_later && oldest > 0 {
+        if joins_later && oldest > Height::GENESIS {
             oldest = oldest.min(ask_for_oldest().await);
         }
         self.update(|health| {
@@ -171,13 +173,14 @@ impl<N: Node> Monitor<N> {
 
     /// Asks until two replies in a row are close, since `latest` as a first or last block rests on this tip.
     async fn first_tip(&self) -> Tip {
-        let trusted_rise = if N::REFUSES_BLOCKS_PAST_TIP { JUMP } else { 0 };
+        let trusted_rise = if self.nodes.rules().refuses_blocks_past_tip { JUMP } else { 0 };
         let mut tip = Tip::new(self.lag, trusted_rise);
         let mut previous = None;
         for _ in 0..MAX_FIRST_TIPS {
             let named = self.insist(|_| self.node().tip()).await;
             tip.observe(named, Instant::now());
-            if previous.replace(named).is_some_and(|before: u64| before.abs_diff(named) <= JUMP) {
+            if previous.replace(named).is_some_and(|before: Height| before.distance(named) <= JUMP)
+            {
                 break;
             }
         }
@@ -303,7 +306,7 @@ impl<N: Node> Monitor<N> {
         ask: impl Fn() -> F,
         lane: Lane,
     ) -> Result<T, Fault> {
-        let time_limit = self.node().limiter().extend(TIP_TIMEOUT);
+        let time_limit = self.node().limiter().paced_timeout(TIP_TIMEOUT);
         let again = async {
             sleep(time_limit).await;
             loop {
@@ -348,8 +351,8 @@ impl<N: Node> Monitor<N> {
         }
     }
 
-    fn node(&self) -> &N {
-        &self.nodes.members[self.id.0].node
+    fn node(&self) -> &dyn Node {
+        &*self.nodes.members[self.id.0].node
     }
 
     fn read<T>(&self, read: impl FnOnce(&Health) -> T) -> T {

@@ -5,21 +5,22 @@ use std::sync::Arc;
 
 use super::continuity::Check;
 use super::health::Health;
-use super::{Interruption, Lane, Node, NodeId, Nodes};
+use super::{Interruption, Lane, NodeId, NodePool};
 use crate::Error;
+use crate::height::Height;
 
 /// Which nodes can take a request.
 #[derive(Clone, Debug)]
 pub(crate) struct Route {
     pub lane: Lane,
     /// The blocks that it asks for. A node must have the first, and had better have the last.
-    pub blocks: Option<RangeInclusive<u64>>,
+    pub blocks: Option<RangeInclusive<Height>>,
     /// The node whose cursor it carries.
-    pub tied_to: Option<NodeId>,
+    pub pinned_to: Option<NodeId>,
 }
 
 impl Route {
-    pub const ANYWHERE: Self = Self { lane: Lane::Backfill, blocks: None, tied_to: None };
+    pub const ANYWHERE: Self = Self { lane: Lane::Backfill, blocks: None, pinned_to: None };
 }
 
 /// The lowest gets the request. The fields are in the order of their weight.
@@ -33,17 +34,17 @@ struct Rank {
     pressure: u64,
 }
 
-impl<N: Node> Nodes<N> {
-    pub(super) fn pruned(needed: u64, oldest: u64) -> Error {
+impl NodePool {
+    pub(super) fn pruned(&self, needed: Height, oldest: Height) -> Error {
         Error::pruned(
             format!("block {needed} is needed next, but the node keeps none before {oldest}"),
-            format!("{}; no block was skipped", N::ARCHIVE_HELP),
+            format!("{}; no block was skipped", self.rules().archive_help),
         )
     }
 
     /// Returns once the node `id` is paused or silent, and another that is not could take `route`.
-    pub(super) async fn outclassed(&self, id: NodeId, route: &Route) {
-        let anywhere = Route { tied_to: None, ..route.clone() };
+    pub(super) async fn wait_for_better_node(&self, id: NodeId, route: &Route) {
+        let anywhere = Route { pinned_to: None, ..route.clone() };
         let is_outclassed = |all: &Vec<Health>| {
             (all[id.0].is_paused() || all[id.0].is_silent())
                 && matches!(self.best(all, &anywhere, None), Ok(Some((other, _))) if other != id && !all[other.0].is_paused())
@@ -58,7 +59,7 @@ impl<N: Node> Nodes<N> {
         &self,
         route: &Route,
         failed: Option<NodeId>,
-    ) -> Result<(NodeId, u64), Interruption> {
+    ) -> Result<(NodeId, Height), Interruption> {
         let mut changes = self.health.subscribe();
         let mut demand = None;
         loop {
@@ -80,7 +81,7 @@ impl<N: Node> Nodes<N> {
         all: &[Health],
         route: &Route,
         failed: Option<NodeId>,
-    ) -> Result<Option<(NodeId, u64)>, Interruption> {
+    ) -> Result<Option<(NodeId, Height)>, Interruption> {
         let (first, last) = route.blocks.clone().map(RangeInclusive::into_inner).unzip();
         let keeps = |health: &Health| first.is_none_or(|first| health.oldest <= first);
         // An archive that has stopped can never be checked. It serves what the checked nodes have pruned.
@@ -97,7 +98,7 @@ impl<N: Node> Nodes<N> {
                 && may_be_asked(health)
                 && !health.is_silent()
                 && health.tip.settled() >= first
-                && route.tied_to.is_none_or(|tied| tied == *id)
+                && route.pinned_to.is_none_or(|tied| tied == *id)
         });
         let ranked = able.map(|(id, health)| {
             // The noise spreads requests that come one at a time.
@@ -113,23 +114,23 @@ impl<N: Node> Nodes<N> {
             (rank, id, health)
         });
         if let Some((_, id, health)) = ranked.min_by_key(|(rank, ..)| *rank) {
-            return Ok(Some((id, health.tip.settled().unwrap_or(0))));
+            return Ok(Some((id, health.tip.settled().unwrap_or(Height::GENESIS))));
         }
 
         let is_unknown = all.iter().any(|health| health.chain_id.is_none());
-        if let Some(tied) = route.tied_to {
+        if let Some(tied) = route.pinned_to {
             // A check takes a moment, which is less than beginning the range again.
             let health = &all[tied.0];
             let is_worth_waiting = health.trouble.is_none() || all.len() == 1;
             match matches!(health.check, Check::Due) && is_worth_waiting {
                 true => Ok(None),
-                false => Err(Interruption::Untied),
+                false => Err(Interruption::NodeUnavailable),
             }
         } else if is_unknown || self.ours(all).any(|(_, health)| keeps(health)) {
             Ok(None)
         } else {
             Err(Interruption::Fatal(match self.ours(all).map(|(_, health)| health.oldest).min() {
-                Some(oldest) => Self::pruned(first.unwrap_or(0), oldest),
+                Some(oldest) => self.pruned(first.unwrap_or(Height::GENESIS), oldest),
                 None => Self::all_on_other_chains(all),
             }))
         }

@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::height::Height;
+
 /// One or two lower replies are most likely from a replica that lags.
 const REPLIES_BEFORE_FALLING: usize = 3;
 
@@ -23,11 +25,11 @@ pub(super) struct Tip {
     /// The largest rise that one reply is enough for.
     trusted_rise: u64,
     /// The last few replies, the newest first, each with its time.
-    replies: VecDeque<(u64, Instant)>,
-    height: u64,
-    settled: Option<u64>,
+    replies: VecDeque<(Height, Instant)>,
+    height: Height,
+    settled: Option<Height>,
     /// Blocks above `settled` that were named, each with the time at which the replicas should have it.
-    unsettled: Vec<(u64, Instant)>,
+    unsettled: Vec<(Height, Instant)>,
 }
 
 impl Tip {
@@ -36,17 +38,17 @@ impl Tip {
     }
 
     /// The newest block that the node is believed to have.
-    pub fn height(&self) -> u64 {
+    pub fn height(&self) -> Height {
         self.height
     }
 
     /// The newest block that every replica behind its URL has had time to get.
-    pub fn settled(&self) -> Option<u64> {
+    pub fn settled(&self) -> Option<Height> {
         self.settled
     }
 
     /// What it last said, believed or not, and when.
-    pub fn last_reply(&self) -> Option<(u64, Instant)> {
+    pub fn last_reply(&self) -> Option<(Height, Instant)> {
         self.replies.front().copied()
     }
 
@@ -55,14 +57,14 @@ impl Tip {
     }
 
     /// Takes a reply that names the block `named` as the newest.
-    pub fn observe(&mut self, named: u64, now: Instant) {
+    pub fn observe(&mut self, named: Height, now: Instant) {
         let previous = self.last_reply();
         self.replies.push_front((named, now));
         self.replies.truncate(REPLIES_BEFORE_FALLING);
 
         let confirmed = match previous {
-            None => 0,
-            Some(_) if named.saturating_sub(self.height) <= self.trusted_rise => named,
+            None => Height::GENESIS,
+            Some(_) if named.blocks_above(self.height) <= self.trusted_rise => named,
             Some((before, _)) => before.min(named),
         };
         let highest_recent = self.replies.iter().map(|(height, _)| *height).max().unwrap_or(named);
@@ -83,7 +85,7 @@ impl Tip {
 
     /// Counts as settled the blocks that are confirmed and old enough at `now`.
     pub fn settle(&mut self, now: Instant) {
-        let is_ready = |(height, due): &&(u64, Instant)| *height <= self.height && *due <= now;
+        let is_ready = |(height, due): &&(Height, Instant)| *height <= self.height && *due <= now;
         let newest_ready = self.unsettled.iter().filter(is_ready).map(|(height, _)| *height).max();
         self.settled = self.settled.max(newest_ready);
         self.unsettled.retain(|(height, _)| Some(*height) > self.settled);
@@ -106,8 +108,8 @@ mod tests {
     fn beliefs(mut tip: Tip, replies: &[u64]) -> Vec<(u64, Option<u64>)> {
         let began = Instant::now();
         let observe = |(second, named): (u32, &u64)| {
-            tip.observe(*named, began + SECOND * second);
-            (tip.height(), tip.settled())
+            tip.observe(Height::saturating(*named), began + SECOND * second);
+            (tip.height().to_u64(), tip.settled().map(Height::to_u64))
         };
         (0..).zip(replies).map(observe).collect()
     }

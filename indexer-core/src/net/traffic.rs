@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Fault;
+use crate::height::Height;
 
 #[derive(Clone, Default)]
 pub(super) struct Counts {
@@ -17,10 +18,10 @@ pub(super) struct Counts {
 /// The nodes at one moment.
 #[derive(Default)]
 pub(crate) struct Traffic {
-    pub tip: u64,
-    pub settled: Option<u64>,
+    pub tip: Height,
+    pub settled: Option<Height>,
     /// The highest of the tips that the nodes last named, believed or not, with its age.
-    pub last_tip: Option<(u64, Duration)>,
+    pub last_tip: Option<(Height, Duration)>,
     pub outcomes: BTreeMap<&'static str, u64>,
     /// With its age.
     pub last_fault: Option<(String, Duration)>,

@@ -115,8 +115,8 @@ impl HoldUp {
         let recent_fault = recent_fault.map(|(fault, _)| fault.clone());
         // A tip that was named before the last streamed block says nothing.
         let tip = traffic.last_tip.filter(|(_, age)| *age < still_for);
-        let lower_tip = tip.map(|(tip, _)| tip.cast_signed()).filter(|tip| *tip < height);
-        let has_block_to_give = traffic.settled.is_some_and(|last| last.cast_signed() > height);
+        let lower_tip = tip.map(|(tip, _)| tip.to_i64()).filter(|tip| *tip < height);
+        let has_block_to_give = traffic.settled.is_some_and(|last| last.to_i64() > height);
         let is_listing = traffic.since_listing.is_some_and(|age| age < PATIENCE);
 
         let reason = match (lower_tip, recent_fault) {

@@ -9,7 +9,8 @@ use tokio::sync::watch;
 use super::hold_up::FAULT_MEMORY;
 use super::{Activity, Histogram, HoldUp, WorkerProgress, WorkerState};
 use crate::db::replicas::HoldUps;
-use crate::net::{MAX_HEIGHT, Traffic};
+use crate::height::Height;
+use crate::net::Traffic;
 
 /// A collector counts as retrying once it has stood still for this long since a node's fault.
 const STALL: Duration = Duration::from_secs(1);
@@ -87,7 +88,7 @@ impl RunProgress {
     /// A collector has no `inputs`. Call [`Self::end_at`] first, if the run has an end.
     pub fn add(&self, name: &'static str, inputs: Vec<&'static str>) -> Arc<WorkerProgress> {
         let mut state = self.state.lock();
-        let has_end = state.last_block.is_some_and(|last| last < MAX_HEIGHT.cast_signed());
+        let has_end = state.last_block.is_some_and(|last| last < Height::MAX.to_i64());
         let progress = Arc::new(WorkerProgress::new(name, inputs, has_end, self.new_rows.clone()));
         state.workers.push(Arc::clone(&progress));
         progress
@@ -147,7 +148,7 @@ impl RunProgress {
         // The stream runs ahead of what the nodes were last asked.
         let streamed = tallies.iter().filter(|(_, tally)| tally.activity == Activity::Streaming);
         let streamed = streamed.map(|(_, tally)| tally.now.height).max();
-        let tip = traffic.as_ref().map(|traffic| traffic.tip.cast_signed()).max(streamed);
+        let tip = traffic.as_ref().map(|traffic| traffic.tip.to_i64()).max(streamed);
         let goal = tip.into_iter().chain(state.last_block).min().unwrap_or(-1);
 
         let read = |(worker, tally): &(&Arc<WorkerProgress>, WorkerState)| {

@@ -14,6 +14,7 @@ use tokio::task::JoinSet;
 
 use crate::Error;
 use crate::collector_spec::CollectorSpec;
+use crate::net::NodePool;
 
 /// Bounds the requests that a node can cause by naming ever more modules.
 const MAX_MODULES: usize = 500;
@@ -26,7 +27,13 @@ pub(crate) trait Modules: Send + Sync + 'static {
 
 /// A source that can also give all the modules at an address.
 pub(crate) trait Packages: Modules {
-    fn package(&self, address: MoveAddress) -> Lookup<'_, Listing>;
+    fn package(&self, address: MoveAddress) -> Lookup<'_, PackageAbis>;
+}
+
+/// Nodes that have yet to be connected, and the packages that they then serve.
+pub(crate) struct AbiNodes {
+    pub pool: Arc<NodePool>,
+    pub packages: Arc<dyn Packages>,
 }
 
 pub(crate) type Lookup<'a, T = Module> =
@@ -35,7 +42,7 @@ pub(crate) type Lookup<'a, T = Module> =
 /// The modules at an address.
 #[derive(Default)]
 #[doc(hidden)]
-pub struct Listing {
+pub struct PackageAbis {
     pub modules: Vec<Module>,
     /// How many more there are, which came without an ABI that can be read.
     pub without_abi: usize,

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::shared::{BlockQueue, Fetch, SharedBlocks};
 use crate::Error;
+use crate::height::Height;
 use crate::net::Lane;
 
 /// Listing pauses while this many entries wait to be asked for.
@@ -14,7 +15,7 @@ const MAX_UNASKED: usize = 1_000;
 /// One line of a list.
 pub(crate) trait Entry<F: Fetch> {
     /// The block, and the part of it, that it names.
-    fn key(&self) -> (u64, F::Part);
+    fn key(&self) -> (Height, F::Part);
 }
 
 /// Entries in chain order. They leave in that order, each with what was fetched for it.
@@ -24,26 +25,26 @@ pub(crate) struct Listing<F: Fetch, E> {
     /// How many of the entries are in the queue.
     asked: usize,
     /// The first block that is not passed, and the first that is not listed.
-    next: u64,
-    unlisted: u64,
+    next: Height,
+    unlisted: Height,
 }
 
 impl<F: Fetch, E: Entry<F>> Listing<F, E> {
-    pub fn new(blocks: &Arc<SharedBlocks<F>>, collector: usize, first: u64) -> Self {
+    pub fn new(blocks: &Arc<SharedBlocks<F>>, collector: usize, first: Height) -> Self {
         let queue = blocks.queue(collector, first, false);
         Self { queue, entries: VecDeque::new(), asked: 0, next: first, unlisted: first }
     }
 
     /// The block from which to list more, unless enough is waiting or that is past `last`.
-    pub fn wants_from(&self, last: u64) -> Option<u64> {
+    pub fn wants_from(&self, last: Height) -> Option<Height> {
         (self.unlisted <= last && self.entries.len() - self.asked < MAX_UNASKED)
             .then_some(self.unlisted)
     }
 
     /// Adds all the entries that there are up to the block `through`.
-    pub fn extend(&mut self, entries: impl IntoIterator<Item = E>, through: u64) {
+    pub fn extend(&mut self, entries: impl IntoIterator<Item = E>, through: Height) {
         self.entries.extend(entries);
-        self.unlisted = through + 1;
+        self.unlisted = through.next();
     }
 
     /// Asks for as many as there is room for.
@@ -73,11 +74,11 @@ impl<F: Fetch, E: Entry<F>> Listing<F, E> {
     }
 
     /// The last block of which no entry is left, if that is a later one than at the last call.
-    pub fn pass(&mut self) -> Option<u64> {
+    pub fn pass(&mut self) -> Option<Height> {
         let next = self.entries.front().map_or(self.unlisted, |entry| entry.key().0);
         (std::mem::replace(&mut self.next, next) < next).then(|| {
             self.queue.pass(next);
-            next - 1
+            next.previous()
         })
     }
 

@@ -15,6 +15,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 use crate::Error;
+use crate::height::Height;
 use crate::net::Lane;
 
 /// What all readers together may leave for one another before they wait.
@@ -44,7 +45,7 @@ pub(crate) trait Fetch: Send + Sync + 'static {
     /// Faults that may pass are waited out.
     fn fetch(
         &self,
-        height: u64,
+        height: Height,
         part: Self::Part,
         lane: Lane,
     ) -> impl Future<Output = Result<Self::Block, Error>> + Send;
@@ -53,7 +54,7 @@ pub(crate) trait Fetch: Send + Sync + 'static {
     fn window(&self) -> usize;
 }
 
-type Key<F> = (u64, <F as Fetch>::Part);
+type Key<F> = (Height, <F as Fetch>::Part);
 type Fetched<B> = Arc<OnceCell<Result<B, Error>>>;
 
 pub(crate) struct SharedBlocks<F: Fetch> {
@@ -70,7 +71,7 @@ struct State<F: Fetch> {
 
 /// How far the reader of one collector has come.
 struct Place {
-    next: u64,
+    next: Height,
     /// Whether it needs even the blocks that hold nothing of its own.
     scans: bool,
     left_bytes: usize,
@@ -94,7 +95,7 @@ impl<F: Fetch> SharedBlocks<F> {
     }
 
     /// A collector has one queue at a time.
-    pub fn queue(self: &Arc<Self>, collector: usize, first: u64, scans: bool) -> BlockQueue<F> {
+    pub fn queue(self: &Arc<Self>, collector: usize, first: Height, scans: bool) -> BlockQueue<F> {
         let mut state = self.state.lock();
         // What an earlier queue has left still counts, or each new one could leave as much again.
         let left = state.slots.values().filter_map(|slot| slot.left_by);
@@ -119,7 +120,7 @@ impl<F: Fetch> State<F> {
     }
 
     /// Keeps those of `heights` that some reader still needs, at the cost of `leaver`.
-    fn sweep(&mut self, heights: Range<u64>, leaver: usize) {
+    fn sweep(&mut self, heights: Range<Height>, leaver: usize) {
         let keys = (heights.start, F::Part::default())..(heights.end, F::Part::default());
         let keys: Vec<_> = self.slots.range(keys).map(|(key, _)| key.clone()).collect();
         for key in &keys {
@@ -193,7 +194,7 @@ impl<F: Fetch> BlockQueue<F> {
             && (lane == Lane::Tip || may_leave_more())
     }
 
-    pub fn request(&mut self, height: u64, part: F::Part, lane: Lane) {
+    pub fn request(&mut self, height: Height, part: F::Part, lane: Lane) {
         let block = self.start((height, part.clone()), lane, Duration::ZERO);
         self.pending.push_back(((height, part), block));
     }
@@ -220,7 +221,7 @@ impl<F: Fetch> BlockQueue<F> {
     }
 
     /// Declares that this collector is done with every block before `next`.
-    pub fn pass(&mut self, next: u64) {
+    pub fn pass(&mut self, next: Height) {
         while let Some(ended) = self.requests.try_join_next() {
             if let Err(error) = ended {
                 self.crash = Some(Error::crash(error));
@@ -269,7 +270,7 @@ impl<F: Fetch> Drop for BlockQueue<F> {
     fn drop(&mut self) {
         let mut state = self.shared.state.lock();
         state.places.remove(&self.collector);
-        state.sweep(0..u64::MAX, self.collector);
+        state.sweep(Height::GENESIS..Height::MAX.next(), self.collector);
         self.shared.relief.send_replace(());
     }
 }

@@ -8,13 +8,12 @@ use diesel::serialize::{self, Output, ToSql};
 
 use super::emitted::PLACES;
 use super::transaction::{self, Outcome};
-use crate::collector_spec::CollectorSpec;
+use crate::collector_spec::{CollectorSpec, PROGRAM_PREFIX, Subscription};
 use crate::db::with_connection;
-use crate::registry::TRACKED_PREFIX;
+use crate::item::{Item, RawTransaction};
 use crate::sql::JsonValue;
 use crate::{
-    Chain, DbConnection, DecodeError, Error, EventStore, ExtractEventData, HasBlockHeight, Pubkey,
-    RawEvent, StoreError, Timestamp, U256,
+    Chain, DbConnection, DecodeError, Error, EventStore, Pubkey, StoreError, Timestamp, U256,
 };
 
 const ROWS_PER_INSERT: usize = 256;
@@ -43,14 +42,14 @@ diesel::table! {
 }
 
 /// The collector for the program at `address`.
-pub(crate) fn track(address: &str) -> Result<CollectorSpec, Error> {
+pub(super) fn collector(address: &str) -> Result<CollectorSpec, Error> {
     let program: Pubkey =
         address.parse().map_err(|error| Error::usage(format!("bad `--program`: {error}"), ""))?;
-    let mut spec = CollectorSpec::new::<Activity, Activity, _>(Store(program.to_string()));
     // The names of all other collectors are constants, and a run makes one of these for each flag.
-    spec.name = format!("{TRACKED_PREFIX}{program}").leak();
-    spec.event_type = &spec.name[TRACKED_PREFIX.len()..];
-    Ok(spec)
+    let name: &'static str = format!("{PROGRAM_PREFIX}{program}").leak();
+    let subscription = Subscription::Transactions { program: &name[PROGRAM_PREFIX.len()..] };
+    let store = Store(program.to_string());
+    Ok(CollectorSpec::with_decoder(name, Chain::Solana, subscription, Activity::decode, store))
 }
 
 struct Activity {
@@ -100,37 +99,29 @@ impl ToSql<JsonValue, diesel::sqlite::Sqlite> for JsonText {
     }
 }
 
-impl HasBlockHeight for Activity {
-    fn block_height(&self) -> u64 {
-        self.row.slot.cast_unsigned()
-    }
-}
-
-impl ExtractEventData<Self> for Activity {
-    const EVENT_TYPE: &str = "";
-    const CHAIN: Chain = Chain::Solana;
-
-    fn extract(event: &RawEvent) -> Result<Self, DecodeError> {
-        let json = event.payload()?;
+impl Activity {
+    fn decode(item: &Item) -> Result<Self, DecodeError> {
+        let Item::Transaction(RawTransaction { height, index, hash, json }) = item else {
+            return Err(DecodeError::new("it is not a transaction"));
+        };
         let Outcome { block_time, success, fee, is_whole } =
-            transaction::outcome(json).map_err(DecodeError::new)?;
-        let (signature, slot) = (event.tx_hash().to_owned(), event.block_height.cast_signed());
+            transaction::outcome(json.clean()).map_err(DecodeError::new)?;
         let row = Row {
-            signature,
-            slot,
+            signature: hash.to_string(),
+            slot: height.to_i64(),
             block_time,
             success,
             fee: fee.into(),
-            raw: JsonText(json.get().to_owned()),
+            raw: JsonText(json.clean().get().to_owned()),
         };
-        Ok(Self { position: (event.event_index / PLACES).cast_signed(), is_whole, row })
+        Ok(Self { position: (index / PLACES).cast_signed(), is_whole, row })
     }
 }
 
 struct Store(String);
 
 impl EventStore<Activity> for Store {
-    const NAME: &str = TRACKED_PREFIX;
+    const NAME: &str = PROGRAM_PREFIX;
 
     fn store(
         &self,

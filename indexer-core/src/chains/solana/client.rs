@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -12,8 +13,9 @@ use tokio::time::Instant;
 
 use super::method_rates::{MethodRates, Stated};
 use super::rpc::{Entry, Query, Rpc};
+use crate::height::Height;
 use crate::net::http::Http;
-use crate::net::{Fault, Limiter, MAX_HEIGHT, Node, UNKNOWN_CHAIN};
+use crate::net::{ADD_ARCHIVE_NODE, Fault, Limiter, Node, NodeRules, UNKNOWN_CHAIN};
 
 const BLOCK_PRUNED: i64 = -32_001;
 const UNHEALTHY: i64 = -32_005;
@@ -40,7 +42,7 @@ pub(crate) struct Client {
     /// Whether it has ever listed signatures for us.
     has_listed: AtomicBool,
     /// The highest slot that it has lately called its oldest, and when it last did.
-    recent_floor: Mutex<Option<(u64, Instant)>>,
+    recent_floor: Mutex<Option<(Height, Instant)>>,
 }
 
 #[derive(Deserialize)]
@@ -116,16 +118,17 @@ impl Client {
         }
     }
 
-    async fn slot(&self, method: &'static str, params: Value) -> Result<u64, Fault> {
+    async fn slot(&self, method: &'static str, params: Value) -> Result<Height, Fault> {
         match self.call(method, params).await? {
-            Outcome::Result(slot @ ..=MAX_HEIGHT) => Ok(slot),
-            Outcome::Result(slot) => Err(Fault::Busy(format!("{slot} is no slot"))),
+            Outcome::Result(slot) => {
+                Height::new(slot).ok_or_else(|| Fault::Busy(format!("{slot} is no slot")))
+            }
             Outcome::Null => Err(no_result(method)),
             Outcome::Error(error) => Err(self.fault(&error)),
         }
     }
 
-    fn note_floor(&self, floor: u64) {
+    fn note_floor(&self, floor: Height) {
         let mut recent = self.recent_floor.lock();
         if recent.is_none_or(|(higher, at)| floor >= higher || at.elapsed() >= FLOOR_MEMORY) {
             *recent = Some((floor, Instant::now()));
@@ -150,11 +153,19 @@ fn no_result(method: &str) -> Fault {
     Fault::Busy(format!("it has no result for {method}"))
 }
 
+const RULES: NodeRules = NodeRules {
+    // The other networks get a new genesis whenever they are reset.
+    network_ids: [Some("5eykt4UsFv8P8NJdTREpY1vzqKqZKvdpKuc147dw2N9d"), None, None],
+    archive_help: ADD_ARCHIVE_NODE,
+    refuses_blocks_past_tip: true,
+    needs_reference_block: |_| false,
+};
+
+#[async_trait]
 impl Node for Client {
-    /// The other networks get a new genesis whenever they are reset.
-    const NETWORK_IDS: [Option<&str>; 3] =
-        [Some("5eykt4UsFv8P8NJdTREpY1vzqKqZKvdpKuc147dw2N9d"), None, None];
-    const REFUSES_BLOCKS_PAST_TIP: bool = true;
+    fn rules(&self) -> &'static NodeRules {
+        &RULES
+    }
 
     fn name(&self) -> &str {
         self.http.name()
@@ -173,11 +184,11 @@ impl Node for Client {
         }
     }
 
-    async fn tip(&self) -> Result<u64, Fault> {
+    async fn tip(&self) -> Result<Height, Fault> {
         self.slot("getSlot", json!([{ "commitment": "finalized" }])).await
     }
 
-    async fn oldest(&self, _: u64) -> Result<u64, Fault> {
+    async fn oldest(&self, _: Height) -> Result<Height, Fault> {
         let oldest = self.slot("getFirstAvailableBlock", json!([])).await?;
         self.note_floor(oldest);
         Ok(oldest)
@@ -189,7 +200,7 @@ impl Rpc for Client {
         self.http.quote(text)
     }
 
-    fn has_lately_lacked(&self, slot: u64) -> bool {
+    fn has_lately_lacked(&self, slot: Height) -> bool {
         let recent = self.recent_floor.lock().filter(|(_, at)| at.elapsed() < FLOOR_MEMORY);
         recent.is_some_and(|(floor, _)| floor > slot)
     }
@@ -222,7 +233,7 @@ impl Rpc for Client {
     async fn transaction(
         &self,
         signature: &str,
-        slot: u64,
+        slot: Height,
     ) -> Result<Option<Box<RawValue>>, Fault> {
         // Versions differ in their bytes, but hardly in their JSON.
         let options = json!({ "encoding": "json", "commitment": "finalized", "maxSupportedTransactionVersion": self.max_version });

@@ -12,10 +12,11 @@ use super::rpc::{Entry, Query, Rpc};
 use super::transaction::{self, Transaction};
 use super::{caps, clients, waker};
 use crate::config::NodeSettings;
-use crate::doctor::Doubt::{Broken, Untried};
-use crate::doctor::{Doubt, Finding, Report, ask, compression, identify, only};
+use crate::height::Height;
 use crate::net::http::Http;
 use crate::net::{Fault, Node};
+use crate::source::doctor::Doubt::{Broken, Untried};
+use crate::source::doctor::{Doubt, Finding, Report, ask, compression, identify, only};
 use crate::{Error, Pubkey};
 
 /// The Token program, which is in use on every network.
@@ -31,11 +32,11 @@ const STREAM_PATIENCE: Duration = Duration::from_secs(10);
 struct Examiner {
     client: Client,
     program: String,
-    tip: u64,
+    tip: Height,
 }
 
 /// Takes its samples from `program`, or else from a common one.
-pub(crate) async fn examine(
+pub(super) async fn examine(
     settings: &NodeSettings,
     program: Option<&str>,
 ) -> Result<Report, Error> {

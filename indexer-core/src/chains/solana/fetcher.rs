@@ -11,11 +11,12 @@ use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tokio::time::Instant;
 
+use super::filter::TransactionFilter;
 use super::rpc::{Rpc, SECOND_OPINIONS};
 use super::served::{Example, Served};
 use super::transaction::{self, Transaction};
-use super::wanted::Wanted;
 use crate::Error;
+use crate::height::Height;
 use crate::net::{Fault, Lane, Nodes};
 use crate::source::shared::{Fetch, Shared};
 
@@ -46,7 +47,7 @@ impl Shared for Fetched {
 
 pub(crate) struct Fetcher<R> {
     nodes: Arc<Nodes<R>>,
-    wanted: Arc<[Wanted]>,
+    filters: Arc<[TransactionFilter]>,
     served: Mutex<Served>,
     /// When a transaction was last given up although none had been served, or else the start.
     blind_since: Mutex<Instant>,
@@ -78,19 +79,19 @@ struct Record {
 }
 
 impl<R: Rpc> Fetcher<R> {
-    pub(super) fn new(nodes: Arc<Nodes<R>>, wanted: Arc<[Wanted]>) -> Self {
-        Self { nodes, wanted, served: Mutex::default(), blind_since: Mutex::new(Instant::now()) }
+    pub(super) fn new(nodes: Arc<Nodes<R>>, filters: Arc<[TransactionFilter]>) -> Self {
+        Self { nodes, filters, served: Mutex::default(), blind_since: Mutex::new(Instant::now()) }
     }
 
     async fn ask(
         &self,
         node: &R,
         signature: &Arc<str>,
-        slot: u64,
+        slot: Height,
     ) -> Result<(Box<RawValue>, Transaction), Miss> {
         let json = node.transaction(signature, slot).await.map_err(Miss::Failed)?;
         let json = json.ok_or(Miss::Absent)?;
-        let programs: Vec<_> = self.wanted.iter().map(|wanted| &*wanted.program).collect();
+        let programs: Vec<_> = self.filters.iter().map(|filter| &*filter.program).collect();
         let parsed = transaction::parse(&json, signature, &programs);
         let parsed = parsed.map_err(|reason| Miss::Failed(Fault::Busy(node.quote(&reason))))?;
         self.served.lock().add(Arc::clone(signature), slot);
@@ -98,7 +99,7 @@ impl<R: Rpc> Fetcher<R> {
     }
 
     /// Notes a failure, and returns whether to give up.
-    async fn strike(&self, node: &R, record: &Mutex<Record>, slot: u64, miss: &Miss) -> bool {
+    async fn strike(&self, node: &R, record: &Mutex<Record>, slot: Height, miss: &Miss) -> bool {
         let before = *record.lock();
         record.lock().served_before = self.served.lock().count();
         let counts = before.strikes < UNEXAMINED_STRIKES
@@ -124,7 +125,7 @@ impl<R: Rpc> Fetcher<R> {
     }
 
     /// Whether the node is seen to work, so that `miss` can be blamed on the transaction.
-    async fn is_node_sound(&self, node: &R, record: Record, slot: u64, miss: &Miss) -> bool {
+    async fn is_node_sound(&self, node: &R, record: Record, slot: Height, miss: &Miss) -> bool {
         let is_down = matches!(miss, Miss::Failed(Fault::Down(_)));
         let may_be_archive = match miss {
             Miss::Absent => record.since.elapsed() < ARCHIVE_PATIENCE,
@@ -151,7 +152,7 @@ impl<R: Rpc> Fetcher<R> {
         &self,
         node: &R,
         signature: &Arc<str>,
-        slot: u64,
+        slot: Height,
         record: &Mutex<Record>,
     ) -> Result<Result<(Box<RawValue>, Transaction), String>, Fault> {
         let miss = match self.ask(node, signature, slot).await {
@@ -176,7 +177,7 @@ impl<R: Rpc> Fetch for Fetcher<R> {
     type Block = Fetched;
     type Part = Arc<str>;
 
-    async fn fetch(&self, slot: u64, signature: Arc<str>, lane: Lane) -> Result<Fetched, Error> {
+    async fn fetch(&self, slot: Height, signature: Arc<str>, lane: Lane) -> Result<Fetched, Error> {
         let record = Mutex::new(Record { strikes: 0, served_before: 0, since: Instant::now() });
         let ask = || {
             self.nodes.ask_about(slot, lane, |node| self.try_once(node, &signature, slot, &record))
@@ -187,17 +188,17 @@ impl<R: Rpc> Fetch for Fetcher<R> {
                 outcome = ask().await?.or(outcome);
             }
         }
-        let is_concerned = |wanted: &Wanted| {
+        let is_concerned = |filter: &TransactionFilter| {
             outcome.as_ref().ok().is_none_or(|(_, own)| {
-                own.programs.contains(&wanted.program) && wanted.needs(!own.outcome.success)
+                own.programs.contains(&filter.program) && filter.needs(!own.outcome.success)
             })
         };
         let concerned =
-            (0..self.wanted.len()).filter(|own| is_concerned(&self.wanted[*own])).collect();
+            (0..self.filters.len()).filter(|own| is_concerned(&self.filters[*own])).collect();
         Ok(Fetched { outcome, concerned })
     }
 
     fn window(&self) -> usize {
-        self.nodes.window()
+        self.nodes.pool().window()
     }
 }

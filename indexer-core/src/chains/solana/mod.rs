@@ -1,51 +1,42 @@
-//! Solana as a source: each program's signatures are listed, and their transactions fetched.
-//!
-//! ```text
-//! walk (signatures, oldest first) ─ reader ─ fetcher ─ transaction (parsed) ─ wanted ─ events
-//! ```
+//! Solana: each program's signatures are listed, and their transactions fetched.
 
 mod activity;
 mod bookmarks;
 mod client;
 mod data_line;
-pub(crate) mod doctor;
+mod doctor;
 mod emitted;
 mod fetcher;
+mod filter;
 mod method_rates;
 mod pages;
 mod reader;
 mod rpc;
 mod served;
+mod source;
 mod tables;
 mod transaction;
 mod waker;
 mod walk;
-mod wanted;
 
-use std::collections::BTreeMap;
-use std::convert::Infallible;
+use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
+use async_trait::async_trait;
 use url::Url;
 
-pub(crate) use activity::track;
-use bookmarks::Attached;
 use client::Client;
-use fetcher::Fetcher;
-use reader::ProgramReader;
-pub(crate) use tables::TABLES;
-use waker::Waker;
-use walk::Walk;
-use wanted::Wanted;
+use source::SolanaSource;
 
 use crate::collector_spec::CollectorSpec;
 use crate::config::{NodeSettings, Settings};
-use crate::db::{Access, Database};
+use crate::db::internal_tables::TableSets;
+use crate::net::Caps;
 use crate::net::http::Http;
-use crate::net::{Caps, Fault, Nodes};
-use crate::source::Source;
-use crate::source::listing::Listing;
-use crate::source::shared::SharedBlocks;
+use crate::source::abi::AbiNodes;
+use crate::source::doctor::{Report, SampleChoice};
+use crate::source::{ChainSupport, SourceOpener};
 use crate::{Error, Network};
 
 const IN_FLIGHT: usize = 8;
@@ -54,14 +45,55 @@ const PUBLIC_RATE: f64 = 4.0;
 /// What they have been seen to allow in 10 s, of each method that reads history.
 const PUBLIC_HISTORY_CALLS: u32 = 10;
 
-pub(crate) struct Solana {
-    nodes: Arc<Nodes<Client>>,
-    wanted: Arc<[Wanted]>,
-    /// One for each program, which all its collectors share.
-    walks: BTreeMap<String, Arc<Walk<Client>>>,
-    transactions: Arc<SharedBlocks<Fetcher<Client>>>,
-    database: Attached,
-    waker: Waker,
+pub(super) struct Solana;
+
+#[async_trait]
+impl ChainSupport for Solana {
+    fn source_opener(
+        &self,
+        settings: &Settings,
+        collectors: &[Arc<CollectorSpec>],
+    ) -> Result<Box<dyn SourceOpener>, Error> {
+        Ok(Box::new(SolanaSource::new(&settings.nodes, collectors)?))
+    }
+
+    fn internal_tables(&self) -> TableSets {
+        &[&tables::TABLES]
+    }
+
+    fn program_collectors(&self, programs: &[String]) -> Result<Vec<CollectorSpec>, Error> {
+        let distinct = BTreeSet::from_iter(programs);
+        distinct.into_iter().map(|address| activity::collector(address)).collect()
+    }
+
+    fn struct_hint(&self) -> Option<&'static str> {
+        Some("fields that older events lack are `trailing`")
+    }
+
+    /// An index counts the transactions of one program, and old nodes give no position in the block.
+    fn orders_events_across_programs(&self) -> bool {
+        false
+    }
+
+    fn has_default_start(&self) -> bool {
+        false
+    }
+
+    fn default_tip_lag(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    fn abi_nodes(&self, _: &NodeSettings) -> Result<Option<AbiNodes>, Error> {
+        Ok(None)
+    }
+
+    async fn examine(
+        &self,
+        settings: &NodeSettings,
+        sample: SampleChoice,
+    ) -> Result<Report, Error> {
+        doctor::examine(settings, sample.program.as_deref()).await
+    }
 }
 
 fn is_public(url: &Url) -> bool {
@@ -87,71 +119,4 @@ fn clients(settings: &NodeSettings) -> Result<Vec<Client>, Error> {
         Ok(client)
     };
     urls.into_iter().map(client).collect()
-}
-
-impl Solana {
-    pub fn new(settings: &Settings, collectors: &[Arc<CollectorSpec>]) -> Result<Self, Error> {
-        let settings = &settings.nodes;
-        let nodes = Nodes::new(clients(settings)?);
-
-        let wanted = collectors.iter().map(|collector| Wanted::of(collector));
-        let (wanted, database) = (wanted.collect::<Result<Arc<[_]>, _>>()?, Arc::default());
-        let walk = |Wanted { program, .. }: &Wanted| {
-            (
-                program.clone(),
-                Arc::new(Walk::new(Arc::clone(&nodes), program.clone(), Arc::clone(&database))),
-            )
-        };
-        let of_nodes: Vec<_> = nodes.all().map(Client::http).collect();
-        let places = waker::places(settings, &of_nodes, caps(settings, false))?;
-        Ok(Self {
-            walks: wanted.iter().map(walk).collect(),
-            transactions: SharedBlocks::new(Fetcher::new(Arc::clone(&nodes), Arc::clone(&wanted))),
-            waker: Waker::new(places, settings.poll_interval),
-            nodes,
-            wanted,
-            database,
-        })
-    }
-}
-
-impl Source for Solana {
-    type Node = Client;
-    type Reader = ProgramReader<Client>;
-    type Stream = Infallible;
-
-    fn nodes(&self) -> &Arc<Nodes<Client>> {
-        &self.nodes
-    }
-
-    fn event_type(&self, collector: usize) -> String {
-        self.wanted[collector].to_string()
-    }
-
-    fn attach(&self, database: &Database, access: Access) {
-        self.database.get_or_init(|| (database.clone(), access));
-    }
-
-    fn set_caught_up(&self, collector: usize, has_caught_up: bool) {
-        self.waker.set_caught_up(collector, &self.wanted[collector].program, has_caught_up);
-    }
-
-    async fn run_beside(self: Arc<Self>) {
-        self.waker.run(|| self.nodes.hurry()).await;
-    }
-
-    fn reader(&self, collector: usize, first: u64) -> ProgramReader<Client> {
-        let wanted = self.wanted[collector].clone();
-        let walk = Arc::clone(&self.walks[&wanted.program]);
-        ProgramReader::new(wanted, walk, Listing::new(&self.transactions, collector, first))
-    }
-
-    /// `logsSubscribe` has no inner instructions and no replay, so it only wakes the poller.
-    fn stream_count(&self) -> usize {
-        0
-    }
-
-    async fn subscribe(&self, _: usize, _: &str) -> Result<Infallible, Fault> {
-        Err(Fault::Refused("Solana has no stream of blocks".to_owned()))
-    }
 }

@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 
 use super::rpc::{Entry, PAGE_SIGNATURES, Query, Rpc, SECOND_OPINIONS};
 use crate::Error;
-use crate::net::{Fault, Lane, MAX_HEIGHT, Nodes};
+use crate::height::Height;
+use crate::net::{Fault, Lane, Nodes};
 
 /// At the tip most of a full page would be old.
 const PAGE_AT_TIP: usize = 100;
@@ -24,7 +25,7 @@ const TRIES_PER_PLACE: u32 = 6;
 #[derive(Clone)]
 pub(super) struct Place {
     pub before: Arc<str>,
-    pub slot: u64,
+    pub slot: Height,
     /// Whether an entry is known to follow, and which, if that is known too.
     pub follower: Option<Option<Arc<str>>>,
 }
@@ -32,10 +33,10 @@ pub(super) struct Place {
 pub(super) struct Page {
     before: Option<Arc<str>>,
     /// The slot that the node had reached.
-    context: u64,
+    context: Height,
     pub entries: Vec<Entry>,
     /// If the list ends here, the oldest slot that the node keeps.
-    pub floor: Option<u64>,
+    pub floor: Option<Height>,
 }
 
 /// The signature before which a page is wanted, and for what.
@@ -69,8 +70,8 @@ impl<R: Rpc> Pages<R> {
     pub async fn get(
         &self,
         place: Option<&Place>,
-        first: u64,
-        last: u64,
+        first: Height,
+        last: Height,
         lane: Lane,
     ) -> Result<Option<Arc<Page>>, Error> {
         let before = place.map(|place| &place.before);
@@ -116,11 +117,11 @@ impl<R: Rpc> Pages<R> {
                     let reason = format!("its list ends, and it has lately lacked slot {first}");
                     return Err(Fault::Busy(reason));
                 }
-                let newest = entries.first().map_or(0, |newest| newest.slot + 1);
+                let newest = entries.first().map_or(0, |newest| newest.slot.next().to_u64());
                 let listed_below = self.listed_below.fetch_max(newest, Ordering::Relaxed);
                 if place.is_none()
                     && entries.is_empty()
-                    && floor.is_some_and(|floor| floor < listed_below)
+                    && floor.is_some_and(|floor| floor.to_u64() < listed_below)
                 {
                     return Err(Fault::Busy(
                         "it lists no signature, though it has listed some".to_owned(),
@@ -142,7 +143,7 @@ impl<R: Rpc> Pages<R> {
             }
         }
         if page.is_some() && place.is_some() {
-            self.nodes.note_listing();
+            self.nodes.pool().note_listing();
         }
         let mut recent = self.recent.lock();
         match &page {
@@ -179,5 +180,5 @@ fn continues(place: Option<&Place>, entries: &[Entry]) -> bool {
     };
     begins_right
         && entries.is_sorted_by(|a, b| a.slot >= b.slot)
-        && entries.first().is_none_or(|first| first.slot <= MAX_HEIGHT)
+        && entries.first().is_none_or(|first| first.slot <= Height::MAX)
 }

@@ -2,65 +2,72 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use tokio::task::JoinSet;
 
 use super::fetcher::Fetcher;
+use super::filter::TransactionFilter;
 use super::rpc::Rpc;
 use super::walk::{Listed, Stretch, Walk};
-use super::wanted::Wanted;
+use crate::Error;
+use crate::height::Height;
+use crate::item::Item;
 use crate::net::{BlockRef, Lane};
 use crate::source::listing::{Entry, Listing};
-use crate::source::{Batch, Reader};
-use crate::{Error, RawEvent};
+use crate::source::{Batch, Reader, Storage};
 
 impl<R: Rpc> Entry<Fetcher<R>> for Listed {
-    fn key(&self) -> (u64, Arc<str>) {
+    fn key(&self) -> (Height, Arc<str>) {
         (self.slot, Arc::clone(&self.signature))
     }
 }
 
 pub(crate) struct ProgramReader<R: Rpc> {
-    wanted: Wanted,
+    filter: TransactionFilter,
     walk: Arc<Walk<R>>,
+    storage: Storage,
     /// At most one. It is a task, so that it goes on while nobody polls.
     walking: JoinSet<Result<Stretch, Error>>,
     listing: Listing<Fetcher<R>, Listed>,
-    /// The events that are taken, of which the last may be of a slot that is not yet whole.
-    events: Vec<RawEvent>,
+    /// The items that are taken, of which the last may be of a slot that is not yet whole.
+    items: Vec<Item>,
 }
 
 impl<R: Rpc> ProgramReader<R> {
     pub(super) fn new(
-        wanted: Wanted,
+        filter: TransactionFilter,
         walk: Arc<Walk<R>>,
+        storage: Storage,
         listing: Listing<Fetcher<R>, Listed>,
     ) -> Self {
-        Self { wanted, walk, walking: JoinSet::new(), listing, events: Vec::new() }
+        Self { filter, walk, storage, walking: JoinSet::new(), listing, items: Vec::new() }
     }
 
     fn take_batch(&mut self) -> Option<Batch> {
         while let Some((listed, fetched)) = self.listing.first() {
-            self.wanted.take(listed, fetched, &mut self.events);
+            self.filter.add_items(listed, fetched, &mut self.items);
             self.listing.pop();
         }
         let through = self.listing.pass()?;
-        let whole = self.events.partition_point(|event| event.block_height <= through);
-        let events: Vec<_> = self.events.drain(..whole).collect();
-        let reference_block = events
+        let whole = self.items.partition_point(|item| item.height() <= through);
+        let items: Vec<_> = self.items.drain(..whole).collect();
+        let reference_block = items
             .last()
-            .map(|last| BlockRef { height: last.block_height, hash: last.tx_hash().to_owned() });
-        Some(Batch { reference_block, ..Batch::new(events, through) })
+            .map(|last| BlockRef { height: last.height(), hash: last.tx_hash().to_owned() });
+        Some(Batch { reference_block, ..Batch::new(items, through) })
     }
 }
 
+#[async_trait]
 impl<R: Rpc> Reader for ProgramReader<R> {
-    async fn next(&mut self, last: u64, lane: Lane) -> Result<Batch, Error> {
+    async fn next(&mut self, last: Height, lane: Lane) -> Result<Batch, Error> {
         loop {
             let batch = self.take_batch();
             self.listing.request(lane);
             if let Some(first) = self.listing.wants_from(last).filter(|_| self.walking.is_empty()) {
                 let walk = Arc::clone(&self.walk);
-                self.walking.spawn(async move { walk.stretch(first, last, lane).await });
+                let storage = self.storage.clone();
+                self.walking.spawn(async move { walk.stretch(&storage, first, last, lane).await });
             }
             if let Some(batch) = batch {
                 return Ok(batch);
@@ -69,7 +76,7 @@ impl<R: Rpc> Reader for ProgramReader<R> {
                 changed = self.listing.changed() => changed?,
                 Some(stretch) = self.walking.join_next() => {
                     let Stretch { listed, through } = stretch.map_err(Error::crash)??;
-                    let needed = listed.into_iter().filter(|listed| self.wanted.needs(listed.has_failed));
+                    let needed = listed.into_iter().filter(|listed| self.filter.needs(listed.has_failed));
                     self.listing.extend(needed, through);
                 }
             }

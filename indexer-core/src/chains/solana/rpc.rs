@@ -6,6 +6,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+use crate::height::Height;
 use crate::net::{Fault, Node};
 
 /// The most signatures that a node puts in one page.
@@ -20,7 +21,7 @@ pub(crate) trait Rpc: Node {
     fn quote(&self, text: &str) -> String;
 
     /// Whether it has said, in the last half minute, that its history begins after `slot`.
-    fn has_lately_lacked(&self, slot: u64) -> bool;
+    fn has_lately_lacked(&self, slot: Height) -> bool;
 
     /// The transactions that mention a program, newest first. `None` means an unknown `before`.
     fn signatures(
@@ -33,7 +34,7 @@ pub(crate) trait Rpc: Node {
     fn transaction(
         &self,
         signature: &str,
-        slot: u64,
+        slot: Height,
     ) -> impl Future<Output = Result<Option<Box<RawValue>>, Fault>> + Send;
 }
 
@@ -42,7 +43,7 @@ pub(crate) struct Query<'a> {
     pub before: Option<&'a str>,
     pub limit: usize,
     /// A node that has not reached this slot must refuse, and not answer as if it were empty.
-    pub min_context_slot: u64,
+    pub min_context_slot: Height,
 }
 
 /// One transaction in a list of signatures.
@@ -51,7 +52,8 @@ pub(crate) struct Query<'a> {
 pub(crate) struct Entry {
     #[serde(deserialize_with = "signature")]
     pub signature: Arc<str>,
-    pub slot: u64,
+    #[serde(deserialize_with = "slot")]
+    pub slot: Height,
     pub err: Option<IgnoredAny>,
     /// Its position in the block, which only new nodes send.
     pub transaction_index: Option<u32>,
@@ -63,4 +65,9 @@ fn signature<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<str>, D::
         true => Ok(text.into()),
         false => Err(serde::de::Error::custom("a signature is malformed")),
     }
+}
+
+/// A number that is too high becomes one above [`Height::MAX`], for which its page is refused.
+fn slot<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Height, D::Error> {
+    Ok(Height::new(u64::deserialize(deserializer)?).unwrap_or(Height::MAX.next()))
 }

@@ -8,7 +8,7 @@ use supra_indexer_model::table::{Backend, Column, ColumnType, Origin, Table};
 use crate::db::catalog::{InternalRoute, RouteRows};
 use crate::db::internal_tables::InternalTables;
 
-pub(crate) const TABLES: InternalTables = InternalTables {
+pub(super) const TABLES: InternalTables = InternalTables {
     versions: "__supra_indexer_solana_versions",
     marker_table: None,
     steps: &[create],

@@ -66,7 +66,9 @@ pub(super) async fn subscribe(
     };
     let requests: Vec<_> = programs.iter().enumerate().map(request).collect();
     let opening = WebSocket::open(place, &requests);
-    timeout(place.limiter().extend(OPEN_TIMEOUT), opening).await.unwrap_or(Err(Fault::TimedOut))
+    timeout(place.limiter().paced_timeout(OPEN_TIMEOUT), opening)
+        .await
+        .unwrap_or(Err(Fault::TimedOut))
 }
 
 pub(super) struct Waker {

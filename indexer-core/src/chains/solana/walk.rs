@@ -7,12 +7,14 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::bookmarks::{Attached, Bookmark, Bookmarks};
+use super::bookmarks::{Bookmark, Bookmarks};
 use super::pages::{Pages, Place};
 use super::rpc::{Entry, PAGE_SIGNATURES, Rpc};
 use crate::Error;
+use crate::height::Height;
 use crate::net::{Lane, Nodes};
 use crate::retry::Throttle;
+use crate::source::Storage;
 
 /// It is given up once it has started over this often and come no further.
 const FUTILE_WALKS: u32 = 3;
@@ -22,7 +24,7 @@ const MAX_HELD: usize = 500_000;
 /// A transaction of the program.
 pub(super) struct Listed {
     pub signature: Arc<str>,
-    pub slot: u64,
+    pub slot: Height,
     /// Among the program's transactions of that slot, which is the same on old and new nodes.
     pub position: u64,
     pub has_failed: bool,
@@ -31,7 +33,7 @@ pub(super) struct Listed {
 /// All the program's transactions from some slot up to `through`.
 pub(super) struct Stretch {
     pub listed: Vec<Listed>,
-    pub through: u64,
+    pub through: Height,
 }
 
 pub(crate) struct Walk<R> {
@@ -43,25 +45,26 @@ pub(crate) struct Walk<R> {
 /// The nodes do not know the place from which a walk would go on.
 enum Lost {
     AtBookmark,
-    At(u64),
+    At(Height),
 }
 
 impl<R: Rpc> Walk<R> {
-    pub(super) fn new(nodes: Arc<Nodes<R>>, program: String, database: Attached) -> Self {
-        let bookmarks = Bookmarks::new(program.clone(), database);
+    pub(super) fn new(nodes: Arc<Nodes<R>>, program: String) -> Self {
+        let bookmarks = Bookmarks::new(program.clone());
         Self { pages: Pages::new(nodes, program.clone()), program, bookmarks }
     }
 
     /// The transactions of at least the slot `first`, and of none past `last`.
     pub(super) async fn stretch(
         &self,
-        first: u64,
-        last: u64,
+        storage: &Storage,
+        first: Height,
+        last: Height,
         lane: Lane,
     ) -> Result<Stretch, Error> {
-        let (mut lowest, mut futile) = (u64::MAX, 0);
+        let (mut lowest, mut futile) = (Height::MAX.next(), 0);
         while futile < FUTILE_WALKS {
-            match self.try_stretch(first, last, lane).await? {
+            match self.try_stretch(storage, first, last, lane).await? {
                 Ok(stretch) => return Ok(stretch),
                 Err(Lost::AtBookmark) => {}
                 Err(Lost::At(slot)) if slot < lowest => (lowest, futile) = (slot, 0),
@@ -81,24 +84,25 @@ impl<R: Rpc> Walk<R> {
 
     async fn try_stretch(
         &self,
-        first: u64,
-        last: u64,
+        storage: &Storage,
+        first: Height,
+        last: Height,
         lane: Lane,
     ) -> Result<Result<Stretch, Lost>, Error> {
-        let start = self.bookmarks.lowest_above(first.cast_signed()).await?;
+        let start = self.bookmarks.lowest_above(storage, first).await?;
         let mut place = start.map(|Bookmark { slot, signature }| Place {
             before: signature.into(),
-            slot: slot.cast_unsigned(),
+            slot,
             follower: Some(None),
         });
         // The slot of a bookmark is only partly before it.
-        let mut through = place.as_ref().map_or(last, |place| last.min(place.slot - 1));
+        let mut through = place.as_ref().map_or(last, |place| last.min(place.slot.previous()));
         let (mut held, mut seen, mut notes) = (Vec::new(), HashSet::new(), Throttle::default());
         loop {
             let Some(page) = self.pages.get(place.as_ref(), first, last, lane).await? else {
-                let slot = place.map_or(0, |place| place.slot);
-                self.bookmarks.forget(slot.cast_signed()).await?;
-                return Ok(Err(if held.is_empty() && slot > 0 {
+                let slot = place.map_or(Height::GENESIS, |place| place.slot);
+                self.bookmarks.forget(storage, slot).await?;
+                return Ok(Err(if held.is_empty() && slot > Height::GENESIS {
                     Lost::AtBookmark
                 } else {
                     Lost::At(slot)
@@ -123,10 +127,9 @@ impl<R: Rpc> Walk<R> {
             };
 
             if held.len() >= PAGE_SIGNATURES - 1 && next.slot > first && next.follower.is_some() {
-                let bookmark =
-                    Bookmark { slot: next.slot.cast_signed(), signature: next.before.to_string() };
-                self.bookmarks.save(bookmark).await?;
-                through = through.min(next.slot - 1);
+                let bookmark = Bookmark { slot: next.slot, signature: next.before.to_string() };
+                self.bookmarks.save(storage, bookmark).await?;
+                through = through.min(next.slot.previous());
                 held.drain(..held.len() - 1);
                 seen = held.iter().map(|entry| Arc::clone(&entry.signature)).collect();
                 if notes.allows() {

@@ -10,7 +10,7 @@ use super::endpoint::Endpoint;
 use super::grpc::Grpc;
 use super::proto::{DatatypeDescriptor, FieldDescriptor, OpenSignatureBody, Package};
 use crate::net::{Fault, Nodes};
-use crate::source::abi::{Absence, Listing, Lookup, Modules, NOTHING_PUBLISHED, Packages};
+use crate::source::abi::{Absence, Lookup, Modules, NOTHING_PUBLISHED, PackageAbis, Packages};
 
 /// The outer `None` means that the node serves no packages.
 type Reply = Option<Option<Package>>;
@@ -31,11 +31,11 @@ impl Modules for Grpc {
 }
 
 impl Packages for Nodes<Endpoint> {
-    fn package(&self, address: MoveAddress) -> Lookup<'_, Listing> {
+    fn package(&self, address: MoveAddress) -> Lookup<'_, PackageAbis> {
         Box::pin(async move {
             let account = Account::Literal(address);
             let modules = modules(ask_any(self, &account).await, &account)?;
-            Ok(Listing { modules, without_abi: 0 })
+            Ok(PackageAbis { modules, without_abi: 0 })
         })
     }
 }

@@ -3,7 +3,8 @@
 //! Only the BCS of its summary and its events is read, which every source has. Transactions are
 //! hashed and never decoded, since they gain variants with each upgrade of the protocol.
 
-use prost::Message;
+use std::sync::Arc;
+
 use serde::Deserialize;
 use sui_sdk_types::hash::Hasher;
 use sui_sdk_types::{Digest, StructTag, TransactionEvents};
@@ -11,19 +12,20 @@ use supra_indexer_model::address::MoveAddress;
 use supra_indexer_model::move_type::{Account, StructType};
 
 use super::proto;
-use crate::net::MAX_HEIGHT;
+use crate::height::Height;
+use crate::item::{Item, WholeBlock};
 use crate::raw_event::Details;
 use crate::source::Block;
 use crate::{Address, RawEvent, Timestamp};
 
 /// What a collector takes from a checkpoint.
-pub(super) enum Wanted {
+pub(super) enum CheckpointFilter {
     Events(StructType),
-    Everything,
+    Whole,
 }
 
 pub(super) struct Summary {
-    pub height: u64,
+    pub height: Height,
     pub epoch: u64,
     pub time: Timestamp,
     pub digest: String,
@@ -71,10 +73,11 @@ pub(super) fn summary(checkpoint: &proto::Checkpoint) -> Result<Summary, String>
     let bytes = bytes.ok_or("it has no summary")?;
     let summary =
         Head::read(bytes).map_err(|error| format!("its summary is malformed: {error}"))?;
-    let height = summary.sequence_number;
-    if height > MAX_HEIGHT || checkpoint.sequence_number.is_some_and(|stated| stated != height) {
-        return Err(format!("its summary is that of checkpoint {height}"));
-    }
+    let number = summary.sequence_number;
+    let is_as_stated = checkpoint.sequence_number.is_none_or(|stated| stated == number);
+    let Some(height) = Height::new(number).filter(|_| is_as_stated) else {
+        return Err(format!("its summary is that of checkpoint {number}"));
+    };
     let micros = i64::try_from(summary.timestamp_ms).ok().and_then(|ms| ms.checked_mul(1_000));
     Ok(Summary {
         height,
@@ -144,85 +147,104 @@ pub(super) fn move_type(tag: &StructTag) -> Result<StructType, String> {
     tag.to_string().parse().map_err(|error| format!("an event's type cannot be read: {error}"))
 }
 
+/// The items of `checkpoint` that pass `filters`, each with the position of its filter.
 pub(super) fn read(
-    mut checkpoint: proto::Checkpoint,
+    checkpoint: &proto::Checkpoint,
     summary: &Summary,
-    wanted: &[Wanted],
+    filters: &[CheckpointFilter],
 ) -> Result<Block, String> {
-    check_transaction_count(&checkpoint, summary)?;
-    let mut block =
-        Block { height: summary.height, hash: Some(summary.digest.clone()), events: Vec::new() };
-    let mut position = 0;
+    check_transaction_count(checkpoint, summary)?;
+    let mut items = Vec::new();
+    let mut index = 0;
     for transaction in &checkpoint.transactions {
-        let mut hash = None;
+        // Hashing takes time, so it waits for the first event that passes a filter.
+        let mut tx_hash: Option<Arc<str>> = None;
         for event in events(transaction)? {
-            for (collector, wanted) in wanted.iter().enumerate() {
-                let Some(type_args) = wanted.takes(&event.type_) else { continue };
-                let hash = hash.get_or_insert_with(|| transaction_digest(transaction)).clone()?;
-                let mut raw = RawEvent::from_bytes(summary.height, hash, &event.contents);
-                let tx_sender = Some(Address::new(event.sender.into_inner()).to_string());
-                let (mismatch, type_args) =
-                    (type_args.clone().err(), type_args.unwrap_or_default());
-                raw.details = Some(
-                    Details {
-                        block_time: Some(summary.time),
-                        tx_sender,
-                        type_args,
-                        mismatch,
-                        fault: None,
+            for (collector, filter) in filters.iter().enumerate() {
+                let mut details = match filter.compare(&event.type_) {
+                    TypeMatch::Other => continue,
+                    TypeMatch::Same { type_args } => Details { type_args, ..Details::default() },
+                    TypeMatch::Mismatch(reason) => {
+                        Details { mismatch: Some(reason), ..Details::default() }
                     }
-                    .into(),
-                );
-                raw.event_index = position;
-                block.events.push((collector, raw));
+                };
+                details.block_time = Some(summary.time);
+                details.tx_sender = Some(Address::new(event.sender.into_inner()).to_string());
+                let hash = match &tx_hash {
+                    Some(hash) => hash,
+                    None => tx_hash.insert(transaction_digest(transaction)?.into()),
+                };
+                let raw =
+                    RawEvent::from_bytes(summary.height, index, Arc::clone(hash), &event.contents);
+                items.push((collector, Item::Event(raw.with_details(Some(details.into())))));
             }
-            position += 1;
+            index += 1;
         }
     }
 
-    let hooks =
-        wanted.iter().enumerate().filter(|(_, wanted)| matches!(wanted, Wanted::Everything));
-    let mut whole = None;
-    for (collector, _) in hooks {
-        // Whatever would fail in the hook's decoder must fail here, where it is tried again.
-        super::Checkpoint::read(&checkpoint)?;
-        checkpoint.objects = None;
-        checkpoint.contents = None;
-        let whole = whole.get_or_insert_with(|| {
-            RawEvent::from_bytes(
-                summary.height,
-                summary.digest.clone(),
-                &checkpoint.encode_to_vec(),
-            )
-        });
-        block.events.push((collector, whole.clone()));
+    if filters.iter().any(CheckpointFilter::is_whole) {
+        let whole = whole_block(checkpoint, summary)?;
+        for (collector, filter) in filters.iter().enumerate() {
+            if filter.is_whole() {
+                items.push((collector, Item::Block(whole.clone())));
+            }
+        }
     }
-    Ok(block)
+    Ok(Block { height: summary.height, hash: Some(summary.digest.clone()), items })
 }
 
-impl Wanted {
-    /// If it takes events of this type, the type arguments to store with them, or what is amiss.
-    fn takes(&self, tag: &StructTag) -> Option<Result<Vec<String>, String>> {
-        let Self::Events(own) = self else { return None };
+/// Decodes `checkpoint` for the hooks. A failure here has it fetched again.
+fn whole_block(checkpoint: &proto::Checkpoint, summary: &Summary) -> Result<WholeBlock, String> {
+    let content = super::Checkpoint::read(checkpoint, summary)?;
+    Ok(WholeBlock {
+        height: summary.height,
+        hash: summary.digest.as_str().into(),
+        content_bytes: content.size(),
+        content: Arc::new(content),
+    })
+}
+
+/// How the type of an event stands to a filter.
+enum TypeMatch {
+    Other,
+    /// `type_args` are to be stored with the event.
+    Same {
+        type_args: Vec<String>,
+    },
+    /// The name is the filter's, but the event cannot fit the struct, for this reason.
+    Mismatch(String),
+}
+
+impl CheckpointFilter {
+    pub fn is_whole(&self) -> bool {
+        matches!(self, Self::Whole)
+    }
+
+    fn compare(&self, tag: &StructTag) -> TypeMatch {
+        let Self::Events(expected) = self else { return TypeMatch::Other };
         // An event's `package_id` is that of whoever was called first, and says nothing of its type.
         let account = Account::Literal(MoveAddress(tag.address().into_inner()));
-        if (tag.name().as_str(), tag.module().as_str(), &account)
-            != (&own.name, &own.module.name, &own.module.account)
-        {
-            return None;
+        let has_same_name = tag.name().as_str() == expected.name
+            && tag.module().as_str() == expected.module.name
+            && account == expected.module.account;
+        if !has_same_name {
+            return TypeMatch::Other;
         }
         let found = match move_type(tag) {
             Ok(found) => found,
-            Err(reason) => return Some(Err(reason)),
+            Err(reason) => return TypeMatch::Mismatch(reason),
         };
-        if own.arguments.len() != found.arguments.len() {
+        if expected.arguments.len() != found.arguments.len() {
             // Such a struct would match nothing, for ever. As it is, its events fail to decode.
-            return Some(Err(format!(
+            return TypeMatch::Mismatch(format!(
                 "its type is `{found}`; give the struct each type argument, or `_` for any"
-            )));
+            ));
         }
-        let arguments = found.arguments.iter().filter(|_| own.has_wildcard());
-        own.matches(&found).then(|| Ok(arguments.map(ToString::to_string).collect()))
+        if !expected.matches(&found) {
+            return TypeMatch::Other;
+        }
+        let stored_arguments = if expected.has_wildcard() { &found.arguments[..] } else { &[] };
+        TypeMatch::Same { type_args: stored_arguments.iter().map(ToString::to_string).collect() }
     }
 }
 

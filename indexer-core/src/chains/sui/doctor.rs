@@ -1,23 +1,25 @@
 //! What `doctor` tries on a Sui node or checkpoint store.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use supra_indexer_model::address::MoveAddress;
 use tokio::time::timeout;
 
 use super::checkpoint::{self, Summary};
-use super::endpoint::{Endpoint, Hints};
+use super::endpoint::Endpoint;
 use super::grpc::Grpc;
-use super::source::{endpoints, node};
+use super::polled::{Polled, node};
 use super::store::Store;
+use super::store_range::SearchHints;
 use super::stream::CheckpointStream;
 use crate::Error;
 use crate::config::NodeSettings;
-use crate::doctor::Doubt::{Broken, Untried};
-use crate::doctor::{Doubt, Finding, Report, ask, identify, only};
+use crate::height::Height;
 use crate::net::{Fault, Node, websocket};
 use crate::source::Stream;
+use crate::source::doctor::Doubt::{Broken, Untried};
+use crate::source::doctor::{Doubt, Finding, Report, ask, identify, only};
 
 /// Replicas, and a store's concurrent writers, should all be done with checkpoints this far below the tip.
 const MARGIN: u64 = 20;
@@ -29,15 +31,15 @@ const PRUNING_MARGIN: u64 = 1_000;
 /// The framework, which every network has.
 const FRAMEWORK: &str = "0x2";
 
-pub(crate) async fn examine(settings: &NodeSettings) -> Result<Report, Error> {
+pub(super) async fn examine(settings: &NodeSettings) -> Result<Report, Error> {
     let streaming_url = settings.streaming_url.clone().map(websocket::as_http);
     let node_of_stream = streaming_url.map(|url| node(settings, &url, false)).transpose()?;
-    let hints = Arc::new(Hints {
-        likely_checkpoints: OnceLock::from(vec![1]),
-        node_of_stream,
-        ..Hints::default()
-    });
-    let polled = only(endpoints(settings, &hints)?)?;
+    let hints = SearchHints {
+        likely_checkpoints: vec![Height::GENESIS.next()],
+        node_of_stream: node_of_stream.clone(),
+        ..SearchHints::default()
+    };
+    let polled = only(Polled::new(settings, false)?.into_endpoints(hints))?;
     let (chain_id, tip) = identify(&polled, settings).await?;
 
     let mut report = Report::new(polled.name(), &chain_id, tip);
@@ -47,27 +49,27 @@ pub(crate) async fn examine(settings: &NodeSettings) -> Result<Report, Error> {
         Endpoint::Store(range) => examine_store(&range.store, tip, &mut report).await,
         Endpoint::Folder(_) => {}
     }
-    if let Some(node) = hints.node_of_stream.as_ref().or(polled.as_node()) {
+    if let Some(node) = node_of_stream.as_ref().or(polled.as_node()) {
         report.check("packages", packages(node).await);
         if settings.streams {
             report.check("stream", stream(node).await);
         }
     }
-    if let Some(node) = &hints.node_of_stream {
+    if let Some(node) = &node_of_stream {
         report.check("same chain", same_chain(&polled, tip, node).await);
     }
     Ok(report)
 }
 
 /// Reads a checkpoint as an indexer does. Returns its summary, and how many events it has.
-async fn read(endpoint: &Endpoint, height: u64) -> Result<(Summary, usize), Fault> {
+async fn read(endpoint: &Endpoint, height: Height) -> Result<(Summary, usize), Fault> {
     let count_events = |whole: super::proto::Checkpoint, summary: Summary| {
         let mut events = 0;
         for transaction in &whole.transactions {
             checkpoint::transaction_digest(transaction)?;
             events += checkpoint::events(transaction)?.len();
         }
-        checkpoint::read(whole, &summary, &[])?;
+        checkpoint::read(&whole, &summary, &[])?;
         Ok((summary, events))
     };
     ask(|| async {
@@ -79,12 +81,12 @@ async fn read(endpoint: &Endpoint, height: u64) -> Result<(Summary, usize), Faul
     .await
 }
 
-async fn checkpoints(endpoint: &Endpoint, tip: u64) -> Finding {
+async fn checkpoints(endpoint: &Endpoint, tip: Height) -> Finding {
     let first = tip.saturating_sub(MARGIN);
-    let last = tip.min(first + CHECKPOINTS_READ - 1);
+    let last = tip.min(first + (CHECKPOINTS_READ - 1));
     let mut previous_digest = None;
     let mut all_events = 0;
-    for height in first..=last {
+    for height in first.until(last.next()) {
         let (summary, events) = read(endpoint, height).await?;
         if previous_digest.is_some() && summary.previous_digest != previous_digest {
             return Err(Broken(format!("checkpoint {height} does not follow the one before it")));
@@ -99,9 +101,10 @@ async fn checkpoints(endpoint: &Endpoint, tip: u64) -> Finding {
 
 async fn pruning(endpoint: &Endpoint, node: &Grpc) -> Finding {
     let info = ask(|| node.info()).await?;
-    let margin = PRUNING_MARGIN.min(info.oldest).min(info.tip.saturating_sub(info.oldest) / 2);
+    let margin =
+        PRUNING_MARGIN.min(info.oldest.to_u64()).min(info.tip.blocks_above(info.oldest) / 2);
     // Checkpoint 0 is large, and may be kept when those after it are not.
-    let early = (info.oldest + margin).max(1).min(info.tip);
+    let early = (info.oldest + margin).max(Height::GENESIS.next()).min(info.tip);
     match read(endpoint, early).await {
         Ok(_) => Ok(format!("it keeps the checkpoints from {}, and serves {early}", info.oldest)),
         Err(fault) => Err(Broken(format!(
@@ -111,17 +114,16 @@ async fn pruning(endpoint: &Endpoint, node: &Grpc) -> Finding {
     }
 }
 
-async fn examine_store(store: &Store, tip: u64, report: &mut Report) {
-    let describe = |stated: Result<Option<u64>, Fault>| match stated? {
-        Some(height) => Ok(format!(
-            "it names checkpoint {height}, {} below the tip",
-            tip.saturating_sub(height)
-        )),
+async fn examine_store(store: &Store, tip: Height, report: &mut Report) {
+    let describe = |stated: Result<Option<Height>, Fault>| match stated? {
+        Some(height) => {
+            Ok(format!("it names checkpoint {height}, {} below the tip", tip.blocks_above(height)))
+        }
         None => Ok("it is not served, or names no checkpoint".to_owned()),
     };
     report.note("watermark", describe(ask(|| store.watermark()).await));
     report.note("epochs.json", describe(ask(|| store.end_of_last_epoch()).await));
-    let history = match ask(|| store.has(1)).await {
+    let history = match ask(|| store.has(Height::GENESIS.next())).await {
         Ok(true) => Ok("it keeps the start of the chain".to_owned()),
         Ok(false) => Ok("its early checkpoints have expired".to_owned()),
         Err(fault) => Err(fault.into()),
@@ -149,8 +151,7 @@ async fn stream(node: &Grpc) -> Finding {
     let mut blocks = Vec::new();
     while blocks.len() < CHECKPOINTS_STREAMED {
         let silent = |_| Broken(format!("no checkpoint came for {STREAM_PATIENCE:?}"));
-        blocks
-            .push(timeout(STREAM_PATIENCE, stream.next()).await.map_err(silent)?.map_err(Broken)?);
+        blocks.push(timeout(STREAM_PATIENCE, stream.next()).await.map_err(silent)??);
     }
     if let Some(pair) = blocks.windows(2).find(|pair| pair[0].height + 1 != pair[1].height) {
         return Err(Broken(format!("checkpoint {} came after {}", pair[1].height, pair[0].height)));
@@ -167,7 +168,7 @@ async fn stream(node: &Grpc) -> Finding {
     ))
 }
 
-async fn same_chain(polled: &Endpoint, tip: u64, node: &Grpc) -> Finding {
+async fn same_chain(polled: &Endpoint, tip: Height, node: &Grpc) -> Finding {
     let height = tip.min(ask(|| node.info()).await?.tip).saturating_sub(MARGIN);
     let (ours, _) = read(polled, height).await?;
     let (theirs, _) = read(&Endpoint::Node(node.clone()), height).await?;

@@ -1,7 +1,6 @@
 //! A place to poll checkpoints from: a node, a store or a folder.
 
-use std::sync::OnceLock;
-
+use async_trait::async_trait;
 use tokio::sync::Semaphore;
 
 use super::checkpoint::{Summary, summary};
@@ -10,8 +9,9 @@ use super::folder::Folder;
 use super::grpc::Grpc;
 use super::proto;
 use super::store_range::StoreRange;
+use crate::height::Height;
 use crate::net::http::Reply;
-use crate::net::{Fault, Limiter, Node, UNKNOWN_CHAIN};
+use crate::net::{Fault, Limiter, Node, NodeRules, UNKNOWN_CHAIN};
 
 /// Bounds the memory of the files that are being decompressed.
 static DECODERS: Semaphore = Semaphore::const_new(4);
@@ -22,19 +22,6 @@ pub(crate) enum Endpoint {
     Folder(Folder),
 }
 
-/// What the settings and the database say of the checkpoints that will be asked for.
-#[derive(Default)]
-pub(crate) struct Hints {
-    /// Checkpoints that are likely to exist, the highest first.
-    pub(super) likely_checkpoints: OnceLock<Vec<u64>>,
-    /// The node of `--streaming-url`, near whose tip a store's should be.
-    pub(super) node_of_stream: Option<Grpc>,
-    pub(super) last: Option<u64>,
-    pub(super) wants_earliest: bool,
-    /// Whether a hook needs transactions as well as events.
-    pub(super) wants_everything: bool,
-}
-
 impl Endpoint {
     pub(super) fn as_node(&self) -> Option<&Grpc> {
         if let Self::Node(node) = self { Some(node) } else { None }
@@ -43,7 +30,7 @@ impl Endpoint {
     /// Gives the checkpoint `height` to `read`, off the async threads. `None` means that there is none.
     pub(super) async fn read<T: Send + 'static>(
         &self,
-        height: u64,
+        height: Height,
         read: impl FnOnce(proto::Checkpoint, Summary) -> Result<T, String> + Send + 'static,
     ) -> Result<Option<T>, Fault> {
         let (name, decode): (_, Box<dyn FnOnce() -> _ + Send>) = match self {
@@ -83,12 +70,12 @@ impl Endpoint {
         })
     }
 
-    pub(super) async fn summary(&self, height: u64) -> Result<Option<Summary>, Fault> {
+    pub(super) async fn summary(&self, height: Height) -> Result<Option<Summary>, Fault> {
         self.read(height, |_, summary| Ok(summary)).await
     }
 
     /// Why a checkpoint at or below the tip is not there.
-    pub(super) async fn absence(&self, height: u64) -> Fault {
+    pub(super) async fn absence(&self, height: Height) -> Fault {
         let place = match self {
             Self::Node(node) => return node.absence(height).await,
             Self::Store(range) => match range.confirm_tip().await {
@@ -101,21 +88,23 @@ impl Endpoint {
     }
 }
 
-impl Node for Endpoint {
-    /// The test networks are wiped from time to time, and get a new id then.
-    const NETWORK_IDS: [Option<&str>; 3] =
-        [Some("4btiuiMPvEENsttpZC7CZ53DruC3MAgfznDbASZ7DR6S"), None, None];
-    const ARCHIVE_HELP: &str =
-        "use a node, a store or a folder that has it whole, such as an archive";
-    const REFUSES_BLOCKS_PAST_TIP: bool = true;
+const RULES: NodeRules = NodeRules {
+    // The test networks are wiped from time to time, and get a new id then.
+    network_ids: [Some("4btiuiMPvEENsttpZC7CZ53DruC3MAgfznDbASZ7DR6S"), None, None],
+    archive_help: "use a node, a store or a folder that has it whole, such as an archive",
+    refuses_blocks_past_tip: true,
+    // An id is the digest of checkpoint 0, and so changes with a reset.
+    needs_reference_block: |chain_id| chain_id == UNKNOWN_CHAIN,
+};
 
-    /// An id is the digest of checkpoint 0, and so changes with a reset.
-    fn needs_reference_block(chain_id: &str) -> bool {
-        chain_id == UNKNOWN_CHAIN
+#[async_trait]
+impl Node for Endpoint {
+    fn rules(&self) -> &'static NodeRules {
+        &RULES
     }
 
     /// A folder may have deleted the checkpoint, but the next one names its digest too.
-    async fn block_hash(&self, height: u64) -> Result<Option<String>, Fault> {
+    async fn block_hash(&self, height: Height) -> Result<Option<String>, Fault> {
         match self.summary(height).await? {
             Some(summary) => Ok(Some(summary.digest)),
             None => Ok(self.summary(height + 1).await?.and_then(|next| next.previous_digest)),
@@ -143,14 +132,14 @@ impl Node for Endpoint {
         if let Self::Node(node) = self {
             return Ok(node.info().await?.chain_id);
         }
-        match self.summary(0).await {
+        match self.summary(Height::GENESIS).await {
             Ok(Some(genesis)) => Ok(genesis.digest),
             Ok(None) | Err(Fault::Lacking(_)) => Ok(UNKNOWN_CHAIN.to_owned()),
             Err(fault) => Err(fault),
         }
     }
 
-    async fn tip(&self) -> Result<u64, Fault> {
+    async fn tip(&self) -> Result<Height, Fault> {
         match self {
             Self::Node(node) => Ok(node.info_as_before().await?.tip),
             Self::Store(range) => range.tip().await,
@@ -158,7 +147,7 @@ impl Node for Endpoint {
         }
     }
 
-    async fn oldest(&self, _: u64) -> Result<u64, Fault> {
+    async fn oldest(&self, _: Height) -> Result<Height, Fault> {
         match self {
             Self::Node(node) => Ok(node.info().await?.oldest),
             Self::Store(range) => range.oldest().await,

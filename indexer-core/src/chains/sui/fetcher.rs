@@ -1,38 +1,49 @@
 //! One checkpoint from the polled source, and proof that it is of the database's chain.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::checkpoint::{self, Summary, Wanted};
+use super::checkpoint::{self, CheckpointFilter, Summary};
 use super::endpoint::Endpoint;
 use super::grpc::Grpc;
 use crate::Error;
+use crate::height::Height;
 use crate::net::{BlockRef, Fault, Lane, Nodes, UNKNOWN_CHAIN};
-use crate::source::Block;
 use crate::source::shared::Fetch;
+use crate::source::{Block, StoredBlock};
 
 #[derive(Clone)]
 pub(crate) struct Fetcher {
     pub(super) nodes: Arc<Nodes<Endpoint>>,
-    pub(super) wanted: Arc<[Wanted]>,
-    /// The chain that the database holds, and the newest checkpoint of it whose digest is stored.
-    pub(super) stored: Arc<OnceLock<(String, BlockRef)>>,
-    /// That checkpoint, while the source has yet to show that it has the same.
-    unproved: Arc<OnceLock<BlockRef>>,
+    pub(super) filters: Arc<[CheckpointFilter]>,
+    stored: Option<StoredBlock>,
+    /// Set if the source lacked the stored checkpoint at the start. Later reads then look out for it.
+    is_stored_unproved: Arc<AtomicBool>,
 }
 
 impl Fetcher {
-    pub(super) fn new(nodes: Arc<Nodes<Endpoint>>, wanted: Arc<[Wanted]>) -> Self {
-        Self { nodes, wanted, stored: Arc::default(), unproved: Arc::default() }
+    pub(super) fn new(
+        nodes: Arc<Nodes<Endpoint>>,
+        filters: Arc<[CheckpointFilter]>,
+        stored: Option<StoredBlock>,
+    ) -> Self {
+        Self { nodes, filters, stored, is_stored_unproved: Arc::default() }
+    }
+
+    /// The stored checkpoint, if the source could not show at the start that it has the same.
+    fn unproved(&self) -> Option<&BlockRef> {
+        let stored = self.stored.as_ref()?;
+        self.is_stored_unproved.load(Ordering::Relaxed).then_some(&stored.block)
     }
 
     /// Fails unless the node of the stream is on the chain that is polled.
     pub(super) async fn prove_same_chain(&self, node: &Grpc, chain_id: &str) -> Result<(), Fault> {
         let info = node.info().await?;
-        let stored = self.stored.get().map(|(stored, _)| &**stored);
+        let stored = self.stored.as_ref().map(|stored| &*stored.chain_id);
         let is_same = match [chain_id].into_iter().chain(stored).find(|id| *id != UNKNOWN_CHAIN) {
             Some(id) if info.chain_id != UNKNOWN_CHAIN => id == info.chain_id,
             _ => {
-                let height = info.tip.min(self.nodes.tip());
+                let height = info.tip.min(self.nodes.pool().tip());
                 let theirs = Endpoint::Node(node.clone());
                 let ours = self.nodes.ask_briefly(|endpoint| endpoint.summary(height));
                 match tokio::join!(ours, theirs.summary(height)) {
@@ -50,7 +61,7 @@ impl Fetcher {
 
     /// Fails unless `node` has the database's checkpoint, where the polled source could not show it.
     pub(super) async fn prove_for_stream(&self, node: &Grpc) -> Result<(), Fault> {
-        let Some(reference_block) = self.unproved.get() else { return Ok(()) };
+        let Some(reference_block) = self.unproved() else { return Ok(()) };
         match Endpoint::Node(node.clone()).summary(reference_block.height).await? {
             Some(summary) if continues(&summary, reference_block).is_ok() => Ok(()),
             _ => Err(Fault::Busy(format!(
@@ -62,10 +73,12 @@ impl Fetcher {
 
     /// Where either side cannot name its chain, the stored digest has to be found again.
     pub(super) async fn prove_stored_chain(&self, chain_id: &str) -> Result<(), Error> {
-        let is_in_doubt = |(stored, _): &&(String, _)| [stored, chain_id].contains(&UNKNOWN_CHAIN);
-        let Some((_, reference_block)) = self.stored.get().filter(is_in_doubt) else {
+        let Some(StoredBlock { chain_id: stored_id, block: reference_block }) = &self.stored else {
             return Ok(());
         };
+        if stored_id != UNKNOWN_CHAIN && chain_id != UNKNOWN_CHAIN {
+            return Ok(());
+        }
         for height in [reference_block.height, reference_block.height + 1] {
             if let Some(Some(summary)) =
                 self.nodes.ask_briefly(|endpoint| endpoint.summary(height)).await
@@ -77,16 +90,16 @@ impl Fetcher {
             "the source lacks checkpoint {}, so it is not yet known to be of the database's chain",
             reference_block.height
         );
-        self.unproved.get_or_init(|| reference_block.clone());
+        self.is_stored_unproved.store(true, Ordering::Relaxed);
         Ok(())
     }
 }
 
 /// Fails if `summary` is that of `reference_block` or of the next checkpoint, and says another digest.
 fn continues(summary: &Summary, reference_block: &BlockRef) -> Result<(), Error> {
-    let digest = match summary.height.checked_sub(reference_block.height) {
-        Some(0) => Some(&summary.digest),
-        Some(1) => summary.previous_digest.as_ref(),
+    let digest = match summary.height {
+        height if height == reference_block.height => Some(&summary.digest),
+        height if height == reference_block.height.next() => summary.previous_digest.as_ref(),
         _ => None,
     };
     let Some(other) = digest.filter(|digest| **digest != reference_block.hash) else {
@@ -105,11 +118,11 @@ impl Fetch for Fetcher {
     type Block = Block;
     type Part = ();
 
-    async fn fetch(&self, height: u64, (): (), lane: Lane) -> Result<Block, Error> {
+    async fn fetch(&self, height: Height, (): (), lane: Lane) -> Result<Block, Error> {
         let block = self.nodes.ask_about(height, lane, |endpoint| async move {
-            let (wanted, unproved) = (Arc::clone(&self.wanted), self.unproved.get().cloned());
+            let (filters, unproved) = (Arc::clone(&self.filters), self.unproved().cloned());
             let read = move |checkpoint, summary| {
-                let block = checkpoint::read(checkpoint, &summary, &wanted)?;
+                let block = checkpoint::read(&checkpoint, &summary, &filters)?;
                 Ok(unproved
                     .map_or(Ok(()), |reference_block| continues(&summary, &reference_block))
                     .map(|()| block))
@@ -123,6 +136,6 @@ impl Fetch for Fetcher {
     }
 
     fn window(&self) -> usize {
-        self.nodes.window()
+        self.nodes.pool().window()
     }
 }

@@ -6,6 +6,7 @@ use prost::Message;
 use sui_sdk_types::{CheckpointData, CheckpointTransaction};
 
 use super::{MAX_CHECKPOINT_BYTES, proto};
+use crate::height::Height;
 
 #[derive(Clone, Copy)]
 pub(super) enum Format {
@@ -18,15 +19,16 @@ pub(super) enum Format {
 impl Format {
     pub const ALL: [Self; 2] = [Self::Protobuf, Self::Legacy];
 
-    pub fn file_name(self, height: u64) -> String {
+    pub fn file_name(self, height: Height) -> String {
         format!("{height}.{}", self.extension())
     }
 
     /// The checkpoint that a file of this name holds.
-    pub fn height_of(file_name: &str) -> Option<u64> {
+    pub fn height_of(file_name: &str) -> Option<Height> {
         let (number, extension) = file_name.split_once('.')?;
         let is_known = Self::ALL.iter().any(|format| format.extension() == extension);
-        number.parse().ok().filter(|height: &u64| is_known && height.to_string() == number)
+        let height = Height::new(number.parse().ok()?)?;
+        (is_known && height.to_string() == number).then_some(height)
     }
 
     pub fn decode(self, file: &[u8]) -> Result<proto::Checkpoint, String> {

@@ -8,7 +8,8 @@ use std::path::PathBuf;
 use supra_indexer_model::names::printable;
 
 use super::file::Format;
-use crate::net::{Caps, Fault, Limiter, MAX_HEIGHT};
+use crate::height::Height;
+use crate::net::{Caps, Fault, Limiter};
 
 pub(crate) struct Folder {
     path: PathBuf,
@@ -31,7 +32,7 @@ impl Folder {
         &self.name
     }
 
-    pub(super) fn open(&self, height: u64) -> Result<Option<(Format, File)>, Fault> {
+    pub(super) fn open(&self, height: Height) -> Result<Option<(Format, File)>, Fault> {
         for format in Format::ALL {
             let name = format.file_name(height);
             match File::open(self.path.join(&name)) {
@@ -46,13 +47,12 @@ impl Folder {
     }
 
     /// From its lowest checkpoint to its highest.
-    pub(super) async fn range(&self) -> Result<RangeInclusive<u64>, Fault> {
+    pub(super) async fn range(&self) -> Result<RangeInclusive<Height>, Fault> {
         let path = self.path.clone();
         let list = move || {
             let names = fs::read_dir(path)?.flatten().map(|entry| entry.file_name());
             let heights = names.filter_map(|name| Format::height_of(name.to_str()?));
-            let heights =
-                heights.filter(|height| *height <= MAX_HEIGHT).map(|height| (height, height));
+            let heights = heights.map(|height| (height, height));
             let range = heights.reduce(|all, one| (all.0.min(one.0), all.1.max(one.1)));
             range.ok_or_else(|| {
                 io::Error::other("it holds no file such as 123.binpb.zst or 123.chk")

@@ -17,8 +17,9 @@ use url::Url;
 
 use super::{MAX_CHECKPOINT_BYTES, proto};
 use crate::Error;
+use crate::height::Height;
 use crate::net::recording::{Body, Entry, Request};
-use crate::net::{Fault, Limiter, MAX_HEIGHT, Outbound, UNKNOWN_CHAIN};
+use crate::net::{Fault, Limiter, Outbound, UNKNOWN_CHAIN};
 use crate::secrets::Secrets;
 
 /// Covers a server that takes the connection and then sends nothing.
@@ -56,19 +57,20 @@ pub(crate) struct Grpc {
 
 pub(super) struct Info {
     pub chain_id: String,
-    pub tip: u64,
-    pub oldest: u64,
+    pub tip: Height,
+    pub oldest: Height,
 }
 
 impl Info {
     /// This may be from another replica than the one that lacked the checkpoint `height`.
-    fn explain_absence(&self, height: u64) -> Fault {
+    fn explain_absence(&self, height: Height) -> Fault {
         let Self { tip, oldest, .. } = *self;
         if height < oldest {
             return Fault::Pruned { oldest };
         }
-        let below_tip = tip.saturating_sub(height);
-        let is_far_from_pruning = oldest == 0 || height - oldest >= below_tip;
+        let below_tip = tip.blocks_above(height);
+        let is_far_from_pruning =
+            oldest == Height::GENESIS || height.blocks_above(oldest) >= below_tip;
         if below_tip <= LONGEST_REPLICA_LAG && is_far_from_pruning {
             return Fault::Busy(format!("a replica does not have checkpoint {height} yet"));
         }
@@ -95,7 +97,7 @@ impl Grpc {
     pub(super) fn new(
         url: &Url,
         outbound: Outbound,
-        wants_everything: bool,
+        wants_transactions: bool,
     ) -> Result<Self, Error> {
         let name = url.origin().ascii_serialization();
         if !matches!(url.path().trim_matches('/'), "") || url.query().is_some() {
@@ -125,7 +127,7 @@ impl Grpc {
             .with_response_headers_timeout(HEADERS_TIMEOUT)
             .with_max_decoding_message_size(MAX_CHECKPOINT_BYTES);
         let mask = FieldMask::from_paths(
-            EVENTS.iter().chain(TRANSACTIONS.iter().filter(|_| wants_everything)),
+            EVENTS.iter().chain(TRANSACTIONS.iter().filter(|_| wants_transactions)),
         );
         let (chain_id, doublings) = Default::default();
         Ok(Self { client, mask, name, secrets, outbound, chain_id, doublings })
@@ -173,13 +175,13 @@ impl Grpc {
         let mut ledger = self.client.clone().ledger_client();
         let reply = self.in_time(ledger.get_service_info(request)).await?;
         let info = recorded(&entry, reply).map_err(|status| self.fault(&status))?;
-        let tip = info.checkpoint_height.filter(|tip| *tip <= MAX_HEIGHT);
+        let tip = info.checkpoint_height.and_then(Height::new);
         // To serve transactions it loads their objects, of which it may keep fewer.
         let oldest = info.lowest_available_checkpoint.max(info.lowest_available_checkpoint_objects);
         Ok(Info {
             tip: tip
                 .ok_or_else(|| Fault::Busy("it does not say how far it has come".to_owned()))?,
-            oldest: oldest.unwrap_or(0).min(MAX_HEIGHT),
+            oldest: Height::saturating(oldest.unwrap_or(0)),
             chain_id: info
                 .chain_id
                 .map_or_else(|| UNKNOWN_CHAIN.to_owned(), |id| self.secrets.quote(&id)),
@@ -195,8 +197,11 @@ impl Grpc {
         }
     }
 
-    pub(super) async fn checkpoint(&self, height: u64) -> Result<Option<proto::Checkpoint>, Fault> {
-        let request = proto::GetCheckpointRequest::by_sequence_number(height)
+    pub(super) async fn checkpoint(
+        &self,
+        height: Height,
+    ) -> Result<Option<proto::Checkpoint>, Fault> {
+        let request = proto::GetCheckpointRequest::by_sequence_number(height.to_u64())
             .with_read_mask(self.mask.clone());
         let entry = self.begin("GetCheckpoint", &request).await;
         let mut ledger = self.client.clone().ledger_client();
@@ -215,7 +220,7 @@ impl Grpc {
     }
 
     /// Why it has not sent the checkpoint `height`.
-    pub(super) async fn absence(&self, height: u64) -> Fault {
+    pub(super) async fn absence(&self, height: Height) -> Fault {
         match self.info_as_before().await {
             Ok(info) => info.explain_absence(height),
             Err(fault) => fault,
@@ -308,12 +313,19 @@ mod tests {
 
     #[test]
     fn only_a_checkpoint_near_the_oldest_or_far_from_the_tip_is_taken_to_be_pruned() {
-        let info = Info { chain_id: String::new(), tip: 9_000_000, oldest: 8_000_000 };
-        assert!(matches!(info.explain_absence(9_000_001), Fault::Busy(_)));
-        assert!(matches!(info.explain_absence(8_990_000), Fault::Busy(_)));
-        assert!(matches!(info.explain_absence(8_900_000), Fault::Lacking(_)));
-        assert_eq!(info.explain_absence(7_999_999), Fault::Pruned { oldest: 8_000_000 });
-        let small = Info { oldest: 8_999_000, ..info };
-        assert!(matches!(small.explain_absence(8_999_001), Fault::Lacking(_)));
+        let info = Info {
+            chain_id: String::new(),
+            tip: Height::from_i64(9_000_000),
+            oldest: Height::from_i64(8_000_000),
+        };
+        assert!(matches!(info.explain_absence(Height::from_i64(9_000_001)), Fault::Busy(_)));
+        assert!(matches!(info.explain_absence(Height::from_i64(8_990_000)), Fault::Busy(_)));
+        assert!(matches!(info.explain_absence(Height::from_i64(8_900_000)), Fault::Lacking(_)));
+        assert_eq!(
+            info.explain_absence(Height::from_i64(7_999_999)),
+            Fault::Pruned { oldest: Height::from_i64(8_000_000) }
+        );
+        let small = Info { oldest: Height::from_i64(8_999_000), ..info };
+        assert!(matches!(small.explain_absence(Height::from_i64(8_999_001)), Fault::Lacking(_)));
     }
 }

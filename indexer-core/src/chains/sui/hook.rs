@@ -1,15 +1,12 @@
-//! Whole checkpoints for the user's own code. To the engine, each is one event of one more collector.
+//! Whole checkpoints for the user's own code. To the engine, a hook is one more collector.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
-use prost::Message;
-
-use super::{Checkpoint, proto};
-use crate::collector_spec::CollectorSpec;
-use crate::{
-    Chain, DbConnection, DecodeError, EventStore, ExtractEventData, HasBlockHeight, RawEvent,
-    StoreError,
-};
+use super::Checkpoint;
+use crate::collector_spec::{CollectorSpec, Subscription};
+use crate::item::Item;
+use crate::{Chain, DbConnection, DecodeError, EventStore, StoreError};
 
 /// Handles every checkpoint, once and in order. Give it to
 /// [`Indexer::on_checkpoint`](crate::Indexer::on_checkpoint).
@@ -53,45 +50,38 @@ pub trait CheckpointHandler: Send + Sync + 'static {
 }
 
 /// The collector that gives every checkpoint to `handler`.
-pub(crate) fn hook(handler: impl CheckpointHandler) -> CollectorSpec {
-    let mut spec = CollectorSpec::new::<Whole, Whole, _>(Hook(handler));
-    spec.is_repeatable = false;
-    spec
+pub(crate) fn hook<H: CheckpointHandler>(handler: H) -> CollectorSpec {
+    CollectorSpec::with_decoder(
+        H::NAME,
+        Chain::Sui,
+        Subscription::WholeBlocks,
+        checkpoint_in,
+        Hook(handler),
+    )
 }
 
-/// What a hook has in the place of an event type.
-pub(super) const EVERYTHING: &str = "every checkpoint";
-
-struct Whole(Checkpoint);
-
-impl HasBlockHeight for Whole {
-    fn block_height(&self) -> u64 {
-        self.0.sequence_number
+/// The source has decoded the checkpoint already, so this only shares it.
+fn checkpoint_in(item: &Item) -> Result<Arc<Checkpoint>, DecodeError> {
+    if let Item::Block(block) = item
+        && let Ok(checkpoint) = Arc::clone(&block.content).downcast()
+    {
+        return Ok(checkpoint);
     }
-}
-
-impl ExtractEventData<Self> for Whole {
-    const EVENT_TYPE: &str = EVERYTHING;
-    const CHAIN: Chain = Chain::Sui;
-
-    fn extract(event: &RawEvent) -> Result<Self, DecodeError> {
-        let checkpoint = proto::Checkpoint::decode(event.bytes()?)?;
-        Checkpoint::read(&checkpoint).map(Self).map_err(DecodeError::new)
-    }
+    Err(DecodeError::new("it is not a checkpoint"))
 }
 
 struct Hook<H>(H);
 
-impl<H: CheckpointHandler> EventStore<Whole> for Hook<H> {
+impl<H: CheckpointHandler> EventStore<Arc<Checkpoint>> for Hook<H> {
     const NAME: &str = H::NAME;
 
     fn store(
         &self,
         connection: &mut DbConnection<'_>,
         _: RangeInclusive<i64>,
-        checkpoints: &[Whole],
+        checkpoints: &[Arc<Checkpoint>],
     ) -> Result<(), StoreError> {
-        checkpoints.iter().try_for_each(|Whole(checkpoint)| {
+        checkpoints.iter().try_for_each(|checkpoint| {
             // A rejection would have the checkpoint set aside.
             self.0.handle(connection, checkpoint).map_err(|error| {
                 error

@@ -1,218 +1,198 @@
-//! Sui as a source of the engine: one place to poll, and perhaps a stream.
+//! Sui as a source. No route finds events by type, so every collector scans every checkpoint.
+//!
+//! ```text
+//! Scanner ─ fetcher ─ endpoint (node, store or folder) ─┬─ checkpoint (filtered) ─ Block
+//!                                                stream ─┘
+//! ```
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use supra_indexer_model::chain::Chain;
 use tokio::time::timeout;
-use url::Url;
 
-use super::checkpoint::Wanted;
-use super::endpoint::{Endpoint, Hints};
+use super::checkpoint::CheckpointFilter;
 use super::fetcher::Fetcher;
-use super::folder::Folder;
 use super::grpc::Grpc;
-use super::hook::EVERYTHING;
-use super::store::Store;
-use super::store_range::StoreRange;
-use super::stream::CheckpointStream;
-use crate::collector_spec::CollectorSpec;
-use crate::config::{NodeSettings, Settings};
-use crate::db::checkpoints::Checkpoint;
-use crate::net::http::Http;
-use crate::net::{Fault, Nodes, websocket};
-use crate::source::Source;
-use crate::source::abi::Modules;
+use super::polled::{Polled, node};
+use super::store_range::SearchHints;
+use super::stream::CheckpointEndpoint;
+use crate::collector_spec::{CollectorSpec, Subscription};
+use crate::config::Settings;
+use crate::height::Height;
+use crate::net::{Fault, NodePool, Nodes, websocket};
+use crate::source::abi::{self, Modules};
 use crate::source::scanner::Scanner;
 use crate::source::shared::SharedBlocks;
+use crate::source::{Reader, Source, SourceOpener, Storage, StoredBlock, StreamEndpoint};
 use crate::{Error, FirstBlock, LastBlock};
 
 /// How long the start waits for the node of the stream, which it can do without.
-const STREAM_PATIENCE: Duration = Duration::from_secs(3);
-
-const IN_FLIGHT: usize = 64;
-/// The public nodes have documented 100 requests in 30 s. The chain makes more checkpoints than that.
-const PUBLIC_RATE: f64 = 3.0;
+const STREAM_NODE_TIMEOUT: Duration = Duration::from_secs(3);
 /// A public node takes over five minutes for this many checkpoints.
 const MANY_CHECKPOINTS: u64 = 1_000;
 
-pub(crate) struct Sui {
-    fetcher: Fetcher,
-    blocks: Arc<SharedBlocks<Fetcher>>,
-    /// The node of `--streaming-url`, or else each node that is polled.
-    streams: Vec<Grpc>,
+pub(super) struct SuiOpener {
     collectors: Vec<Arc<CollectorSpec>>,
-    hints: Arc<Hints>,
-    first: Option<u64>,
-    polls_only_public_nodes: bool,
+    /// One for each collector.
+    filters: Arc<[CheckpointFilter]>,
+    polled: Polled,
+    /// Whether to stream at all.
+    streams: bool,
+    /// The node of `--streaming-url`.
+    node_of_stream: Option<Grpc>,
+    first_block: Option<FirstBlock>,
+    last_block: Option<Height>,
 }
 
-fn node_urls(settings: &NodeSettings) -> Result<Vec<Url>, Error> {
-    settings.urls_or(|network| format!("https://fullnode.{network}.sui.io"))
-}
+impl SuiOpener {
+    pub fn new(settings: &Settings, collectors: &[Arc<CollectorSpec>]) -> Result<Self, Error> {
+        let filters = collectors.iter().map(|collector| filter_of(collector, settings));
+        let filters = filters.collect::<Result<Arc<[_]>, _>>()?;
+        let wants_transactions = filters.iter().any(CheckpointFilter::is_whole);
+        let node_of_stream = match &settings.nodes.streaming_url {
+            Some(url) if settings.nodes.streams => {
+                Some(node(&settings.nodes, &websocket::as_http(url.clone()), wants_transactions)?)
+            }
+            _ => None,
+        };
+        Ok(Self {
+            collectors: collectors.to_vec(),
+            filters,
+            polled: Polled::new(&settings.nodes, wants_transactions)?,
+            streams: settings.nodes.streams,
+            node_of_stream,
+            first_block: settings.first_block,
+            last_block: settings.last_block.and_then(LastBlock::height).map(Height::saturating),
+        })
+    }
 
-fn is_public(node: &Url) -> bool {
-    node.domain().is_some_and(|host| host.ends_with(".sui.io"))
-}
-
-pub(super) fn node(
-    settings: &NodeSettings,
-    url: &Url,
-    wants_everything: bool,
-) -> Result<Grpc, Error> {
-    let caps = settings.caps(IN_FLIGHT, is_public(url).then_some(PUBLIC_RATE));
-    Grpc::new(url, settings.outbound(caps), wants_everything)
-}
-
-pub(super) fn endpoints(
-    settings: &NodeSettings,
-    hints: &Arc<Hints>,
-) -> Result<Vec<Endpoint>, Error> {
-    const CHOICES: &str = "pass one of `--remote-store-url`, `--rpc-url` (or `--network`) and `--local-ingestion-path`";
-    let caps = settings.caps(IN_FLIGHT, None);
-    match (&settings.store_url, &settings.folder, &*settings.urls, settings.network) {
-        (Some(url), None, [], _) => {
-            let store = Store::new(Http::new(url.clone(), settings.outbound(caps))?);
-            Ok(vec![Endpoint::Store(StoreRange::new(store, Arc::clone(hints)).into())])
+    /// What the settings and the database say of where a store's checkpoints are.
+    fn search_hints(&self, stored: Option<&StoredBlock>) -> SearchHints {
+        let first = self.first_block.and_then(FirstBlock::height).map(Height::saturating);
+        let mut likely: Vec<_> = self.last_block.into_iter().chain(first).collect();
+        match stored {
+            Some(StoredBlock { block, .. }) => likely.extend([block.height.next(), block.height]),
+            // A store may keep checkpoint 0 for good, so only 1 shows that it begins there.
+            None if first.is_none() => likely.push(Height::GENESIS.next()),
+            None => {}
         }
-        (None, Some(path), [], _) => Ok(vec![Endpoint::Folder(Folder::new(path.clone(), caps))]),
-        (None, None, [], None) => {
-            Err(Error::usage("there is nowhere to poll checkpoints from", CHOICES))
+        likely.sort_by(|a, b| b.cmp(a));
+        likely.dedup();
+        SearchHints {
+            likely_checkpoints: likely,
+            node_of_stream: self.node_of_stream.clone(),
+            last: self.last_block,
+            wants_earliest: self.first_block == Some(FirstBlock::Earliest),
         }
-        (None, None, ..) => {
-            let endpoint = |url| node(settings, url, hints.wants_everything).map(Endpoint::Node);
-            node_urls(settings)?.iter().map(endpoint).collect()
-        }
-        _ => Err(Error::usage("two kinds of place to poll checkpoints from are given", CHOICES)),
     }
 }
 
-pub(crate) fn nodes(
-    settings: &NodeSettings,
-    hints: &Arc<Hints>,
-) -> Result<Arc<Nodes<Endpoint>>, Error> {
-    Ok(Nodes::new(endpoints(settings, hints)?))
+fn filter_of(collector: &CollectorSpec, settings: &Settings) -> Result<CheckpointFilter, Error> {
+    match collector.subscription {
+        Subscription::MoveEvent { .. } => {
+            Ok(CheckpointFilter::Events(collector.move_type(&settings.addresses)?))
+        }
+        Subscription::WholeBlocks => Ok(CheckpointFilter::Whole),
+        Subscription::AnchorEvent { .. } | Subscription::Transactions { .. } => {
+            Err(collector.unsupported())
+        }
+    }
 }
 
-impl Sui {
-    pub fn new(settings: &Settings, collectors: &[Arc<CollectorSpec>]) -> Result<Self, Error> {
-        let wanted = collectors.iter().map(|collector| match collector.event_type {
-            EVERYTHING => Ok(Wanted::Everything),
-            _ => collector.move_type(&settings.addresses).map(Wanted::Events),
-        });
-        let wanted = wanted.collect::<Result<Arc<[_]>, _>>()?;
-        let wants_everything = wanted.iter().any(|wanted| matches!(wanted, Wanted::Everything));
+impl SourceOpener for SuiOpener {
+    fn event_type(&self, collector: usize) -> String {
+        match &self.filters[collector] {
+            CheckpointFilter::Events(ty) => ty.to_string(),
+            CheckpointFilter::Whole => Subscription::WholeBlocks.as_written().to_owned(),
+        }
+    }
 
-        let streaming_url = settings.nodes.streaming_url.clone().filter(|_| settings.nodes.streams);
-        let node_of_stream = streaming_url
-            .map(|url| node(&settings.nodes, &websocket::as_http(url), wants_everything))
-            .transpose()?;
-        let hints = Arc::new(Hints {
-            likely_checkpoints: OnceLock::new(),
-            node_of_stream,
-            last: settings.last_block.and_then(LastBlock::height),
-            wants_earliest: settings.first_block == Some(FirstBlock::Earliest),
-            wants_everything,
-        });
-        let nodes = nodes(&settings.nodes, &hints)?;
-
-        let polled: Vec<_> = nodes.all().filter_map(Endpoint::as_node).cloned().collect();
-        let polls_only_public_nodes =
-            !polled.is_empty() && node_urls(&settings.nodes)?.iter().all(is_public);
-        let streams = match &hints.node_of_stream {
-            Some(node) => vec![node.clone().sharing_limits_with(&polled)],
-            None if settings.nodes.streams => polled,
-            None => Vec::new(),
+    fn open(self: Box<Self>, stored: Option<StoredBlock>) -> Arc<dyn Source> {
+        let hints = self.search_hints(stored.as_ref());
+        let polled_nodes = match &self.polled {
+            Polled::Nodes { nodes, .. } => nodes.clone(),
+            Polled::Store(_) | Polled::Folder(_) => Vec::new(),
         };
-        let fetcher = Fetcher::new(nodes, wanted);
-        Ok(Self {
+        let polls_only_public_nodes =
+            matches!(self.polled, Polled::Nodes { are_all_public: true, .. });
+        let node_of_stream =
+            self.node_of_stream.map(|node| node.sharing_limits_with(&polled_nodes));
+        let nodes = Nodes::new(self.polled.into_endpoints(hints));
+        let fetcher = Fetcher::new(nodes, self.filters, stored);
+        Arc::new(SuiSource {
             blocks: SharedBlocks::new(fetcher.clone()),
             fetcher,
-            streams,
-            collectors: collectors.to_vec(),
-            hints,
-            first: settings.first_block.and_then(FirstBlock::height),
+            collectors: self.collectors,
+            polled_nodes,
             polls_only_public_nodes,
+            streams: self.streams,
+            node_of_stream,
         })
     }
 }
 
-impl Source for Sui {
-    type Node = Endpoint;
-    type Reader = Scanner<Fetcher>;
-    type Stream = CheckpointStream;
+struct SuiSource {
+    fetcher: Fetcher,
+    blocks: Arc<SharedBlocks<Fetcher>>,
+    collectors: Vec<Arc<CollectorSpec>>,
+    /// Empty where a store or a folder is polled.
+    polled_nodes: Vec<Grpc>,
+    polls_only_public_nodes: bool,
+    /// Whether to stream at all.
+    streams: bool,
+    /// The node of `--streaming-url`. Without it, the polled nodes are streamed from.
+    node_of_stream: Option<Grpc>,
+}
 
-    fn nodes(&self) -> &Arc<Nodes<Endpoint>> {
-        &self.fetcher.nodes
-    }
-
-    fn event_type(&self, collector: usize) -> String {
-        match &self.fetcher.wanted[collector] {
-            Wanted::Events(ty) => ty.to_string(),
-            Wanted::Everything => EVERYTHING.to_owned(),
+impl SuiSource {
+    /// The node of `--streaming-url`, if it shows in time that it is on the polled chain.
+    async fn checked_node_of_stream(&self, chain_id: &str) -> Result<Option<&Grpc>, Error> {
+        let Some(node) = &self.node_of_stream else { return Ok(None) };
+        let time_limit = node.limiter().paced_timeout(STREAM_NODE_TIMEOUT);
+        match timeout(time_limit, self.fetcher.prove_same_chain(node, chain_id)).await {
+            Ok(Ok(())) => Ok(Some(node)),
+            Ok(Err(Fault::OtherChain(other))) => Err(Error::wrong_chain(
+                format!("{} is on chain {other}, and the polled source is on another", node.name()),
+                "correct `--streaming-url`",
+            )),
+            Ok(Err(_)) | Err(_) => Ok(None),
         }
     }
+}
 
-    fn resume_from(&self, stored: &[Checkpoint]) {
-        let reference_blocks =
-            stored.iter().filter_map(|own| Some((own.chain_id.clone(), own.reference_block()?)));
-        let newest = reference_blocks.max_by_key(|(_, reference_block)| reference_block.height);
-        let reached = newest
-            .iter()
-            .flat_map(|(_, reference_block)| [reference_block.height + 1, reference_block.height]);
-        let mut likely: Vec<_> = reached.chain(self.hints.last).chain(self.first).collect();
-        // A store may keep checkpoint 0 for good, so only 1 shows that it begins there.
-        if newest.is_none() && self.first.is_none() {
-            likely.push(1);
-        }
-        likely.sort_by(|a, b| b.cmp(a));
-        likely.dedup();
-        self.hints.likely_checkpoints.get_or_init(|| likely);
-        newest.map(|newest| self.fetcher.stored.get_or_init(|| newest));
+#[async_trait]
+impl Source for SuiSource {
+    fn nodes(&self) -> &Arc<NodePool> {
+        self.fetcher.nodes.pool()
     }
 
     async fn check(&self, chain_id: &str) -> Vec<Error> {
         if let Err(error) = self.fetcher.prove_stored_chain(chain_id).await {
             return vec![error];
         }
-        let has_node = self.nodes().all().any(|endpoint| endpoint.as_node().is_some());
-        let mut packages = has_node.then(|| self.nodes().clone() as Arc<dyn Modules>);
-        // Nodes that are polled have been compared with one another already.
-        let is_given = self.hints.node_of_stream.is_some();
-        if let Some(node) = self.streams.first().filter(|_| is_given) {
-            match timeout(
-                node.limiter().extend(STREAM_PATIENCE),
-                self.fetcher.prove_same_chain(node, chain_id),
-            )
-            .await
-            {
-                Ok(Ok(())) => packages = packages.or_else(|| Some(Arc::new(node.clone()))),
-                Ok(Err(Fault::OtherChain(other))) => {
-                    let problem = format!(
-                        "{} is on chain {other}, and the polled source is on another",
-                        node.name()
-                    );
-                    return vec![Error::wrong_chain(problem, "correct `--streaming-url`")];
-                }
-                _ => {}
+        let modules: Arc<dyn Modules> = match self.checked_node_of_stream(chain_id).await {
+            Err(error) => return vec![error],
+            Ok(_) if !self.polled_nodes.is_empty() => self.fetcher.nodes.clone(),
+            Ok(Some(node)) => Arc::new(node.clone()),
+            // A store or a folder has no packages.
+            Ok(None) => return Vec::new(),
+        };
+        let mut events = Vec::new();
+        for (collector, filter) in self.collectors.iter().zip(&*self.fetcher.filters) {
+            if let CheckpointFilter::Events(ty) = filter {
+                events.push((&**collector, ty));
             }
         }
-        let Some(packages) = packages else { return Vec::new() };
-        let events =
-            self.collectors.iter().zip(&*self.fetcher.wanted).filter_map(|(own, wanted)| {
-                match wanted {
-                    Wanted::Events(ty) => Some((&**own, ty)),
-                    Wanted::Everything => None,
-                }
-            });
-        crate::source::abi::check(Chain::Sui, packages, events.collect()).await
+        abi::check(Chain::Sui, modules, events).await
     }
 
-    fn reader(&self, collector: usize, first: u64) -> Scanner<Fetcher> {
-        Scanner::new(&self.blocks, collector, first)
+    fn reader(&self, collector: usize, first: Height, _: &Storage) -> Box<dyn Reader> {
+        Box::new(Scanner::new(&self.blocks, collector, first))
     }
 
-    fn cost(&self, _: usize, checkpoints: u64) -> Option<String> {
+    fn cost_warning(&self, _: usize, checkpoints: u64) -> Option<String> {
         (self.polls_only_public_nodes && checkpoints > MANY_CHECKPOINTS).then(|| {
             format!(
                 "it has {checkpoints} checkpoints to catch up, and a public node gives fewer a second \
@@ -221,36 +201,15 @@ impl Source for Sui {
         })
     }
 
-    fn stream_count(&self) -> usize {
-        self.streams.len()
-    }
-
-    fn stream_name(&self, place: usize) -> Option<&str> {
-        Some(self.streams[place].name())
-    }
-
-    async fn subscribe(&self, place: usize, chain_id: &str) -> Result<CheckpointStream, Fault> {
-        let node = self.streams[place].clone();
-        self.fetcher.prove_same_chain(&node, chain_id).await?;
-        self.fetcher.prove_for_stream(&node).await?;
-        CheckpointStream::subscribe(node, Arc::clone(&self.fetcher.wanted)).await
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::IndexerConfig;
-
-    #[tokio::test]
-    async fn only_a_public_node_has_a_cap_on_its_rate_by_default() {
-        let settings = IndexerConfig::new().check().unwrap().nodes;
-        let is_capped = |url: &str| {
-            // No connection is made before the first request.
-            let node = node(&settings, &url.parse().unwrap(), false).unwrap();
-            node.limiter().extend(Duration::ZERO) > Duration::ZERO
+    fn stream_endpoints(&self) -> Vec<Box<dyn StreamEndpoint>> {
+        let nodes = match &self.node_of_stream {
+            Some(node) => std::slice::from_ref(node),
+            None if self.streams => &self.polled_nodes,
+            None => &[],
         };
-        assert!(is_capped("https://fullnode.mainnet.sui.io"));
-        assert!(!is_capped("https://sui.io.example"));
+        let endpoint = |node: &Grpc| -> Box<dyn StreamEndpoint> {
+            Box::new(CheckpointEndpoint { node: node.clone(), fetcher: self.fetcher.clone() })
+        };
+        nodes.iter().map(endpoint).collect()
     }
 }

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::file::Format;
+use crate::height::Height;
 use crate::net::Fault;
 use crate::net::http::{Http, Reply};
 use crate::retry::Backoff;
@@ -33,7 +34,7 @@ impl Store {
         &self.http
     }
 
-    pub(super) async fn file(&self, height: u64) -> Result<Option<Reply>, Fault> {
+    pub(super) async fn file(&self, height: Height) -> Result<Option<Reply>, Fault> {
         let name = Format::Protobuf.file_name(height);
         let reply = self.http.get(&[&name], &[]).await.and_then(|reply| self.if_found(reply));
         reply.map_err(|fault| match fault {
@@ -44,19 +45,19 @@ impl Store {
     }
 
     /// The newest checkpoint when its writer last said so, which it does about once a minute.
-    pub(super) async fn watermark(&self) -> Result<Option<u64>, Fault> {
+    pub(super) async fn watermark(&self) -> Result<Option<Height>, Fault> {
         let watermark = self.optional_json::<Watermark>(&WATERMARK).await?;
-        Ok(watermark.and_then(|watermark| watermark.checkpoint_hi_inclusive))
+        Ok(watermark.and_then(|watermark| watermark.checkpoint_hi_inclusive).and_then(Height::new))
     }
 
     /// The last checkpoint of the newest epoch that has ended.
-    pub(super) async fn end_of_last_epoch(&self) -> Result<Option<u64>, Fault> {
+    pub(super) async fn end_of_last_epoch(&self) -> Result<Option<Height>, Fault> {
         let ends = self.optional_json::<Vec<u64>>(&EPOCHS).await?;
-        Ok(ends.into_iter().flatten().max())
+        Ok(ends.into_iter().flatten().max().and_then(Height::new))
     }
 
     /// Whether it has the checkpoint, without downloading it. Faults that may pass are tried again.
-    pub(super) async fn has(&self, height: u64) -> Result<bool, Fault> {
+    pub(super) async fn has(&self, height: Height) -> Result<bool, Fault> {
         let mut backoff = Backoff::new();
         for _ in 1..TRIES_PER_PROBE {
             match self.probe(height).await {
@@ -70,7 +71,7 @@ impl Store {
         self.probe(height).await
     }
 
-    async fn probe(&self, height: u64) -> Result<bool, Fault> {
+    async fn probe(&self, height: Height) -> Result<bool, Fault> {
         let name = Format::Protobuf.file_name(height);
         let reply = self.http.head(&[&name]).await?;
         let is_unclear = match reply.status {

@@ -2,7 +2,7 @@
 
 use sui_sdk_types::{ExecutionStatus, TransactionEffects};
 
-use super::checkpoint::{blob, events, move_type, summary, transaction_digest};
+use super::checkpoint::{Summary, blob, events, move_type, transaction_digest};
 use super::proto;
 use crate::{Address, Timestamp};
 
@@ -65,6 +65,13 @@ impl Transaction {
         Some(*effects.status() == ExecutionStatus::Success)
     }
 
+    fn size(&self) -> usize {
+        let event_size =
+            |event: &Event| size_of::<Event>() + event.event_type.len() + event.bcs.len();
+        let events: usize = self.events.iter().map(event_size).sum();
+        size_of::<Self>() + self.bcs.len() + self.effects_bcs.len() + events
+    }
+
     fn read(transaction: &proto::ExecutedTransaction) -> Result<Self, String> {
         let event = |event: sui_sdk_types::Event| Event {
             event_type: move_type(&event.type_)
@@ -86,11 +93,15 @@ impl Transaction {
 }
 
 impl Checkpoint {
-    pub(super) fn read(checkpoint: &proto::Checkpoint) -> Result<Self, String> {
-        let summary = summary(checkpoint)?;
+    /// Roughly the memory that it takes.
+    pub(super) fn size(&self) -> usize {
+        size_of::<Self>() + self.transactions.iter().map(Transaction::size).sum::<usize>()
+    }
+
+    pub(super) fn read(checkpoint: &proto::Checkpoint, summary: &Summary) -> Result<Self, String> {
         Ok(Self {
-            sequence_number: summary.height,
-            digest: summary.digest,
+            sequence_number: summary.height.to_u64(),
+            digest: summary.digest.clone(),
             epoch: summary.epoch,
             time: summary.time,
             transactions: checkpoint

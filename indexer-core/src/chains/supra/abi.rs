@@ -5,10 +5,10 @@ use supra_indexer_model::address::MoveAddress;
 use supra_indexer_model::move_type::{Account, ModuleId};
 use supra_indexer_model::names::suggest;
 
-use super::Client;
+use super::client::Client;
 use super::rpc::{ModuleReply, Rpc};
 use crate::net::{Fault, Nodes};
-use crate::source::abi::{Absence, Listing, Lookup, Modules, NOTHING_PUBLISHED, Packages};
+use crate::source::abi::{Absence, Lookup, Modules, NOTHING_PUBLISHED, PackageAbis, Packages};
 
 /// The most modules that a node puts in one page.
 const MAX_MODULES_LISTED: usize = 100;
@@ -22,7 +22,7 @@ impl Modules for Nodes<Client> {
 }
 
 impl Packages for Nodes<Client> {
-    fn package(&self, address: MoveAddress) -> Lookup<'_, Listing> {
+    fn package(&self, address: MoveAddress) -> Lookup<'_, PackageAbis> {
         Box::pin(async move {
             let account = Account::Literal(address);
             // A cursor is good only at the node that made it, so one node gives all the pages.
@@ -37,8 +37,8 @@ impl Packages for Nodes<Client> {
 }
 
 /// Every module of `account`, or `None` if the node's list may be incomplete.
-async fn list(node: &Client, account: &Account) -> Result<Option<Listing>, Fault> {
-    let mut all = Listing::default();
+async fn list(node: &Client, account: &Account) -> Result<Option<PackageAbis>, Fault> {
+    let mut all = PackageAbis::default();
     let mut cursor: Option<String> = None;
     for _ in 0..MAX_PAGES {
         let page = node.module_page(account, MAX_MODULES_LISTED, cursor.as_deref()).await?;

@@ -9,7 +9,8 @@ use serde_json::value::RawValue;
 use supra_indexer_model::move_type::StructType;
 
 use super::page::{Event, may_be_hash};
-use crate::net::MAX_HEIGHT;
+use crate::height::Height;
+use crate::item::Item;
 use crate::raw_event::Details;
 use crate::source::Block;
 use crate::source::shared::Shared;
@@ -19,19 +20,19 @@ use crate::{Address, Timestamp};
 pub(super) const UNFINISHED: [&str; 3] = ["Pending", "PendingAfterExecution", "Invalid"];
 
 /// What a collector takes from a block.
-pub(crate) struct Wanted {
+pub(crate) struct EventFilter {
     pub ty: StructType,
     pub block_details: bool,
 }
 
 /// A block, down to the events that are wanted.
-pub(crate) struct WantedEvents {
+pub(crate) struct FilteredBlock {
     pub block: Block,
     /// How many more there are in unfinished transactions, which the events route may list.
     pub unfinished: usize,
 }
 
-impl Shared for WantedEvents {
+impl Shared for FilteredBlock {
     fn concerns(&self, collector: usize) -> bool {
         self.block.concerns(collector)
     }
@@ -41,7 +42,7 @@ impl Shared for WantedEvents {
     }
 }
 
-impl AsRef<Block> for WantedEvents {
+impl AsRef<Block> for FilteredBlock {
     fn as_ref(&self) -> &Block {
         &self.block
     }
@@ -92,11 +93,8 @@ struct MoveOutput<'a> {
 }
 
 impl Header {
-    pub fn height(&self) -> Result<u64, String> {
-        let height = self.height;
-        (height <= MAX_HEIGHT)
-            .then_some(height)
-            .ok_or_else(|| format!("{height} is no block height"))
+    pub fn height(&self) -> Result<Height, String> {
+        Height::new(self.height).ok_or_else(|| format!("{} is no block height", self.height))
     }
 
     /// Its hash, spelled in one way.
@@ -118,56 +116,59 @@ impl Header {
 }
 
 impl Body<'_> {
-    /// Its events of the `wanted` types, each with the position of its type there.
-    pub fn read(&self, wanted: &[Wanted]) -> Result<WantedEvents, String> {
+    /// The events that pass `filters`, each with the position of its filter.
+    pub fn read(&self, filters: &[EventFilter]) -> Result<FilteredBlock, String> {
         let height = self.header.height()?;
-        // One reply's hash may be wrong, so the reference block is asked for apart from the blocks.
-        let block = Block { height, hash: None, events: Vec::new() };
-        let mut found = WantedEvents { block, unfinished: 0 };
-        // The events so far of all types, and of each that is wanted.
-        let (mut position, mut counts) = (0, vec![0; wanted.len()]);
+        let mut items = Vec::new();
+        let mut unfinished = 0;
+        // An event's index counts all earlier events with block details, and else those of its filter.
+        let mut count_of_all = 0;
+        let mut count_by_filter = vec![0; filters.len()];
         for transaction in self.transactions()? {
             if !transaction.is_finished() {
                 let events = transaction.events().unwrap_or_default();
-                found.unfinished += events.iter().flat_map(|event| takers(event, wanted)).count();
+                unfinished += events.iter().flat_map(|event| subscribers(event, filters)).count();
                 continue;
             }
             // The events of a transaction share its hash and their details, to save memory.
             let hash = transaction.hash.as_deref().map(Arc::<str>::from);
             let mut last_details = None;
             for event in transaction.events()? {
-                for (collector, ty) in takers(&event, wanted) {
+                for (collector, ty) in subscribers(&event, filters) {
+                    let filter = &filters[collector];
+                    let index = if filter.block_details {
+                        count_of_all
+                    } else {
+                        count_by_filter[collector]
+                    };
                     let hash = hash.clone().ok_or("a transaction has no hash")?;
-                    let mut raw = event.to_raw(height, hash)?;
-                    let wanted = &wanted[collector];
-                    raw.event_index =
-                        if wanted.block_details { position } else { counts[collector] };
-                    let details = self.details(wanted, transaction, &ty)?;
+                    let raw = event.to_raw(height, index, hash)?;
+                    let details = self.details(filter, transaction, &ty)?;
                     if details != last_details {
                         last_details = details;
                     }
-                    raw.details.clone_from(&last_details);
-                    counts[collector] += 1;
-                    found.block.events.push((collector, raw));
+                    items.push((collector, Item::Event(raw.with_details(last_details.clone()))));
+                    count_by_filter[collector] += 1;
                 }
-                position += 1;
+                count_of_all += 1;
             }
         }
-        Ok(found)
+        // One reply's hash may be wrong, so the reference block is asked for apart from the blocks.
+        Ok(FilteredBlock { block: Block { height, hash: None, items }, unfinished })
     }
 
     fn details(
         &self,
-        wanted: &Wanted,
+        filter: &EventFilter,
         transaction: &Transaction<'_>,
         ty: &StructType,
     ) -> Result<Option<Arc<Details>>, String> {
         let mut details = Details::default();
-        if wanted.block_details {
-            (details.block_time, details.tx_sender) =
-                (Some(self.header.time()?), transaction.sender()?);
+        if filter.block_details {
+            details.block_time = Some(self.header.time()?);
+            details.tx_sender = transaction.sender()?;
         }
-        if wanted.ty.has_wildcard() {
+        if filter.ty.has_wildcard() {
             details.type_args = ty.arguments.iter().map(ToString::to_string).collect();
         }
         Ok((details != Details::default()).then(|| details.into()))
@@ -189,14 +190,14 @@ impl Body<'_> {
 }
 
 /// The collectors that want `event`, each with the event's type.
-fn takers(event: &Event<'_>, wanted: &[Wanted]) -> Vec<(usize, StructType)> {
+fn subscribers(event: &Event<'_>, filters: &[EventFilter]) -> Vec<(usize, StructType)> {
     // Parsing is the only true comparison, but the name rules out most types first.
-    let may_be_wanted = wanted.iter().any(|wanted| event.ty.contains(&wanted.ty.name));
-    let Some(Ok(ty)) = may_be_wanted.then(|| event.ty.parse::<StructType>()) else {
+    let may_match = filters.iter().any(|filter| event.ty.contains(&filter.ty.name));
+    let Some(Ok(ty)) = may_match.then(|| event.ty.parse::<StructType>()) else {
         return Vec::new();
     };
-    let takers = wanted.iter().enumerate().filter(|(_, wanted)| wanted.ty.matches(&ty));
-    takers.map(|(collector, _)| (collector, ty.clone())).collect()
+    let matching = filters.iter().enumerate().filter(|(_, filter)| filter.ty.matches(&ty));
+    matching.map(|(collector, _)| (collector, ty.clone())).collect()
 }
 
 impl Transaction<'_> {
@@ -233,13 +234,13 @@ mod tests {
 
     fn read(block: &Value) -> Result<Vec<(u64, String)>, String> {
         let text = block.to_string();
-        let wanted = Wanted { ty: "0xa::m::E".parse().unwrap(), block_details: false };
-        let found = serde_json::from_str::<Body<'_>>(&text).unwrap().read(&[wanted])?;
+        let filter = EventFilter { ty: "0xa::m::E".parse().unwrap(), block_details: false };
+        let found = serde_json::from_str::<Body<'_>>(&text).unwrap().read(&[filter])?;
         Ok(found
             .block
-            .events
+            .items
             .iter()
-            .map(|(_, event)| (event.event_index, event.tx_hash().to_owned()))
+            .map(|(_, event)| (event.index(), event.tx_hash().to_owned()))
             .collect())
     }
 

@@ -3,19 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use async_trait::async_trait;
 use parking_lot::Mutex;
 use reqwest::StatusCode;
 use supra_indexer_model::abi::{Module, read_modules};
 use supra_indexer_model::move_type::{Account, ModuleId, StructType};
 use url::Url;
 
-use super::block::{Wanted, WantedEvents};
+use super::block::{EventFilter, FilteredBlock};
 use super::page_size::PageSize;
 use super::rpc::{ModuleReply, Page, Query, Rpc};
 use super::{block, page};
+use crate::height::Height;
 use crate::net::http::{Http, Reply};
-use crate::net::{Fault, Limiter, MAX_HEIGHT, MAX_REPLY_BYTES, Node, Outbound};
-use crate::source::abi::Listing;
+use crate::net::{ADD_ARCHIVE_NODE, Fault, Limiter, MAX_REPLY_BYTES, Node, NodeRules, Outbound};
+use crate::source::abi::PackageAbis;
 use crate::{Error, RawEvent};
 
 /// Any type serves to read the headers of the events route.
@@ -100,9 +102,10 @@ impl Client {
         query: &Query,
         limit: usize,
         max_bytes: usize,
-    ) -> Result<(Reply, u64), Fault> {
-        let [start, end, limit] =
-            [query.heights.start, query.heights.end, limit as u64].map(|n| n.to_string());
+    ) -> Result<(Reply, Height), Fault> {
+        let start = query.heights.start.to_string();
+        let end = query.heights.end.to_string();
+        let limit = limit.to_string();
         let mut parameters =
             vec![("start_height", &*start), ("end_height", &*end), ("limit", &*limit)];
         parameters.extend(query.cursor.as_deref().map(|cursor| ("start", cursor)));
@@ -112,7 +115,7 @@ impl Client {
             self.check_for_own_fault(event, &reply)?;
         }
 
-        let oldest = match number(&reply, "x-supra-oldest-block") {
+        let oldest = match oldest_block(&reply) {
             Some(oldest) => {
                 self.reports_oldest.store(true, Ordering::Relaxed);
                 oldest
@@ -121,7 +124,7 @@ impl Client {
             None if reply.status.is_success() && self.reports_oldest.load(Ordering::Relaxed) => {
                 return Err(Fault::Busy("a replica has no blocks yet".to_owned()));
             }
-            None => 0,
+            None => Height::GENESIS,
         };
         match reply.status {
             StatusCode::GONE => Ok((reply, oldest.max(query.heights.start + 1))),
@@ -177,18 +180,18 @@ impl Client {
     }
 
     /// The reply that holds the block `height`.
-    async fn get_block(&self, height: u64, query: &[(&str, &str)]) -> Result<Reply, Fault> {
+    async fn get_block(&self, height: Height, query: &[(&str, &str)]) -> Result<Reply, Fault> {
         let reply = self.get(&["block", "height", &height.to_string()], query).await;
         let reply = reply.map_err(|fault| fault.naming(|| format!("block {height}")))?;
         self.check_for_own_fault("a block by height", &reply)?;
         if reply.status == StatusCode::GONE {
-            let oldest = number(&reply, "x-supra-oldest-block").unwrap_or(0);
-            return Err(Fault::Pruned { oldest: oldest.max(height + 1).min(MAX_HEIGHT + 1) });
+            let oldest = oldest_block(&reply).unwrap_or(Height::GENESIS);
+            return Err(Fault::Pruned { oldest: oldest.max(height + 1) });
         }
         Ok(reply)
     }
 
-    fn read_block<'a>(&self, height: u64, reply: &'a Reply) -> Result<block::Body<'a>, Fault> {
+    fn read_block<'a>(&self, height: Height, reply: &'a Reply) -> Result<block::Body<'a>, Fault> {
         let body: block::Body<'_> = self.http.json(reply)?;
         match body.header.height().map_err(|reason| self.malformed(&reason))? {
             found if found == height => Ok(body),
@@ -215,7 +218,7 @@ impl Client {
         account: &Account,
         count: usize,
         cursor: Option<&str>,
-    ) -> Result<Option<(Listing, Option<String>)>, Fault> {
+    ) -> Result<Option<(PackageAbis, Option<String>)>, Fault> {
         let count = count.to_string();
         let mut parameters = vec![("count", &*count)];
         parameters.extend(cursor.map(|cursor| ("start", cursor)));
@@ -224,7 +227,7 @@ impl Client {
         let listed: Vec<serde::de::IgnoredAny> = self.http.json(&reply)?;
         let without_abi = listed.len().saturating_sub(modules.len());
         let next = reply.header("x-supra-cursor");
-        Ok(Some((Listing { modules, without_abi }, next.map(str::to_owned))))
+        Ok(Some((PackageAbis { modules, without_abi }, next.map(str::to_owned))))
     }
 
     fn malformed(&self, reason: &str) -> Fault {
@@ -248,19 +251,31 @@ pub(super) fn padded(account: &Account) -> String {
     }
 }
 
+/// The oldest block that the sender of `reply` keeps. A number that is too high means that it keeps none.
+fn oldest_block(reply: &Reply) -> Option<Height> {
+    let oldest = number(reply, "x-supra-oldest-block")?;
+    Some(Height::new(oldest).unwrap_or(Height::MAX.next()))
+}
+
 fn number(reply: &Reply, header: &str) -> Option<u64> {
     reply.header(header)?.parse().ok()
 }
 
-impl Node for Client {
-    const NETWORK_IDS: [Option<&str>; 3] = [Some("8"), Some("6"), Some("50")];
+const RULES: NodeRules = NodeRules {
+    network_ids: [Some("8"), Some("6"), Some("50")],
+    archive_help: ADD_ARCHIVE_NODE,
+    refuses_blocks_past_tip: false,
+    // An id is a small number, which a local or test network keeps when it is reset.
+    needs_reference_block: |_| true,
+};
 
-    /// An id is a small number, which a local or test network keeps when it is reset.
-    fn needs_reference_block(_: &str) -> bool {
-        true
+#[async_trait]
+impl Node for Client {
+    fn rules(&self) -> &'static NodeRules {
+        &RULES
     }
 
-    async fn block_hash(&self, height: u64) -> Result<Option<String>, Fault> {
+    async fn block_hash(&self, height: Height) -> Result<Option<String>, Fault> {
         let reply = self.get_block(height, &[]).await?;
         Ok(self.read_block(height, &reply)?.header.hash())
     }
@@ -280,14 +295,14 @@ impl Node for Client {
         Ok(chain_id.to_string())
     }
 
-    async fn tip(&self) -> Result<u64, Fault> {
+    async fn tip(&self) -> Result<Height, Fault> {
         // Unlike the older versions of this route, v3 names only blocks that are also executed.
         let reply = self.get(&["block"], &[]).await?;
         let block: block::Body<'_> = self.http.json(&reply).map_err(doubt_refusal)?;
         block.header.height().map_err(|reason| self.malformed(&reason))
     }
 
-    async fn oldest(&self, probe: u64) -> Result<u64, Fault> {
+    async fn oldest(&self, probe: Height) -> Result<Height, Fault> {
         let query = Query { heights: probe..probe + 1, cursor: None };
         let probe = self.get_events(PROBE_EVENT, &query, 1, MAX_REPLY_BYTES);
         let (reply, oldest) = probe.await.map_err(doubt_refusal)?;
@@ -295,7 +310,7 @@ impl Node for Client {
         if reply.status == StatusCode::OK {
             self.http.json::<page::Body<'_>>(&reply)?;
         }
-        Ok(oldest.min(MAX_HEIGHT))
+        Ok(oldest.min(Height::MAX))
     }
 }
 
@@ -316,9 +331,9 @@ impl Rpc for Client {
         }
     }
 
-    async fn block(&self, height: u64, wanted: &[Wanted]) -> Result<WantedEvents, Fault> {
+    async fn block(&self, height: Height, filters: &[EventFilter]) -> Result<FilteredBlock, Fault> {
         let reply = self.get_block(height, &[("with_finalized_transactions", "true")]).await?;
-        self.read_block(height, &reply)?.read(wanted).map_err(|reason| self.malformed(&reason))
+        self.read_block(height, &reply)?.read(filters).map_err(|reason| self.malformed(&reason))
     }
 
     async fn module(&self, id: &ModuleId) -> Result<ModuleReply, Fault> {

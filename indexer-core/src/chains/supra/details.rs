@@ -5,15 +5,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::block::{Wanted, WantedEvents};
+use async_trait::async_trait;
+
+use super::block::{EventFilter, FilteredBlock};
 use super::reader::EventReader;
 use super::rpc::Rpc;
+use crate::Error;
+use crate::height::Height;
 use crate::net::{Lane, Nodes};
 use crate::retry::{Streak, Throttle};
 use crate::source::listing::{Entry, Listing};
 use crate::source::shared::{Fetch, SharedBlocks};
 use crate::source::{Batch, Reader};
-use crate::{Error, RawEvent};
 
 const RETRY_DELAY: Duration = Duration::from_millis(500);
 /// A block that has too few events this often, and for this long, is not one replica's passing fault.
@@ -22,14 +25,14 @@ const PATIENCE_IF_SHORT: Duration = Duration::from_secs(15);
 
 pub(crate) struct BlockFetcher<R> {
     pub nodes: Arc<Nodes<R>>,
-    pub wanted: Arc<[Wanted]>,
+    pub filters: Arc<[EventFilter]>,
 }
 
 impl<R: Rpc> BlockFetcher<R> {
     /// Whether the block has wanted events of a transaction that did not finish.
     pub(super) async fn has_unfinished_events(
         &self,
-        height: u64,
+        height: Height,
         lane: Lane,
     ) -> Result<bool, Error> {
         Ok(self.fetch(height, (), lane).await?.unfinished > 0)
@@ -37,26 +40,26 @@ impl<R: Rpc> BlockFetcher<R> {
 }
 
 impl<R: Rpc> Fetch for BlockFetcher<R> {
-    type Block = WantedEvents;
+    type Block = FilteredBlock;
     type Part = ();
 
-    async fn fetch(&self, height: u64, (): (), lane: Lane) -> Result<WantedEvents, Error> {
-        self.nodes.ask_about(height, lane, |node| node.block(height, &self.wanted)).await
+    async fn fetch(&self, height: Height, (): (), lane: Lane) -> Result<FilteredBlock, Error> {
+        self.nodes.ask_about(height, lane, |node| node.block(height, &self.filters)).await
     }
 
     fn window(&self) -> usize {
-        self.nodes.window()
+        self.nodes.pool().window()
     }
 }
 
 /// A block for which the events route has listed `count` events.
 struct Listed {
-    height: u64,
+    height: Height,
     count: usize,
 }
 
 impl<R: Rpc> Entry<BlockFetcher<R>> for Listed {
-    fn key(&self) -> (u64, ()) {
+    fn key(&self) -> (Height, ()) {
         (self.height, ())
     }
 }
@@ -75,7 +78,7 @@ impl<R: Rpc> DetailReader<R> {
         events: EventReader<R>,
         blocks: &Arc<SharedBlocks<BlockFetcher<R>>>,
         collector: usize,
-        first: u64,
+        first: Height,
     ) -> Self {
         let listing = Listing::new(blocks, collector, first);
         let shortfalls = Streak::new(TRIES_IF_SHORT, PATIENCE_IF_SHORT);
@@ -84,13 +87,13 @@ impl<R: Rpc> DetailReader<R> {
     }
 
     fn take_batch(&mut self, lane: Lane) -> Result<Option<Batch>, Error> {
-        let mut events: Vec<RawEvent> = Vec::new();
+        let mut items = Vec::new();
         while let Some((&Listed { height, count }, found)) = self.listing.first() {
-            let own: Vec<_> = found.block.events_of(self.collector).cloned().collect();
-            if own.len() + found.unfinished < count {
+            let in_block: Vec<_> = found.block.items_of(self.collector).cloned().collect();
+            if in_block.len() + found.unfinished < count {
                 let problem = format!(
                     "block {height} holds {} of the {count} events that the node lists for it",
-                    own.len()
+                    in_block.len()
                 );
                 self.shortfalls.add();
                 if self.shortfalls.has_lasted() {
@@ -105,15 +108,16 @@ impl<R: Rpc> DetailReader<R> {
                 break;
             }
             self.shortfalls.clear();
-            events.extend(own);
+            items.extend(in_block);
             self.listing.pop();
         }
-        Ok(self.listing.pass().map(|through| Batch::new(events, through)))
+        Ok(self.listing.pass().map(|through| Batch::new(items, through)))
     }
 }
 
+#[async_trait]
 impl<R: Rpc> Reader for DetailReader<R> {
-    async fn next(&mut self, last: u64, lane: Lane) -> Result<Batch, Error> {
+    async fn next(&mut self, last: Height, lane: Lane) -> Result<Batch, Error> {
         loop {
             let batch = self.take_batch(lane)?;
             self.listing.request(lane);
@@ -124,9 +128,9 @@ impl<R: Rpc> Reader for DetailReader<R> {
             tokio::select! {
                 changed = self.listing.changed() => changed?,
                 listed = self.events.next(last, lane), if may_list => {
-                    let Batch { events, through, .. } = listed?;
-                    let blocks = events.chunk_by(|a, b| a.block_height == b.block_height);
-                    let listed = blocks.map(|events| Listed { height: events[0].block_height, count: events.len() });
+                    let Batch { items, through, .. } = listed?;
+                    let blocks = items.chunk_by(|a, b| a.height() == b.height());
+                    let listed = blocks.map(|items| Listed { height: items[0].height(), count: items.len() });
                     self.listing.extend(listed, through);
                 }
             }

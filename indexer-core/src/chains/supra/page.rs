@@ -10,17 +10,18 @@ use supra_indexer_model::names::excerpt;
 
 use super::rpc::{Page, Query};
 use crate::RawEvent;
+use crate::height::Height;
 
 const MAX_HASH_BYTES: usize = 256;
 
 #[derive(Deserialize)]
 pub(super) struct Body<'a> {
     #[serde(borrow)]
-    data: Vec<Item<'a>>,
+    data: Vec<Entry<'a>>,
 }
 
 #[derive(Deserialize)]
-struct Item<'a> {
+struct Entry<'a> {
     #[serde(borrow)]
     event: Event<'a>,
     block_height: u64,
@@ -38,11 +39,16 @@ pub(super) struct Event<'a> {
 }
 
 impl Event<'_> {
-    pub fn to_raw(&self, height: u64, tx_hash: Arc<str>) -> Result<RawEvent, String> {
+    pub fn to_raw(
+        &self,
+        height: Height,
+        index: u64,
+        tx_hash: Arc<str>,
+    ) -> Result<RawEvent, String> {
         if !may_be_hash(&tx_hash) {
             return Err(format!("`{}` is no transaction hash", excerpt(&tx_hash)));
         }
-        Ok(RawEvent::new(height, tx_hash, self.data.unwrap_or(RawValue::NULL)))
+        Ok(RawEvent::from_json(height, index, tx_hash, self.data.unwrap_or(RawValue::NULL)))
     }
 }
 
@@ -61,15 +67,17 @@ pub(super) fn read(
     let mut events = Vec::with_capacity(body.data.len());
     let mut lowest = query.heights.start;
     let mut checked_type = None;
-    for Item { event: item, block_height, transaction_hash } in body.data {
-        if !(lowest..query.heights.end).contains(&block_height) {
+    for Entry { event: item, block_height, transaction_hash } in body.data {
+        let is_in_order = |height: &Height| (lowest..query.heights.end).contains(height);
+        let Some(height) = Height::new(block_height).filter(is_in_order) else {
             return Err(format!(
                 "block {block_height} is out of order, or outside {:?}",
                 query.heights
             ));
-        }
-        lowest = block_height;
-        events.push(item.to_raw(block_height, transaction_hash.into())?);
+        };
+        lowest = height;
+        // A page may begin within a block, so the plan numbers the events once their block is whole.
+        events.push(item.to_raw(height, 0, transaction_hash.into())?);
         if checked_type.as_ref() != Some(&item.ty) {
             if item.ty.parse().as_ref() != Ok(event) {
                 return Err(format!("it holds `{}`, not `{event}`", excerpt(&item.ty)));
@@ -100,7 +108,10 @@ mod tests {
     ) -> Result<Option<String>, String> {
         let item = |(height, ty): &(u64, &str)| json!({"event": {"type": ty, "data": {}}, "block_height": height, "transaction_hash": "0x1"});
         let body = json!({"data": items.iter().map(item).collect::<Vec<_>>()}).to_string();
-        let query = Query { heights: 10..20, cursor: sent.map(str::to_owned) };
+        let query = Query {
+            heights: Height::from_i64(10)..Height::from_i64(20),
+            cursor: sent.map(str::to_owned),
+        };
         let event = "0xa::m::E<u8, u8>".parse().unwrap();
         read(serde_json::from_str(&body).unwrap(), received, &event, query, 100)
             .map(|page| page.next_cursor)

@@ -32,7 +32,7 @@ impl PageSize {
         if self.0 > MIN_EVENTS {
             return Some((Self((self.0 / FEWER_EVENTS).max(MIN_EVENTS)), query));
         }
-        let blocks = query.heights.end - query.heights.start;
+        let blocks = query.heights.end.blocks_above(query.heights.start);
         if blocks <= 1 || query.cursor.is_some() {
             return None;
         }
@@ -51,12 +51,17 @@ impl PageSize {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::height::Height;
 
     #[test]
     fn events_are_cut_first_and_then_blocks_down_to_one() {
-        let first = (PageSize::LARGEST, Query { heights: 10..1_010, cursor: None });
+        let first = (
+            PageSize::LARGEST,
+            Query { heights: Height::from_i64(10)..Height::from_i64(1_010), cursor: None },
+        );
         let tries = std::iter::successors(Some(first), |(size, query)| size.smaller(query.clone()));
-        let tries: Vec<_> = tries.map(|(size, query)| (size.events(), query.heights.end)).collect();
+        let tries: Vec<_> =
+            tries.map(|(size, query)| (size.events(), query.heights.end.to_u64())).collect();
         assert_eq!(
             tries,
             [(100, 1_010), (25, 1_010), (6, 1_010), (2, 1_010), (2, 73), (2, 14), (2, 11)]

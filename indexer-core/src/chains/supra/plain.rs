@@ -10,13 +10,17 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use async_trait::async_trait;
+
 use super::details::{BlockFetcher, DetailReader};
 use super::reader::EventReader;
 use super::rpc::Rpc;
+use crate::Error;
+use crate::height::Height;
+use crate::item::Item;
 use crate::net::Lane;
 use crate::source::shared::SharedBlocks;
 use crate::source::{Batch, Reader};
-use crate::{Error, RawEvent};
 
 /// At least this many of the last transactions are remembered, and at most twice as many.
 const REMEMBERED: usize = 1_500;
@@ -36,19 +40,19 @@ enum State<R: Rpc> {
         recent: Option<RecentHashes>,
         in_doubt: Option<InDoubt>,
         /// The first block that is not delivered.
-        next: u64,
+        next: Height,
     },
     ByBlocks {
         reader: DetailReader<R>,
         /// The block that it went back to, until a batch has said so.
-        went_back_to: Option<u64>,
+        went_back_to: Option<Height>,
     },
 }
 
 /// A batch that waits while the earlier block that had one of its hashes is fetched.
 struct InDoubt {
     batch: Batch,
-    earlier_block: u64,
+    earlier_block: Height,
 }
 
 impl<R: Rpc> PlainReader<R> {
@@ -56,7 +60,7 @@ impl<R: Rpc> PlainReader<R> {
         events: EventReader<R>,
         blocks: &Arc<SharedBlocks<BlockFetcher<R>>>,
         collector: usize,
-        first: u64,
+        first: Height,
         lists_unfinished: Arc<AtomicBool>,
     ) -> Self {
         let recent = Some(RecentHashes::default());
@@ -65,8 +69,9 @@ impl<R: Rpc> PlainReader<R> {
     }
 }
 
+#[async_trait]
 impl<R: Rpc> Reader for PlainReader<R> {
-    async fn next(&mut self, last: u64, lane: Lane) -> Result<Batch, Error> {
+    async fn next(&mut self, last: Height, lane: Lane) -> Result<Batch, Error> {
         loop {
             match &mut self.state {
                 State::ByBlocks { reader, went_back_to } => {
@@ -76,9 +81,9 @@ impl<R: Rpc> Reader for PlainReader<R> {
                 State::Listing { events, recent, in_doubt, next } => {
                     let Some(InDoubt { earlier_block, .. }) = *in_doubt else {
                         let batch = events.next(last, lane).await?;
-                        let repeated = recent.as_mut().and_then(|recent| recent.add(&batch.events));
+                        let repeated = recent.as_mut().and_then(|recent| recent.add(&batch.items));
                         let Some(earlier_block) = repeated else {
-                            *next = batch.through + 1;
+                            *next = batch.through.next();
                             return Ok(batch);
                         };
                         *in_doubt = Some(InDoubt { batch, earlier_block });
@@ -111,20 +116,20 @@ impl<R: Rpc> Reader for PlainReader<R> {
 /// The block of each recent transaction, by a digest of its hash.
 #[derive(Default)]
 struct RecentHashes {
-    newer: HashMap<u64, u64>,
-    older: HashMap<u64, u64>,
+    newer: HashMap<u64, Height>,
+    older: HashMap<u64, Height>,
     digests: std::hash::RandomState,
 }
 
 impl RecentHashes {
     /// Returns the lowest earlier block that had one of the transactions of `events`.
-    fn add(&mut self, events: &[RawEvent]) -> Option<u64> {
+    fn add(&mut self, events: &[Item]) -> Option<Height> {
         let mut lowest = None;
         for event in events {
             let digest = self.digests.hash_one(event.tx_hash());
-            let before = self.newer.insert(digest, event.block_height);
+            let before = self.newer.insert(digest, event.height());
             let before = before.or_else(|| self.older.get(&digest).copied());
-            if let Some(height) = before.filter(|height| *height < event.block_height) {
+            if let Some(height) = before.filter(|height| *height < event.height()) {
                 lowest = Some(height.min(lowest.unwrap_or(height)));
             }
             if self.newer.len() >= REMEMBERED {

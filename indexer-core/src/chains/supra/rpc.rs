@@ -5,8 +5,9 @@ use std::ops::Range;
 use supra_indexer_model::abi::Module;
 use supra_indexer_model::move_type::{Account, ModuleId, StructType};
 
-use super::block::{Wanted, WantedEvents};
+use super::block::{EventFilter, FilteredBlock};
 use crate::RawEvent;
+use crate::height::Height;
 use crate::net::{Fault, Node};
 
 /// The most events that a node puts in one page.
@@ -22,9 +23,9 @@ pub(crate) trait Rpc: Node {
 
     fn block(
         &self,
-        height: u64,
-        wanted: &[Wanted],
-    ) -> impl Future<Output = Result<WantedEvents, Fault>> + Send;
+        height: Height,
+        filters: &[EventFilter],
+    ) -> impl Future<Output = Result<FilteredBlock, Fault>> + Send;
 
     fn module(&self, id: &ModuleId) -> impl Future<Output = Result<ModuleReply, Fault>> + Send;
 
@@ -40,7 +41,7 @@ pub(crate) trait Rpc: Node {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Query {
     /// Sent with every page, because a cursor does not remember them.
-    pub heights: Range<u64>,
+    pub heights: Range<Height>,
     pub cursor: Option<String>,
 }
 

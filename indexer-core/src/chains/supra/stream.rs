@@ -2,23 +2,24 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::block::{self, Wanted};
+use super::block::{self, EventFilter};
 use super::client::Client;
 use crate::Error;
 use crate::config::NodeSettings;
 use crate::net::Fault;
 use crate::net::http::Http;
 use crate::net::websocket::{self, WebSocket};
-use crate::source::{Block, Stream};
+use crate::source::{Block, Stream, StreamEnded, StreamEndpoint};
 
 /// Sources disagree on the default of `includeTransactions`, so it is always sent.
 const SUBSCRIBE: &str = r#"{"jsonrpc":"2.0","id":1,"method":"supra_subscribe","params":["newBlocks",{"includeTransactions":true,"includeProof":false}]}"#;
 
 /// Where to stream from, in order of preference.
-pub(super) fn places<'a>(
+pub(super) fn servers<'a>(
     settings: &NodeSettings,
     clients: impl Iterator<Item = &'a Client>,
 ) -> Result<Vec<Http>, Error> {
@@ -51,11 +52,28 @@ struct Params<'a> {
     result: block::Body<'a>,
 }
 
+pub(super) struct BlockEndpoint {
+    pub server: Http,
+    pub filters: Arc<[EventFilter]>,
+}
+
+#[async_trait]
+impl StreamEndpoint for BlockEndpoint {
+    fn name(&self) -> &str {
+        self.server.name()
+    }
+
+    async fn subscribe(&self, chain_id: &str) -> Result<Box<dyn Stream>, Fault> {
+        let filters = Arc::clone(&self.filters);
+        Ok(Box::new(BlockStream::subscribe(self.server.clone(), chain_id, filters).await?))
+    }
+}
+
 pub(crate) struct BlockStream {
     socket: WebSocket,
     http: Http,
     chain_id: String,
-    events: Arc<[Wanted]>,
+    filters: Arc<[EventFilter]>,
 }
 
 impl BlockStream {
@@ -63,10 +81,10 @@ impl BlockStream {
     pub(super) async fn subscribe(
         http: Http,
         chain_id: &str,
-        events: Arc<[Wanted]>,
+        filters: Arc<[EventFilter]>,
     ) -> Result<Self, Fault> {
         let socket = WebSocket::open(&http, &[SUBSCRIBE.to_owned()]).await?;
-        Ok(Self { socket, http, chain_id: chain_id.to_owned(), events })
+        Ok(Self { socket, http, chain_id: chain_id.to_owned(), filters })
     }
 
     fn read(&self, message: &[u8]) -> Result<Option<Block>, String> {
@@ -81,19 +99,21 @@ impl BlockStream {
             Some(other) if other.to_string() != self.chain_id => {
                 Err(format!("it is on chain {other}"))
             }
-            _ => block.read(&self.events).map(|found| Some(found.block)),
+            _ => block.read(&self.filters).map(|found| Some(found.block)),
         }
     }
 }
 
+#[async_trait]
 impl Stream for BlockStream {
-    async fn next(&mut self) -> Result<Block, String> {
+    async fn next(&mut self) -> Result<Block, StreamEnded> {
         loop {
             match self.socket.receive().await.and_then(|message| self.read(message.as_ref())) {
                 Ok(Some(block)) => return Ok(block),
                 Ok(None) => {}
                 Err(reason) => {
-                    return Err(format!("{}: {}", self.http.name(), self.http.quote(&reason)));
+                    let reason = self.http.quote(&reason);
+                    return Err(StreamEnded(format!("{}: {reason}", self.http.name())));
                 }
             }
         }

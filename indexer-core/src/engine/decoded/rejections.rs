@@ -162,21 +162,21 @@ impl Decoded {
         if rejected.is_empty() {
             return;
         }
-        let mut is_kept = vec![true; self.events.len()];
+        let mut is_kept = vec![true; self.items.len()];
         for rejected in &rejected {
             self.record(rejected);
             is_kept[rejected.row] = false;
         }
-        let (mut of_events, mut of_rows) = (is_kept.iter(), is_kept.iter());
-        self.events.retain(|_| of_events.next() == Some(&true));
+        let (mut of_items, mut of_rows) = (is_kept.iter(), is_kept.iter());
+        self.items.retain(|_| of_items.next() == Some(&true));
         self.rows.retain(&mut || of_rows.next() == Some(&true));
     }
 
     fn record(&mut self, Rejected { row, reason }: &Rejected) {
-        self.errors.push(IngestionError::new(self.name, &self.events[*row], reason));
+        self.errors.push(IngestionError::new(self.name, &self.items[*row], reason));
     }
 
     fn height(&self, row: usize) -> i64 {
-        self.events[row].block_height.cast_signed()
+        self.items[row].height().to_i64()
     }
 }

@@ -74,7 +74,7 @@ pub(in crate::engine) struct Ready {
 }
 
 /// Fails if the database was filled from another chain.
-pub(crate) fn check_chain(stored: &[Checkpoint], chain_id: &str) -> Result<(), Error> {
+pub(super) fn check_chain(stored: &[Checkpoint], chain_id: &str) -> Result<(), Error> {
     let ids = |stored: &Checkpoint| [&stored.chain_id, chain_id].map(|id| id == UNKNOWN_CHAIN);
     let is_foreign =
         |stored: &&Checkpoint| stored.chain_id != chain_id && ids(stored) == [false; 2];

@@ -11,14 +11,16 @@ use tokio::time::{Instant, timeout};
 
 use super::Examiner;
 use crate::RawEvent;
-use crate::chains::supra::block::Wanted;
+use crate::chains::supra::block::EventFilter;
 use crate::chains::supra::plan::MAX_QUERY_BLOCKS;
 use crate::chains::supra::rpc::{ModuleReply, PAGE_EVENTS, Page, Query, Rpc};
 use crate::chains::supra::stream::BlockStream;
-use crate::doctor::Doubt::{Broken, Untried};
-use crate::doctor::{Doubt, Finding, ask};
+use crate::height::Height;
+use crate::item::Item;
 use crate::net::Fault;
 use crate::net::http::Http;
+use crate::source::doctor::Doubt::{Broken, Untried};
+use crate::source::doctor::{Doubt, Finding, ask};
 use crate::source::{Block, Stream};
 
 /// Replicas should all have the blocks that are this far below the tip.
@@ -32,13 +34,13 @@ const STREAM_PATIENCE: Duration = Duration::from_secs(10);
 /// All the events of some blocks. The first of those has one, and so does the block after the last.
 pub(super) struct Sample {
     pub event: StructType,
-    pub heights: Range<u64>,
+    pub heights: Range<Height>,
     events: Vec<Seen>,
 }
 
 /// An event as either route gives it: its block, transaction and fields.
 #[derive(Clone, PartialEq)]
-pub(super) struct Seen(pub u64, pub String, pub Option<Value>);
+pub(super) struct Seen(pub Height, pub String, pub Option<Value>);
 
 impl From<&RawEvent> for Seen {
     fn from(event: &RawEvent) -> Self {
@@ -48,13 +50,13 @@ impl From<&RawEvent> for Seen {
 
 impl Sample {
     /// The heights of its blocks that have events, the fullest first.
-    pub fn fullest_blocks(&self) -> impl Iterator<Item = u64> {
+    pub fn fullest_blocks(&self) -> impl Iterator<Item = Height> {
         let mut blocks: Vec<_> = self.events.chunk_by(|a, b| a.0 == b.0).collect();
         blocks.sort_by_key(|block| std::cmp::Reverse(block.len()));
         blocks.into_iter().map(|block| block[0].0)
     }
 
-    fn of_block(&self, height: u64) -> Vec<Seen> {
+    fn of_block(&self, height: Height) -> Vec<Seen> {
         self.events.iter().filter(|seen| seen.0 == height).cloned().collect()
     }
 }
@@ -62,7 +64,13 @@ impl Sample {
 impl fmt::Display for Sample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { event, heights, events } = self;
-        write!(f, "{} of {event} in blocks {} to {}", events.len(), heights.start, heights.end - 1)
+        write!(
+            f,
+            "{} of {event} in blocks {} to {}",
+            events.len(),
+            heights.start,
+            heights.end.previous()
+        )
     }
 }
 
@@ -92,7 +100,7 @@ impl Examiner {
     pub(super) async fn read(
         &self,
         event: &StructType,
-        heights: Range<u64>,
+        heights: Range<Height>,
         limit: usize,
     ) -> Result<Vec<Seen>, Doubt> {
         let (mut query, mut events) = (Query { heights, cursor: None }, Vec::new());
@@ -107,24 +115,25 @@ impl Examiner {
         Err(Broken(format!("the pages of blocks {:?} do not end", query.heights)))
     }
 
-    async fn block(&self, events: &[StructType], height: u64) -> Result<Block, Fault> {
-        let wanted = wanted(events);
-        Ok(ask(|| self.client.block(height, &wanted)).await?.block)
+    async fn block(&self, events: &[StructType], height: Height) -> Result<Block, Fault> {
+        let filters = filters(events);
+        Ok(ask(|| self.client.block(height, &filters)).await?.block)
     }
 
     pub(super) async fn sample(
         &self,
         events: &[StructType],
-        oldest: u64,
-        end: u64,
+        oldest: Height,
+        end: Height,
     ) -> Result<Sample, Doubt> {
         // Clear of the oldest block too, which may be pruned at any moment.
-        let start = end.saturating_sub(MAX_QUERY_BLOCKS).max(oldest + MARGIN_BLOCKS.min(oldest));
+        let start =
+            end.saturating_sub(MAX_QUERY_BLOCKS).max(oldest + MARGIN_BLOCKS.min(oldest.to_u64()));
         for event in events.iter().filter(|_| start < end) {
             let page =
                 self.page(event, &Query { heights: start..end, cursor: None }, PAGE_EVENTS).await?;
             let mut events: Vec<_> = page.events.iter().map(Seen::from).collect();
-            let first = events.first().map_or(0, |seen| seen.0);
+            let first = events.first().map_or(Height::GENESIS, |seen| seen.0);
             let enough = SAMPLE_EVENTS.min(events.len().saturating_sub(1));
             if let Some(end) =
                 events[enough..].iter().map(|seen| seen.0).find(|height| *height > first)
@@ -145,7 +154,7 @@ impl Examiner {
 
     pub(super) async fn range_ends(&self, sample: &Sample) -> Finding {
         let Range { start, end } = sample.heights;
-        for height in [start, end - 1] {
+        for height in [start, end.previous()] {
             let alone = self.read(&sample.event, height..height + 1, PAGE_EVENTS).await?;
             expect_same(
                 &alone,
@@ -159,7 +168,11 @@ impl Examiner {
     /// The fullest blocks say most of order, and one that is not listed whether it is empty.
     pub(super) async fn blocks(&self, sample: &Sample) -> Finding {
         let listed = sample.fullest_blocks().take(BLOCKS_COMPARED);
-        let unlisted = sample.heights.clone().find(|height| sample.of_block(*height).is_empty());
+        let unlisted = sample
+            .heights
+            .start
+            .until(sample.heights.end)
+            .find(|height| sample.of_block(*height).is_empty());
         let heights: Vec<_> = listed.chain(unlisted).collect();
         for height in &heights {
             let held = self.block(std::slice::from_ref(&sample.event), *height).await?;
@@ -180,8 +193,8 @@ impl Examiner {
         }
     }
 
-    pub(super) async fn pruning(&self, event: &StructType, oldest: u64) -> Finding {
-        let first = oldest + MARGIN_BLOCKS.min(oldest).max(1);
+    pub(super) async fn pruning(&self, event: &StructType, oldest: Height) -> Finding {
+        let first = oldest + MARGIN_BLOCKS.min(oldest.to_u64()).max(1);
         match self.block(&[], first).await {
             Ok(_) => {}
             Err(fault) if self.client.reports_oldest() => {
@@ -195,7 +208,7 @@ impl Examiner {
                 )));
             }
         }
-        if oldest == 0 {
+        if oldest == Height::GENESIS {
             return Ok("it keeps the start of the chain".to_owned());
         }
         let query = Query { heights: oldest.saturating_sub(MARGIN_BLOCKS)..first, cursor: None };
@@ -212,11 +225,11 @@ impl Examiner {
 
     pub(super) async fn stream(
         &self,
-        place: Http,
+        server: Http,
         chain_id: &str,
         events: &[StructType],
     ) -> Finding {
-        let subscribe = || BlockStream::subscribe(place.clone(), chain_id, wanted(events));
+        let subscribe = || BlockStream::subscribe(server.clone(), chain_id, filters(events));
         let mut stream = ask(subscribe).await.map_err(|fault| match fault {
             Fault::Down(reason) => {
                 Untried(format!("it is off, so an indexer would poll: {reason}"))
@@ -224,13 +237,16 @@ impl Examiner {
             fault => fault.into(),
         })?;
         let (mut blocks, began) = (Vec::<Block>::new(), Instant::now());
-        let has_events = |blocks: &[Block]| blocks.iter().any(|block| !block.events.is_empty());
+        let has_events = |blocks: &[Block]| blocks.iter().any(|block| !block.items.is_empty());
         while blocks.len() < BLOCKS_STREAMED
             || !has_events(&blocks) && began.elapsed() < STREAM_PATIENCE
         {
             let silent = |_| Broken(format!("no block came for {STREAM_PATIENCE:?}"));
             blocks.push(
-                timeout(STREAM_PATIENCE, stream.next()).await.map_err(silent)?.map_err(Broken)?,
+                timeout(STREAM_PATIENCE, stream.next())
+                    .await
+                    .map_err(silent)?
+                    .map_err(Doubt::from)?,
             );
         }
         if let Some(pair) = blocks.windows(2).find(|pair| pair[0].height + 1 != pair[1].height) {
@@ -239,15 +255,15 @@ impl Examiner {
                 pair[1].height, pair[0].height
             )));
         }
-        blocks.sort_by_key(|block| std::cmp::Reverse(block.events.len()));
+        blocks.sort_by_key(|block| std::cmp::Reverse(block.items.len()));
         for streamed in &blocks[..BLOCKS_STREAMED] {
             let held = self.block(events, streamed.height).await?;
             let what = format!("against block {} by its height, the stream", streamed.height);
             expect_same(&seen_in(streamed), &seen_in(&held), &what)?;
-            let is_alike = |(own, other): (&(_, RawEvent), &(_, RawEvent))| {
-                (own.1.event_index, &own.1.details) == (other.1.event_index, &other.1.details)
+            let is_alike = |(a, b): (&RawEvent, &RawEvent)| {
+                a.event_index == b.event_index && a.details == b.details
             };
-            if !streamed.events.iter().zip(&held.events).all(is_alike) {
+            if !events_in(streamed).zip(events_in(&held)).all(is_alike) {
                 return Err(Broken(format!("{what} gave other positions, times or senders")));
             }
         }
@@ -262,9 +278,16 @@ impl Examiner {
 }
 
 fn seen_in(block: &Block) -> Vec<Seen> {
-    block.events.iter().map(|(_, event)| event.into()).collect()
+    events_in(block).map(Seen::from).collect()
 }
 
-fn wanted(events: &[StructType]) -> Arc<[Wanted]> {
-    events.iter().map(|ty| Wanted { ty: ty.clone(), block_details: true }).collect()
+fn events_in(block: &Block) -> impl Iterator<Item = &RawEvent> {
+    block.items.iter().filter_map(|(_, item)| match item {
+        Item::Event(event) => Some(event),
+        Item::Transaction(_) | Item::Block(_) | Item::Gap(_) => None,
+    })
+}
+
+fn filters(events: &[StructType]) -> Arc<[EventFilter]> {
+    events.iter().map(|ty| EventFilter { ty: ty.clone(), block_details: true }).collect()
 }

@@ -10,8 +10,9 @@ use super::client::Client;
 use super::{clients, stream};
 use crate::Error;
 use crate::config::NodeSettings;
-use crate::doctor::{Report, ask, identify, only};
+use crate::height::Height;
 use crate::net::Node;
+use crate::source::doctor::{Report, ask, identify, only};
 
 /// Some network has each of these in most stretches of blocks.
 const COMMON_EVENTS: [&str; 2] = ["0x1::coin::CoinDeposit", "0x1::fungible_asset::Deposit"];
@@ -21,7 +22,7 @@ struct Examiner {
 }
 
 /// Takes its samples from `event`, or else from a common one.
-pub(crate) async fn examine(
+pub(super) async fn examine(
     settings: &NodeSettings,
     event: Option<StructType>,
 ) -> Result<Report, Error> {
@@ -34,7 +35,7 @@ pub(crate) async fn examine(
     let common = || COMMON_EVENTS.iter().filter_map(|event| event.parse().ok()).collect();
     let events: Vec<_> = event.map_or_else(common, |event| vec![event]);
     let mut report = Report::new(client.name(), &chain_id, tip);
-    let sample = examiner.sample(&events, *oldest.as_ref().unwrap_or(&0), end).await;
+    let sample = examiner.sample(&events, *oldest.as_ref().unwrap_or(&Height::GENESIS), end).await;
     report.check("events", sample.as_ref().map(ToString::to_string).map_err(Clone::clone));
     match &sample {
         Ok(sample) => {
@@ -50,8 +51,8 @@ pub(crate) async fn examine(
     // On a route that is not sound, the unusual transactions would only repeat that.
     let is_route_sound = report.broken_count() == 0;
     report.check("pruning", async { examiner.pruning(&events[0], oldest?).await }.await);
-    for place in stream::places(settings, [client].into_iter())? {
-        report.check("stream", examiner.stream(place, &chain_id, &events).await);
+    for server in stream::servers(settings, [client].into_iter())? {
+        report.check("stream", examiner.stream(server, &chain_id, &events).await);
     }
     if let Ok(sample) = &sample {
         if is_route_sound {

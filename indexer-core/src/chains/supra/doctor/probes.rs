@@ -12,11 +12,12 @@ use crate::chains::supra::client::padded;
 use crate::chains::supra::clients;
 use crate::chains::supra::rpc::Query;
 use crate::config::NodeSettings;
-use crate::doctor::Doubt::Untried;
-use crate::doctor::{Finding, Report, ask, compression, only};
+use crate::height::Height;
 use crate::net::Fault;
 use crate::net::http::Reply;
 use crate::net::recording::Body;
+use crate::source::doctor::Doubt::Untried;
+use crate::source::doctor::{Finding, Report, ask, compression, only};
 
 const NEW_BLOCK_EVENT: &str = "0x1::block::NewBlockEvent";
 const BLOCK_TIMES_COMPARED: u64 = 2;
@@ -27,7 +28,7 @@ impl Examiner {
     pub(super) async fn probe(
         &self,
         sample: &Sample,
-        tip: u64,
+        tip: Height,
         settings: &NodeSettings,
         report: &mut Report,
     ) {
@@ -85,7 +86,11 @@ impl Examiner {
         })
     }
 
-    async fn events_reply(&self, event: &str, heights: Option<Range<u64>>) -> Result<Reply, Fault> {
+    async fn events_reply(
+        &self,
+        event: &str,
+        heights: Option<Range<Height>>,
+    ) -> Result<Reply, Fault> {
         let bounds = heights.map(|heights| [heights.start.to_string(), heights.end.to_string()]);
         let names = ["start_height", "end_height"].into_iter();
         let query: Vec<_> = names.zip(bounds.iter().flatten().map(String::as_str)).collect();
@@ -95,7 +100,7 @@ impl Examiner {
     pub(super) async fn describe_events(
         &self,
         event: &str,
-        heights: Option<Range<u64>>,
+        heights: Option<Range<Height>>,
     ) -> Finding {
         let reply = self.events_reply(event, heights).await?;
         let page: Value = match self.client.http().json(&reply) {
@@ -112,7 +117,7 @@ impl Examiner {
         })
     }
 
-    async fn header_time(&self, height: u64) -> Result<Option<u64>, Fault> {
+    async fn header_time(&self, height: Height) -> Result<Option<u64>, Fault> {
         Ok(time_of(&self.json(&["block", "height", &height.to_string()], &[]).await?))
     }
 
@@ -122,8 +127,9 @@ impl Examiner {
         let reply = self.events_reply(NEW_BLOCK_EVENT, Some(heights.clone())).await?;
         let page: Value = self.client.http().json(&reply)?;
         let mut has_own_height = true;
-        for height in heights {
-            let item = items(&page["data"]).iter().find(|item| item["block_height"] == height);
+        for height in heights.start.until(heights.end) {
+            let item =
+                items(&page["data"]).iter().find(|item| item["block_height"] == height.to_u64());
             let Some(fields) = item.map(|item| &item["event"]["data"]) else {
                 return Ok(format!("the events route has no {NEW_BLOCK_EVENT} for block {height}"));
             };
@@ -133,7 +139,7 @@ impl Examiner {
                     "the {NEW_BLOCK_EVENT} of block {height} does not have its header's time"
                 ));
             }
-            has_own_height &= number(&fields["height"]) == Some(height);
+            has_own_height &= number(&fields["height"]) == Some(height.to_u64());
         }
         let height = if has_own_height { "and its height" } else { "but another height" };
         Ok(format!("{NEW_BLOCK_EVENT} has the time of its block's header, {height}"))
@@ -143,7 +149,8 @@ impl Examiner {
         let first = sample.heights.start;
         let began = self.header_time(first).await?;
         let newest = self.json(&["block"], &[]).await?;
-        let blocks = number(&newest["header"]["height"]).and_then(|tip| tip.checked_sub(first));
+        let blocks =
+            number(&newest["header"]["height"]).and_then(|tip| tip.checked_sub(first.to_u64()));
         let micros = time_of(&newest).zip(began).and_then(|(now, then)| now.checked_sub(then));
         match (blocks, micros) {
             (Some(blocks), Some(micros @ 1..)) => Ok(format!(
@@ -223,7 +230,7 @@ fn time_of(block: &Value) -> Option<u64> {
     number(&block["header"]["timestamp"]["microseconds_since_unix_epoch"])
 }
 
-/// Move's `u64` is a string in JSON, and the node's own is a number.
+/// Move's `Height` is a string in JSON, and the node's own is a number.
 fn number(value: &Value) -> Option<u64> {
     value.as_u64().or_else(|| value.as_str()?.parse().ok())
 }

@@ -9,15 +9,16 @@ use super::Examiner;
 use super::checks::Sample;
 use crate::chains::supra::block::UNFINISHED;
 use crate::chains::supra::rpc::PAGE_EVENTS;
-use crate::doctor::Doubt::{Broken, Untried};
-use crate::doctor::{Doubt, Finding, Report};
+use crate::height::Height;
+use crate::source::doctor::Doubt::{Broken, Untried};
+use crate::source::doctor::{Doubt, Finding, Report};
 
 const BLOCKS_READ: usize = 4;
 const KINDS_TRIED: usize = 6;
 
 /// An event as its block holds it.
 struct Held {
-    height: u64,
+    height: Height,
     tx_hash: String,
     /// Its transaction's `txn_type` and `status`.
     kind: String,
@@ -69,7 +70,7 @@ impl Examiner {
             other.is_finished && (other.height, &other.tx_hash, &other.ty) == (*height, tx_hash, ty)
         };
         let expected = all.iter().filter(is_alike).count();
-        let listed = self.read(ty, *height..height + 1, PAGE_EVENTS).await?;
+        let listed = self.read(ty, *height..height.next(), PAGE_EVENTS).await?;
         match listed.iter().filter(|seen| seen.1 == *tx_hash).count() {
             count if count == expected => Ok(()),
             count => Err(Broken(format!(
@@ -114,8 +115,9 @@ impl Examiner {
         let event = event.ok_or_else(|| none_held("one"))?;
         self.compare(event, held).await?;
         let bare = StructType { arguments: Vec::new(), ..event.ty.clone() };
-        let answer =
-            self.describe_events(&bare.to_string(), Some(event.height..event.height + 1)).await?;
+        let answer = self
+            .describe_events(&bare.to_string(), Some(event.height..event.height.next()))
+            .await?;
         Ok(format!("they are found by their whole type; by the bare name, {answer}"))
     }
 }

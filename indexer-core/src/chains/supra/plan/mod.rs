@@ -10,8 +10,10 @@ use std::collections::BTreeMap;
 
 use super::rpc::{Page, Query};
 use crate::RawEvent;
+use crate::height::Height;
+use crate::item::Item;
 use crate::net::NodeId;
-use crate::source::{Batch, number_events};
+use crate::source::Batch;
 
 /// The widest range that nodes are known to answer in one ordinary round trip.
 pub(super) const MAX_QUERY_BLOCKS: u64 = 100_000;
@@ -30,7 +32,7 @@ const BLIND_GROWTH: f64 = 1.05;
 const BATCH_EVENTS: usize = 1_000;
 
 /// A segment is known by the block at which it began.
-pub(super) type SegmentId = u64;
+pub(super) type SegmentId = Height;
 
 pub(super) struct Request {
     pub segment: SegmentId,
@@ -42,9 +44,9 @@ pub(super) struct Request {
 #[derive(Default)]
 struct Segment {
     /// Every block before this one is complete in `events`, or was delivered.
-    read_to: u64,
+    read_to: Height,
     /// Exclusive.
-    end: u64,
+    end: Height,
     /// Those of the block `read_to` may be only its first few.
     events: Vec<RawEvent>,
     bytes: usize,
@@ -57,27 +59,27 @@ struct Segment {
 pub(super) struct Plan {
     /// They cover `delivered_to..end` without gap or overlap.
     segments: BTreeMap<SegmentId, Segment>,
-    delivered_to: u64,
-    end: u64,
+    delivered_to: Height,
+    end: Height,
     /// That of the last segment delivered.
     blocks_per_page: Option<f64>,
 }
 
 impl Plan {
-    pub fn new(first: u64) -> Self {
+    pub fn new(first: Height) -> Self {
         Self { segments: BTreeMap::new(), delivered_to: first, end: first, blocks_per_page: None }
     }
 
     /// Adds the blocks up to `last`.
-    pub fn extend(&mut self, last: u64) {
+    pub fn extend(&mut self, last: Height) {
         if last < self.end {
             return;
         }
         match self.segments.values_mut().next_back() {
-            Some(unread) if unread.is_unread() => unread.end = last + 1,
-            _ => drop(self.segments.insert(self.end, Segment::unread(self.end, last + 1))),
+            Some(unread) if unread.is_unread() => unread.end = last.next(),
+            _ => drop(self.segments.insert(self.end, Segment::unread(self.end, last.next()))),
         }
-        self.end = last + 1;
+        self.end = last.next();
     }
 
     pub fn is_done(&self) -> bool {
@@ -124,8 +126,7 @@ impl Plan {
         let segment = self.segments.get_mut(&id)?;
         segment.is_in_flight = true;
         let (query, node) = segment.continuation.take().unzip();
-        let heights =
-            segment.read_to..self.end.min(segment.read_to.saturating_add(MAX_QUERY_BLOCKS));
+        let heights = segment.read_to..self.end.min(segment.read_to + MAX_QUERY_BLOCKS);
         Some(Request { segment: id, query: query.unwrap_or(Query { heights, cursor: None }), node })
     }
 
@@ -166,29 +167,39 @@ impl Plan {
             }
             head.remove();
         }
-        number_events(&mut events);
-        (self.delivered_to > first).then(|| Batch::new(events, self.delivered_to - 1))
+        (self.delivered_to > first)
+            .then(|| Batch::new(numbered(events), self.delivered_to.previous()))
     }
 
     /// Leaves the segment a few pages of blocks, and makes the rest a segment of its own.
     fn cut(&mut self, id: SegmentId, blocks_per_page: Option<f64>) {
         let Some(segment) = self.segments.get_mut(&id) else { return };
         // Near the end segments shrink, or the last few would each run on alone.
-        let share = (self.end - segment.read_to) as f64 / FINAL_SEGMENTS;
+        let share = self.end.blocks_above(segment.read_to) as f64 / FINAL_SEGMENTS;
         let width = blocks_per_page
             .map_or(u64::MAX, |page| share.clamp(2.0 * page, PAGES_PER_SEGMENT * page) as u64);
         let width = width.clamp(1, MAX_QUERY_BLOCKS);
-        let end = segment.read_to.saturating_add(width);
+        let end = segment.read_to + width;
         // A sliver is not worth a request of its own.
-        if end.saturating_add(width / 4) < segment.end {
+        if end + width / 4 < segment.end {
             let rest = Segment::unread(end, std::mem::replace(&mut segment.end, end));
             self.segments.insert(end, rest);
         }
     }
 }
 
+/// Gives each of `events`, which are those of whole blocks, its position in its block.
+fn numbered(mut events: Vec<RawEvent>) -> Vec<Item> {
+    for block in events.chunk_by_mut(|a, b| a.block_height == b.block_height) {
+        for (index, event) in (0..).zip(block) {
+            event.event_index = index;
+        }
+    }
+    events.into_iter().map(Item::Event).collect()
+}
+
 impl Segment {
-    fn unread(start: u64, end: u64) -> Self {
+    fn unread(start: Height, end: Height) -> Self {
         Self { read_to: start, end, ..Self::default() }
     }
 
@@ -204,8 +215,8 @@ impl Segment {
         let is_full = page.is_full();
         let Page { mut events, next_cursor, query, limit } = page;
         self.is_in_flight = false;
-        let (first, last) =
-            (events.first().map(RawEvent::block_height), events.last().map(RawEvent::block_height));
+        let first = events.first().map(|event| event.block_height);
+        let last = events.last().map(|event| event.block_height);
         if first.is_some_and(|first| first < self.read_to) {
             // The cursor led backwards, so it cannot be trusted at all.
             return self.drop_partial_block();
@@ -221,7 +232,7 @@ impl Segment {
         // A short first page is most likely all that its range holds.
         let spanned_to =
             if is_full || query.cursor.is_some() { reached } else { query.heights.end };
-        let span = (spanned_to - self.read_to).max(1);
+        let span = spanned_to.blocks_above(self.read_to).max(1);
         // The span starts with a block of which earlier pages may have brought most.
         let in_span = (self.events.len() - self.whole_events())
             + events.partition_point(|event| event.block_height < self.read_to + span);

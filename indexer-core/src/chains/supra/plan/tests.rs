@@ -22,11 +22,16 @@ impl Chain {
 
     /// Answers as v11 does: every page that is not empty has a cursor.
     fn page(&self, query: Query, limit: usize) -> Page {
-        let first_in_range = self.0.partition_point(|height| *height < query.heights.start);
+        let first_in_range =
+            self.0.partition_point(|height| *height < query.heights.start.to_u64());
         let start = query.cursor.as_ref().map_or(first_in_range, |cursor| cursor.parse().unwrap());
-        let end = self.0.partition_point(|height| *height < query.heights.end).min(start + limit);
+        let end = self
+            .0
+            .partition_point(|height| *height < query.heights.end.to_u64())
+            .min(start + limit);
         let event = |position: usize| {
-            RawEvent::new(self.0[position], position.to_string() + &" ".repeat(400), RawValue::NULL)
+            let hash = position.to_string() + &" ".repeat(400);
+            RawEvent::from_json(Height::saturating(self.0[position]), 0, hash, RawValue::NULL)
         };
         Page {
             limit: PAGE_EVENTS,
@@ -50,17 +55,17 @@ impl Chain {
 
 fn deliver(plan: &mut Plan, delivered: &mut Vec<(u64, u64, usize)>) {
     while let Some(batch) = plan.take_batch() {
-        assert!(batch.events.iter().all(|event| event.block_height <= batch.through));
-        let position = |event: &RawEvent| event.tx_hash()[..8].trim().parse::<usize>().unwrap();
-        let key = |event: &RawEvent| (event.block_height, event.event_index, position(event));
-        delivered.extend(batch.events.iter().map(key));
+        assert!(batch.items.iter().all(|event| event.height() <= batch.through));
+        let position = |event: &Item| event.tx_hash()[..8].trim().parse::<usize>().unwrap();
+        let key = |event: &Item| (event.height().to_u64(), event.index(), position(event));
+        delivered.extend(batch.items.iter().map(key));
     }
 }
 
 /// Reads `chain` with every request taking one round. Returns the rounds and the requests.
 fn read(chain: &Chain, blocks: u64) -> (usize, usize) {
-    let mut plan = Plan::new(0);
-    plan.extend(blocks - 1);
+    let mut plan = Plan::new(Height::GENESIS);
+    plan.extend(Height::saturating(blocks - 1));
     let (mut flying, mut delivered) = (VecDeque::new(), Vec::new());
     let (mut round, mut requests) = (0, 0);
     while !plan.is_done() {
@@ -68,7 +73,10 @@ fn read(chain: &Chain, blocks: u64) -> (usize, usize) {
         while flying.len() < WINDOW.min(4 + requests - flying.len())
             && let Some(request) = plan.next_request(MAX_BYTES)
         {
-            assert!(request.query.heights.end - request.query.heights.start <= MAX_QUERY_BLOCKS);
+            assert!(
+                request.query.heights.end.blocks_above(request.query.heights.start)
+                    <= MAX_QUERY_BLOCKS
+            );
             flying.push_back((round + 1, request));
             requests += 1;
         }
@@ -114,8 +122,8 @@ fn bursts_are_split_up() {
 #[test]
 fn memory_is_bounded_while_the_first_range_is_stuck() {
     let chain = Chain::even(1_000_000, 1_000_000);
-    let mut plan = Plan::new(0);
-    plan.extend(999_999);
+    let mut plan = Plan::new(Height::GENESIS);
+    plan.extend(Height::saturating(999_999));
     let _stuck = plan.next_request(MAX_BYTES).unwrap();
     while let Some(request) = plan.next_request(MAX_BYTES) {
         plan.accept(request.segment, chain.page(request.query, PAGE_EVENTS), NODE);
@@ -134,10 +142,10 @@ fn any_order_of_replies_and_faults_delivers_each_event_once() {
             let height = heights[heights.len() - 1] + [1, 3, 90_000][random.usize(..3)];
             heights.extend(vec![height; [1, 2, 100, 250][random.usize(..4)]]);
         }
-        let last = heights[heights.len() - 1] + random.u64(..3);
+        let last = Height::saturating(heights[heights.len() - 1] + random.u64(..3));
         let chain = Chain(heights);
 
-        let mut plan = Plan::new(0);
+        let mut plan = Plan::new(Height::GENESIS);
         let (mut flying, mut delivered) = (Vec::new(), Vec::new());
         while plan.end <= last || !plan.is_done() {
             plan.extend(last.min(plan.end + random.u64(..50_000)));
@@ -151,7 +159,9 @@ fn any_order_of_replies_and_faults_delivers_each_event_once() {
             // A node that lags is asked for less.
             let heights = &mut request.query.heights;
             if request.node.is_none() && random.bool() {
-                heights.end = random.u64(heights.start + 1..=heights.end);
+                heights.end = Height::saturating(
+                    random.u64(heights.start.to_u64() + 1..=heights.end.to_u64()),
+                );
             }
             let page = chain.page(request.query, [7, PAGE_EVENTS][random.usize(..2)]);
             plan.accept(request.segment, page, NODE);
@@ -164,8 +174,8 @@ fn any_order_of_replies_and_faults_delivers_each_event_once() {
 #[test]
 fn a_full_page_without_a_cursor_is_not_taken_for_the_end() {
     let chain = Chain::even(1_000, 300);
-    let mut plan = Plan::new(0);
-    plan.extend(299);
+    let mut plan = Plan::new(Height::GENESIS);
+    plan.extend(Height::saturating(299));
     let mut delivered = Vec::new();
     while let Some(request) = plan.next_request(MAX_BYTES) {
         plan.accept(

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use supra_indexer_model::move_type::StructType;
 use tokio::task::{JoinError, JoinSet};
 use tokio::time::Instant;
 
 use super::plan::{Plan, Request, SegmentId};
 use super::rpc::{Page, Rpc};
+use crate::height::Height;
 use crate::net::{Interruption, Lane, NodeId, Nodes, Route};
 use crate::retry::Backoff;
 use crate::source::{Batch, Reader};
@@ -70,7 +72,7 @@ impl<R: Rpc> EventReader<R> {
     pub(super) fn new(
         nodes: Arc<Nodes<R>>,
         event: StructType,
-        first: u64,
+        first: Height,
         budget: Arc<Budget>,
     ) -> Self {
         let (plan, requests) = (Plan::new(first), JoinSet::new());
@@ -94,7 +96,7 @@ impl<R: Rpc> EventReader<R> {
     }
 
     /// A new reader of the same events.
-    pub(super) fn again_from(&self, first: u64) -> Self {
+    pub(super) fn again_from(&self, first: Height) -> Self {
         let event = StructType::clone(&self.event);
         Self::new(Arc::clone(&self.nodes), event, first, Arc::clone(&self.budget))
     }
@@ -112,7 +114,7 @@ impl<R: Rpc> EventReader<R> {
                 }
                 self.plan.accept(segment, page, node);
             }
-            (segment, _, Err(Interruption::Untied)) => {
+            (segment, _, Err(Interruption::NodeUnavailable)) => {
                 self.plan.restart(segment);
                 self.restarts.wait().await;
             }
@@ -124,7 +126,7 @@ impl<R: Rpc> EventReader<R> {
     fn send_requests(&mut self, lane: Lane) {
         let ample = (self.quickest_page * AMPLE_PAGES_PER_SECOND) as usize;
         let affordable = (self.budget.bytes / self.page_bytes.max(1)).max(1);
-        let window = self.nodes.window().min(ample.max(MIN_WINDOW)).min(affordable);
+        let window = self.nodes.pool().window().min(ample.max(MIN_WINDOW)).min(affordable);
         while self.requests.len() < window
             && let Some(Request { segment, query, node }) =
                 self.plan.next_request(self.budget.share())
@@ -132,15 +134,15 @@ impl<R: Rpc> EventReader<R> {
             let (nodes, event) = (Arc::clone(&self.nodes), Arc::clone(&self.event));
             let route = Route {
                 lane,
-                blocks: Some(query.heights.start..=query.heights.end - 1),
-                tied_to: node,
+                blocks: Some(query.heights.start..=query.heights.end.previous()),
+                pinned_to: node,
             };
             self.requests.spawn(async move {
                 let began = Instant::now();
                 let page = nodes.call(&route, |node, settled| {
                     let mut query = query.clone();
                     // A replica asked for blocks that it lacks may answer as if they were empty.
-                    query.heights.end = query.heights.end.min(settled + 1);
+                    query.heights.end = query.heights.end.min(settled.next());
                     node.events(&event, query)
                 });
                 let page = page.await;
@@ -150,8 +152,9 @@ impl<R: Rpc> EventReader<R> {
     }
 }
 
+#[async_trait]
 impl<R: Rpc> Reader for EventReader<R> {
-    async fn next(&mut self, last: u64, lane: Lane) -> Result<Batch, Error> {
+    async fn next(&mut self, last: Height, lane: Lane) -> Result<Batch, Error> {
         self.plan.extend(last);
         self.at_work.get_or_insert_with(|| Arc::clone(&self.budget.workers));
         loop {

@@ -9,12 +9,19 @@ use tokio::time::{Instant, sleep};
 
 use super::*;
 use crate::RawEvent;
-use crate::chains::supra::block::{Wanted, WantedEvents};
+use crate::chains::supra::block::{EventFilter, FilteredBlock};
 use crate::chains::supra::rpc::{ModuleReply, PAGE_EVENTS, Query};
-use crate::net::{Caps, Fault, Limiter, Node};
+use crate::item::Item;
+use crate::net::{Caps, Fault, Limiter, Node, NodeRules};
 
 const LATENCY: Duration = Duration::from_millis(100);
-const BLOCKS: u64 = 60_000;
+const TIP: Height = Height::from_i64(60_000);
+const RULES: NodeRules = NodeRules {
+    network_ids: [None; 3],
+    archive_help: "",
+    refuses_blocks_past_tip: false,
+    needs_reference_block: |_| false,
+};
 
 /// Has one event in each block, and an outage.
 struct Fake {
@@ -38,7 +45,12 @@ impl Fake {
     }
 }
 
+#[async_trait]
 impl Node for Fake {
+    fn rules(&self) -> &'static NodeRules {
+        &RULES
+    }
+
     fn name(&self) -> &str {
         "fake"
     }
@@ -51,27 +63,29 @@ impl Node for Fake {
         self.reply("1".to_owned()).await
     }
 
-    async fn tip(&self) -> Result<u64, Fault> {
-        self.reply(BLOCKS).await
+    async fn tip(&self) -> Result<Height, Fault> {
+        self.reply(TIP).await
     }
 
-    async fn oldest(&self, _: u64) -> Result<u64, Fault> {
-        self.reply(0).await
+    async fn oldest(&self, _: Height) -> Result<Height, Fault> {
+        self.reply(Height::GENESIS).await
     }
 }
 
 impl Rpc for Fake {
     async fn events(&self, _: &StructType, query: Query) -> Result<Page, Fault> {
-        let start =
-            query.cursor.as_ref().map_or(query.heights.start, |cursor| cursor.parse().unwrap());
+        let start = query
+            .cursor
+            .as_ref()
+            .map_or(query.heights.start, |cursor| Height::from_i64(cursor.parse().unwrap()));
         let end = query.heights.end.min(start + PAGE_EVENTS as u64);
         let events =
-            (start..end).map(|height| RawEvent::new(height, String::new(), RawValue::NULL));
+            start.until(end).map(|height| RawEvent::from_json(height, 0, "", RawValue::NULL));
         let next_cursor = (end > start).then(|| end.to_string());
         self.reply(Page { events: events.collect(), next_cursor, query, limit: PAGE_EVENTS }).await
     }
 
-    async fn block(&self, _: u64, _: &[Wanted]) -> Result<WantedEvents, Fault> {
+    async fn block(&self, _: Height, _: &[EventFilter]) -> Result<FilteredBlock, Fault> {
         Err(Fault::Refused("this reader needs no blocks".to_owned()))
     }
 
@@ -94,13 +108,14 @@ async fn reading_resumes_within_five_seconds_wherever_an_outage_ends() {
         let fake = Fake { outage: begins..ends, swallows: step % 4 > 0, limiter };
         let nodes = Nodes::new(vec![fake]);
         let mut monitors = JoinSet::new();
-        nodes.connect(&mut monitors, second, second).await.unwrap();
+        nodes.pool().connect(&mut monitors, second, second).await.unwrap();
 
-        let mut reader = EventReader::new(nodes, "0xa::m::E".parse().unwrap(), 0, Budget::new(32));
-        let (mut next, mut resumed) = (0, None);
-        while next <= BLOCKS {
-            let batch = reader.next(BLOCKS, Lane::Backfill).await.unwrap();
-            assert!(batch.events.iter().map(RawEvent::block_height).eq(next..=batch.through));
+        let mut reader =
+            EventReader::new(nodes, "0xa::m::E".parse().unwrap(), Height::GENESIS, Budget::new(32));
+        let (mut next, mut resumed) = (Height::GENESIS, None);
+        while next <= TIP {
+            let batch = reader.next(TIP, Lane::Backfill).await.unwrap();
+            assert!(batch.items.iter().map(Item::height).eq(next.until(batch.through.next())));
             next = batch.through + 1;
             resumed = resumed.or(Instant::now().checked_duration_since(ends));
         }

@@ -1,29 +1,18 @@
 //! `doctor`: tries what the indexer assumes of a node, read-only and one request at a time.
 //!
-//! Each chain has its own checks, in its folder. This module has what they share.
-
-mod report;
+//! Each chain has its own checks, in its folder. This module runs them, and records their requests.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use reqwest::StatusCode;
 use serde_json::json;
 use supra_indexer_model::move_type::StructType;
 
-pub use report::Report;
-pub(crate) use report::{Doubt, Finding};
-
 use crate::config::NodeSettings;
-use crate::net::http::Reply;
 use crate::net::recording::{Exchange, Recording};
-use crate::net::{Fault, Node};
-use crate::retry::Backoff;
-use crate::{Chain, Error, IndexerConfig};
+use crate::source::doctor::{Report, SampleChoice};
+use crate::{Chain, Error, IndexerConfig, chains};
 
-/// Enough to wait about five seconds for a replica that lags.
-const TRIES: u32 = 5;
-const LONGEST_WAIT: Duration = Duration::from_secs(10);
 const GRPC_RESOURCE_EXHAUSTED: u16 = 8;
 
 /// The chain to examine, and what to take samples from, if not from something common.
@@ -58,19 +47,8 @@ pub async fn examine(config: IndexerConfig, subject: Subject) -> Examination {
         settings.nodes.recording = Some(recording.clone());
         arguments.extend(flags_that_change_requests(&settings.nodes));
         url_flags = flags_with_urls(&settings.nodes);
-        let mut report = match &subject {
-            Subject::Supra { event } => {
-                crate::chains::supra::doctor::examine(&settings.nodes, event.clone()).await?
-            }
-            #[cfg(feature = "sui")]
-            Subject::Sui => crate::chains::sui::doctor::examine(&settings.nodes).await?,
-            #[cfg(feature = "solana")]
-            Subject::Solana { program } => {
-                crate::chains::solana::doctor::examine(&settings.nodes, program.as_deref()).await?
-            }
-            #[allow(unreachable_patterns)]
-            other => return Err(other.chain().not_built()),
-        };
+        let chain = chains::support(subject.chain())?;
+        let mut report = chain.examine(&settings.nodes, subject.sample_choice()).await?;
         let exchanges = recording.exchanges();
         report.note("rate limit", Ok(rate_limit(&exchanges)));
         report.request_count = exchanges.len();
@@ -86,6 +64,14 @@ impl Subject {
             Self::Supra { .. } => Chain::Supra,
             Self::Sui => Chain::Sui,
             Self::Solana { .. } => Chain::Solana,
+        }
+    }
+
+    fn sample_choice(&self) -> SampleChoice {
+        match self {
+            Self::Supra { event } => SampleChoice { event: event.clone(), program: None },
+            Self::Sui => SampleChoice { event: None, program: None },
+            Self::Solana { program } => SampleChoice { event: None, program: program.clone() },
         }
     }
 
@@ -136,62 +122,6 @@ fn flags_with_urls(settings: &NodeSettings) -> Vec<&'static str> {
     let polled = if settings.store_url.is_some() { "--remote-store-url" } else { "--rpc-url" };
     let streamed = settings.streaming_url.as_ref().map(|_| "--streaming-url");
     [polled].into_iter().chain(streamed).collect()
-}
-
-/// The one node that `nodes` must be.
-pub(crate) fn only<N>(nodes: Vec<N>) -> Result<N, Error> {
-    match <[N; 1]>::try_from(nodes) {
-        Ok([node]) => Ok(node),
-        Err(_) => Err(Error::usage("several nodes are given", "examine one at a time")),
-    }
-}
-
-/// The chain id and the tip of `node`, which must answer and be of any `--network` that is given.
-pub(crate) async fn identify<N: Node>(
-    node: &N,
-    settings: &NodeSettings,
-) -> Result<(String, u64), Error> {
-    let unanswered = |fault: Fault| {
-        let help = "check its URL, `--chain`, any `--header`, and that the node is running";
-        Error::node(format!("no node answers at {}: {fault}", node.name()), help)
-    };
-    let chain_id = ask(|| node.chain_id()).await.map_err(unanswered)?;
-    settings.check_network::<N>(&chain_id)?;
-    let tip = ask(|| node.tip()).await.map_err(unanswered)?;
-    Ok((chain_id, tip))
-}
-
-/// Sends `request`, and again after a fault that may pass, so that one such is not held against the node.
-pub(crate) async fn ask<T, F: Future<Output = Result<T, Fault>>>(
-    request: impl Fn() -> F,
-) -> Result<T, Fault> {
-    let mut backoff = Backoff::new();
-    let mut tries = 0;
-    loop {
-        tries += 1;
-        let wait = match request().await {
-            Err(Fault::Throttled { wait }) if tries < TRIES => {
-                wait.unwrap_or(Duration::from_secs(1))
-            }
-            Err(Fault::Busy(_) | Fault::Down(_) | Fault::Garbled(_)) if tries < TRIES => {
-                8 * backoff.delay()
-            }
-            Err(Fault::TimedOut) if tries == 1 => Duration::ZERO,
-            outcome => return outcome,
-        };
-        tokio::time::sleep(wait.min(LONGEST_WAIT)).await;
-    }
-}
-
-/// Whether `reply`, which was asked for with gzip and has not been decompressed, uses it.
-pub(crate) fn compression(reply: &Reply) -> Finding {
-    match reply.header("content-encoding") {
-        _ if reply.status != StatusCode::OK => {
-            Err(Doubt::Untried(format!("it answered {}", reply.status)))
-        }
-        Some("gzip") => Ok("its replies come in gzip".to_owned()),
-        _ => Ok("its replies come uncompressed".to_owned()),
-    }
 }
 
 /// Only what these few requests happened to show. Finding the limit would mean exceeding it.

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
+use crate::height::Height;
 use crate::net::Fault;
+use crate::source::StreamEnded;
 
 /// What a check or a probe has seen, in words.
 pub(crate) type Finding = Result<String, Doubt>;
@@ -18,6 +20,12 @@ pub(crate) enum Doubt {
 impl From<Fault> for Doubt {
     fn from(fault: Fault) -> Self {
         Self::Broken(fault.to_string())
+    }
+}
+
+impl From<StreamEnded> for Doubt {
+    fn from(ended: StreamEnded) -> Self {
+        Self::Broken(ended.to_string())
     }
 }
 
@@ -43,11 +51,11 @@ pub struct Report {
     lines: Vec<Line>,
     /// What to do, if the node gave too little to take samples from.
     help_without_sample: Option<&'static str>,
-    pub(super) request_count: usize,
+    pub(crate) request_count: usize,
 }
 
 impl Report {
-    pub(crate) fn new(node: &str, chain_id: &str, tip: u64) -> Self {
+    pub(crate) fn new(node: &str, chain_id: &str, tip: Height) -> Self {
         let version = env!("CARGO_PKG_VERSION");
         Self {
             heading: format!(

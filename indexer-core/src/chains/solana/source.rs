@@ -1,0 +1,96 @@
+//! Solana as a source. A node lists transactions only by address, so each collector reads its program's.
+//!
+//! ```text
+//! walk (signatures, oldest first) ─ reader ─ fetcher ─ transaction (parsed) ─ filter ─ items
+//! ```
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::client::Client;
+use super::fetcher::Fetcher;
+use super::filter::TransactionFilter;
+use super::reader::ProgramReader;
+use super::waker::{self, Waker};
+use super::walk::Walk;
+use super::{caps, clients};
+use crate::Error;
+use crate::collector_spec::CollectorSpec;
+use crate::config::NodeSettings;
+use crate::height::Height;
+use crate::net::{NodePool, Nodes};
+use crate::source::listing::Listing;
+use crate::source::shared::SharedBlocks;
+use crate::source::{Reader, Source, SourceOpener, Storage, StoredBlock, StreamEndpoint};
+
+pub(super) struct SolanaSource {
+    nodes: Arc<Nodes<Client>>,
+    /// One for each collector.
+    filters: Arc<[TransactionFilter]>,
+    /// One for each program, which all its collectors share.
+    walks: BTreeMap<String, Arc<Walk<Client>>>,
+    transactions: Arc<SharedBlocks<Fetcher<Client>>>,
+    waker: Waker,
+}
+
+impl SolanaSource {
+    pub fn new(settings: &NodeSettings, collectors: &[Arc<CollectorSpec>]) -> Result<Self, Error> {
+        let nodes = Nodes::new(clients(settings)?);
+        let filters = collectors.iter().map(|collector| TransactionFilter::of(collector));
+        let filters = filters.collect::<Result<Arc<[_]>, _>>()?;
+        let mut walks = BTreeMap::new();
+        for TransactionFilter { program, .. } in filters.iter() {
+            walks.insert(program.clone(), Arc::new(Walk::new(Arc::clone(&nodes), program.clone())));
+        }
+        let polled: Vec<_> = nodes.all().map(Client::http).collect();
+        let servers = waker::places(settings, &polled, caps(settings, false))?;
+        let fetcher = Fetcher::new(Arc::clone(&nodes), Arc::clone(&filters));
+        Ok(Self {
+            nodes,
+            filters,
+            walks,
+            transactions: SharedBlocks::new(fetcher),
+            waker: Waker::new(servers, settings.poll_interval),
+        })
+    }
+}
+
+/// The source needs nothing from earlier runs, so it is its own opener.
+impl SourceOpener for SolanaSource {
+    fn event_type(&self, collector: usize) -> String {
+        self.filters[collector].to_string()
+    }
+
+    fn open(self: Box<Self>, _: Option<StoredBlock>) -> Arc<dyn Source> {
+        Arc::new(*self)
+    }
+}
+
+#[async_trait]
+impl Source for SolanaSource {
+    fn nodes(&self) -> &Arc<NodePool> {
+        self.nodes.pool()
+    }
+
+    fn reader(&self, collector: usize, first: Height, storage: &Storage) -> Box<dyn Reader> {
+        let filter = self.filters[collector].clone();
+        let walk = Arc::clone(&self.walks[&filter.program]);
+        let listing = Listing::new(&self.transactions, collector, first);
+        Box::new(ProgramReader::new(filter, walk, storage.clone(), listing))
+    }
+
+    /// `logsSubscribe` has no inner instructions and no replay, so it serves only as news.
+    fn stream_endpoints(&self) -> Vec<Box<dyn StreamEndpoint>> {
+        Vec::new()
+    }
+
+    fn set_caught_up(&self, collector: usize, has_caught_up: bool) {
+        self.waker.set_caught_up(collector, &self.filters[collector].program, has_caught_up);
+    }
+
+    async fn listen_for_news(&self) {
+        self.waker.run(|| self.nodes.pool().poll_tip_soon()).await;
+    }
+}

@@ -1,0 +1,127 @@
+//! Supra as a source. Each collector gets the cheapest reader that can serve it:
+//!
+//! | The collector has | Reader | It asks for |
+//! |---|---|---|
+//! | a whole type | [`PlainReader`] | pages of the events route |
+//! | `block_details` | [`DetailReader`] | those pages, and then each block that has an event |
+//! | `_` in its type | [`Scanner`] | every block, since a node finds events only by their whole type |
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use async_trait::async_trait;
+use supra_indexer_model::chain::Chain;
+
+use super::block::EventFilter;
+use super::client::Client;
+use super::details::{BlockFetcher, DetailReader};
+use super::plain::PlainReader;
+use super::reader::{Budget, EventReader};
+use super::stream::{self, BlockEndpoint};
+use super::{caps, clients};
+use crate::Error;
+use crate::collector_spec::{CollectorSpec, Subscription};
+use crate::config::Settings;
+use crate::height::Height;
+use crate::net::http::Http;
+use crate::net::{NodePool, Nodes};
+use crate::source::scanner::Scanner;
+use crate::source::shared::SharedBlocks;
+use crate::source::{Reader, Source, SourceOpener, Storage, StoredBlock, StreamEndpoint, abi};
+
+pub(super) struct SupraSource {
+    nodes: Arc<Nodes<Client>>,
+    collectors: Vec<Arc<CollectorSpec>>,
+    /// One for each collector.
+    filters: Arc<[EventFilter]>,
+    budget: Arc<Budget>,
+    blocks: Arc<SharedBlocks<BlockFetcher<Client>>>,
+    stream_servers: Vec<Http>,
+    /// Whether the events route has been seen to list a transaction that did not finish.
+    lists_unfinished: Arc<AtomicBool>,
+}
+
+impl SupraSource {
+    pub fn new(settings: &Settings, collectors: &[Arc<CollectorSpec>]) -> Result<Self, Error> {
+        let nodes = Nodes::new(clients(&settings.nodes)?);
+        let filters = collectors.iter().map(|collector| filter_of(collector, settings));
+        let filters = filters.collect::<Result<Arc<[_]>, Error>>()?;
+        let fetcher = BlockFetcher { nodes: Arc::clone(&nodes), filters: Arc::clone(&filters) };
+        Ok(Self {
+            blocks: SharedBlocks::new(fetcher),
+            stream_servers: stream::servers(&settings.nodes, nodes.all())?,
+            nodes,
+            collectors: collectors.to_vec(),
+            filters,
+            lists_unfinished: Arc::default(),
+            budget: Budget::new(caps(&settings.nodes).in_flight),
+        })
+    }
+}
+
+fn filter_of(collector: &CollectorSpec, settings: &Settings) -> Result<EventFilter, Error> {
+    match collector.subscription {
+        Subscription::MoveEvent { block_details, .. } => {
+            Ok(EventFilter { ty: collector.move_type(&settings.addresses)?, block_details })
+        }
+        Subscription::AnchorEvent { .. }
+        | Subscription::Transactions { .. }
+        | Subscription::WholeBlocks => Err(collector.unsupported()),
+    }
+}
+
+/// The source needs nothing from earlier runs, so it is its own opener.
+impl SourceOpener for SupraSource {
+    fn event_type(&self, collector: usize) -> String {
+        self.filters[collector].ty.to_string()
+    }
+
+    fn open(self: Box<Self>, _: Option<StoredBlock>) -> Arc<dyn Source> {
+        Arc::new(*self)
+    }
+}
+
+#[async_trait]
+impl Source for SupraSource {
+    fn nodes(&self) -> &Arc<NodePool> {
+        self.nodes.pool()
+    }
+
+    async fn check(&self, _: &str) -> Vec<Error> {
+        let collectors = self.collectors.iter().zip(&*self.filters);
+        let events = collectors.map(|(collector, filter)| (&**collector, &filter.ty)).collect();
+        abi::check(Chain::Supra, self.nodes.clone(), events).await
+    }
+
+    fn reader(&self, collector: usize, first: Height, _: &Storage) -> Box<dyn Reader> {
+        let EventFilter { ty, block_details } = &self.filters[collector];
+        if ty.has_wildcard() {
+            return Box::new(Scanner::new(&self.blocks, collector, first));
+        }
+        let events =
+            EventReader::new(Arc::clone(&self.nodes), ty.clone(), first, Arc::clone(&self.budget));
+        if *block_details || self.lists_unfinished.load(Ordering::Relaxed) {
+            return Box::new(DetailReader::new(events, &self.blocks, collector, first));
+        }
+        let lists_unfinished = Arc::clone(&self.lists_unfinished);
+        Box::new(PlainReader::new(events, &self.blocks, collector, first, lists_unfinished))
+    }
+
+    fn cost_warning(&self, collector: usize, blocks: u64) -> Option<String> {
+        if !self.filters[collector].ty.has_wildcard() {
+            return None;
+        }
+        let hours = blocks as f64 / (100.0 * 3_600.0);
+        Some(format!(
+            "`_` in its type means a request for every block that is not streamed: {blocks} to \
+             catch up, or {hours:.1} hours at 100 a second. Full type arguments need far fewer"
+        ))
+    }
+
+    fn stream_endpoints(&self) -> Vec<Box<dyn StreamEndpoint>> {
+        let endpoint = |server: &Http| -> Box<dyn StreamEndpoint> {
+            Box::new(BlockEndpoint { server: server.clone(), filters: Arc::clone(&self.filters) })
+        };
+        self.stream_servers.iter().map(endpoint).collect()
+    }
+}
