@@ -9,6 +9,8 @@ mod migrations;
 mod nested;
 mod project;
 mod shapes;
+#[cfg(test)]
+mod snapshots;
 
 use proc_macro::TokenStream;
 use supra_indexer_model::chain::Chain;
@@ -82,7 +84,7 @@ pub fn derive_solana_event(input: TokenStream) -> TokenStream {
 fn derive_event(input: TokenStream, chain: Chain) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);
     with_errors(|errors| {
-        let code = event::expand(&input, chain, errors);
+        let code = event::expand(&input, chain, project::Project::find(), errors);
         errors.reword_for(chain);
         code
     })

@@ -12,8 +12,12 @@ use crate::project::Project;
 use crate::shapes::variant;
 
 pub(crate) fn expand(errors: &mut Errors) -> TokenStream {
-    let Some(project) = Project::find(Span::call_site(), errors) else {
-        return quote!(::supra_indexer::__private::migrations(&[], &[], &[]));
+    let project = match Project::find() {
+        Ok(project) => project,
+        Err(error) => {
+            errors.add(Span::call_site(), error);
+            return quote!(::supra_indexer::__private::migrations(&[], &[], &[]));
+        }
     };
     let watch = project.watch(FILE_NAME);
     let [postgres, sqlite] = Backend::ALL.map(|backend| embed(&project, backend, errors));

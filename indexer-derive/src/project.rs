@@ -3,40 +3,49 @@
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::{env, fs};
+use std::{env, fmt, fs};
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::quote;
 use supra_indexer_model::lock::{self, Lock, LockError};
-use supra_indexer_model::syntax::Errors;
 
 pub(crate) struct Project {
     pub root: PathBuf,
     pub lock: Rc<Lock>,
 }
 
+/// Why a macro has no lock to check against.
+pub(crate) enum ProjectError {
+    NoLock,
+    BadLock(LockError),
+}
+
+impl fmt::Display for ProjectError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoLock => write!(
+                f,
+                "this crate has no {} and no migrations yet\n\
+                 help: run `supra-indexer migrate generate init`",
+                lock::FILE_NAME
+            ),
+            Self::BadLock(error) => error.fmt(f),
+        }
+    }
+}
+
 impl Project {
-    /// Reads the nearest lock above the calling file, or reports at `span` why not.
-    pub fn find(span: Span, errors: &mut Errors) -> Option<Self> {
+    /// Reads the nearest lock above the file that calls the macro.
+    pub fn find() -> Result<Self, ProjectError> {
         let file = proc_macro::Span::call_site()
             .local_file()
             .and_then(|file| std::path::absolute(file).ok());
         // An IDE may not say which file it is expanding, and a module may lie outside its package.
         let package = env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
-        let Some(root) = file.into_iter().chain(package).find_map(|start| lock::find_root(&start))
-        else {
-            let help = "run `supra-indexer migrate generate init`";
-            errors.add(
-                span,
-                format!(
-                    "this crate has no {} and no migrations yet\nhelp: {help}",
-                    lock::FILE_NAME
-                ),
-            );
-            return None;
-        };
-        let lock = read_lock(&root).map_err(|error| errors.add(span, error)).ok()?;
-        Some(Self { root, lock })
+        let root = file.into_iter().chain(package).find_map(|start| lock::find_root(&start));
+        let root = root.ok_or(ProjectError::NoLock)?;
+        let lock = read_lock(&root).map_err(ProjectError::BadLock)?;
+        Ok(Self { root, lock })
     }
 
     /// An item that makes Cargo build again when the file at `path` changes.

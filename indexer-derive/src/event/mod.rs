@@ -18,7 +18,7 @@ use syn::{DeriveInput, Visibility};
 use column::{Column, identifier};
 
 use crate::checks::Checks;
-use crate::project::Project;
+use crate::project::{Project, ProjectError};
 use crate::shapes::{self, field_value, local, private};
 
 const MAX_COLUMNS: usize =
@@ -33,13 +33,20 @@ struct Output<'a> {
     columns: Vec<Column<'a>>,
 }
 
-pub(crate) fn expand(input: &DeriveInput, chain: Chain, errors: &mut Errors) -> TokenStream {
+pub(crate) fn expand(
+    input: &DeriveInput,
+    chain: Chain,
+    project: Result<Project, ProjectError>,
+    errors: &mut Errors,
+) -> TokenStream {
     let event = EventStruct::read(input, chain, errors);
     check_width(&event, errors);
     let is_sound = errors.0.is_empty();
-    // A struct with mistakes of its own has no use for news of a lock that is missing.
-    let mut unheard = Errors::default();
-    let project = Project::find(event.ident.span(), if is_sound { errors } else { &mut unheard });
+    // A struct's other mistakes come first, since the CLI cannot write a lock until they are mended.
+    if is_sound && let Err(error) = &project {
+        errors.add(event.ident.span(), error);
+    }
+    let project = project.ok();
     let locked = project.as_ref().and_then(|project| project.lock.tables.get(&event.table.text));
     let locked_struct = locked.and_then(Table::event).map(|origin| &origin.rust_struct);
     let other_struct = locked_struct.filter(|name| event.ident.unraw() != name);
