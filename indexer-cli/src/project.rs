@@ -87,7 +87,8 @@ impl Project {
             kind: vec!["bin".to_owned()],
             src_path: root.join("src/main.rs"),
         };
-        let (files, databases) = (Files::open(root)?, Backend::ALL.into());
+        let files = Files::open(root)?;
+        let databases = Backend::ALL.into();
         Ok(Self {
             files,
             targets: vec![main],

@@ -38,12 +38,15 @@ fn embed(project: &Project, backend: Backend, errors: &mut Errors) -> Vec<TokenS
     if !project.lock.databases.contains(&backend) {
         return Vec::new();
     }
-    let disagreement = project.lock.check_migrations(&project.root, backend).err();
-    for problem in disagreement.into_iter().chain(obstacles(&project.root, backend)) {
+    if let Err(error) = project.lock.check_migrations(&project.root, backend) {
+        errors.add(Span::call_site(), error);
+    }
+    for problem in obstacles(&project.root, backend) {
         errors.add(Span::call_site(), problem);
     }
     let embed = |name: &String| {
-        let (folder, version) = (migrations_path(backend), migration_version(name));
+        let folder = migrations_path(backend);
+        let version = migration_version(name);
         let [up, down] =
             ["up.sql", "down.sql"].map(|file| project.root.join(&folder).join(name).join(file));
         let [up_path, down_path] = [&up, &down].map(|file| file.display().to_string());

@@ -9,7 +9,8 @@ use crate::shapes::{self, field_value, local, private};
 
 pub(crate) fn expand(input: &DeriveInput, errors: &mut Errors) -> TokenStream {
     let private = private();
-    let (source, json) = (local("input"), local("json"));
+    let source = local("input");
+    let json = local("json");
     let (shape, decode, read, encode) = match NestedType::read(input, errors) {
         NestedType::Struct(fields) => {
             let decode = shapes::decode(&quote!(#source), &quote!(Self), &fields);
@@ -69,8 +70,8 @@ fn struct_shape(fields: &[Field]) -> TokenStream {
 fn decode_enum(variants: &[Variant]) -> TokenStream {
     let source = local("input");
     let arms = variants.iter().map(|Variant { ident, on_chain, fields }| {
-        let (name, decode) =
-            (&on_chain.text, shapes::decode(&quote!(#source), &quote!(Self::#ident), fields));
+        let name = &on_chain.text;
+        let decode = shapes::decode(&quote!(#source), &quote!(Self::#ident), fields);
         quote!(#name => #decode,)
     });
     quote! {
@@ -82,7 +83,8 @@ fn decode_enum(variants: &[Variant]) -> TokenStream {
 }
 
 fn read_enum(variants: &[Variant]) -> TokenStream {
-    let (source, other) = (local("input"), local("other"));
+    let source = local("input");
+    let other = local("other");
     let arms = variants.iter().enumerate().map(|(index, Variant { ident, fields, .. })| {
         let read = shapes::read(&source, &quote!(Self::#ident), fields);
         quote!(#index => #read,)
@@ -97,7 +99,9 @@ fn read_enum(variants: &[Variant]) -> TokenStream {
 
 /// A match arm that writes the struct or the variant at `path` as an object.
 fn encode_arm(path: &TokenStream, variant: Option<&str>, fields: &[Field]) -> TokenStream {
-    let (private, json, object) = (private(), local("json"), local("object"));
+    let private = private();
+    let json = local("json");
+    let object = local("object");
     let variant = match variant {
         Some(name) => quote!(::core::option::Option::Some(#name)),
         None => quote!(::core::option::Option::None),

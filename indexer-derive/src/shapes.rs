@@ -65,7 +65,8 @@ pub(crate) fn members<'a>(members: impl Iterator<Item = (&'a str, TokenStream)>)
 /// Every use has the span of the field's type and nothing else, so that the compiler reports a
 /// type without the trait once, on that field.
 pub(crate) fn field_value(field: &Field, item: &str) -> TokenStream {
-    let (ty, span) = (&field.ty, field.ty.span());
+    let ty = &field.ty;
+    let span = field.ty.span();
     let item = Ident::new(item, span);
     if field.is_supported {
         quote_spanned!(span=> <#ty as ::supra_indexer::__private::FieldValue>::#item)
@@ -80,10 +81,13 @@ pub(crate) fn decode<'a>(
     constructor: &TokenStream,
     fields: impl IntoIterator<Item = &'a Field>,
 ) -> TokenStream {
-    let (mut names, mut slots, mut values) = (Vec::new(), Vec::new(), Vec::new());
+    let mut names = Vec::new();
+    let mut slots = Vec::new();
+    let mut values = Vec::new();
     for (position, field) in fields.into_iter().enumerate() {
-        let (member, slot, decode) =
-            (&field.member, local(&position.to_string()), field_value(field, "decode"));
+        let member = &field.member;
+        let slot = local(&position.to_string());
+        let decode = field_value(field, "decode");
         names.push(&field.on_chain.text);
         values.push(quote!(#member: #slot.decode(#decode)?));
         slots.push(slot);
@@ -101,8 +105,9 @@ pub(crate) fn read<'a>(
     fields: impl IntoIterator<Item = &'a Field>,
 ) -> TokenStream {
     let values = fields.into_iter().map(|field| {
-        let (member, name, read) =
-            (&field.member, &field.on_chain.text, field_value(field, "read"));
+        let member = &field.member;
+        let name = &field.on_chain.text;
+        let read = field_value(field, "read");
         match field.is_trailing && field.apparent.as_ref().is_none_or(Shape::is_optional) {
             true if field.adds_option => quote!(#member: #input.trailing(#name)?),
             true => quote!(#member: ::core::option::Option::flatten(#input.trailing(#name)?)),

@@ -39,7 +39,9 @@ impl Contents {
                 has_abi |= is_abi?;
             }
             if !has_abi {
-                constants.iter().try_for_each(|own| refuse_other_chain(&own.value, chain))?;
+                for constant in &constants {
+                    refuse_other_chain(&constant.value, chain)?;
+                }
                 bail!(with_help("none of its constants is an ABI".to_owned()));
             }
         } else {

@@ -32,14 +32,14 @@ pub(super) fn assign(
 
     for program in &lacking {
         let fitting: Vec<_> = match saved.get(program) {
-            // A saved IDL gives way only to one of the same name. A fork often keeps the name, so
+            // A saved IDL is replaced only by one of the same name. A fork often keeps the name, so
             // the IDL of another program of the project does not count.
-            Some(own) => {
+            Some(saved_idl) => {
                 let is_free = |idl: &&Idl| {
                     is_unused(idl, wanted)
                         && idl.program().is_some_and(|id| !saved.contains_key(&id))
                 };
-                idls.iter().filter(is_free).filter(|idl| idl.title() == own.title).collect()
+                idls.iter().filter(is_free).filter(|idl| idl.title() == saved_idl.title).collect()
             }
             // With two programs and one IDL, it is likelier that a file was forgotten.
             None if lacking.iter().filter(|other| !saved.contains_key(other)).count() > 1 => {

@@ -63,7 +63,9 @@ impl Library {
             saved: if has_node { BTreeMap::new() } else { saved_modules(project, chain) },
             node: has_node.then(|| connect(source, chain)).transpose()?,
         };
-        contents.modules.into_iter().for_each(|module| this.abis.insert(module));
+        for module in contents.modules {
+            this.abis.insert(module);
+        }
         for package in contents.sui_packages {
             let package = upgrades::with_defining_addresses(package, this.node.as_ref());
             this.add_sui_package(package);
@@ -191,7 +193,9 @@ impl Library {
             if found.is_empty() {
                 return;
             }
-            found.into_iter().for_each(|module| self.abis.insert(module));
+            for module in found {
+                self.abis.insert(module);
+            }
         }
     }
 
@@ -216,7 +220,9 @@ impl Library {
         say!("`{name}` is taken to be from the package version {}.", id.account);
         let empty = || Module { id: id.clone(), title: origin.title.clone(), structs: Vec::new() };
         let mut module = self.abis.get(id).cloned().unwrap_or_else(empty);
-        module.structs.extend(origin.structs.iter().find(|own| own.name == name).cloned());
+        module
+            .structs
+            .extend(origin.structs.iter().find(|declared| declared.name == name).cloned());
         self.abis.insert(module);
         self.moved.insert((origin.id.clone(), name.to_owned()));
     }
@@ -258,7 +264,9 @@ impl Library {
     }
 
     fn add_sui_package(&mut self, package: SuiPackage) {
-        package.modules.iter().for_each(|module| self.abis.insert(module.clone()));
+        for module in &package.modules {
+            self.abis.insert(module.clone());
+        }
         self.sui_packages.push(package);
     }
 

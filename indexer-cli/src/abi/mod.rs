@@ -32,7 +32,8 @@ pub(crate) fn pull(mut project: Project, source: &Source) -> Result<()> {
     );
     library.assign_idls(wanted.iter().map(|event| &event.module))?;
 
-    let (mut events, mut missing) = (Vec::new(), Vec::new());
+    let mut events = Vec::new();
+    let mut missing = Vec::new();
     for event in wanted {
         match library.module_of(event) {
             Ok(_) => events.push(library.resolve(event)?),
@@ -43,9 +44,9 @@ pub(crate) fn pull(mut project: Project, source: &Source) -> Result<()> {
     if !missing.is_empty() && (events.is_empty() || library.has_node()) {
         return Err(missing.remove(0));
     }
-    missing.iter().for_each(|error| {
-        eprintln!("warning: {}", error.to_string().lines().next().unwrap_or_default())
-    });
+    for error in &missing {
+        eprintln!("warning: {}", error.to_string().lines().next().unwrap_or_default());
+    }
     library.complete(&events);
     library.save(&mut project, &events);
     if !project.has_lock() {

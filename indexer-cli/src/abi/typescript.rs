@@ -115,7 +115,8 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn value(&mut self, node: Node<'_>, depth: usize) -> Result<Value> {
         ensure!(depth < MAX_DEPTH, "line {} nests more than {MAX_DEPTH} levels deep", line(node));
-        let (parts, text) = (children(node), self.text(node));
+        let parts = children(node);
+        let text = self.text(node);
         let literal = match (node.kind(), &*parts) {
             ("as_expression" | "satisfies_expression", [inner, ..])
             | ("parenthesized_expression", [inner])

@@ -30,7 +30,9 @@ pub(super) fn check_name(name: &str) -> Result<String> {
 ///
 /// Returns the databases that were added to the project, and so lack the lock's tables.
 pub(crate) fn adopt(project: &mut Project) -> Result<BTreeSet<Backend>> {
-    let (has_lock, root, lock) = (project.has_lock(), project.files.root(), &mut project.lock);
+    let has_lock = project.has_lock();
+    let root = project.files.root();
+    let lock = &mut project.lock;
     lock.databases.retain(|backend| project.databases.contains(backend));
     lock.migrations.retain(|_, backends| {
         backends.retain(|backend| project.databases.contains(backend));
@@ -39,8 +41,9 @@ pub(crate) fn adopt(project: &mut Project) -> Result<BTreeSet<Backend>> {
 
     let mut lacking = BTreeSet::new();
     for &backend in &project.databases {
-        let (folder, on_disk) = (migrations_path(backend), migrations_on_disk(root, backend));
-        lock.check_migrations(root, backend).map_err(anyhow::Error::msg)?;
+        let folder = migrations_path(backend);
+        let on_disk = migrations_on_disk(root, backend);
+        lock.check_migrations(root, backend)?;
         if !lock.databases.contains(&backend) {
             if let Some(name) = on_disk.iter().find(|name| is_stamped(root, backend, name)) {
                 let lock = if has_lock {
@@ -54,10 +57,10 @@ pub(crate) fn adopt(project: &mut Project) -> Result<BTreeSet<Backend>> {
                 );
             }
             if lock.tables.is_empty() {
-                lock.databases.insert(backend)
+                lock.databases.insert(backend);
             } else {
-                lacking.insert(backend)
-            };
+                lacking.insert(backend);
+            }
         }
         for name in on_disk {
             lock.migrations.entry(name).or_default().insert(backend);

@@ -29,11 +29,11 @@ pub(super) fn limited_indexes(old: &Tables, new: &Tables) -> Vec<String> {
     warnings
 }
 
-/// The way there keeps these tables' rows, and the way back does not.
+/// The tables whose rows `up.sql` keeps and `down.sql` deletes.
 pub(super) fn lossy_reverts(diff: &Diff<'_>) -> Vec<String> {
     let both_ways = diff.kept.iter().zip(diff.reversed().kept);
-    let lossy = both_ways.filter(|(there, back)| back.is_emptied && !there.is_emptied);
-    lossy.map(|(there, _)| format!("reverting this change empties `{}`", there.new.name)).collect()
+    let lossy = both_ways.filter(|(up, down)| down.is_emptied && !up.is_emptied);
+    lossy.map(|(up, _)| format!("reverting this change empties `{}`", up.new.name)).collect()
 }
 
 /// The hand-written migrations that the databases which were just `added` lack.

@@ -131,26 +131,26 @@ fn write_structs(project: &mut Project, selected: &[Selected], existing: &[Found
     let main = wiring::main_file(project)?;
     let folder = main.with_file_name("events");
     let mut by_module = BTreeMap::<&ModuleId, Vec<_>>::new();
-    selected
-        .iter()
-        .for_each(|event| by_module.entry(&event.written.module).or_default().push(event));
+    for event in selected {
+        by_module.entry(&event.written.module).or_default().push(event);
+    }
 
     let mut tables = Names::of_tables(
         existing.iter().map(|found| &found.table.name).chain(project.lock.tables.keys()),
     );
     let mut paths = Vec::new();
     for (module, events) in by_module {
-        let is_home = |found: &&Found| {
+        let is_in_module_file = |found: &&Found| {
             found.event.event_type.module == *module
                 && found.file.parent() == Some(&folder)
                 && !found.file.ends_with("mod.rs")
         };
-        let home = existing
+        let existing_stem = existing
             .iter()
-            .find(is_home)
+            .find(is_in_module_file)
             .and_then(|found| Some(found.file.file_stem()?.to_str()?.to_owned()));
-        let stem = home.unwrap_or_else(|| {
-            naming::file_stem(module, &events[0].home, |stem| {
+        let stem = existing_stem.unwrap_or_else(|| {
+            naming::file_stem(module, &events[0].module_title, |stem| {
                 project.files.exists(folder.join(format!("{stem}.rs")))
             })
         });

@@ -85,8 +85,8 @@ impl Names {
     }
 
     pub fn take_table(&mut self, chain: Chain, module: &str, name: &str) -> String {
-        let (plain, prefixed) =
-            (name.to_snake_case(), format!("{}_{}", snake(module), name.to_snake_case()));
+        let plain = name.to_snake_case();
+        let prefixed = format!("{}_{}", snake(module), name.to_snake_case());
         let prefixed = if is_reserved_table(&prefixed, chain) {
             format!("event_{prefixed}")
         } else {

@@ -1,6 +1,6 @@
 //! From the types on the command line to the events to scaffold.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use supra_indexer_model::abi::{EventField, Layout};
 use supra_indexer_model::built_in::BuiltIns;
 use supra_indexer_model::chain::{BinaryFormat, Chain, Contracts, Encoding};
@@ -18,7 +18,7 @@ pub(super) struct Selected {
     pub written: StructType,
     pub resolved: StructType,
     /// What its module or program is called.
-    pub home: String,
+    pub module_title: String,
     pub discriminator: Option<Vec<u8>>,
     pub fields: Vec<EventField>,
     /// The field that the struct ends before, and why that field cannot be read.
@@ -31,9 +31,14 @@ impl Selected {
         let fields = abis.event_fields(&resolved).unwrap_or(Ok(Vec::new()));
         Ok(Self {
             chain: abis.chain,
-            home: abis.get(&resolved.module).map(|module| module.title.clone()).unwrap_or_default(),
-            discriminator: abis.declaration(&resolved).and_then(|own| own.discriminator.clone()),
-            fields: fields.map_err(|problem| anyhow!(problem))?,
+            module_title: abis
+                .get(&resolved.module)
+                .map(|module| module.title.clone())
+                .unwrap_or_default(),
+            discriminator: abis
+                .declaration(&resolved)
+                .and_then(|declared| declared.discriminator.clone()),
+            fields: fields?,
             early_end: None,
             written,
             resolved,
@@ -77,7 +82,8 @@ impl Selected {
     fn report_unread_json(&self) {
         for EventField { name, layout, .. } in &self.fields {
             if let Some(Layout::Unsupported(reason)) = layout.first_unknown() {
-                let (event, reason) = (&self.written, printable(reason));
+                let event = &self.written;
+                let reason = printable(reason);
                 say!("`{name}` of `{event}` holds JSON that is kept unread: {reason}.");
             }
         }
@@ -106,7 +112,8 @@ pub(super) fn select(
     texts: &[String],
     existing: &[Found],
 ) -> Result<Vec<Selected>> {
-    let (mut written, mut resolved) = (Vec::new(), Vec::new());
+    let mut written = Vec::new();
+    let mut resolved = Vec::new();
     for event in wanted::events(library, texts)? {
         let on_chain = library.resolve(&event)?;
         let is_it = |found: &&Found| {

@@ -74,7 +74,7 @@ impl SourceFile {
             plain.clone(),
             if plain.ends_with("Event") { plain } else { plain + "Event" },
         ]);
-        let table = tables.take_table(self.chain, &event.home, &name);
+        let table = tables.take_table(self.chain, &event.module_title, &name);
         let mut options = match event.written.module.as_program() {
             None => vec![format!("event = \"{}\"", event.written)],
             Some(program) if name == event.written.name => vec![format!("program = \"{program}\"")],
@@ -82,9 +82,12 @@ impl SourceFile {
                 vec![format!("program = \"{program}\", event = \"{}\"", event.written.name)]
             }
         };
-        options
-            .extend(event.discriminator.iter().map(|bytes| format!("discriminator = {bytes:?}")));
-        options.extend((table != name.to_snake_case()).then(|| format!("table = \"{table}\"")));
+        if let Some(bytes) = &event.discriminator {
+            options.push(format!("discriminator = {bytes:?}"));
+        }
+        if table != name.to_snake_case() {
+            options.push(format!("table = \"{table}\""));
+        }
 
         let fields: Vec<_> =
             event.fields.iter().map(|field| (field.name.clone(), field.layout.clone())).collect();
@@ -122,7 +125,9 @@ impl SourceFile {
         let mut text = String::new();
         for ((on_chain, layout), ident) in fields.iter().zip(idents) {
             let mut options = Vec::new();
-            options.extend((ident != *on_chain).then(|| format!("rename = \"{on_chain}\"")));
+            if ident != *on_chain {
+                options.push(format!("rename = \"{on_chain}\""));
+            }
             if owner == Owner::Event
                 && (is_reserved_column(&ident) || ident.len() > MAX_SQL_NAME_BYTES)
             {
@@ -137,11 +142,9 @@ impl SourceFile {
                 text += &format!("{indent}// Kept as JSON: {reason}.\n");
             }
             let visibility = if owner == Owner::Variant { "" } else { "pub " };
-            let (attribute, ident, ty) = (
-                attribute(self.chain, &options, indent),
-                rust_identifier(&ident),
-                self.rust_type(layout),
-            );
+            let attribute = attribute(self.chain, &options, indent);
+            let ident = rust_identifier(&ident);
+            let ty = self.rust_type(layout);
             text += &format!("{attribute}{indent}{visibility}{ident}: {ty},\n");
         }
         text

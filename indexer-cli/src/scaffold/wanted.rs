@@ -11,7 +11,7 @@ use supra_indexer_model::solana::parse_key;
 use crate::abi::Library;
 
 /// One `TYPE` of the command line.
-enum Wanted {
+enum EventSelector {
     /// Every event of every module at an address.
     Package(MoveAddress),
     /// Every event of a module, or of a Solana program.
@@ -19,7 +19,7 @@ enum Wanted {
     Event(StructType),
 }
 
-impl Wanted {
+impl EventSelector {
     fn parse(text: &str, chain: Chain) -> Result<Self> {
         let first = text.split("::").next().unwrap_or_default().trim();
         let contracts = chain.spec().contracts;
@@ -60,22 +60,23 @@ impl Wanted {
     }
 }
 
-/// The events that `texts` name. It says why it passes over any that they take in but do not name.
+/// The events that `texts` name. Of a whole module or package, it prints why any is skipped.
 pub(super) fn events(library: &mut Library, texts: &[String]) -> Result<Vec<StructType>> {
     let chain = library.abis.chain;
     let wanted: Vec<_> =
-        texts.iter().map(|text| Wanted::parse(text, chain)).collect::<Result<_>>()?;
-    library.assign_idls(wanted.iter().filter_map(Wanted::module))?;
+        texts.iter().map(|text| EventSelector::parse(text, chain)).collect::<Result<_>>()?;
+    library.assign_idls(wanted.iter().filter_map(EventSelector::module))?;
 
-    let (mut events, mut named) = (Vec::new(), Vec::new());
+    let mut events = Vec::new();
+    let mut named = Vec::new();
     for (wanted, text) in wanted.into_iter().zip(texts) {
         match wanted {
-            Wanted::Package(address) => {
+            EventSelector::Package(address) => {
                 let modules = library.package(address)?;
                 events.extend(all_events(library, &modules, text)?);
             }
-            Wanted::Module(module) => events.extend(all_events(library, &[module], text)?),
-            Wanted::Event(event) => {
+            EventSelector::Module(module) => events.extend(all_events(library, &[module], text)?),
+            EventSelector::Event(event) => {
                 let event = one_event(library, event)?;
                 named.extend(event.clone());
                 events.extend(event);
@@ -140,7 +141,8 @@ fn event_type(
     declared: &StructAbi,
     mut arguments: Vec<MoveType>,
 ) -> Result<Option<StructType>> {
-    let (name, parameters) = (&declared.name, declared.type_parameters());
+    let name = &declared.name;
+    let parameters = declared.type_parameters();
     if arguments.is_empty() && library.abis.chain.spec().reads_every_block {
         arguments = vec![MoveType::Any; parameters];
     } else if arguments.is_empty() && parameters > 0 {

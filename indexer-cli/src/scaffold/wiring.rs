@@ -89,7 +89,8 @@ fn declare_module(mut text: String, keyword: &str, name: &str) -> Result<String>
         );
         return Ok(text);
     }
-    let (line, newline) = (format!("{keyword} {};", rust_identifier(name)), line_end(&text));
+    let line = format!("{keyword} {};", rust_identifier(name));
+    let newline = line_end(&text);
     let declared: Vec<_> = modules.filter_map(|module| Some((module, module.semi?))).collect();
     let later = declared.iter().find(|(module, _)| *Name::from(&module.ident).text > *name);
     let (at, insertion) = match (later, declared.last(), items.first()) {

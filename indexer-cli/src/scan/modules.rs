@@ -143,15 +143,20 @@ impl Visit<'_> for Reader<'_> {
 
 impl Reader<'_> {
     fn read(mut self, items: &[Item]) -> Result<()> {
-        items.iter().for_each(|item| self.visit_item(item));
+        for item in items {
+            self.visit_item(item);
+        }
         self.is_in_body = true;
         let others = items.iter().filter(|item| !matches!(item, Item::Mod(_)));
-        others.for_each(|item| visit::visit_item(&mut self, item));
+        for item in others {
+            visit::visit_item(&mut self, item);
+        }
         self.outcome
     }
 
     fn declare(&mut self, name: &Ident, declaration: Declaration) {
-        let (names, name) = (&mut self.modules.all[self.id].names, Name::from(name).text);
+        let names = &mut self.modules.all[self.id].names;
+        let name = Name::from(name).text;
         if !(self.is_in_body && names.contains_key(&name)) {
             names.insert(name, declaration);
         }
@@ -195,7 +200,10 @@ impl Reader<'_> {
                 return self.import(path, &step.tree);
             }
             UseTree::Group(group) => {
-                return group.items.iter().for_each(|tree| self.import(path.clone(), tree));
+                for tree in &group.items {
+                    self.import(path.clone(), tree);
+                }
+                return;
             }
             UseTree::Glob(_) => return self.modules.all[self.id].globs.push(path),
             UseTree::Name(name) => (&name.ident, &name.ident),
@@ -214,10 +222,12 @@ impl Reader<'_> {
     }
 
     fn read_module(&mut self, item: &ItemMod) -> Result<()> {
-        let (name, here) = (Name::from(&item.ident).text, &self.modules[self.id]);
+        let name = Name::from(&item.ident).text;
+        let here = &self.modules[self.id];
         let place = format!("{}:{}", here.file.display(), item.ident.span().start().line);
         anyhow::ensure!(self.depth < MAX_DEPTH, "{place}: the module `{name}` includes itself");
-        let (id, depth) = (self.modules.all.len(), self.depth + 1);
+        let id = self.modules.all.len();
+        let depth = self.depth + 1;
         let module = Module {
             root: here.root,
             parent: Some(self.id),
@@ -231,7 +241,9 @@ impl Reader<'_> {
         let folder = self.children.join(&name);
         if let Some((_, items)) = &item.content {
             let children = explicit.unwrap_or(folder);
-            let (modules, files, base) = (&mut *self.modules, self.files, children.clone());
+            let modules = &mut *self.modules;
+            let files = self.files;
+            let base = children.clone();
             return Reader {
                 modules,
                 files,

@@ -36,15 +36,15 @@ impl Modules {
         Scope { modules: self, module, parameters: HashMap::new(), depth: 0 }.shape(ty)
     }
 
-    /// `trail` holds the look-ups under way, so that imports which lead in a circle end.
+    /// `in_progress` holds the look-ups that have begun and not ended, so that imports which lead in a circle end.
     fn follow(
         &self,
         from: ModuleId,
         path: &[String],
-        trail: &mut Vec<(ModuleId, String)>,
+        in_progress: &mut Vec<(ModuleId, String)>,
     ) -> Option<Target<'_>> {
         let (first, rest) = path.split_first()?;
-        let mut target = match (self.member(from, first, trail), &self.library) {
+        let mut target = match (self.member(from, first, in_progress), &self.library) {
             (Some(target), _) => target,
             (None, Some((name, library))) if name == first => Target::Module(*library),
             (None, _) => Target::Foreign(first.clone()),
@@ -53,7 +53,7 @@ impl Modules {
             target = match target {
                 // What a module of ours lacks, it may re-export from another crate with `*`.
                 Target::Module(module) => {
-                    self.member(module, name, trail).unwrap_or(Target::Foreign(name.clone()))
+                    self.member(module, name, in_progress).unwrap_or(Target::Foreign(name.clone()))
                 }
                 Target::Foreign(_) => Target::Foreign(name.clone()),
                 Target::Declared(..) => return None,
@@ -66,30 +66,31 @@ impl Modules {
         &self,
         id: ModuleId,
         name: &str,
-        trail: &mut Vec<(ModuleId, String)>,
+        in_progress: &mut Vec<(ModuleId, String)>,
     ) -> Option<Target<'_>> {
-        let (module, step) = (&self[id], (id, name.to_owned()));
-        if trail.contains(&step) {
+        let module = &self[id];
+        let step = (id, name.to_owned());
+        if in_progress.contains(&step) {
             return None;
         }
-        trail.push(step);
+        in_progress.push(step);
         let target = match (name, module.names.get(name)) {
             ("crate", _) => Some(Target::Module(module.root)),
             ("self", _) => Some(Target::Module(id)),
             ("super", _) => module.parent.map(Target::Module),
             (_, Some(Declaration::Module(child))) => Some(Target::Module(*child)),
-            (_, Some(Declaration::Import(path))) => self.follow(id, path, trail),
+            (_, Some(Declaration::Import(path))) => self.follow(id, path, in_progress),
             (_, Some(declaration)) => Some(Target::Declared(id, declaration)),
             (_, None) => {
-                module.globs.iter().find_map(|glob| match self.follow(id, glob, trail)? {
-                    Target::Module(source) => self.member(source, name, trail),
+                module.globs.iter().find_map(|glob| match self.follow(id, glob, in_progress)? {
+                    Target::Module(source) => self.member(source, name, in_progress),
                     _ => None,
                 })
             }
         };
         // One that found nothing stays, so that no other `*` searches there again.
         if target.is_some() {
-            trail.retain(|(module, other)| (*module, &**other) != (id, name));
+            in_progress.retain(|(module, other)| (*module, &**other) != (id, name));
         }
         target
     }

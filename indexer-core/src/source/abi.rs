@@ -102,7 +102,7 @@ fn differences(abis: &Abis, collector: &CollectorSpec, event: &StructType) -> Ve
     }
     let (fields, table) = match (abis.event_fields(event), &collector.table) {
         (Some(Ok(fields)), Some(table)) => (fields, table),
-        (Some(Err(problem)), _) => return vec![problem],
+        (Some(Err(problem)), _) => return vec![problem.to_string()],
         _ => return Vec::new(),
     };
     let names: Vec<_> = table.fields().map(|(name, _)| name).collect();

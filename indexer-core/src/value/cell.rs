@@ -1,4 +1,4 @@
-//! What lies between a field and a column.
+//! The form of a value that fields and both databases convert to and from.
 
 use std::borrow::Cow;
 

@@ -61,7 +61,8 @@ impl AddressBook {
         let mut book = BTreeMap::new();
         for entry in entries {
             let (name, address) = entry.split_once('=').unwrap_or((Self::UNNAMED, entry));
-            let (name, address) = (name.trim(), address.trim().parse::<MoveAddress>()?);
+            let name = name.trim();
+            let address = address.trim().parse::<MoveAddress>()?;
             if !is_identifier(name) {
                 let name = excerpt(name);
                 return Err(SyntaxError(format!("`{name}` is not a name: expected NAME=0x…")));

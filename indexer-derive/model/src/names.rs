@@ -1,6 +1,6 @@
 //! Rules for names, and safe ways to quote text that came from outside.
 
-/// Postgres cuts longer identifiers without a word.
+/// Postgres silently truncates longer identifiers.
 pub const MAX_SQL_NAME_BYTES: usize = 63;
 
 /// Whether `text` is an ASCII identifier, and so harmless in Rust, SQL, TOML and paths.

@@ -1,110 +1,150 @@
 //! A struct against the saved ABI of its event.
 
 use proc_macro2::Span;
-use supra_indexer_model::abi::{Abis, EventField, Misplaced, check_order};
+use supra_indexer_model::abi::{Abis, EventError, EventField, Misplaced, check_order};
 use supra_indexer_model::chain::Encoding;
-use supra_indexer_model::lock::abi_path;
+use supra_indexer_model::lock::{LockError, abi_path};
 use supra_indexer_model::move_type::{ModuleId, StructType};
 use supra_indexer_model::names::suggest;
 use supra_indexer_model::shape::Shape;
+use supra_indexer_model::syntax::Field;
 use supra_indexer_model::table::Table;
 use syn::spanned::Spanned;
 
 use super::{Checks, known_shape};
 use crate::project::Project;
 
+/// What the ABI has against a struct. Each mismatch has been reported as an error.
+pub(super) enum AbiMismatch {
+    /// The event does not exist or cannot be read, or its saved ABI is damaged.
+    Event,
+    /// The on-chain names of the fields that are wrong. There may be none.
+    Fields(Vec<String>),
+}
+
+struct SavedAbis {
+    abis: Abis,
+    /// The struct's event, with the addresses that the lock has.
+    event: StructType,
+}
+
 impl Checks<'_> {
-    /// Returns the on-chain names of the fields that are wrong, or `None` if the event itself is.
     pub(super) fn against_chain(
         &mut self,
         event: &StructType,
         span: Span,
         locked: Option<&Table>,
-    ) -> Option<Vec<String>> {
-        let on_chain = match self.saved_fields(event) {
-            None => return Some(Vec::new()),
-            Some(fields) => fields.map_err(|problem| self.errors.add(span, problem)).ok()?,
+    ) -> AbiMismatch {
+        let SavedAbis { abis, event } = match self.load_abis(event) {
+            Ok(Some(loaded)) => loaded,
+            Ok(None) => return AbiMismatch::Fields(Vec::new()),
+            Err(error) => {
+                self.errors.add(span, error);
+                return AbiMismatch::Event;
+            }
         };
-        let chain = self.event.chain;
-        let encoding = chain.spec().encoding;
-        let fields = &self.event.fields;
-        let names: Vec<_> = fields.iter().map(|field| &*field.field.on_chain.text).collect();
-        if let Err(Misplaced { position, problem }) = check_order(chain, &names, &on_chain) {
-            let span =
-                fields.get(position).map_or(self.event.ident.span(), |f| f.field.on_chain.span);
-            let names: Vec<_> = on_chain.iter().map(|theirs| &*theirs.name).collect();
-            self.errors
-                .add(span, format!("{problem}\nhelp: the ABI declares {}", names.join(", ")));
-            return Some(fields.iter().map(|field| field.field.on_chain.text.clone()).collect());
+        if let Some(declared) = abis.declaration(&event) {
+            self.discriminator_against(&event.name, declared.discriminator.as_deref());
         }
-        let mut wrong = Vec::new();
-        let fields = self.event.fields.iter().map(|field| &field.field);
-        for (position, field) in fields.enumerate().filter(|(_, field)| field.is_supported) {
-            let name = &field.on_chain.text;
-            let counterpart = match encoding {
-                Encoding::Json => on_chain.iter().find(|theirs| theirs.name == *name),
-                // Only the position counts, and `_padding` and `padding` may both be there.
-                Encoding::Binary(_) => on_chain.get(position),
-            };
-            let is_right = match counterpart {
-                Some(theirs) if field.adds_option && theirs.layout.shape().is_optional() => {
-                    let help = "mark it `trailing_option`, in place of `trailing`";
-                    let problem = format!("`{name}` is an `Option` on chain too");
-                    self.errors.add(field.ty.span(), format!("{problem}\nhelp: {help}"));
-                    false
-                }
-                Some(theirs) => {
-                    let locked =
-                        locked.and_then(|table| table.column_of(name)).map(|column| &column.shape);
-                    let help = format!(
-                        "change the type to match; the ABI declares `{name}: {}`",
-                        theirs.move_type
-                    );
-                    let known = known_shape(field, locked).filter(|shape| match encoding {
-                        Encoding::Json => true,
-                        // The text of an array's type is read as that of a vector, whose bytes differ.
-                        Encoding::Binary(_) => matches!(shape.required(), Shape::Scalar(_)),
-                    });
-                    let shape = theirs.layout.shape();
-                    let shape = if field.adds_option { Shape::option(shape) } else { shape };
-                    self.compare(field, known, &shape, encoding.comparison(), &help)
-                }
-                // The IDL may be the older one.
-                None if field.is_trailing => true,
-                None => {
-                    let help = suggest(name, on_chain.iter().map(|theirs| &*theirs.name));
-                    let problem = format!("`{}` has no field `{name}` on chain", event.name);
-                    self.errors.add(field.on_chain.span, format!("{problem}\nhelp: {help}"));
-                    false
-                }
-            };
-            if !is_right {
-                wrong.push(name.clone());
+        match abis.event_fields(&event) {
+            None => AbiMismatch::Fields(Vec::new()),
+            Some(Ok(on_chain)) => {
+                AbiMismatch::Fields(self.wrong_fields(&event.name, &on_chain, locked))
+            }
+            Some(Err(EventError { problem, help })) => {
+                let help = help.map(|help| format!("\nhelp: {help}")).unwrap_or_default();
+                self.errors.add(span, problem + &help);
+                AbiMismatch::Event
             }
         }
-        Some(wrong)
     }
 
-    /// The fields of `event` by the saved ABIs, or `None` if its module's is not saved.
-    fn saved_fields(&mut self, event: &StructType) -> Option<Result<Vec<EventField>, String>> {
+    /// The saved ABIs that `event` uses, unless the lock lacks the address of its module.
+    fn load_abis(&mut self, event: &StructType) -> Result<Option<SavedAbis>, LockError> {
         let Project { root, lock } = self.project;
-        // An address that only a type argument names has no bearing on the event's own module.
-        let module = event.module.resolve(&lock.addresses).ok()?;
+        let Ok(module) = event.module.resolve(&lock.addresses) else { return Ok(None) };
+        // An address that only a type argument names has no bearing on the event's module.
         let event = event
             .resolve(&lock.addresses)
             .unwrap_or_else(|_| StructType { module, ..event.clone() });
         let mut abis = Abis::new(self.event.chain);
         let is_saved = |module: &ModuleId| lock.abis.contains(module);
         while let Some(module) = abis.missing_modules(&event).into_iter().find(is_saved) {
-            if let Err(error) = lock.load_abi(root, &module, &mut abis) {
-                return Some(Err(error.to_string()));
-            }
+            lock.load_abi(root, &module, &mut abis)?;
             self.items.extend(self.project.watch(abi_path(&module)));
         }
-        if let Some(declared) = abis.declaration(&event) {
-            self.discriminator_against(&event.name, declared.discriminator.as_deref());
+        Ok(Some(SavedAbis { abis, event }))
+    }
+
+    /// The on-chain names of the struct's fields that do not fit those `on_chain`.
+    fn wrong_fields(
+        &mut self,
+        event: &str,
+        on_chain: &[EventField],
+        locked: Option<&Table>,
+    ) -> Vec<String> {
+        let chain = self.event.chain;
+        let fields: Vec<_> = self.event.fields.iter().map(|field| &field.field).collect();
+        let names: Vec<_> = fields.iter().map(|field| &*field.on_chain.text).collect();
+        let declared: Vec<_> = on_chain.iter().map(|theirs| &*theirs.name).collect();
+        if let Err(Misplaced { position, problem }) = check_order(chain, &names, on_chain) {
+            let span =
+                fields.get(position).map_or(self.event.ident.span(), |field| field.on_chain.span);
+            self.errors
+                .add(span, format!("{problem}\nhelp: the ABI declares {}", declared.join(", ")));
+            return names.into_iter().map(str::to_owned).collect();
         }
-        Some(abis.event_fields(&event)?.map_err(|problem| problem.replacen("; ", "\nhelp: ", 1)))
+        let mut wrong = Vec::new();
+        for (position, field) in
+            fields.into_iter().enumerate().filter(|(_, field)| field.is_supported)
+        {
+            let name = &field.on_chain.text;
+            let counterpart = match chain.spec().encoding {
+                Encoding::Json => on_chain.iter().find(|theirs| theirs.name == *name),
+                // Only the position counts, and `_padding` and `padding` may both be there.
+                Encoding::Binary(_) => on_chain.get(position),
+            };
+            let fits = match counterpart {
+                Some(theirs) => self.check_type(field, theirs, locked),
+                // The IDL may be older than the field.
+                None if field.is_trailing => true,
+                None => {
+                    let problem = format!("`{event}` has no field `{name}` on chain");
+                    let help = suggest(name, declared.iter().copied());
+                    self.errors.add(field.on_chain.span, format!("{problem}\nhelp: {help}"));
+                    false
+                }
+            };
+            if !fits {
+                wrong.push(name.clone());
+            }
+        }
+        wrong
+    }
+
+    /// Returns false if it has reported that the type of `field` does not fit `theirs`.
+    fn check_type(&mut self, field: &Field, theirs: &EventField, locked: Option<&Table>) -> bool {
+        let name = &field.on_chain.text;
+        let mut shape = theirs.layout.shape();
+        if field.adds_option {
+            if shape.is_optional() {
+                let problem = format!("`{name}` is an `Option` on chain too");
+                let help = "mark it `trailing_option`, in place of `trailing`";
+                self.errors.add(field.ty.span(), format!("{problem}\nhelp: {help}"));
+                return false;
+            }
+            shape = Shape::option(shape);
+        }
+        let encoding = self.event.chain.spec().encoding;
+        let locked = locked.and_then(|table| table.column_of(name)).map(|column| &column.shape);
+        let known = known_shape(field, locked).filter(|known| match encoding {
+            Encoding::Json => true,
+            // The text of an array's type is read as that of a vector, whose bytes differ.
+            Encoding::Binary(_) => matches!(known.required(), Shape::Scalar(_)),
+        });
+        let help =
+            format!("change the type to match; the ABI declares `{name}: {}`", theirs.move_type);
+        self.compare(field, known, &shape, encoding.comparison(), &help)
     }
 
     /// `on_chain` is absent where it follows from the event's `name`.

@@ -7,7 +7,7 @@ use supra_indexer_model::shape::{Against, Shape};
 use supra_indexer_model::syntax::{Field, Name};
 use supra_indexer_model::table::{EventOrigin, Table};
 
-use super::{Checks, known_shape};
+use super::{AbiMismatch, Checks, known_shape};
 
 impl Checks<'_> {
     pub(super) fn not_in_lock(&mut self, event: &StructType) {
@@ -29,13 +29,13 @@ impl Checks<'_> {
                 "create",
             ),
         };
-        self.stale(table.span, &problem, &format!("{migration}_{}", table.text));
+        self.needs_migration(table.span, &problem, &format!("{migration}_{}", table.text));
     }
 
     pub(super) fn against_lock(
         &mut self,
         locked: &Table,
-        at_odds: Option<&[String]>,
+        mismatch: &AbiMismatch,
         event: &StructType,
         span: Span,
     ) {
@@ -46,15 +46,15 @@ impl Checks<'_> {
                 "`{table}` is for {} here, but for {} in {FILE_NAME}",
                 self.event.chain, origin.chain
             );
-            return self.stale(span, &problem, &format!("change_{table} --reindex"));
+            return self.needs_migration(span, &problem, &format!("change_{table} --reindex"));
         }
-        if origin.event_type != *event && at_odds.is_some() {
+        if origin.event_type != *event && matches!(mismatch, AbiMismatch::Fields(_)) {
             let problem = format!(
                 "`{table}` holds `{event}` here, but `{}` in {FILE_NAME}",
                 origin.event_type
             );
             let flag = if origin.event_type.may_equal(event) { "" } else { " --reindex" };
-            self.stale(span, &problem, &format!("change_{table}{flag}"));
+            self.needs_migration(span, &problem, &format!("change_{table}{flag}"));
         }
         if origin.asks_for_details != self.event.block_details.is_some() {
             let (span, here, there) = match self.event.block_details {
@@ -63,11 +63,14 @@ impl Checks<'_> {
             };
             let problem =
                 format!("`{table}` {here} `block_details` here, but {there} in {FILE_NAME}");
-            self.stale(span, &problem, &format!("change_{table} --reindex"));
+            self.needs_migration(span, &problem, &format!("change_{table} --reindex"));
         }
-        let at_odds = at_odds.unwrap_or_default();
+        let wrong_fields = match mismatch {
+            AbiMismatch::Event => &[][..],
+            AbiMismatch::Fields(names) => names,
+        };
         for (field, column) in
-            self.event.columns().filter(|(field, _)| !at_odds.contains(&field.on_chain.text))
+            self.event.columns().filter(|(field, _)| !wrong_fields.contains(&field.on_chain.text))
         {
             self.column_against_lock(field, &column.text, column.span, locked);
         }
@@ -76,7 +79,7 @@ impl Checks<'_> {
                 field.on_chain.text == old_field || column.text == old.name
             };
             // A misspelt field is not also a removed one.
-            if !self.event.columns().any(is_kept) && at_odds.is_empty() {
+            if !self.event.columns().any(is_kept) && wrong_fields.is_empty() {
                 let problem = format!(
                     "{FILE_NAME} has the column `{table}.{}`, but no field here fills it",
                     old.name
@@ -92,7 +95,8 @@ impl Checks<'_> {
     }
 
     fn column_against_lock(&mut self, field: &Field, name: &str, span: Span, locked: &Table) {
-        let (table, source) = (&locked.name, &field.on_chain.text);
+        let table = &locked.name;
+        let source = &field.on_chain.text;
         let Some(old) = locked.column_of(source) else {
             let is_optional = known_shape(field, None).is_some_and(Shape::is_optional);
             let command = format!("supra-indexer migrate generate add_{name}");
@@ -113,7 +117,7 @@ impl Checks<'_> {
         };
         if old.name != name {
             let problem = format!("the column is `{name}` here, but `{}` in {FILE_NAME}", old.name);
-            self.stale(span, &problem, &format!("rename_{}", old.name));
+            self.needs_migration(span, &problem, &format!("rename_{}", old.name));
         }
         let known = known_shape(field, Some(&old.shape));
         let command = format!("supra-indexer migrate generate change_{name}");
@@ -155,18 +159,22 @@ impl Checks<'_> {
         {
             let problem =
                 format!("the index on ({}) is not in {FILE_NAME}", index.columns.join(", "));
-            self.stale(index.span, &problem, &format!("index_{}", index.columns.join("_")));
+            self.needs_migration(
+                index.span,
+                &problem,
+                &format!("index_{}", index.columns.join("_")),
+            );
         }
         for old in removed {
             let problem = format!(
                 "{FILE_NAME} has an index on ({}), but this struct does not",
                 old.join(", ")
             );
-            self.stale(self.event.ident.span(), &problem, "drop_index");
+            self.needs_migration(self.event.ident.span(), &problem, "drop_index");
         }
     }
 
-    fn stale(&mut self, span: Span, problem: &str, arguments: &str) {
+    fn needs_migration(&mut self, span: Span, problem: &str, arguments: &str) {
         self.errors.add(
             span,
             format!("{problem}\nhelp: run `supra-indexer migrate generate {arguments}`"),

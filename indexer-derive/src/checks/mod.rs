@@ -1,6 +1,6 @@
 //! An event struct against the lock and against a saved ABI.
 //!
-//! Where a field's type is plain from its text, the verdict is given here. The compiler is asked
+//! Where a field's type is plain from its text, it is compared here. The compiler compares it
 //! too, through a constant, since only it can see through aliases and into nested types.
 
 mod chain;
@@ -14,6 +14,8 @@ use supra_indexer_model::shape::{Against, Shape, compare};
 use supra_indexer_model::syntax::{Errors, EventStruct, Field};
 use supra_indexer_model::table::Table;
 use syn::spanned::Spanned;
+
+use chain::AbiMismatch;
 
 use crate::project::Project;
 use crate::shapes::{constant, field_value, local, variant};
@@ -34,24 +36,23 @@ pub(crate) fn known_shape<'a>(field: &'a Field, locked: Option<&Shape>) -> Optio
 }
 
 impl Checks<'_> {
-    /// `is_sound` says that the struct has no mistake of its own, which could pose as a change.
-    pub fn run(&mut self, locked: Option<&Table>, is_sound: bool) {
+    /// Only a struct that `is_valid` is compared with the lock: a mistake would look like a change.
+    pub fn run(&mut self, locked: Option<&Table>, is_valid: bool) {
         self.items.extend(self.project.watch(FILE_NAME));
         match self.event.chain.spec().encoding {
             Encoding::Json => {}
             Encoding::Binary(_) => self.refuse_json(),
         }
         let Some((event, span)) = &self.event.event else { return };
-        let at_odds_with_chain = self.against_chain(event, *span, locked);
-        if !is_sound {
+        let mismatch = self.against_chain(event, *span, locked);
+        if !is_valid {
             return;
         }
         // What the chain contradicts must be corrected, not migrated to.
-        let is_event_right = at_odds_with_chain.is_some();
-        match locked {
-            Some(locked) => self.against_lock(locked, at_odds_with_chain.as_deref(), event, *span),
-            None if is_event_right => self.not_in_lock(event),
-            None => {}
+        match (locked, &mismatch) {
+            (Some(locked), _) => self.against_lock(locked, &mismatch, event, *span),
+            (None, AbiMismatch::Fields(_)) => self.not_in_lock(event),
+            (None, AbiMismatch::Event) => {}
         }
     }
 
@@ -65,7 +66,7 @@ impl Checks<'_> {
         }
     }
 
-    /// Returns false if the mismatch is plain already. Otherwise the compiler has the last word.
+    /// Returns false if the `known` shape shows a mismatch. Otherwise it emits a check for the compiler.
     fn compare(
         &mut self,
         field: &Field,
@@ -74,7 +75,8 @@ impl Checks<'_> {
         against: Against,
         help: &str,
     ) -> bool {
-        let (name, span) = (field.rust_name().text, field.ty.span());
+        let name = field.rust_name().text;
+        let span = field.ty.span();
         if let Some(report) =
             known.map(|ours| compare(&name, ours, theirs, against)).filter(|r| !r.is_empty())
         {
@@ -87,7 +89,8 @@ impl Checks<'_> {
             }
             _ => format!("\nhelp: {help}"),
         };
-        let (ours, theirs) = (field_value(field, "SHAPE"), constant(theirs));
+        let ours = field_value(field, "SHAPE");
+        let theirs = constant(theirs);
         let against = variant(against);
         let report = local("report");
         let fail = quote_spanned!(span=> ::core::panic!("{}", #report.as_str()));

@@ -24,14 +24,16 @@ pub(super) struct Column<'a> {
 
 impl<'a> Column<'a> {
     pub fn built_in(BuiltIn { name, shape, doc }: BuiltIn) -> Self {
-        let (ty, docs) = (rust_type(shape), quote!(#[doc = #doc]));
+        let ty = rust_type(shape);
+        let docs = quote!(#[doc = #doc]);
         Self { field: None, name, ident: identifier(name), ty, docs, shape: shape.clone() }
     }
 
     pub fn of_field(field: &'a Field, name: &'a str, locked: Option<&Table>) -> Self {
         let locked =
             locked.and_then(|table| table.column_of(&field.on_chain.text)).map(|old| &old.shape);
-        let (docs, fallback) = (&field.docs, format!("The event's `{}`.", field.on_chain.text));
+        let docs = &field.docs;
+        let fallback = format!("The event's `{}`.", field.on_chain.text);
         Self {
             field: Some(field),
             name,
@@ -44,7 +46,9 @@ impl<'a> Column<'a> {
 
     /// An item of its type's `FieldValue` implementation.
     pub fn value(&self, item: &str) -> TokenStream {
-        let (private, ty, ident) = (private(), &self.ty, format_ident!("{item}"));
+        let private = private();
+        let ty = &self.ty;
+        let ident = format_ident!("{item}");
         match self.field {
             Some(field) => field_value(field, item),
             None => quote!(<#ty as #private::FieldValue>::#ident),

@@ -41,9 +41,9 @@ pub(crate) fn expand(
 ) -> TokenStream {
     let event = EventStruct::read(input, chain, errors);
     check_width(&event, errors);
-    let is_sound = errors.0.is_empty();
-    // A struct's other mistakes come first, since the CLI cannot write a lock until they are mended.
-    if is_sound && let Err(error) = &project {
+    let is_valid = errors.0.is_empty();
+    // A struct's other mistakes come first, since the CLI cannot write a lock until they are corrected.
+    if is_valid && let Err(error) = &project {
         errors.add(event.ident.span(), error);
     }
     let project = project.ok();
@@ -55,11 +55,11 @@ pub(crate) fn expand(
         errors.add(event.table.span, table_is_taken(&event.table.text, other_struct));
     } else if let Some(project) = &project {
         let mut run = Checks { event: &event, project, errors, items: checks };
-        run.run(locked, is_sound);
+        run.run(locked, is_valid);
         checks = run.items;
     }
 
-    // Of two structs for one table, only the lock's gets the module, or the clash would be noise.
+    // Of two structs for one table, only the lock's gets the module, or their clash would be a second error.
     let owns_table = event.has_valid_table && other_struct.is_none();
     let output = Output {
         event: &event,
@@ -76,7 +76,9 @@ pub(crate) fn expand(
     if !input.generics.params.is_empty() {
         return checks;
     }
-    let (table, row, traits) = (table::expand(&output), row::expand(&output), output.traits());
+    let table = table::expand(&output);
+    let row = row::expand(&output);
+    let traits = output.traits();
     quote!(#checks #table #row #traits)
 }
 
@@ -252,7 +254,8 @@ impl Output<'_> {
             }
         };
         let values = self.columns.iter().map(|column| {
-            let (ident, from_cell) = (&column.ident, column.value("from_cell"));
+            let ident = &column.ident;
+            let from_cell = column.value("from_cell");
             match column.field.map(|field| &field.member) {
                 Some(member) => quote!(#ident: #decoded.#member),
                 None => quote!(#ident: #from_cell(#private::built_in::#ident(#raw))?),

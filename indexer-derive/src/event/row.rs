@@ -12,7 +12,8 @@ pub(super) fn expand(output: &Output<'_>) -> TokenStream {
         format!("A stored `{}` event: its place in the chain, and then its fields.", event.ident);
     let fields =
         columns.iter().map(|Column { docs, ident, ty, .. }| quote!(#docs pub #ident: #ty,));
-    let (standard_traits, storage_traits) = (standard_traits(output), storage_traits(output));
+    let standard_traits = standard_traits(output);
+    let storage_traits = storage_traits(output);
     quote! {
         #[doc = #doc]
         #visibility struct #row {
@@ -32,7 +33,8 @@ fn standard_traits(Output { row, columns, .. }: &Output<'_>) -> TokenStream {
     let fields: Vec<_> = columns.iter().map(|column| &column.ident).collect();
     let types: Vec<_> = columns.iter().map(|column| &column.ty).collect();
     let names = columns.iter().map(|column| column.name);
-    let (formatter, other) = (local("formatter"), local("other"));
+    let formatter = local("formatter");
+    let other = local("other");
     quote! {
         #[automatically_derived]
         impl ::core::clone::Clone for #row where #(for<'__a> #types: ::core::clone::Clone,)* {
@@ -59,7 +61,8 @@ fn standard_traits(Output { row, columns, .. }: &Output<'_>) -> TokenStream {
 
 /// To cells for the store, and from cells for Diesel's queries.
 fn storage_traits(Output { module, row, columns, .. }: &Output<'_>) -> TokenStream {
-    let (private, cells) = (private(), local("cells"));
+    let private = private();
+    let cells = local("cells");
     let diesel = quote!(#private::diesel);
     let idents: Vec<_> = columns.iter().map(|column| &column.ident).collect();
     let to_cells = columns.iter().map(|column| column.value("to_cell"));

@@ -11,11 +11,14 @@ const TAKEN_BY_DIESEL: &[&str] =
     &["table", "columns", "dsl", "star", "all_columns", "diesel", "q", "bool", "str"];
 
 pub(super) fn expand(output: &Output<'_>) -> TokenStream {
-    let (module, table) = (&output.module, &output.event.table.text);
+    let module = &output.module;
+    let table = &output.event.table.text;
     let doc = format!("The Diesel table that holds `{}` events.", output.event.ident);
     let columns = output.columns.iter().map(|column| {
-        let (docs, name) = (&column.docs, column.name);
-        let (ident, sql_type) = (output.diesel_name(column), column.sql_type());
+        let docs = &column.docs;
+        let name = column.name;
+        let ident = output.diesel_name(column);
+        let sql_type = column.sql_type();
         quote!(#docs #[sql_name = #name] #ident -> #sql_type,)
     });
     quote! {

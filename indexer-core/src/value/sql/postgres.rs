@@ -63,8 +63,9 @@ fn write_numeric(U256(mut wide): U256, is_negative: bool, out: &mut impl Write) 
 
     let digits = &digits[first..];
     let count = digits.len() as u16;
-    let (weight, sign, scale) =
-        (count.saturating_sub(1), if is_negative { NEGATIVE } else { 0 }, 0);
+    let weight = count.saturating_sub(1);
+    let sign = if is_negative { NEGATIVE } else { 0 };
+    let scale = 0;
     let mut words = [count, weight, sign, scale].into_iter().chain(digits.iter().copied());
     words.try_for_each(|word| out.write_all(&word.to_be_bytes()))
 }

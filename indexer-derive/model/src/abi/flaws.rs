@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::StructAbi;
+use super::{Obstacle, StructAbi};
 use crate::names::{excerpt, is_identifier, is_word, is_word_char};
 
 /// Move's own limit on the length of an identifier.
@@ -15,7 +15,7 @@ pub(super) fn mark_flaws(structs: Vec<StructAbi>) -> Vec<StructAbi> {
     for declared in structs {
         let declared = match check(&declared) {
             Ok(()) => declared,
-            Err(flaw) => flawed(declared, flaw),
+            Err(Obstacle(flaw)) => flawed(declared, flaw),
         };
         let position = *positions.entry(declared.name.clone()).or_insert(kept.len());
         match kept.get_mut(position) {
@@ -47,7 +47,7 @@ fn flawed(declared: StructAbi, flaw: String) -> StructAbi {
     }
 }
 
-fn check(declared: &StructAbi) -> Result<(), String> {
+fn check(declared: &StructAbi) -> Result<(), Obstacle> {
     let StructAbi { name, abilities, fields, variants, .. } = declared;
     check_names("struct", [name], is_identifier)?;
     check_names("ability", abilities, is_word)?;
@@ -62,14 +62,14 @@ pub(super) fn check_names<'a>(
     kind: &str,
     names: impl IntoIterator<Item = &'a String>,
     is_valid: fn(&str) -> bool,
-) -> Result<(), String> {
+) -> Result<(), Obstacle> {
     let mut seen = BTreeSet::new();
     for name in names {
         if !is_valid(name) || name.len() > MAX_NAME_BYTES {
-            return Err(format!("`{}` is not a valid {kind} name", excerpt(name)));
+            return Err(Obstacle::new(format!("`{}` is not a valid {kind} name", excerpt(name))));
         }
         if !seen.insert(name) {
-            return Err(format!("it declares the {kind} `{name}` twice"));
+            return Err(Obstacle::new(format!("it declares the {kind} `{name}` twice")));
         }
     }
     Ok(())

@@ -303,8 +303,8 @@ mod tests {
 
     #[test]
     fn a_type_that_holds_itself_ends_in_a_shape_that_the_lock_can_read() {
-        let own = fields(&[("a", "0xa::m::E"), ("b", "0xa::m::E"), ("c", "0xa::m::E")]);
-        let expanded = shapes(json!([{"name": "E", "fields": own}]), "0xa::m::E");
+        let recursive = fields(&[("a", "0xa::m::E"), ("b", "0xa::m::E"), ("c", "0xa::m::E")]);
+        let expanded = shapes(json!([{"name": "E", "fields": recursive}]), "0xa::m::E");
         assert!(expanded[0]["a: ".len()..].parse::<Shape>().is_ok());
     }
 }

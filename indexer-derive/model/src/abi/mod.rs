@@ -1,5 +1,6 @@
 //! Move ABIs and Solana IDLs: what the chain says that an event holds.
 
+mod errors;
 mod flaws;
 #[cfg(all(feature = "project", feature = "solana"))]
 mod idl;
@@ -13,6 +14,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+pub use errors::EventError;
+use errors::Obstacle;
 #[cfg(all(feature = "project", feature = "solana"))]
 pub use idl::Idl;
 pub use layout::{EventField, Layout, VARIANT_FIELD};
@@ -87,10 +90,12 @@ struct FieldAbi {
 
 impl FieldAbi {
     /// A field, with its type or with the reason that it has none.
-    fn new(name: String, ty: Result<String, String>) -> Self {
+    fn new(name: String, ty: Result<String, Obstacle>) -> Self {
         match ty {
             Ok(ty) => Self { name, ty, obstacle: None },
-            Err(reason) => Self { name, ty: "unsupported".to_owned(), obstacle: Some(reason) },
+            Err(Obstacle(reason)) => {
+                Self { name, ty: "unsupported".to_owned(), obstacle: Some(reason) }
+            }
         }
     }
 }
@@ -98,7 +103,8 @@ impl FieldAbi {
 impl StructAbi {
     /// Whether the module may emit it. Most ABIs do not say, so the abilities must do.
     pub fn may_be_event(&self, chain: Chain) -> bool {
-        let has = |ability| self.abilities.iter().any(|own| own.eq_ignore_ascii_case(ability));
+        let has =
+            |ability| self.abilities.iter().any(|listed| listed.eq_ignore_ascii_case(ability));
         let storable = has("drop") && has(chain.spec().event_ability);
         // Events that go through a handle carry no mark even where `is_event` exists.
         match self.is_event {
@@ -159,44 +165,59 @@ impl Abis {
     }
 
     /// The fields of `event`, or why there is no such event; `None` without its module.
-    pub fn event_fields(&self, event: &StructType) -> Option<Result<Vec<EventField>, String>> {
+    pub fn event_fields(&self, event: &StructType) -> Option<Result<Vec<EventField>, EventError>> {
         let module = self.get(&event.module)?;
-        let Some(declared) = module.structs.iter().find(|s| s.name == event.name) else {
+        let declared = self.find_event(module, event);
+        Some(declared.map(|declared| layout::event_fields(self, event, declared)))
+    }
+
+    /// The declaration of `event` in its `module`, if events of just that type can exist and be read.
+    fn find_event<'a>(
+        &self,
+        module: &'a Module,
+        event: &StructType,
+    ) -> Result<&'a StructAbi, EventError> {
+        let name = &event.name;
+        let Some(declared) = module.structs.iter().find(|s| s.name == *name) else {
             let events = module.structs.iter().filter(|s| s.may_be_event(self.chain));
-            let help = suggest(&event.name, events.map(|s| &*s.name));
-            return Some(Err(format!("`{}` has no event `{}`; {help}", module.id, event.name)));
+            let help = suggest(name, events.map(|s| &*s.name));
+            return Err(EventError::with_help(
+                format!("`{}` has no event `{name}`", module.id),
+                help,
+            ));
         };
         if let Some(obstacle) = declared.obstacle() {
-            return Some(Err(format!("`{}` cannot be read: {obstacle}", event.name)));
+            return Err(EventError {
+                problem: format!("`{name}` cannot be read: {obstacle}"),
+                help: None,
+            });
         }
         if let Some(package) = declared.defined_by() {
-            let ModuleId { account, name } = &module.id;
-            return Some(Err(format!(
-                "no event carries the address {account}, since another version of its package first had `{0}`; \
-                 write `{package}::{name}::{0}`",
-                event.name
-            )));
+            let account = &module.id.account;
+            return Err(EventError::with_help(
+                format!(
+                    "no event carries the address {account}, since another version of its package first had `{name}`"
+                ),
+                format!("write `{package}::{}::{name}`", module.id.name),
+            ));
         }
-        let (expected, found) = (declared.type_parameters(), event.arguments.len());
+        let expected = declared.type_parameters();
+        let found = event.arguments.len();
         if expected != found {
-            let example = match expected {
-                0 => "remove them".to_owned(),
-                _ => {
-                    let coin = self.chain.spec().example_type_argument;
-                    let arguments = vec![coin; expected].join(", ");
-                    format!(
-                        "give each in full, as in `{}<{arguments}>`, or as `_` for any",
-                        event.name
-                    )
-                }
-            };
             let plural = if expected == 1 { "" } else { "s" };
-            return Some(Err(format!(
-                "`{}` takes {expected} type argument{plural} on chain, but has {found} here; {example}",
-                event.name
-            )));
+            let problem = format!(
+                "`{name}` takes {expected} type argument{plural} on chain, but has {found} here"
+            );
+            let help = if expected == 0 {
+                "remove them".to_owned()
+            } else {
+                let arguments = vec![self.chain.spec().example_type_argument; expected].join(", ");
+                format!("give each in full, as in `{name}<{arguments}>`, or as `_` for any")
+            };
+            return Err(EventError::with_help(problem, help));
         }
-        Some(self.check_arguments(event).map(|()| layout::event_fields(self, event, declared)))
+        self.check_arguments(event)?;
+        Ok(declared)
     }
 
     /// The modules that must be added to see all of `event`.
@@ -220,14 +241,15 @@ impl Abis {
     }
 
     /// Refuses type arguments that a module at hand does not declare.
-    fn check_arguments(&self, ty: &StructType) -> Result<(), String> {
+    fn check_arguments(&self, ty: &StructType) -> Result<(), EventError> {
         for argument in &ty.arguments {
             let MoveType::Struct(argument) = argument else { continue };
             if let Some(module) = self.get(&argument.module)
                 && self.declaration(argument).is_none()
             {
                 let help = suggest(&argument.name, module.structs.iter().map(|s| &*s.name));
-                return Err(format!("`{}` has no type `{}`; {help}", module.id, argument.name));
+                let problem = format!("`{}` has no type `{}`", module.id, argument.name);
+                return Err(EventError::with_help(problem, help));
             }
             self.check_arguments(argument)?;
         }

@@ -101,7 +101,7 @@ impl Module {
         title: String,
         structs: Vec<StructAbi>,
     ) -> Result<Self, AbiError> {
-        check_names("module", [&title], is_identifier).map_err(AbiError)?;
+        check_names("module", [&title], is_identifier).map_err(|obstacle| AbiError(obstacle.0))?;
         Ok(Self { id, title, structs: mark_flaws(structs) })
     }
 }

@@ -40,9 +40,10 @@ pub fn is_stamped(root: &Path, backend: Backend, name: &str) -> bool {
     read_stamps(root, backend, name).is_some()
 }
 
-/// What keeps the migrations for `backend` from being applied, each with the way out.
+/// What keeps the migrations for `backend` from being applied, each with advice.
 pub fn obstacles(root: &Path, backend: Backend) -> Vec<String> {
-    let (folder, names) = (migrations_path(backend), migrations_on_disk(root, backend));
+    let folder = migrations_path(backend);
+    let names = migrations_on_disk(root, backend);
     // Once it was applied, what is written there later would never run.
     let unwritten = names.iter().filter(|name| read_up(root, backend, name).contains(UNWRITTEN));
     let unwritten = unwritten.map(|name| {
@@ -51,8 +52,9 @@ pub fn obstacles(root: &Path, backend: Backend) -> Vec<String> {
              help: put your SQL in place of its first line, or delete that line if {backend} needs none"
         )
     });
-    let twins = names.array_windows().filter(|[a, b]| migration_version(a) == migration_version(b));
-    let twins = twins.map(|[a, b]| {
+    let same_version =
+        names.array_windows().filter(|[a, b]| migration_version(a) == migration_version(b));
+    let same_version = same_version.map(|[a, b]| {
         format!(
             "{folder}/{a} and {b} have the same version, so only one would run\n\
              help: renumber the newer one, in {FILE_NAME} too"
@@ -61,10 +63,10 @@ pub fn obstacles(root: &Path, backend: Backend) -> Vec<String> {
     let scripts = names
         .iter()
         .flat_map(|name| ["up", "down"].map(|way| format!("{folder}/{name}/{way}.sql")));
-    let garbled = scripts
+    let not_utf8 = scripts
         .filter(|path| fs::read(root.join(path)).is_ok_and(|bytes| str::from_utf8(&bytes).is_err()))
         .map(|path| format!("{path} is not UTF-8\nhelp: save it in that encoding"));
-    unwritten.chain(twins).chain(garbled).collect()
+    unwritten.chain(same_version).chain(not_utf8).collect()
 }
 
 fn read_up(root: &Path, backend: Backend, name: &str) -> String {
@@ -92,49 +94,61 @@ fn checksum(tables: &Tables) -> Wrapping<u64> {
     facts.iter().map(|fact| Wrapping(stable_hash(fact))).sum()
 }
 
+/// How the migrations on disk disagree with the lock.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs)]
+pub enum HistoryError {
+    #[error(
+        "{FILE_NAME} lists {folder}/{name}, but its up.sql is missing\n\
+         help: restore it from version control; or to discard one that was never applied, \
+         delete its folders and restore {FILE_NAME} to before it"
+    )]
+    Missing { folder: String, name: String },
+    #[error("`{}` in {folder} cannot name a migration\nhelp: use ASCII letters, digits, `-` and `_`", excerpt(.name))]
+    BadName { folder: String, name: String },
+    #[error(
+        "{folder}/{name} was generated, but {FILE_NAME} does not list it\n\
+         help: delete its folder for each database, or restore the {FILE_NAME} that lists it"
+    )]
+    Unlisted { folder: String, name: String },
+    #[error(
+        "{folder} does not lead to the tables in {FILE_NAME}; two branches may have changed the same column or table\n\
+         help: delete the generated migrations of the branch that was never applied, take the other's {FILE_NAME}, and generate again\n\
+         help: if you have made the SQL agree by hand, add `{missing_stamp}` to the newest up.sql"
+    )]
+    OtherTables { folder: String, missing_stamp: String },
+}
+
 impl Lock {
-    /// Fails, with the way out, unless the migrations for `backend` under `root` agree with it.
-    pub fn check_migrations(&self, root: &Path, backend: Backend) -> Result<(), String> {
-        let (folder, on_disk) = (migrations_path(backend), migrations_on_disk(root, backend));
-        let is_listed =
-            |name: &str| self.migrations.get(name).is_some_and(|own| own.contains(&backend));
+    /// Fails unless the migrations for `backend` under `root` agree with it.
+    pub fn check_migrations(&self, root: &Path, backend: Backend) -> Result<(), HistoryError> {
+        let folder = migrations_path(backend);
+        let on_disk = migrations_on_disk(root, backend);
+        let is_listed = |name: &str| {
+            self.migrations.get(name).is_some_and(|backends| backends.contains(&backend))
+        };
         if let Some(name) =
             self.migrations.keys().find(|name| is_listed(name) && !on_disk.contains(name))
         {
-            return Err(format!(
-                "{FILE_NAME} lists {folder}/{name}, but its up.sql is missing\n\
-                 help: restore it from version control; or to discard one that was never applied, \
-                 delete its folders and restore {FILE_NAME} to before it"
-            ));
+            return Err(HistoryError::Missing { folder, name: name.clone() });
         }
         if let Some(name) = on_disk.iter().find(|name| !is_migration_name(name)) {
-            return Err(format!(
-                "`{}` in {folder} cannot name a migration\nhelp: use ASCII letters, digits, `-` and `_`",
-                excerpt(name)
-            ));
+            return Err(HistoryError::BadName { folder, name: name.clone() });
         }
         if !self.databases.contains(&backend) {
             return Ok(());
         }
         let mut unexplained = checksum(&self.tables);
-        for name in &on_disk {
-            let Some(stamp) = read_stamps(root, backend, name) else { continue };
-            if !is_listed(name) {
-                return Err(format!(
-                    "{folder}/{name} was generated, but {FILE_NAME} does not list it\n\
-                     help: delete its folder for each database, or restore the {FILE_NAME} that lists it"
-                ));
+        for name in on_disk {
+            let Some(stamp) = read_stamps(root, backend, &name) else { continue };
+            if !is_listed(&name) {
+                return Err(HistoryError::Unlisted { folder, name });
             }
             unexplained -= stamp;
         }
-        if unexplained == Wrapping(0) {
-            return Ok(());
+        if unexplained != Wrapping(0) {
+            return Err(HistoryError::OtherTables { folder, missing_stamp: stamp_of(unexplained) });
         }
-        Err(format!(
-            "{folder} does not lead to the tables in {FILE_NAME}; two branches may have changed the same column or table\n\
-             help: delete the generated migrations of the branch that was never applied, take the other's {FILE_NAME}, and generate again\n\
-             help: if you have made the SQL agree by hand, add `{}` to the newest up.sql",
-            stamp_of(unexplained)
-        ))
+        Ok(())
     }
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::{fs, io};
 
-pub use history::{UNWRITTEN, is_stamped, obstacles, stamp};
+pub use history::{HistoryError, UNWRITTEN, is_stamped, obstacles, stamp};
 pub use paths::{abi_path, find_root, migration_version, migrations_on_disk, migrations_path};
 
 use crate::abi::{Abis, read_modules};

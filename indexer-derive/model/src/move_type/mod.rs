@@ -128,7 +128,11 @@ impl StructType {
     pub fn matches(&self, found: &Self) -> bool {
         (&self.module, &self.name) == (&found.module, &found.name)
             && self.arguments.len() == found.arguments.len()
-            && self.arguments.iter().zip(&found.arguments).all(|(own, found)| own.matches(found))
+            && self
+                .arguments
+                .iter()
+                .zip(&found.arguments)
+                .all(|(pattern, found)| pattern.matches(found))
     }
 
     /// Whether some choice of named addresses makes the two types equal.
@@ -190,8 +194,8 @@ impl MoveType {
     fn matches(&self, found: &Self) -> bool {
         match (self, found) {
             (Self::Any, _) => true,
-            (Self::Vector(own), Self::Vector(found)) => own.matches(found),
-            (Self::Struct(own), Self::Struct(found)) => own.matches(found),
+            (Self::Vector(pattern), Self::Vector(found)) => pattern.matches(found),
+            (Self::Struct(pattern), Self::Struct(found)) => pattern.matches(found),
             _ => self == found,
         }
     }

@@ -159,32 +159,34 @@ impl Comparison {
         matches!(self.against, Against::Bcs | Against::Borsh)
     }
 
-    /// After one member that is out of place, no other can be judged.
+    /// After one member that is out of place, the rest cannot be compared.
     const fn members_in_order(
         &mut self,
         path: &Path<'_>,
         mut ours: &[Member],
         mut theirs: &[Member],
     ) {
-        while let ([own, own_rest @ ..], [other, other_rest @ ..]) = (ours, theirs)
-            && (matches!(own.name().as_bytes(), [b'0'..=b'9', ..])
-                || same_bytes(own.name().as_bytes(), other.name().as_bytes()))
+        while let ([member, our_rest @ ..], [other, other_rest @ ..]) = (ours, theirs)
+            && (matches!(member.name().as_bytes(), [b'0'..=b'9', ..])
+                || same_bytes(member.name().as_bytes(), other.name().as_bytes()))
         {
             self.values(
-                &Path { parent: Some(path), name: own.name() },
-                own.shape.get(),
+                &Path { parent: Some(path), name: member.name() },
+                member.shape.get(),
                 other.shape.get(),
             );
-            (ours, theirs) = (own_rest, other_rest);
+            (ours, theirs) = (our_rest, other_rest);
         }
-        let (member, verdict) = match (ours, theirs) {
+        let (member, problem) = match (ours, theirs) {
             ([], []) => return,
-            ([own, ..], [other, ..]) => (own, [" stands where the chain has `", other.name(), "`"]),
-            ([own, ..], []) => (own, [" does not exist on chain", "", ""]),
+            ([member, ..], [other, ..]) => {
+                (member, [" stands where the chain has `", other.name(), "`"])
+            }
+            ([member, ..], []) => (member, [" does not exist on chain", "", ""]),
             ([], [other, ..]) => (other, [" exists on chain, but not here", "", ""]),
         };
         self.start_line(&Path { parent: Some(path), name: member.name() });
-        self.report.push(&verdict);
+        self.report.push(&problem);
     }
 
     const fn mismatch(&mut self, path: &Path<'_>, ours: &Shape, theirs: &Shape) {
@@ -199,7 +201,8 @@ impl Comparison {
     const fn unknown_member(&mut self, path: &Path<'_>, known: &[Member]) {
         self.start_line(path);
         self.report.push(&[" does not exist ", self.place()]);
-        let (mut rest, mut separator) = (known, ", which has `");
+        let mut rest = known;
+        let mut separator = ", which has `";
         while let [member, tail @ ..] = rest {
             self.report.push(&[separator, member.name(), "`"]);
             (rest, separator) = (tail, ", `");
@@ -353,8 +356,8 @@ mod tests {
         let byte = || Shape::Scalar(Scalar::U8);
         assert_eq!(report(&of(&["name"]), &byte(), Against::Bcs), "");
         assert_ne!(report(&Shape::option(byte()), &byte(), Against::Bcs), "");
-        let (array, vector) =
-            (Shape::Array(Inner::Owned(byte().into()), 32), Shape::vector(byte()));
+        let array = Shape::Array(Inner::Owned(byte().into()), 32);
+        let vector = Shape::vector(byte());
         assert_eq!(report(&array, &vector, Against::Bcs), "");
         assert_eq!(
             report(&array, &vector, Against::Borsh),

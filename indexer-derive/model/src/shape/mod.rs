@@ -1,7 +1,7 @@
-//! The structure of a field's value: the common ground of Rust types, the lock and ABIs.
+//! The structure of a field's value: what Rust types, the lock and ABIs all describe.
 //!
 //! The compiler builds shapes from trait constants and our tools build them on the heap. One
-//! `const fn`, [`compare`], judges both, so a build and a start-up cannot reach different verdicts.
+//! `const fn`, [`compare`], compares both, so a build and a start-up cannot disagree.
 
 mod compare;
 mod notation;

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::anchor_padding::padded_types;
 use super::{Body, Definition, Event, Field, Idl, Type, Variant, names, rust_type};
+use crate::abi::Obstacle;
 use crate::abi::json::{list, text, whole_number};
 use crate::names::excerpt;
 use crate::solana::default_discriminator;
@@ -21,7 +22,8 @@ pub(super) fn read(json: &Value) -> Idl {
     // In the old format, an account's type is not among the others. A field names it only if none of
     // those has its name.
     let types = list(&json["types"]);
-    let type_names: BTreeSet<_> = types.iter().map(|own| text(&own["name"])).collect();
+    let type_names: BTreeSet<_> =
+        types.iter().map(|definition| text(&definition["name"])).collect();
     let accounts = list(&json["accounts"]).iter();
     let accounts = accounts.filter(|account| !type_names.contains(text(&account["name"])));
     let listed = types.iter().chain(accounts);
@@ -53,19 +55,19 @@ impl Scope<'_> {
         let discriminator = match &event["discriminator"] {
             Value::Null => Ok(default_discriminator(name)),
             listed => serde_json::from_value(listed.clone())
-                .map_err(|_| "its discriminator is not a list of bytes".to_owned()),
+                .map_err(|_| Obstacle::new("its discriminator is not a list of bytes")),
         };
         // The old format has the fields in the event, and the new one in a type of its name.
         let body = match self.by_name.get(name) {
             _ if event.get("fields").is_some() => self.body(event),
-            None => Body::Unreadable("the IDL does not define its fields".to_owned()),
+            None => Body::Unreadable(Obstacle::new("the IDL does not define its fields")),
             // A zero-copy event is written as it lies in memory. Without padding, that is Borsh.
             Some(definition)
                 if text(&definition["serialization"]).starts_with("bytemuck")
                     && padded.contains(name) =>
             {
                 let reason = "it is written as it lies in memory, not as Borsh, and a `bytemuckunsafe` type may hold padding";
-                Body::Unreadable(reason.to_owned())
+                Body::Unreadable(Obstacle::new(reason))
             }
             Some(_) => Body::Alias(Type::Defined(name.to_owned(), Vec::new())),
         };
@@ -82,7 +84,9 @@ impl Scope<'_> {
         let body = if !is_borsh {
             not_borsh(format)
         } else if generics.len() > MAX_GENERICS {
-            Body::Unreadable(format!("it has more than {MAX_GENERICS} generic parameters"))
+            Body::Unreadable(Obstacle::new(format!(
+                "it has more than {MAX_GENERICS} generic parameters"
+            )))
         } else {
             scope.body(&definition["type"])
         };
@@ -94,25 +98,27 @@ impl Scope<'_> {
             return Body::Alias(self.ty(aliased));
         }
         let read = match text(&body["kind"]) {
-            _ if !body.is_object() => Err("its definition is malformed".to_owned()),
+            _ if !body.is_object() => Err(Obstacle::new("its definition is malformed")),
             kind if kind == "enum" || body.get("variants").is_some() => {
                 let variants = list(&body["variants"]).iter().map(|variant| self.variant(variant));
                 variants.collect::<Result<_, _>>().map(Body::Enum)
             }
             "struct" | "" => self.fields(body).map(Body::Struct),
-            kind => Err(format!("it is of the unknown kind `{}`", excerpt(kind))),
+            kind => Err(Obstacle::new(format!("it is of the unknown kind `{}`", excerpt(kind)))),
         };
         read.unwrap_or_else(Body::Unreadable)
     }
 
-    fn variant(&self, variant: &Value) -> Result<Variant, String> {
+    fn variant(&self, variant: &Value) -> Result<Variant, Obstacle> {
         Ok(Variant { name: text(&variant["name"]).to_owned(), fields: self.fields(variant)? })
     }
 
-    fn fields(&self, owner: &Value) -> Result<Vec<Field>, String> {
+    fn fields(&self, owner: &Value) -> Result<Vec<Field>, Obstacle> {
         let listed = match &owner["fields"] {
             Value::Null => return Ok(Vec::new()),
-            fields => fields.as_array().ok_or("its `fields` are not a list")?,
+            fields => {
+                fields.as_array().ok_or_else(|| Obstacle::new("its `fields` are not a list"))?
+            }
         };
         let field = |(position, field): (usize, &Value)| match field["name"].as_str() {
             Some(name) => Field { name: name.to_owned(), ty: self.ty(&field["type"]) },
@@ -135,7 +141,7 @@ impl Scope<'_> {
             return Type::Inline(Box::new(self.body(ty)));
         }
         let Some((kind, content)) = ty.as_object().and_then(|ty| ty.iter().next()) else {
-            return Type::Unreadable("the IDL gives no type for it".to_owned());
+            return Type::Unreadable(Obstacle::new("the IDL gives no type for it"));
         };
         let inner = |ty| Box::new(self.ty(ty));
         match &**kind {
@@ -149,19 +155,25 @@ impl Scope<'_> {
             }
             "array" | "genericLenArray" => match whole_number(&content[1]) {
                 Some(length) => Type::Array(inner(&content[0]), length),
-                None => Type::Unreadable("the length of its array is not a number".to_owned()),
+                None => Type::Unreadable(Obstacle::new("the length of its array is not a number")),
             },
             "generic" => self.parameter(content),
             "defined" | "definedWithTypeArgs" => self.defined(content),
-            "coption" => Type::Unreadable("a `COption` is not Borsh".to_owned()),
-            _ => Type::Unreadable(format!("the type `{}` is not supported", excerpt(kind))),
+            "coption" => Type::Unreadable(Obstacle::new("a `COption` is not Borsh")),
+            _ => Type::Unreadable(Obstacle::new(format!(
+                "the type `{}` is not supported",
+                excerpt(kind)
+            ))),
         }
     }
 
     fn parameter(&self, name: &Value) -> Type {
-        match self.generics.iter().position(|own| own == name || own["name"] == *name) {
+        match self.generics.iter().position(|generic| generic == name || generic["name"] == *name) {
             Some(position) => Type::Parameter(position),
-            None => Type::Unreadable(format!("there is no parameter `{}`", excerpt(text(name)))),
+            None => Type::Unreadable(Obstacle::new(format!(
+                "there is no parameter `{}`",
+                excerpt(text(name))
+            ))),
         }
     }
 
@@ -172,7 +184,7 @@ impl Scope<'_> {
             return rust_type::parse(name).unwrap_or(Type::Defined(name.to_owned(), Vec::new()));
         }
         let argument = |argument: &Value| match argument.get("value") {
-            Some(_) => Type::Unreadable("const generics are not supported".to_owned()),
+            Some(_) => Type::Unreadable(Obstacle::new("const generics are not supported")),
             None => self.ty(argument.get("type").unwrap_or(argument)),
         };
         let arguments = list(&reference["generics"]).iter().chain(list(&reference["args"]));
@@ -181,5 +193,8 @@ impl Scope<'_> {
 }
 
 fn not_borsh(format: &Value) -> Body {
-    Body::Unreadable(format!("it is serialized as {}, not as Borsh", excerpt(&format.to_string())))
+    Body::Unreadable(Obstacle::new(format!(
+        "it is serialized as {}, not as Borsh",
+        excerpt(&format.to_string())
+    )))
 }

@@ -11,7 +11,9 @@ pub(super) fn padded_types<'a>(definitions: &BTreeMap<&'a str, &'a Value>) -> BT
     for (&name, definition) in definitions {
         let mut held = Vec::new();
         note_references(&definition["type"], &mut held);
-        held.into_iter().for_each(|held| holders.entry(held).or_default().push(name));
+        for held_type in held {
+            holders.entry(held_type).or_default().push(name);
+        }
         if definition["serialization"] == "bytemuckunsafe" {
             pending.push(name);
         }

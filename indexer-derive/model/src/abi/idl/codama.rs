@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::codama_discriminator::{Split, refuse_overlaps, split};
 use super::{Body, Definition, Event, Field, Idl, Type, Variant, names, positional};
+use crate::abi::Obstacle;
 use crate::abi::json::{list, text, whole_number};
 use crate::names::excerpt;
 
@@ -58,7 +59,7 @@ impl Program<'_> {
         read.unwrap_or_else(Body::Unreadable)
     }
 
-    fn fields(&self, node: &Value) -> Result<Vec<Field>, String> {
+    fn fields(&self, node: &Value) -> Result<Vec<Field>, Obstacle> {
         let field = |field: &Value| Field {
             name: text(&field["name"]).to_owned(),
             ty: self.ty(&field["type"]),
@@ -74,14 +75,16 @@ impl Program<'_> {
         }
     }
 
-    fn variants(&self, node: &Value) -> Result<Vec<Variant>, String> {
+    fn variants(&self, node: &Value) -> Result<Vec<Variant>, Obstacle> {
         expect_number(&node["size"], "u8", "the tag of its enum")?;
         let variant = |(position, variant): (usize, &Value)| {
             let name = type_name(variant);
             let tag = &variant["discriminator"];
             if !tag.is_null() && whole_number(tag) != Some(position) {
                 let name = excerpt(&name);
-                return Err(format!("the tag of `{name}` is not its position, as it is in Borsh"));
+                return Err(Obstacle::new(format!(
+                    "the tag of `{name}` is not its position, as it is in Borsh"
+                )));
             }
             let fields = match text(&variant["kind"]) {
                 "enumEmptyVariantTypeNode" => Vec::new(),
@@ -98,7 +101,7 @@ impl Program<'_> {
         self.borsh_type(node).unwrap_or_else(Type::Unreadable)
     }
 
-    fn borsh_type(&self, node: &Value) -> Result<Type, String> {
+    fn borsh_type(&self, node: &Value) -> Result<Type, Obstacle> {
         Ok(match text(&node["kind"]) {
             "numberTypeNode" => Type::Primitive(number_format(node)?.to_owned()),
             "amountTypeNode" | "solAmountTypeNode" | "dateTimeTypeNode" => self.ty(&node["number"]),
@@ -108,7 +111,7 @@ impl Program<'_> {
                 Type::Primitive("bool".to_owned())
             }
             "optionTypeNode" if node["fixed"] == true => {
-                return Err("its option has a fixed size, which Borsh's has not".to_owned());
+                return Err(Obstacle::new("its option has a fixed size, which Borsh's has not"));
             }
             "optionTypeNode" => {
                 expect_number(&node["prefix"], "u8", "the tag of its option")?;
@@ -134,12 +137,14 @@ impl Program<'_> {
         })
     }
 
-    fn link(&self, node: &Value) -> Result<Type, String> {
+    fn link(&self, node: &Value) -> Result<Type, Obstacle> {
         let name = type_name(node);
         match node["program"]["name"].as_str() {
-            Some(other) if self.0["name"] != other => {
-                Err(format!("`{}` is a type of the program `{}`", excerpt(&name), excerpt(other)))
-            }
+            Some(other) if self.0["name"] != other => Err(Obstacle::new(format!(
+                "`{}` is a type of the program `{}`",
+                excerpt(&name),
+                excerpt(other)
+            ))),
             _ => Ok(Type::Defined(name, Vec::new())),
         }
     }
@@ -157,11 +162,11 @@ fn type_name(node: &Value) -> String {
 }
 
 /// A list that Codama leaves out when it is empty.
-fn members(json: &Value) -> Result<&[Value], String> {
+fn members(json: &Value) -> Result<&[Value], Obstacle> {
     if json.is_null() || json.is_array() {
         Ok(list(json))
     } else {
-        Err("its fields are not a list".to_owned())
+        Err(Obstacle::new("its fields are not a list"))
     }
 }
 
@@ -174,7 +179,7 @@ fn is_utf8(node: &Value) -> bool {
     node["kind"] == "stringTypeNode" && ["utf8", ""].contains(&text(&node["encoding"]))
 }
 
-fn repeated(item: Type, count: &Value) -> Result<Type, String> {
+fn repeated(item: Type, count: &Value) -> Result<Type, Obstacle> {
     match text(&count["kind"]) {
         "fixedCountNode" => Ok(Type::Array(Box::new(item), length(&count["value"])?)),
         "prefixedCountNode" => {
@@ -185,32 +190,32 @@ fn repeated(item: Type, count: &Value) -> Result<Type, String> {
     }
 }
 
-fn length(json: &Value) -> Result<usize, String> {
-    whole_number(json).ok_or_else(|| "its size is not a number".to_owned())
+fn length(json: &Value) -> Result<usize, Obstacle> {
+    whole_number(json).ok_or_else(|| Obstacle::new("its size is not a number"))
 }
 
-fn number_format(node: &Value) -> Result<&str, String> {
+fn number_format(node: &Value) -> Result<&str, Obstacle> {
     match text(&node["format"]) {
         _ if node["kind"] != "numberTypeNode" => Err(unsupported(node)),
-        "shortU16" => Err("a `shortU16` is not Borsh".to_owned()),
+        "shortU16" => Err(Obstacle::new("a `shortU16` is not Borsh")),
         format @ ("u8" | "i8") => Ok(format),
-        _ if node["endian"] == "be" => Err("a big-endian number is not Borsh".to_owned()),
+        _ if node["endian"] == "be" => Err(Obstacle::new("a big-endian number is not Borsh")),
         format => Ok(format),
     }
 }
 
 /// Refuses a tag or a length that is not the number which Borsh has there. That is also the default.
-fn expect_number(node: &Value, borsh: &str, what: &str) -> Result<(), String> {
+fn expect_number(node: &Value, borsh: &str, what: &str) -> Result<(), Obstacle> {
     let format = if node.is_null() { borsh } else { number_format(node)? };
     if format == borsh {
         return Ok(());
     }
-    Err(format!("{what} is a `{}`, where Borsh has a `{borsh}`", excerpt(format)))
+    Err(Obstacle::new(format!("{what} is a `{}`, where Borsh has a `{borsh}`", excerpt(format))))
 }
 
-fn unsupported(node: &Value) -> String {
+fn unsupported(node: &Value) -> Obstacle {
     match text(&node["kind"]) {
-        "" => "the IDL gives no type for it".to_owned(),
-        kind => format!("its `{}` is not a layout of Borsh", excerpt(kind)),
+        "" => Obstacle::new("the IDL gives no type for it"),
+        kind => Obstacle::new(format!("its `{}` is not a layout of Borsh", excerpt(kind))),
     }
 }

@@ -10,6 +10,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 use super::Event;
+use crate::abi::Obstacle;
 use crate::abi::json::{list, text, whole_number};
 use crate::names::excerpt;
 use crate::solana::CPI_TAG;
@@ -23,7 +24,7 @@ const MAX_LINKS: usize = 16;
 
 /// An event, parted into its discriminator and the rest.
 pub(super) struct Split<'a> {
-    pub discriminator: Result<Vec<u8>, String>,
+    pub discriminator: Result<Vec<u8>, Obstacle>,
     /// The type of the event, without any hidden prefix.
     pub data: &'a Value,
     /// How many of the first fields of `data` are part of the discriminator.
@@ -50,10 +51,10 @@ pub(super) fn split<'a>(event: &'a Value, types: &BTreeMap<&str, &Value>) -> Spl
     let mut linked_types = std::iter::successors(target(&data), target).take(MAX_LINKS);
     let discriminator = match (listed(discriminators, &leading), hidden, in_fields) {
         _ if linked_types.any(|ty| !leading_fields(ty, discriminators).is_empty()) => {
-            Err("its discriminator is within a type that it links to".to_owned())
+            Err(Obstacle::new("its discriminator is within a type that it links to"))
         }
         (Some(listed), Some(hidden), Some(in_fields)) => reconcile(&listed, &hidden, &in_fields),
-        _ => Err("its discriminator is not a run of constant bytes at its start".to_owned()),
+        _ => Err(Obstacle::new("its discriminator is not a run of constant bytes at its start")),
     };
     Split { discriminator, data, leading_fields: leading.len() }
 }
@@ -69,7 +70,9 @@ pub(super) fn refuse_overlaps(events: &mut [Event]) {
     let mut sorted: Vec<_> = known.collect();
     sorted.sort();
 
-    let reason = |other| Err(format!("its first bytes do not tell it from `{}`", excerpt(other)));
+    let reason = |other| {
+        Err(Obstacle::new(format!("its first bytes do not tell it from `{}`", excerpt(other))))
+    };
     // In this order, a discriminator is followed by all those that begin with it.
     let mut shortest = 0;
     for (place, (bytes, name, position)) in sorted.iter().enumerate() {
@@ -132,18 +135,18 @@ fn listed(discriminators: &[Value], leading_fields: &[&Value]) -> Option<Vec<u8>
 }
 
 /// The discriminator, from the `listed` bytes and the constant ones that begin the data.
-fn reconcile(listed: &[u8], hidden: &[u8], in_fields: &[u8]) -> Result<Vec<u8>, String> {
+fn reconcile(listed: &[u8], hidden: &[u8], in_fields: &[u8]) -> Result<Vec<u8>, Obstacle> {
     let in_data = [hidden, in_fields].concat();
     let [listed, hidden, in_data] =
         [listed, hidden, &in_data].map(|bytes| bytes.strip_prefix(&CPI_TAG).unwrap_or(bytes));
     if !hidden.is_empty() && hidden == in_fields && listed != in_data {
-        Err("the IDL does not say whether its discriminator stands once or twice".to_owned())
+        Err(Obstacle::new("the IDL does not say whether its discriminator stands once or twice"))
     } else if in_data.is_empty() {
         Ok(listed.to_vec())
     } else if in_data.starts_with(listed) {
         Ok(in_data.to_vec())
     } else {
-        Err("its discriminator differs from the bytes that begin its data".to_owned())
+        Err(Obstacle::new("its discriminator differs from the bytes that begin its data"))
     }
 }
 

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::names::{Namespace, identifier, usable};
 use super::{Body, Definition, Event, Field, Idl, Type, Variant};
-use crate::abi::{AbiError, FieldAbi, StructAbi, VariantAbi};
+use crate::abi::{AbiError, FieldAbi, Obstacle, StructAbi, VariantAbi};
 use crate::move_type::{ModuleId, MoveType, StructType};
 use crate::names::{excerpt, is_word};
 use crate::solana::default_discriminator;
@@ -62,7 +62,7 @@ struct Lowering<'a> {
     /// The name in the module of each definition that is not an alias.
     names: BTreeMap<&'a str, String>,
     /// What each alias stands for, once it has been worked out.
-    aliases: BTreeMap<&'a str, Result<MoveType, String>>,
+    aliases: BTreeMap<&'a str, Result<MoveType, Obstacle>>,
     alias_depth: usize,
     /// How many fields and variants have been declared.
     members: usize,
@@ -134,7 +134,7 @@ impl<'a> Lowering<'a> {
             }
             Ok(bytes) if *bytes == default_discriminator(&declared.name) => {}
             Ok(bytes) => declared.discriminator = Some(bytes.clone()),
-            Err(reason) => declared.obstacle = Some(reason.clone()),
+            Err(Obstacle(reason)) => declared.obstacle = Some(reason.clone()),
         }
         declared
     }
@@ -158,7 +158,7 @@ impl<'a> Lowering<'a> {
                 let only = Field { name: "value".to_owned(), ty: ty.clone() };
                 declared.fields = self.fields(slice::from_ref(&only), place);
             }
-            Body::Unreadable(reason) => declared.obstacle = Some(reason.clone()),
+            Body::Unreadable(Obstacle(reason)) => declared.obstacle = Some(reason.clone()),
         }
         declared
     }
@@ -187,7 +187,7 @@ impl<'a> Lowering<'a> {
         fields.iter().zip(names).map(lower).collect()
     }
 
-    fn ty(&mut self, ty: &Type, place: Place<'_>) -> Result<MoveType, String> {
+    fn ty(&mut self, ty: &Type, place: Place<'_>) -> Result<MoveType, Obstacle> {
         Ok(match ty {
             Type::Primitive(name) => primitive(name)?,
             Type::String => standard("string", "String", Vec::new()),
@@ -216,21 +216,24 @@ impl<'a> Lowering<'a> {
         let name = self.namespace.take(wanted);
         let declared = self.declare(name.clone(), place.parameters, body);
         self.inline.push(declared);
-        self.own_type(name, (0..place.parameters).map(MoveType::Parameter).collect())
+        self.program_type(name, (0..place.parameters).map(MoveType::Parameter).collect())
     }
 
-    fn defined(&mut self, name: &str, arguments: Vec<MoveType>) -> Result<MoveType, String> {
+    fn defined(&mut self, name: &str, arguments: Vec<MoveType>) -> Result<MoveType, Obstacle> {
         let quoted = excerpt(name);
         let Some(&definition) = self.definitions.get(name) else {
-            return Err(format!("the IDL does not define `{quoted}`"));
+            return Err(Obstacle::new(format!("the IDL does not define `{quoted}`")));
         };
         if arguments.len() != definition.parameters {
-            return Err(format!("`{quoted}` is given the wrong number of type arguments"));
+            return Err(Obstacle::new(format!(
+                "`{quoted}` is given the wrong number of type arguments"
+            )));
         }
         let Body::Alias(aliased) = &definition.body else {
-            return Ok(self.own_type(self.names[name].clone(), arguments));
+            return Ok(self.program_type(self.names[name].clone(), arguments));
         };
-        let too_large = || format!("the alias `{quoted}` stands for too large a type");
+        let too_large =
+            || Obstacle::new(format!("the alias `{quoted}` stands for too large a type"));
         if arguments.iter().any(|argument| argument.size() > MAX_ALIAS_SIZE) {
             return Err(too_large());
         }
@@ -239,13 +242,15 @@ impl<'a> Lowering<'a> {
     }
 
     /// What `definition` is another name for, in terms of its own generic parameters.
-    fn alias(&mut self, definition: &'a Definition, aliased: &Type) -> Result<MoveType, String> {
+    fn alias(&mut self, definition: &'a Definition, aliased: &Type) -> Result<MoveType, Obstacle> {
         let Definition { name, parameters, .. } = definition;
         if let Some(known) = self.aliases.get(&**name) {
             return known.clone();
         }
-        let endless =
-            format!("the alias `{}` leads to itself, or to too many others", excerpt(name));
+        let endless = Obstacle::new(format!(
+            "the alias `{}` leads to itself, or to too many others",
+            excerpt(name)
+        ));
         if self.alias_depth == MAX_ALIAS_DEPTH {
             return Err(endless);
         }
@@ -258,15 +263,15 @@ impl<'a> Lowering<'a> {
         ty
     }
 
-    fn own_type(&self, name: String, arguments: Vec<MoveType>) -> MoveType {
+    fn program_type(&self, name: String, arguments: Vec<MoveType>) -> MoveType {
         MoveType::Struct(StructType { module: self.program.clone(), name, arguments })
     }
 }
 
-fn primitive(name: &str) -> Result<MoveType, String> {
+fn primitive(name: &str) -> Result<MoveType, Obstacle> {
     match MoveType::parse_field(name) {
         Ok(ty @ MoveType::Primitive(_)) if is_word(name) => Ok(ty),
-        _ => Err(format!("the type `{}` is not supported", excerpt(name))),
+        _ => Err(Obstacle::new(format!("the type `{}` is not supported", excerpt(name)))),
     }
 }
 

@@ -17,6 +17,7 @@ use serde_json::Value;
 
 use super::Module;
 use super::read::{AbiError, parse_json};
+use crate::abi::Obstacle;
 use crate::move_type::ModuleId;
 use crate::names::is_identifier;
 use crate::solana::parse_key;
@@ -34,7 +35,7 @@ pub struct Idl {
 struct Event {
     name: String,
     /// The bytes that begin it, or why they are not known.
-    discriminator: Result<Vec<u8>, String>,
+    discriminator: Result<Vec<u8>, Obstacle>,
     body: Body,
 }
 
@@ -51,8 +52,7 @@ enum Body {
     Struct(Vec<Field>),
     Enum(Vec<Variant>),
     Alias(Type),
-    /// With the reason.
-    Unreadable(String),
+    Unreadable(Obstacle),
 }
 
 #[derive(Clone, PartialEq)]
@@ -84,8 +84,7 @@ enum Type {
     Defined(String, Vec<Type>),
     /// A generic parameter, by its position.
     Parameter(usize),
-    /// With the reason.
-    Unreadable(String),
+    Unreadable(Obstacle),
 }
 
 impl Idl {

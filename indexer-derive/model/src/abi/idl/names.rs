@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use heck::ToSnakeCase;
 
 use super::{Body, Definition, Event, Field};
+use crate::abi::Obstacle;
 use crate::names::is_word_char;
 
 /// Leaves room for a number within the longest name that a saved ABI may have.
@@ -40,16 +41,16 @@ pub(super) struct Namespace {
 }
 
 impl Namespace {
-    /// Takes a name for each of `names`. One that `mend` leaves as it is has the first claim.
+    /// Takes a name for each of `names`. One that `sanitize` leaves as it is has the first claim.
     pub fn take_all<'a>(
         &mut self,
         names: impl Iterator<Item = &'a str>,
-        mend: impl Fn(&str) -> String,
+        sanitize: impl Fn(&str) -> String,
     ) -> Vec<String> {
         let claim = |name: &str| {
-            let mended = mend(name);
-            let is_kept = mended == name && self.taken.insert(mended.clone());
-            (mended, is_kept)
+            let sanitizeed = sanitize(name);
+            let is_kept = sanitizeed == name && self.taken.insert(sanitizeed.clone());
+            (sanitizeed, is_kept)
         };
         let claims: Vec<_> = names.map(claim).collect();
         let settle = |(name, is_kept)| if is_kept { name } else { self.take(name) };
@@ -108,7 +109,9 @@ fn merge<T: PartialEq, K: Ord>(
         let position = *positions.entry(key(&item)).or_insert(merged.len());
         match merged.get_mut(position) {
             None => merged.push(item),
-            Some(first) if *first != item => *body(first) = Body::Unreadable(REPEATED.to_owned()),
+            Some(first) if *first != item => {
+                *body(first) = Body::Unreadable(Obstacle::new(REPEATED))
+            }
             Some(_) => {}
         }
     }

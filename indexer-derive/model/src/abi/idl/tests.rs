@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::abi::{Abis, EventField, Layout, read_modules};
+use crate::abi::{Abis, EventError, EventField, Layout, read_modules};
 use crate::chain::Chain;
 
 const PROGRAM: &str = "11111111111111111111111111111112";
@@ -14,7 +14,7 @@ fn module(idl: &Value) -> Module {
 }
 
 /// Each field of `event`, with its shape or with the reason that it has none.
-fn fields_of(idl: &Value, event: &str) -> Result<Vec<String>, String> {
+fn fields_of(idl: &Value, event: &str) -> Result<Vec<String>, EventError> {
     let mut abis = Abis::new(Chain::Solana);
     abis.insert(module(idl));
     let fields = abis.event_fields(&format!("{PROGRAM}::{event}").parse().unwrap()).unwrap()?;
@@ -140,7 +140,7 @@ fn events_that_share_a_large_definition_are_refused_past_a_limit() {
     let events = Value::from_iter((0..2_000).map(event));
     let idl = json!({"events": events, "types": [structure("E", vec!["u8"; 2_000].into())]});
     let refusal = Idl::parse(&idl.to_string()).unwrap().to_module(&PROGRAM.parse().unwrap());
-    assert!(refusal.unwrap_err().to_string().contains("more than 100000 fields"));
+    assert!(refusal.unwrap_err().to_string().to_string().contains("more than 100000 fields"));
 }
 
 #[test]
@@ -184,7 +184,9 @@ fn zero_copy_is_borsh_except_in_an_event_that_may_have_padding() {
         idl["types"][1]["serialization"] = of_field.into();
         match is_borsh {
             true => assert_eq!(fields(&idl), ["a: { 0: u8 }"]),
-            false => assert!(fields_of(&idl, "E").unwrap_err().contains("not as Borsh")),
+            false => {
+                assert!(fields_of(&idl, "E").unwrap_err().to_string().contains("not as Borsh"))
+            }
         }
     }
 }
@@ -301,7 +303,9 @@ fn a_codama_discriminator_is_passed_over_once_however_it_is_stated() {
         assert_eq!(module(&idl).structs[0].discriminator, Some(vec![1, 2]));
     }
 
-    let refusal = |data: &Value, listed| fields_of(&codama(data.clone(), listed), "E").unwrap_err();
+    let refusal = |data: &Value, listed| {
+        fields_of(&codama(data.clone(), listed), "E").unwrap_err().to_string()
+    };
     assert!(refusal(&bare, Value::Null).contains("no discriminator"));
     assert!(refusal(&bare, json!([at(4, bytes("01"))])).contains("at its start"));
     assert!(refusal(&hidden, json!([at(0, bytes("09"))])).contains("differs"));
@@ -313,7 +317,9 @@ fn a_codama_discriminator_is_passed_over_once_however_it_is_stated() {
     linked["program"]["definedTypes"] = json!([{"name": "body", "type": bare}]);
     assert_eq!(fields(&linked), ["the_value: u8"]);
     linked["program"]["definedTypes"][0]["type"] = omitted;
-    assert!(fields_of(&linked, "E").unwrap_err().contains("within a type that it links to"));
+    assert!(
+        fields_of(&linked, "E").unwrap_err().to_string().contains("within a type that it links to")
+    );
 }
 
 #[test]
@@ -328,7 +334,9 @@ fn codama_events_that_their_first_bytes_do_not_tell_apart_are_refused() {
     ];
     let idl = json!({"kind": "programNode", "events": events});
     for (name, other) in [("A", "B"), ("B", "A"), ("C", "D"), ("D", "C")] {
-        assert!(fields_of(&idl, name).unwrap_err().contains(&format!("from `{other}`")));
+        assert!(
+            fields_of(&idl, name).unwrap_err().to_string().contains(&format!("from `{other}`"))
+        );
     }
     assert_eq!(fields(&idl), ["the_value: u8"]);
 }

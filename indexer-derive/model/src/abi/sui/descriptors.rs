@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Listed, NO_TYPE, key, set_variants, with_arguments};
 use crate::abi::json::{list, text, whole_number};
-use crate::abi::{FieldAbi, StructAbi, VariantAbi};
+use crate::abi::{FieldAbi, Obstacle, StructAbi, VariantAbi};
 use crate::address::MoveAddress;
 
 // Each list has the names of one of the protocol's enums, in the order of their numbers from 1.
@@ -39,7 +39,7 @@ pub(super) struct Definers {
     address: MoveAddress,
     /// By `module::Name`.
     by_type: BTreeMap<String, MoveAddress>,
-    /// The first version, if the file gives it away.
+    /// The first version, if it can be inferred from the file.
     original: Option<MoveAddress>,
 }
 
@@ -71,8 +71,8 @@ impl Definers {
     fn resolve(&self, name: &str) -> Option<String> {
         let (address, path) = split_address(name)?;
         // A dependency may have a type of the same module and name.
-        let own = self.by_type.get(path).filter(|_| self.original == Some(address));
-        Some(format!("{}::{path}", own.unwrap_or(&address)))
+        let definer = self.by_type.get(path).filter(|_| self.original == Some(address));
+        Some(format!("{}::{path}", definer.unwrap_or(&address)))
     }
 }
 
@@ -86,7 +86,9 @@ fn note_addresses(json: &Value, addresses: &mut BTreeSet<MoveAddress>) {
     match json {
         Value::Array(items) => items.iter().for_each(|item| note_addresses(item, addresses)),
         Value::Object(members) => {
-            members.values().for_each(|member| note_addresses(member, addresses));
+            for member in members.values() {
+                note_addresses(member, addresses);
+            }
         }
         _ => addresses.extend(split_address(text(json)).map(|(address, _)| address)),
     }
@@ -126,7 +128,7 @@ fn declare(datatype: &Value, definers: &Definers) -> StructAbi {
 
 fn fields(owner: &Value, definers: &Definers) -> Vec<FieldAbi> {
     let field = |field: &Value| {
-        let ty = type_name(&field["type"], definers).ok_or_else(|| NO_TYPE.to_owned());
+        let ty = type_name(&field["type"], definers).ok_or_else(|| Obstacle::new(NO_TYPE));
         FieldAbi::new(text(&field["name"]).to_owned(), ty)
     };
     by_position(&owner["fields"]).map(field).collect()

@@ -30,7 +30,7 @@ pub fn framework_module(id: &ModuleId) -> Option<Module> {
         ..StructAbi::default()
     };
     let wanted = id.to_string();
-    let own = STRUCTS.into_iter().filter(|(module, ..)| *module == wanted);
-    let structs: Vec<_> = own.map(declare).collect();
+    let declared = STRUCTS.into_iter().filter(|(module, ..)| *module == wanted);
+    let structs: Vec<_> = declared.map(declare).collect();
     (!structs.is_empty()).then(|| Module { id: id.clone(), title: id.name.clone(), structs })
 }

@@ -109,7 +109,9 @@ fn find_modules<'a>(json: &'a Value, package: &'a Value, found: &mut Vec<Listed<
         Value::Object(members) => {
             let has_address = json["address"].is_string() || key(json, "storageId").is_string();
             let package = if has_address { json } else { package };
-            members.values().for_each(|member| find_modules(member, package, found));
+            for member in members.values() {
+                find_modules(member, package, found);
+            }
         }
         _ => {}
     }

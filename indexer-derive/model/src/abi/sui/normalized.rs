@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{NO_TYPE, key, set_variants, with_arguments};
 use crate::abi::json::{list, text, whole_number};
-use crate::abi::{FieldAbi, StructAbi, VariantAbi};
+use crate::abi::{FieldAbi, Obstacle, StructAbi, VariantAbi};
 use crate::address::MoveAddress;
 
 pub(super) fn is_module(json: &Value) -> bool {
@@ -60,7 +60,7 @@ fn enumeration(name: &str, json: &Value) -> StructAbi {
 
 fn fields(listed: &Value) -> Vec<FieldAbi> {
     let field = |field: &Value| {
-        let ty = type_name(&field["type"]).ok_or_else(|| NO_TYPE.to_owned());
+        let ty = type_name(&field["type"]).ok_or_else(|| Obstacle::new(NO_TYPE));
         FieldAbi::new(text(&field["name"]).to_owned(), ty)
     };
     list(listed).iter().map(field).collect()
@@ -76,7 +76,8 @@ fn type_name(ty: &Value) -> Option<String> {
         "TypeParameter" => Some(format!("T{}", whole_number(content)?)),
         "Struct" => {
             let address: MoveAddress = text(&content["address"]).parse().ok()?;
-            let (module, name) = (text(&content["module"]), text(&content["name"]));
+            let module = text(&content["module"]);
+            let name = text(&content["name"]);
             let arguments = list(key(content, "typeArguments")).iter().map(type_name);
             let arguments: Vec<_> = arguments.collect::<Option<_>>()?;
             Some(with_arguments(format!("{address}::{module}::{name}"), &arguments))
