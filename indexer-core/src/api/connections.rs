@@ -20,7 +20,7 @@ use crate::retry::Throttle;
 pub(super) struct Connections {
     limit: usize,
     open: Vec<(JoinHandle<()>, Arc<Usage>)>,
-    busy_places: Arc<Semaphore>,
+    busy_permits: Arc<Semaphore>,
     warnings: Throttle,
 }
 
@@ -28,19 +28,19 @@ pub(super) struct Connections {
 pub(super) struct Usage {
     /// It is `None` while the connection is busy.
     idle_since: Mutex<Option<Instant>>,
-    busy_places: Arc<Semaphore>,
+    busy_permits: Arc<Semaphore>,
 }
 
 /// Keeps a connection busy until it is dropped.
 struct Busy {
     usage: Arc<Usage>,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Connections {
     pub fn new(limit: usize) -> Self {
-        let busy_places = Arc::new(Semaphore::new(limit * 3 / 4));
-        Self { limit, open: Vec::new(), busy_places, warnings: Throttle::default() }
+        let busy_permits = Arc::new(Semaphore::new(limit * 3 / 4));
+        Self { limit, open: Vec::new(), busy_permits, warnings: Throttle::default() }
     }
 
     /// Runs what `serve` returns as a task of its own, once there is room for its connection.
@@ -54,7 +54,7 @@ impl Connections {
         }
         let usage = Arc::new(Usage {
             idle_since: Mutex::new(Some(Instant::now())),
-            busy_places: Arc::clone(&self.busy_places),
+            busy_permits: Arc::clone(&self.busy_permits),
         });
         let task = tokio::spawn(serve(Arc::clone(&usage)));
         self.open.push((task, usage));
@@ -67,7 +67,7 @@ impl Connections {
         let (task, _) = self.open.swap_remove(position);
         task.abort();
         // Its descriptor is free only once the task has ended.
-        drop(task.await);
+        let _ = task.await;
         if self.warnings.allows() {
             tracing::warn!(
                 "the API is at its limit of {} connections, and closes idle ones",
@@ -83,9 +83,9 @@ impl Usage {
     }
 
     fn become_busy(self: Arc<Self>) -> Option<Busy> {
-        let place = Arc::clone(&self.busy_places).try_acquire_owned().ok()?;
+        let permit = Arc::clone(&self.busy_permits).try_acquire_owned().ok()?;
         *self.idle_since.lock() = None;
-        Some(Busy { usage: self, _place: place })
+        Some(Busy { usage: self, _permit: permit })
     }
 }
 

@@ -10,9 +10,9 @@ use crate::status::{Entry, Kind};
 pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
     let mut text = Exposition::default();
     let entries = || {
-        stored
-            .into_iter()
-            .flat_map(|own| own.status.collectors.iter().chain(&own.status.projections))
+        stored.into_iter().flat_map(|overview| {
+            overview.status.collectors.iter().chain(&overview.status.projections)
+        })
     };
     let unresolved = |entry: &Entry| match entry.kind {
         Kind::Collector { unresolved_errors, .. } => Some((named(&entry.name), unresolved_errors)),
@@ -22,7 +22,7 @@ pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
         Kind::Collector { possible_losses, .. } => Some((named(&entry.name), possible_losses)),
         Kind::Projection { .. } => None,
     };
-    let is_ready = stored.is_some_and(|own| own.verdict.is_ready());
+    let is_ready = stored.is_some_and(|overview| overview.verdict.is_ready());
     text.family(
         "ready",
         "gauge",
@@ -51,40 +51,39 @@ pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
     );
 
     let each = |value: fn(&WorkerStatus) -> f64| {
-        live.workers.iter().map(move |own| (named(own.name), value(own)))
+        live.workers.iter().map(move |worker| (named(worker.name), value(worker)))
     };
     text.family(
         "lag_blocks",
         "gauge",
         "Blocks that could be taken now.",
-        each(|own| own.lag as f64),
+        each(|worker| worker.lag as f64),
     );
     text.family(
         "progress_age_seconds",
         "gauge",
         "Time since it last moved.",
-        each(|own| own.since_progress.as_secs_f64()),
+        each(|worker| worker.since_progress.as_secs_f64()),
     );
     text.family(
         "events_total",
         "counter",
         "Events stored or handled in this run.",
-        each(|own| own.events as f64),
+        each(|worker| worker.events as f64),
     );
     text.family(
         "errors_total",
         "counter",
         "Events sent to ingestion_errors in this run.",
-        each(|own| own.errors as f64),
+        each(|worker| worker.errors as f64),
     );
-    let activities = live
-        .workers
-        .iter()
-        .map(|own| (format!("{},activity=\"{}\"", named(own.name), own.activity.name()), 1));
+    let activities = live.workers.iter().map(|worker| {
+        (format!("{},activity=\"{}\"", named(worker.name), worker.activity.name()), 1)
+    });
     text.family("activity", "gauge", "What it is doing.", activities);
-    let hold_ups = live.workers.iter().filter_map(|own| {
-        let cause = own.hold_up.as_ref()?.cause.name();
-        Some((format!("{},cause=\"{cause}\"", named(own.name)), 1))
+    let hold_ups = live.workers.iter().filter_map(|worker| {
+        let cause = worker.hold_up.as_ref()?.cause.name();
+        Some((format!("{},cause=\"{cause}\"", named(worker.name)), 1))
     });
     text.family("held_up", "gauge", "What has held it up for some seconds.", hold_ups);
 
@@ -127,7 +126,9 @@ impl Exposition {
         samples: impl IntoIterator<Item = (String, impl Display)>,
     ) {
         self.0 += &format!("# HELP indexer_{name} {help}\n# TYPE indexer_{name} {kind}\n");
-        samples.into_iter().for_each(|(labels, value)| self.sample(name, &labels, value));
+        for (labels, value) in samples {
+            self.sample(name, &labels, value);
+        }
     }
 
     fn sample(&mut self, name: &str, labels: &str, value: impl Display) {

@@ -1,4 +1,4 @@
-//! The API's way to the database: few connections, little time, and no word of what is behind it.
+//! The API's reads. They have few connections and a time limit, and clients never see a database's error.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -27,7 +27,7 @@ pub(super) struct Reader {
     /// The first request that finds the database there opens it.
     opened: OnceCell<Opened>,
     /// Whether the last read got no connection. Queries then queue up through no fault of clients.
-    is_database_away: AtomicBool,
+    is_database_down: AtomicBool,
     failure_warnings: Mutex<Throttle>,
     overload_warnings: Mutex<Throttle>,
 }
@@ -36,9 +36,9 @@ struct Opened {
     queries: Database,
     probes: Database,
     /// One for each connection of `queries`. Waiting here is overload, and waiting later is not.
-    turns: Arc<Semaphore>,
-    /// One fewer than `turns`, if there are several. A search needs one of each.
-    search_turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
+    /// One fewer than `permits`, if there are several. A search needs one of each.
+    search_permits: Arc<Semaphore>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,7 +57,7 @@ impl Reader {
             location,
             schema,
             opened: OnceCell::new(),
-            is_database_away: AtomicBool::new(false),
+            is_database_down: AtomicBool::new(false),
             failure_warnings: Mutex::default(),
             overload_warnings: Mutex::default(),
         }
@@ -67,7 +67,7 @@ impl Reader {
         Ok(&self.open().await?.probes)
     }
 
-    /// Runs `work` in its turn, and within the limits of time.
+    /// Runs `work` once it has its permits. Both the wait and the query have a time limit.
     pub async fn read<T: Send + 'static>(
         &self,
         purpose: Purpose,
@@ -78,20 +78,20 @@ impl Reader {
             Ok(Err(error)) => return Err(self.not_ready(error.problem())),
             Err(_) => return Err(self.not_ready(NO_ANSWER)),
         };
-        let Ok(turns) = timeout(MAX_WAIT, opened.take_turns(purpose)).await else {
+        let Ok(permits) = timeout(MAX_WAIT, opened.take_permits(purpose)).await else {
             return Err(self.waited_too_long());
         };
         let began = Arc::new(OnceLock::new());
         let clock = Arc::clone(&began);
         let work = move |connection: &mut DbConnection<'_>| {
-            // The work keeps the turns, since it goes on when its client leaves.
-            let _turns = turns;
+            // The work keeps the permits, since it goes on when its client leaves.
+            let _permits = permits;
             clock.get_or_init(Instant::now);
             work(connection)
         };
         let database = if purpose == Purpose::Probe { &opened.probes } else { &opened.queries };
         let outcome = timeout(MAX_ANSWER_TIME, database.read(work)).await;
-        self.is_database_away.store(began.get().is_none(), Ordering::Relaxed);
+        self.is_database_down.store(began.get().is_none(), Ordering::Relaxed);
         let is_slow = began.get().is_some_and(|began| began.elapsed() >= MAX_QUERY_TIME);
         match outcome {
             Ok(Ok(found)) => Ok(found),
@@ -111,15 +111,15 @@ impl Reader {
             let mut queries =
                 Database::open_to_read(self.location.clone(), self.schema.clone()).await?;
             let probes = queries.reserve_connection();
-            let turns = Arc::new(Semaphore::new(queries.max_turns()));
-            let search_turns = Arc::new(Semaphore::new((queries.max_turns() - 1).max(1)));
-            Ok(Opened { queries, probes, turns, search_turns })
+            let permits = Arc::new(Semaphore::new(queries.max_turns()));
+            let search_permits = Arc::new(Semaphore::new((queries.max_turns() - 1).max(1)));
+            Ok(Opened { queries, probes, permits, search_permits })
         };
         self.opened.get_or_try_init(open).await
     }
 
     fn waited_too_long(&self) -> Refusal {
-        if self.is_database_away.load(Ordering::Relaxed) {
+        if self.is_database_down.load(Ordering::Relaxed) {
             return self.not_ready(NO_ANSWER);
         }
         let cause = format!("a query waited {MAX_WAIT:?} behind others");
@@ -139,15 +139,16 @@ impl Reader {
 }
 
 impl Opened {
-    async fn take_turns(&self, purpose: Purpose) -> Vec<OwnedSemaphorePermit> {
+    async fn take_permits(&self, purpose: Purpose) -> Vec<OwnedSemaphorePermit> {
         let needed = match purpose {
             Purpose::Probe => vec![],
-            Purpose::Lookup => vec![&self.turns],
-            Purpose::Search => vec![&self.search_turns, &self.turns],
+            Purpose::Lookup => vec![&self.permits],
+            Purpose::Search => vec![&self.search_permits, &self.permits],
         };
         let mut taken = Vec::new();
-        for turns in needed {
-            taken.extend(Arc::clone(turns).acquire_owned().await);
+        for permits in needed {
+            let permit = Arc::clone(permits).acquire_owned().await;
+            taken.push(permit.expect("the semaphores are never closed"));
         }
         taken
     }

@@ -13,10 +13,10 @@ use crate::progress::{Activity, Snapshot, WorkerStatus};
 use crate::registry::Registry;
 use crate::status::{Entry, Kind, Status};
 
-/// While no node answers, the lag is not known. For this long that is let pass.
-const BLIND_PATIENCE: Duration = Duration::from_secs(5);
+/// While no node answers, the lag is not known. The indexer stays ready for this long.
+const MAX_NODE_OUTAGE: Duration = Duration::from_secs(5);
 
-/// Judges anew at each request. A flag that was once set would outlive the truth.
+/// Readiness is computed for each request, since a stored flag could be stale.
 pub(super) struct Readiness {
     /// The collectors and projections that it answers for.
     names: Vec<&'static str>,
@@ -63,20 +63,20 @@ impl Readiness {
     }
 
     /// `status` is absent if the database could not be read.
-    pub fn judge(&self, status: Option<&Status>, live: &Snapshot) -> Verdict {
+    pub fn evaluate(&self, status: Option<&Status>, live: &Snapshot) -> Verdict {
         let mut verdict = Verdict::default();
         if live.is_starting {
             let detail = live.start_waits_for.clone();
             verdict.reasons.push(Finding { summary: "the indexer is starting".to_owned(), detail });
         }
         if let Some(time) = live.traffic.as_ref().and_then(|traffic| traffic.failing_for)
-            && time > BLIND_PATIENCE
+            && time > MAX_NODE_OUTAGE
         {
-            verdict.object(format!("no node has answered for {} s", time.as_secs()));
+            verdict.add_reason(format!("no node has answered for {} s", time.as_secs()));
         }
         match status {
-            Some(status) => self.judge_entries(status, live, &mut verdict),
-            None => verdict.object("the database is not ready".to_owned()),
+            Some(status) => self.evaluate_entries(status, live, &mut verdict),
+            None => verdict.add_reason("the database is not ready".to_owned()),
         }
         for worker in &live.workers {
             let Some(hold_up) = &worker.hold_up else { continue };
@@ -90,18 +90,20 @@ impl Readiness {
         verdict
     }
 
-    fn judge_entries(&self, status: &Status, live: &Snapshot, verdict: &mut Verdict) {
+    fn evaluate_entries(&self, status: &Status, live: &Snapshot, verdict: &mut Verdict) {
         self.observe(status);
         let worker_named = |name: &str| live.workers.iter().find(|worker| worker.name == name);
         for &name in &self.names {
             let mut entries = status.collectors.iter().chain(&status.projections);
             let Some(entry) = entries.find(|entry| entry.name == name) else {
-                verdict.object(format!("`{name}` has not started"));
+                verdict.add_reason(format!("`{name}` has not started"));
                 continue;
             };
             let worker = worker_named(name);
             let slowness = || self.slowness(entry, worker).map(|why| Finding::about(name, &why));
-            verdict.reasons.extend(problem(entry, worker).or_else(slowness));
+            if let Some(finding) = problem(entry, worker).or_else(slowness) {
+                verdict.reasons.push(finding);
+            }
         }
         let is_sink = |entry: &&Entry| matches!(entry.kind, Kind::Projection { version: None, .. });
         let sinks = status.projections.iter().filter(is_sink).filter(|sink| sink.problem.is_some());
@@ -133,7 +135,7 @@ impl Readiness {
     }
 }
 
-/// What is known to be wrong with `entry`. A hold-up that `worker` has is left to be told from there.
+/// What is known to be wrong with `entry`. It leaves out a hold-up that `worker` reports itself.
 fn problem(entry: &Entry, worker: Option<&WorkerStatus>) -> Option<Finding> {
     if worker.is_some_and(|worker| worker.activity == Activity::Stopped) {
         return Some(Finding::about(&entry.name, "has stopped"));
@@ -167,7 +169,7 @@ impl Verdict {
         })
     }
 
-    fn object(&mut self, summary: String) {
+    fn add_reason(&mut self, summary: String) {
         self.reasons.push(Finding { summary, detail: None });
     }
 }

@@ -56,7 +56,7 @@ type Segment = Result<Path<String>, PathRejection>;
 pub(super) fn all(api: Arc<Api>) -> Router {
     let mut guarded = vec![
         ("/status", get(status)),
-        ("/metrics", get(measurements)),
+        ("/metrics", get(prometheus_metrics)),
         ("/events", get(tables)),
         ("/events/{table}", get(rows)),
         ("/events/{table}/stream", get(new_rows)),
@@ -89,7 +89,7 @@ pub(super) fn all(api: Arc<Api>) -> Router {
         .with_state(api)
 }
 
-/// With a trailing slash too.
+/// Adds a route, with and without a trailing slash.
 fn add(
     router: Router<Arc<Api>>,
     (path, handler): (&str, MethodRouter<Arc<Api>>),
@@ -116,7 +116,7 @@ async fn dashboard() -> Response {
 async fn ready(State(api): Shared) -> Response {
     let verdict = match Overview::if_readable(&api).await {
         Some(overview) => overview.verdict,
-        None => api.readiness.judge(None, &api.run_progress.snapshot()),
+        None => api.readiness.evaluate(None, &api.run_progress.snapshot()),
     };
     let status = if verdict.is_ready() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     let has_details = api.settings.token.is_none();
@@ -127,7 +127,7 @@ async fn status(State(api): Shared) -> Reply {
     Ok(reply::json(&Overview::of(&api).await?.to_json(&api)))
 }
 
-async fn measurements(State(api): Shared) -> Response {
+async fn prometheus_metrics(State(api): Shared) -> Response {
     let stored = Overview::if_readable(&api).await;
     reply::with_type(
         "text/plain; version=0.0.4",
@@ -156,7 +156,7 @@ async fn new_rows(
     headers: HeaderMap,
 ) -> Reply {
     let mut query = PageQuery::parse(find_table(&api, table)?, query.as_deref())?;
-    // A browser that reconnects sends its first URL again, so the header is the newer word.
+    // A browser that reconnects sends its first URL again, so the header has the newer cursor.
     let cursor = headers.get(LAST_EVENT_ID).filter(|cursor| !cursor.is_empty());
     if let Some(cursor) = cursor {
         query.resume("Last-Event-ID", &String::from_utf8_lossy(cursor.as_bytes()))?;
@@ -219,9 +219,15 @@ async fn list(api: &Api, query: PageQuery) -> Reply {
 }
 
 async fn load(api: &Api, query: PageQuery) -> Result<Page, Refusal> {
-    let (purpose, budget) = (query.purpose(), api.page_budget.clone());
-    let place = (purpose == Purpose::Search).then(|| api.searches.try_acquire()).transpose();
-    let _place = place.map_err(|_| Refusal::too_many(MAX_SEARCHES, "queries without an index"))?;
+    let purpose = query.purpose();
+    let budget = api.page_budget.clone();
+    let _search_permit = match purpose {
+        Purpose::Search => {
+            let permit = api.searches.try_acquire();
+            Some(permit.map_err(|_| Refusal::too_many(MAX_SEARCHES, "queries without an index"))?)
+        }
+        Purpose::Lookup | Purpose::Probe => None,
+    };
     let load = move |db: &mut DbConnection<'_>| Ok(Page::load(db, &query, &budget)?);
     let page = api.reader.read(purpose, load).await?;
     page.require_room()?;

@@ -71,7 +71,8 @@ async fn serve(
     router: Router,
     mut has_ended: watch::Receiver<bool>,
 ) {
-    drop(socket.set_nodelay(true));
+    // If this fails, replies are only a little slower.
+    let _ = socket.set_nodelay(true);
     let mut socket = TimeoutStream::new(socket);
     socket.set_write_timeout(Some(WRITE_TIMEOUT));
     let router = TowerToHyperService::new(router);
@@ -92,7 +93,7 @@ async fn serve(
         _ = has_ended.wait_for(|has| *has) => {}
     }
     connection.as_mut().graceful_shutdown();
-    drop(connection.await);
+    let _ = connection.await;
 }
 
 async fn bind(given: &str) -> io::Result<(SocketAddr, TcpListener)> {

@@ -39,7 +39,8 @@ mod tests {
 
     #[tokio::test]
     async fn callers_that_come_during_a_read_share_the_next() {
-        let (shared, reads) = (SharedRead::new(), Cell::new(0));
+        let shared = SharedRead::new();
+        let reads = Cell::new(0);
         let read = async || {
             reads.set(reads.get() + 1);
             let number = reads.get();

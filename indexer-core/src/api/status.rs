@@ -28,7 +28,7 @@ impl Overview {
         let read = async { api.reader.read(Purpose::Probe, Status::read).await.map(Arc::new) };
         let status = api.status.get(read).await?;
         let live = api.run_progress.snapshot();
-        let verdict = api.readiness.judge(Some(&status), &live);
+        let verdict = api.readiness.evaluate(Some(&status), &live);
         Ok(Self { status, live, verdict })
     }
 

@@ -27,12 +27,12 @@ use crate::db::stored::block_of_row;
 use crate::value::Cell;
 
 /// Our own commits wake a stream. Those of another process are looked for this often.
-const OUTSIDE_CHANGES: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// Keeps many clients of a busy indexer from taking all of the API's connections.
-const REST: Duration = Duration::from_millis(25);
+const MIN_READ_INTERVAL: Duration = Duration::from_millis(25);
 /// A filter that matches little reads at most about this many rows in one query.
 const ROWS_PER_SEARCH: usize = 50_000;
-const RETRY: Duration = Duration::from_secs(2);
+const RETRY_DELAY: Duration = Duration::from_secs(2);
 
 struct Follower {
     api: Arc<Api>,
@@ -44,7 +44,7 @@ struct Follower {
     is_caught_up: bool,
     /// It has read all that the run stored. Other replicas may well go on writing.
     is_done: bool,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 /// A client that `resumes` is never refused for a failing database: an `EventSource` would give up.
@@ -52,18 +52,19 @@ pub(super) async fn follow(api: Arc<Api>, mut query: PageQuery, resumes: bool) -
     if query.is_descending {
         return Err(Refusal::bad_request("a stream is always oldest first; leave out `order`"));
     }
-    if query.limit.replace(MAX_PAGE_ROWS).is_some() {
+    if query.limit.is_some() {
         return Err(Refusal::bad_request("a stream has no end; leave out `limit`"));
     }
-    let place = Arc::clone(&api.streams).try_acquire_owned();
-    let place = place.map_err(|_| Refusal::too_many(MAX_STREAMS, "streams"))?;
+    query.limit = Some(MAX_PAGE_ROWS);
+    let permit = Arc::clone(&api.streams).try_acquire_owned();
+    let permit = permit.map_err(|_| Refusal::too_many(MAX_STREAMS, "streams"))?;
     let starts_now = query.after.is_none();
     let mut unsent = VecDeque::new();
     if starts_now {
         let table = Arc::clone(&query.relation.table);
         let height = api
             .reader
-            .read(Purpose::Lookup, move |connection| done_through(connection, &table.name))
+            .read(Purpose::Lookup, move |connection| last_committed_block(connection, &table.name))
             .await?;
         // An id without data is no event, but lets a client resume before it has had any.
         let cursor = if height < 0 { START.to_owned() } else { format!("{height}-{}", i64::MAX) };
@@ -78,9 +79,9 @@ pub(super) async fn follow(api: Arc<Api>, mut query: PageQuery, resumes: bool) -
         share: None,
         is_caught_up: starts_now,
         is_done: false,
-        _place: place,
+        _permit: permit,
     };
-    // An overload passes, so the stream opens and reads again.
+    // An overload is transient, so the stream opens and reads again.
     if !resumes
         && let Err(refusal) = follower.read().await
         && !refusal.is_overload
@@ -107,14 +108,15 @@ impl Follower {
                 return None;
             }
             if self.is_caught_up {
-                drop(tokio::join!(sleep(REST), timeout(OUTSIDE_CHANGES, self.new_rows.changed())));
+                let commit_or_poll = timeout(POLL_INTERVAL, self.new_rows.changed());
+                let _ = tokio::join!(sleep(MIN_READ_INTERVAL), commit_or_poll);
             }
             let is_last = *self.api.run_progress.has_ended().borrow();
             match self.read().await {
                 Ok(()) => self.is_done = is_last && self.is_caught_up,
                 Err(_) if is_last => return None,
                 Err(refusal) => {
-                    sleep(RETRY).await;
+                    sleep(RETRY_DELAY).await;
                     return Some(Event::default().comment(refusal.message));
                 }
             }
@@ -124,17 +126,19 @@ impl Follower {
     /// A failure changes nothing, so the next try covers the same rows.
     async fn read(&mut self) -> Result<(), Refusal> {
         self.new_rows.mark_unchanged();
-        let (query, budget) = (self.query.clone(), self.api.stream_budget.clone());
+        let query = self.query.clone();
+        let budget = self.api.stream_budget.clone();
         let is_search = query.has_filters() && !self.is_caught_up;
         let purpose = if is_search { Purpose::Search } else { Purpose::Lookup };
-        let read = move |db: &mut DbConnection<'_>| read_on(db, query, &budget);
+        let read = move |db: &mut DbConnection<'_>| read_next_page(db, query, &budget);
         let Some(Step { page, after, is_caught_up }) = self.api.reader.read(purpose, read).await?
         else {
             self.is_caught_up = true;
             return Ok(());
         };
         page.require_room()?;
-        (self.query.after, self.is_caught_up) = (Some(after), is_caught_up);
+        self.query.after = Some(after);
+        self.is_caught_up = is_caught_up;
         let events =
             page.rows.into_iter().map(|row| Event::default().id(row.cursor).data(row.json));
         self.unsent.extend(events);
@@ -143,7 +147,7 @@ impl Follower {
     }
 }
 
-fn done_through(connection: &mut DbConnection<'_>, table: &str) -> Result<i64, Failure> {
+fn last_committed_block(connection: &mut DbConnection<'_>, table: &str) -> Result<i64, Failure> {
     Ok(Checkpoint::find(connection, table)?.map_or(-1, |stored| stored.block_height))
 }
 
@@ -155,12 +159,12 @@ struct Step {
 }
 
 /// The next rows, unless the cursor is past all that is stored.
-fn read_on(
+fn read_next_page(
     connection: &mut DbConnection<'_>,
     mut query: PageQuery,
     budget: &Budget,
 ) -> Result<Option<Step>, Failure> {
-    let done = done_through(connection, query.relation.name())?;
+    let done = last_committed_block(connection, query.relation.name())?;
     let from = match query.after.as_deref() {
         Some([Cell::BigInt(height), ..]) => *height,
         _ => -1,
