@@ -13,7 +13,6 @@ pub use crate::abi_client::AbiClient;
 pub use crate::config::{Trimmed, read_command_line};
 pub use crate::db::index_limits::IndexLimits;
 pub use crate::db::migrations::{LockedTable, Migration};
-pub use crate::db::stored::load_blocks;
 pub use crate::db::table::{Cells, Row, replace_blocks};
 pub use crate::doctor::{Examination, Subject, examine};
 pub use crate::event::{Derived, HasBlockDetails};
@@ -96,4 +95,14 @@ pub const fn migrations(
     tables: &'static [LockedTable],
 ) -> crate::Migrations {
     crate::Migrations { postgres, sqlite, tables }
+}
+
+/// The rows that `table` holds for `blocks`, in the order of its key.
+pub fn load_blocks(
+    connection: &mut crate::DbConnection<'_>,
+    table: &std::sync::Arc<supra_indexer_model::table::Table>,
+    blocks: std::ops::RangeInclusive<i64>,
+) -> diesel::QueryResult<Vec<crate::db::stored::StoredRow>> {
+    let [first, last] = [*blocks.start(), *blocks.end()].map(crate::height::Height::from_i64);
+    crate::db::stored::load_blocks(connection, table, first..=last)
 }

@@ -7,12 +7,12 @@ use supra_indexer_model::abi::{Abis, Module};
 use supra_indexer_model::address::MoveAddress;
 use supra_indexer_model::chain::Chain;
 use supra_indexer_model::move_type::{ModuleId, StructType};
-use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::source::abi::{
     AbiNodes, Absence, Modules, PackageAbis, Packages, complete, no_such_module,
 };
+use crate::tasks::TaskGroup;
 use crate::{Error, IndexerConfig, chains};
 
 /// A node that only ever answers 429 would otherwise be waited for without end.
@@ -22,13 +22,13 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(24);
 #[doc(hidden)]
 pub struct AbiClient {
     source: Arc<dyn Packages>,
-    _monitors: JoinSet<()>,
+    _monitors: TaskGroup,
 }
 
 #[doc(hidden)]
 impl AbiClient {
     pub async fn connect(chain: Chain, config: IndexerConfig) -> Result<Self, Error> {
-        let settings = config.check()?.nodes;
+        let settings = config.check()?.pipeline;
         let nodes = match chains::support(crate::Chain::from_model(chain)) {
             Ok(support) => support.abi_nodes(&settings)?,
             Err(_) => None,
@@ -38,12 +38,12 @@ impl AbiClient {
             return Err(Error::setup(problem, "pass `--abi FILE`"));
         };
 
-        let mut monitors = JoinSet::new();
-        let connected = pool.connect(&mut monitors, settings.poll_interval, Duration::ZERO);
+        let monitors = TaskGroup::new();
+        let connected = pool.connect(&monitors, settings.nodes.poll_interval, Duration::ZERO);
         let chain_id = timeout(CONNECT_TIMEOUT, connected).await.map_err(|_| {
             Error::node("the node is too busy to answer", "try again later, or pass `--abi FILE`")
         })??;
-        settings.check_network(pool.rules(), &chain_id)?;
+        settings.nodes.check_network(pool.rules(), &chain_id)?;
         Ok(Self { source: packages, _monitors: monitors })
     }
 

@@ -8,7 +8,7 @@ use reqwest::StatusCode;
 use serde_json::json;
 use supra_indexer_model::move_type::StructType;
 
-use crate::config::NodeSettings;
+use crate::config::Settings;
 use crate::net::recording::{Exchange, Recording};
 use crate::source::doctor::{Report, SampleChoice};
 use crate::{Chain, Error, IndexerConfig, chains};
@@ -42,13 +42,13 @@ pub async fn examine(config: IndexerConfig, subject: Subject) -> Examination {
     let mut arguments = subject.arguments();
     let mut url_flags = Vec::new();
     let report = async {
-        let mut settings = config.check()?;
+        let mut settings = config.check()?.pipeline;
         settings.refuse_flags_of_others(subject.chain())?;
         settings.nodes.recording = Some(recording.clone());
-        arguments.extend(flags_that_change_requests(&settings.nodes));
-        url_flags = flags_with_urls(&settings.nodes);
+        arguments.extend(flags_that_change_requests(&settings));
+        url_flags = flags_with_urls(&settings);
         let chain = chains::support(subject.chain())?;
-        let mut report = chain.examine(&settings.nodes, subject.sample_choice()).await?;
+        let mut report = chain.examine(&settings, subject.sample_choice()).await?;
         let exchanges = recording.exchanges();
         report.note("rate limit", Ok(rate_limit(&exchanges)));
         report.request_count = exchanges.len();
@@ -111,16 +111,16 @@ impl Examination {
     }
 }
 
-fn flags_that_change_requests(settings: &NodeSettings) -> impl Iterator<Item = String> {
-    let version = settings.max_transaction_version;
+fn flags_that_change_requests(settings: &Settings) -> impl Iterator<Item = String> {
+    let version = settings.solana.max_transaction_version;
     let version = version.map(|version| format!("--max-transaction-version={version}"));
-    let only_polls = (!settings.streams).then(|| "--no-streaming".to_owned());
+    let only_polls = (!settings.nodes.streams).then(|| "--no-streaming".to_owned());
     version.into_iter().chain(only_polls)
 }
 
-fn flags_with_urls(settings: &NodeSettings) -> Vec<&'static str> {
-    let polled = if settings.store_url.is_some() { "--remote-store-url" } else { "--rpc-url" };
-    let streamed = settings.streaming_url.as_ref().map(|_| "--streaming-url");
+fn flags_with_urls(settings: &Settings) -> Vec<&'static str> {
+    let polled = if settings.sui.store_url.is_some() { "--remote-store-url" } else { "--rpc-url" };
+    let streamed = settings.nodes.streaming_url.as_ref().map(|_| "--streaming-url");
     [polled].into_iter().chain(streamed).collect()
 }
 

@@ -140,6 +140,25 @@ where
     }
 }
 
+/// Where an event is in the chain. The order of positions is the order of the chain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ChainPosition {
+    pub block_height: Height,
+    pub event_index: i64,
+}
+
+impl ChainPosition {
+    /// The position of the first event that the block can have.
+    pub fn start_of(block_height: Height) -> Self {
+        Self { block_height, event_index: 0 }
+    }
+
+    /// The position of the last event that the block can have.
+    pub fn end_of(block_height: Height) -> Self {
+        Self { block_height, event_index: i64::MAX }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

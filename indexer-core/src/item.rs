@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use crate::RawEvent;
-use crate::height::Height;
+use crate::height::{ChainPosition, Height};
 use crate::raw_event::NodeJson;
 
 /// Its height and index are its key among the items of one collector. Clones share all that is large.
@@ -73,6 +73,10 @@ impl Item {
             Self::Block(_) => 0,
             Self::Gap(gap) => gap.index,
         }
+    }
+
+    pub fn position(&self) -> ChainPosition {
+        ChainPosition { block_height: self.height(), event_index: self.index().cast_signed() }
     }
 
     /// The hash of its transaction, or a whole block's own hash.

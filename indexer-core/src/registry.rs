@@ -6,111 +6,131 @@ use std::sync::Arc;
 use supra_indexer_model::names::{excerpt, is_word, suggest};
 
 use crate::collector_spec::{CollectorSpec, PROGRAM_PREFIX};
-use crate::config::Settings;
+use crate::config::DatabaseSettings;
+use crate::cursor::{Consumer, CursorSpec};
 use crate::db::catalog::{Catalog, CollectedTable};
+use crate::db::checkpoints::Order;
 use crate::db::internal_tables;
 use crate::db::schema::Schema;
-use crate::projection::Registered;
-use crate::sink::AnySink;
+use crate::projection::ProjectionSpec;
+use crate::sink::{AnySink, Publisher};
 use crate::{Chain, Error, Migrations, chains};
 
 #[derive(Clone, Default)]
 pub(crate) struct Registry {
     pub migrations: Migrations,
     pub collectors: Vec<Arc<CollectorSpec>>,
-    pub projections: Vec<Arc<Registered>>,
+    pub projections: Vec<Arc<ProjectionSpec>>,
     pub sinks: Vec<Arc<dyn AnySink>>,
 }
 
 impl Registry {
-    /// Adds the collectors that only a projection asks for and those of the `tracked` Solana
-    /// programs, and refuses names that clash.
-    pub fn complete(mut self, tracked: &[String]) -> Result<Self, Error> {
+    /// Adds the collectors that only a projection asks for and those of the `programs` whose
+    /// transactions are stored, and refuses names that clash.
+    pub fn complete(mut self, programs: &[String]) -> Result<Self, Error> {
         let collectors = self.collectors.iter().map(|collector| collector.name);
-        let projections = self.projections.iter().map(|projection| projection.name);
-        collectors
-            .chain(projections)
-            .chain(self.sinks.iter().map(|sink| sink.name()))
-            .try_for_each(check_name)?;
+        let projections = self.projections.iter().map(|projection| projection.name());
+        let sinks = self.sinks.iter().map(|sink| sink.name());
+        collectors.chain(projections).chain(sinks).try_for_each(check_name)?;
+
         for input in self.projections.iter().flat_map(|projection| projection.collector_specs()) {
-            let is_it = |own: &Arc<CollectorSpec>| own.name == input.name && own.table.is_some();
-            if !self.collectors.iter().any(is_it) {
+            let is_input =
+                |known: &Arc<CollectorSpec>| known.name == input.name && known.table.is_some();
+            if !self.collectors.iter().any(is_input) {
                 self.collectors.push(Arc::new(input));
             }
         }
-        if !tracked.is_empty() {
+        if !programs.is_empty() {
             let chain = self.collectors.first().map(|first| first.chain);
-            let added = chains::program_collectors(chain, tracked)?;
+            let added = chains::program_collectors(chain, programs)?;
             self.collectors.extend(added.into_iter().map(Arc::new));
         }
-        if self.collectors.is_empty() {
+        self.check_one_chain()?;
+        self.check_names_differ()?;
+        for projection in &self.projections {
+            self.check_inputs(projection)?;
+        }
+        Ok(self)
+    }
+
+    fn check_one_chain(&self) -> Result<(), Error> {
+        let Some(first) = self.collectors.first() else {
             let mut help = "add `.index::<YourEvent>()` to the `Indexer`".to_owned();
             if chains::can_track_programs() {
                 help += ", or pass `--program`";
             }
             return Err(Error::setup("there is nothing to index", help));
-        }
-        if let Some(other) = self.collectors.iter().find(|other| other.chain != self.chain()) {
-            let (first, chain) = (self.collectors[0].name, self.chain());
-            let problem =
-                format!("`{first}` is on {chain}, but `{}` is on {}", other.name, other.chain);
-            return Err(Error::setup(
-                problem,
-                "give each chain an `Indexer` and a database or schema of its own",
-            ));
-        }
-        // Subcommands take a name in any case.
+        };
+        let Some(other) = self.collectors.iter().find(|other| other.chain != first.chain) else {
+            return Ok(());
+        };
+        Err(Error::setup(
+            format!(
+                "`{}` is on {}, but `{}` is on {}",
+                first.name, first.chain, other.name, other.chain
+            ),
+            "give each chain an `Indexer` and a database or schema of its own",
+        ))
+    }
+
+    /// Names must differ in more than letter case, since subcommands take them in any.
+    fn check_names_differ(&self) -> Result<(), Error> {
+        const HELP: &str = "register it once, with a `NAME` of its own";
+
         let mut names = BTreeSet::new();
-        if let Some(twice) =
-            self.collectors.iter().find(|collector| !names.insert(collector.name.to_lowercase()))
-        {
-            let problem = format!("two collectors write to `{}`", twice.name);
-            return Err(Error::setup(
-                problem,
-                "register each struct once, and give each its own table",
-            ));
+        for collector in &self.collectors {
+            if !names.insert(collector.name.to_lowercase()) {
+                let problem = format!("two collectors write to `{}`", collector.name);
+                return Err(Error::setup(
+                    problem,
+                    "register each struct once, and give each its own table",
+                ));
+            }
         }
+        // The name of a sink comes before a colon in those of its checkpoints.
         let mut prefixes = BTreeSet::from([PROGRAM_PREFIX.replace(':', "")]);
-        if let Some(twice) =
-            self.sinks.iter().find(|sink| !prefixes.insert(sink.name().to_lowercase()))
-        {
-            let problem = format!("the name of the sink `{}` is taken", twice.name());
-            return Err(Error::setup(problem, "register it once, with a `NAME` of its own"));
+        for name in self.sinks.iter().map(|sink| sink.name()) {
+            if !prefixes.insert(name.to_lowercase()) {
+                return Err(Error::setup(format!("the name of the sink `{name}` is taken"), HELP));
+            }
         }
-        for projection in &self.projections {
-            let (name, tables) = (projection.name, &projection.tables);
+        for name in self.projections.iter().map(|projection| projection.name()) {
             if !names.insert(name.to_lowercase()) {
                 let problem = format!(
                     "the projection `{name}` has the name of a table or of another projection"
                 );
-                return Err(Error::setup(problem, "register it once, with a `NAME` of its own"));
-            }
-            if tables.iter().map(|table| &table.name).collect::<BTreeSet<_>>().len() < tables.len()
-            {
-                let problem =
-                    format!("the projection `{name}` has one event twice in its `Inputs`");
-                return Err(Error::setup(problem, "remove one"));
-            }
-            let inputs = projection.collector_specs();
-            let programs = BTreeSet::from_iter(
-                inputs.iter().map(|input| input.subscription.as_written().split("::").next()),
-            );
-            let is_order_unknown = programs.len() > 1
-                && chains::support(self.chain())
-                    .is_ok_and(|chain| !chain.orders_events_across_programs());
-            if projection.is_exact && is_order_unknown {
-                let problem = format!(
-                    "`{name}` reads events of several programs, whose order within a slot is not known"
-                );
-                return Err(Error::setup(problem, "write `type Inputs = ByBlock<(...)>`"));
+                return Err(Error::setup(problem, HELP));
             }
         }
-        Ok(self)
+        Ok(())
+    }
+
+    fn check_inputs(&self, projection: &ProjectionSpec) -> Result<(), Error> {
+        let CursorSpec { name, tables, order, .. } = &*projection.cursor;
+        if BTreeSet::from_iter(projection.cursor.table_names()).len() < tables.len() {
+            let problem = format!("the projection `{name}` has one event twice in its `Inputs`");
+            return Err(Error::setup(problem, "remove one"));
+        }
+        let inputs = projection.collector_specs();
+        let programs = BTreeSet::from_iter(
+            inputs.iter().map(|input| input.subscription.as_written().split("::").next()),
+        );
+        let is_order_unknown = programs.len() > 1
+            && chains::support(self.chain())
+                .is_ok_and(|chain| !chain.orders_events_across_programs());
+        if *order == Order::Exact && is_order_unknown {
+            let problem = format!(
+                "`{name}` reads events of several programs, whose order within a slot is not known"
+            );
+            return Err(Error::setup(problem, "write `type Inputs = ByBlock<(...)>`"));
+        }
+        Ok(())
     }
 
     /// Warns of the structs whose tables would stay empty. Another binary may index them.
     pub fn warn_of_unregistered(&self) {
-        let is_registered = |name: &str| self.collectors.iter().any(|own| own.name == name);
+        let is_registered =
+            |name: &str| self.collectors.iter().any(|collector| collector.name == name);
         let tables = self.migrations.tables.iter();
         let mut forgotten =
             tables.filter(|table| table.chain == self.chain() && !is_registered(table.name));
@@ -149,30 +169,40 @@ impl Registry {
     }
 
     /// All that reads stored rows: the projections, and each sink once for each derived table.
-    pub fn readers(&self) -> Vec<Arc<Registered>> {
+    pub fn consumers(&self) -> Vec<Arc<dyn Consumer>> {
+        let mut consumers: Vec<Arc<dyn Consumer>> = Vec::new();
+        for projection in &self.projections {
+            consumers.push(projection.clone());
+        }
         let catalog = self.catalog();
-        let deliveries = self.sinks.iter().flat_map(|sink| {
-            catalog.collected_tables().map(|table| Registered::delivery(sink, table))
-        });
-        self.projections.iter().cloned().chain(deliveries.map(Arc::new)).collect()
+        for sink in &self.sinks {
+            for table in catalog.collected_tables() {
+                consumers.push(Arc::new(Publisher::new(sink, table)));
+            }
+        }
+        consumers
     }
 
-    /// The readers that `names` names.
-    pub fn select_projections(&self, names: &[String]) -> Result<Vec<Arc<Registered>>, Error> {
-        let readers = self.readers();
-        let all = || readers.iter();
-        let is_called = |own: &Registered, name: &str| own.name.eq_ignore_ascii_case(name.trim());
-        if let Some(unknown) = names.iter().find(|name| !all().any(|own| is_called(own, name))) {
-            let help = match all().len() {
-                0 => "add one with `Indexer::project`".to_owned(),
-                _ => suggest(unknown, all().map(|own| own.name)),
+    /// The consumers that `names` names.
+    pub fn select_consumers(&self, names: &[String]) -> Result<Vec<Arc<dyn Consumer>>, Error> {
+        let mut consumers = self.consumers();
+        let is_called = |consumer: &Arc<dyn Consumer>, name: &str| {
+            consumer.cursor().name.eq_ignore_ascii_case(name.trim())
+        };
+        let is_known = |name: &str| consumers.iter().any(|consumer| is_called(consumer, name));
+        if let Some(unknown) = names.iter().find(|name| !is_known(name)) {
+            let help = if consumers.is_empty() {
+                "add one with `Indexer::project`".to_owned()
+            } else {
+                suggest(unknown, consumers.iter().map(|consumer| &*consumer.cursor().name))
             };
             return Err(Error::usage(
                 format!("this program has no projection `{}`", excerpt(unknown)),
                 help,
             ));
         }
-        Ok(all().filter(|own| names.iter().any(|name| is_called(own, name))).cloned().collect())
+        consumers.retain(|consumer| names.iter().any(|name| is_called(consumer, name)));
+        Ok(consumers)
     }
 
     /// Keeps the collectors that `--events` names, and the projections that need no others.
@@ -180,8 +210,7 @@ impl Registry {
         self.collectors = self.select(events, "--events")?;
         let is_collected =
             |name: &str| self.collectors.iter().any(|collector| collector.name == name);
-        self.projections
-            .retain(|projection| projection.tables.iter().all(|table| is_collected(&table.name)));
+        self.projections.retain(|projection| projection.cursor.table_names().all(is_collected));
         Ok(self)
     }
 
@@ -201,7 +230,7 @@ impl Registry {
         Catalog { collected: collected.collect(), internal: internal.collect() }
     }
 
-    pub fn schema(&self, settings: &Settings) -> Schema {
+    pub fn schema(&self, settings: &DatabaseSettings) -> Schema {
         Schema {
             name: settings.schema.clone(),
             migrations: self.migrations,

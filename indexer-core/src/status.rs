@@ -1,27 +1,29 @@
-//! How far everything has come, from the database alone.
+//! How far everything has come, from the database alone. The subcommand and the API both show it.
 
 use serde::Serialize;
-use supra_indexer_model::names::printable;
 
 use crate::DbConnection;
-use crate::db::checkpoints::{Checkpoint, Problem, State};
-use crate::db::ingestion_errors::{Records, count_unresolved};
+use crate::db::checkpoints::{Checkpoint, Generations, Problem, State};
+use crate::db::ingestion_errors::{ErrorFilter, count_unresolved};
 use crate::db::{Failure, replicas};
+use crate::height::Height;
 
 #[derive(Serialize)]
 pub(crate) struct Status {
     pub chain_id: Option<String>,
     pub collectors: Vec<Entry>,
+    /// Sinks are listed here too.
     pub projections: Vec<Entry>,
 }
 
+/// One checkpoint.
 #[derive(Serialize)]
 pub(crate) struct Entry {
     pub name: String,
     pub state: &'static str,
-    first_block: i64,
+    pub first_block: Height,
     /// Absent until a block is done.
-    pub block_height: Option<i64>,
+    pub block_height: Option<Height>,
     #[serde(flatten)]
     pub kind: Kind,
     pub problem: Option<Problem>,
@@ -36,45 +38,92 @@ pub(crate) enum Kind {
         /// Those of the errors that only say that a transaction may have had more events.
         possible_losses: i64,
     },
-    Projection {
+    Consumer {
+        /// A sink has none.
         version: Option<u32>,
         inputs: Vec<String>,
-        lag_blocks: i64,
+        lag_blocks: u64,
     },
 }
 
+impl Status {
+    pub fn read(connection: &mut DbConnection<'_>) -> Result<Self, Failure> {
+        let all = Checkpoint::all(connection)?;
+        let mut hold_ups = replicas::hold_ups(connection)?;
+        let chain_id = all.first().map(|first| first.chain_id.clone());
+        let mut status = Self { chain_id, collectors: Vec::new(), projections: Vec::new() };
+        for checkpoint in &all {
+            let hold_up = hold_ups.remove(&checkpoint.name);
+            match checkpoint.owner.inputs() {
+                None => {
+                    status.collectors.push(Entry::of_collector(connection, checkpoint, hold_up)?)
+                }
+                Some(read) => {
+                    status.projections.push(Entry::of_consumer(checkpoint, read, &all, hold_up))
+                }
+            }
+        }
+        Ok(status)
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.collectors.iter().chain(&self.projections)
+    }
+}
+
 impl Entry {
-    fn new(
-        own: &Checkpoint,
+    fn of_collector(
+        connection: &mut DbConnection<'_>,
+        checkpoint: &Checkpoint,
+        hold_up: Option<Problem>,
+    ) -> Result<Self, Failure> {
+        let mut count =
+            |records| count_unresolved(connection, &checkpoint.name, records, Height::MAX);
+        let unresolved_errors = count(ErrorFilter::All)?;
+        let other_errors =
+            if unresolved_errors > 0 { count(ErrorFilter::WithoutPossibleLosses)? } else { 0 };
+        let kind = Kind::Collector {
+            event_type: checkpoint.owner.event_type().map(str::to_owned),
+            unresolved_errors,
+            possible_losses: (unresolved_errors - other_errors).max(0),
+        };
+        Ok(Self::new(checkpoint, kind, "ok", hold_up))
+    }
+
+    /// `read` is what the consumer has read of its tables, and `all` has their checkpoints.
+    fn of_consumer(
+        checkpoint: &Checkpoint,
+        read: &Generations,
         all: &[Checkpoint],
         hold_up: Option<Problem>,
-        unresolved_errors: i64,
-        possible_losses: i64,
     ) -> Self {
-        let (kind, state) = match own.generations() {
-            None => {
-                let event_type = own.event_type.clone();
-                (Kind::Collector { event_type, unresolved_errors, possible_losses }, "ok")
-            }
-            Some(read) => {
-                let inputs = || all.iter().filter(|input| read.contains_key(&input.name));
-                let ready = inputs().map(|input| input.block_height).min();
-                let lag_blocks =
-                    ready.map_or(0, |ready| ready.saturating_sub(own.block_height).max(0));
-                let is_outdated = inputs().any(|input| read[&input.name] != input.generation);
-                let state = match lag_blocks {
-                    _ if is_outdated || read.is_empty() => "outdated",
-                    0 => "ok",
-                    _ => "behind",
-                };
-                let inputs = read.keys().cloned().collect();
-                (Kind::Projection { version: own.version(), inputs, lag_blocks }, state)
-            }
+        let inputs = || all.iter().filter(|input| read.contains_key(&input.name));
+        let available = inputs().map(|input| input.block_height).min();
+        let lag_blocks =
+            available.map_or(0, |available| available.blocks_above(checkpoint.block_height));
+        let is_outdated =
+            read.is_empty() || inputs().any(|input| read[&input.name] != input.generation);
+        let state = match lag_blocks {
+            _ if is_outdated => "outdated",
+            0 => "ok",
+            _ => "behind",
         };
+        let inputs = read.keys().cloned().collect();
+        let kind = Kind::Consumer { version: checkpoint.owner.version(), inputs, lag_blocks };
+        Self::new(checkpoint, kind, state, hold_up)
+    }
+
+    /// `state` applies unless there is a problem.
+    fn new(
+        checkpoint: &Checkpoint,
+        kind: Kind,
+        state: &'static str,
+        hold_up: Option<Problem>,
+    ) -> Self {
         // A failure that the checkpoint records names its event, but a lock may have come since.
         let problem = match hold_up {
             Some(blocked @ Problem { state: State::Blocked, .. }) => Some(blocked),
-            failing => own.problem().or(failing),
+            failing => checkpoint.problem.clone().or(failing),
         };
         let state = match problem.as_ref().map(|problem| problem.state) {
             Some(State::Failing) => "failing",
@@ -83,86 +132,46 @@ impl Entry {
             Some(State::Stopped) => "stopped",
             None => state,
         };
-        let block_height = (own.block_height >= own.first_block).then_some(own.block_height);
         Self {
-            name: own.name.clone(),
+            name: checkpoint.name.clone(),
             state,
-            first_block: own.first_block,
-            block_height,
+            first_block: checkpoint.first_block,
+            block_height: checkpoint.has_progress().then_some(checkpoint.block_height),
             kind,
             problem,
         }
     }
-
-    fn cells(&self) -> [String; 6] {
-        let (errors, source) = match &self.kind {
-            Kind::Collector { event_type, unresolved_errors, .. } => {
-                (unresolved_errors.to_string(), event_type.clone().unwrap_or_default())
-            }
-            Kind::Projection { version, inputs, .. } => {
-                let kind = version
-                    .map_or("sink".to_owned(), |version| format!("projection, version {version}"));
-                ("-".to_owned(), format!("{kind}: {}", inputs.join(", ")))
-            }
-        };
-        let height = self.block_height.map_or("-".to_owned(), |height| height.to_string());
-        let first = self.first_block.to_string();
-        [&self.name, self.state, &first, &height, &errors, &source].map(printable)
-    }
 }
 
-impl Status {
-    pub fn read(connection: &mut DbConnection<'_>) -> Result<Self, Failure> {
-        let all = Checkpoint::all(connection)?;
-        let mut hold_ups = replicas::hold_ups(connection)?;
-        let mut entries = Vec::new();
-        for own in &all {
-            let mut count = |records| count_unresolved(connection, &own.name, records, i64::MAX);
-            let errors = count(Records::All)?;
-            let other_errors = if errors > 0 { count(Records::WithoutPossibleLosses)? } else { 0 };
-            let hold_up = hold_ups.remove(&own.name);
-            entries.push(Entry::new(own, &all, hold_up, errors, (errors - other_errors).max(0)));
-        }
-        let (collectors, projections) =
-            entries.into_iter().partition(|entry| matches!(entry.kind, Kind::Collector { .. }));
-        Ok(Self {
-            chain_id: all.first().map(|first| first.chain_id.clone()),
-            collectors,
-            projections,
-        })
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn problem(state: State) -> Option<Problem> {
+        Some(Problem { state, reason: String::new(), event: None })
     }
 
-    pub fn table(&self) -> String {
-        let entries = || self.collectors.iter().chain(&self.projections);
-        let head =
-            ["NAME", "STATE", "FIRST BLOCK", "AT BLOCK", "ERRORS", "SOURCE"].map(String::from);
-        let rows: Vec<_> = [head].into_iter().chain(entries().map(Entry::cells)).collect();
-        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-        let [a, b, c, d, e] = std::array::from_fn(|column| width(column).unwrap_or(0));
-        let mut lines: Vec<_> = rows
-            .iter()
-            .map(|[name, state, first, height, errors, source]| {
-                format!("{name:a$}  {state:b$}  {first:>c$}  {height:>d$}  {errors:>e$}  {source}")
-            })
-            .collect();
-        for Entry { name, state, problem, .. } in entries() {
-            let Some(Problem { reason, event, .. }) = problem else { continue };
-            let place = event.as_ref().map(|event| format!(" at {event}")).unwrap_or_default();
-            lines.push(String::new());
-            lines.extend(format!("`{name}` is {state}{place}: {reason}").lines().map(printable));
-        }
-        for Entry { name, kind, .. } in &self.collectors {
-            let Kind::Collector { possible_losses: count @ 1.., .. } = kind else { continue };
-            lines.push(String::new());
-            lines.push(format!(
-                "`{}` has possible losses among its errors: {count}. Each is a transaction whose logs \
-                 are truncated, or that came without its inner instructions.",
-                printable(name)
-            ));
-            lines.push(
-                "Projections go past those, and only those, under `--skip-possible-losses`.".into(),
-            );
-        }
-        lines.join("\n")
+    fn state_of(consumer: &Checkpoint, hold_up: Option<Problem>) -> &'static str {
+        let all = [Checkpoint::of_collector("swap", 0, 90)];
+        Entry::of_consumer(consumer, consumer.owner.inputs().unwrap(), &all, hold_up).state
+    }
+
+    #[test]
+    fn a_consumer_is_ok_behind_or_outdated() {
+        let state =
+            |height, read| state_of(&Checkpoint::of_projection("pools", height, read), None);
+        assert_eq!(state(90, &[("swap", 0)]), "ok");
+        assert_eq!(state(80, &[("swap", 0)]), "behind");
+        assert_eq!(state(90, &[("swap", -1)]), "outdated");
+        assert_eq!(state(90, &[]), "outdated");
+    }
+
+    #[test]
+    fn only_a_block_hides_the_problem_that_a_checkpoint_records() {
+        let pools = Checkpoint::of_projection("pools", 80, &[("swap", 0)]);
+        let waiting = Checkpoint { problem: problem(State::Waiting), ..pools.clone() };
+        assert_eq!(state_of(&waiting, problem(State::Failing)), "waiting");
+        assert_eq!(state_of(&waiting, problem(State::Blocked)), "blocked");
+        assert_eq!(state_of(&pools, problem(State::Failing)), "failing");
     }
 }

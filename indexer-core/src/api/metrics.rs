@@ -16,11 +16,11 @@ pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
     };
     let unresolved = |entry: &Entry| match entry.kind {
         Kind::Collector { unresolved_errors, .. } => Some((named(&entry.name), unresolved_errors)),
-        Kind::Projection { .. } => None,
+        Kind::Consumer { .. } => None,
     };
     let possible_losses = |entry: &Entry| match entry.kind {
         Kind::Collector { possible_losses, .. } => Some((named(&entry.name), possible_losses)),
-        Kind::Projection { .. } => None,
+        Kind::Consumer { .. } => None,
     };
     let is_ready = stored.is_some_and(|overview| overview.verdict.is_ready());
     text.family(
@@ -51,7 +51,7 @@ pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
     );
 
     let each = |value: fn(&WorkerStatus) -> f64| {
-        live.workers.iter().map(move |worker| (named(worker.name), value(worker)))
+        live.workers.iter().map(move |worker| (named(&worker.name), value(worker)))
     };
     text.family(
         "lag_blocks",
@@ -78,12 +78,12 @@ pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
         each(|worker| worker.errors as f64),
     );
     let activities = live.workers.iter().map(|worker| {
-        (format!("{},activity=\"{}\"", named(worker.name), worker.activity.name()), 1)
+        (format!("{},activity=\"{}\"", named(&worker.name), worker.activity.name()), 1)
     });
     text.family("activity", "gauge", "What it is doing.", activities);
     let hold_ups = live.workers.iter().filter_map(|worker| {
         let cause = worker.hold_up.as_ref()?.cause.name();
-        Some((format!("{},cause=\"{cause}\"", named(worker.name)), 1))
+        Some((format!("{},cause=\"{cause}\"", named(&worker.name)), 1))
     });
     text.family("held_up", "gauge", "What has held it up for some seconds.", hold_ups);
 

@@ -83,6 +83,7 @@ impl Api {
     pub fn new(
         registry: &Registry,
         settings: &Settings,
+        api_settings: ApiSettings,
         location: &Location,
         run_progress: &Arc<RunProgress>,
     ) -> Result<Self, Error> {
@@ -95,14 +96,14 @@ impl Api {
             chain: registry.chain(),
             tables: tables.collect(),
             internal_routes: catalog.internal,
-            settings: settings.api.clone(),
+            settings: api_settings.clone(),
             nodes: settings.nodes.clone(),
             run_progress: Arc::clone(run_progress),
             readiness: Readiness::new(
-                &registry.clone().narrow(&settings.events)?,
-                settings.api.clone(),
+                &registry.clone().narrow(&settings.collection.events)?,
+                api_settings,
             ),
-            reader: Reader::new(location.clone(), settings.schema.clone()),
+            reader: Reader::new(location.clone(), settings.database.schema.clone()),
             status: SharedRead::new(),
             streams: Arc::new(Semaphore::new(MAX_STREAMS)),
             searches: Semaphore::new(MAX_SEARCHES),

@@ -10,6 +10,7 @@ use super::relation::Relation;
 use super::reply::Refusal;
 use super::{MAX_FILTERS, MAX_PAGE_ROWS};
 use crate::db::column::{ClientColumn, Kind};
+use crate::height::Height;
 use crate::value::Cell;
 
 pub(super) const OPERATORS: [(&str, &str); 5] =
@@ -101,9 +102,9 @@ impl PageQuery {
     }
 
     /// For a table whose key begins with `block_height`.
-    pub fn up_to_block(&mut self, height: i64) {
+    pub fn up_to_block(&mut self, height: Height) {
         let column = self.relation.first_key_column().clone();
-        self.filters.push(Filter { column, sign: "<=", value: Cell::BigInt(height) });
+        self.filters.push(Filter { column, sign: "<=", value: Cell::BigInt(height.to_i64()) });
     }
 
     pub fn has_filters(&self) -> bool {

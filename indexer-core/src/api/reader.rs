@@ -111,8 +111,8 @@ impl Reader {
             let mut queries =
                 Database::open_to_read(self.location.clone(), self.schema.clone()).await?;
             let probes = queries.reserve_connection();
-            let permits = Arc::new(Semaphore::new(queries.max_turns()));
-            let search_permits = Arc::new(Semaphore::new((queries.max_turns() - 1).max(1)));
+            let permits = Arc::new(Semaphore::new(queries.max_transactions()));
+            let search_permits = Arc::new(Semaphore::new((queries.max_transactions() - 1).max(1)));
             Ok(Opened { queries, probes, permits, search_permits })
         };
         self.opened.get_or_try_init(open).await

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use crate::config::ApiSettings;
 use crate::db::checkpoints::State;
+use crate::height::Height;
 use crate::progress::{Activity, Snapshot, WorkerStatus};
 use crate::registry::Registry;
 use crate::status::{Entry, Kind, Status};
@@ -19,14 +20,14 @@ const MAX_NODE_OUTAGE: Duration = Duration::from_secs(5);
 /// Readiness is computed for each request, since a stored flag could be stale.
 pub(super) struct Readiness {
     /// The collectors and projections that it answers for.
-    names: Vec<&'static str>,
+    names: Vec<String>,
     limits: ApiSettings,
     seen: Mutex<BTreeMap<String, Seen>>,
 }
 
 /// A height, and when it was seen to change. The database does not say when it did.
 struct Seen {
-    height: Option<i64>,
+    height: Option<Height>,
     moved: Option<Instant>,
 }
 
@@ -47,8 +48,9 @@ struct Finding {
 impl Readiness {
     pub fn new(registry: &Registry, limits: ApiSettings) -> Self {
         let collectors = registry.collectors.iter().map(|collector| collector.name);
-        let names = collectors.chain(registry.projections.iter().map(|projection| projection.name));
-        Self { names: names.collect(), limits, seen: Mutex::default() }
+        let names =
+            collectors.chain(registry.projections.iter().map(|projection| projection.name()));
+        Self { names: names.map(str::to_owned).collect(), limits, seen: Mutex::default() }
     }
 
     pub fn observe(&self, status: &Status) {
@@ -93,9 +95,9 @@ impl Readiness {
     fn evaluate_entries(&self, status: &Status, live: &Snapshot, verdict: &mut Verdict) {
         self.observe(status);
         let worker_named = |name: &str| live.workers.iter().find(|worker| worker.name == name);
-        for &name in &self.names {
+        for name in &self.names {
             let mut entries = status.collectors.iter().chain(&status.projections);
-            let Some(entry) = entries.find(|entry| entry.name == name) else {
+            let Some(entry) = entries.find(|entry| entry.name == *name) else {
                 verdict.add_reason(format!("`{name}` has not started"));
                 continue;
             };
@@ -105,7 +107,7 @@ impl Readiness {
                 verdict.reasons.push(finding);
             }
         }
-        let is_sink = |entry: &&Entry| matches!(entry.kind, Kind::Projection { version: None, .. });
+        let is_sink = |entry: &&Entry| matches!(entry.kind, Kind::Consumer { version: None, .. });
         let sinks = status.projections.iter().filter(is_sink).filter(|sink| sink.problem.is_some());
         verdict.warnings.extend(sinks.filter_map(|sink| problem(sink, worker_named(&sink.name))));
     }
@@ -113,9 +115,7 @@ impl Readiness {
     /// How it is too far behind, or has stood still for too long.
     fn slowness(&self, entry: &Entry, worker: Option<&WorkerStatus>) -> Option<String> {
         let (lag, age) = match (worker, &entry.kind) {
-            (_, Kind::Projection { lag_blocks, .. }) => {
-                (lag_blocks.cast_unsigned(), Some(Duration::ZERO))
-            }
+            (_, Kind::Consumer { lag_blocks, .. }) => (*lag_blocks, Some(Duration::ZERO)),
             (Some(worker), _) => (worker.lag, Some(worker.since_progress)),
             (None, _) => {
                 let moved = self.seen.lock().get(&entry.name).and_then(|seen| seen.moved);

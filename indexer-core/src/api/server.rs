@@ -16,9 +16,9 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use supra_indexer_model::names::excerpt;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_io_timeout::TimeoutStream;
+use tokio_util::sync::CancellationToken;
 
 use super::connections::{Connections, Usage};
 use super::{Api, descriptors};
@@ -34,7 +34,7 @@ const BUFFER_BYTES: usize = 64 << 10;
 impl Api {
     /// Serves at `address` until the run ends and the result is dropped.
     pub async fn listen(self, address: &str) -> Result<JoinSet<()>, Error> {
-        let has_ended = self.run_progress.has_ended();
+        let run_ended = self.run_progress.ended.clone();
         let limit = descriptors::max_connections(&self.nodes);
         let router = self.into_router()?;
         let (address, listener) = bind(address).await.map_err(|error| {
@@ -46,7 +46,7 @@ impl Api {
             )
         })?;
         tracing::info!("serving the API and the dashboard at http://{address}");
-        Ok(JoinSet::from_iter([accept_all(listener, limit, router, has_ended)]))
+        Ok(JoinSet::from_iter([accept_all(listener, limit, router, run_ended)]))
     }
 }
 
@@ -54,23 +54,18 @@ async fn accept_all(
     mut listener: TcpListener,
     limit: usize,
     router: Router,
-    has_ended: watch::Receiver<bool>,
+    run_ended: CancellationToken,
 ) {
     let mut connections = Connections::new(limit);
     loop {
         // Unlike the listener's own method, axum's waits out any error.
         let (socket, _) = Listener::accept(&mut listener).await;
-        connections.add(|usage| serve(socket, usage, router.clone(), has_ended.clone())).await;
+        connections.add(|usage| serve(socket, usage, router.clone(), run_ended.clone())).await;
     }
 }
 
 /// Answers the requests of one connection. Once the run has ended, it only finishes its reply.
-async fn serve(
-    socket: TcpStream,
-    usage: Arc<Usage>,
-    router: Router,
-    mut has_ended: watch::Receiver<bool>,
-) {
+async fn serve(socket: TcpStream, usage: Arc<Usage>, router: Router, run_ended: CancellationToken) {
     // If this fails, replies are only a little slower.
     let _ = socket.set_nodelay(true);
     let mut socket = TimeoutStream::new(socket);
@@ -90,7 +85,7 @@ async fn serve(
     // A connection fails only through its client, which is nothing to log.
     tokio::select! {
         _ = connection.as_mut() => return,
-        _ = has_ended.wait_for(|has| *has) => {}
+        () = run_ended.cancelled() => {}
     }
     connection.as_mut().graceful_shutdown();
     let _ = connection.await;

@@ -49,7 +49,7 @@ impl Overview {
         let mut json = self.verdict.to_json(true);
         json["chain"] = api.chain.to_string().to_lowercase().into();
         json["chain_id"] = json!(self.status.chain_id);
-        json["tip_height"] = self.live.tip.into();
+        json["tip_height"] = json!(self.live.tip);
         json["node_stream"] = stream_name(&self.live.stream).into();
         json["collectors"] = self.status.collectors.iter().map(entry).collect();
         json["projections"] = self.status.projections.iter().map(entry).collect();

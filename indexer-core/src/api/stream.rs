@@ -24,6 +24,7 @@ use crate::DbConnection;
 use crate::db::Failure;
 use crate::db::checkpoints::Checkpoint;
 use crate::db::stored::block_of_row;
+use crate::height::Height;
 use crate::value::Cell;
 
 /// Our own commits wake a stream. Those of another process are looked for this often.
@@ -67,7 +68,11 @@ pub(super) async fn follow(api: Arc<Api>, mut query: PageQuery, resumes: bool) -
             .read(Purpose::Lookup, move |connection| last_committed_block(connection, &table.name))
             .await?;
         // An id without data is no event, but lets a client resume before it has had any.
-        let cursor = if height < 0 { START.to_owned() } else { format!("{height}-{}", i64::MAX) };
+        let cursor = if height < Height::GENESIS {
+            START.to_owned()
+        } else {
+            format!("{height}-{}", i64::MAX)
+        };
         query.resume("after", &cursor)?;
         unsent.push_back(Event::default().id(cursor));
     }
@@ -111,7 +116,7 @@ impl Follower {
                 let commit_or_poll = timeout(POLL_INTERVAL, self.new_rows.changed());
                 let _ = tokio::join!(sleep(MIN_READ_INTERVAL), commit_or_poll);
             }
-            let is_last = *self.api.run_progress.has_ended().borrow();
+            let is_last = self.api.run_progress.ended.is_cancelled();
             match self.read().await {
                 Ok(()) => self.is_done = is_last && self.is_caught_up,
                 Err(_) if is_last => return None,
@@ -147,8 +152,9 @@ impl Follower {
     }
 }
 
-fn last_committed_block(connection: &mut DbConnection<'_>, table: &str) -> Result<i64, Failure> {
-    Ok(Checkpoint::find(connection, table)?.map_or(-1, |stored| stored.block_height))
+fn last_committed_block(connection: &mut DbConnection<'_>, table: &str) -> Result<Height, Failure> {
+    Ok(Checkpoint::find(connection, table)?
+        .map_or(Height::BEFORE_GENESIS, |stored| stored.block_height))
 }
 
 struct Step {
@@ -166,8 +172,8 @@ fn read_next_page(
 ) -> Result<Option<Step>, Failure> {
     let done = last_committed_block(connection, query.relation.name())?;
     let from = match query.after.as_deref() {
-        Some([Cell::BigInt(height), ..]) => *height,
-        _ => -1,
+        Some([Cell::BigInt(height), ..]) => Height::from_i64(*height),
+        _ => Height::BEFORE_GENESIS,
     };
     if from > done {
         return Ok(None);
@@ -175,7 +181,7 @@ fn read_next_page(
     let mut through = done;
     if query.has_filters()
         && let Some(end) =
-            block_of_row(connection, &query.relation.table, from + 1, ROWS_PER_SEARCH)?
+            block_of_row(connection, &query.relation.table, from.next(), ROWS_PER_SEARCH)?
     {
         through = through.min(end);
     }
@@ -183,7 +189,7 @@ fn read_next_page(
     let page = Page::load(connection, &query, budget)?;
     let after = match page.rows.last().filter(|_| page.has_more) {
         Some(last) => last.key.clone(),
-        None => vec![Cell::BigInt(through), Cell::BigInt(i64::MAX)],
+        None => vec![Cell::BigInt(through.to_i64()), Cell::BigInt(i64::MAX)],
     };
     let is_caught_up = !page.has_more && through == done;
     Ok(Some(Step { page, after, is_caught_up }))

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::db::table::Row;
 use crate::error::panic_message;
+use crate::height::Height;
 use crate::item::Item;
 use crate::{DbConnection, DecodeError, EventStore, ExtractEventData, HasBlockHeight, StoreError};
 
@@ -51,7 +52,7 @@ pub(crate) trait Rows: Send {
     fn store(
         &self,
         connection: &mut DbConnection<'_>,
-        blocks: RangeInclusive<i64>,
+        blocks: RangeInclusive<Height>,
         rows: Range<usize>,
     ) -> Result<(), StoreError>;
 }
@@ -93,9 +94,10 @@ impl<E: Send, S: EventStore<E>> Rows for TypedRows<E, S> {
     fn store(
         &self,
         connection: &mut DbConnection<'_>,
-        blocks: RangeInclusive<i64>,
+        blocks: RangeInclusive<Height>,
         rows: Range<usize>,
     ) -> Result<(), StoreError> {
+        let blocks = blocks.start().to_i64()..=blocks.end().to_i64();
         self.store.store(connection, blocks, &self.rows[rows])
     }
 }

@@ -1,71 +1,131 @@
 //! `replay`: another try for the events in `ingestion_errors`.
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::{catch_up_readers, checkpoint_of, prepare, print, refetch};
+use super::repair::Repair;
+use super::{Context, catch_up, checkpoint_of, print};
 use crate::collector_spec::CollectorSpec;
-use crate::config::Settings;
-use crate::db::ingestion_errors::{self, IngestionError, Records};
-use crate::db::revision::Revision;
-use crate::db::{Database, Failure};
+use crate::db::checkpoints::{Checkpoint, Revision};
+use crate::db::ingestion_errors::{self, ErrorFilter, IngestionError};
+use crate::db::table::NO_BLOCKS;
+use crate::db::{Access, Failure};
+use crate::height::{ChainPosition, Height};
 use crate::item::possible_loss;
-use crate::registry::Registry;
 use crate::{DbConnection, Error, StoreError};
 
 const ERRORS_PER_TRANSACTION: i64 = 200;
 
-/// Replaces no block, so that a row is added to those that its block has.
-const NO_BLOCKS: RangeInclusive<i64> = RangeInclusive::new(0, -1);
-
-pub(super) async fn run(
-    registry: &Registry,
-    settings: Settings,
-    database: &Database,
-    tables: &[String],
-) -> Result<(), Error> {
-    let collectors = registry.select(tables, "replay")?;
-    let checkpoints = prepare(database, registry.schema(&settings)).await?;
+pub(super) async fn run(context: &Context, tables: &[String]) -> Result<(), Error> {
+    let collectors = context.registry.select(tables, "replay")?;
+    let checkpoints = context.prepare().await?;
+    let records = ErrorFilter::blocking(context.settings.collection.skips_possible_losses);
     let mut failures = Vec::new();
-    let mut has_work = false;
-    let records = Records::blocking(settings.skips_possible_losses);
+    let mut has_errors = false;
     for collector in &collectors {
-        let name = collector.name;
-        let Ok(stored) = checkpoint_of(&checkpoints, name) else { continue };
-        let last = stored.block_height;
-        let count = |last| {
-            database
-                .read(move |db| Ok(ingestion_errors::count_unresolved(db, name, records, last)?))
-        };
-        let (all, later) = (count(last).await?, count(i64::MAX).await?);
-        has_work |= later > 0;
-        if later > all {
+        let Ok(stored) = checkpoint_of(&checkpoints, collector.name) else { continue };
+        let replay = Replay { context, collector, records, last_block: stored.block_height };
+        let replayable = replay.count_errors(stored.block_height).await?;
+        let all = replay.count_errors(Height::MAX).await?;
+        has_errors |= all > 0;
+        if all > replayable {
             print(format_args!(
-                "{name}: {} errors lie past its checkpoint, and the next start reads those blocks again",
-                later - all
+                "{}: {} errors lie past its checkpoint, and the next start reads those blocks again",
+                collector.name,
+                all - replayable
             ));
         }
-        if all == 0 {
-            continue;
+        if replayable > 0 {
+            failures.extend(replay.run(replayable).await?);
         }
-        // A hand-written store takes only whole blocks, and only the node has the rest of each.
-        if collector.table.is_some() {
-            from_raw_form(database, collector).await?;
-        }
-        refetch::blocks_with_errors(registry, settings.clone(), database, collector).await?;
-        let left = count(last).await?;
-        print(format_args!("{name}: {} of {all} events now have their row", (all - left).max(0)));
-        let first = database
-            .read(move |db| Ok(ingestion_errors::unresolved(db, name, records, (0, 0), last, 1)?));
-        failures.extend(first.await?.pop().map(|first| still_failing(left, &first)));
     }
-    if !has_work {
+    if !has_errors {
         print("There is nothing to replay.");
     }
-    // Even then, since an earlier replay may have been killed at this point.
+    // This is needed even without errors, since an earlier replay may have been killed at this point.
     let names: Vec<_> = collectors.iter().map(|collector| collector.name).collect();
-    let caught_up = catch_up_readers(registry, &settings, database, &names).await;
+    let caught_up = catch_up::projections_of(context, &names).await;
     Error::all(failures).and(caught_up)
+}
+
+/// The replay of one collector's errors.
+struct Replay<'a> {
+    context: &'a Context,
+    collector: &'a Arc<CollectorSpec>,
+    records: ErrorFilter,
+    /// Its checkpoint when the replay began.
+    last_block: Height,
+}
+
+impl Replay<'_> {
+    /// Tries its `count` errors again. If some are left, it returns what to say of them.
+    async fn run(&self, count: i64) -> Result<Option<Error>, Error> {
+        let Self { context, collector, records, last_block } = *self;
+        let name = collector.name;
+        // A hand-written store takes only whole blocks, and only the node has the rest of each.
+        if collector.table.is_some() {
+            self.decode_stored_events().await?;
+        }
+        self.fetch_blocks_again().await?;
+
+        let left = self.count_errors(last_block).await?;
+        print(format_args!(
+            "{name}: {} of {count} events now have their row",
+            (count - left).max(0)
+        ));
+        let start = ChainPosition::start_of(Height::GENESIS);
+        let find_first = move |db: &mut DbConnection<'_>| {
+            Ok(ingestion_errors::unresolved(db, name, records, start, last_block, 1)?)
+        };
+        let first = context.database.read(find_first).await?.pop();
+        Ok(first.map(|first| still_failing(left, &first)))
+    }
+
+    async fn count_errors(&self, last_block: Height) -> Result<i64, Error> {
+        let Self { context, collector, records, .. } = *self;
+        let name = collector.name;
+        context
+            .database
+            .read(move |db| Ok(ingestion_errors::count_unresolved(db, name, records, last_block)?))
+            .await
+    }
+
+    /// Decodes each event from the raw form that its record has.
+    async fn decode_stored_events(&self) -> Result<(), Error> {
+        let mut next = Some(ChainPosition::start_of(Height::GENESIS));
+        while let Some(first) = next {
+            let collector = Arc::clone(self.collector);
+            let replay = move |db: &mut DbConnection<'_>| replay_some(db, &collector, first);
+            next = self.context.database.write_with_retry(self.collector.name, replay).await?;
+        }
+        Ok(())
+    }
+
+    /// Reads each block again that has an error which its raw form cannot mend.
+    async fn fetch_blocks_again(&self) -> Result<(), Error> {
+        let Self { context, collector, records, .. } = *self;
+        let name = collector.name;
+        let only_gaps = collector.table.is_some();
+        let find_blocks = move |db: &mut DbConnection<'_>| {
+            let stored = checkpoint_of(&Checkpoint::all(db)?, name)?.clone();
+            let heights = ingestion_errors::unresolved_blocks(
+                db,
+                name,
+                records,
+                stored.block_height,
+                only_gaps,
+            )?;
+            Ok((stored, heights))
+        };
+        let (stored, heights) = context.database.read(find_blocks).await?;
+        let blocks: Vec<_> = heights.into_iter().map(|height| height..=height).collect();
+        let repair = Repair { context, collector, stored: &stored, access: Access::Write };
+        match repair.run(&blocks).await {
+            Ok(_) => Ok(()),
+            Err(error) => {
+                Err(error.within(format_args!("`{name}` is replayed by fetching its blocks again")))
+            }
+        }
+    }
 }
 
 fn still_failing(count: i64, first: &IngestionError) -> Error {
@@ -76,65 +136,61 @@ fn still_failing(count: i64, first: &IngestionError) -> Error {
     } else {
         "remove the cause and replay again; or set its `resolved`, to go on without it"
     };
-    Error::decode(
-        format!(
-            "`{collector}` still has {count} in `ingestion_errors`; the first is event {event_index} of block {block_height}: {}",
-            ingestion_errors::fit(reason)
-        ),
-        help,
-    )
+    let problem = format!(
+        "`{collector}` still has {count} in `ingestion_errors`; the first is event {event_index} of block {block_height}: {}",
+        ingestion_errors::printable_reason(reason)
+    );
+    Error::decode(problem, help)
 }
 
-async fn from_raw_form(database: &Database, collector: &Arc<CollectorSpec>) -> Result<(), Error> {
-    let mut next = Some((0, 0));
-    while let Some(first) = next {
-        let own = Arc::clone(collector);
-        next = database
-            .write_with_retry(collector.name, move |db| replay_some(db, &own, first))
-            .await?;
-    }
-    Ok(())
-}
-
-/// Tries some errors from the key `first` on. Returns the key to go on from.
+/// Tries some errors from the position `first` on. Returns the position to go on from.
 fn replay_some(
     connection: &mut DbConnection<'_>,
     collector: &CollectorSpec,
-    first: (i64, i64),
-) -> Result<Option<(i64, i64)>, Failure> {
+    first: ChainPosition,
+) -> Result<Option<ChainPosition>, Failure> {
     let Some(revision) = Revision::begin(connection, collector.name)? else { return Ok(None) };
     // Errors past the checkpoint are in blocks that the collector will read again.
-    let last = revision.collector.block_height;
+    let last = revision.collector().block_height;
     let errors = ingestion_errors::unresolved(
         connection,
         collector.name,
-        Records::All,
+        ErrorFilter::All,
         first,
         last,
         ERRORS_PER_TRANSACTION,
     )?;
-    let mut lowest = None;
+    let mut lowest_mended = None;
     for error in &errors {
-        let failure = match connection.savepoint(|connection| store(connection, collector, error)) {
-            Ok(()) => None,
-            Err(reason) if reason.is_rejection() => Some(reason.to_string()),
-            Err(passing) => return Err(passing.into()),
-        };
-        error.settle(connection, failure.as_deref())?;
-        lowest = lowest.or(failure.is_none().then_some(error.block_height));
+        match connection.savepoint(|connection| store(connection, collector, error)) {
+            Ok(()) => {
+                error.mark_resolved(connection)?;
+                lowest_mended = lowest_mended.or(Some(error.block_height));
+            }
+            Err(reason) if reason.is_rejection() => {
+                error.set_reason(connection, &reason.to_string())?
+            }
+            Err(transient) => return Err(transient.into()),
+        }
     }
-    if let Some(lowest) = lowest {
+    if let Some(lowest) = lowest_mended {
         revision.finish(connection, lowest)?;
     }
-    Ok(errors.last().map(|last| (last.block_height, last.event_index.saturating_add(1))))
+    let after = |last: &IngestionError| ChainPosition {
+        event_index: last.event_index.saturating_add(1),
+        ..last.position()
+    };
+    Ok(errors.last().map(after))
 }
 
+/// Adds the row of the event that `error` records to those that its block has.
 fn store(
     connection: &mut DbConnection<'_>,
     collector: &CollectorSpec,
     error: &IngestionError,
 ) -> Result<(), StoreError> {
+    let item = error.item().map_err(StoreError::rejection)?;
     let mut rows = collector.new_rows();
-    error.item().and_then(|item| rows.push(&item)).map_err(StoreError::rejection)?;
+    rows.push(&item).map_err(StoreError::rejection)?;
     rows.store(connection, NO_BLOCKS, 0..1)
 }

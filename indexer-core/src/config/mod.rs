@@ -14,9 +14,10 @@ pub(crate) use environment::{QUOTES, variable};
 pub use environment::{Trimmed, read_command_line};
 use flags::Flags;
 pub(crate) use flags::{Command, Mode, Refetch};
-#[cfg(feature = "http")]
-pub(crate) use settings::ApiSettings;
-pub(crate) use settings::{NatsSettings, NodeSettings, Settings, check_schema};
+pub(crate) use settings::{
+    ApiSettings, DatabaseSettings, NatsSettings, NodeSettings, ProcessSettings, Settings,
+    SinkSettings, check_schema,
+};
 pub use values::{FirstBlock, LastBlock, LogFormat, Network};
 
 use crate::Error;

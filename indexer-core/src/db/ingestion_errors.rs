@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use supra_indexer_model::names::printable;
 
 use super::{DbConnection, with_connection};
-use crate::height::Height;
+use crate::height::{ChainPosition, Height};
 use crate::item::{Gap, Item, possible_loss};
 use crate::raw_event::Details;
 use crate::{DecodeError, RawEvent};
@@ -37,7 +37,7 @@ diesel::table! {
 #[diesel(table_name = ingestion_errors, treat_none_as_default_value = false)]
 pub(crate) struct IngestionError {
     pub collector: String,
-    pub block_height: i64,
+    pub block_height: Height,
     pub event_index: i64,
     pub tx_hash: String,
     pub reason: String,
@@ -79,26 +79,27 @@ impl IngestionError {
         };
         Self {
             collector: collector.to_owned(),
-            block_height: item.height().to_i64(),
+            block_height: item.height(),
             event_index: item.index().cast_signed(),
             tx_hash: item.tx_hash().to_owned(),
-            reason: fit(&reason.to_string()),
+            reason: printable_reason(&reason.to_string()),
             raw_event,
             details: details.and_then(Result::ok),
             resolved: false,
         }
     }
 
-    pub fn key(&self) -> (i64, i64) {
-        (self.block_height, self.event_index)
+    pub fn position(&self) -> ChainPosition {
+        ChainPosition { block_height: self.block_height, event_index: self.event_index }
     }
 
     /// Whether both record one event, which two routes may have spelled in two ways.
     pub fn is_same_event(&self, other: &Self) -> bool {
-        let json = |own: &Self| serde_json::from_str::<serde_json::Value>(&own.raw_event).ok();
+        let json =
+            |record: &Self| serde_json::from_str::<serde_json::Value>(&record.raw_event).ok();
         self.tx_hash == other.tx_hash
             && (self.raw_event == other.raw_event
-                || json(self).is_some_and(|own| Some(own) == json(other)))
+                || json(self).is_some_and(|ours| Some(ours) == json(other)))
     }
 
     /// Whether the source failed to give the event, so that there was nothing to decode.
@@ -108,7 +109,7 @@ impl IngestionError {
 
     /// The event as it was before it failed, or the gap that stood for it.
     pub fn item(&self) -> Result<Item, DecodeError> {
-        let height = Height::from_i64(self.block_height);
+        let height = self.block_height;
         let index = self.event_index.cast_unsigned();
         let event = RawEvent::from_text(height, index, &self.tx_hash, &self.raw_event)?;
         let Some(json) = &self.details else { return Ok(Item::Event(event)) };
@@ -123,17 +124,19 @@ impl IngestionError {
         })
     }
 
-    /// Notes that the event has its row now, or else why it still has none.
-    pub fn settle(
-        &self,
-        connection: &mut DbConnection<'_>,
-        failure: Option<&str>,
-    ) -> QueryResult<()> {
+    /// Notes that the event has its row now, or may be passed over.
+    pub fn mark_resolved(&self, connection: &mut DbConnection<'_>) -> QueryResult<()> {
         let row =
             ingestion_errors::table.find((&self.collector, self.block_height, self.event_index));
-        let reason = ingestion_errors::reason.eq(failure.map_or_else(|| self.reason.clone(), fit));
-        let update =
-            diesel::update(row).set((reason, ingestion_errors::resolved.eq(failure.is_none())));
+        let update = diesel::update(row).set(ingestion_errors::resolved.eq(true));
+        with_connection!(connection, |db| update.execute(db).map(drop))
+    }
+
+    /// Notes why the event still has no row.
+    pub fn set_reason(&self, connection: &mut DbConnection<'_>, reason: &str) -> QueryResult<()> {
+        let row =
+            ingestion_errors::table.find((&self.collector, self.block_height, self.event_index));
+        let update = diesel::update(row).set(ingestion_errors::reason.eq(printable_reason(reason)));
         with_connection!(connection, |db| update.execute(db).map(drop))
     }
 
@@ -144,19 +147,19 @@ impl IngestionError {
 }
 
 /// `reason`, cut to a size and made safe to store and to print.
-pub(crate) fn fit(reason: &str) -> String {
+pub(crate) fn printable_reason(reason: &str) -> String {
     printable(&reason.chars().take(MAX_REASON_CHARS).collect::<String>())
 }
 
 /// Which of the unresolved records are meant.
 #[derive(Clone, Copy)]
-pub(crate) enum Records {
+pub(crate) enum ErrorFilter {
     All,
     /// Not those that only say that a transaction may have had more events.
     WithoutPossibleLosses,
 }
 
-impl Records {
+impl ErrorFilter {
     /// Those that hold up a projection, and that `replay` has to mend.
     pub fn blocking(skips_possible_losses: bool) -> Self {
         if skips_possible_losses { Self::WithoutPossibleLosses } else { Self::All }
@@ -170,13 +173,13 @@ impl Records {
     }
 }
 
-/// The first `limit` events of `collector` without a row, from the key `first` to the block `last`.
+/// The first `limit` events of `collector` without a row, from the position `first` to the block `last`.
 pub(crate) fn unresolved(
     connection: &mut DbConnection<'_>,
     collector: &str,
-    records: Records,
-    (first, first_index): (i64, i64),
-    last: i64,
+    records: ErrorFilter,
+    first: ChainPosition,
+    last: Height,
     limit: i64,
 ) -> QueryResult<Vec<IngestionError>> {
     use ingestion_errors::{block_height, event_index, resolved, table};
@@ -184,22 +187,21 @@ pub(crate) fn unresolved(
     let query = table
         .filter(ingestion_errors::collector.eq(collector).and(resolved.eq(false)))
         .filter(ingestion_errors::reason.ne_all(records.excluded_reasons()))
-        .filter(block_height.between(first, last))
-        .filter(block_height.gt(first).or(event_index.ge(first_index)))
+        .filter(block_height.between(first.block_height, last))
+        .filter(block_height.gt(first.block_height).or(event_index.ge(first.event_index)))
         .order((block_height, event_index))
         .limit(limit);
     with_connection!(connection, |db| query.load(db))
 }
 
-/// The blocks up to `last` in which `collector` has an event without a row, or only those where
-/// that is a fault of the source.
+/// The blocks up to `last` in which `collector` has an event without a row, or only those with a gap.
 pub(crate) fn unresolved_blocks(
     connection: &mut DbConnection<'_>,
     collector: &str,
-    records: Records,
-    last: i64,
-    only_faults: bool,
-) -> QueryResult<Vec<i64>> {
+    records: ErrorFilter,
+    last: Height,
+    only_gaps: bool,
+) -> QueryResult<Vec<Height>> {
     use ingestion_errors::{block_height, details, resolved, table};
 
     let query = table
@@ -207,7 +209,7 @@ pub(crate) fn unresolved_blocks(
         .filter(ingestion_errors::reason.ne_all(records.excluded_reasons()))
         .filter(block_height.le(last))
         .filter(
-            details.like("%\"fault\":%").or((!only_faults).into_sql::<diesel::sql_types::Bool>()),
+            details.like("%\"fault\":%").or((!only_gaps).into_sql::<diesel::sql_types::Bool>()),
         );
     with_connection!(connection, |db| query
         .select(block_height)
@@ -220,8 +222,8 @@ pub(crate) fn unresolved_blocks(
 pub(crate) fn count_unresolved(
     connection: &mut DbConnection<'_>,
     collector: &str,
-    records: Records,
-    last: i64,
+    records: ErrorFilter,
+    last: Height,
 ) -> QueryResult<i64> {
     use ingestion_errors::{block_height, resolved, table};
 
@@ -236,7 +238,7 @@ pub(crate) fn count_unresolved(
 pub(crate) fn load(
     connection: &mut DbConnection<'_>,
     collector: &str,
-    blocks: &RangeInclusive<i64>,
+    blocks: &RangeInclusive<Height>,
 ) -> QueryResult<Vec<IngestionError>> {
     let query = ingestion_errors::table
         .filter(ingestion_errors::collector.eq(collector))
@@ -248,7 +250,7 @@ pub(crate) fn load(
 pub(crate) fn replace(
     connection: &mut DbConnection<'_>,
     collector: &str,
-    blocks: RangeInclusive<i64>,
+    blocks: RangeInclusive<Height>,
     errors: &[&IngestionError],
 ) -> QueryResult<()> {
     let old = ingestion_errors::table

@@ -10,17 +10,17 @@ use super::postgres;
 #[cfg(feature = "sqlite")]
 use super::sqlite;
 use crate::Error;
-use crate::config::{QUOTES, Settings, check_schema};
+use crate::config::{DatabaseSettings, QUOTES, check_schema};
 
 /// Where the database is. Nothing has been opened or created yet.
 #[derive(Clone)]
 pub(crate) struct Location {
-    pub(super) place: Place,
+    pub(super) target: Target,
     pub(super) literal_schema: Option<LiteralSchema>,
 }
 
 #[derive(Clone)]
-pub(super) enum Place {
+pub(super) enum Target {
     #[cfg(feature = "postgres")]
     Postgres(postgres::Address),
     #[cfg(feature = "sqlite")]
@@ -30,18 +30,18 @@ pub(super) enum Place {
 
 impl Location {
     /// The program's own `pool`, or else the database at the URL of `settings`.
-    pub fn of(settings: &Settings, pool: Option<Pool>) -> Result<Self, Error> {
-        let place = match pool {
-            Some(pool) => Place::Pool(pool),
-            None => Place::parse(&settings.database_url, settings.caches_statements)?
-                .prefer_existing(settings.literal_database_url.as_deref()),
+    pub fn of(settings: &DatabaseSettings, pool: Option<Pool>) -> Result<Self, Error> {
+        let target = match pool {
+            Some(pool) => Target::Pool(pool),
+            None => Target::parse(&settings.url, settings.caches_statements)?
+                .prefer_existing(settings.literal_url.as_deref()),
         };
-        Ok(Self { place, literal_schema: settings.literal_schema.clone().map(LiteralSchema::new) })
+        Ok(Self { target, literal_schema: settings.literal_schema.clone().map(LiteralSchema::new) })
     }
 
     /// The schema that `--schema` has `given`, or else the one that the URL asks for.
     pub fn choose_schema(&self, given: Option<String>) -> Result<Option<String>, Error> {
-        let Some(in_url) = self.place.schema() else { return Ok(given) };
+        let Some(in_url) = self.target.schema() else { return Ok(given) };
         let Some(given) = given else {
             check_schema("the `schema` of the database URL", in_url)?;
             return Ok(Some(in_url.to_owned()));
@@ -55,15 +55,15 @@ impl Location {
 
     /// Whether opening it would create it.
     pub fn is_missing(&self) -> bool {
-        match &self.place {
+        match &self.target {
             #[cfg(feature = "sqlite")]
-            Place::Sqlite(path) => sqlite::is_missing(path),
+            Target::Sqlite(path) => sqlite::is_missing(path),
             _ => false,
         }
     }
 }
 
-impl Place {
+impl Target {
     #[cfg_attr(not(feature = "postgres"), allow(unused_variables))]
     fn parse(url: &str, caches_statements: bool) -> Result<Self, Error> {
         let (backend, rest) = split_scheme(url)?;
@@ -80,7 +80,7 @@ impl Place {
         }
     }
 
-    /// This place, unless the URL with its comment names an SQLite file that exists.
+    /// This target, unless the URL with its comment names an SQLite file that exists.
     fn prefer_existing(self, literal_url: Option<&str>) -> Self {
         match (self, literal_url.map(split_scheme)) {
             #[cfg(feature = "sqlite")]
@@ -88,7 +88,7 @@ impl Place {
                 Ok(literal) => Self::Sqlite(sqlite::prefer_existing(path, literal)),
                 Err(_) => Self::Sqlite(path),
             },
-            (place, _) => place,
+            (target, _) => target,
         }
     }
 

@@ -19,8 +19,8 @@ pub(crate) const SQLITE_LOCK: &str = "another process holds the write lock of th
 /// The high half of the advisory lock that marks a tracked transaction. The low half is its tracker's key.
 const MARK_CLASS: u32 = 0x5355_5052;
 
-/// A wait that is shorter, as when replicas start together, is not worth a word.
-const PATIENCE: Duration = Duration::from_secs(3);
+/// A wait that is shorter, as when replicas start together, is not reported.
+const REPORTED_WAIT: Duration = Duration::from_secs(3);
 /// Between two tries others work unhindered, for up to this long.
 const LONGEST_PAUSE: Duration = Duration::from_secs(4);
 
@@ -102,8 +102,9 @@ impl Database {
         work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Clone + Send + 'static,
     ) -> Result<T, Error> {
         let tracker = Tracker::new();
-        let database = self.housekeeping().impatient().tracked_by(&tracker);
-        let (mut backoff, mut warnings) = (Backoff::up_to(LONGEST_PAUSE), Throttle::default());
+        let database = self.housekeeping().with_brief_lock_wait().tracked_by(&tracker);
+        let mut backoff = Backoff::up_to(LONGEST_PAUSE);
+        let mut warnings = Throttle::default();
         let began = Instant::now();
         let mut holder = (self.backend() == Backend::Sqlite).then(|| SQLITE_LOCK.to_owned());
         loop {
@@ -121,7 +122,7 @@ impl Database {
                 Err(Failure::Transient(error)) if error.kind() == StoreErrorKind::Lock => error,
                 outcome => return outcome.map_err(|failure| self.explain(failure)),
             };
-            if began.elapsed() >= PATIENCE {
+            if began.elapsed() >= REPORTED_WAIT {
                 let reason = holder.clone().unwrap_or_else(|| error.to_string());
                 report(&reason);
                 if warnings.allows() {

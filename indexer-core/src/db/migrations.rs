@@ -56,7 +56,7 @@ impl Migrations {
         chain_tables: TableSets,
     ) -> Result<Vec<&'static str>, Failure> {
         let migrations = self.of(connection)?;
-        take_turn(connection)?;
+        lock_migrations(connection)?;
         if let Some(schema) = schema {
             create_schema(connection, schema)?;
         }
@@ -75,7 +75,7 @@ impl Migrations {
     /// Undoes the newest migration that the database has, and returns its name.
     pub(crate) fn revert(self, connection: &mut DbConnection<'_>) -> Result<&'static str, Failure> {
         let migrations = self.of(connection)?;
-        take_turn(connection)?;
+        lock_migrations(connection)?;
         COMMON.version(connection)?;
         let Some(newest) = applied(connection)?.into_iter().max() else {
             return Err(
@@ -100,7 +100,7 @@ impl Migrations {
         chain_tables: TableSets,
     ) -> Result<(), Failure> {
         let migrations = self.of(connection)?;
-        take_turn(connection)?;
+        lock_migrations(connection)?;
         let mut missing: Vec<_> = pending(connection, migrations)?.iter().map(|m| m.name).collect();
         let own =
             internal_tables::with_common(chain_tables).map(|tables| tables.is_current(connection));
@@ -115,9 +115,14 @@ impl Migrations {
     }
 
     /// Whether the database has a migration that this program lacks, as a newer version would.
-    pub(crate) fn are_overtaken(self, connection: &mut DbConnection<'_>) -> Result<bool, Failure> {
+    pub(crate) fn has_unknown_applied(
+        self,
+        connection: &mut DbConnection<'_>,
+    ) -> Result<bool, Failure> {
         let ours = self.of(connection)?;
-        Ok(applied(connection)?.iter().any(|version| ours.iter().all(|own| own.version != version)))
+        Ok(applied(connection)?
+            .iter()
+            .any(|version| ours.iter().all(|known| known.version != version)))
     }
 
     fn of(self, connection: &DbConnection<'_>) -> Result<&'static [Migration], Error> {
@@ -138,7 +143,7 @@ impl Migrations {
 }
 
 /// Makes processes that start together do so one after the other. SQLite has one writer anyway.
-fn take_turn(connection: &mut DbConnection<'_>) -> QueryResult<()> {
+fn lock_migrations(connection: &mut DbConnection<'_>) -> QueryResult<()> {
     if connection.backend() == Backend::Sqlite {
         return Ok(());
     }

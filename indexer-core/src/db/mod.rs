@@ -18,7 +18,6 @@ pub(crate) mod migrations;
 mod postgres;
 mod read_cells;
 pub(crate) mod replicas;
-pub(crate) mod revision;
 pub(crate) mod row_pages;
 pub(crate) mod schema;
 pub(crate) mod select;
@@ -38,7 +37,7 @@ use tokio::sync::Semaphore;
 use connection::AnyPool;
 pub use connection::{DbConnection, Pool, with_connection};
 pub(crate) use location::Location;
-use location::Place;
+use location::Target;
 pub(crate) use tracker::{Phase, Tracker};
 pub(crate) use transaction::Access;
 use transaction::Role;
@@ -50,7 +49,7 @@ use crate::secrets::Secrets;
 /// Four for queries, and one for probes.
 const MAX_READERS: u32 = 5;
 
-/// How long the transactions of an [impatient](Database::impatient) handle wait for a lock.
+/// How long a transaction waits for a lock under [`Database::with_brief_lock_wait`].
 const BRIEF_LOCK_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
@@ -59,13 +58,13 @@ pub(crate) struct Database {
     /// The Postgres schema, if it is not the default.
     schema: Option<Arc<str>>,
     /// One for each transaction that may run, so that waiting for one takes no thread.
-    turns: Arc<Semaphore>,
-    max_turns: u32,
+    permits: Arc<Semaphore>,
+    max_transactions: u32,
     /// Says which database this is, without its secrets.
     name: Arc<str>,
     secrets: Arc<Secrets>,
     role: Role,
-    is_impatient: bool,
+    has_brief_lock_wait: bool,
     tracker: Option<Tracker>,
 }
 
@@ -90,28 +89,28 @@ impl Database {
         location: Location,
         schema: Option<String>,
     ) -> Result<Self, Error> {
-        let Location { place, literal_schema } = location;
+        let Location { target, literal_schema } = location;
         let opened =
-            tokio::task::spawn_blocking(move || Self::open_now(access, place, schema)).await;
+            tokio::task::spawn_blocking(move || Self::open_now(access, target, schema)).await;
         opened.map_err(Error::crash)??.prefer_existing(literal_schema).await
     }
 
-    fn open_now(access: Access, location: Place, schema: Option<String>) -> Result<Self, Error> {
-        let is_shared = matches!(location, Place::Pool(_));
-        let (pool, name, secrets) = match location {
+    fn open_now(access: Access, target: Target, schema: Option<String>) -> Result<Self, Error> {
+        let is_shared = matches!(target, Target::Pool(_));
+        let (pool, name, secrets) = match target {
             #[cfg(feature = "postgres")]
-            Place::Postgres(address) => (address.connect()?, address.name, address.secrets),
+            Target::Postgres(address) => (address.connect()?, address.name, address.secrets),
             #[cfg(feature = "sqlite")]
-            Place::Sqlite(_) if schema.is_some() => return Err(sqlite::has_no_schemas()),
+            Target::Sqlite(_) if schema.is_some() => return Err(sqlite::has_no_schemas()),
             #[cfg(feature = "sqlite")]
-            Place::Sqlite(path) => (
+            Target::Sqlite(path) => (
                 sqlite::connect(&path, if access == Access::Read { MAX_READERS } else { 1 })?,
                 sqlite::name(&path),
                 Secrets::default(),
             ),
-            Place::Pool(pool) => (pool, "the program's database".to_owned(), Secrets::default()),
+            Target::Pool(pool) => (pool, "the program's database".to_owned(), Secrets::default()),
         };
-        let max_turns = match &pool.0 {
+        let max_transactions = match &pool.0 {
             #[cfg(feature = "postgres")]
             AnyPool::Postgres(pool) => pool.max_size(),
             #[cfg(feature = "sqlite")]
@@ -123,20 +122,20 @@ impl Database {
             #[allow(unreachable_patterns)]
             _ => 1,
         };
-        let max_turns = match access {
-            Access::Read if is_shared => (max_turns / 4).clamp(1, MAX_READERS),
+        let max_transactions = match access {
+            Access::Read if is_shared => (max_transactions / 4).clamp(1, MAX_READERS),
             Access::Read => MAX_READERS,
-            Access::Write => max_turns,
+            Access::Write => max_transactions,
         };
         Ok(Self {
             pool: pool.0,
             schema: schema.map(Arc::from),
-            turns: Arc::new(Semaphore::new(max_turns as usize)),
-            max_turns,
+            permits: Arc::new(Semaphore::new(max_transactions as usize)),
+            max_transactions,
             name: name.into(),
             secrets: Arc::new(secrets),
             role: Role::Command,
-            is_impatient: false,
+            has_brief_lock_wait: false,
             tracker: None,
         })
     }
@@ -152,8 +151,8 @@ impl Database {
     }
 
     /// The same database, for transactions that fail rather than wait long for a lock.
-    pub fn impatient(&self) -> Self {
-        Self { is_impatient: true, ..self.clone() }
+    pub fn with_brief_lock_wait(&self) -> Self {
+        Self { has_brief_lock_wait: true, ..self.clone() }
     }
 
     /// The same database, for the transactions of one worker.
@@ -166,9 +165,9 @@ impl Database {
         #[cfg(feature = "sqlite")]
         #[allow(irrefutable_let_patterns)]
         if let AnyPool::Sqlite(pool) = self.pool.clone() {
-            let turn = Arc::clone(&self.turns).acquire_owned().await;
+            let permit = Arc::clone(&self.permits).acquire_owned().await;
             let shrink = move || {
-                let _turn = turn;
+                let _permit = permit;
                 sqlite::truncate_wal(&pool);
             };
             drop(tokio::task::spawn_blocking(shrink).await);
@@ -177,11 +176,11 @@ impl Database {
 
     /// Sets one connection aside for [`Self::housekeeping`] that must never wait, if there are several.
     pub fn reserve_connection(&mut self) -> Self {
-        if self.max_turns == 1 || self.turns.forget_permits(1) == 0 {
+        if self.max_transactions == 1 || self.permits.forget_permits(1) == 0 {
             return self.housekeeping();
         }
-        self.max_turns -= 1;
-        Self { turns: Arc::new(Semaphore::new(1)), max_turns: 1, ..self.housekeeping() }
+        self.max_transactions -= 1;
+        Self { permits: Arc::new(Semaphore::new(1)), max_transactions: 1, ..self.housekeeping() }
     }
 
     pub fn backend(&self) -> Backend {
@@ -198,7 +197,7 @@ impl Database {
     }
 
     /// How many transactions can run at once.
-    pub fn max_turns(&self) -> usize {
-        self.max_turns as usize
+    pub fn max_transactions(&self) -> usize {
+        self.max_transactions as usize
     }
 }

@@ -47,7 +47,9 @@ impl Member {
         for text in serde_json::from_str::<Vec<String>>(&jobs).unwrap_or_default() {
             match serde_json::from_str(&text) {
                 Ok(hold_ups) => member.hold_ups = hold_ups,
-                Err(_) => _ = member.jobs.insert(text),
+                Err(_) => {
+                    member.jobs.insert(text);
+                }
             }
         }
         member
@@ -159,7 +161,11 @@ pub(crate) fn all(connection: &mut DbConnection<'_>) -> QueryResult<Vec<Member>>
 }
 
 /// Gives the checkpoint `name` to the replica `id`, unless a commit is under way on it.
-pub(crate) fn take(connection: &mut DbConnection<'_>, id: i32, name: &str) -> QueryResult<bool> {
+pub(crate) fn take_lease(
+    connection: &mut DbConnection<'_>,
+    id: i32,
+    name: &str,
+) -> QueryResult<bool> {
     let update = diesel::sql_query(
         "UPDATE block_heights SET holder = $1
          WHERE name = (SELECT name FROM block_heights WHERE name = $2 FOR UPDATE SKIP LOCKED)",

@@ -12,6 +12,7 @@ use supra_indexer_model::table::Table;
 use super::DbConnection;
 use super::select::Select;
 use super::stored::{BuiltInPositions, StoredRow};
+use crate::height::Height;
 use crate::value::Cell;
 
 /// What a page should hold. The rows that are asked for are estimated from the page before.
@@ -34,7 +35,7 @@ pub(crate) struct RowPages {
 }
 
 impl RowPages {
-    pub fn new(table: &Arc<Table>, blocks: RangeInclusive<i64>) -> Self {
+    pub fn new(table: &Arc<Table>, blocks: RangeInclusive<Height>) -> Self {
         let (first, last) = blocks.into_inner();
         let mut pages = Self {
             table: Arc::clone(table),
@@ -46,7 +47,7 @@ impl RowPages {
         };
         if table.key == EVENT_KEY {
             // The key is the only lower bound. Given two, a database may seek by the wrong one.
-            pages.after = Some(vec![Cell::BigInt(first), Cell::BigInt(-1)]);
+            pages.after = Some(vec![Cell::BigInt(first.to_i64()), Cell::BigInt(-1)]);
         } else {
             pages.block_condition += &format!(" AND block_height >= {first}");
         }

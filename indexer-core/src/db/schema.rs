@@ -35,18 +35,20 @@ impl Schema {
     }
 
     /// Returns once a newer version has migrated the database to where this one cannot follow.
-    pub async fn superseded(&self, database: &Database) -> Error {
+    pub async fn wait_until_superseded(&self, database: &Database) -> Error {
         loop {
             tokio::time::sleep(WATCH_INTERVAL).await;
             let schema = self.clone();
             let check = move |connection: &mut DbConnection<'_>| {
                 internal_tables::is_in_use(connection, schema.tables_of_all_chains)?;
-                if schema.migrations.are_overtaken(connection)? {
+                if schema.migrations.has_unknown_applied(connection)? {
                     Error::all(schema.mismatch(connection)?)?;
                 }
                 Ok(())
             };
-            if let Err(Failure::Fatal(error)) = database.impatient().try_read(check).await {
+            if let Err(Failure::Fatal(error)) =
+                database.with_brief_lock_wait().try_read(check).await
+            {
                 return error.within("this version stands down");
             }
         }

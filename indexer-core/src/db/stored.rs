@@ -12,6 +12,7 @@ use supra_indexer_model::table::Table;
 use super::row_pages::RowPages;
 use super::table::Cells;
 use super::{DbConnection, with_connection};
+use crate::height::{ChainPosition, Height};
 use crate::value::Cell;
 
 /// A row as the database holds it.
@@ -45,12 +46,15 @@ impl StoredRow {
     }
 
     /// Its `block_height` and `event_index`. A column that its table lacks counts as 0.
-    pub(crate) fn chain_position(&self) -> (i64, i64) {
+    pub(crate) fn chain_position(&self) -> ChainPosition {
         let number = |position| match self.cell(position) {
             Some(&Cell::BigInt(number)) => number,
             _ => 0,
         };
-        (number(self.built_ins.block_height), number(self.built_ins.event_index))
+        ChainPosition {
+            block_height: Height::from_i64(number(self.built_ins.block_height)),
+            event_index: number(self.built_ins.event_index),
+        }
     }
 
     pub(crate) fn is_of_transaction(&self, hash: &str) -> bool {
@@ -81,10 +85,10 @@ impl StoredRow {
 }
 
 /// The rows that `table` holds for `blocks`, in the order of its key.
-pub fn load_blocks(
+pub(crate) fn load_blocks(
     connection: &mut DbConnection<'_>,
     table: &Arc<Table>,
-    blocks: RangeInclusive<i64>,
+    blocks: RangeInclusive<Height>,
 ) -> QueryResult<Vec<StoredRow>> {
     let mut pages = RowPages::new(table, blocks);
     let mut rows = Vec::new();
@@ -98,13 +102,13 @@ pub fn load_blocks(
 pub(crate) fn block_of_row(
     connection: &mut DbConnection<'_>,
     table: &Table,
-    first: i64,
+    first: Height,
     count: usize,
-) -> QueryResult<Option<i64>> {
+) -> QueryResult<Option<Height>> {
     #[derive(QueryableByName)]
     struct Found {
         #[diesel(sql_type = BigInt)]
-        block_height: i64,
+        block_height: Height,
     }
 
     // With an upper bound too, Postgres may guess that few rows match, and sort them all.

@@ -8,12 +8,12 @@ use supra_indexer_model::names::quoted;
 use supra_indexer_model::table::Table;
 
 use super::DbConnection;
+use crate::height::Height;
 use crate::value::Cell;
 use crate::{DecodeError, StoreError};
 
 /// An empty range, for adding rows to a table without replacing any.
-#[allow(clippy::reversed_empty_ranges)]
-pub(crate) const NO_BLOCKS: RangeInclusive<i64> = 1..=0;
+pub(crate) const NO_BLOCKS: RangeInclusive<Height> = Height::GENESIS..=Height::BEFORE_GENESIS;
 
 /// A row of a [`Table`].
 pub trait Row {

@@ -59,8 +59,8 @@ impl Tracker {
 
 impl Tracked {
     pub fn enter(&self, phase: Phase) {
-        if let Some((own, _)) = self.tracker.0.open.lock().get_mut(&self.number) {
-            *own = phase;
+        if let Some((current, _)) = self.tracker.0.open.lock().get_mut(&self.number) {
+            *current = phase;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Transactions: on a blocking thread, in their turn, and again for as long as a failure may pass.
+//! Transactions: on a blocking thread, as many at once as there are connections, and with retries.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -13,17 +13,17 @@ use crate::retry::{Backoff, Streak, Throttle};
 use crate::{Error, StoreError};
 
 /// A worker that may give up does so once its code has failed this often in a row, and for this long.
-const FINAL_TRIES: usize = 5;
-const FINAL_PATIENCE: Duration = Duration::from_secs(10);
+const TRIES_BEFORE_GIVING_UP: usize = 5;
+const TIME_BEFORE_GIVING_UP: Duration = Duration::from_secs(10);
 
 /// Whose transactions these are, which decides how one is ended if its process freezes.
 #[derive(Clone, Copy)]
 pub(super) enum Role {
-    /// They run none of the user's code, so the server may soon end one that stands idle.
+    /// Its transactions run none of the user's code, so the server may soon end one that stands idle.
     Housekeeping,
     /// The server ends one only after a long time.
     Command,
-    /// The other replicas end them, once this one has lost its leases.
+    /// The other replicas end its transactions, once this one has lost its leases.
     Replica(i32),
 }
 
@@ -59,11 +59,15 @@ impl Database {
         work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Failure> {
         let tracked = self.tracker.as_ref().map(Tracker::queue);
-        let turn = Arc::clone(&self.turns).acquire_owned().await;
+        let permit = Arc::clone(&self.permits).acquire_owned().await;
         let this = self.clone();
         let outcome = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            let enter = |phase| tracked.iter().for_each(|tracked| tracked.enter(phase));
+            let _permit = permit;
+            let enter = |phase| {
+                if let Some(tracked) = &tracked {
+                    tracked.enter(phase);
+                }
+            };
             enter(Phase::Beginning);
             // A panic that got past here would cost the connection, and an in-memory database with it.
             let work = |connection: &mut DbConnection<'_>| {
@@ -76,7 +80,7 @@ impl Database {
                 AnyPool::Postgres(pool) => super::postgres::transaction(pool, &this, work),
                 #[cfg(feature = "sqlite")]
                 AnyPool::Sqlite(pool) => {
-                    super::sqlite::transaction(pool, access, this.is_impatient, work)
+                    super::sqlite::transaction(pool, access, this.has_brief_lock_wait, work)
                 }
                 #[allow(unreachable_patterns)]
                 _ => unreachable!("every database that was built has an arm"),
@@ -91,18 +95,19 @@ impl Database {
     }
 
     /// Waits for the transactions that are running, even those whose callers are gone.
-    pub async fn settle(&self) {
-        let _all = self.turns.acquire_many(self.max_turns).await;
+    pub async fn wait_for_transactions(&self) {
+        let _all = self.permits.acquire_many(self.max_transactions).await;
     }
 
-    /// Runs a transaction until it commits or `worker` gives up, and tells that why it takes so long.
+    /// Runs a transaction again until it commits or `worker` gives up. Each failure is recorded with `worker`.
     pub async fn write_with_retry<T: Send + 'static>(
         &self,
         worker: &(impl Worker + ?Sized),
         work: impl Fn(&mut DbConnection<'_>) -> Result<T, Failure> + Clone + Send + 'static,
     ) -> Result<T, Error> {
-        let (mut backoff, mut warnings) = (Backoff::new(), Throttle::default());
-        let mut failures = Streak::new(FINAL_TRIES, FINAL_PATIENCE);
+        let mut backoff = Backoff::new();
+        let mut warnings = Throttle::default();
+        let mut failures = Streak::new(TRIES_BEFORE_GIVING_UP, TIME_BEFORE_GIVING_UP);
         let outcome = loop {
             let began = Instant::now();
             let error = match self.transaction(work.clone()).await {
@@ -117,15 +122,16 @@ impl Database {
             }
             if worker.gives_up() && failures.has_lasted() {
                 let help = "remove the cause and run this again; nothing was skipped";
-                break Err(Error::handler(error.to_string(), help));
+                break Err(Error::handler(error.to_string(), help).with_source_of(&error));
             }
             if warnings.allows() {
-                tracing::warn!("{}: {error}; trying again", worker.name());
+                let worker = worker.name();
+                tracing::warn!(worker, "{worker}: {error}; trying again");
             }
-            worker.has_failed(&error, began);
+            worker.record_failure(&error, began);
             backoff.wait().await;
         };
-        worker.has_recovered();
+        worker.clear_failure();
         outcome
     }
 
@@ -135,22 +141,23 @@ impl Database {
             Failure::Transient(reason) => Error::database(
                 format!("{} answered: {reason}", self.name),
                 "nothing was changed; remove the cause and run this again",
-            ),
+            )
+            .with_source_of(&reason),
         }
     }
 }
 
-/// Whoever waits for a transaction.
+/// The collector, consumer or subcommand for which a transaction is tried again.
 pub(crate) trait Worker {
     fn name(&self) -> &str;
 
     /// Whether it ends on a failure that no wait is likely to mend. Otherwise it tries until a person has.
     fn gives_up(&self) -> bool;
 
-    /// Hears why the try that `began` then has failed.
-    fn has_failed(&self, _error: &StoreError, _began: Instant) {}
+    /// Notes why the try that `began` then has failed.
+    fn record_failure(&self, _error: &StoreError, _began: Instant) {}
 
-    fn has_recovered(&self) {}
+    fn clear_failure(&self) {}
 }
 
 /// A subcommand, by the name of what it works on.

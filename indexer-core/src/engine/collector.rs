@@ -1,7 +1,11 @@
-//! One event type, from the feed to its table.
+//! The task of one collector: from its feed, through its decoder, to its table.
 //!
-//! While one commit runs, the next batches are decoded and pile up, so commits grow as large as
-//! the database is slow. When the pile is full the feed is no longer polled, which stops requests.
+//! - **Order.** Batches are decoded and committed in the order of the chain, one commit at a time.
+//! - **Back-pressure.** While a commit runs, the next batches are decoded into the one that follows,
+//!   so commits grow as large as the database is slow. Past [`MAX_PENDING_BYTES`] the feed is no longer
+//!   polled, which stops the requests.
+//! - **The end.** It returns after the last block, or after a failure that only a person can mend, and
+//!   first commits what it has. If it loses its lease, it drops what it has and stands by.
 
 use std::sync::Arc;
 
@@ -9,103 +13,122 @@ use parking_lot::Mutex;
 use tokio::sync::{MutexGuard, watch};
 use tokio::time::Instant;
 
+use super::cached_checkpoint::{CachedCheckpoint, SharedCheckpoint};
 use super::consecutive_failures::{ConsecutiveFailures, WrongStruct};
 use super::decoded::{Decoded, TrialSize};
 use super::feed::Feed;
-use super::flusher::Commits;
-use super::ledger::{Ledger, SharedLedger};
+use super::flusher::FlushRequests;
 use super::live::StreamCache;
+use super::pending::Pending;
 use crate::collector_spec::CollectorSpec;
+use crate::cursor::TableCommits;
 use crate::db::Database;
 use crate::db::checkpoints::{Checkpoint, Problem, State};
-use crate::db::ingestion_errors::fit;
-use crate::db::revision::Revision;
+use crate::db::ingestion_errors::printable_reason;
 use crate::height::Height;
-use crate::net::BlockRef;
 use crate::progress::{Activity, WorkerProgress};
 use crate::replica::Lease;
 use crate::retry::Backoff;
-use crate::source::{Batch, ChainSupport, Source, Storage};
+use crate::source::{Batch, Source, Storage};
 use crate::{DbConnection, Error};
 
 /// About 11,000 ordinary events, past which a larger commit is hardly faster.
 const MAX_PENDING_BYTES: usize = 11 << 19;
 
 pub(super) struct Collector {
-    pub chain: &'static dyn ChainSupport,
-    pub source: Arc<dyn Source>,
-    pub storage: Storage,
+    pub spec: Arc<CollectorSpec>,
     /// Its position among the source's collectors.
     pub position: usize,
-    pub spec: Arc<CollectorSpec>,
-    pub database: Database,
-    pub ledger: SharedLedger,
-    pub lease: Lease,
-    pub commits: Arc<Commits>,
+    pub source: Arc<dyn Source>,
     pub stream_cache: watch::Receiver<StreamCache>,
+    /// The database, as its readers get it.
+    pub storage: Storage,
+    /// The database, with its transactions tracked as this worker's.
+    pub database: Database,
+    pub lease: Lease,
+    pub checkpoint: SharedCheckpoint,
+    pub commits: Arc<TableCommits>,
+    pub flush_requests: Arc<FlushRequests>,
     pub progress: Arc<WorkerProgress>,
+    pub trial_size: Arc<TrialSize>,
     pub last_block: Height,
     /// Whether the last block is a node's tip, and so says nothing until that node has passed its check.
     pub ends_at_tip: bool,
     pub max_undecodable: usize,
-    pub trial_size: Arc<TrialSize>,
+    /// What the chain suggests for a struct that decodes no event.
+    pub struct_hint: Option<&'static str>,
 }
 
-/// What the next commit will write.
-struct Pending {
-    decoded: Decoded,
-    /// The lowest block that the source has delivered a second time, if it has.
-    replaces_from: Option<i64>,
-    through: Height,
-    reference_block: Option<BlockRef>,
-    /// Where the checkpoint goes: `through`, unless the collector is giving up.
-    checkpoint: i64,
-    /// Whether it holds only empty blocks at the tip, which can wait for the next flush.
-    is_idle: bool,
-}
-
-enum Stop {
-    /// Someone else has the lease or changed the checkpoint, or a commit that seemed to fail did not.
-    Stale,
+/// Why collecting has ended before the last block.
+enum Interruption {
+    /// Another process has the lease or has changed the checkpoint, or a commit that seemed to fail did not.
+    StaleCheckpoint,
     Fatal(Error),
 }
 
-impl From<Error> for Stop {
+impl From<Error> for Interruption {
     fn from(error: Error) -> Self {
         Self::Fatal(error)
     }
 }
 
 impl Collector {
-    /// Returns once the last block is stored, or when only a person can help.
     pub async fn run(mut self) -> Result<(), Error> {
         let mut backoff = Backoff::new();
-        while self.lease.stand_by(&self.progress, self.last_block.to_i64()).await {
+        while self.lease.stand_by(&self.progress, self.last_block).await {
             let outcome = match self.reload_checkpoint().await? {
-                true => tokio::select! {
-                    outcome = self.collect() => outcome,
-                    () = self.lease.clone().lost() => Err(Stop::Stale),
+                None => Err(Interruption::StaleCheckpoint),
+                Some(next_block) => tokio::select! {
+                    outcome = self.collect_from(next_block) => outcome,
+                    () = self.lease.clone().lost() => Err(Interruption::StaleCheckpoint),
                 },
-                false => Err(Stop::Stale),
             };
             match outcome {
                 Ok(()) => break,
-                Err(Stop::Fatal(error)) => {
+                Err(Interruption::StaleCheckpoint) => self.checkpoint.lock().await.is_stale = true,
+                Err(Interruption::Fatal(error)) => {
                     self.report(&error).await;
                     return Err(error);
                 }
-                Err(Stop::Stale) => self.ledger.lock().await.is_stale = true,
             }
             backoff.wait().await;
         }
         Ok(())
     }
 
-    async fn collect(&self) -> Result<(), Stop> {
-        let first = Height::from_i64(self.lock_ledger().await.stored.next_block().cast_signed());
-        let source = Arc::clone(&self.source);
+    /// Reads the checkpoint, and returns its next block if this replica holds it.
+    async fn reload_checkpoint(&self) -> Result<Option<Height>, Error> {
+        let worker = self.spec.name;
+        let mut cached = self.lock_checkpoint().await;
+        let find =
+            move |connection: &mut DbConnection<'_>| Ok(Checkpoint::find(connection, worker)?);
+        let stored = self.database.write_with_retry(&*self.progress, find).await?;
+        let Some(stored) = stored.filter(|stored| stored.has_definition_of(&cached.stored)) else {
+            return Err(Error::superseded(
+                "a migration or another version of this program has changed its table or checkpoint",
+                "run the newer version, and stop this one",
+            ));
+        };
+        if !self.lease.covers(&stored) {
+            return Ok(None);
+        }
+        let next_block = stored.next_block();
+        if stored.block_height != cached.stored.block_height {
+            tracing::info!(
+                worker,
+                height = next_block.to_i64(),
+                "{worker}: its checkpoint has moved; resuming at block {next_block}"
+            );
+        }
+        self.progress.resume(stored.first_block, stored.block_height);
+        self.source.nodes().require_checks_against(stored.indexed());
+        *cached = CachedCheckpoint::new(stored);
+        Ok(Some(next_block))
+    }
+
+    async fn collect_from(&self, first: Height) -> Result<(), Interruption> {
         let mut feed = Feed::new(
-            source,
+            Arc::clone(&self.source),
             self.storage.clone(),
             self.position,
             self.stream_cache.clone(),
@@ -113,179 +136,137 @@ impl Collector {
             self.last_block,
         );
         self.progress.set(if feed.is_at_tip() { Activity::Polling } else { Activity::Backfilling });
-        // After a takeover, the stream's window may hold blocks of a chain that nothing has checked.
+        // After a takeover, the stream's cache may hold blocks of a chain that nothing has checked.
         if self.ends_at_tip || !feed.is_finished() {
             self.source.nodes().wait_until_checked().await?;
         }
         let mut failures =
             ConsecutiveFailures::new(self.spec.subscription.as_written(), self.max_undecodable);
-        let (mut pending, mut commit) = (None::<Pending>, None);
-        // What to return once everything before it is committed.
-        let mut outcome = feed.is_finished().then_some(Ok(()));
+        let mut pending: Option<Pending> = None;
+        let mut running_commit = None;
+        // It is returned once all that came before it is committed.
+        let mut fatal_error = None;
         loop {
-            if commit.is_none() {
-                commit = pending.take().map(|pending| Box::pin(self.commit(pending)));
+            if running_commit.is_none()
+                && let Some(next) = pending.take()
+            {
+                running_commit = Some(Box::pin(self.commit(next)));
             }
             let has_room =
                 pending.as_ref().is_none_or(|pending| pending.decoded.bytes() < MAX_PENDING_BYTES);
+            let wants_batch = has_room && !feed.is_finished() && fatal_error.is_none();
             tokio::select! {
-                Some(committed) = async { Some(commit.as_mut()?.await) } => {
+                Some(committed) = async { Some(running_commit.as_mut()?.await) } => {
                     committed?;
-                    commit = None;
+                    running_commit = None;
                 }
-                batch = feed.next(), if has_room && outcome.is_none() => {
+                batch = feed.next(), if wants_batch => {
                     self.progress.set(feed.activity());
-                    let may_idle = feed.is_at_tip() && !feed.is_finished();
-                    match batch.and_then(|batch| self.decode(batch, may_idle, &mut pending, &mut failures)) {
-                        Ok(()) => outcome = feed.is_finished().then_some(Ok(())),
-                        Err(error) => outcome = Some(Err(error)),
-                    }
+                    fatal_error = match batch {
+                        Ok(batch) => self.decode(batch, &feed, &mut pending, &mut failures).err(),
+                        Err(error) => Some(error),
+                    };
                 }
-                else => return Ok(outcome.unwrap_or(Ok(()))?),
+                else => return fatal_error.map_or(Ok(()), |error| Err(error.into())),
             }
         }
     }
 
+    /// Adds `batch`, which `feed` has just given, to what is `pending`.
     fn decode(
         &self,
         batch: Batch,
-        may_idle: bool,
+        feed: &Feed,
         pending: &mut Option<Pending>,
         failures: &mut ConsecutiveFailures,
     ) -> Result<(), Error> {
-        let pending = pending.get_or_insert_with(|| Pending {
-            decoded: Decoded::new(&self.spec, &self.trial_size),
-            replaces_from: None,
-            through: Height::GENESIS,
-            reference_block: None,
-            checkpoint: 0,
-            is_idle: true,
-        });
-        pending.is_idle &= may_idle && batch.items.is_empty() && batch.replaces_from.is_none();
-        if let Some(first) = batch.replaces_from {
-            pending.decoded.forget_from(first);
-            let earlier = pending.replaces_from.unwrap_or(i64::MAX);
-            pending.replaces_from = Some(earlier.min(first.to_i64()));
-        }
-        (pending.through, pending.checkpoint) = (batch.through, batch.through.to_i64());
-        pending.reference_block = batch.reference_block.or(pending.reference_block.take());
-        for item in batch.items {
-            let decoding = pending.decoded.push(item);
-            if let Err(wrong) = failures.record(decoding) {
-                pending.decoded.forget_rows_from(wrong.height);
-                pending.through = wrong.height;
-                pending.checkpoint = wrong.resume_at.previous().to_i64();
-                return Err(explain(wrong, self.chain));
-            }
-        }
-        Ok(())
+        let worker = self.spec.name;
+        let items = batch.items.len();
+        tracing::debug!(
+            worker,
+            height = batch.through.to_i64(),
+            items,
+            "{worker}: received {items} items through block {}",
+            batch.through
+        );
+        let pending =
+            pending.get_or_insert_with(|| Pending::new(Decoded::new(&self.spec, &self.trial_size)));
+        // No flush follows the last batch of a run before its consumers end, so that batch cannot wait.
+        let is_at_tip = feed.is_at_tip() && !feed.is_finished();
+        pending.add(batch, is_at_tip, failures).map_err(|wrong| self.explain(wrong))
     }
 
-    async fn commit(&self, pending: Pending) -> Result<(), Stop> {
-        let Pending { decoded, replaces_from, through, reference_block, checkpoint, is_idle } =
-            pending;
-        let mut ledger = self.lock_ledger().await;
-        if ledger.is_stale {
-            return Err(Stop::Stale);
+    async fn commit(&self, mut pending: Pending) -> Result<(), Interruption> {
+        let height = pending.new_height;
+        let mut cached = self.lock_checkpoint().await;
+        if cached.is_stale {
+            return Err(Interruption::StaleCheckpoint);
         }
-        ledger.stored.pass(reference_block);
-        if is_idle && !ledger.needs_commit {
-            ledger.empty_through = checkpoint;
-            self.progress.record(checkpoint, 0, &[]);
-            let stored = ledger.stored.block_height;
-            drop(ledger);
-            self.commits.idled(stored);
+        if let Some(block) = pending.reference_block.take() {
+            cached.stored.set_reference_block(block);
+        }
+        if pending.can_wait && !cached.needs_commit {
+            cached.empty_through = height;
+            let stored_height = cached.stored.block_height;
+            // The flusher passes over a checkpoint that is locked.
+            drop(cached);
+            self.progress.record(height, 0);
+            self.flush_requests.note_empty_blocks(stored_height);
             return Ok(());
         }
+        cached.offer_reference_block(self.source.nodes().reference_block().as_ref(), height);
 
-        ledger.adopt(self.source.nodes().reference_block().as_ref(), checkpoint);
-        let decoded = Arc::new(Mutex::new(decoded));
-        let (stored, shared) = (ledger.stored.clone(), Arc::clone(&decoded));
-        let write = move |connection: &mut DbConnection<'_>| {
-            if !stored.advance(connection, checkpoint)? {
-                return Ok(false);
-            }
-            let next = stored.block_height + 1;
-            let first = replaces_from.map_or(next, |first| first.min(next));
-            // The blocks that it writes again, or goes back over, may get other rows.
-            let lowest_changed = first.min(checkpoint + 1);
-            if lowest_changed < next
-                && let Some(revision) = Revision::begin(connection, &stored.name)?
-            {
-                revision.finish(connection, lowest_changed)?;
-            }
-            let last = through.to_i64().max(stored.block_height);
-            shared.lock().write(connection, first..=last)?;
-            Ok(true)
+        // Each try runs on another thread, and may turn rows that the database rejects into errors.
+        let pending = Arc::new(Mutex::new(pending));
+        let write = {
+            let pending = Arc::clone(&pending);
+            let stored = cached.stored.clone();
+            move |connection: &mut DbConnection<'_>| pending.lock().write(connection, &stored)
         };
         let began = Instant::now();
         if !self.database.write_with_retry(&*self.progress, write).await? {
-            return Err(Stop::Stale);
+            return Err(Interruption::StaleCheckpoint);
         }
-        self.progress.timed_commit(began);
-        ledger.moved_to(checkpoint);
-        ledger.empty_through = checkpoint;
-        drop(ledger);
-        self.commits.committed(checkpoint);
-        let decoded = decoded.lock();
-        self.progress.record(checkpoint, decoded.row_count(), decoded.errors());
+        let took = began.elapsed();
+        cached.mark_stored(height);
+        cached.empty_through = height;
+        drop(cached);
+
+        self.commits.announce(self.spec.name);
+        self.flush_requests.note_commit(height);
+        let decoded = &pending.lock().decoded;
+        self.progress.record_commit(height, decoded.row_count(), took);
+        self.progress.record_errors(decoded.errors());
         Ok(())
     }
 
-    /// A flush that has the ledger may be waiting for a connection, and then this collector is too.
-    async fn lock_ledger(&self) -> MutexGuard<'_, Ledger> {
+    /// The flusher may have the lock while it waits for a connection. This collector then counts as waiting for one too.
+    async fn lock_checkpoint(&self) -> MutexGuard<'_, CachedCheckpoint> {
         let _queued = self.progress.transactions.queue();
-        self.ledger.lock().await
+        self.checkpoint.lock().await
     }
 
-    /// Returns whether this replica holds it.
-    async fn reload_checkpoint(&self) -> Result<bool, Error> {
-        let name = self.spec.name;
-        let mut ledger = self.lock_ledger().await;
-        let find = move |connection: &mut DbConnection<'_>| Ok(Checkpoint::find(connection, name)?);
-        let stored = self.database.write_with_retry(&*self.progress, find).await?;
-        let stored = stored.filter(|stored| stored.has_definition_of(&ledger.stored)).ok_or_else(|| {
-            Error::superseded(
-                "a migration or another version of this program has changed its table or checkpoint",
-                "run the newer version, and stop this one",
-            )
-        })?;
-        if !self.lease.covers(&stored) {
-            return Ok(false);
-        }
-        if stored.block_height != ledger.stored.block_height {
-            tracing::info!(
-                "{name}: its checkpoint has moved; resuming at block {}",
-                stored.next_block()
-            );
-        }
-        self.progress.resume(stored.first_block, stored.block_height);
-        self.source.nodes().require_checks_against(stored.indexed());
-        *ledger = Ledger::new(stored);
-        Ok(true)
-    }
-
-    /// Leaves the reason where `status` finds it, if the database allows.
+    /// Stores why the collector has stopped, for `status`, if the database allows that at once.
     async fn report(&self, error: &Error) {
         let stored = {
-            let mut ledger = self.ledger.lock().await;
+            let mut cached = self.checkpoint.lock().await;
             // A later flush would erase the reason.
-            ledger.is_stale = true;
-            ledger.stored.clone()
+            cached.is_stale = true;
+            cached.stored.clone()
         };
-        let reason = error.to_string().lines().map(fit).collect::<Vec<_>>().join("\n");
+        let reason = error.to_string().lines().map(printable_reason).collect::<Vec<_>>().join("\n");
         let problem = Problem { state: State::Stopped, reason, event: None };
         let report =
             move |connection: &mut DbConnection<'_>| Ok(stored.report(connection, &problem)?);
-        drop(self.database.impatient().transaction(report).await);
+        let _ = self.database.with_brief_lock_wait().transaction(report).await;
     }
-}
 
-fn explain(WrongStruct { problem, resume_at, .. }: WrongStruct, chain: &dyn ChainSupport) -> Error {
-    let hint = chain.struct_hint().map(|hint| format!(" ({hint})")).unwrap_or_default();
-    let help = format!(
-        "correct the struct{hint} and start again, which resumes at block {resume_at}; or pass \
-         `--max-undecodable 0` to leave such events in `ingestion_errors` and go on"
-    );
-    Error::decode(problem, help)
+    fn explain(&self, WrongStruct { problem, resume_at, .. }: WrongStruct) -> Error {
+        let hint = self.struct_hint.map(|hint| format!(" ({hint})")).unwrap_or_default();
+        let help = format!(
+            "correct the struct{hint} and start again, which resumes at block {resume_at}; or pass \
+             `--max-undecodable 0` to leave such events in `ingestion_errors` and go on"
+        );
+        Error::decode(problem, help)
+    }
 }

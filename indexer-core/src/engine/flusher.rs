@@ -1,14 +1,21 @@
 //! The cheap way to move checkpoints over empty blocks: seldom, and in one transaction for all.
+//!
+//! At the tip, a collector does not commit a batch that has no items. It notes those blocks in its
+//! cached checkpoint, and the flusher stores them later. A flush that is lost costs only reading the
+//! blocks again. The flusher never waits for a collector, and is stopped once all have ended.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep_until};
 
-use super::ledger::SharedLedger;
+use super::cached_checkpoint::SharedCheckpoint;
+use crate::cursor::TableCommits;
 use crate::db::Database;
+use crate::db::checkpoints::Checkpoint;
+use crate::height::Height;
 use crate::net::{BlockRef, NodePool};
 use crate::replica::Checkpoints;
 
@@ -16,125 +23,127 @@ use crate::replica::Checkpoints;
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(5);
 
-/// Tells projections when a checkpoint has moved.
-#[derive(Default)]
-pub(super) struct Commits {
-    pub moved: watch::Sender<()>,
-    /// Whether some projection reads several tables, and so waits for those that are idle.
+/// Asks for a flush before it is due. A consumer of several tables can take one table's new rows only
+/// once the checkpoints of the others have reached that block too.
+pub(super) struct FlushRequests {
+    /// Whether there is such a consumer.
     has_merges: bool,
     /// The highest block that any collector is known to have committed.
-    newest: AtomicI64,
-    flush_is_due: Notify,
+    newest_commit: Mutex<Height>,
+    requested: Notify,
 }
 
-impl Commits {
+impl FlushRequests {
     pub fn new(has_merges: bool) -> Self {
-        Self { has_merges, ..Self::default() }
+        Self { has_merges, newest_commit: Mutex::new(Height::GENESIS), requested: Notify::new() }
     }
 
-    pub fn committed(&self, height: i64) {
-        self.moved.send_replace(());
-        self.catch_up_with(height);
-    }
-
-    /// Some checkpoint is at `height`, so the idle ones should follow it there.
-    fn catch_up_with(&self, height: i64) {
-        self.newest.fetch_max(height, Ordering::Relaxed);
-        self.idled(i64::MIN);
+    /// Some collector has committed the block `height`, so the others should follow it there.
+    pub fn note_commit(&self, height: Height) {
+        let mut newest_commit = self.newest_commit.lock();
+        *newest_commit = height.max(*newest_commit);
+        if self.has_merges {
+            self.requested.notify_one();
+        }
     }
 
     /// A collector whose checkpoint is at `stored` has found more blocks to be empty.
-    pub fn idled(&self, stored: i64) {
-        if self.has_merges && stored < self.newest.load(Ordering::Relaxed) {
-            self.flush_is_due.notify_one();
+    pub fn note_empty_blocks(&self, stored: Height) {
+        if self.has_merges && stored < self.newest_commit() {
+            self.requested.notify_one();
         }
+    }
+
+    fn newest_commit(&self) -> Height {
+        *self.newest_commit.lock()
     }
 }
 
 pub(super) struct Flusher {
-    /// It must be impatient, since every idle collector waits for a flush.
+    /// It must not wait long for a lock, since every idle collector waits for a flush.
     pub database: Database,
     pub nodes: Arc<NodePool>,
-    pub ledgers: Vec<SharedLedger>,
+    pub checkpoints: Vec<SharedCheckpoint>,
+    pub commits: Arc<TableCommits>,
+    pub requests: Arc<FlushRequests>,
+    /// The id of this replica, where there may be others.
+    pub replica_id: Option<i32>,
 }
 
 impl Flusher {
-    /// `holder` is the id of this replica, where there may be others.
-    pub async fn flush_regularly(
-        &self,
-        commits: Arc<Commits>,
-        mut checkpoints: watch::Receiver<Checkpoints>,
-        holder: Option<i32>,
-    ) {
+    /// Flushes until it is dropped. `all_checkpoints` shows the commits of other replicas.
+    pub async fn run(self: Arc<Self>, mut all_checkpoints: watch::Receiver<Checkpoints>) {
         let mut interval = SHORTEST_INTERVAL;
         let mut due = Instant::now() + interval;
         loop {
-            let has_written = tokio::select! {
+            tokio::select! {
                 () = sleep_until(due) => {
                     let has_written = self.flush_all().await;
-                    interval = if has_written { 2 * interval } else { SHORTEST_INTERVAL };
-                    interval = interval.min(LONGEST_INTERVAL);
+                    interval = if has_written { LONGEST_INTERVAL.min(2 * interval) } else { SHORTEST_INTERVAL };
                     due = Instant::now() + interval;
-                    has_written
                 }
-                // Going no further than the others keeps two replicas from driving each other on.
-                () = commits.flush_is_due.notified() => {
-                    self.flush(commits.newest.load(Ordering::Relaxed), None).await
-                }
-                Ok(()) = checkpoints.changed() => {
-                    let all = checkpoints.borrow_and_update();
-                    for stored in all.iter().filter(|stored| stored.is_collector()) {
-                        if holder.is_some_and(|holder| holder != stored.holder) {
-                            commits.catch_up_with(stored.block_height);
-                            // A standby's stream must be checked against what the others index.
-                            self.nodes.record_indexed(stored.indexed());
-                        }
+                () = self.requests.requested.notified() => {
+                    // Going no further than the others keeps two replicas from driving each other on.
+                    if self.flush(self.requests.newest_commit(), None).await {
+                        due = Instant::now() + interval;
                     }
-                    false
                 }
-            };
-            if has_written {
-                due = Instant::now() + interval;
-                commits.moved.send_replace(());
+                Ok(()) = all_checkpoints.changed() => {
+                    self.follow_other_replicas(&all_checkpoints.borrow_and_update());
+                }
             }
+        }
+    }
+
+    fn follow_other_replicas(&self, all: &[Checkpoint]) {
+        let Some(replica_id) = self.replica_id else { return };
+        for theirs in
+            all.iter().filter(|stored| stored.is_collector() && stored.holder != replica_id)
+        {
+            self.requests.note_commit(theirs.block_height);
+            // A standby's stream must be checked against what the others index.
+            self.nodes.record_indexed(theirs.indexed());
         }
     }
 
     /// Returns whether there was anything to write.
     pub async fn flush_all(&self) -> bool {
-        self.flush(i64::MAX, self.nodes.reference_block()).await
+        self.flush(Height::MAX, self.nodes.reference_block()).await
     }
 
-    /// Moves every checkpoint over its empty blocks, but none past the block `limit`.
-    async fn flush(&self, limit: i64, reference_block: Option<BlockRef>) -> bool {
+    /// Moves every checkpoint over its empty blocks, but none past the block `limit`. Returns whether
+    /// there was anything to write.
+    async fn flush(&self, limit: Height, reference_block: Option<BlockRef>) -> bool {
         let mut behind = Vec::new();
-        // One that is locked is in a commit of its own, which moves it further than this would.
-        let free = self.ledgers.iter().filter_map(|ledger| ledger.try_lock().ok());
-        for mut ledger in free.filter(|ledger| !ledger.is_stale) {
-            let height = ledger.empty_through.min(limit).max(ledger.stored.block_height);
-            ledger.adopt(reference_block.as_ref(), height);
-            if ledger.has_news(height) {
-                behind.push((ledger, height));
+        for checkpoint in &self.checkpoints {
+            // One that is locked is in a commit of its own, which moves it further than this would.
+            let Ok(mut cached) = checkpoint.try_lock() else { continue };
+            if cached.is_stale {
+                continue;
+            }
+            let height = cached.empty_through.min(limit).max(cached.stored.block_height);
+            cached.offer_reference_block(reference_block.as_ref(), height);
+            if cached.is_behind(height) {
+                behind.push((cached, height));
             }
         }
         if behind.is_empty() {
             return false;
         }
-        // In one order for all processes, or two could deadlock.
-        behind.sort_by(|(a, _), (b, _)| a.stored.name.cmp(&b.stored.name));
+
         let moves: Vec<_> =
-            behind.iter().map(|(ledger, height)| (ledger.stored.clone(), *height)).collect();
-        let outcome = self.database.transaction(move |connection| {
-            let moved = moves.iter().map(|(stored, height)| stored.advance(connection, *height));
-            Ok(moved.collect::<Result<Vec<_>, _>>()?)
-        });
-        let outcome = outcome.await;
-        for (position, (ledger, height)) in behind.iter_mut().enumerate() {
+            behind.iter().map(|(cached, height)| (cached.stored.clone(), *height)).collect();
+        let outcome =
+            self.database.transaction(move |db| Ok(Checkpoint::advance_all(db, &moves)?)).await;
+        for (position, (mut cached, height)) in behind.into_iter().enumerate() {
             match &outcome {
-                Ok(has_moved) if has_moved[position] => ledger.moved_to(*height),
-                Ok(_) => ledger.is_stale = true,
+                Ok(has_moved) if has_moved[position] => {
+                    cached.mark_stored(height);
+                    self.commits.announce(&cached.stored.name);
+                }
+                Ok(_) => cached.is_stale = true,
                 // Nothing is lost: the next flush or commit covers these blocks too.
-                Err(_) => ledger.needs_commit = true,
+                Err(_) => cached.needs_commit = true,
             }
         }
         true

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::continuity::Check;
@@ -13,6 +12,7 @@ use super::{Fault, Lane, Node, NodeId, NodePool, UNKNOWN_CHAIN};
 use crate::Error;
 use crate::height::Height;
 use crate::retry::Backoff;
+use crate::tasks::TaskGroup;
 
 /// At start-up, a URL is taken to be wrong once it has been unusable, or garbled, for this long.
 const PATIENCE_IF_UNUSABLE: Duration = Duration::from_secs(5);
@@ -46,7 +46,7 @@ impl NodePool {
     /// A block counts as settled `lag` after a node named it, when its replicas should have it too.
     pub async fn connect(
         self: &Arc<Self>,
-        tasks: &mut JoinSet<()>,
+        tasks: &TaskGroup,
         poll_interval: Duration,
         lag: Duration,
     ) -> Result<String, Error> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{Activity, WorkerState};
+use super::WorkerState;
 use crate::StoreError;
 use crate::db::Phase;
 use crate::db::checkpoints::{Problem, State};
@@ -14,7 +14,7 @@ use crate::net::Traffic;
 
 /// What has lasted this long is a hold-up. With a look at the locks and a write for `status`, that
 /// leaves it named within ten seconds.
-pub(super) const PATIENCE: Duration = Duration::from_secs(4);
+pub(super) const THRESHOLD: Duration = Duration::from_secs(4);
 /// Longer than any wait between two tries of a request.
 pub(super) const FAULT_MEMORY: Duration = Duration::from_secs(12);
 
@@ -25,7 +25,7 @@ pub(crate) enum Cause {
     Node,
     /// A store, hook, handler or sink returns errors.
     FailingCode,
-    /// One of those, or the database, takes long over it.
+    /// A store, hook, handler, sink or statement is slow.
     SlowCode,
 }
 
@@ -104,26 +104,25 @@ impl HoldUp {
     }
 
     /// Why the nodes give a collector no block, if there should be one. How long that has been so is not known.
-    pub(super) fn of_nodes(tally: &WorkerState, traffic: &Traffic) -> Option<Self> {
-        use Activity::{Backfilling, Polling, Starting, Streaming};
-
-        if ![Starting, Backfilling, Polling, Streaming].contains(&tally.activity) {
+    pub(super) fn of_nodes(state: &WorkerState, traffic: &Traffic) -> Option<Self> {
+        if !state.activity.needs_nodes() {
             return None;
         }
-        let (height, still_for) = (tally.now.height, tally.now.at.elapsed());
+        let height = state.latest.height;
+        let still_for = state.latest.at.elapsed();
         let recent_fault = traffic.last_fault.as_ref().filter(|(_, age)| *age < FAULT_MEMORY);
         let recent_fault = recent_fault.map(|(fault, _)| fault.clone());
         // A tip that was named before the last streamed block says nothing.
         let tip = traffic.last_tip.filter(|(_, age)| *age < still_for);
-        let lower_tip = tip.map(|(tip, _)| tip.to_i64()).filter(|tip| *tip < height);
-        let has_block_to_give = traffic.settled.is_some_and(|last| last.to_i64() > height);
-        let is_listing = traffic.since_listing.is_some_and(|age| age < PATIENCE);
+        let lower_tip = tip.map(|(tip, _)| tip).filter(|tip| *tip < height);
+        let has_block_to_give = traffic.settled.is_some_and(|last| last > height);
+        let is_listing = traffic.since_listing.is_some_and(|age| age < THRESHOLD);
 
         let reason = match (lower_tip, recent_fault) {
             (_, Some(fault)) if traffic.failing_for.is_some() => fault,
-            (Some(tip), _) if height < tally.first => format!(
+            (Some(tip), _) if height < state.first_block => format!(
                 "the chain is at block {tip}, and has yet to reach the first block, {}",
-                tally.first
+                state.first_block
             ),
             (Some(tip), _) => format!(
                 "the node is at block {tip}, but block {height} is indexed: it is behind, or its chain has been reset"
@@ -133,7 +132,7 @@ impl HoldUp {
                 "no node has yet shown that it has the database's chain".to_owned()
             }
             _ if has_block_to_give && !is_listing => {
-                format!("no node has yet answered for block {}", height + 1)
+                format!("no node has yet answered for block {}", height.next())
             }
             _ => return None,
         };
@@ -143,7 +142,11 @@ impl HoldUp {
     /// How `status` shows it.
     pub fn to_problem(&self) -> Problem {
         let state = if self.cause == Cause::FailingCode { State::Failing } else { State::Blocked };
-        Problem { state, reason: crate::db::ingestion_errors::fit(&self.reason), event: None }
+        Problem {
+            state,
+            reason: crate::db::ingestion_errors::printable_reason(&self.reason),
+            event: None,
+        }
     }
 }
 

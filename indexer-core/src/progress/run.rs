@@ -1,47 +1,35 @@
-//! All the progress of one run, and what follows from seeing it together.
+//! The progress of one run: its workers, its nodes and its stream.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
-use super::hold_up::FAULT_MEMORY;
-use super::{Activity, Histogram, HoldUp, WorkerProgress, WorkerState};
+use super::{Activity, Snapshot, WorkerProgress, WorkerStatus};
 use crate::db::replicas::HoldUps;
 use crate::height::Height;
 use crate::net::Traffic;
 
-/// A collector counts as retrying once it has stood still for this long since a node's fault.
-const STALL: Duration = Duration::from_secs(1);
-
 #[derive(Default)]
 pub(crate) struct RunProgress {
-    state: Mutex<State>,
     /// Its receivers hear of each commit of rows.
     pub new_rows: watch::Sender<()>,
-    has_ended: watch::Sender<bool>,
+    /// Cancelled once the run has ended, however it did.
+    pub ended: CancellationToken,
+    state: Mutex<State>,
 }
-
-/// The run has ended once this is dropped.
-pub(crate) struct Run(watch::Sender<bool>);
-
-impl Drop for Run {
-    fn drop(&mut self) {
-        self.0.send_replace(true);
-    }
-}
-
-type Observer = Box<dyn Fn() -> Traffic + Send>;
 
 #[derive(Default)]
 struct State {
-    is_run: bool,
+    /// False in a process that only serves the API.
+    is_indexing: bool,
     /// Why the start takes long.
     start_waits_for: Option<String>,
     workers: Vec<Arc<WorkerProgress>>,
-    nodes: Option<Observer>,
-    last_block: Option<i64>,
+    /// Gives the state of the nodes, once the start is over.
+    read_traffic: Option<Box<dyn Fn() -> Traffic + Send>>,
+    last_block: Option<Height>,
     stream: StreamState,
 }
 
@@ -53,42 +41,23 @@ pub(crate) enum StreamState {
     Flowing,
 }
 
-/// The board at one moment.
-pub(crate) struct Snapshot {
-    pub tip: Option<i64>,
-    pub stream: StreamState,
-    pub traffic: Option<Traffic>,
-    /// Whether an engine has begun, and knows nothing of the nodes yet.
-    pub is_starting: bool,
-    /// Why the start takes long, while it lasts.
-    pub start_waits_for: Option<String>,
-    pub workers: Vec<WorkerStatus>,
-}
-
-/// One collector or projection at one moment.
-pub(crate) struct WorkerStatus {
-    pub name: &'static str,
-    pub is_projection: bool,
-    pub activity: Activity,
-    pub reason: Option<String>,
-    pub hold_up: Option<HoldUp>,
-    pub height: i64,
-    /// How many blocks it could take now.
-    pub lag: u64,
-    pub share_done: f64,
-    pub events: u64,
-    pub errors: u64,
-    pub events_per_second: f64,
-    pub time_left: Option<Duration>,
-    pub since_progress: Duration,
-    pub commits: Histogram,
-}
-
 impl RunProgress {
-    /// A collector has no `inputs`. Call [`Self::end_at`] first, if the run has an end.
-    pub fn add(&self, name: &'static str, inputs: Vec<&'static str>) -> Arc<WorkerProgress> {
+    /// Call [`Self::end_at`] first, if the run has an end.
+    pub fn add_collector(&self, name: &str) -> Arc<WorkerProgress> {
+        self.add_worker(name, Vec::new())
+    }
+
+    pub fn add_consumer<'a>(
+        &self,
+        name: &str,
+        tables: impl Iterator<Item = &'a str>,
+    ) -> Arc<WorkerProgress> {
+        self.add_worker(name, tables.map(str::to_owned).collect())
+    }
+
+    fn add_worker(&self, name: &str, inputs: Vec<String>) -> Arc<WorkerProgress> {
         let mut state = self.state.lock();
-        let has_end = state.last_block.is_some_and(|last| last < Height::MAX.to_i64());
+        let has_end = state.last_block.is_some_and(|last| last < Height::MAX);
         let progress = Arc::new(WorkerProgress::new(name, inputs, has_end, self.new_rows.clone()));
         state.workers.push(Arc::clone(&progress));
         progress
@@ -99,40 +68,33 @@ impl RunProgress {
     }
 
     pub(super) fn traffic(&self) -> Option<Traffic> {
-        self.state.lock().nodes.as_ref().map(|observe| observe())
+        self.state.lock().read_traffic.as_ref().map(|read| read())
     }
 
     /// What `status` should say of the workers that are held up.
     pub fn hold_ups(&self) -> HoldUps {
         let held_up = |worker: &Arc<WorkerProgress>| {
-            let problem = worker.tally.lock().hold_up.as_ref()?.to_problem();
-            Some((worker.name.to_owned(), problem))
+            let problem = worker.state.lock().hold_up.as_ref()?.to_problem();
+            Some((worker.name.clone(), problem))
         };
         self.workers().iter().filter_map(held_up).collect()
     }
 
-    pub fn run(&self) -> Run {
-        Run(self.has_ended.clone())
-    }
-
-    pub fn has_ended(&self) -> watch::Receiver<bool> {
-        self.has_ended.subscribe()
-    }
-
-    /// Says that an engine is about to run.
-    pub fn begin(&self) {
-        self.state.lock().is_run = true;
+    /// Says that a pipeline is about to start.
+    pub fn begin_indexing(&self) {
+        self.state.lock().is_indexing = true;
     }
 
     pub fn start_waits_for(&self, reason: &str) {
         self.state.lock().start_waits_for = Some(reason.to_owned());
     }
 
-    pub fn observe_nodes(&self, observer: impl Fn() -> Traffic + Send + 'static) {
-        self.state.lock().nodes = Some(Box::new(observer));
+    /// Ends the start. From now on, each snapshot has what `read_traffic` gives.
+    pub fn observe_nodes(&self, read_traffic: impl Fn() -> Traffic + Send + 'static) {
+        self.state.lock().read_traffic = Some(Box::new(read_traffic));
     }
 
-    pub fn end_at(&self, last_block: i64) {
+    pub fn end_at(&self, last_block: Height) {
         self.state.lock().last_block = Some(last_block);
     }
 
@@ -141,127 +103,67 @@ impl RunProgress {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        let state = self.state.lock();
-        let tallies: Vec<_> =
-            state.workers.iter().map(|worker| (worker, worker.tally.lock().clone())).collect();
-        let traffic = state.nodes.as_ref().map(|observe| observe());
-        // The stream runs ahead of what the nodes were last asked.
-        let streamed = tallies.iter().filter(|(_, tally)| tally.activity == Activity::Streaming);
-        let streamed = streamed.map(|(_, tally)| tally.now.height).max();
-        let tip = traffic.as_ref().map(|traffic| traffic.tip.to_i64()).max(streamed);
-        let goal = tip.into_iter().chain(state.last_block).min().unwrap_or(-1);
+        let run = self.state.lock();
+        let states: Vec<_> = run.workers.iter().map(|worker| worker.state.lock().clone()).collect();
+        let all = || run.workers.iter().zip(&states);
+        let traffic = run.read_traffic.as_ref().map(|read| read());
 
-        let read = |(worker, tally): &(&Arc<WorkerProgress>, WorkerState)| {
-            let inputs = tallies.iter().filter(|(other, _)| worker.inputs.contains(&other.name));
-            let goal = inputs.map(|(_, input)| input.now.height).min().unwrap_or(goal);
-            let mut worker = WorkerStatus::new(worker, tally, goal);
-            worker.blame(traffic.as_ref(), &state.stream);
-            worker
-        };
-        let workers = tallies.iter().map(read).collect();
-        let is_starting = state.is_run && traffic.is_none();
-        let start_waits_for = state.start_waits_for.clone().filter(|_| is_starting);
-        Snapshot {
-            tip,
-            stream: state.stream.clone(),
-            traffic,
-            is_starting,
-            start_waits_for,
-            workers,
+        // The stream runs ahead of what the nodes were last asked.
+        let streaming = states.iter().filter(|state| state.activity == Activity::Streaming);
+        let streamed = streaming.map(|state| state.latest.height).max();
+        let tip = traffic.as_ref().map(|traffic| traffic.tip).max(streamed);
+        let goal_of_collectors = tip.into_iter().chain(run.last_block).min();
+
+        let mut workers = Vec::new();
+        for (worker, state) in all() {
+            let inputs = all().filter(|(other, _)| worker.inputs.contains(&other.name));
+            let slowest_input = inputs.map(|(_, input)| input.latest.height).min();
+            let goal = slowest_input.or(goal_of_collectors).unwrap_or(Height::BEFORE_GENESIS);
+            let mut status = WorkerStatus::new(worker, state, goal);
+            status.explain_by_nodes(traffic.as_ref(), &run.stream);
+            workers.push(status);
         }
+        let is_starting = run.is_indexing && traffic.is_none();
+        let start_waits_for = run.start_waits_for.clone().filter(|_| is_starting);
+        Snapshot { tip, stream: run.stream.clone(), traffic, is_starting, start_waits_for, workers }
     }
 
-    /// Logs what each has done in this run.
-    pub fn report_totals(&self) {
-        for WorkerStatus { name, is_projection, height, events, errors, .. } in
+    /// Logs what each worker has done in this run.
+    pub fn log_totals(&self) {
+        for WorkerStatus { name, is_collector, height, events, errors, .. } in
             self.snapshot().workers
         {
-            match is_projection {
-                true => {
-                    tracing::info!("{name}: at block {height}; this run handled {events} events")
-                }
-                false => tracing::info!(
-                    "{name}: at block {height}; this run stored {events} events and {errors} errors"
-                ),
-            }
-        }
-    }
-}
-
-impl Snapshot {
-    pub fn is_held_up(&self) -> bool {
-        self.start_waits_for.is_some() || self.workers.iter().any(|own| own.hold_up.is_some())
-    }
-}
-
-impl WorkerStatus {
-    fn new(worker: &WorkerProgress, tally: &WorkerState, goal: i64) -> Self {
-        let (height, (events_per_second, blocks_per_second)) = (tally.now.height, tally.rates());
-        let lag = if goal > height { goal.abs_diff(height) } else { 0 };
-        let done = height.saturating_sub(tally.first).saturating_add(1).max(0) as f64;
-        let retry = tally.hold_up.as_ref().or(tally.failure.as_ref());
-        let retry = retry.map(|retry| (Activity::Retrying, retry.reason.clone()));
-        let (activity, reason) = retry.or(tally.trouble.clone()).unzip();
-        Self {
-            name: worker.name,
-            is_projection: !worker.is_collector(),
-            activity: activity.unwrap_or(tally.activity),
-            reason,
-            hold_up: tally.hold_up.clone(),
-            height,
-            lag,
-            share_done: if lag == 0 { 1.0 } else { done / (done + lag as f64) },
-            events: tally.now.events,
-            errors: tally.errors,
-            events_per_second,
-            time_left: Duration::try_from_secs_f64(lag as f64 / blocks_per_second)
-                .ok()
-                .filter(|_| lag > 0),
-            since_progress: tally.now.at.elapsed(),
-            commits: tally.commits.clone(),
-        }
-    }
-
-    /// Finds the reason, among the nodes and the stream, for what a collector is doing.
-    fn blame(&mut self, traffic: Option<&Traffic>, stream: &StreamState) {
-        use Activity::{Backfilling, Polling, Starting, Streaming};
-
-        if self.is_projection
-            || ![Starting, Backfilling, Polling, Streaming].contains(&self.activity)
-        {
-            return;
-        }
-        let fault = traffic.filter(|traffic| self.lag > 0 || traffic.failing_for.is_some());
-        let fault = fault.and_then(|traffic| traffic.last_fault.as_ref()).filter(|(_, age)| {
-            self.since_progress > STALL && *age < self.since_progress.min(FAULT_MEMORY)
-        });
-        match (fault, self.activity, stream) {
-            (Some((fault, _)), ..) => {
-                (self.activity, self.reason) = (Activity::Retrying, Some(fault.clone()))
-            }
-            (None, Polling | Streaming, StreamState::Down(why)) => {
-                (self.activity, self.reason) = (Polling, Some(format!("no stream: {why}")));
-            }
-            _ => {}
+            let total = if is_collector {
+                format!("stored {events} events and {errors} errors")
+            } else {
+                format!("handled {events} events")
+            };
+            tracing::info!(
+                worker = name,
+                height = height.to_i64(),
+                "{name}: at block {height}; this run {total}"
+            );
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     #[tokio::test(start_paused = true)]
     async fn rates_and_time_left_follow_recent_progress_and_end_with_it() {
         let run_progress = RunProgress::default();
-        run_progress.end_at(1_999);
-        let (collector, projection) =
-            (run_progress.add("swap", Vec::new()), run_progress.add("pools", vec!["swap"]));
-        collector.resume(0, 499);
-        projection.resume(0, 249);
+        run_progress.end_at(Height::saturating(1_999));
+        let collector = run_progress.add_collector("swap");
+        let projection = run_progress.add_consumer("pools", ["swap"].into_iter());
+        collector.resume(Height::GENESIS, Height::saturating(499));
+        projection.resume(Height::GENESIS, Height::saturating(249));
         for second in 1..=10 {
             tokio::time::advance(Duration::from_secs(1)).await;
-            collector.record(499 + 50 * second, 200, &[]);
+            collector.record(Height::saturating(499 + 50 * second), 200);
         }
         let [swap, pools] = &run_progress.snapshot().workers[..] else { panic!("two were added") };
         assert_eq!((swap.lag, swap.share_done, swap.events_per_second), (1_000, 0.5, 200.0));

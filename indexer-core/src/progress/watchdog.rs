@@ -10,10 +10,11 @@ use std::time::Duration;
 use supra_indexer_model::table::Backend;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::hold_up::{Cause, HoldUp, LockLookUp, PATIENCE};
+use super::hold_up::{Cause, HoldUp, LockLookUp, THRESHOLD};
 use super::{RunProgress, WorkerProgress};
 use crate::db::locks::SQLITE_LOCK;
 use crate::db::{Database, Phase};
+use crate::height::Height;
 use crate::net::Traffic;
 
 const INTERVAL: Duration = Duration::from_millis(500);
@@ -23,17 +24,17 @@ const REMINDER_INTERVAL: Duration = Duration::from_secs(30);
 
 /// Watches the workers of `run_progress` for as long as it is polled. `database` should have a connection of its own.
 pub(crate) async fn watch(run_progress: Arc<RunProgress>, database: Database) {
-    let mut histories = BTreeMap::<&str, History>::new();
+    let mut histories = BTreeMap::<String, History>::new();
     loop {
         sleep(INTERVAL).await;
         let workers = run_progress.workers();
         let locks = Locks::look_up(&database, &workers).await;
         let traffic = run_progress.traffic();
         for worker in &workers {
-            let history = histories.entry(worker.name).or_default();
-            let hold_up = history.judge(worker, &locks, traffic.as_ref());
-            history.log(worker.name, hold_up.as_ref());
-            worker.tally.lock().hold_up = hold_up;
+            let history = histories.entry(worker.name.clone()).or_default();
+            let hold_up = history.find_hold_up(worker, &locks, traffic.as_ref());
+            history.log(&worker.name, hold_up.as_ref());
+            worker.state.lock().hold_up = hold_up;
         }
     }
 }
@@ -52,11 +53,14 @@ impl Locks {
     /// Postgres is asked only once a transaction has been running for long.
     async fn look_up(database: &Database, workers: &[Arc<WorkerProgress>]) -> Self {
         if database.backend() == Backend::Sqlite {
-            return Self::OnSqlite { is_locked: workers.iter().any(|own| waits_for_sqlite(own)) };
+            return Self::OnSqlite {
+                is_locked: workers.iter().any(|worker| waits_for_sqlite(worker)),
+            };
         }
         let runs_long = |worker: &Arc<WorkerProgress>| {
             let oldest = worker.transactions.oldest();
-            oldest.is_some_and(|(phase, age)| phase == Phase::Running && age >= PATIENCE - INTERVAL)
+            oldest
+                .is_some_and(|(phase, age)| phase == Phase::Running && age >= THRESHOLD - INTERVAL)
         };
         if !workers.iter().any(runs_long) {
             return Self::Known(BTreeMap::new());
@@ -89,7 +93,7 @@ fn waits_for_sqlite(worker: &WorkerProgress) -> bool {
     let oldest = worker.transactions.oldest();
     let cannot_begin =
         oldest.is_some_and(|(phase, age)| phase == Phase::Beginning && age >= INTERVAL);
-    let last_failure = worker.tally.lock().failure.as_ref().map(|failure| failure.cause);
+    let last_failure = worker.state.lock().failure.as_ref().map(|failure| failure.cause);
     cannot_begin || last_failure == Some(Cause::Lock)
 }
 
@@ -97,34 +101,35 @@ fn waits_for_sqlite(worker: &WorkerProgress) -> bool {
 #[derive(Default)]
 struct History {
     /// The height at which the nodes leave it waiting, and since when.
-    waiting_for_nodes: Option<(i64, Instant)>,
+    waiting_for_nodes: Option<(Height, Instant)>,
     /// The cause that the log last named, and when.
     logged: Option<(Cause, Instant)>,
 }
 
 impl History {
-    fn judge(
+    fn find_hold_up(
         &mut self,
         worker: &WorkerProgress,
         locks: &Locks,
         traffic: Option<&Traffic>,
     ) -> Option<HoldUp> {
-        let tally = worker.tally.lock().clone();
+        let state = worker.state.lock().clone();
         let transaction = worker.transactions.oldest();
         let transaction = transaction
             .map(|(phase, age)| HoldUp::of_transaction(phase, age, locks.of(worker, phase)));
-        let sink = tally.publishing_since.map(HoldUp::of_slow_sink);
+        let sink = state.publishing_since.map(HoldUp::of_slow_sink);
 
-        // The nodes are not to blame while it has blocks that it has yet to commit.
-        let is_waiting = worker.is_collector() && transaction.is_none() && tally.failure.is_none();
-        let nodes = traffic.filter(|_| is_waiting).and_then(|own| HoldUp::of_nodes(&tally, own));
-        let nodes = self.time_wait_for_nodes(nodes, tally.now.height);
+        // A collector that has blocks to commit is not waiting for the nodes.
+        let is_waiting = worker.is_collector() && transaction.is_none() && state.failure.is_none();
+        let nodes =
+            traffic.filter(|_| is_waiting).and_then(|traffic| HoldUp::of_nodes(&state, traffic));
+        let nodes = self.time_wait_for_nodes(nodes, state.latest.height);
 
-        let mut candidates = [transaction, tally.failure, sink, nodes].into_iter().flatten();
-        candidates.find(|hold_up| hold_up.since.elapsed() >= PATIENCE)
+        let mut candidates = [transaction, state.failure, sink, nodes].into_iter().flatten();
+        candidates.find(|hold_up| hold_up.since.elapsed() >= THRESHOLD)
     }
 
-    fn time_wait_for_nodes(&mut self, hold_up: Option<HoldUp>, height: i64) -> Option<HoldUp> {
+    fn time_wait_for_nodes(&mut self, hold_up: Option<HoldUp>, height: Height) -> Option<HoldUp> {
         let earlier = self.waiting_for_nodes.take().filter(|(at, _)| *at == height);
         let mut hold_up = hold_up?;
         hold_up.since = earlier.map_or(hold_up.since, |(_, since)| since);
@@ -132,10 +137,10 @@ impl History {
         Some(hold_up)
     }
 
-    fn log(&mut self, name: &str, hold_up: Option<&HoldUp>) {
+    fn log(&mut self, worker: &str, hold_up: Option<&HoldUp>) {
         let Some(HoldUp { cause, reason, since }) = hold_up else {
             if self.logged.take().is_some() {
-                tracing::info!("{name}: no longer held up");
+                tracing::info!(worker, "{worker}: no longer held up");
             }
             return;
         };
@@ -144,7 +149,11 @@ impl History {
             .is_some_and(|(logged, at)| logged == *cause && at.elapsed() < REMINDER_INTERVAL);
         if !is_known {
             let seconds = since.elapsed().as_secs();
-            tracing::warn!("{name}: held up for {seconds} s by {}: {reason}", cause.phrase());
+            tracing::warn!(
+                worker,
+                "{worker}: held up for {seconds} s by {}: {reason}",
+                cause.phrase()
+            );
             self.logged = Some((*cause, Instant::now()));
         }
     }

@@ -1,16 +1,11 @@
 //! Application state from stored events, in chain order, exactly once.
 
-mod backlog;
-mod delivery;
 mod inputs;
-mod merge;
 mod projector;
-mod registered;
-mod step;
+mod spec;
 
 pub use inputs::{ByBlock, Inputs};
-pub(crate) use projector::{Wakers, start};
-pub(crate) use registered::Registered;
+pub(crate) use spec::ProjectionSpec;
 
 use crate::{DbConnection, Event, StoreError};
 

@@ -11,8 +11,9 @@ pub(super) fn assign<'a>(
     holders: &BTreeMap<&'a str, i32>,
     members: &[Member],
 ) -> BTreeMap<&'a str, i32> {
-    let able =
-        |job: &'a str| members.iter().filter(move |own| own.jobs.contains(job)).map(|own| own.id);
+    let able = |job: &'a str| {
+        members.iter().filter(move |member| member.jobs.contains(job)).map(|member| member.id)
+    };
     let mut plan = holders.clone();
     plan.retain(|job, holder| able(job).any(|id| id == *holder));
     loop {
@@ -56,9 +57,16 @@ mod tests {
             let plan = assign(&holders, &members);
             let load = |id: i32| plan.values().filter(|holder| **holder == id).count();
             for (job, holder) in &holders {
-                let able: Vec<_> = members.iter().filter(|own| own.jobs.contains(*job)).collect();
-                assert!(able.is_empty() || able.iter().any(|own| own.id == *holder), "seed {seed}");
-                assert!(able.iter().all(|own| load(*holder) <= load(own.id) + 1), "seed {seed}");
+                let able: Vec<_> =
+                    members.iter().filter(|member| member.jobs.contains(*job)).collect();
+                assert!(
+                    able.is_empty() || able.iter().any(|member| member.id == *holder),
+                    "seed {seed}"
+                );
+                assert!(
+                    able.iter().all(|member| load(*holder) <= load(member.id) + 1),
+                    "seed {seed}"
+                );
             }
             assert!(moves <= names.len() * if are_alike { 1 } else { 2 }, "seed {seed}");
         }

@@ -1,43 +1,44 @@
-//! One job's right to run, as its task sees it.
+//! One worker's right to run, as its task sees it.
 
 use tokio::sync::watch;
 
 use crate::db::Worker;
 use crate::db::checkpoints::Checkpoint;
+use crate::height::Height;
 use crate::progress::{Activity, WorkerProgress};
 
-/// It may be out of date, so it only says when to work. The fence is in each commit.
+/// A lease may be out of date, so it only says when to work. Each commit checks the stored holder.
 #[derive(Clone)]
 pub(crate) struct Lease {
     /// What the checkpoint's `holder` must be, where there are several.
     holder: Option<i32>,
-    standing: watch::Receiver<Standing>,
+    state: watch::Receiver<LeaseState>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Standing {
+pub(super) enum LeaseState {
     Unknown,
     Ours,
     /// Another replica runs it, and has come this far.
     Theirs {
-        first_block: i64,
-        block_height: i64,
+        first_block: Height,
+        block_height: Height,
     },
 }
 
 impl Lease {
-    pub(super) fn of(holder: i32) -> (watch::Sender<Standing>, Self) {
-        let (sender, standing) = watch::channel(Standing::Unknown);
-        (sender, Self { holder: Some(holder), standing })
+    pub(super) fn for_holder(holder: i32) -> (watch::Sender<LeaseState>, Self) {
+        let (sender, state) = watch::channel(LeaseState::Unknown);
+        (sender, Self { holder: Some(holder), state })
     }
 
     /// For a subcommand, and for the one process that indexes into an SQLite file.
     pub fn unshared() -> Self {
-        Self { holder: None, standing: watch::channel(Standing::Ours).1 }
+        Self { holder: None, state: watch::channel(LeaseState::Ours).1 }
     }
 
     pub fn is_ours(&self) -> bool {
-        *self.standing.borrow() == Standing::Ours
+        *self.state.borrow() == LeaseState::Ours
     }
 
     /// Whether a commit may be made on `stored`.
@@ -47,36 +48,41 @@ impl Lease {
 
     /// Shows another replica's progress until the lease is ours, or that has reached the block `goal`.
     /// Returns whether it is ours.
-    pub async fn stand_by(&mut self, progress: &WorkerProgress, goal: i64) -> bool {
+    pub async fn stand_by(&mut self, progress: &WorkerProgress, goal: Height) -> bool {
+        let worker = progress.name();
         loop {
-            let standing = *self.standing.borrow_and_update();
-            match standing {
-                Standing::Ours => {
-                    if progress.set(Activity::Starting) == Activity::Standby {
-                        tracing::info!("{}: this replica takes it over", progress.name());
+            let state = *self.state.borrow_and_update();
+            let was_standby = progress.activity() == Activity::Standby;
+            match state {
+                LeaseState::Ours => {
+                    progress.set(Activity::Starting);
+                    if was_standby {
+                        tracing::info!(worker, "{worker}: this replica takes it over");
                     }
                     return true;
                 }
-                Standing::Theirs { first_block, block_height } => {
+                LeaseState::Theirs { first_block, block_height } => {
                     progress.resume(first_block, block_height);
-                    progress.set_trouble(None);
-                    if progress.set(Activity::Standby) != Activity::Standby {
-                        tracing::info!("{}: another replica runs it", progress.name());
+                    progress.clear_failure();
+                    progress.set(Activity::Standby);
+                    if !was_standby {
+                        tracing::info!(worker, "{worker}: another replica runs it");
                     }
                     if block_height >= goal {
                         return false;
                     }
                 }
-                Standing::Unknown => {}
+                LeaseState::Unknown => {}
             }
-            if self.standing.changed().await.is_err() {
+            if self.state.changed().await.is_err() {
                 std::future::pending().await
             }
         }
     }
 
+    /// Returns once the lease is not ours.
     pub async fn lost(mut self) {
-        if self.standing.wait_for(|standing| *standing != Standing::Ours).await.is_err() {
+        if self.state.wait_for(|state| *state != LeaseState::Ours).await.is_err() {
             std::future::pending().await
         }
     }

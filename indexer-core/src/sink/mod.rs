@@ -2,18 +2,22 @@
 
 #[cfg(feature = "nats")]
 mod nats;
+mod publisher;
 
-use std::pin::Pin;
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use serde_json::Value;
 use supra_indexer_model::names::stable_hash;
 use supra_indexer_model::table::Table;
 
-use crate::config::NatsSettings;
+pub(crate) use publisher::Publisher;
+
+use crate::config::{NatsSettings, SinkSettings};
 use crate::db::column::ClientColumn;
 use crate::db::stored::StoredRow;
 use crate::db::table::static_name;
+use crate::height::ChainPosition;
 use crate::{Error, StoreError};
 
 /// Delivers committed rows elsewhere, such as to a broker. Give it to
@@ -69,14 +73,12 @@ pub struct Message {
 }
 
 impl Message {
-    pub(crate) fn all_of(
-        table: &Table,
-        rows: impl Iterator<Item = diesel::QueryResult<StoredRow>>,
-    ) -> diesel::QueryResult<Vec<Self>> {
+    /// What turns each row of `table` into its message.
+    fn writer_for(table: &Table) -> impl Fn(StoredRow) -> Self + use<> {
         let columns = ClientColumn::all_of(table);
         let table = static_name(table);
-        let message = |row: StoredRow| {
-            let (block_height, event_index) = row.chain_position();
+        move |row| {
+            let ChainPosition { block_height, event_index } = row.chain_position();
             let cells = columns.iter().zip(row.into_cells());
             let mut json =
                 Value::from_iter(cells.map(|(column, cell)| (&column.name, column.to_json(cell))));
@@ -84,36 +86,42 @@ impl Message {
             json.sort_all_objects();
             let json = json.to_string();
             let id = format!("{table}:{block_height}:{event_index}:{:016x}", stable_hash(&json));
-            Self { table, block_height, event_index, id, json }
-        };
-        rows.map(|row| row.map(message)).collect()
+            Self { table, block_height: block_height.to_i64(), event_index, id, json }
+        }
     }
 }
 
-type Publishing = Pin<Box<dyn Future<Output = Result<(), StoreError>> + Send>>;
-
 /// A [`Sink`] with its type erased.
+#[async_trait]
 pub(crate) trait AnySink: Send + Sync {
     fn name(&self) -> &'static str;
 
-    fn publish(self: Arc<Self>, messages: Arc<[Message]>) -> Publishing;
+    async fn publish(&self, messages: &[Message]) -> Result<(), StoreError>;
 }
 
+#[async_trait]
 impl<S: Sink> AnySink for S {
     fn name(&self) -> &'static str {
         S::NAME
     }
 
-    fn publish(self: Arc<Self>, messages: Arc<[Message]>) -> Publishing {
-        Box::pin(async move { Sink::publish(&*self, &messages).await })
+    async fn publish(&self, messages: &[Message]) -> Result<(), StoreError> {
+        Sink::publish(self, messages).await
     }
 }
 
-/// The sink that `--nats-url` asks for.
-#[cfg_attr(not(feature = "nats"), allow(unused_variables))]
-pub(crate) fn nats(settings: &NatsSettings) -> Result<Arc<dyn AnySink>, Error> {
-    #[cfg(feature = "nats")]
-    return Ok(Arc::new(nats::Nats::new(settings)));
-    #[cfg(not(feature = "nats"))]
+/// The sinks that flags ask for.
+pub(crate) fn from_settings(settings: &SinkSettings) -> Result<Vec<Arc<dyn AnySink>>, Error> {
+    let SinkSettings { nats } = settings;
+    nats.iter().map(nats_sink).collect()
+}
+
+#[cfg(feature = "nats")]
+fn nats_sink(settings: &NatsSettings) -> Result<Arc<dyn AnySink>, Error> {
+    Ok(Arc::new(nats::Nats::new(settings)))
+}
+
+#[cfg(not(feature = "nats"))]
+fn nats_sink(_: &NatsSettings) -> Result<Arc<dyn AnySink>, Error> {
     Err(Error::not_built("NATS", "nats"))
 }

@@ -18,9 +18,9 @@ use crate::config::NatsSettings;
 use crate::secrets::Secrets;
 
 /// How many messages are sent before their acknowledgements are awaited.
-const MAX_WINDOW: usize = 512;
+const MAX_CHUNK_MESSAGES: usize = 512;
 /// The client has room for 5,000 acknowledgements. Tables that each held part of it would deadlock.
-const MAX_WINDOWS: usize = 8;
+const MAX_CHUNKS_IN_FLIGHT: usize = 8;
 /// A stream that we create drops a repeat that comes within this time.
 const DUPLICATE_WINDOW: Duration = Duration::from_secs(600);
 const COPIES_IN_A_CLUSTER: usize = 3;
@@ -36,7 +36,7 @@ pub(super) struct Nats {
     jetstream: OnceCell<Context>,
     /// The tables that are known to have a stream.
     ready: Mutex<BTreeSet<&'static str>>,
-    windows: Semaphore,
+    chunk_permits: Semaphore,
 }
 
 impl Sink for Nats {
@@ -61,7 +61,7 @@ impl Nats {
             secrets,
             jetstream: OnceCell::new(),
             ready: Mutex::default(),
-            windows: Semaphore::new(MAX_WINDOWS),
+            chunk_permits: Semaphore::new(MAX_CHUNKS_IN_FLIGHT),
         }
     }
 
@@ -76,11 +76,13 @@ impl Nats {
             provide_stream(jetstream, &subject).await?;
             self.ready.lock().await.insert(table);
         }
-        let mut window = MAX_WINDOW;
+        let mut chunk_size = MAX_CHUNK_MESSAGES;
         while !messages.is_empty() {
-            let _turn = self.windows.acquire().await;
-            let stored = send(jetstream, &subject, &messages[..window.min(messages.len())]).await?;
-            (messages, window) = (&messages[stored..], (2 * stored).min(MAX_WINDOW));
+            let _permit = self.chunk_permits.acquire().await;
+            let stored =
+                send(jetstream, &subject, &messages[..chunk_size.min(messages.len())]).await?;
+            messages = &messages[stored..];
+            chunk_size = (2 * stored).min(MAX_CHUNK_MESSAGES);
         }
         Ok(())
     }
@@ -170,12 +172,14 @@ async fn send(
     subject: &str,
     messages: &[Message],
 ) -> Result<usize, StoreError> {
-    let (mut acknowledgements, mut previous) = (Vec::new(), None);
+    let mut acknowledgements = Vec::new();
+    let mut previous_id = None;
     for Message { id, json, .. } in messages {
         let mut message = PublishMessage::build().message_id(id).payload(json.clone().into());
-        if let Some(previous) = previous.replace(id) {
-            message = message.expected_last_message_id(previous);
+        if let Some(previous_id) = previous_id {
+            message = message.expected_last_message_id(previous_id);
         }
+        previous_id = Some(id);
         acknowledgements.push(jetstream.send_publish(subject.to_owned(), message).await?);
     }
     for (stored, acknowledgement) in acknowledgements.into_iter().enumerate() {

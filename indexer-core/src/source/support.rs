@@ -10,7 +10,7 @@ use super::abi::AbiNodes;
 use super::doctor::{Report, SampleChoice};
 use crate::Error;
 use crate::collector_spec::CollectorSpec;
-use crate::config::{NodeSettings, Settings};
+use crate::config::Settings;
 use crate::db::internal_tables::TableSets;
 
 /// The description of a chain. No method has a default, so the compiler lists what a new chain must decide.
@@ -43,9 +43,8 @@ pub(crate) trait ChainSupport: Sync {
     fn default_tip_lag(&self) -> Duration;
 
     /// The nodes that the CLI asks for ABIs, or `None` if this chain's nodes serve none.
-    fn abi_nodes(&self, settings: &NodeSettings) -> Result<Option<AbiNodes>, Error>;
+    fn abi_nodes(&self, settings: &Settings) -> Result<Option<AbiNodes>, Error>;
 
     /// Runs the checks of `doctor` on the one node of `settings`.
-    async fn examine(&self, settings: &NodeSettings, sample: SampleChoice)
-    -> Result<Report, Error>;
+    async fn examine(&self, settings: &Settings, sample: SampleChoice) -> Result<Report, Error>;
 }

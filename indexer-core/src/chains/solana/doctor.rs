@@ -11,7 +11,7 @@ use super::client::Client;
 use super::rpc::{Entry, Query, Rpc};
 use super::transaction::{self, Transaction};
 use super::{caps, clients, waker};
-use crate::config::NodeSettings;
+use crate::config::Settings;
 use crate::height::Height;
 use crate::net::http::Http;
 use crate::net::{Fault, Node};
@@ -36,13 +36,11 @@ struct Examiner {
 }
 
 /// Takes its samples from `program`, or else from a common one.
-pub(super) async fn examine(
-    settings: &NodeSettings,
-    program: Option<&str>,
-) -> Result<Report, Error> {
+pub(super) async fn examine(settings: &Settings, program: Option<&str>) -> Result<Report, Error> {
     let program = program.unwrap_or(COMMON_PROGRAM).parse::<Pubkey>();
     let program = program.map_err(|error| Error::usage(format!("bad `--program`: {error}"), ""))?;
     let client = only(clients(settings)?)?;
+    let settings = &settings.nodes;
     let (chain_id, tip) = identify(&client, settings).await?;
     let places = waker::places(settings, &[client.http()], caps(settings, false))?;
 

@@ -54,7 +54,7 @@ impl ChainSupport for Solana {
         settings: &Settings,
         collectors: &[Arc<CollectorSpec>],
     ) -> Result<Box<dyn SourceOpener>, Error> {
-        Ok(Box::new(SolanaSource::new(&settings.nodes, collectors)?))
+        Ok(Box::new(SolanaSource::new(settings, collectors)?))
     }
 
     fn internal_tables(&self) -> TableSets {
@@ -83,15 +83,11 @@ impl ChainSupport for Solana {
         Duration::ZERO
     }
 
-    fn abi_nodes(&self, _: &NodeSettings) -> Result<Option<AbiNodes>, Error> {
+    fn abi_nodes(&self, _: &Settings) -> Result<Option<AbiNodes>, Error> {
         Ok(None)
     }
 
-    async fn examine(
-        &self,
-        settings: &NodeSettings,
-        sample: SampleChoice,
-    ) -> Result<Report, Error> {
+    async fn examine(&self, settings: &Settings, sample: SampleChoice) -> Result<Report, Error> {
         doctor::examine(settings, sample.program.as_deref()).await
     }
 }
@@ -104,7 +100,7 @@ fn caps(settings: &NodeSettings, is_public: bool) -> Caps {
     settings.caps(IN_FLIGHT, is_public.then_some(PUBLIC_RATE))
 }
 
-fn clients(settings: &NodeSettings) -> Result<Vec<Client>, Error> {
+fn clients(Settings { nodes: settings, solana, .. }: &Settings) -> Result<Vec<Client>, Error> {
     let urls = settings.urls_or(|network| match network {
         Network::Mainnet => "https://api.mainnet-beta.solana.com".to_owned(),
         other => format!("https://api.{other}.solana.com"),
@@ -112,7 +108,7 @@ fn clients(settings: &NodeSettings) -> Result<Vec<Client>, Error> {
     let client = |url: Url| {
         let is_public = is_public(&url);
         let http = Http::new(url, settings.outbound(caps(settings, is_public)))?;
-        let client = Client::new(http, settings.max_transaction_version.unwrap_or(1));
+        let client = Client::new(http, solana.max_transaction_version.unwrap_or(1));
         if is_public {
             client.assume_history_limit(PUBLIC_HISTORY_CALLS);
         }

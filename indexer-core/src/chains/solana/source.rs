@@ -18,7 +18,7 @@ use super::walk::Walk;
 use super::{caps, clients};
 use crate::Error;
 use crate::collector_spec::CollectorSpec;
-use crate::config::NodeSettings;
+use crate::config::Settings;
 use crate::height::Height;
 use crate::net::{NodePool, Nodes};
 use crate::source::listing::Listing;
@@ -36,8 +36,9 @@ pub(super) struct SolanaSource {
 }
 
 impl SolanaSource {
-    pub fn new(settings: &NodeSettings, collectors: &[Arc<CollectorSpec>]) -> Result<Self, Error> {
+    pub fn new(settings: &Settings, collectors: &[Arc<CollectorSpec>]) -> Result<Self, Error> {
         let nodes = Nodes::new(clients(settings)?);
+        let settings = &settings.nodes;
         let filters = collectors.iter().map(|collector| TransactionFilter::of(collector));
         let filters = filters.collect::<Result<Arc<[_]>, _>>()?;
         let mut walks = BTreeMap::new();

@@ -14,7 +14,7 @@ use super::store::Store;
 use super::store_range::SearchHints;
 use super::stream::CheckpointStream;
 use crate::Error;
-use crate::config::NodeSettings;
+use crate::config::Settings;
 use crate::height::Height;
 use crate::net::{Fault, Node, websocket};
 use crate::source::Stream;
@@ -31,7 +31,8 @@ const PRUNING_MARGIN: u64 = 1_000;
 /// The framework, which every network has.
 const FRAMEWORK: &str = "0x2";
 
-pub(super) async fn examine(settings: &NodeSettings) -> Result<Report, Error> {
+pub(super) async fn examine(all_settings: &Settings) -> Result<Report, Error> {
+    let settings = &all_settings.nodes;
     let streaming_url = settings.streaming_url.clone().map(websocket::as_http);
     let node_of_stream = streaming_url.map(|url| node(settings, &url, false)).transpose()?;
     let hints = SearchHints {
@@ -39,7 +40,7 @@ pub(super) async fn examine(settings: &NodeSettings) -> Result<Report, Error> {
         node_of_stream: node_of_stream.clone(),
         ..SearchHints::default()
     };
-    let polled = only(Polled::new(settings, false)?.into_endpoints(hints))?;
+    let polled = only(Polled::new(all_settings, false)?.into_endpoints(hints))?;
     let (chain_id, tip) = identify(&polled, settings).await?;
 
     let mut report = Report::new(polled.name(), &chain_id, tip);

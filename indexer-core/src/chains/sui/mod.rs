@@ -30,7 +30,7 @@ use store_range::SearchHints;
 pub use whole::{Checkpoint, Event, Transaction};
 
 use crate::collector_spec::CollectorSpec;
-use crate::config::{NodeSettings, Settings};
+use crate::config::Settings;
 use crate::db::internal_tables::TableSets;
 use crate::net::Nodes;
 use crate::source::abi::AbiNodes;
@@ -77,13 +77,13 @@ impl ChainSupport for Sui {
         Duration::ZERO
     }
 
-    fn abi_nodes(&self, settings: &NodeSettings) -> Result<Option<AbiNodes>, Error> {
+    fn abi_nodes(&self, settings: &Settings) -> Result<Option<AbiNodes>, Error> {
         let polled = Polled::new(settings, false)?;
         let nodes = Nodes::new(polled.into_endpoints(SearchHints::default()));
         Ok(Some(AbiNodes { pool: Arc::clone(nodes.pool()), packages: nodes }))
     }
 
-    async fn examine(&self, settings: &NodeSettings, _: SampleChoice) -> Result<Report, Error> {
+    async fn examine(&self, settings: &Settings, _: SampleChoice) -> Result<Report, Error> {
         doctor::examine(settings).await
     }
 }

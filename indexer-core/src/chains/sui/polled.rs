@@ -8,7 +8,7 @@ use super::grpc::Grpc;
 use super::store::Store;
 use super::store_range::{SearchHints, StoreRange};
 use crate::Error;
-use crate::config::NodeSettings;
+use crate::config::{NodeSettings, Settings};
 use crate::net::http::Http;
 
 const IN_FLIGHT: usize = 64;
@@ -26,9 +26,10 @@ pub(super) enum Polled {
 
 impl Polled {
     /// `wants_transactions` says whether checkpoints must come with more than their events.
-    pub fn new(settings: &NodeSettings, wants_transactions: bool) -> Result<Self, Error> {
+    pub fn new(settings: &Settings, wants_transactions: bool) -> Result<Self, Error> {
+        let Settings { nodes: settings, sui, .. } = settings;
         let caps = settings.caps(IN_FLIGHT, None);
-        match (&settings.store_url, &settings.folder, &*settings.urls, settings.network) {
+        match (&sui.store_url, &sui.folder, &*settings.urls, settings.network) {
             (Some(url), None, [], _) => {
                 let http = Http::new(url.clone(), settings.outbound(caps))?;
                 Ok(Self::Store(Box::new(Store::new(http))))
@@ -83,7 +84,7 @@ mod tests {
 
     #[tokio::test]
     async fn only_a_public_node_has_a_cap_on_its_rate_by_default() {
-        let settings = IndexerConfig::new().check().unwrap().nodes;
+        let settings = IndexerConfig::new().check().unwrap().pipeline.nodes;
         let is_capped = |url: &str| {
             // No connection is made before the first request.
             let node = node(&settings, &url.parse().unwrap(), false).unwrap();

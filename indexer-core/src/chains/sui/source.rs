@@ -60,11 +60,15 @@ impl SuiOpener {
         Ok(Self {
             collectors: collectors.to_vec(),
             filters,
-            polled: Polled::new(&settings.nodes, wants_transactions)?,
+            polled: Polled::new(settings, wants_transactions)?,
             streams: settings.nodes.streams,
             node_of_stream,
-            first_block: settings.first_block,
-            last_block: settings.last_block.and_then(LastBlock::height).map(Height::saturating),
+            first_block: settings.collection.first_block,
+            last_block: settings
+                .collection
+                .last_block
+                .and_then(LastBlock::height)
+                .map(Height::saturating),
         })
     }
 
@@ -92,7 +96,7 @@ impl SuiOpener {
 fn filter_of(collector: &CollectorSpec, settings: &Settings) -> Result<CheckpointFilter, Error> {
     match collector.subscription {
         Subscription::MoveEvent { .. } => {
-            Ok(CheckpointFilter::Events(collector.move_type(&settings.addresses)?))
+            Ok(CheckpointFilter::Events(collector.move_type(&settings.collection.addresses)?))
         }
         Subscription::WholeBlocks => Ok(CheckpointFilter::Whole),
         Subscription::AnchorEvent { .. } | Subscription::Transactions { .. } => {

@@ -68,17 +68,13 @@ impl ChainSupport for Supra {
         Duration::from_secs(1)
     }
 
-    fn abi_nodes(&self, settings: &NodeSettings) -> Result<Option<AbiNodes>, Error> {
-        let nodes = Nodes::new(clients(settings)?);
+    fn abi_nodes(&self, settings: &Settings) -> Result<Option<AbiNodes>, Error> {
+        let nodes = Nodes::new(clients(&settings.nodes)?);
         Ok(Some(AbiNodes { pool: Arc::clone(nodes.pool()), packages: nodes }))
     }
 
-    async fn examine(
-        &self,
-        settings: &NodeSettings,
-        sample: SampleChoice,
-    ) -> Result<Report, Error> {
-        doctor::examine(settings, sample.event).await
+    async fn examine(&self, settings: &Settings, sample: SampleChoice) -> Result<Report, Error> {
+        doctor::examine(&settings.nodes, sample.event).await
     }
 }
 

@@ -61,9 +61,10 @@ impl SupraSource {
 
 fn filter_of(collector: &CollectorSpec, settings: &Settings) -> Result<EventFilter, Error> {
     match collector.subscription {
-        Subscription::MoveEvent { block_details, .. } => {
-            Ok(EventFilter { ty: collector.move_type(&settings.addresses)?, block_details })
-        }
+        Subscription::MoveEvent { block_details, .. } => Ok(EventFilter {
+            ty: collector.move_type(&settings.collection.addresses)?,
+            block_details,
+        }),
         Subscription::AnchorEvent { .. }
         | Subscription::Transactions { .. }
         | Subscription::WholeBlocks => Err(collector.unsupported()),

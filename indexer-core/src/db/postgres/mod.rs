@@ -82,7 +82,7 @@ fn safeguards(database: &Database) -> String {
         "SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s';
          SET LOCAL tcp_keepalives_idle = 10;"
     );
-    if database.is_impatient {
+    if database.has_brief_lock_wait {
         statements += &format!("SET LOCAL lock_timeout = {};", BRIEF_LOCK_WAIT.as_millis());
     }
     if let Role::Replica(id) = database.role {

@@ -122,13 +122,13 @@ fn cannot_open(name: &str, reason: &dyn std::error::Error) -> Error {
 pub(super) fn transaction<T>(
     pool: &SqlitePool,
     access: Access,
-    is_impatient: bool,
+    has_brief_lock_wait: bool,
     work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
     let db =
         &mut *pool.get().map_err(|error| StoreError::of_kind(StoreErrorKind::Outage, error))?;
     // Each time, because the pool may be the program's own.
-    match is_impatient {
+    match has_brief_lock_wait {
         true => {
             db.batch_execute(&format!("PRAGMA busy_timeout = {}", BRIEF_LOCK_WAIT.as_millis()))?
         }

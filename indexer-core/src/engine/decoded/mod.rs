@@ -69,13 +69,13 @@ impl Decoded {
 
     /// Forgets the rows of the blocks from `first` on.
     pub fn forget_rows_from(&mut self, first: Height) {
-        self.remove(self.rows_of(&(first.to_i64()..=i64::MAX)));
+        self.remove(self.rows_of(&(first..=Height::MAX)));
     }
 
     /// Forgets the rows and the errors of the blocks from `first` on.
     pub fn forget_from(&mut self, first: Height) {
         self.forget_rows_from(first);
-        self.errors.retain(|error| error.block_height < first.to_i64());
+        self.errors.retain(|error| error.block_height < first);
     }
 
     /// Roughly the memory that the raw items take.
@@ -100,7 +100,7 @@ impl Decoded {
     pub fn write(
         &mut self,
         connection: &mut DbConnection<'_>,
-        blocks: RangeInclusive<i64>,
+        blocks: RangeInclusive<Height>,
     ) -> Result<(), StoreError> {
         self.store(connection, blocks.clone())?;
         let with_nul = self.items[self.rows_of(&blocks)].iter().filter(|item| item.had_nul());
@@ -110,10 +110,9 @@ impl Decoded {
         Ok(ingestion_errors::replace(connection, self.name, blocks, &records)?)
     }
 
-    fn rows_of(&self, blocks: &RangeInclusive<i64>) -> Range<usize> {
-        let height = |item: &Item| item.height().to_i64();
-        let start = self.items.partition_point(|item| height(item) < *blocks.start());
-        start..self.items.partition_point(|item| height(item) <= *blocks.end())
+    fn rows_of(&self, blocks: &RangeInclusive<Height>) -> Range<usize> {
+        let start = self.items.partition_point(|item| item.height() < *blocks.start());
+        start..self.items.partition_point(|item| item.height() <= *blocks.end())
     }
 
     fn remove(&mut self, rows: Range<usize>) {

@@ -9,6 +9,7 @@ use super::Decoded;
 use super::trials::{IfAccepted, Rejected, TrialSize, Verdict, find_rejected, try_write};
 use crate::db::ingestion_errors::IngestionError;
 use crate::db::table::NO_BLOCKS;
+use crate::height::Height;
 use crate::{DbConnection, StoreError};
 
 /// A hand-written store writes a block again from its start for each rejected row. In a block of more
@@ -21,7 +22,7 @@ impl Decoded {
     pub(super) fn store(
         &mut self,
         connection: &mut DbConnection<'_>,
-        blocks: RangeInclusive<i64>,
+        blocks: RangeInclusive<Height>,
     ) -> Result<(), StoreError> {
         if self.is_derived {
             return self.store_by_rows(connection, blocks);
@@ -33,7 +34,7 @@ impl Decoded {
     fn store_by_rows(
         &mut self,
         connection: &mut DbConnection<'_>,
-        blocks: RangeInclusive<i64>,
+        blocks: RangeInclusive<Height>,
     ) -> Result<(), StoreError> {
         let rows = self.rows_of(&blocks);
         self.rows.store(connection, blocks, rows.start..rows.start)?;
@@ -47,7 +48,7 @@ impl Decoded {
     fn store_by_blocks(
         &mut self,
         connection: &mut DbConnection<'_>,
-        mut blocks: RangeInclusive<i64>,
+        mut blocks: RangeInclusive<Height>,
     ) -> Result<(), StoreError> {
         loop {
             let part = self.blocks_of_next_trial(&blocks);
@@ -69,12 +70,12 @@ impl Decoded {
             if part.end() == blocks.end() {
                 return Ok(());
             }
-            blocks = part.end() + 1..=*blocks.end();
+            blocks = part.end().next()..=*blocks.end();
         }
     }
 
     /// The first of `blocks`, enough to hold the rows of a trial.
-    fn blocks_of_next_trial(&self, blocks: &RangeInclusive<i64>) -> RangeInclusive<i64> {
+    fn blocks_of_next_trial(&self, blocks: &RangeInclusive<Height>) -> RangeInclusive<Height> {
         let rows = self.rows_of(blocks);
         let trial = self.trial_size.first_of(rows.clone());
         if trial == rows {
@@ -87,7 +88,7 @@ impl Decoded {
     fn search_block(
         &mut self,
         connection: &mut DbConnection<'_>,
-        blocks: &RangeInclusive<i64>,
+        blocks: &RangeInclusive<Height>,
     ) -> Result<(), StoreError> {
         let Range { start, end } = self.rows_of(blocks);
         // If it rejects even no rows at all, then the fault is not in the rows.
@@ -113,7 +114,7 @@ impl Decoded {
     fn next_rejected(
         &self,
         connection: &mut DbConnection<'_>,
-        blocks: &RangeInclusive<i64>,
+        blocks: &RangeInclusive<Height>,
         mut unjudged: usize,
     ) -> Result<Option<Rejected>, StoreError> {
         let rows = self.rows_of(blocks);
@@ -135,7 +136,7 @@ impl Decoded {
     fn set_aside_rejected_alone(
         &mut self,
         connection: &mut DbConnection<'_>,
-        blocks: &RangeInclusive<i64>,
+        blocks: &RangeInclusive<Height>,
         unjudged: usize,
     ) -> Result<(), StoreError> {
         let rows = unjudged..self.rows_of(blocks).end;
@@ -149,7 +150,7 @@ impl Decoded {
         &self,
         connection: &mut DbConnection<'_>,
         if_accepted: IfAccepted,
-        blocks: &RangeInclusive<i64>,
+        blocks: &RangeInclusive<Height>,
         rows: Range<usize>,
     ) -> Result<Verdict, StoreError> {
         try_write(connection, if_accepted, |connection| {
@@ -176,7 +177,7 @@ impl Decoded {
         self.errors.push(IngestionError::new(self.name, &self.items[*row], reason));
     }
 
-    fn height(&self, row: usize) -> i64 {
-        self.items[row].height().to_i64()
+    fn height(&self, row: usize) -> Height {
+        self.items[row].height()
     }
 }

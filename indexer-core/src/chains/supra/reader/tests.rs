@@ -107,8 +107,8 @@ async fn reading_resumes_within_five_seconds_wherever_an_outage_ends() {
         let limiter = Limiter::new(Caps { in_flight: 32, per_second: None });
         let fake = Fake { outage: begins..ends, swallows: step % 4 > 0, limiter };
         let nodes = Nodes::new(vec![fake]);
-        let mut monitors = JoinSet::new();
-        nodes.pool().connect(&mut monitors, second, second).await.unwrap();
+        let monitors = crate::tasks::TaskGroup::new();
+        nodes.pool().connect(&monitors, second, second).await.unwrap();
 
         let mut reader =
             EventReader::new(nodes, "0xa::m::E".parse().unwrap(), Height::GENESIS, Budget::new(32));

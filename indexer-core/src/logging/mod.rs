@@ -1,15 +1,19 @@
 //! The log that a program gets unless it installs a `tracing` subscriber of its own.
 
 mod queue;
+pub(crate) mod terminal;
 
 use std::io::{self, IsTerminal, Write};
-use std::panic;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
+use std::{fmt, panic};
 
 use indicatif::MultiProgress;
-use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing::field::{Field, Visit};
+use tracing::{Level, Metadata};
+use tracing_subscriber::field::{RecordFields, VisitOutput};
+use tracing_subscriber::filter::{Targets, filter_fn};
+use tracing_subscriber::fmt::format::{DefaultVisitor, FormatFields, Writer};
 use tracing_subscriber::prelude::*;
 
 use queue::Queue;
@@ -28,7 +32,7 @@ static QUEUE: OnceLock<Option<Arc<Queue>>> = OnceLock::new();
 /// Set if the log is ours and goes to a terminal. Another's lines would tear through the bars.
 static BARS: OnceLock<MultiProgress> = OnceLock::new();
 
-pub(crate) fn bars() -> Option<&'static MultiProgress> {
+fn bars() -> Option<&'static MultiProgress> {
     BARS.get()
 }
 
@@ -37,15 +41,23 @@ pub(crate) fn install_default(format: LogFormat) {
     let filter = filter.unwrap_or_else(|| Targets::new().with_default(Level::INFO));
     let is_terminal = io::stderr().is_terminal() && format == LogFormat::Text;
     let wants_bars = is_terminal && filter.would_enable(module_path!(), &Level::INFO);
-    let lines = tracing_subscriber::fmt::layer()
-        .with_target(false)
-        .with_ansi(is_terminal && variable("NO_COLOR").is_none())
-        .with_writer(|| Queued)
-        // Reporting a failed write would panic once standard error is closed.
-        .log_internal_errors(false);
+    let has_colour = is_terminal && variable("NO_COLOR").is_none();
+    let lines = || {
+        tracing_subscriber::fmt::layer()
+            .with_target(false)
+            .with_ansi(has_colour)
+            .with_writer(|| Queued)
+            // Reporting a failed write would panic once standard error is closed.
+            .log_internal_errors(false)
+    };
     let lines = match format {
-        LogFormat::Text => lines.boxed(),
-        LogFormat::Json => lines.json().flatten_event(true).boxed(),
+        LogFormat::Json => lines().json().flatten_event(true).boxed(),
+        // Our messages say all that their fields do, so as text they go without them.
+        LogFormat::Text => {
+            let ours = lines().fmt_fields(MessageOnly).with_filter(filter_fn(is_our_line));
+            let others = lines().with_filter(filter_fn(|line| !is_our_line(line)));
+            ours.and_then(others).boxed()
+        }
     };
     // This fails only when there is a subscriber already, which then stays.
     let is_ours = tracing_subscriber::registry().with(filter).with(lines).try_init().is_ok();
@@ -58,6 +70,25 @@ pub(crate) fn install_default(format: LogFormat) {
         if !bars.is_hidden() {
             BARS.get_or_init(|| bars);
         }
+    }
+}
+
+fn is_our_line(line: &Metadata<'_>) -> bool {
+    line.target().split("::").next() == Some(env!("CARGO_CRATE_NAME"))
+}
+
+/// Writes the message of a line as the default does, which escapes control characters, and no other field.
+struct MessageOnly;
+
+impl<'w> FormatFields<'w> for MessageOnly {
+    fn format_fields<R: RecordFields>(&self, writer: Writer<'w>, fields: R) -> fmt::Result {
+        let mut visitor = DefaultVisitor::new(writer, true);
+        fields.record(&mut |field: &Field, value: &dyn fmt::Debug| {
+            if field.name() == "message" {
+                visitor.record_debug(field, value);
+            }
+        });
+        visitor.finish()
     }
 }
 

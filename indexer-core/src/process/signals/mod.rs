@@ -7,58 +7,45 @@ use std::convert::Infallible;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
 
 #[cfg(unix)]
 use unix::Signals;
 
 use crate::Error;
-use crate::engine::Shutdown;
 
 /// `timeout` and some supervisors send one signal twice: to the process and to its group. Signals
 /// within this time of the first count as that one.
-const ECHO: Duration = Duration::from_secs(1);
+const REPEAT_TIME: Duration = Duration::from_secs(1);
 
-/// Runs `work` with a shutdown that comes at the first signal. A second one ends the process.
+/// Listens from now on. The future cancels `stop` at the first signal, and ends the process at the second.
 ///
-/// Once `work` has ended, a signal means what it would have meant without it.
-pub(crate) async fn with_shutdown<F: Future<Output = Result<(), Error>>>(
-    work: impl FnOnce(Shutdown) -> F,
-) -> Result<(), Error> {
+/// Once it is dropped, a signal means what it would have meant without it.
+pub(super) fn listen(stop: CancellationToken) -> Result<impl Future<Output = Infallible>, Error> {
     let signals = Signals::listen().map_err(|error| {
-        Error::setup(
-            format!("cannot listen for signals: {error}"),
-            "pass one to `Indexer::shutdown`",
-        )
+        let problem = format!("cannot listen for signals: {error}");
+        Error::setup(problem, "pass one to `Indexer::shutdown`").caused_by(error)
     })?;
-    let (stop, stopped) = oneshot::channel();
-    let shutdown = Box::pin(async {
-        let _ = stopped.await;
-    });
-    tokio::select! {
-        biased;
-        outcome = work(shutdown) => outcome,
-        never = stop_then_quit(signals, stop) => match never {},
-    }
+    Ok(stop_then_quit(signals, stop))
 }
 
-async fn stop_then_quit(mut signals: Signals, stop: oneshot::Sender<()>) -> Infallible {
+async fn stop_then_quit(mut signals: Signals, stop: CancellationToken) -> Infallible {
     signals.next().await;
     let first = Instant::now();
-    ignore_echoes();
-    let _ = stop.send(());
+    ignore_repeats();
+    stop.cancel();
     tracing::info!("stopping; signal again to quit without waiting for the database");
-    while first.elapsed() < ECHO {
+    while first.elapsed() < REPEAT_TIME {
         signals.next().await;
     }
     std::process::exit(130)
 }
 
-/// Keeps an echo from killing the process, even if the run has ended by the time it comes.
-fn ignore_echoes() {
+/// Keeps such a repeat from killing the process, even if the run has ended by the time it comes.
+fn ignore_repeats() {
     let listener = Signals::listen();
     let listen_a_while = move || {
-        thread::sleep(ECHO);
+        thread::sleep(REPEAT_TIME);
         drop(listener);
     };
     // The runtime may not last that long. Without the thread, only the exit status is at stake.

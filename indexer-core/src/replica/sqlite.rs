@@ -11,7 +11,7 @@ use supra_indexer_model::names::printable;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::{BEAT_INTERVAL, Checkpoints};
+use super::{Checkpoints, HEARTBEAT_INTERVAL};
 use crate::db::checkpoints::Checkpoint;
 use crate::db::replicas::{self, HoldUps};
 use crate::db::{Database, Failure, with_connection};
@@ -26,50 +26,56 @@ const MAX_WAL_BYTES: u64 = 4 << 20;
 const WAL_INTERVAL: Duration = Duration::from_secs(3);
 
 /// The one indexer of an SQLite file.
-pub(crate) struct Sole {
+pub(crate) struct SqliteWriter {
     pub(super) database: Database,
     /// It is empty for a database in memory.
     path: String,
     _lock: Option<File>,
 }
 
-impl Sole {
-    pub(super) async fn wait_for_turn(database: &Database) -> Result<Self, Error> {
+impl SqliteWriter {
+    pub(super) async fn wait_for_file(database: &Database) -> Result<Self, Error> {
         let path = database.read::<String>(|connection| {
             let path = sql::<Text>("(SELECT file FROM pragma_database_list WHERE name = 'main')");
             Ok(with_connection!(connection, |db| diesel::select(path).get_result::<String>(db)?))
         });
         let path = path.await?;
         let lock = if path.is_empty() { None } else { Some(wait_for_lock(database, &path).await?) };
-        Ok(Self { database: database.impatient(), path, _lock: lock })
+        Ok(Self { database: database.with_brief_lock_wait(), path, _lock: lock })
     }
 
-    pub(super) async fn beat_regularly(
+    pub(super) async fn run_heartbeat(
         &self,
         run_progress: &RunProgress,
         checkpoints: watch::Sender<Checkpoints>,
     ) -> Infallible {
-        let beats = async {
-            // A process that was killed may have left some.
+        let heartbeats = async {
+            // A process that was killed may have left hold-ups, so the first heartbeat always writes.
             let mut stored = None;
             loop {
                 let hold_ups = run_progress.hold_ups();
                 if stored.as_ref() != Some(&hold_ups) {
-                    stored = self.store_hold_ups(hold_ups.clone()).await.ok().map(|()| hold_ups);
+                    let is_stored = self.store_hold_ups(hold_ups.clone()).await.is_ok();
+                    stored = is_stored.then_some(hold_ups);
                 }
                 if let Ok(all) = self.database.try_read(|db| Ok(Checkpoint::all(db)?)).await {
                     checkpoints.send_replace(all.into());
                 }
-                sleep(BEAT_INTERVAL).await;
+                sleep(HEARTBEAT_INTERVAL).await;
             }
         };
         tokio::select! {
-            never = beats => never,
+            never = heartbeats => never,
             never = self.keep_wal_small() => never,
         }
     }
 
-    pub(super) async fn store_hold_ups(&self, hold_ups: HoldUps) -> Result<(), Failure> {
+    /// Removes its hold-ups, and frees the file. If the former fails, the next process does it.
+    pub(super) async fn leave(self) {
+        let _ = self.store_hold_ups(HoldUps::new()).await;
+    }
+
+    async fn store_hold_ups(&self, hold_ups: HoldUps) -> Result<(), Failure> {
         let replace = |connection: &mut DbConnection<'_>| {
             Ok(replicas::replace_hold_ups(connection, hold_ups)?)
         };

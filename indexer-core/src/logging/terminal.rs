@@ -1,12 +1,13 @@
 //! Progress on standard error: bars on a terminal, and elsewhere a line every few seconds.
 
-use std::sync::Arc;
+use std::convert::Infallible;
 use std::time::Duration;
 
 use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::time::sleep;
 
-use super::{Activity, RunProgress, WorkerStatus};
+use crate::height::Height;
+use crate::progress::{Activity, RunProgress, WorkerStatus};
 
 const LINE_INTERVAL: Duration = Duration::from_secs(5);
 const FRAME_INTERVAL: Duration = Duration::from_millis(200);
@@ -14,29 +15,37 @@ const BAR_STEPS: u64 = 1_000;
 const MAX_NAME_CHARS: usize = 24;
 
 /// Shows `run_progress` for as long as it is polled.
-pub(crate) async fn show(run_progress: Arc<RunProgress>) {
-    match crate::logging::bars() {
-        Some(bars) => draw_bars(&run_progress, bars).await,
-        None => log_lines(&run_progress).await,
+pub(crate) async fn show(run_progress: &RunProgress) -> Infallible {
+    match super::bars() {
+        Some(bars) => draw_bars(run_progress, bars).await,
+        None => log_lines(run_progress).await,
     }
 }
 
-async fn log_lines(run_progress: &RunProgress) {
+async fn log_lines(run_progress: &RunProgress) -> Infallible {
     loop {
         sleep(LINE_INTERVAL).await;
-        for worker in run_progress.snapshot().workers.iter().filter(|worker| is_news(worker)) {
-            let (name, percent) = (worker.name, percent(worker));
-            tracing::info!("{name}: {percent}%, {}", describe(worker));
+        for worker in
+            run_progress.snapshot().workers.iter().filter(|worker| is_worth_a_line(worker))
+        {
+            let WorkerStatus { name, height, .. } = worker;
+            tracing::info!(
+                worker = name,
+                height = height.to_i64(),
+                "{name}: {}%, {}",
+                percent(worker),
+                describe(worker)
+            );
         }
     }
 }
 
-fn is_news(worker: &WorkerStatus) -> bool {
+fn is_worth_a_line(worker: &WorkerStatus) -> bool {
     let is_behind = worker.lag > 100 || worker.activity == Activity::Retrying;
     (is_behind || worker.events_per_second > 0.0) && worker.activity != Activity::Stopped
 }
 
-async fn draw_bars(run_progress: &RunProgress, all: &MultiProgress) {
+async fn draw_bars(run_progress: &RunProgress, all: &MultiProgress) -> Infallible {
     let mut bars = Vec::new();
     loop {
         let workers = run_progress.snapshot().workers;
@@ -55,7 +64,7 @@ async fn draw_bars(run_progress: &RunProgress, all: &MultiProgress) {
             if let Ok(style) = ProgressStyle::with_template(&template) {
                 bar.set_style(style.progress_chars("━╸─"));
             }
-            bar.set_prefix(worker.name);
+            bar.set_prefix(worker.name.clone());
             bar.set_position((worker.share_done * BAR_STEPS as f64) as u64);
             bar.set_message(format!("{:>3}% {}", percent(worker), describe(worker)));
         }
@@ -70,8 +79,8 @@ fn percent(worker: &WorkerStatus) -> u8 {
 
 fn describe(worker: &WorkerStatus) -> String {
     let mut text = worker.activity.name().replace('_', " ");
-    if let Ok(height) = u64::try_from(worker.height) {
-        text += &format!(" at block {}", HumanCount(height));
+    if worker.height >= Height::GENESIS {
+        text += &format!(" at block {}", HumanCount(worker.height.to_u64()));
     }
     match worker.events_per_second {
         0.0 => {}

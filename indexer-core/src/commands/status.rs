@@ -1,0 +1,69 @@
+//! `status`: how far everything has come, as a table or as JSON.
+
+use supra_indexer_model::names::printable;
+
+use super::print;
+use crate::Error;
+use crate::db::Database;
+use crate::db::checkpoints::Problem;
+use crate::status::{Entry, Kind, Status};
+
+const HEADINGS: [&str; 6] = ["NAME", "STATE", "FIRST BLOCK", "AT BLOCK", "ERRORS", "SOURCE"];
+
+pub(super) async fn run(database: &Database, as_json: bool) -> Result<(), Error> {
+    let status = database.read(Status::read).await?;
+    if as_json {
+        print(format_args!("{:#}", serde_json::json!(status)));
+    } else {
+        let mut paragraphs = vec![table(&status)];
+        paragraphs.extend(status.entries().filter_map(describe_problem));
+        paragraphs.extend(status.collectors.iter().filter_map(describe_possible_losses));
+        print(paragraphs.join("\n\n"));
+    }
+    Ok(())
+}
+
+fn table(status: &Status) -> String {
+    let mut rows = vec![HEADINGS.map(String::from)];
+    rows.extend(status.entries().map(cells));
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let [a, b, c, d, e] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    let lines = rows.iter().map(|[name, state, first, height, errors, source]| {
+        format!("{name:a$}  {state:b$}  {first:>c$}  {height:>d$}  {errors:>e$}  {source}")
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+fn cells(entry: &Entry) -> [String; 6] {
+    let errors = match &entry.kind {
+        Kind::Collector { unresolved_errors, .. } => unresolved_errors.to_string(),
+        Kind::Consumer { .. } => "-".to_owned(),
+    };
+    let source = match &entry.kind {
+        Kind::Collector { event_type, .. } => event_type.clone().unwrap_or_default(),
+        Kind::Consumer { version: None, inputs, .. } => format!("sink: {}", inputs.join(", ")),
+        Kind::Consumer { version: Some(version), inputs, .. } => {
+            format!("projection, version {version}: {}", inputs.join(", "))
+        }
+    };
+    let height = entry.block_height.map_or("-".to_owned(), |height| height.to_string());
+    let first_block = entry.first_block.to_string();
+    [&entry.name, entry.state, &first_block, &height, &errors, &source].map(printable)
+}
+
+fn describe_problem(Entry { name, state, problem, .. }: &Entry) -> Option<String> {
+    let Problem { reason, event, .. } = problem.as_ref()?;
+    let at_event = event.as_ref().map(|event| format!(" at {event}")).unwrap_or_default();
+    let text = format!("`{name}` is {state}{at_event}: {reason}");
+    Some(text.lines().map(printable).collect::<Vec<_>>().join("\n"))
+}
+
+fn describe_possible_losses(entry: &Entry) -> Option<String> {
+    let Kind::Collector { possible_losses: count @ 1.., .. } = entry.kind else { return None };
+    Some(format!(
+        "`{}` has possible losses among its errors: {count}. Each is a transaction whose logs are \
+         truncated, or that came without its inner instructions.\n\
+         Projections go past those, and only those, under `--skip-possible-losses`.",
+        printable(&entry.name)
+    ))
+}

@@ -1,0 +1,53 @@
+//! The settings of the database.
+
+use supra_indexer_model::names::MAX_SQL_NAME_BYTES;
+
+use super::not_blank;
+use crate::Error;
+use crate::config::flags::Flags;
+
+const DEFAULT_URL: &str = "sqlite://indexer.db";
+
+#[derive(Clone)]
+pub(crate) struct DatabaseSettings {
+    pub url: String,
+    /// `DATABASE_URL` with its quotes and comment, if it has any.
+    pub literal_url: Option<String>,
+    pub schema: Option<String>,
+    /// `INDEXER_SCHEMA` with its quotes and comment, if it has any.
+    pub literal_schema: Option<String>,
+    /// Whether pending migrations are applied, or are an error.
+    pub migrates: bool,
+    pub caches_statements: bool,
+}
+
+impl DatabaseSettings {
+    pub(super) fn new(flags: &Flags) -> Result<Self, Error> {
+        let schema = match flags.literals.schema {
+            // Even `""` may name a schema that exists, and only the database can tell.
+            Some(_) => flags.schema.clone(),
+            None => not_blank("--schema", flags.schema.as_deref())?,
+        };
+        if let Some(schema) = &schema {
+            check_schema("`--schema`", schema)?;
+        }
+        let url = not_blank("--database-url", flags.database_url.as_deref())?;
+        Ok(Self {
+            url: url.unwrap_or_else(|| DEFAULT_URL.to_owned()),
+            literal_url: flags.literals.database_url.clone(),
+            schema,
+            literal_schema: flags.literals.schema.clone(),
+            migrates: !flags.no_migrate,
+            caches_statements: flags.cache_statements,
+        })
+    }
+}
+
+/// `source` is the setting that gave the name.
+pub(crate) fn check_schema(source: &str, name: &str) -> Result<(), Error> {
+    if name.len() > MAX_SQL_NAME_BYTES {
+        let problem = format!("{source} is too long");
+        return Err(Error::usage(problem, "Postgres keeps 63 bytes of a name"));
+    }
+    Ok(())
+}

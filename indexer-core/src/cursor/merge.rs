@@ -1,0 +1,76 @@
+//! The rows of several tables, in the order in which a consumer takes them.
+
+use diesel::QueryResult;
+
+use crate::DbConnection;
+use crate::db::checkpoints::Order;
+use crate::db::row_pages::RowPages;
+use crate::db::stored::StoredRow;
+use crate::height::Height;
+
+/// A batch ends at the first new block after this much, which bounds what its consumer holds.
+const BATCH_BYTES: usize = 8 << 20;
+
+pub(super) struct Merge {
+    inputs: Vec<RowPages>,
+    order: Order,
+    /// The last block of the batch. It falls if the batch is ended early.
+    last_block: Height,
+    /// The block of the last row that was taken.
+    current_block: Option<Height>,
+    bytes: usize,
+}
+
+/// Where a row comes among those of all inputs. The fields are in the order of their weight.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    block_height: Height,
+    /// Absent where it does not order the rows of different tables.
+    event_index: Option<i64>,
+    input: usize,
+}
+
+impl Merge {
+    pub fn new(inputs: Vec<RowPages>, order: Order, last_block: Height) -> Self {
+        Self { inputs, order, last_block, current_block: None, bytes: 0 }
+    }
+
+    /// The last block of the batch, once [`Self::next`] has given all its rows.
+    pub fn last_block(&self) -> Height {
+        self.last_block
+    }
+
+    /// The next row, with the position of its input. Once `is_late`, it begins no new block.
+    pub fn next(
+        &mut self,
+        connection: &mut DbConnection<'_>,
+        is_late: impl FnOnce() -> bool,
+    ) -> QueryResult<Option<(usize, StoredRow)>> {
+        let Some(Rank { block_height, input, .. }) = self.lowest_rank(connection)? else {
+            return Ok(None);
+        };
+        let begins_block = self.current_block.is_some_and(|current| current < block_height);
+        if begins_block && (self.bytes >= BATCH_BYTES || is_late()) {
+            self.last_block = block_height.previous();
+            return Ok(None);
+        }
+        let Some(row) = self.inputs[input].pop(connection)? else { return Ok(None) };
+        self.current_block = Some(block_height);
+        self.bytes += row.size();
+        Ok(Some((input, row)))
+    }
+
+    fn lowest_rank(&mut self, connection: &mut DbConnection<'_>) -> QueryResult<Option<Rank>> {
+        let mut lowest: Option<Rank> = None;
+        for (input, rows) in self.inputs.iter_mut().enumerate() {
+            let Some(row) = rows.peek(connection)? else { continue };
+            let position = row.chain_position();
+            let event_index = (self.order == Order::Exact).then_some(position.event_index);
+            let rank = Rank { block_height: position.block_height, event_index, input };
+            if lowest.is_none_or(|lowest| rank < lowest) {
+                lowest = Some(rank);
+            }
+        }
+        Ok(lowest)
+    }
+}

@@ -1,0 +1,322 @@
+//! What the loop of every consumer needs between its steps: its lease, its waits and its reports.
+
+use std::ops::ControlFlow;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::table_cursor::TableCursor;
+use super::{Consumer, Idle, LockedCursor, Moved, TableCommits};
+use crate::db::checkpoints::{Checkpoint, EventLocation, Problem, State};
+use crate::db::ingestion_errors::{ErrorFilter, printable_reason};
+use crate::db::{Database, Failure, Worker};
+use crate::height::Height;
+use crate::item::possible_loss;
+use crate::progress::{Activity, RunProgress, WorkerProgress};
+use crate::replica::{Checkpoints, Lease};
+use crate::retry::{Backoff, Throttle};
+use crate::tasks::TaskGroup;
+use crate::{DbConnection, Error, StoreError};
+
+/// How often a consumer looks again while it waits at an error, or for another replica.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// After a step that takes longer, SQLite's one write lock is left to other processes for a moment.
+const LONG_STEP: Duration = Duration::from_millis(50);
+const LONGEST_RETRY: Duration = Duration::from_secs(5);
+/// Once collection has ended, the run fails after finding this often in a row that the replica which
+/// has the lease is held up. That is longer than the replica takes to give up by itself.
+const MAX_POLLS_OF_HELD_UP_REPLICA: u32 = 50;
+
+/// What all consumers of a run share.
+pub(crate) struct ConsumerContext<'a> {
+    pub database: &'a Database,
+    pub run_progress: &'a RunProgress,
+    /// The commits of this process.
+    pub commits: &'a TableCommits,
+    /// Shows the commits of other processes.
+    pub checkpoints: watch::Receiver<Checkpoints>,
+    /// Cancelled once no more rows will come.
+    pub collection_ended: CancellationToken,
+    pub skips_possible_losses: bool,
+}
+
+impl ConsumerContext<'_> {
+    /// Starts a task for each consumer.
+    pub fn spawn_all(
+        &self,
+        consumers: impl IntoIterator<Item = (Arc<dyn Consumer>, Lease)>,
+    ) -> TaskGroup {
+        // Handlers that hang must leave the collectors some connections.
+        let permits = Arc::new(Semaphore::new((self.database.max_transactions() * 3 / 4).max(1)));
+        let tasks = TaskGroup::new();
+        for (consumer, lease) in consumers {
+            let spec = Arc::clone(consumer.cursor());
+            let progress = self.run_progress.add_consumer(&spec.name, spec.table_names());
+            let task = CursorTask {
+                database: self.database.tracked_by(&progress.transactions),
+                progress: Arc::clone(&progress),
+                permits: Arc::clone(&permits),
+                commits: self.commits.subscribe(spec.table_names()),
+                checkpoints: self.checkpoints.clone(),
+                collection_ended: self.collection_ended.clone(),
+                cursor: TableCursor {
+                    spec,
+                    lease,
+                    blocking_errors: ErrorFilter::blocking(self.skips_possible_losses),
+                },
+                sees_all_rows: false,
+                logged_error: None,
+                polls_of_held_up_replica: 0,
+                warnings: Throttle::default(),
+            };
+            tasks.spawn_fallible(async move { progress.track(consumer.run(task)).await });
+        }
+        tasks
+    }
+}
+
+pub(crate) struct CursorTask {
+    pub database: Database,
+    pub progress: Arc<WorkerProgress>,
+    cursor: TableCursor,
+    /// One for each step that all consumers together may run at once.
+    permits: Arc<Semaphore>,
+    commits: watch::Receiver<()>,
+    checkpoints: watch::Receiver<Checkpoints>,
+    collection_ended: CancellationToken,
+    /// Whether collection had ended when the present step began.
+    sees_all_rows: bool,
+    /// The record of `ingestion_errors` at which the log last said that it waits.
+    logged_error: Option<Problem>,
+    polls_of_held_up_replica: u32,
+    warnings: Throttle,
+}
+
+/// One try of a step.
+pub(crate) enum Attempt<T> {
+    Committed { outcome: T, took: Duration },
+    Failed(FailedTry),
+}
+
+/// A failure that another try may not have.
+pub(crate) struct FailedTry {
+    pub reason: StoreError,
+    pub began: Instant,
+    /// The checkpoint that the try began from, if it came that far.
+    pub checkpoint: Option<Checkpoint>,
+    /// The event at fault, if one is known.
+    pub event: Option<EventLocation>,
+}
+
+/// The failed tries of one piece of work.
+pub(crate) struct Retries {
+    backoff: Backoff,
+    /// Those that were the fault of the consumer's code, and not of a lock or an outage.
+    failures_of_code: u32,
+    /// Once collection has ended, one more than this many of those ends the run.
+    max_failures_of_code: u32,
+}
+
+impl Retries {
+    pub fn new(max_failures_of_code: u32) -> Self {
+        Self { backoff: Backoff::up_to(LONGEST_RETRY), failures_of_code: 0, max_failures_of_code }
+    }
+}
+
+impl CursorTask {
+    pub fn name(&self) -> &str {
+        &self.cursor.spec.name
+    }
+
+    pub fn has_lease(&self) -> bool {
+        self.cursor.lease.is_ours()
+    }
+
+    /// Returns when the next step may begin.
+    pub async fn begin_step(&mut self) {
+        if !self.has_lease() {
+            // At the end of a run it takes steps without the lease, to learn when the holder is done.
+            tokio::select! {
+                biased;
+                _ = self.cursor.lease.stand_by(&self.progress, Height::MAX) => {}
+                () = self.collection_ended.cancelled() => {}
+            }
+        }
+        self.sees_all_rows = self.collection_ended.is_cancelled();
+        self.commits.mark_unchanged();
+    }
+
+    /// Runs `step` once, in a transaction that has locked the checkpoint.
+    pub async fn try_step<T: Send + 'static>(
+        &self,
+        step: impl FnOnce(&mut DbConnection<'_>, LockedCursor) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<Attempt<T>, Error> {
+        let queued = self.progress.transactions.queue();
+        let _permit = self.permits.acquire().await;
+        drop(queued);
+
+        // The checkpoint is needed after an error or a panic too, so it is not part of the result.
+        let began_from = Arc::new(OnceLock::new());
+        let began = Instant::now();
+        let outcome = self.database.transaction({
+            let cursor = self.cursor.clone();
+            let began_from = Arc::clone(&began_from);
+            move |connection| {
+                let cursor = cursor.lock(connection)?;
+                began_from.get_or_init(|| cursor.checkpoint().clone());
+                step(connection, cursor)
+            }
+        });
+        let outcome = match outcome.await {
+            Ok(outcome) => outcome,
+            Err(Failure::Fatal(error)) => return Err(error),
+            Err(Failure::Transient(reason)) => {
+                let checkpoint = began_from.get().cloned();
+                return Ok(Attempt::Failed(FailedTry { reason, began, checkpoint, event: None }));
+            }
+        };
+        let took = began.elapsed();
+        if let Some(checkpoint) = began_from.get() {
+            self.progress.resume(checkpoint.first_block, checkpoint.block_height);
+        }
+        self.progress.clear_failure();
+        // SQLite has no queue of writers, so another process gets in only during a gap.
+        if self.database.max_transactions() == 1 && took > LONG_STEP {
+            sleep(took.min(LONG_STEP * 8) / 4).await;
+        }
+        Ok(Attempt::Committed { outcome, took })
+    }
+
+    /// Records a step that `took` so long to move the checkpoint. It returns once there may be more rows.
+    pub async fn record_move(&mut self, moved: Moved, took: Duration) {
+        self.progress.record_commit(moved.height, moved.row_count, took);
+        self.progress.set(Activity::CatchingUp);
+        if moved.is_caught_up && !self.sees_all_rows {
+            self.wait_for_rows().await;
+        }
+    }
+
+    /// Waits until another step is worth taking, or says that none will be.
+    pub async fn wait(&mut self, idle: Idle) -> Result<ControlFlow<()>, Error> {
+        match idle {
+            Idle::CaughtUp if self.sees_all_rows => return Ok(ControlFlow::Break(())),
+            Idle::CaughtUp => self.wait_for_rows().await,
+            Idle::AtError(problem) if self.sees_all_rows => return Err(explain(&problem)),
+            Idle::AtError(problem) => self.wait_at_error(problem).await,
+            Idle::NotOurs(problem) => self.wait_for_other_replica(problem).await?,
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    async fn wait_for_rows(&mut self) {
+        self.progress.set(Activity::Idle);
+        let commit_of_another_process = async {
+            self.checkpoints.mark_unchanged();
+            while self.checkpoints.changed().await.is_ok() {
+                if self.cursor.spec.needs_step(&self.checkpoints.borrow_and_update()) {
+                    return;
+                }
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            Ok(()) = self.commits.changed() => {}
+            () = commit_of_another_process => {}
+            () = self.collection_ended.cancelled() => {}
+            () = self.cursor.lease.clone().lost() => {}
+        }
+    }
+
+    async fn wait_at_error(&mut self, problem: Problem) {
+        let error = explain(&problem);
+        self.progress.halt(Activity::Waiting, error.problem());
+        if self.logged_error.as_ref() != Some(&problem) {
+            let worker = self.name();
+            let height = problem.event.as_ref().map(|event| event.block_height.to_i64());
+            tracing::warn!(worker, height, "{worker}: {error}");
+            self.logged_error = Some(problem);
+        }
+        // No checkpoint changes when someone sets a record's `resolved`, so that is polled for.
+        tokio::select! {
+            () = sleep(POLL_INTERVAL) => {}
+            Ok(()) = self.commits.changed() => {}
+            () = self.collection_ended.cancelled() => {}
+        }
+    }
+
+    async fn wait_for_other_replica(&mut self, problem: Option<Problem>) -> Result<(), Error> {
+        match problem {
+            None => self.polls_of_held_up_replica = 0,
+            Some(problem) => {
+                self.polls_of_held_up_replica += 1;
+                if self.sees_all_rows
+                    && self.polls_of_held_up_replica > MAX_POLLS_OF_HELD_UP_REPLICA
+                {
+                    return Err(explain(&problem));
+                }
+            }
+        }
+        sleep(POLL_INTERVAL).await;
+        Ok(())
+    }
+
+    /// Tells the log and `status` of `failure`, and returns when the next try is due. It fails if
+    /// collection has ended, and the consumer's code has had all its tries.
+    pub async fn back_off(
+        &mut self,
+        failure: FailedTry,
+        retries: &mut Retries,
+    ) -> Result<(), Error> {
+        let FailedTry { reason, began, checkpoint, event } = failure;
+        let height = event.as_ref().map(|event| event.block_height.to_i64());
+        let problem =
+            Problem { state: State::Failing, reason: printable_reason(&reason.to_string()), event };
+        let error = explain(&problem).with_source_of(&reason);
+        self.progress.record_failure(&reason.reworded(error.problem()), began);
+
+        // If the database takes the report, then the database is not what is failing.
+        let is_fault_of_code = match checkpoint {
+            Some(checkpoint) if !reason.is_worth_waiting_out() => {
+                let report = move |db: &mut DbConnection<'_>| Ok(checkpoint.report(db, &problem)?);
+                self.database.transaction(report).await.is_ok()
+            }
+            _ => false,
+        };
+        if is_fault_of_code {
+            retries.failures_of_code += 1;
+            let has_had_all_tries = retries.failures_of_code > retries.max_failures_of_code;
+            if has_had_all_tries && self.collection_ended.is_cancelled() {
+                return Err(error);
+            }
+        }
+        self.warn(height, format_args!("{}; trying again", error.problem()));
+        retries.backoff.wait().await;
+        Ok(())
+    }
+
+    /// Logs `warning`, unless it has lately logged another.
+    pub fn warn(&mut self, height: Option<i64>, warning: std::fmt::Arguments<'_>) {
+        if self.warnings.allows() {
+            let worker = self.name();
+            tracing::warn!(worker, height, "{worker}: {warning}");
+        }
+    }
+}
+
+fn explain(Problem { state, reason, event }: &Problem) -> Error {
+    let at_event = event.as_ref().map(|event| format!(" at {event}")).unwrap_or_default();
+    if *state != State::Waiting {
+        let help = "remove the cause and start again, which resumes there";
+        return Error::handler(format!("it fails{at_event}: {reason}"), help);
+    }
+    let help = if possible_loss::ALL.contains(&reason.as_str()) {
+        "run the subcommand `replay` with a node that has all of the transaction; or pass \
+         `--skip-possible-losses`, to go on without what may be missing"
+    } else {
+        "correct the cause and run the subcommand `replay`; or set `SKIPS_ERRORS` on the projection"
+    };
+    Error::decode(format!("it waits{at_event}, which is in `ingestion_errors`: {reason}"), help)
+}

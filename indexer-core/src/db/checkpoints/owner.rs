@@ -1,0 +1,112 @@
+//! Whose checkpoint a row is.
+
+use std::collections::BTreeMap;
+
+use crate::net::BlockRef;
+
+/// The generation of each table, by its name, as a consumer has read it.
+pub(crate) type Generations = BTreeMap<String, i64>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Owner {
+    Collector {
+        /// Absent after a migration has emptied the table, which may then take another event.
+        event_type: Option<String>,
+        /// Stands for the fields of its struct. It is absent when `event_type` is.
+        fingerprint: Option<String>,
+        /// A block that it has indexed lately, whose hash tells its chain from any other.
+        reference_block: Option<BlockRef>,
+    },
+    Projection {
+        definition: ProjectionDefinition,
+        inputs: Generations,
+    },
+    /// A sink has one checkpoint for each table.
+    Sink {
+        inputs: Generations,
+    },
+}
+
+/// How a consumer orders the rows of several tables within a block.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Order {
+    /// By `event_index`, which is then the position among all events of the block.
+    Exact,
+    /// All rows of the first table, then all of the second, and so on.
+    ByBlock,
+}
+
+/// A projection's version, order and tables, as in `2 by block of deposit, withdrawal`.
+///
+/// It is kept as that text, so that one which a newer release has written is not changed by ours.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ProjectionDefinition(pub(super) Option<String>);
+
+impl ProjectionDefinition {
+    pub fn new(version: u32, order: Order, tables: &[&str]) -> Self {
+        let order = match order {
+            Order::Exact => "of",
+            Order::ByBlock => "by block of",
+        };
+        Self(Some(format!("{version} {order} {}", tables.join(", "))))
+    }
+
+    fn version(&self) -> Option<u32> {
+        let first_word = self.0.as_ref()?.split(' ').next()?;
+        first_word.parse().ok()
+    }
+}
+
+impl Owner {
+    /// Whether both are as one version of the program defines them, however far each has come.
+    pub fn has_definition_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Collector { .. }, Self::Collector { .. }) => {
+                self.event_type() == other.event_type() && self.fingerprint() == other.fingerprint()
+            }
+            (Self::Projection { definition, .. }, Self::Projection { definition: other, .. }) => {
+                definition == other
+            }
+            (Self::Sink { .. }, Self::Sink { .. }) => true,
+            _ => false,
+        }
+    }
+
+    /// The event that a collector's table holds.
+    pub fn event_type(&self) -> Option<&str> {
+        match self {
+            Self::Collector { event_type, .. } => event_type.as_deref(),
+            Self::Projection { .. } | Self::Sink { .. } => None,
+        }
+    }
+
+    /// The fingerprint of a collector's struct.
+    pub fn fingerprint(&self) -> Option<&str> {
+        match self {
+            Self::Collector { fingerprint, .. } => fingerprint.as_deref(),
+            Self::Projection { .. } | Self::Sink { .. } => None,
+        }
+    }
+
+    /// A projection's version.
+    pub fn version(&self) -> Option<u32> {
+        match self {
+            Self::Projection { definition, .. } => definition.version(),
+            Self::Collector { .. } | Self::Sink { .. } => None,
+        }
+    }
+
+    /// The tables that a consumer has read.
+    pub fn inputs(&self) -> Option<&Generations> {
+        match self {
+            Self::Projection { inputs, .. } | Self::Sink { inputs } => Some(inputs),
+            Self::Collector { .. } => None,
+        }
+    }
+
+    pub(super) fn set_inputs(&mut self, generations: Generations) {
+        if let Self::Projection { inputs, .. } | Self::Sink { inputs } = self {
+            *inputs = generations;
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Changing rows that are already behind a checkpoint, and what that means for their consumers.
+
+use diesel::QueryResult;
+
+use super::{Checkpoint, Owner};
+use crate::db::DbConnection;
+use crate::height::Height;
+
+/// A collector's checkpoint and those of the consumers of its table, all locked.
+pub(crate) struct Revision {
+    collector: Checkpoint,
+    consumers: Vec<Checkpoint>,
+}
+
+impl Revision {
+    /// Locks the consumers first, so that the collector goes on while a slow handler is waited for.
+    pub fn begin(connection: &mut DbConnection<'_>, table: &str) -> QueryResult<Option<Self>> {
+        let consumers = lock_consumers_of(connection, table)?;
+        let collector = Checkpoint::lock(connection, table)?;
+        Ok(collector.map(|collector| Self { collector, consumers }))
+    }
+
+    pub fn collector(&self) -> &Checkpoint {
+        &self.collector
+    }
+
+    /// Notes that the table now has all blocks from `first_block` on.
+    pub fn extend_history(&mut self, first_block: Height) {
+        self.collector.first_block = self.collector.first_block.min(first_block);
+    }
+
+    /// Starts a new generation of the table, in which the blocks from `lowest` on may differ.
+    pub fn finish(mut self, connection: &mut DbConnection<'_>, lowest: Height) -> QueryResult<()> {
+        for consumer in &self.consumers {
+            if let Some(carried_over) = carry_over(consumer, &self.collector, lowest) {
+                carried_over.save(connection)?;
+            }
+        }
+        self.collector.generation = self.collector.generation.saturating_add(1);
+        self.collector.save(connection)
+    }
+}
+
+/// The checkpoint of `consumer` in the next generation of `table`, if it need not start afresh.
+///
+/// A projection is carried over if it has yet to reach the block `lowest`. A sink goes back to that
+/// block. Any other consumer later finds that its generation is past, and rebuilds.
+fn carry_over(consumer: &Checkpoint, table: &Checkpoint, lowest: Height) -> Option<Checkpoint> {
+    let mut inputs = consumer.owner.inputs()?.clone();
+    if inputs.get(&table.name) != Some(&table.generation) {
+        return None;
+    }
+    let mut consumer = consumer.clone();
+    if let Owner::Sink { .. } = consumer.owner {
+        consumer.block_height = consumer.block_height.min(lowest.previous());
+        consumer.first_block = consumer.first_block.min(table.first_block);
+    }
+    inputs.insert(table.name.clone(), table.generation.saturating_add(1));
+    consumer.owner.set_inputs(inputs);
+    (consumer.block_height < lowest).then_some(consumer)
+}
+
+/// Locks the checkpoint of each consumer that has read `table`, in the order of their names.
+pub(super) fn lock_consumers_of(
+    connection: &mut DbConnection<'_>,
+    table: &str,
+) -> QueryResult<Vec<Checkpoint>> {
+    let has_read_table = |stored: &Checkpoint| {
+        stored.owner.inputs().is_some_and(|inputs| inputs.contains_key(table))
+    };
+    let consumers = Checkpoint::all(connection)?.into_iter().filter(has_read_table);
+    let mut names: Vec<_> = consumers.map(|consumer| consumer.name).collect();
+    // The order in which the database gives them depends on its collation.
+    names.sort();
+    names.iter().filter_map(|name| Checkpoint::lock(connection, name).transpose()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::db::checkpoints::Generations;
+
+    /// The height and the generation of `swap` that `consumer` has after a repair from block 50 on.
+    fn after_repair(consumer: &Checkpoint) -> Option<(u64, i64)> {
+        let table = Checkpoint { generation: 3, ..Checkpoint::of_collector("swap", 10, 90) };
+        let carried_over = carry_over(consumer, &table, Height::saturating(50))?;
+        Some((carried_over.block_height.to_u64(), carried_over.owner.inputs()?["swap"]))
+    }
+
+    #[test]
+    fn a_projection_is_carried_over_only_before_the_change() {
+        let projection = |height| Checkpoint::of_projection("pools", height, &[("swap", 3)]);
+        assert_eq!(after_repair(&projection(49)), Some((49, 4)));
+        assert_eq!(after_repair(&projection(50)), None);
+    }
+
+    #[test]
+    fn a_sink_goes_back_to_the_change() {
+        let owner = Owner::Sink { inputs: Generations::from([("swap".to_owned(), 3)]) };
+        let sink = Checkpoint { owner, ..Checkpoint::of_projection("nats:swap", 80, &[]) };
+        assert_eq!(after_repair(&sink), Some((49, 4)));
+    }
+
+    #[test]
+    fn a_consumer_that_was_outdated_stays_so() {
+        assert_eq!(after_repair(&Checkpoint::of_projection("pools", 20, &[("swap", 2)])), None);
+    }
+}

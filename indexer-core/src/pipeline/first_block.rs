@@ -1,0 +1,248 @@
+//! Where a collector begins, from the settings, its checkpoint and the nodes' range. Nothing here does I/O.
+//!
+//! Progress that is stored is never given up, and no start leaves a gap in a table.
+
+use crate::db::checkpoints::Checkpoint;
+use crate::height::Height;
+use crate::{Error, FirstBlock};
+
+/// The blocks that the nodes have at the start.
+#[derive(Clone, Copy)]
+pub(super) struct ChainRange {
+    pub oldest: Height,
+    pub tip: Height,
+    /// Whether every node has answered, so that none can turn out to keep older blocks.
+    pub is_oldest_certain: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct StartRules {
+    pub chain: ChainRange,
+    /// What `--first-block` says.
+    pub asked: Option<FirstBlock>,
+    pub last_block: Height,
+    /// Whether a first run may leave out `--first-block`.
+    pub has_default_start: bool,
+    /// What to do about blocks that the nodes have pruned.
+    pub archive_help: &'static str,
+}
+
+impl StartRules {
+    /// The first block of the table `name`, whose checkpoint so far is `stored`.
+    pub fn first_block(&self, name: &str, stored: Option<&Checkpoint>) -> Result<Height, Error> {
+        match (stored, self.asked) {
+            (Some(stored), _) if stored.has_progress() => {
+                self.check_asked_is_indexed(stored)?;
+                Ok(stored.first_block)
+            }
+            (_, Some(FirstBlock::Height(number))) => Ok(Height::saturating(number)),
+            // Its table was emptied, or nothing has been committed yet. It starts where it did.
+            (Some(stored), _) => Ok(stored.first_block),
+            (None, Some(FirstBlock::Latest)) => Ok(self.chain.tip),
+            (None, Some(FirstBlock::Earliest)) => self.earliest(name),
+            (None, None) if self.has_default_start => self.earliest(name),
+            (None, None) => Err(Error::usage(
+                format!(
+                    "`{name}` has no checkpoint yet, and this chain is too long to read from its start unasked"
+                ),
+                format!(
+                    "pass `--first-block` with a number, `latest` (now {}) or `earliest`",
+                    self.chain.tip
+                ),
+            )),
+        }
+    }
+
+    fn earliest(&self, name: &str) -> Result<Height, Error> {
+        let ChainRange { oldest, is_oldest_certain, .. } = self.chain;
+        if oldest > Height::GENESIS && !is_oldest_certain {
+            return Err(Error::node(
+                format!(
+                    "where `{name}` begins is in doubt: a node that has not answered may keep blocks before {oldest}"
+                ),
+                "start again once every `--rpc-url` answers, or give `--first-block`",
+            ));
+        }
+        Ok(oldest)
+    }
+
+    /// A first block within what is already indexed asks for nothing new. Any other cannot be obeyed.
+    fn check_asked_is_indexed(&self, stored: &Checkpoint) -> Result<(), Error> {
+        let Checkpoint { name, first_block, block_height, .. } = stored;
+        let asked = match self.asked {
+            Some(FirstBlock::Height(number)) => Height::saturating(number),
+            Some(FirstBlock::Earliest) => self.chain.oldest.min(*first_block),
+            Some(FirstBlock::Latest) | None => return Ok(()),
+        };
+        let refuse = |consequence: &str, way_out: &str| {
+            Err(Error::setup(
+                format!(
+                    "`{name}` has blocks {first_block} to {block_height}, so a start at block {asked} {consequence}"
+                ),
+                format!("leave out `--first-block` to resume; or {way_out}"),
+            ))
+        };
+        if asked < *first_block {
+            let command = format!("refetch {name} --from {asked} --to {}", first_block.previous());
+            return refuse(
+                "would need earlier blocks",
+                &format!("add them with the subcommand `{command}`"),
+            );
+        }
+        if asked > stored.next_block() {
+            return refuse(
+                "would leave a gap",
+                "to start only a new event there, add `--events` with its name",
+            );
+        }
+        Ok(())
+    }
+
+    /// Fails if `start` needs a block that every node has pruned.
+    pub fn check_not_pruned(&self, start: &Checkpoint) -> Result<(), Error> {
+        let ChainRange { oldest, is_oldest_certain, .. } = self.chain;
+        let next = start.next_block();
+        if next >= oldest || next > self.last_block || !is_oldest_certain {
+            return Ok(());
+        }
+        let mut help = self.archive_help.to_owned();
+        if !start.has_progress() {
+            help += &format!(", or start later with `--first-block {oldest}`");
+        }
+        let problem = format!(
+            "`{}` needs block {next}, but the oldest that the node keeps is {oldest}",
+            start.name
+        );
+        Err(Error::pruned(problem, help))
+    }
+
+    /// What the user should know of the change from `stored` to `start`.
+    pub fn notes(&self, stored: &Checkpoint, start: &Checkpoint) -> Vec<String> {
+        let Checkpoint { name, first_block, block_height, .. } = start;
+        let mut notes = Vec::new();
+        if stored.owner.fingerprint() != start.owner.fingerprint() && start.has_progress() {
+            notes.push(format!(
+                "its definition has changed, but its rows up to block {block_height} have not; \
+                 the subcommand `refetch {name}` brings them up to date"
+            ));
+        }
+        if stored.first_block != *first_block {
+            notes.push(format!(
+                "it is empty, so `--first-block` moves its start from block {} to {first_block}",
+                stored.first_block
+            ));
+        }
+        let is_obeyed = match self.asked {
+            None => true,
+            Some(FirstBlock::Height(number)) => Height::saturating(number) == *first_block,
+            Some(FirstBlock::Earliest) => *first_block <= self.chain.oldest,
+            Some(FirstBlock::Latest) => false,
+        };
+        if !is_obeyed {
+            notes.push(format!(
+                "it began at block {first_block} and goes on from there; `--first-block` only applies \
+                 to a table without a checkpoint"
+            ));
+        }
+        notes
+    }
+
+    /// How the log tells of `start`, as in "resumes at block 5".
+    pub fn describe(&self, start: &Checkpoint) -> String {
+        let next = start.next_block();
+        let wants_earliest = self.asked.unwrap_or_default() == FirstBlock::Earliest;
+        if start.has_progress() {
+            format!("resumes at block {next}")
+        } else if wants_earliest && next == self.chain.oldest {
+            format!("starts at block {next}, the oldest that the node keeps")
+        } else if next > self.chain.tip {
+            format!("starts at block {next}, which the chain has yet to reach")
+        } else {
+            format!("starts at block {next}")
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ErrorKind;
+    use crate::FirstBlock::{Earliest, Latest};
+
+    /// The nodes have the blocks 10 to 900.
+    fn rules(asked: Option<FirstBlock>) -> StartRules {
+        let chain = ChainRange {
+            oldest: Height::saturating(10),
+            tip: Height::saturating(900),
+            is_oldest_certain: true,
+        };
+        StartRules {
+            chain,
+            asked,
+            last_block: Height::MAX,
+            has_default_start: true,
+            archive_help: "add an archive",
+        }
+    }
+
+    fn first_block(rules: StartRules, stored: Option<&Checkpoint>) -> Result<u64, ErrorKind> {
+        rules.first_block("swap", stored).map(Height::to_u64).map_err(|error| error.kind())
+    }
+
+    #[test]
+    fn a_new_table_begins_where_it_is_asked_to() {
+        for (asked, expected) in
+            [(None, 10), (Some(Earliest), 10), (Some(Latest), 900), (Some(55.into()), 55)]
+        {
+            assert_eq!(first_block(rules(asked), None), Ok(expected), "{asked:?}");
+        }
+    }
+
+    #[test]
+    fn the_earliest_block_must_be_certain_and_on_a_long_chain_asked_for() {
+        let long_chain = |asked| StartRules { has_default_start: false, ..rules(asked) };
+        assert_eq!(first_block(long_chain(None), None), Err(ErrorKind::Usage));
+        assert_eq!(first_block(long_chain(Some(Earliest)), None), Ok(10));
+
+        let mut in_doubt = rules(None);
+        in_doubt.chain.is_oldest_certain = false;
+        assert_eq!(first_block(in_doubt, None), Err(ErrorKind::Node));
+        in_doubt.chain.oldest = Height::GENESIS;
+        assert_eq!(first_block(in_doubt, None), Ok(0));
+    }
+
+    #[test]
+    fn a_table_with_rows_keeps_its_first_block_and_refuses_a_gap() {
+        let stored = Checkpoint::of_collector("swap", 50, 80);
+        for asked in [None, Some(Latest), Some(50.into()), Some(81.into())] {
+            assert_eq!(first_block(rules(asked), Some(&stored)), Ok(50), "{asked:?}");
+        }
+        for asked in [Earliest, 49.into(), 82.into()] {
+            assert_eq!(
+                first_block(rules(Some(asked)), Some(&stored)),
+                Err(ErrorKind::Setup),
+                "{asked:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn only_a_number_moves_the_start_of_an_empty_table() {
+        let empty = Checkpoint::of_collector("swap", 50, 49);
+        for (asked, expected) in
+            [(None, 50), (Some(Earliest), 50), (Some(Latest), 50), (Some(20.into()), 20)]
+        {
+            assert_eq!(first_block(rules(asked), Some(&empty)), Ok(expected), "{asked:?}");
+        }
+    }
+
+    #[test]
+    fn a_pruned_block_is_an_error_only_if_it_is_needed() {
+        let needs_block_9 = Checkpoint::of_collector("swap", 0, 8);
+        let error = rules(None).check_not_pruned(&needs_block_9).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Pruned);
+        assert!(rules(None).check_not_pruned(&Checkpoint::of_collector("swap", 0, 9)).is_ok());
+        let ends_before = StartRules { last_block: Height::saturating(8), ..rules(None) };
+        assert!(ends_before.check_not_pruned(&needs_block_9).is_ok());
+    }
+}

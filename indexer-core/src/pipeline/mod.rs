@@ -1,0 +1,128 @@
+//! One chain into one database: the workers of a run, and the order in which they stop.
+//!
+//! A pipeline has no global state, and knows nothing of signals, sockets or the terminal.
+
+mod first_block;
+mod prepare;
+mod start;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use start::Started;
+
+use crate::config::Settings;
+use crate::cursor::{ConsumerContext, TableCommits};
+use crate::db::{Database, Location};
+use crate::engine::CollectorContext;
+use crate::progress::{RunProgress, watchdog};
+use crate::registry::Registry;
+use crate::replica::Replica;
+use crate::tasks::TaskGroup;
+use crate::{Error, LastBlock};
+
+/// At the end of a run, a transaction that takes longer is ended.
+const LAST_COMMIT_TIME: Duration = Duration::from_secs(1);
+
+pub(crate) struct Pipeline {
+    pub registry: Registry,
+    pub settings: Settings,
+    pub location: Location,
+    pub run_progress: Arc<RunProgress>,
+}
+
+impl Pipeline {
+    /// Returns once the last block is stored and consumed, or `stop` is cancelled.
+    pub async fn run(mut self, stop: &CancellationToken) -> Result<(), Error> {
+        self.registry.warn_of_unregistered();
+        self.registry = self.registry.narrow(&self.settings.collection.events)?;
+        let started = tokio::select! {
+            biased;
+            started = self.start() => started?,
+            () = stop.cancelled() => return Ok(()),
+        };
+        self.run_workers(started, stop).await
+    }
+
+    /// The workers run until all have ended, `stop` is cancelled, or a newer version has taken the
+    /// database. One that fails ends no other. The consumers end by themselves only after the
+    /// collectors, once they have read all that those stored. Then, in this order:
+    ///
+    /// 1. Every task is stopped, so that no new transaction or request begins.
+    /// 2. The transactions that are under way commit, or are ended after [`LAST_COMMIT_TIME`].
+    ///    Meanwhile the nodes are asked for the hash of the newest indexed block.
+    /// 3. That hash, and the empty blocks since the last commit, are stored.
+    /// 4. The leases are given up. This comes last, since steps 2 and 3 need them.
+    async fn run_workers(&self, started: Started, stop: &CancellationToken) -> Result<(), Error> {
+        let Started { engine, database, mut replica, collectors, consumers, last_block } = started;
+        let Self { registry, settings, run_progress, .. } = self;
+        let commits = Arc::new(TableCommits::default());
+        let (checkpoints_sender, checkpoints) = watch::channel(Arc::default());
+        let collection_ended = CancellationToken::new();
+        run_progress.end_at(last_block);
+
+        let context = CollectorContext {
+            database: &database,
+            run_progress,
+            commits: &commits,
+            checkpoints: checkpoints.clone(),
+            has_merges: consumers.iter().any(|(consumer, _)| consumer.cursor().tables.len() > 1),
+            last_block,
+            ends_at_tip: settings.collection.last_block == Some(LastBlock::Latest),
+            max_undecodable: settings.collection.max_undecodable,
+        };
+        let nodes = Arc::clone(engine.nodes());
+        let collection = engine.collect(context, collectors, &mut replica);
+
+        let context = ConsumerContext {
+            database: &database,
+            run_progress,
+            commits: &commits,
+            checkpoints,
+            collection_ended: collection_ended.clone(),
+            skips_possible_losses: settings.collection.skips_possible_losses,
+        };
+        let leased = consumers
+            .into_iter()
+            .map(|(consumer, checkpoint)| (consumer, replica.lease(&checkpoint)));
+        let consumers = context.spawn_all(leased);
+
+        let traffic_of = Arc::clone(&nodes);
+        run_progress.observe_nodes(move || traffic_of.traffic());
+        let watchdog = TaskGroup::new();
+        watchdog.spawn(watchdog::watch(Arc::clone(run_progress), replica.database().clone()));
+
+        let all_workers_ended = async {
+            collection.wait().await;
+            collection_ended.cancel();
+            consumers.wait().await;
+        };
+        let schema = registry.schema(&settings.database);
+        let superseded = tokio::select! {
+            () = all_workers_ended => None,
+            () = stop.cancelled() => None,
+            error = schema.wait_until_superseded(&database) => Some(error),
+            never = replica.run_heartbeat(run_progress, checkpoints_sender) => match never {},
+        };
+
+        tokio::join!(collection.stop(), consumers.stop(), watchdog.stop());
+        tokio::join!(end_transactions(&database, &replica), nodes.renew_reference_block());
+        collection.flush().await;
+        replica.leave().await;
+
+        run_progress.log_totals();
+        let failures = collection.into_failures().into_iter().chain(consumers.into_failures());
+        Error::all(failures.chain(superseded))
+    }
+}
+
+/// Returns once no transaction of a worker is left. One outlives its task, and may be waiting for a lock.
+async fn end_transactions(database: &Database, replica: &Replica) {
+    while timeout(LAST_COMMIT_TIME, database.wait_for_transactions()).await.is_err() {
+        replica.end_transactions().await;
+    }
+}
