@@ -123,8 +123,13 @@ impl World for Supra {
             node.set(|node| node.oldest_block = 0);
             node.replace_chain(&new);
         }
+        // A chain that outgrows the checkpoint between two polls goes unnoticed at first, so the new
+        // one grows only once the replica of each table has seen it.
+        let has_seen_it = |(table, _): &(&str, &str)| db.status_of(table)["state"] != "ok";
         wait_until("the reset is noticed", || {
-            fleet.has_logged("is at block 0: it is behind") || fleet.has_logged("has another chain")
+            let is_logged = fleet.has_logged("is at block 0: it is behind")
+                || fleet.has_logged("has another chain");
+            is_logged && self.tables().iter().all(has_seen_it)
         });
         for number in 0..self.chain.tip() + 5 {
             new.push_events(&[(supra::samples::DEPOSIT, deposit(number))]);
