@@ -26,3 +26,15 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: cargo build --locked -p supra-indexer --no-default-features --features ${{ matrix.feature }}
+
+  semver:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      # The tool reads rustdoc's JSON, so it and Rust must both be recent.
+      - run: rustup update stable && rustup default stable
+      - run: cargo install --locked cargo-semver-checks
+      - run: tests/semver
