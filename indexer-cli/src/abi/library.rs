@@ -220,9 +220,9 @@ impl Library {
         say!("`{name}` is taken to be from the package version {}.", id.account);
         let empty = || Module { id: id.clone(), title: origin.title.clone(), structs: Vec::new() };
         let mut module = self.abis.get(id).cloned().unwrap_or_else(empty);
-        module
-            .structs
-            .extend(origin.structs.iter().find(|declared| declared.name == name).cloned());
+        if let Some(declared) = origin.structs.iter().find(|declared| declared.name == name) {
+            module.structs.push(declared.clone());
+        }
         self.abis.insert(module);
         self.moved.insert((origin.id.clone(), name.to_owned()));
     }

@@ -77,9 +77,10 @@ pub(super) fn events(library: &mut Library, texts: &[String]) -> Result<Vec<Stru
             }
             EventSelector::Module(module) => events.extend(all_events(library, &[module], text)?),
             EventSelector::Event(event) => {
-                let event = one_event(library, event)?;
-                named.extend(event.clone());
-                events.extend(event);
+                if let Some(event) = one_event(library, event)? {
+                    named.push(event.clone());
+                    events.push(event);
+                }
             }
         }
     }
@@ -113,7 +114,11 @@ fn all_events(library: &mut Library, modules: &[ModuleId], text: &str) -> Result
     for (module, declared) in candidates {
         match declared.obstacle() {
             Some(obstacle) => say!("Skipped `{}`: {obstacle}.", declared.name),
-            None => events.extend(event_type(library, module, &declared, Vec::new())?),
+            None => {
+                if let Some(event) = event_type(library, module, &declared, Vec::new())? {
+                    events.push(event);
+                }
+            }
         }
     }
     Ok(events)

@@ -36,7 +36,7 @@ impl Modules {
         Scope { modules: self, module, parameters: HashMap::new(), depth: 0 }.shape(ty)
     }
 
-    /// `in_progress` holds the look-ups that have begun and not ended, so that imports which lead in a circle end.
+    /// `in_progress` holds the unfinished look-ups, so that circular imports end.
     fn follow(
         &self,
         from: ModuleId,

@@ -14,7 +14,7 @@ use syn::spanned::Spanned;
 use super::{Checks, known_shape};
 use crate::project::Project;
 
-/// What the ABI has against a struct. Each mismatch has been reported as an error.
+/// How a struct differs from its ABI. Each mismatch has been reported as an error.
 pub(super) enum AbiMismatch {
     /// The event does not exist or cannot be read, or its saved ABI is damaged.
     Event,

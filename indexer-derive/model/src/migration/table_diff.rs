@@ -6,6 +6,8 @@ use crate::move_type::StructType;
 use crate::table::{Backend, Column, Table};
 
 /// One table, before and after. Its columns are matched by their on-chain fields.
+///
+/// Keys are not compared, since no struct can choose its table's key.
 #[derive(Clone, Copy)]
 pub struct TableDiff<'a> {
     /// The table before.
@@ -205,7 +207,6 @@ fn fields_only_in<'a>(
     table.fields().filter(|(field, _)| other.column_of(field).is_none())
 }
 
-/// The ways in which a migration's SQL treats the columns that both tables have.
 impl TableDiff<'_> {
     /// In an empty table, the simplest way to change a column is to drop it and add it again.
     pub(super) fn recreates_column(self, old: &Column, new: &Column) -> bool {
