@@ -1,6 +1,6 @@
 //! Whether a node still has the chain that was indexed.
 //!
-//! A local or test network that is reset keeps its chain id on Supra. So the hash of one indexed
+//! A local or test network that is reset may keep its chain id. So the hash of one indexed
 //! block is kept as a *reference block*. A node must show that it has the same block at the start, and
 //! after anything that a reset would look like. Until then it is asked for no block.
 
@@ -16,7 +16,7 @@ use crate::height::Height;
 /// A node is asked this often before another hash, or the loss of the block, is believed.
 const TRIES_FOR_HASH: usize = 3;
 /// A node that is only a few blocks behind is not worth a warning.
-const PATIENCE_IF_BEHIND: Duration = Duration::from_secs(3);
+const TOLERATED_TIME_BEHIND: Duration = Duration::from_secs(3);
 /// How long the start, or a new stream, waits for the checks.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -25,8 +25,8 @@ const FIRST_RENEWAL: Duration = Duration::from_secs(1);
 const LONGEST_RENEWAL: Duration = Duration::from_secs(60);
 const RENEWAL_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// A block and its hash, which tell apart two chains that have one id or none. On Solana it is a slot
-/// and its newest signature.
+/// A block and its hash, which tell apart two chains that have one id or none. A source that reads
+/// no whole blocks gives the hash of its newest transaction in that block.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct BlockRef {
     pub height: Height,
@@ -71,13 +71,14 @@ pub(super) enum Check {
     Failed(Error),
 }
 
+/// A node that has yet to reach the block by which it will be checked.
 #[derive(Clone)]
 pub(super) struct Lag {
     target: Indexed,
     since: Instant,
     has_warned: bool,
-    /// Its newest block, and since when that has been so.
-    tip: (Height, Instant),
+    tip: Height,
+    tip_changed_at: Instant,
     /// Whether it gets no new blocks, as an archive of old ones. A chain that was reset grows.
     pub has_stopped: bool,
 }
@@ -85,14 +86,15 @@ pub(super) struct Lag {
 impl Lag {
     fn new(target: Indexed, tip: Height) -> Self {
         let now = Instant::now();
-        Self { target, since: now, has_warned: false, tip: (tip, now), has_stopped: false }
+        Self { target, since: now, has_warned: false, tip, tip_changed_at: now, has_stopped: false }
     }
 
     fn observe(&mut self, tip: Height) {
-        if tip != self.tip.0 {
-            self.tip = (tip, Instant::now());
+        if tip != self.tip {
+            self.tip = tip;
+            self.tip_changed_at = Instant::now();
         }
-        self.has_stopped = self.tip.1.elapsed() >= PATIENCE_IF_BEHIND;
+        self.has_stopped = self.tip_changed_at.elapsed() >= TOLERATED_TIME_BEHIND;
     }
 }
 
@@ -108,7 +110,9 @@ impl NodePool {
 
     /// Takes what a node that has passed its check has given.
     pub fn record_indexed(&self, mut more: Indexed) {
-        more.reference_block.take_if(|_| !self.needs_reference_block());
+        if !self.needs_reference_block() {
+            more.reference_block = None;
+        }
         self.indexed.send_if_modified(|indexed| indexed.extend(more));
     }
 
@@ -121,9 +125,8 @@ impl NodePool {
     pub async fn check_all(&self) -> Result<(), Error> {
         let is_decided =
             |health: &Health| health.chain_id.is_none() || !matches!(health.check, Check::Due);
-        let mut changes = self.health.subscribe();
-        let decided = changes.wait_for(|all| all.iter().all(is_decided));
-        drop(timeout(self.paced_timeout(CHECK_TIMEOUT), decided).await);
+        let decided = self.wait_until(|all| all.iter().all(is_decided));
+        let _ = timeout(self.paced_timeout(CHECK_TIMEOUT), decided).await;
         Error::all(self.health.borrow().iter().filter_map(Health::failed_check).cloned())
     }
 
@@ -164,12 +167,15 @@ impl NodePool {
         if positions.is_empty() {
             positions.extend(0..self.members.len());
         }
-        self.health.send_modify(|all| positions.iter().for_each(|own| all[*own].require_check()));
-        let has_passed = |all: &Vec<Health>| {
+        self.health.send_modify(|all| {
+            for position in &positions {
+                all[*position].require_check();
+            }
+        });
+        let has_passed = |all: &[Health]| {
             self.ours(all).any(|(id, health)| positions.contains(&id.0) && health.is_checked())
         };
-        let mut changes = self.health.subscribe();
-        timeout(self.paced_timeout(CHECK_TIMEOUT), changes.wait_for(has_passed)).await.is_ok()
+        timeout(self.paced_timeout(CHECK_TIMEOUT), self.wait_until(has_passed)).await.is_ok()
     }
 
     /// Checks the node `id`, whose newest block is `tip`. If a request fails, the check stays due.
@@ -186,8 +192,9 @@ impl NodePool {
         let needed =
             lag.target.reference_block_height().or(lag.target.height).unwrap_or(Height::GENESIS);
         if tip < needed {
-            if !lag.has_warned && lag.since.elapsed() >= PATIENCE_IF_BEHIND {
+            if !lag.has_warned && lag.since.elapsed() >= TOLERATED_TIME_BEHIND {
                 tracing::warn!(
+                    height = tip.to_i64(),
                     "{name} is at block {tip}: it is behind, or its chain has been reset; it is \
                      checked once it has block {needed}, which is indexed"
                 );
@@ -209,7 +216,8 @@ impl NodePool {
     }
 
     async fn compare(&self, id: NodeId, reference_block: &BlockRef) -> Result<Check, Fault> {
-        let (name, BlockRef { height, hash }) = (self.members[id.0].node.name(), reference_block);
+        let name = self.members[id.0].node.name();
+        let BlockRef { height, hash } = reference_block;
         let mut other_hashes = Vec::new();
         for _ in 0..TRIES_FOR_HASH {
             match self.hash_of(id, *height).await? {
@@ -220,6 +228,7 @@ impl NodePool {
         // A lone other hash, among replies that lack the block, may be one wrong reply.
         let [_, .., other] = &*other_hashes else {
             tracing::warn!(
+                height = height.to_i64(),
                 "{name} no longer keeps block {height}, so it cannot be shown to have the database's chain"
             );
             return Ok(Check::Passed);
@@ -247,9 +256,8 @@ impl NodePool {
         let mut changes = self.indexed.subscribe();
         let mut interval = FIRST_RENEWAL;
         while self.needs_reference_block() {
-            drop(
-                changes.wait_for(|indexed| indexed.height > indexed.reference_block_height()).await,
-            );
+            let _ =
+                changes.wait_for(|indexed| indexed.height > indexed.reference_block_height()).await;
             self.renew_reference_block().await;
             sleep(self.paced_timeout(interval)).await;
             interval = (4 * interval).min(LONGEST_RENEWAL);
@@ -291,7 +299,7 @@ impl NodePool {
             health.is_checked() && (health.oldest..=health.tip.height()).contains(&height)
         };
         let able = self.ours(&all).filter(has_it);
-        able.min_by_key(|(_, health)| health.trouble.is_some()).map(|(id, _)| id)
+        able.min_by_key(|(_, health)| health.outage.is_some()).map(|(id, _)| id)
     }
 
     fn needs_reference_block(&self) -> bool {

@@ -27,16 +27,16 @@ pub(super) struct Health {
     pub check: Check,
     /// How often a check has been required. One that began before the last time does not count.
     pub checks_required: u64,
-    pub trouble: Option<Trouble>,
+    pub outage: Option<Outage>,
     /// The end of the wait that it asked for.
     paused_until: Option<Instant>,
     slow_until: Option<Instant>,
     warnings: Throttle,
-    has_warned_of_trouble: bool,
+    has_warned_of_outage: bool,
 }
 
 /// A run of failures that no success has ended.
-pub(super) struct Trouble {
+pub(super) struct Outage {
     pub fault: Fault,
     pub since: Instant,
     pub failures: u32,
@@ -46,7 +46,7 @@ pub(super) struct Trouble {
 }
 
 impl Health {
-    /// Whether it has no `block`, by its word at the start or by a recent one.
+    /// Whether it has no `block`, going by its answer at the start or by a recent one.
     pub fn seems_to_have_pruned(&self, block: Height) -> bool {
         let recent = self.claimed_oldest.filter(|(_, at)| at.elapsed() < CLAIM_MEMORY);
         block < self.oldest || recent.is_some_and(|(oldest, _)| block < oldest)
@@ -54,7 +54,7 @@ impl Health {
 
     /// Whether it failed so recently that other nodes are preferred.
     pub fn is_avoided(&self) -> bool {
-        let avoid_until = self.trouble.as_ref().map(|trouble| trouble.avoid_until);
+        let avoid_until = self.outage.as_ref().map(|outage| outage.avoid_until);
         avoid_until.max(self.slow_until).is_some_and(|until| Instant::now() < until)
     }
 
@@ -80,17 +80,21 @@ impl Health {
 
     /// A silent node would only swallow requests, so its monitor alone asks until it answers.
     pub fn is_silent(&self) -> bool {
-        self.trouble.as_ref().is_some_and(|trouble| trouble.fault == Fault::TimedOut)
+        self.outage.as_ref().is_some_and(|outage| outage.fault == Fault::TimedOut)
     }
 
-    /// Returns whether anything changed that others wait for, as does `failed`.
+    /// Notes a good reply. Returns whether anything changed that other tasks wait for.
     pub fn succeeded(&mut self, name: &str) -> bool {
-        if std::mem::take(&mut self.has_warned_of_trouble) {
+        if self.has_warned_of_outage {
             tracing::info!("{name} answers again");
+            self.has_warned_of_outage = false;
         }
-        self.trouble.take().is_some()
+        let was_failing = self.outage.is_some();
+        self.outage = None;
+        was_failing
     }
 
+    /// Notes a failure. Returns whether anything changed that other tasks wait for.
     pub fn failed(&mut self, name: &str, fault: &Fault) -> bool {
         let now = Instant::now();
         match fault {
@@ -105,19 +109,19 @@ impl Health {
             Fault::Throttled { wait: Some(wait) } => self.paused_until = Some(now + *wait),
             _ => {}
         }
-        let trouble = self.trouble.get_or_insert_with(|| Trouble {
+        let outage = self.outage.get_or_insert_with(|| Outage {
             fault: fault.clone(),
             since: now,
             failures: 0,
             avoid_until: now,
             backoff: Backoff::new(),
         });
-        trouble.fault = fault.clone();
-        trouble.failures += 1;
-        trouble.avoid_until = now + trouble.backoff.delay() * 2;
+        outage.fault = fault.clone();
+        outage.failures += 1;
+        outage.avoid_until = now + outage.backoff.delay() * 2;
         if self.warnings.allows() {
             tracing::warn!("{name}: {fault}; trying again");
-            self.has_warned_of_trouble = true;
+            self.has_warned_of_outage = true;
         }
         true
     }

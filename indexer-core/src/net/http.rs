@@ -164,7 +164,7 @@ impl Http {
             target: self.target(path, query),
             sent: json.iter().cloned().map(Body::Text).collect(),
         };
-        let entry = self.outbound.begin(&self.secrets, describe).await;
+        let entry = self.outbound.begin(&self.name, &self.secrets, describe).await;
 
         let mut request = self.client.request(method, join(self.base.clone(), path, query));
         if let Some(json) = json {
@@ -184,7 +184,7 @@ impl Http {
             target: "/".to_owned(),
             sent: greetings.iter().cloned().map(Body::Text).collect(),
         };
-        let entry = self.outbound.begin(&self.secrets, describe).await;
+        let entry = self.outbound.begin(&self.name, &self.secrets, describe).await;
         (self.client.get(self.base.clone()), entry)
     }
 

@@ -98,11 +98,11 @@ impl Limiter {
         lane: Lane,
         request: impl Future<Output = Result<T, Fault>>,
     ) -> Result<T, Fault> {
-        let mut ticket = Ticket { limiter: self, has_slot: false };
+        let mut guard = LoadGuard { limiter: self, has_slot: false };
         self.load.fetch_add(1, Ordering::Relaxed);
         self.take_slot(lane).await;
-        ticket.has_slot = true;
-        // The other lane may have been standing back for this request.
+        guard.has_slot = true;
+        // The other lane may have been giving way to this request.
         self.changed.notify_waiters();
 
         let started = Instant::now();
@@ -120,17 +120,23 @@ impl Limiter {
         outcome
     }
 
+    async fn wait_for_earlier_senders(&self) {
+        let _first_in_line = self.senders.lock().await;
+    }
+
     async fn take_slot(&self, lane: Lane) {
-        let _turn = self.queues[lane as usize].lock().await;
+        let _first_in_line = self.queues[lane as usize].lock().await;
         loop {
             // Those that have a slot already go first, or they would pile up behind the rate.
-            drop(self.senders.lock().await);
+            self.wait_for_earlier_senders().await;
             let changed = self.changed.notified();
-            let has_rival = self.queues[lane.other() as usize].try_lock().is_err();
-            let admission = self.pacing.lock().admit(lane, has_rival, Instant::now());
+            let is_other_lane_waiting = self.queues[lane.other() as usize].try_lock().is_err();
+            let admission = self.pacing.lock().admit(lane, is_other_lane_waiting, Instant::now());
             match admission {
                 Admission::Now => return,
-                Admission::At(time) => drop(timeout_at(time, changed).await),
+                Admission::At(time) => {
+                    let _ = timeout_at(time, changed).await;
+                }
                 Admission::AfterReply => changed.await,
             }
         }
@@ -138,12 +144,12 @@ impl Limiter {
 }
 
 /// Gives back what a request took, even if it is cancelled.
-struct Ticket<'a> {
+struct LoadGuard<'a> {
     limiter: &'a Limiter,
     has_slot: bool,
 }
 
-impl Drop for Ticket<'_> {
+impl Drop for LoadGuard<'_> {
     fn drop(&mut self) {
         self.limiter.load.fetch_sub(1, Ordering::Relaxed);
         if self.has_slot {

@@ -1,7 +1,16 @@
 //! Talking to nodes, whatever their chain: which one to ask, how fast, and what to do on a failure.
+//!
+//! ```text
+//! Nodes::call ─ route (which node) ─ limiter (a slot) ─ the chain's client ─ Outbound (the rate) ─ http
+//!      └──────────────────────── retries, after a Fault ──────────────────────────┘
+//! ```
+//!
+//! Beside the requests, a monitor for each node follows its tip and checks that it still has our chain.
 
+mod active_count;
 mod body;
 mod continuity;
+mod fault;
 mod health;
 pub(crate) mod http;
 mod limiter;
@@ -17,12 +26,12 @@ mod tip;
 mod traffic;
 pub(crate) mod websocket;
 
-use std::time::Duration;
-
 use async_trait::async_trait;
 
+pub(crate) use active_count::{Active, ActiveCount};
 pub(crate) use body::{MAX_REPLY_BYTES, Reservation};
 pub(crate) use continuity::{BlockRef, Indexed};
+pub(crate) use fault::{Fault, Malformed};
 pub(crate) use limiter::{Lane, Limiter};
 pub(crate) use nodes::Nodes;
 pub(crate) use outbound::Outbound;
@@ -75,53 +84,5 @@ pub(crate) trait Node: Send + Sync + 'static {
     /// [`NodeRules::needs_reference_block`].
     async fn block_hash(&self, _height: Height) -> Result<Option<String>, Fault> {
         Ok(None)
-    }
-}
-
-/// Why one request failed. Any text in it is free of secrets and fit to print.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub(crate) enum Fault {
-    /// The node is there, but could not answer this time.
-    #[error("{0}")]
-    Busy(String),
-    /// The node, or a gateway before it, says that it is out of order for now.
-    #[error("{0}")]
-    Down(String),
-    /// The connection broke, or what came is not from a node. A fault or a wrong URL may do this.
-    #[error("{0}")]
-    Garbled(String),
-    /// Nothing is there, or it will not serve us. A wrong URL looks like this.
-    #[error("{0}")]
-    Unusable(String),
-    #[error("no reply in time")]
-    TimedOut,
-    #[error("its reply comes too slowly")]
-    TooSlow,
-    /// `what` was asked for, and the reply is larger than is read.
-    #[error("{what} is over {} MiB", max_bytes >> 20)]
-    TooLarge { what: String, max_bytes: usize },
-    #[error("too many requests")]
-    Throttled { wait: Option<Duration> },
-    /// It says that it no longer keeps the blocks that were asked for. One replica, or a node whose
-    /// archive is down, says the same.
-    #[error("it keeps no blocks before {oldest}")]
-    Pruned { oldest: Height },
-    /// It should have what was asked for, but gave nothing usable. That may pass, but not for long.
-    #[error("{0}")]
-    Lacking(String),
-    #[error("it answered for chain {0}")]
-    OtherChain(String),
-    /// The same request would fail the same way.
-    #[error("{0}")]
-    Refused(String),
-}
-
-impl Fault {
-    /// Says what was asked for, if its size is the fault.
-    pub fn naming(self, asked_for: impl FnOnce() -> String) -> Self {
-        match self {
-            Self::TooLarge { max_bytes, .. } => Self::TooLarge { what: asked_for(), max_bytes },
-            other => other,
-        }
     }
 }

@@ -1,4 +1,7 @@
 //! A task for each node, which learns its chain and its history, and follows its tip.
+//!
+//! It polls the tip regularly only while a task waits for a higher one, or while the node is failing
+//! or has yet to pass its check. It runs until the caller of [`NodePool::connect`] drops its tasks.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,8 +18,8 @@ use crate::retry::Backoff;
 use crate::tasks::TaskGroup;
 
 /// At start-up, a URL is taken to be wrong once it has been unusable, or garbled, for this long.
-const PATIENCE_IF_UNUSABLE: Duration = Duration::from_secs(5);
-const PATIENCE_IF_GARBLED: Duration = Duration::from_secs(20);
+const RETRY_TIME_IF_UNUSABLE: Duration = Duration::from_secs(5);
+const RETRY_TIME_IF_GARBLED: Duration = Duration::from_secs(20);
 /// How long the start waits for the other nodes once one has answered.
 const WAIT_FOR_OTHERS: Duration = Duration::from_secs(3);
 
@@ -25,7 +28,7 @@ const IDLE_POLL: Duration = Duration::from_secs(30);
 /// Shorter than for other requests, so that the end of an outage is soon noticed.
 const TIP_TIMEOUT: Duration = Duration::from_secs(2);
 /// However much news there is, the tip is not asked for more often than this.
-const HURRIED_POLL: Duration = Duration::from_millis(200);
+const SHORTEST_POLL: Duration = Duration::from_millis(200);
 /// A node that is failing is asked at least this often.
 const FAILING_POLL: Duration = Duration::from_secs(1);
 
@@ -36,7 +39,7 @@ const TRIES_FOR_OLDEST: usize = 5;
 const TIME_FOR_RESET: Duration = Duration::from_secs(10);
 
 /// Two tips that are further apart than this cannot both be taken on trust.
-const JUMP: u64 = 1_000;
+const MAX_PLAUSIBLE_RISE: u64 = 1_000;
 /// Enough for two right replies in a row, wherever one wrong reply comes.
 const MAX_FIRST_TIPS: usize = 4;
 
@@ -54,24 +57,23 @@ impl NodePool {
             tasks.spawn(Monitor { nodes: Arc::clone(self), id, poll_interval, lag }.run());
         }
 
-        let mut changes = self.health.subscribe();
         let is_known = |health: &Health| health.chain_id.is_some();
-        let is_hopeless = |health: &Health| {
-            health.trouble.as_ref().is_some_and(|trouble| match trouble.fault {
+        let seems_wrong_url = |health: &Health| {
+            health.outage.as_ref().is_some_and(|outage| match outage.fault {
                 Fault::Unusable(_) | Fault::Refused(_) | Fault::TimedOut | Fault::TooSlow => {
-                    trouble.since.elapsed() >= PATIENCE_IF_UNUSABLE
+                    outage.since.elapsed() >= RETRY_TIME_IF_UNUSABLE
                 }
                 Fault::Garbled(_) | Fault::TooLarge { .. } => {
-                    trouble.since.elapsed() >= PATIENCE_IF_GARBLED
+                    outage.since.elapsed() >= RETRY_TIME_IF_GARBLED
                 }
                 _ => false,
             })
         };
-        drop(changes.wait_for(|all| all.iter().any(is_known) || all.iter().all(is_hopeless)).await);
+        self.wait_until(|all| all.iter().any(is_known) || all.iter().all(seems_wrong_url)).await;
         let is_decided = |health: &Health| {
-            is_known(health) || health.trouble.as_ref().is_some_and(|t| t.failures > 2)
+            is_known(health) || health.outage.as_ref().is_some_and(|t| t.failures > 2)
         };
-        drop(timeout(WAIT_FOR_OTHERS, changes.wait_for(|all| all.iter().all(is_decided))).await);
+        let _ = timeout(WAIT_FOR_OTHERS, self.wait_until(|all| all.iter().all(is_decided))).await;
         self.agree_on_chain()
     }
 
@@ -80,10 +82,8 @@ impl NodePool {
     pub async fn confirm_oldest(&self, needed: Height) {
         for (position, member) in self.members.iter().enumerate() {
             for _ in 0..TRIES_FOR_OLDEST {
-                let (oldest, tip) = {
-                    let health = &self.health.borrow()[position];
-                    (health.oldest, health.tip.height())
-                };
+                let oldest = self.health.borrow()[position].oldest;
+                let tip = self.health.borrow()[position].tip.height();
                 if oldest <= needed.min(tip) {
                     break;
                 }
@@ -106,7 +106,7 @@ impl NodePool {
             nodes().filter_map(|(name, health)| Some((name, health.chain_id.as_ref()?)));
         let Some((name, chain_id)) = known.next() else {
             let faults = nodes().filter_map(|(name, health)| {
-                Some(format!("no node answers at {name}: {}", health.trouble.as_ref()?.fault))
+                Some(format!("no node answers at {name}: {}", health.outage.as_ref()?.fault))
             });
             return Err(Error::node(
                 faults.collect::<Vec<_>>().join("\n"),
@@ -150,11 +150,11 @@ impl Monitor {
 
     async fn identify(&self) {
         let (chain_id, tip) =
-            tokio::join!(self.insist(|_| self.node().chain_id()), self.first_tip());
-        // Either end of the chain may be what a replica cannot serve, so both get their turn.
+            tokio::join!(self.ask_until_answered(|_| self.node().chain_id()), self.first_tip());
+        // Either end of the chain may be what a replica cannot serve, so the tries alternate.
         let probe =
             |tries: u64| if tries.is_multiple_of(2) { tip.height() } else { Height::GENESIS };
-        let ask_for_oldest = || self.insist(|tries| self.node().oldest(probe(tries)));
+        let ask_for_oldest = || self.ask_until_answered(|tries| self.node().oldest(probe(tries)));
         let mut oldest = ask_for_oldest().await;
         // A node that joins later does not go through `confirm_oldest`, nor through the start's check.
         let joins_later = self.nodes.chain_id.get().is_some();
@@ -173,16 +173,17 @@ impl Monitor {
 
     /// Asks until two replies in a row are close, since `latest` as a first or last block rests on this tip.
     async fn first_tip(&self) -> Tip {
-        let trusted_rise = if self.nodes.rules().refuses_blocks_past_tip { JUMP } else { 0 };
+        let trusted_rise =
+            if self.nodes.rules().refuses_blocks_past_tip { MAX_PLAUSIBLE_RISE } else { 0 };
         let mut tip = Tip::new(self.lag, trusted_rise);
         let mut previous = None;
         for _ in 0..MAX_FIRST_TIPS {
-            let named = self.insist(|_| self.node().tip()).await;
+            let named = self.ask_until_answered(|_| self.node().tip()).await;
             tip.observe(named, Instant::now());
-            if previous.replace(named).is_some_and(|before: Height| before.distance(named) <= JUMP)
-            {
+            if previous.is_some_and(|before: Height| before.distance(named) <= MAX_PLAUSIBLE_RISE) {
                 break;
             }
+            previous = Some(named);
         }
         tip
     }
@@ -191,7 +192,7 @@ impl Monitor {
     async fn follow_tip(&self) {
         let mut is_confirming = false;
         loop {
-            // The reply that confirms one rise may bring the next, which then waits for its turn.
+            // The reply that confirms one rise may bring the next, which then waits for a regular poll.
             is_confirming = !is_confirming && self.read(|health| health.tip.has_unconfirmed_rise());
             let lane = self.wait_for_next_poll(is_confirming).await;
 
@@ -220,7 +221,7 @@ impl Monitor {
                 health.tip.observe(tip, Instant::now());
             });
             if is_checking && let Ok(check) = self.nodes.check(self.id, tip).await {
-                self.conclude(check, checks_required);
+                self.record_check(check, checks_required);
             }
         }
     }
@@ -232,20 +233,24 @@ impl Monitor {
             return Lane::Backfill;
         }
         let regular = async {
-            let interval =
-                match self.read(|health| health.trouble.is_some() || !health.is_checked()) {
-                    true => self.poll_interval.min(FAILING_POLL),
-                    false if is_confirming => self.poll_interval.min(self.lag),
-                    false => self.poll_interval,
-                };
-            let hurried = async { tokio::join!(sleep(HURRIED_POLL), self.nodes.news.notified()) };
-            drop(timeout(interval, hurried).await);
-            let is_wanted = timeout(IDLE_POLL, self.wanted()).await.is_ok();
+            let needs_watching =
+                self.read(|health| health.outage.is_some() || !health.is_checked());
+            let interval = if needs_watching {
+                self.poll_interval.min(FAILING_POLL)
+            } else if is_confirming {
+                self.poll_interval.min(self.lag)
+            } else {
+                self.poll_interval
+            };
+            let after_news =
+                async { tokio::join!(sleep(SHORTEST_POLL), self.nodes.news.notified()) };
+            let _ = timeout(interval, after_news).await;
+            let is_wanted = timeout(IDLE_POLL, self.wait_until_tip_is_wanted()).await.is_ok();
             if is_wanted { Lane::Tip } else { Lane::Backfill }
         };
         let is_check_due = |health: &Health| matches!(health.check, Check::Due);
         // A check that has just failed for want of a reply waits like any other request.
-        let is_failing = self.read(|health| health.trouble.is_some() && is_check_due(health));
+        let is_failing = self.read(|health| health.outage.is_some() && is_check_due(health));
         let mut changes = self.nodes.health.subscribe();
         tokio::select! {
             lane = regular => lane,
@@ -269,7 +274,7 @@ impl Monitor {
     }
 
     /// Records the outcome of a check that began when `checks_required` was as given.
-    fn conclude(&self, check: Check, checks_required: u64) {
+    fn record_check(&self, check: Check, checks_required: u64) {
         if let Check::Failed(error) = &check
             && self.nodes.members.len() > 1
         {
@@ -294,7 +299,10 @@ impl Monitor {
                     sleep_until(due).await;
                     self.update(|health| health.tip.settle(Instant::now()));
                 }
-                None => drop(changes.changed().await),
+                None => {
+                    // It cannot fail, since the pool holds the sender.
+                    let _ = changes.changed().await;
+                }
             }
         }
     }
@@ -314,9 +322,10 @@ impl Monitor {
                     async { timeout(time_limit, ask()).await.unwrap_or(Err(Fault::TimedOut)) };
                 match self.nodes.attempt(self.id, Lane::Tip, request).await {
                     Err(Fault::TimedOut) => {}
-                    outcome => {
-                        return outcome
-                            .inspect(|_| self.nodes.members[self.id.0].revived.notify_waiters());
+                    Err(fault) => return Err(fault),
+                    Ok(reply) => {
+                        self.nodes.members[self.id.0].revived.notify_waiters();
+                        return Ok(reply);
                     }
                 }
             }
@@ -328,20 +337,22 @@ impl Monitor {
     }
 
     /// Returns once someone waits for a higher tip, or the node is failing or has yet to pass its check.
-    async fn wanted(&self) {
-        let is_wanted = |all: &Vec<Health>| {
+    async fn wait_until_tip_is_wanted(&self) {
+        let is_wanted = |all: &[Health]| {
             let health = &all[self.id.0];
-            let is_demanded = Arc::strong_count(&self.nodes.demand) > 1;
-            is_demanded || health.trouble.is_some() || !health.is_checked()
+            let has_waiters = self.nodes.tip_waiters.get() > 0;
+            has_waiters || health.outage.is_some() || !health.is_checked()
         };
-        drop(self.nodes.health.subscribe().wait_for(is_wanted).await);
+        self.nodes.wait_until(is_wanted).await;
     }
 
-    async fn insist<T, F: Future<Output = Result<T, Fault>>>(
+    /// Sends `request` until it is answered. It gets the number of earlier tries.
+    async fn ask_until_answered<T, F: Future<Output = Result<T, Fault>>>(
         &self,
         request: impl Fn(u64) -> F,
     ) -> T {
-        let (mut backoff, mut tries) = (Backoff::new(), 0);
+        let mut backoff = Backoff::new();
+        let mut tries = 0;
         loop {
             if let Ok(reply) = self.nodes.attempt(self.id, Lane::Backfill, request(tries)).await {
                 return reply;

@@ -13,8 +13,8 @@ use super::Lane;
 
 const FIRST_WINDOW: f64 = 4.0;
 
-/// After this many the backfill gets one, or under a low rate the tip could take them all.
-const TIP_TURNS: u8 = 2;
+/// After this many slots in a row for the tip, the backfill gets one. Under a low rate it would starve.
+const MAX_TIP_STREAK: u8 = 2;
 
 /// How long to stop after a 429 that does not say.
 const DEFAULT_PAUSE: Duration = Duration::from_millis(100);
@@ -57,7 +57,7 @@ pub(super) struct Pacing {
     /// When each good reply since the last cut arrived, within the last [`SAMPLE`].
     replies: VecDeque<Instant>,
     /// How many requests at the tip have gone before the backfill, in a row.
-    tip_turns: u8,
+    tip_streak: u8,
     /// Whether backfill must leave one slot free.
     pub reserves_slot: bool,
 }
@@ -90,7 +90,7 @@ impl Pacing {
             next_start: now,
             last_cut: None,
             replies: VecDeque::new(),
-            tip_turns: 0,
+            tip_streak: 0,
             reserves_slot: false,
         }
     }
@@ -99,19 +99,22 @@ impl Pacing {
         self.window as usize
     }
 
-    /// Takes a slot if it answers [`Admission::Now`]. A rival is a request that waits in the other lane.
-    pub fn admit(&mut self, lane: Lane, has_rival: bool, now: Instant) -> Admission {
-        let favoured = if self.tip_turns < TIP_TURNS { Lane::Tip } else { Lane::Backfill };
-        let stands_back = has_rival && lane != favoured && self.has_slot(favoured);
-        if stands_back || !self.has_slot(lane) {
+    /// Takes a slot if it answers [`Admission::Now`].
+    pub fn admit(&mut self, lane: Lane, is_other_lane_waiting: bool, now: Instant) -> Admission {
+        let favoured = if self.tip_streak < MAX_TIP_STREAK { Lane::Tip } else { Lane::Backfill };
+        let gives_way = is_other_lane_waiting && lane != favoured && self.has_slot(favoured);
+        if gives_way || !self.has_slot(lane) {
             return Admission::AfterReply;
         }
         if now < self.next_start {
             return Admission::At(self.next_start);
         }
         self.in_flight += 1;
-        self.tip_turns =
-            if lane == Lane::Tip && has_rival { self.tip_turns.saturating_add(1) } else { 0 };
+        self.tip_streak = if lane == Lane::Tip && is_other_lane_waiting {
+            self.tip_streak.saturating_add(1)
+        } else {
+            0
+        };
         Admission::Now
     }
 
@@ -170,7 +173,7 @@ impl Pacing {
     }
 
     pub fn timed_out(&mut self, started: Instant, now: Instant) {
-        if self.is_news(started) {
+        if self.began_after_last_cut(started) {
             self.cut(now);
             // An outage says little about how much the node can take once it is back.
             self.doubles_until = f64::INFINITY;
@@ -180,7 +183,7 @@ impl Pacing {
     pub fn throttled(&mut self, started: Instant, wait: Option<Duration>, now: Instant) {
         let pause = wait.unwrap_or_default().max(DEFAULT_PAUSE);
         self.pause_until(now + pause);
-        if !self.is_news(started) {
+        if !self.began_after_last_cut(started) {
             return;
         }
         self.forget_old_replies(now);
@@ -220,7 +223,7 @@ impl Pacing {
         self.cut(now);
     }
 
-    fn is_news(&self, started: Instant) -> bool {
+    fn began_after_last_cut(&self, started: Instant) -> bool {
         self.last_cut.is_none_or(|cut| started > cut)
     }
 

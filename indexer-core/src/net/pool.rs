@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::health::Health;
 use super::traffic::{Counts, Traffic};
-use super::{Fault, Indexed, Interruption, Lane, Limiter, Node, NodeRules, Route};
+use super::{ActiveCount, Fault, Indexed, Interruption, Lane, Limiter, Node, NodeRules, Route};
 use crate::Error;
 use crate::height::Height;
 use crate::retry::Throttle;
@@ -32,8 +32,8 @@ pub(super) struct Member {
 pub(crate) struct NodePool {
     pub(super) members: Vec<Member>,
     pub(super) health: watch::Sender<Vec<Health>>,
-    /// Each task that waits for a higher tip holds a clone. Without any, tips are seldom asked for.
-    pub(super) demand: Arc<()>,
+    /// The tasks that wait for a higher tip. Without any, tips are seldom asked for.
+    pub(super) tip_waiters: ActiveCount,
     pub(super) chain_id: OnceLock<String>,
     /// Cuts short the wait before the next request for the tip.
     pub(super) news: Notify,
@@ -49,7 +49,7 @@ impl NodePool {
         Arc::new(Self {
             health: watch::Sender::new(nodes.iter().map(|_| Health::default()).collect()),
             members: nodes.into_iter().map(member).collect(),
-            demand: Arc::default(),
+            tip_waiters: ActiveCount::default(),
             chain_id: OnceLock::new(),
             news: Notify::new(),
             indexed: watch::Sender::default(),
@@ -78,7 +78,7 @@ impl NodePool {
 
     /// Returns once no node is believed to have the block `height` any longer.
     pub async fn tip_falls_below(&self, height: Height) {
-        drop(self.health.subscribe().wait_for(|all| self.highest_tip(all) < height).await);
+        self.wait_until(|all| self.highest_tip(all) < height).await;
     }
 
     fn highest_settled(&self, all: &[Health]) -> Option<Height> {
@@ -105,7 +105,7 @@ impl NodePool {
     pub fn traffic(&self) -> Traffic {
         let counts = self.counts.lock().clone();
         let all = self.health.borrow();
-        let failing_for = all.iter().map(|health| Some(health.trouble.as_ref()?.since.elapsed()));
+        let failing_for = all.iter().map(|health| Some(health.outage.as_ref()?.since.elapsed()));
         let last_tips = self.ours(&all).filter_map(|(_, health)| health.tip.last_reply());
         Traffic {
             tip: self.highest_tip(&all),
@@ -156,10 +156,14 @@ impl NodePool {
 
     /// Waits until `height` is safe to ask for, without causing any request.
     pub async fn wait_passively_for(&self, height: Height) {
+        self.wait_until(|all| self.highest_settled(all) >= Some(height)).await;
+    }
+
+    /// Returns once `condition` holds for the health of the nodes, which are in the pool's order.
+    pub(super) async fn wait_until(&self, condition: impl Fn(&[Health]) -> bool) {
         let mut changes = self.health.subscribe();
-        while self.settled() < Some(height) {
-            let _ = changes.changed().await;
-        }
+        // It cannot fail, since `self` holds the sender.
+        let _ = changes.wait_for(|all| condition(all)).await;
     }
 
     /// Sends `request` once, and notes what its outcome says of the node.
@@ -170,7 +174,11 @@ impl NodePool {
         request: impl Future<Output = Result<T, Fault>>,
     ) -> Result<T, Fault> {
         let node = &self.members[id.0].node;
+        let began = Instant::now();
         let outcome = node.limiter().run(lane, request).await;
+        if let Err(fault) = &outcome {
+            tracing::debug!(node = node.name(), %fault, elapsed = ?began.elapsed(), "request failed");
+        }
         self.counts.lock().count(node.name(), outcome.as_ref().err());
         self.health.send_if_modified(|health| match &outcome {
             Ok(_) => health[id.0].succeeded(node.name()),

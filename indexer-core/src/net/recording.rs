@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use reqwest::header::HeaderMap;
 use serde::Serialize;
 
+use super::outbound::LoggedRequest;
 use crate::secrets::Secrets;
 
 /// How the names of the kept headers begin.
@@ -66,7 +67,7 @@ impl Recording {
         self.0.lock().clone()
     }
 
-    pub(super) fn add(&self, request: Request, secrets: &Secrets) -> Entry {
+    pub(super) fn add(&self, request: Request, secrets: &Secrets) -> Recorded {
         let mut exchanges = self.0.lock();
         let position = exchanges.len();
         exchanges.push(Exchange {
@@ -75,23 +76,29 @@ impl Recording {
             headers: BTreeMap::new(),
             replies: Vec::new(),
         });
-        Entry(Some(Place { recording: self.clone(), position, secrets: secrets.clone() }))
+        Recorded { recording: self.clone(), position, secrets: secrets.clone() }
     }
 }
 
-/// Where a client writes down the reply to one request. It does nothing unless that is recorded.
-pub(crate) struct Entry(Option<Place>);
+/// Where a client notes the reply to one request. It does nothing unless that is recorded or logged.
+#[derive(Default)]
+pub(crate) struct Entry {
+    pub(super) recorded: Option<Recorded>,
+    pub(super) logged: Option<Box<LoggedRequest>>,
+}
 
-struct Place {
+/// One exchange of a [`Recording`].
+pub(super) struct Recorded {
     recording: Recording,
     position: usize,
     secrets: Secrets,
 }
 
 impl Entry {
-    pub(super) const NOT_RECORDED: Self = Self(None);
-
     pub fn set_status(&self, status: u16, headers: &HeaderMap) {
+        if let Some(logged) = &self.logged {
+            logged.log_reply(status);
+        }
         self.update(|exchange, secrets| {
             exchange.status = Some(status);
             for (name, value) in headers {
@@ -116,7 +123,7 @@ impl Entry {
     }
 
     fn update(&self, change: impl FnOnce(&mut Exchange, &Secrets)) {
-        if let Some(Place { recording, position, secrets }) = &self.0 {
+        if let Some(Recorded { recording, position, secrets }) = &self.recorded {
             change(&mut recording.0.lock()[*position], secrets);
         }
     }

@@ -1,7 +1,6 @@
 //! Which node gets a request.
 
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 
 use super::continuity::Check;
 use super::health::Health;
@@ -15,7 +14,7 @@ pub(crate) struct Route {
     pub lane: Lane,
     /// The blocks that it asks for. A node must have the first, and had better have the last.
     pub blocks: Option<RangeInclusive<Height>>,
-    /// The node whose cursor it carries.
+    /// The node that issued the request's cursor, which no other node would take.
     pub pinned_to: Option<NodeId>,
 }
 
@@ -23,7 +22,7 @@ impl Route {
     pub const ANYWHERE: Self = Self { lane: Lane::Backfill, blocks: None, pinned_to: None };
 }
 
-/// The lowest gets the request. The fields are in the order of their weight.
+/// The node with the lowest rank gets the request. The fields are in the order of their weight.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     seems_to_have_pruned: bool,
@@ -44,12 +43,17 @@ impl NodePool {
 
     /// Returns once the node `id` is paused or silent, and another that is not could take `route`.
     pub(super) async fn wait_for_better_node(&self, id: NodeId, route: &Route) {
-        let anywhere = Route { pinned_to: None, ..route.clone() };
-        let is_outclassed = |all: &Vec<Health>| {
-            (all[id.0].is_paused() || all[id.0].is_silent())
-                && matches!(self.best(all, &anywhere, None), Ok(Some((other, _))) if other != id && !all[other.0].is_paused())
-        };
-        drop(self.health.subscribe().wait_for(is_outclassed).await);
+        let unpinned = Route { pinned_to: None, ..route.clone() };
+        self.wait_until(|all| {
+            if !all[id.0].is_paused() && !all[id.0].is_silent() {
+                return false;
+            }
+            match self.best(all, &unpinned, None) {
+                Ok(Some((other, _))) => other != id && !all[other.0].is_paused(),
+                Ok(None) | Err(_) => false,
+            }
+        })
+        .await;
     }
 
     /// Waits for a node that can take `route`. It comes with the newest block safe to ask of it.
@@ -61,16 +65,16 @@ impl NodePool {
         failed: Option<NodeId>,
     ) -> Result<(NodeId, Height), Interruption> {
         let mut changes = self.health.subscribe();
-        let mut demand = None;
+        let mut waiting = None;
         loop {
             if let Some(choice) = self.best(&changes.borrow_and_update(), route, failed)? {
                 return Ok(choice);
             }
-            demand.get_or_insert_with(|| {
-                let demand = Arc::clone(&self.demand);
+            if waiting.is_none() {
+                waiting = Some(self.tip_waiters.add());
+                // The monitors look at that count only when the health changes.
                 self.health.send_modify(|_| ());
-                demand
-            });
+            }
             let _ = changes.changed().await;
         }
     }
@@ -82,7 +86,8 @@ impl NodePool {
         route: &Route,
         failed: Option<NodeId>,
     ) -> Result<Option<(NodeId, Height)>, Interruption> {
-        let (first, last) = route.blocks.clone().map(RangeInclusive::into_inner).unzip();
+        let first = route.blocks.as_ref().map(|blocks| *blocks.start());
+        let last = route.blocks.as_ref().map(|blocks| *blocks.end());
         let keeps = |health: &Health| first.is_none_or(|first| health.oldest <= first);
         // An archive that has stopped can never be checked. It serves what the checked nodes have pruned.
         let checked = || self.ours(all).filter(|(_, health)| health.is_checked());
@@ -98,7 +103,7 @@ impl NodePool {
                 && may_be_asked(health)
                 && !health.is_silent()
                 && health.tip.settled() >= first
-                && route.pinned_to.is_none_or(|tied| tied == *id)
+                && route.pinned_to.is_none_or(|pinned| pinned == *id)
         });
         let ranked = able.map(|(id, health)| {
             // The noise spreads requests that come one at a time.
@@ -118,10 +123,10 @@ impl NodePool {
         }
 
         let is_unknown = all.iter().any(|health| health.chain_id.is_none());
-        if let Some(tied) = route.pinned_to {
+        if let Some(pinned) = route.pinned_to {
             // A check takes a moment, which is less than beginning the range again.
-            let health = &all[tied.0];
-            let is_worth_waiting = health.trouble.is_none() || all.len() == 1;
+            let health = &all[pinned.0];
+            let is_worth_waiting = health.outage.is_none() || all.len() == 1;
             match matches!(health.check, Check::Due) && is_worth_waiting {
                 true => Ok(None),
                 false => Err(Interruption::NodeUnavailable),

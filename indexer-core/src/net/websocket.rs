@@ -9,6 +9,11 @@ pub(crate) use present::WebSocket;
 
 pub(crate) const IS_BUILT: bool = cfg!(feature = "streaming");
 
+/// Why a socket gives no more messages. It may repeat the server's text, secrets and all.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct SocketClosed(String);
+
 /// The URL at which to ask for the upgrade.
 pub(crate) fn as_http(mut url: Url) -> Url {
     let scheme = url.scheme().replace("ws", "http");
@@ -26,6 +31,7 @@ mod present {
     use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
     use tokio_tungstenite::tungstenite::{Bytes, Error, Message};
 
+    use super::SocketClosed;
     use crate::net::http::Http;
     use crate::net::recording::Entry;
     use crate::net::{Fault, MAX_REPLY_BYTES};
@@ -70,7 +76,7 @@ mod present {
         }
 
         /// The next message. Pings are answered on the way, and dropping the future loses nothing.
-        pub async fn receive(&mut self) -> Result<Bytes, String> {
+        pub async fn receive(&mut self) -> Result<Bytes, SocketClosed> {
             loop {
                 return match self.socket.next().await {
                     Some(Ok(message @ (Message::Text(_) | Message::Binary(_)))) => {
@@ -79,13 +85,14 @@ mod present {
                         Ok(data)
                     }
                     Some(Ok(Message::Close(_))) | None => {
-                        Err("it closed the connection".to_owned())
+                        Err(SocketClosed("it closed the connection".to_owned()))
                     }
                     Some(Ok(_)) => continue,
-                    Some(Err(Error::Capacity(_))) => {
-                        Err(format!("a message is over {} MiB", MAX_MESSAGE_BYTES >> 20))
-                    }
-                    Some(Err(error)) => Err(error.to_string()),
+                    Some(Err(Error::Capacity(_))) => Err(SocketClosed(format!(
+                        "a message is over {} MiB",
+                        MAX_MESSAGE_BYTES >> 20
+                    ))),
+                    Some(Err(error)) => Err(SocketClosed(error.to_string())),
                 };
             }
         }
@@ -94,6 +101,7 @@ mod present {
 
 #[cfg(not(feature = "streaming"))]
 mod absent {
+    use super::SocketClosed;
     use crate::net::Fault;
     use crate::net::http::Http;
 
@@ -104,7 +112,7 @@ mod absent {
             Err(Fault::Refused("this program was built without the `streaming` feature".to_owned()))
         }
 
-        pub async fn receive(&mut self) -> Result<Vec<u8>, String> {
+        pub async fn receive(&mut self) -> Result<Vec<u8>, SocketClosed> {
             match *self {}
         }
     }

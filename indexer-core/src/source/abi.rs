@@ -141,7 +141,8 @@ pub(crate) async fn complete(
     loop {
         let mut requests = JoinSet::new();
         for module in events.iter().flat_map(|event| abis.missing_modules(event)) {
-            if asked.len() < MAX_MODULES && asked.insert(module.clone()) {
+            if asked.len() < MAX_MODULES && !asked.contains(&module) {
+                asked.insert(module.clone());
                 let is_required = events.iter().any(|event| event.module == module);
                 let source = Arc::clone(source);
                 requests.spawn(async move { (source.module(&module, is_required).await, module) });
@@ -153,7 +154,9 @@ pub(crate) async fn complete(
         for (outcome, id) in requests.join_all().await {
             match outcome {
                 Ok(module) => abis.insert(module),
-                Err(absence) => drop(absent.insert(id, absence)),
+                Err(absence) => {
+                    absent.insert(id, absence);
+                }
             }
         }
     }

@@ -1,10 +1,14 @@
 //! The queue of a reader that first lists what it needs, and then fetches each of those.
+//!
+//! - **Order.** Entries are added in chain order, and leave in that order, each with what was fetched for it.
+//! - **Back-pressure.** Entries are fetched as the queue has room, and listing pauses while many wait.
+//! - **End.** It has none of its own: the reader lists no further than its last block.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::shared::{BlockQueue, Fetch, SharedBlocks};
+use super::shared::{BlockQueue, Fetch, Needs, SharedBlocks};
 use crate::Error;
 use crate::height::Height;
 use crate::net::Lane;
@@ -18,31 +22,31 @@ pub(crate) trait Entry<F: Fetch> {
     fn key(&self) -> (Height, F::Part);
 }
 
-/// Entries in chain order. They leave in that order, each with what was fetched for it.
 pub(crate) struct Listing<F: Fetch, E> {
     queue: BlockQueue<F>,
     entries: VecDeque<E>,
     /// How many of the entries are in the queue.
     asked: usize,
-    /// The first block that is not passed, and the first that is not listed.
+    /// The first block that the reader is not done with.
     next: Height,
+    /// The first block that is not yet listed.
     unlisted: Height,
 }
 
 impl<F: Fetch, E: Entry<F>> Listing<F, E> {
     pub fn new(blocks: &Arc<SharedBlocks<F>>, collector: usize, first: Height) -> Self {
-        let queue = blocks.queue(collector, first, false);
+        let queue = blocks.queue(collector, first, Needs::ListedBlocks);
         Self { queue, entries: VecDeque::new(), asked: 0, next: first, unlisted: first }
     }
 
     /// The block from which to list more, unless enough is waiting or that is past `last`.
-    pub fn wants_from(&self, last: Height) -> Option<Height> {
+    pub fn next_to_list(&self, last: Height) -> Option<Height> {
         (self.unlisted <= last && self.entries.len() - self.asked < MAX_UNASKED)
             .then_some(self.unlisted)
     }
 
     /// Adds all the entries that there are up to the block `through`.
-    pub fn extend(&mut self, entries: impl IntoIterator<Item = E>, through: Height) {
+    pub fn add(&mut self, entries: impl IntoIterator<Item = E>, through: Height) {
         self.entries.extend(entries);
         self.unlisted = through.next();
     }
@@ -69,17 +73,23 @@ impl<F: Fetch, E: Entry<F>> Listing<F, E> {
     }
 
     /// Throws the first block away, and asks for it again after `delay`.
-    pub fn distrust_first(&mut self, lane: Lane, delay: Duration) {
-        self.queue.distrust_first(lane, delay);
+    pub fn refetch_first(&mut self, lane: Lane, delay: Duration) {
+        self.queue.refetch_first(lane, delay);
     }
 
-    /// The last block of which no entry is left, if that is a later one than at the last call.
-    pub fn pass(&mut self) -> Option<Height> {
-        let next = self.entries.front().map_or(self.unlisted, |entry| entry.key().0);
-        (std::mem::replace(&mut self.next, next) < next).then(|| {
-            self.queue.pass(next);
-            next.previous()
-        })
+    /// Moves past the blocks of which no entry is left. Returns the last of them, if there are any.
+    pub fn advance(&mut self) -> Option<Height> {
+        let next = match self.entries.front().map(E::key) {
+            Some((height, _)) => height,
+            None => self.unlisted,
+        };
+        let has_moved = next > self.next;
+        self.next = next;
+        if !has_moved {
+            return None;
+        }
+        self.queue.advance_to(next);
+        Some(next.previous())
     }
 
     /// Returns when the first block may have arrived, or there may be room.

@@ -1,10 +1,14 @@
 //! The reader for a collector that must look into every block.
+//!
+//! - **Order.** It asks for blocks in rising order, and a batch is all that has arrived without a gap.
+//! - **Back-pressure.** It asks only while it is polled, and only while its [`BlockQueue`] has room.
+//! - **End.** It asks for nothing past `last`. Dropping it cancels its requests.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::shared::{BlockQueue, Fetch, SharedBlocks};
+use super::shared::{BlockQueue, Fetch, Needs, SharedBlocks};
 use super::{Batch, Block, Reader};
 use crate::Error;
 use crate::height::Height;
@@ -19,7 +23,7 @@ pub(crate) struct Scanner<F: Fetch> {
 
 impl<F: Fetch<Block: AsRef<Block>, Part = ()>> Scanner<F> {
     pub fn new(blocks: &Arc<SharedBlocks<F>>, collector: usize, first: Height) -> Self {
-        Self { queue: blocks.queue(collector, first, true), collector, unasked: first }
+        Self { queue: blocks.queue(collector, first, Needs::EveryBlock), collector, unasked: first }
     }
 
     fn take_batch(&mut self) -> Option<Batch> {
@@ -32,7 +36,7 @@ impl<F: Fetch<Block: AsRef<Block>, Part = ()>> Scanner<F> {
             self.queue.pop();
         }
         let batch = batch?;
-        self.queue.pass(batch.through.next());
+        self.queue.advance_to(batch.through.next());
         Some(batch)
     }
 }

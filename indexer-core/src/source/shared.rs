@@ -1,8 +1,13 @@
-//! Whole blocks, or on Solana the transactions of one, each fetched once for all the collectors that need it.
+//! Blocks, or parts of blocks, each fetched once for all the collectors that need it.
 //!
-//! A reader that passes a block leaves it here if another still needs it. One that has left too
-//! much waits for the others to take some. If they take none, they are stuck or far behind, so it
-//! goes on, and they will fetch for themselves.
+//! Each reader asks through its own [`BlockQueue`]. When it is done with a block that a slower reader
+//! still needs, the block is *retained* here, and counts against the faster reader.
+//!
+//! - **Order.** Blocks arrive in any order, and leave a queue in the order in which they were asked for.
+//! - **Back-pressure.** A queue holds a few windows of requests. A reader that has retained too much
+//!   waits for the others. If they take nothing, they are stuck or far behind, so it goes on, and
+//!   they will fetch for themselves.
+//! - **End.** Dropping a queue cancels its requests. Another queue that waits for one takes it over.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -18,18 +23,18 @@ use crate::Error;
 use crate::height::Height;
 use crate::net::Lane;
 
-/// What all readers together may leave for one another before they wait.
-const MAX_LEFT_BYTES: usize = 8 << 20;
-const PATIENCE: Duration = Duration::from_secs(3);
+/// What all readers together may retain for one another before they wait.
+const MAX_RETAINED_BYTES: usize = 8 << 20;
+/// A reader stops waiting for the others once they have taken none of its blocks for this long.
+const MAX_WAIT_FOR_OTHERS: Duration = Duration::from_secs(3);
 /// Requests past the nodes' window keep it full while one early block is slow.
 const WINDOWS_AHEAD: usize = 3;
-
-/// Fewer are asked for where those that came last would take more memory than this.
+/// A queue asks for fewer blocks if they would take more memory than this, going by the last ones.
 const MAX_BYTES_AHEAD: usize = 32 << 20;
 
-/// What has been fetched.
+/// What a [`Fetch`] gives.
 pub(crate) trait Shared: Send + Sync {
-    /// Whether `collector` is going to ask for it, although it does not scan.
+    /// Whether it holds something for `collector`, which is therefore going to ask for it.
     fn concerns(&self, collector: usize) -> bool;
 
     /// Roughly the memory that it holds on to.
@@ -39,10 +44,10 @@ pub(crate) trait Shared: Send + Sync {
 /// A way to get one block.
 pub(crate) trait Fetch: Send + Sync + 'static {
     type Block: Shared;
-    /// Which part of a block, where they come in parts. Its default sorts first.
+    /// Which part of a block, where they come in parts, such as transactions. Its default sorts first.
     type Part: Clone + Default + Ord + Send + Sync;
 
-    /// Faults that may pass are waited out.
+    /// Transient faults are waited out.
     fn fetch(
         &self,
         height: Height,
@@ -54,40 +59,57 @@ pub(crate) trait Fetch: Send + Sync + 'static {
     fn window(&self) -> usize;
 }
 
+/// Which blocks a reader is going to ask for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Needs {
+    EveryBlock,
+    /// Only those that [concern](Shared::concerns) its collector.
+    ListedBlocks,
+}
+
 type Key<F> = (Height, <F as Fetch>::Part);
-type Fetched<B> = Arc<OnceCell<Result<B, Error>>>;
+/// Empty until the first request for the block has ended.
+type BlockCell<B> = Arc<OnceCell<Result<B, Error>>>;
 
 pub(crate) struct SharedBlocks<F: Fetch> {
     fetcher: F,
-    /// Its receivers hear when a block that was left has been taken.
-    relief: watch::Sender<()>,
+    /// Fires when a reader has moved on, which may have freed retained blocks.
+    reader_moved: watch::Sender<()>,
     state: Mutex<State<F>>,
 }
 
 struct State<F: Fetch> {
-    places: BTreeMap<usize, Place>,
-    slots: BTreeMap<Key<F>, Slot<F::Block>>,
+    /// By the position of their collectors.
+    readers: BTreeMap<usize, ReaderState>,
+    blocks: BTreeMap<Key<F>, Entry<F::Block>>,
 }
 
-/// How far the reader of one collector has come.
-struct Place {
+struct ReaderState {
+    /// The first block that it is not done with.
     next: Height,
-    /// Whether it needs even the blocks that hold nothing of its own.
-    scans: bool,
-    left_bytes: usize,
-    relieved_at: Instant,
+    needs: Needs,
+    retained_bytes: usize,
+    /// When it was last within its allowance, or one of its retained blocks was last freed.
+    waiting_since: Instant,
 }
 
-struct Slot<B> {
-    block: Fetched<B>,
-    /// The collector that it counts against, and its size.
-    left_by: Option<(usize, usize)>,
+struct Entry<B> {
+    cell: BlockCell<B>,
+    /// Set once the block is retained.
+    charge: Option<Charge>,
+}
+
+/// The memory of a retained block, and the collector that it counts against.
+#[derive(Clone, Copy)]
+struct Charge {
+    collector: usize,
+    bytes: usize,
 }
 
 impl<F: Fetch> SharedBlocks<F> {
     pub fn new(fetcher: F) -> Arc<Self> {
-        let state = Mutex::new(State { places: BTreeMap::new(), slots: BTreeMap::new() });
-        Arc::new(Self { fetcher, relief: watch::Sender::new(()), state })
+        let state = Mutex::new(State { readers: BTreeMap::new(), blocks: BTreeMap::new() });
+        Arc::new(Self { fetcher, reader_moved: watch::Sender::new(()), state })
     }
 
     pub fn fetcher(&self) -> &F {
@@ -95,84 +117,112 @@ impl<F: Fetch> SharedBlocks<F> {
     }
 
     /// A collector has one queue at a time.
-    pub fn queue(self: &Arc<Self>, collector: usize, first: Height, scans: bool) -> BlockQueue<F> {
+    pub fn queue(self: &Arc<Self>, collector: usize, first: Height, needs: Needs) -> BlockQueue<F> {
         let mut state = self.state.lock();
-        // What an earlier queue has left still counts, or each new one could leave as much again.
-        let left = state.slots.values().filter_map(|slot| slot.left_by);
-        let left_bytes = left.filter(|(by, _)| *by == collector).map(|(_, bytes)| bytes).sum();
-        let place = Place { next: first, scans, left_bytes, relieved_at: Instant::now() };
-        state.places.insert(collector, place);
+        // What an earlier queue has retained still counts, or each new one could retain as much again.
+        let charges = state.blocks.values().filter_map(|entry| entry.charge);
+        let of_collector = charges.filter(|charge| charge.collector == collector);
+        let retained_bytes = of_collector.map(|charge| charge.bytes).sum();
+        let reader =
+            ReaderState { next: first, needs, retained_bytes, waiting_since: Instant::now() };
+        state.readers.insert(collector, reader);
         BlockQueue {
             shared: Arc::clone(self),
             collector,
-            relief: self.relief.subscribe(),
+            reader_moved: self.reader_moved.subscribe(),
             pending: VecDeque::new(),
             requests: JoinSet::new(),
             bytes_per_block: 0,
             crash: None,
         }
     }
+
+    /// The cell of the block `key`, which is made if nobody has asked for that yet.
+    fn cell(&self, key: Key<F>) -> BlockCell<F::Block> {
+        let mut state = self.state.lock();
+        let entry = state.blocks.entry(key);
+        Arc::clone(&entry.or_insert_with(|| Entry { cell: Arc::default(), charge: None }).cell)
+    }
 }
 
 impl<F: Fetch> State<F> {
+    /// How many bytes each reader may retain before it waits.
     fn allowance(&self) -> usize {
-        MAX_LEFT_BYTES / self.places.len().max(1)
+        MAX_RETAINED_BYTES / self.readers.len().max(1)
     }
 
-    /// Keeps those of `heights` that some reader still needs, at the cost of `leaver`.
-    fn sweep(&mut self, heights: Range<Height>, leaver: usize) {
+    /// `collector` is done with `heights`. Retains the blocks that another needs, and frees the rest.
+    fn release(&mut self, heights: Range<Height>, collector: usize) {
         let keys = (heights.start, F::Part::default())..(heights.end, F::Part::default());
-        let keys: Vec<_> = self.slots.range(keys).map(|(key, _)| key.clone()).collect();
+        let keys: Vec<_> = self.blocks.range(keys).map(|(key, _)| key.clone()).collect();
         for key in &keys {
-            if !(self.is_needed(key) && self.charge(key, leaver)) {
+            if !self.is_needed(key) {
+                self.remove(key);
+                continue;
+            }
+            let is_retained = self.try_retain(key, collector);
+            if !is_retained {
                 self.remove(key);
             }
         }
     }
 
     fn is_needed(&self, key: &Key<F>) -> bool {
-        let mut behind = self.places.iter().filter(|(_, place)| place.next <= key.0);
-        behind.any(|(collector, place)| match self.slots[key].block.get() {
-            Some(Ok(block)) => place.scans || block.concerns(*collector),
+        let (height, _) = key;
+        let mut behind = self.readers.iter().filter(|(_, reader)| reader.next <= *height);
+        behind.any(|(collector, reader)| match self.blocks[key].cell.get() {
+            Some(Ok(block)) => reader.needs == Needs::EveryBlock || block.concerns(*collector),
             Some(Err(_)) => false,
             None => true,
         })
     }
 
-    /// Returns false if `leaver` can bear no more.
-    fn charge(&mut self, key: &Key<F>, leaver: usize) -> bool {
+    /// Counts the block against `collector`. Returns false if that has twice its allowance already.
+    fn try_retain(&mut self, key: &Key<F>, collector: usize) -> bool {
         let allowance = self.allowance();
-        let (Some(slot), Some(place)) = (self.slots.get_mut(key), self.places.get_mut(&leaver))
-        else {
+        let Some(reader) = self.readers.get_mut(&collector) else { return true };
+        let Some(entry) = self.blocks.get_mut(key) else { return true };
+        let Some(Ok(block)) = entry.cell.get() else { return true };
+        if entry.charge.is_some() {
             return true;
-        };
-        let (None, Some(Ok(block))) = (slot.left_by, slot.block.get()) else { return true };
-        if place.left_bytes <= allowance {
-            place.relieved_at = Instant::now();
-        } else if place.left_bytes > 2 * allowance {
+        }
+        if reader.retained_bytes > 2 * allowance {
             return false;
         }
-        let bytes = size_of::<Slot<F::Block>>() + size_of::<F::Block>() + block.size();
-        (slot.left_by, place.left_bytes) = (Some((leaver, bytes)), place.left_bytes + bytes);
+        if reader.retained_bytes <= allowance {
+            reader.waiting_since = Instant::now();
+        }
+        let bytes = size_of::<Entry<F::Block>>() + size_of::<F::Block>() + block.size();
+        entry.charge = Some(Charge { collector, bytes });
+        reader.retained_bytes += bytes;
         true
     }
 
     fn remove(&mut self, key: &Key<F>) {
-        if let Some((leaver, bytes)) = self.slots.remove(key).and_then(|slot| slot.left_by)
-            && let Some(place) = self.places.get_mut(&leaver)
+        let Some(entry) = self.blocks.remove(key) else { return };
+        if let Some(Charge { collector, bytes }) = entry.charge
+            && let Some(reader) = self.readers.get_mut(&collector)
         {
-            place.left_bytes = place.left_bytes.saturating_sub(bytes);
-            place.relieved_at = Instant::now();
+            reader.retained_bytes = reader.retained_bytes.saturating_sub(bytes);
+            reader.waiting_since = Instant::now();
         }
+    }
+
+    /// Whether `collector` has retained too much, and the others are still taking from that.
+    fn must_wait_for_others(&self, collector: usize) -> bool {
+        self.readers.get(&collector).is_some_and(|reader| {
+            reader.retained_bytes > self.allowance()
+                && reader.waiting_since.elapsed() < MAX_WAIT_FOR_OTHERS
+        })
     }
 }
 
-/// The blocks that one collector has asked for. They arrive in any order, and leave in the order asked.
+/// The blocks that one collector has asked for.
 pub(crate) struct BlockQueue<F: Fetch> {
     shared: Arc<SharedBlocks<F>>,
     collector: usize,
-    relief: watch::Receiver<()>,
-    pending: VecDeque<(Key<F>, Fetched<F::Block>)>,
+    reader_moved: watch::Receiver<()>,
+    pending: VecDeque<Pending<F>>,
     requests: JoinSet<()>,
     /// The size of the largest recent block.
     bytes_per_block: usize,
@@ -180,37 +230,40 @@ pub(crate) struct BlockQueue<F: Fetch> {
     crash: Option<Error>,
 }
 
+struct Pending<F: Fetch> {
+    key: Key<F>,
+    cell: BlockCell<F::Block>,
+}
+
 impl<F: Fetch> BlockQueue<F> {
-    /// Whether another block may be asked for now.
+    /// Whether another block may be asked for now. A reader at the tip never waits for the others.
     pub fn has_room(&self, lane: Lane) -> bool {
-        let may_leave_more = || {
-            let state = self.shared.state.lock();
-            state.places.get(&self.collector).is_none_or(|place| {
-                place.left_bytes <= state.allowance() || place.relieved_at.elapsed() >= PATIENCE
-            })
-        };
         self.pending.len() < WINDOWS_AHEAD * self.shared.fetcher.window()
             && self.pending.len() * self.bytes_per_block < MAX_BYTES_AHEAD
-            && (lane == Lane::Tip || may_leave_more())
+            && (lane == Lane::Tip || !self.shared.state.lock().must_wait_for_others(self.collector))
     }
 
     pub fn request(&mut self, height: Height, part: F::Part, lane: Lane) {
-        let block = self.start((height, part.clone()), lane, Duration::ZERO);
-        self.pending.push_back(((height, part), block));
+        let pending = self.start((height, part), lane, Duration::ZERO);
+        self.pending.push_back(pending);
     }
 
     /// Throws the first block away, and asks for it again after `delay`.
-    pub fn distrust_first(&mut self, lane: Lane, delay: Duration) {
-        if let Some((key, _)) = self.pending.pop_front() {
+    pub fn refetch_first(&mut self, lane: Lane, delay: Duration) {
+        if let Some(Pending { key, .. }) = self.pending.pop_front() {
             self.shared.state.lock().remove(&key);
-            let block = self.start(key.clone(), lane, delay);
-            self.pending.push_front((key, block));
+            let pending = self.start(key, lane, delay);
+            self.pending.push_front(pending);
         }
     }
 
     /// The first block, if it has arrived.
     pub fn first(&self) -> Option<&F::Block> {
-        self.pending.front()?.1.get()?.as_ref().ok()
+        self.first_outcome()?.as_ref().ok()
+    }
+
+    fn first_outcome(&self) -> Option<&Result<F::Block, Error>> {
+        self.pending.front()?.cell.get()
     }
 
     pub fn pop(&mut self) {
@@ -221,56 +274,59 @@ impl<F: Fetch> BlockQueue<F> {
     }
 
     /// Declares that this collector is done with every block before `next`.
-    pub fn pass(&mut self, next: Height) {
+    pub fn advance_to(&mut self, next: Height) {
         while let Some(ended) = self.requests.try_join_next() {
             if let Err(error) = ended {
                 self.crash = Some(Error::crash(error));
             }
         }
         let mut state = self.shared.state.lock();
-        let Some(place) = state.places.get_mut(&self.collector) else { return };
-        let passed = std::mem::replace(&mut place.next, next)..next;
-        state.sweep(passed, self.collector);
-        self.shared.relief.send_replace(());
+        let Some(reader) = state.readers.get_mut(&self.collector) else { return };
+        let done = reader.next..next;
+        reader.next = next;
+        state.release(done, self.collector);
+        self.shared.reader_moved.send_replace(());
     }
 
     /// Returns when a block may have arrived, or there may be room. It fails if the first cannot be had.
     pub async fn changed(&mut self) -> Result<(), Error> {
-        if let Some(first) = self.pending.front().and_then(|(_, block)| block.get()) {
-            return first.as_ref().map(drop).map_err(Error::clone);
+        match self.first_outcome() {
+            Some(Ok(_)) => return Ok(()),
+            Some(Err(error)) => return Err(error.clone()),
+            None => {}
         }
         if let Some(crash) = &self.crash {
             return Err(crash.clone());
         }
-        let is_held_back = self.pending.is_empty();
+        let waits_for_others = self.pending.is_empty();
         tokio::select! {
             Some(ended) = self.requests.join_next() => ended.map_err(Error::crash),
-            _ = self.relief.changed(), if is_held_back => Ok(()),
-            () = sleep(PATIENCE) => Ok(()),
+            _ = self.reader_moved.changed(), if waits_for_others => Ok(()),
+            () = sleep(MAX_WAIT_FOR_OTHERS) => Ok(()),
         }
     }
 
-    fn start(&mut self, key: Key<F>, lane: Lane, delay: Duration) -> Fetched<F::Block> {
-        let empty = || Slot { block: Arc::default(), left_by: None };
-        let block = Arc::clone(
-            &self.shared.state.lock().slots.entry(key.clone()).or_insert_with(empty).block,
-        );
-        let (shared, cell) = (Arc::clone(&self.shared), Arc::clone(&block));
+    /// Starts a task that fetches the block, or waits for another queue's request for it.
+    fn start(&mut self, key: Key<F>, lane: Lane, delay: Duration) -> Pending<F> {
+        let pending = Pending { key: key.clone(), cell: self.shared.cell(key.clone()) };
+        let shared = Arc::clone(&self.shared);
+        let cell = Arc::clone(&pending.cell);
+        let (height, part) = key;
         self.requests.spawn(async move {
             if !delay.is_zero() {
                 sleep(delay).await;
             }
-            cell.get_or_init(|| shared.fetcher.fetch(key.0, key.1, lane)).await;
+            cell.get_or_init(|| shared.fetcher.fetch(height, part, lane)).await;
         });
-        block
+        pending
     }
 }
 
 impl<F: Fetch> Drop for BlockQueue<F> {
     fn drop(&mut self) {
         let mut state = self.shared.state.lock();
-        state.places.remove(&self.collector);
-        state.sweep(Height::GENESIS..Height::MAX.next(), self.collector);
-        self.shared.relief.send_replace(());
+        state.readers.remove(&self.collector);
+        state.release(Height::GENESIS..Height::MAX.next(), self.collector);
+        self.shared.reader_moved.send_replace(());
     }
 }

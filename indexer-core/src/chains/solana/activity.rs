@@ -6,7 +6,7 @@ use diesel::dsl::sql;
 use diesel::prelude::*;
 use diesel::serialize::{self, Output, ToSql};
 
-use super::emitted::PLACES;
+use super::emitted::ORDINALS;
 use super::transaction::{self, Outcome};
 use crate::collector_spec::{CollectorSpec, PROGRAM_PREFIX, Subscription};
 use crate::db::with_connection;
@@ -114,7 +114,7 @@ impl Activity {
             fee: fee.into(),
             raw: JsonText(json.clean().get().to_owned()),
         };
-        Ok(Self { position: (index / PLACES).cast_signed(), is_whole, row })
+        Ok(Self { position: (index / ORDINALS).cast_signed(), is_whole, row })
     }
 }
 

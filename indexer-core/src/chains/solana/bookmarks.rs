@@ -1,13 +1,14 @@
-//! `signature_bookmarks`: places in a program's list of signatures, from which a walk can go on.
+//! `signature_bookmarks`: cursors in a program's list of signatures, from which a walk can go on.
 //!
 //! They say nothing of what has been indexed, so deleting them costs only time.
 
 use std::collections::BTreeMap;
 
 use diesel::prelude::*;
-use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
 
-use crate::db::{Access, Failure, with_connection};
+use crate::db::{Access, Database, Failure, with_connection};
 use crate::height::Height;
 use crate::source::Storage;
 use crate::{DbConnection, Error};
@@ -30,90 +31,107 @@ pub(super) struct Bookmark {
 }
 
 /// Signatures by slot.
-type BySlot = BTreeMap<Height, String>;
+pub(super) type BySlot = Mutex<BTreeMap<Height, String>>;
 
-/// The bookmarks of one program. Where the database may only be read, a copy in memory takes the changes.
-pub(super) struct Bookmarks {
-    program: String,
-    /// It is loaded when it is first needed.
-    copy: Mutex<Option<BySlot>>,
+/// The bookmarks of one program.
+pub(super) enum Bookmarks<'a> {
+    Stored {
+        database: &'a Database,
+        program: &'a str,
+    },
+    /// A copy that takes the changes where the database may only be read.
+    InMemory(&'a BySlot),
 }
 
-impl Bookmarks {
-    pub fn new(program: String) -> Self {
-        Self { program, copy: Mutex::new(None) }
+impl<'a> Bookmarks<'a> {
+    /// `copy` is loaded if `storage` may only be read, and lasts from one walk to the next.
+    pub async fn open(
+        storage: &'a Storage,
+        program: &'a str,
+        copy: &'a OnceCell<BySlot>,
+    ) -> Result<Self, Error> {
+        let database = &storage.database;
+        match storage.access {
+            Access::Write => Ok(Self::Stored { database, program }),
+            Access::Read => {
+                Ok(Self::InMemory(copy.get_or_try_init(|| load(database, program)).await?))
+            }
+        }
     }
 
-    pub async fn lowest_above(
-        &self,
-        storage: &Storage,
-        floor: Height,
-    ) -> Result<Option<Bookmark>, Error> {
-        if let Some(copy) = self.copy(storage).await? {
-            let lowest = copy.range(floor.next()..).next();
-            return Ok(lowest.map(|(at, text)| Bookmark { slot: *at, signature: text.clone() }));
+    pub async fn lowest_above(&self, height: Height) -> Result<Option<Bookmark>, Error> {
+        match self {
+            Self::InMemory(copy) => {
+                let copy = copy.lock();
+                let lowest = copy.range(height.next()..).next();
+                Ok(lowest.map(|(at, text)| Bookmark { slot: *at, signature: text.clone() }))
+            }
+            Self::Stored { database, program } => {
+                transaction(database, program, move |connection, program| {
+                    let above = table.filter(program_id.eq(program).and(slot.gt(height)));
+                    let query = above.order(slot).select((slot, signature));
+                    with_connection!(connection, |db| query.first(db).optional())
+                })
+                .await
+            }
         }
-        self.transaction(storage, move |connection, program| {
-            let above = table.filter(program_id.eq(program).and(slot.gt(floor)));
-            let query = above.order(slot).select((slot, signature));
-            with_connection!(connection, |db| query.first(db).optional())
-        })
-        .await
     }
 
-    pub async fn save(&self, storage: &Storage, bookmark: Bookmark) -> Result<(), Error> {
-        if let Some(mut copy) = self.copy(storage).await? {
-            copy.entry(bookmark.slot).or_insert(bookmark.signature);
-            return Ok(());
+    /// Saves `bookmark`, unless its slot has one.
+    pub async fn save(&self, bookmark: Bookmark) -> Result<(), Error> {
+        match self {
+            Self::InMemory(copy) => {
+                copy.lock().entry(bookmark.slot).or_insert(bookmark.signature);
+            }
+            Self::Stored { database, program } => {
+                transaction(database, program, move |connection, program| {
+                    let row = (
+                        program_id.eq(program),
+                        slot.eq(bookmark.slot),
+                        signature.eq(&bookmark.signature),
+                    );
+                    let insert = diesel::insert_into(table).values(row).on_conflict_do_nothing();
+                    with_connection!(connection, |db| insert.execute(db))
+                })
+                .await?;
+            }
         }
-        self.transaction(storage, move |connection, program| {
-            let row =
-                (program_id.eq(program), slot.eq(bookmark.slot), signature.eq(&bookmark.signature));
-            let insert = diesel::insert_into(table).values(row).on_conflict_do_nothing();
-            with_connection!(connection, |db| insert.execute(db).map(drop))
-        })
-        .await
+        Ok(())
     }
 
-    pub async fn forget(&self, storage: &Storage, at: Height) -> Result<(), Error> {
-        if let Some(mut copy) = self.copy(storage).await? {
-            copy.remove(&at);
-            return Ok(());
+    pub async fn forget(&self, at: Height) -> Result<(), Error> {
+        match self {
+            Self::InMemory(copy) => {
+                copy.lock().remove(&at);
+            }
+            Self::Stored { database, program } => {
+                transaction(database, program, move |connection, program| {
+                    let delete = diesel::delete(table.find((program, at)));
+                    with_connection!(connection, |db| delete.execute(db))
+                })
+                .await?;
+            }
         }
-        self.transaction(storage, move |connection, program| {
-            let delete = diesel::delete(table.find((program, at)));
-            with_connection!(connection, |db| delete.execute(db).map(drop))
-        })
-        .await
+        Ok(())
     }
+}
 
-    /// The copy in memory, unless the database may be changed.
-    async fn copy(&self, storage: &Storage) -> Result<Option<MappedMutexGuard<'_, BySlot>>, Error> {
-        if storage.access == Access::Write {
-            return Ok(None);
-        }
-        let mut copy = self.copy.lock().await;
-        if copy.is_none() {
-            let query = table.filter(program_id.eq(self.program.clone())).select((slot, signature));
-            let load = move |connection: &mut DbConnection<'_>| {
-                let rows: QueryResult<Vec<(Height, String)>> =
-                    with_connection!(connection, |db| query.load(db));
-                Ok(rows?)
-            };
-            *copy = Some(storage.database.read(load).await?.into_iter().collect());
-        }
-        Ok(Some(MutexGuard::map(copy, Option::get_or_insert_default)))
-    }
+async fn load(database: &Database, program: &str) -> Result<BySlot, Error> {
+    let query = table.filter(program_id.eq(program.to_owned())).select((slot, signature));
+    let read = move |connection: &mut DbConnection<'_>| {
+        let rows: QueryResult<Vec<(Height, String)>> =
+            with_connection!(connection, |db| query.load(db));
+        Ok(rows?)
+    };
+    Ok(Mutex::new(database.read(read).await?.into_iter().collect()))
+}
 
-    async fn transaction<T: Send + 'static>(
-        &self,
-        storage: &Storage,
-        work: impl Fn(&mut DbConnection<'_>, &str) -> QueryResult<T> + Clone + Send + 'static,
-    ) -> Result<T, Error> {
-        let program = self.program.clone();
-        storage
-            .database
-            .write_with_retry(&*self.program, move |db| work(db, &program).map_err(Failure::from))
-            .await
-    }
+/// Runs `work`, which gets the program's address, until the database takes it.
+async fn transaction<T: Send + 'static>(
+    database: &Database,
+    program: &str,
+    work: impl Fn(&mut DbConnection<'_>, &str) -> QueryResult<T> + Clone + Send + 'static,
+) -> Result<T, Error> {
+    let address = program.to_owned();
+    database.write_with_retry(program, move |db| work(db, &address).map_err(Failure::from)).await
 }

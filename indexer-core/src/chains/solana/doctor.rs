@@ -10,13 +10,13 @@ use tokio::time::timeout;
 use super::client::Client;
 use super::rpc::{Entry, Query, Rpc};
 use super::transaction::{self, Transaction};
-use super::{caps, clients, waker};
+use super::{caps, clients, notifications};
 use crate::config::Settings;
 use crate::height::Height;
 use crate::net::http::Http;
 use crate::net::{Fault, Node};
-use crate::source::doctor::Doubt::{Broken, Untried};
-use crate::source::doctor::{Doubt, Finding, Report, ask, compression, identify, only};
+use crate::source::doctor::NotConfirmed::{Broken, Untried};
+use crate::source::doctor::{Finding, NotConfirmed, Report, ask, compression, identify, only};
 use crate::{Error, Pubkey};
 
 /// The Token program, which is in use on every network.
@@ -27,7 +27,7 @@ const TRANSACTIONS_READ: usize = 4;
 /// Replicas should all have the slots that are this far below the tip, and none those this far past it.
 const MARGIN_SLOTS: u64 = 50;
 const FAR_PAST_TIP: u64 = 1_000_000;
-const STREAM_PATIENCE: Duration = Duration::from_secs(10);
+const STREAM_TIMEOUT: Duration = Duration::from_secs(10);
 
 struct Examiner {
     client: Client,
@@ -42,7 +42,7 @@ pub(super) async fn examine(settings: &Settings, program: Option<&str>) -> Resul
     let client = only(clients(settings)?)?;
     let settings = &settings.nodes;
     let (chain_id, tip) = identify(&client, settings).await?;
-    let places = waker::places(settings, &[client.http()], caps(settings, false))?;
+    let servers = notifications::servers(settings, &[client.http()], caps(settings, false))?;
 
     let mut report = Report::new(client.name(), &chain_id, tip);
     let examiner = Examiner { client, program: program.to_string(), tip };
@@ -52,8 +52,8 @@ pub(super) async fn examine(settings: &Settings, program: Option<&str>) -> Resul
             report.check("paging", examiner.paging(&sample).await);
             report.check("transactions", examiner.transactions(&sample).await);
         }
-        Err(doubt) => {
-            report.check("signatures", Err(doubt));
+        Err(not_confirmed) => {
+            report.check("signatures", Err(not_confirmed));
             report.lacks_sample(
                 "name a program that is in use with `--program`; if that gives none either, try another node",
             );
@@ -62,7 +62,7 @@ pub(super) async fn examine(settings: &Settings, program: Option<&str>) -> Resul
     report.check("future slot", examiner.future_slot().await);
     report.check("unknown signature", examiner.unknown_signature().await);
     if settings.streams {
-        report.check("stream", examiner.stream(&places).await);
+        report.check("stream", examiner.stream(&servers).await);
     }
     report.note("history", examiner.history().await);
     report.note("compression", examiner.compression().await);
@@ -81,7 +81,7 @@ impl Examiner {
     }
 
     /// At least two entries, newest first.
-    async fn sample(&self) -> Result<Vec<Entry>, Doubt> {
+    async fn sample(&self) -> Result<Vec<Entry>, NotConfirmed> {
         let sample = self.list(None, SAMPLE_SIGNATURES).await?.unwrap_or_default();
         if sample.len() < 2 {
             return Err(Untried(format!("it lists fewer than two for {}", self.program)));
@@ -130,8 +130,8 @@ impl Examiner {
                 Fault::Busy(format!("it lists {signature}, but does not have it"))
             })?;
             let parsed = transaction::parse(&json, signature, &[&self.program]);
-            parsed.map_err(|reason| {
-                Fault::Busy(format!("{signature}: {}", self.client.quote(&reason)))
+            parsed.map_err(|error| {
+                Fault::Busy(format!("{signature}: {}", self.client.quote(error.reason())))
             })
         })
         .await
@@ -206,11 +206,11 @@ impl Examiner {
     }
 
     /// It waits only for the acknowledgement, since a busy program's logs are billed.
-    async fn stream(&self, places: &[Http]) -> Finding {
+    async fn stream(&self, servers: &[Http]) -> Finding {
         let programs = BTreeSet::from([self.program.clone()]);
         let mut faults = Vec::new();
-        for (position, place) in places.iter().enumerate() {
-            let mut socket = match waker::subscribe(place, &programs).await {
+        for (position, server) in servers.iter().enumerate() {
+            let mut socket = match notifications::subscribe(server, &programs).await {
                 Ok(socket) => socket,
                 Err(fault) => {
                     faults.push(fault.to_string());
@@ -218,12 +218,12 @@ impl Examiner {
                 }
             };
             let silent =
-                |_| Broken(format!("the subscription had no answer for {STREAM_PATIENCE:?}"));
-            let answer = timeout(STREAM_PATIENCE, socket.receive()).await.map_err(silent)?;
-            let answer = answer.map_err(|reason| Broken(place.quote(&reason)))?;
+                |_| Broken(format!("the subscription had no answer for {STREAM_TIMEOUT:?}"));
+            let answer = timeout(STREAM_TIMEOUT, socket.receive()).await.map_err(silent)?;
+            let answer = answer.map_err(|closed| Broken(server.quote(&closed.to_string())))?;
             let answer: Value = serde_json::from_slice(answer.as_ref()).unwrap_or_default();
             if answer.get("result").is_none() {
-                faults.push(place.quote(&answer["error"].to_string()));
+                faults.push(server.quote(&answer["error"].to_string()));
                 continue;
             }
             let port = if position == 0 { "" } else { " on the next port" };

@@ -8,6 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use supra_indexer_model::solana::{CPI_TAG, Via};
 
 use super::data_line::{self, Payload};
+use crate::net::Malformed;
 
 /// Base58 takes quadratic time. No instruction has more than 10 KiB of data.
 const MAX_DATA_CHARS: usize = 14_000;
@@ -16,15 +17,15 @@ const MAX_DATA_CHARS: usize = 14_000;
 const LINES: usize = 100_000;
 const CALLS: usize = 999;
 
-/// More than the last place that an event can have in its transaction.
-pub(super) const PLACES: u64 = (LINES * (CALLS + 1)) as u64;
+/// More than the last ordinal that an event can have in its transaction.
+pub(super) const ORDINALS: u64 = (LINES * (CALLS + 1)) as u64;
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Emitted {
     pub program: String,
     /// The inner instructions that have begun, times [`LINES`], plus the lines since the last did.
     /// That depends neither on what is indexed, nor on where a node cuts the logs.
-    pub place: u64,
+    pub ordinal: u64,
     pub via: Via,
     /// Whether the same event also came by a carrier that is preferred.
     pub is_copy: bool,
@@ -36,71 +37,101 @@ pub(super) struct Instruction<'a> {
     pub data: Option<&'a str>,
 }
 
-/// What `programs` emitted, in order, and whether the logs are incomplete.
+/// The events of one transaction.
+pub(super) struct Emissions {
+    /// In the order of their ordinals.
+    pub events: Vec<Emitted>,
+    /// Whether the logs are cut short or absent.
+    pub lacks_logs: bool,
+}
+
+/// What `programs` emitted.
 pub(super) fn find(
     logs: Option<&[Cow<'_, str>]>,
     inner: &[Instruction<'_>],
     programs: &[&str],
-) -> Result<(Vec<Emitted>, bool), String> {
+) -> Result<Emissions, Malformed> {
     // Shorter lines can follow the marker, but the stack is wrong from there on.
     let lines = logs.unwrap_or_default();
     let cut = lines.iter().position(|line| line == "Log truncated");
     let lines = &lines[..cut.unwrap_or(lines.len())];
 
-    let mut found = Vec::new();
-    let mut add = |program: &str, place: usize, via, read: &dyn Fn() -> Option<Payload>| {
-        if let Some(payload) = programs.contains(&program).then(read).flatten() {
-            found.push(Emitted {
-                program: program.to_owned(),
-                place: place as u64,
-                via,
-                is_copy: false,
-                payload,
-            });
+    let mut events = Vec::new();
+    let logged_calls = add_from_logs(lines, programs, &mut events);
+    if lines.len() >= LINES || inner.len().max(logged_calls) >= CALLS {
+        let reason = format!("it has {LINES} lines of logs or {CALLS} inner instructions, or more");
+        return Err(Malformed::new(reason));
+    }
+    for (call, instruction) in (1..).zip(inner) {
+        if programs.contains(&instruction.program)
+            && let Some(payload) = cpi_payload(instruction)
+        {
+            events.push(Emitted::new(instruction.program, call * LINES, Via::Cpi, payload));
         }
-    };
-    let (mut stack, mut calls, mut last_call) = (Vec::new(), 0, 0);
+    }
+    mark_copies(&mut events);
+    events.sort_by_key(|event| event.ordinal);
+    Ok(Emissions { events, lacks_logs: logs.is_none() || cut.is_some() })
+}
+
+impl Emitted {
+    fn new(program: &str, ordinal: usize, via: Via, payload: Payload) -> Self {
+        Self { program: program.to_owned(), ordinal: ordinal as u64, via, is_copy: false, payload }
+    }
+}
+
+/// Adds the events that `programs` logged. Returns how many inner instructions the lines show.
+fn add_from_logs(lines: &[Cow<'_, str>], programs: &[&str], events: &mut Vec<Emitted>) -> usize {
+    let mut call_stack = Vec::new();
+    let mut calls = 0;
+    let mut line_of_last_call = 0;
     for (number, line) in lines.iter().enumerate() {
         let Some((subject, rest)) =
             line.strip_prefix("Program ").and_then(|line| line.split_once(' '))
         else {
             continue;
         };
-        let place = calls * LINES + number - last_call;
-        match (subject, stack.last().copied()) {
+        let ordinal = calls * LINES + number - line_of_last_call;
+        let emitter = call_stack.last().copied().filter(|program| programs.contains(program));
+        match (subject, emitter) {
             ("data:", Some(program)) => {
-                add(program, place, Via::Log, &|| Some(data_line::read(rest)))
+                events.push(Emitted::new(program, ordinal, Via::Log, data_line::read(rest)));
             }
             // Most such lines are prose, so one counts only if all of it is base64.
-            ("log:", Some(program)) => add(program, place, Via::LegacyLog, &|| {
-                BASE64_STANDARD.decode(rest).ok().map(Payload::whole)
-            }),
-            // A program can print what looks like these, but only after `log:`.
-            _ if !subject.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {}
-            (_, caller) if rest.starts_with("invoke [") => {
-                if caller.is_some() {
-                    (calls, last_call) = (calls + 1, number);
+            ("log:", Some(program)) => {
+                if let Ok(bytes) = BASE64_STANDARD.decode(rest) {
+                    events.push(Emitted::new(
+                        program,
+                        ordinal,
+                        Via::LegacyLog,
+                        Payload::whole(bytes),
+                    ));
                 }
-                stack.push(subject);
             }
-            _ if rest == "success" || rest.starts_with("failed") => drop(stack.pop()),
+            // A program can print what looks like the lines below, but only after `log:`.
+            _ if !subject.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {}
+            _ if rest.starts_with("invoke [") => {
+                if !call_stack.is_empty() {
+                    calls += 1;
+                    line_of_last_call = number;
+                }
+                call_stack.push(subject);
+            }
+            _ if rest == "success" || rest.starts_with("failed") => {
+                call_stack.pop();
+            }
             _ => {}
         }
     }
-    if lines.len() >= LINES || inner.len().max(calls) >= CALLS {
-        return Err(format!("it has {LINES} lines of logs or {CALLS} inner instructions, or more"));
-    }
-    for (call, Instruction { program, data }) in (1..).zip(inner) {
-        add(program, call * LINES, Via::Cpi, &|| {
-            let bytes =
-                bs58::decode(data.filter(|data| data.len() <= MAX_DATA_CHARS)?).into_vec().ok()?;
-            bytes.strip_prefix(&CPI_TAG).map(|event| Payload::whole(event.to_vec()))
-        });
-    }
+    calls
+}
 
-    mark_copies(&mut found);
-    found.sort_by_key(|event| event.place);
-    Ok((found, logs.is_none() || cut.is_some()))
+/// The event in an inner instruction that `emit_cpi!` made.
+fn cpi_payload(instruction: &Instruction<'_>) -> Option<Payload> {
+    let data = instruction.data.filter(|data| data.len() <= MAX_DATA_CHARS)?;
+    let bytes = bs58::decode(data).into_vec().ok()?;
+    let event = bytes.strip_prefix(&CPI_TAG)?;
+    Some(Payload::whole(event.to_vec()))
 }
 
 /// Pairs equal events of different carriers one to one, so that two which each came both ways stay two.
@@ -135,7 +166,7 @@ fn mark_copies(events: &mut [Emitted]) {
 mod tests {
     use super::*;
 
-    /// The place, the way and the one byte of each event of `Ours` that is no copy.
+    /// The ordinal, the way and the one byte of each event of `Ours` that is no copy.
     fn events(logs: &[&str], by_cpi: &[u8]) -> (Vec<(u64, Via, u8)>, bool) {
         let logs: Vec<_> = logs.iter().map(|line| Cow::from(*line)).collect();
         let data: Vec<_> = by_cpi
@@ -144,9 +175,10 @@ mod tests {
             .collect();
         let inner: Vec<_> =
             data.iter().map(|data| Instruction { program: "Ours", data: Some(data) }).collect();
-        let (found, is_cut) = find(Some(&logs), &inner, &["Ours"]).unwrap();
+        let Emissions { events: found, lacks_logs: is_cut } =
+            find(Some(&logs), &inner, &["Ours"]).unwrap();
         let found = found.iter().filter(|event| !event.is_copy);
-        (found.map(|event| (event.place, event.via, event.payload.bytes[0])).collect(), is_cut)
+        (found.map(|event| (event.ordinal, event.via, event.payload.bytes[0])).collect(), is_cut)
     }
 
     #[test]
@@ -198,7 +230,7 @@ mod tests {
     }
 
     #[test]
-    fn a_place_is_the_same_wherever_the_logs_are_cut() {
+    fn an_ordinal_is_the_same_wherever_the_logs_are_cut() {
         let [call, end, data] =
             ["Program Ours invoke [2]", "Program Ours success", "Program data: AQ=="];
         let logs = ["Program Ours invoke [1]", data, call, end, data, call, end, data];

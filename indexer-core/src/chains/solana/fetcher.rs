@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use tokio::time::Instant;
 
 use super::filter::TransactionFilter;
-use super::rpc::{Rpc, SECOND_OPINIONS};
+use super::rpc::{EXTRA_TRIES, Rpc};
 use super::served::{Example, Served};
 use super::transaction::{self, Transaction};
 use crate::Error;
@@ -20,19 +20,48 @@ use crate::height::Height;
 use crate::net::{Fault, Lane, Nodes};
 use crate::source::shared::{Fetch, Shared};
 
-/// With the waits between them, these take about eight seconds.
-const STRIKES: u32 = 10;
-/// The first few failures are too common to be worth a request that tests the node.
-const UNEXAMINED_STRIKES: u32 = 3;
+/// A transaction is given up after this many counted failures, which take about eight seconds.
+const MAX_FAILURES: u32 = 10;
+/// The first few failures count at once. They are too common to be worth a request that tests the node.
+const FAILURES_WITHOUT_TEST: u32 = 3;
 /// Until some transaction has been served, at most one is given up in this time.
-const BLIND_PATIENCE: Duration = Duration::from_secs(10);
+const UNPROVEN_GIVE_UP_INTERVAL: Duration = Duration::from_secs(10);
 /// How long a transaction may be absent, with no other of its age served, before that is believed.
-const ARCHIVE_PATIENCE: Duration = Duration::from_secs(600);
+const LONGEST_ARCHIVE_OUTAGE: Duration = Duration::from_secs(600);
 
+/// A transaction that has been asked for, as the collectors share it.
 pub(crate) struct Fetched {
-    /// Its JSON and what that says, or why it was given up.
-    pub(super) outcome: Result<(Box<RawValue>, Transaction), String>,
+    pub(super) outcome: FetchOutcome,
+    /// The collectors that are going to ask for it.
     concerned: Vec<usize>,
+}
+
+pub(super) enum FetchOutcome {
+    Served(ParsedTransaction),
+    /// With its last failure.
+    GivenUp(Fault),
+}
+
+pub(super) struct ParsedTransaction {
+    pub json: Box<RawValue>,
+    pub transaction: Transaction,
+}
+
+impl FetchOutcome {
+    fn transaction(&self) -> Option<&Transaction> {
+        match self {
+            Self::Served(parsed) => Some(&parsed.transaction),
+            Self::GivenUp(_) => None,
+        }
+    }
+
+    /// Nothing is known of a transaction that was given up, so any collector may have listed it.
+    fn concerns(&self, filter: &TransactionFilter) -> bool {
+        self.transaction().is_none_or(|transaction| {
+            transaction.programs.contains(&filter.program)
+                && filter.needs(!transaction.outcome.success)
+        })
+    }
 }
 
 impl Shared for Fetched {
@@ -41,7 +70,10 @@ impl Shared for Fetched {
     }
 
     fn size(&self) -> usize {
-        self.outcome.as_ref().map_or(0, |(json, _)| json.get().len())
+        match &self.outcome {
+            FetchOutcome::Served(parsed) => parsed.json.get().len(),
+            FetchOutcome::GivenUp(_) => 0,
+        }
     }
 }
 
@@ -50,7 +82,7 @@ pub(crate) struct Fetcher<R> {
     filters: Arc<[TransactionFilter]>,
     served: Mutex<Served>,
     /// When a transaction was last given up although none had been served, or else the start.
-    blind_since: Mutex<Instant>,
+    last_unproven_give_up: Mutex<Instant>,
 }
 
 /// Why one request gave no transaction.
@@ -71,16 +103,48 @@ impl From<Miss> for Fault {
 
 /// The failures of one transaction.
 #[derive(Clone, Copy)]
-struct Record {
-    strikes: u32,
-    /// How many transactions had been served at its last failure.
+struct Failures {
+    /// How many are blamed on the transaction, and not on the node.
+    counted: u32,
+    /// How many transactions had been served at the last failure.
     served_before: u64,
-    since: Instant,
+    first_asked: Instant,
 }
 
 impl<R: Rpc> Fetcher<R> {
     pub(super) fn new(nodes: Arc<Nodes<R>>, filters: Arc<[TransactionFilter]>) -> Self {
-        Self { nodes, filters, served: Mutex::default(), blind_since: Mutex::new(Instant::now()) }
+        Self {
+            nodes,
+            filters,
+            served: Mutex::default(),
+            last_unproven_give_up: Mutex::new(Instant::now()),
+        }
+    }
+
+    /// One try. After a fault, the caller tries again.
+    async fn try_once(
+        &self,
+        node: &R,
+        signature: &Arc<str>,
+        slot: Height,
+        failures: &Mutex<Failures>,
+    ) -> Result<FetchOutcome, Fault> {
+        let miss = match self.ask(node, signature, slot).await {
+            Ok(parsed) => return Ok(FetchOutcome::Served(parsed)),
+            Err(Miss::Failed(
+                fault @ (Fault::Throttled { .. } | Fault::Pruned { .. } | Fault::Refused(_)),
+            )) => return Err(fault),
+            Err(miss) => miss,
+        };
+        let gives_up = self.count_failure(node, failures, slot, &miss).await;
+        if !gives_up {
+            return Err(miss.into());
+        }
+        // A node does not know a transaction that it has pruned since it listed it.
+        match node.oldest(slot).await {
+            Ok(oldest) if oldest > slot => Err(Fault::Pruned { oldest }),
+            _ => Ok(FetchOutcome::GivenUp(miss.into())),
+        }
     }
 
     async fn ask(
@@ -88,88 +152,81 @@ impl<R: Rpc> Fetcher<R> {
         node: &R,
         signature: &Arc<str>,
         slot: Height,
-    ) -> Result<(Box<RawValue>, Transaction), Miss> {
+    ) -> Result<ParsedTransaction, Miss> {
         let json = node.transaction(signature, slot).await.map_err(Miss::Failed)?;
         let json = json.ok_or(Miss::Absent)?;
         let programs: Vec<_> = self.filters.iter().map(|filter| &*filter.program).collect();
-        let parsed = transaction::parse(&json, signature, &programs);
-        let parsed = parsed.map_err(|reason| Miss::Failed(Fault::Busy(node.quote(&reason))))?;
+        let transaction = transaction::parse(&json, signature, &programs)
+            .map_err(|error| Miss::Failed(Fault::Busy(node.quote(error.reason()))))?;
         self.served.lock().add(Arc::clone(signature), slot);
-        Ok((json, parsed))
+        Ok(ParsedTransaction { json, transaction })
     }
 
-    /// Notes a failure, and returns whether to give up.
-    async fn strike(&self, node: &R, record: &Mutex<Record>, slot: Height, miss: &Miss) -> bool {
-        let before = *record.lock();
-        record.lock().served_before = self.served.lock().count();
-        let counts = before.strikes < UNEXAMINED_STRIKES
-            || self.is_node_sound(node, before, slot, miss).await;
+    /// Counts `miss` if it is the transaction's fault, and returns whether to give up.
+    async fn count_failure(
+        &self,
+        node: &R,
+        failures: &Mutex<Failures>,
+        slot: Height,
+        miss: &Miss,
+    ) -> bool {
+        let earlier = *failures.lock();
+        failures.lock().served_before = self.served.lock().count();
+        let counts = earlier.counted < FAILURES_WITHOUT_TEST
+            || self.is_node_working(node, earlier, slot, miss).await;
         if !counts {
             return false;
         }
-        let mut record = record.lock();
-        record.strikes += 1;
-        if record.strikes < STRIKES {
+        let mut failures = failures.lock();
+        failures.counted += 1;
+        if failures.counted < MAX_FAILURES {
             return false;
         }
         if self.served.lock().count() > 0 {
             return true;
         }
-        let mut blind_since = self.blind_since.lock();
-        if blind_since.elapsed() < BLIND_PATIENCE {
-            record.strikes = UNEXAMINED_STRIKES;
+        // Nothing shows that the node can serve any transaction, so they are given up only slowly.
+        let mut last_give_up = self.last_unproven_give_up.lock();
+        if last_give_up.elapsed() < UNPROVEN_GIVE_UP_INTERVAL {
+            failures.counted = FAILURES_WITHOUT_TEST;
             return false;
         }
-        *blind_since = Instant::now();
+        *last_give_up = Instant::now();
         true
     }
 
     /// Whether the node is seen to work, so that `miss` can be blamed on the transaction.
-    async fn is_node_sound(&self, node: &R, record: Record, slot: Height, miss: &Miss) -> bool {
+    async fn is_node_working(
+        &self,
+        node: &R,
+        earlier: Failures,
+        slot: Height,
+        miss: &Miss,
+    ) -> bool {
         let is_down = matches!(miss, Miss::Failed(Fault::Down(_)));
-        let may_be_archive = match miss {
-            Miss::Absent => record.since.elapsed() < ARCHIVE_PATIENCE,
+        let may_be_archive_outage = match miss {
+            Miss::Absent => earlier.first_asked.elapsed() < LONGEST_ARCHIVE_OUTAGE,
             Miss::Failed(_) => is_down,
         };
         let Some(latest) = self.served.lock().latest() else {
             let is_silent = matches!(miss, Miss::Failed(Fault::TimedOut));
             return !is_down && !is_silent && node.tip().await.is_ok();
         };
-        let example =
-            if may_be_archive { self.served.lock().latest_about(slot) } else { Some(latest) };
-        match example {
-            None => false,
-            Some(example) if example.count > record.served_before && !is_down => true,
-            Some(Example { signature, slot, .. }) => {
-                let json = node.transaction(&signature, slot).await.ok().flatten();
-                json.is_some_and(|json| transaction::parse(&json, &signature, &[]).is_ok())
-            }
-        }
-    }
-
-    /// One try. The inner error is the reason for which the transaction is given up.
-    async fn try_once(
-        &self,
-        node: &R,
-        signature: &Arc<str>,
-        slot: Height,
-        record: &Mutex<Record>,
-    ) -> Result<Result<(Box<RawValue>, Transaction), String>, Fault> {
-        let miss = match self.ask(node, signature, slot).await {
-            Ok(served) => return Ok(Ok(served)),
-            Err(Miss::Failed(
-                fault @ (Fault::Throttled { .. } | Fault::Pruned { .. } | Fault::Refused(_)),
-            )) => return Err(fault),
-            Err(miss) => miss,
+        let example = if may_be_archive_outage {
+            self.served.lock().latest_about(slot)
+        } else {
+            Some(latest)
         };
-        if !self.strike(node, record, slot, &miss).await {
-            return Err(miss.into());
-        }
-        // A node does not know a transaction that it has pruned since it listed it.
-        match node.oldest(slot).await {
-            Ok(oldest) if oldest > slot => Err(Fault::Pruned { oldest }),
-            _ => Ok(Err(Fault::from(miss).to_string())),
-        }
+        let Some(example) = example else { return false };
+        let was_served_since = example.count > earlier.served_before;
+        (was_served_since && !is_down) || serves_again(node, &example).await
+    }
+}
+
+async fn serves_again(node: &impl Rpc, example: &Example) -> bool {
+    match node.transaction(&example.signature, example.slot).await {
+        Ok(Some(json)) => transaction::parse(&json, &example.signature, &[]).is_ok(),
+        Ok(None) | Err(_) => false,
     }
 }
 
@@ -178,23 +235,25 @@ impl<R: Rpc> Fetch for Fetcher<R> {
     type Part = Arc<str>;
 
     async fn fetch(&self, slot: Height, signature: Arc<str>, lane: Lane) -> Result<Fetched, Error> {
-        let record = Mutex::new(Record { strikes: 0, served_before: 0, since: Instant::now() });
+        let failures =
+            Mutex::new(Failures { counted: 0, served_before: 0, first_asked: Instant::now() });
         let ask = || {
-            self.nodes.ask_about(slot, lane, |node| self.try_once(node, &signature, slot, &record))
+            self.nodes
+                .ask_about(slot, lane, |node| self.try_once(node, &signature, slot, &failures))
         };
         let mut outcome = ask().await?;
-        for _ in 0..SECOND_OPINIONS {
-            if outcome.as_ref().is_ok_and(|(_, own)| own.lacks_inner) {
-                outcome = ask().await?.or(outcome);
+        // Another replica may have the inner instructions that this one left out.
+        for _ in 0..EXTRA_TRIES {
+            if !outcome.transaction().is_some_and(|transaction| transaction.lacks_inner) {
+                break;
+            }
+            if let served @ FetchOutcome::Served(_) = ask().await? {
+                outcome = served;
             }
         }
-        let is_concerned = |filter: &TransactionFilter| {
-            outcome.as_ref().ok().is_none_or(|(_, own)| {
-                own.programs.contains(&filter.program) && filter.needs(!own.outcome.success)
-            })
-        };
+        let collectors = 0..self.filters.len();
         let concerned =
-            (0..self.filters.len()).filter(|own| is_concerned(&self.filters[*own])).collect();
+            collectors.filter(|collector| outcome.concerns(&self.filters[*collector])).collect();
         Ok(Fetched { outcome, concerned })
     }
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use supra_indexer_model::solana::{Via, default_discriminator};
 
 use super::data_line::Payload;
-use super::emitted::{Emitted, PLACES};
-use super::fetcher::Fetched;
+use super::emitted::{Emitted, ORDINALS};
+use super::fetcher::{FetchOutcome, Fetched, ParsedTransaction};
 use super::transaction::Transaction;
 use super::walk::Listed;
 use crate::collector_spec::{CollectorSpec, Subscription};
@@ -61,10 +61,10 @@ impl TransactionFilter {
 
     /// Adds the collector's share of a transaction to `items`.
     pub fn add_items(&self, listed: &Listed, fetched: &Fetched, items: &mut Vec<Item>) {
-        let (json, transaction) = match &fetched.outcome {
-            Ok(served) => served,
-            Err(reason) => {
-                items.push(gap(listed, 0, &format!("the transaction cannot be had: {reason}")));
+        let ParsedTransaction { json, transaction } = match &fetched.outcome {
+            FetchOutcome::Served(parsed) => parsed,
+            FetchOutcome::GivenUp(fault) => {
+                items.push(gap(listed, 0, &format!("the transaction cannot be had: {fault}")));
                 return;
             }
         };
@@ -87,7 +87,7 @@ fn split_event_type(event_type: &str) -> Option<(Pubkey, &str)> {
 
 /// The index, within its slot, of the item that has `ordinal` within its transaction.
 fn event_index(listed: &Listed, ordinal: u64) -> u64 {
-    listed.position * PLACES + ordinal
+    listed.position * ORDINALS + ordinal
 }
 
 fn gap(listed: &Listed, ordinal: u64, reason: &str) -> Item {
@@ -123,14 +123,14 @@ impl EventFilter {
                 type_args: Vec::new(),
                 mismatch: mismatch.map(str::to_owned),
             };
-            let index = event_index(listed, emitted.place);
+            let index = event_index(listed, emitted.ordinal);
             let event =
                 RawEvent::from_bytes(listed.slot, index, Arc::clone(&listed.signature), bytes);
             items.push(Item::Event(event.with_details(Some(details.into()))));
         }
         let has_run = transaction.invoked.iter().any(|invoked| invoked == program);
         if has_run && let Some(reason) = self.possible_loss(transaction) {
-            items.push(gap(listed, PLACES - 1, reason));
+            items.push(gap(listed, ORDINALS - 1, reason));
         }
     }
 
@@ -193,7 +193,7 @@ mod tests {
             [Via::Log, Via::Cpi, Via::LegacyLog].map(|via| {
                 let payload = Payload::whole(vec![1; 9]);
                 let emitted =
-                    Emitted { program: String::new(), place: 0, via, is_copy: false, payload };
+                    Emitted { program: String::new(), ordinal: 0, via, is_copy: false, payload };
                 event.find_in(&emitted).is_some()
             })
         };

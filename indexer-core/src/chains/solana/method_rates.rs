@@ -13,7 +13,7 @@ use crate::net::Limiter;
 use crate::net::http::Reply;
 
 /// The time that `x-ratelimit-method-limit` is for. After a 429 these nodes ask for a pause as long.
-const WINDOW: Duration = Duration::from_secs(10);
+const PERIOD: Duration = Duration::from_secs(10);
 /// Requests do not arrive as evenly as they leave.
 const SHARE_USED: f64 = 0.95;
 /// Other providers put a date in `x-ratelimit-reset`, or the end of a month's quota.
@@ -22,7 +22,7 @@ const LONGEST_RESET: Duration = Duration::from_secs(60);
 /// What the headers of one reply say.
 #[derive(Debug, PartialEq)]
 pub(super) struct Stated {
-    /// The calls of this method in each [`WINDOW`]. With 0 the method is switched off.
+    /// The calls of this method in each [`PERIOD`]. With 0 the method is switched off.
     pub method_limit: Option<u32>,
     /// If no call is left, the time until there is one again.
     pub spent_for: Option<Duration>,
@@ -42,7 +42,7 @@ impl Stated {
 
     /// How long to wait after a 429 that came with these headers.
     pub fn pause_after_refusal(&self) -> Option<Duration> {
-        self.method_limit.map(|_| WINDOW).or(self.spent_for)
+        self.method_limit.map(|_| PERIOD).or(self.spent_for)
     }
 }
 
@@ -58,9 +58,9 @@ struct Method {
 }
 
 impl MethodRates {
-    /// Allows `method` so many calls in each [`WINDOW`], which must be more than 0.
+    /// Allows `method` so many calls in each [`PERIOD`], which must be more than 0.
     pub fn set_limit(&self, method: &'static str, calls: u32) {
-        *self.of(method).interval.lock() = WINDOW.div_f64(f64::from(calls) * SHARE_USED);
+        *self.of(method).interval.lock() = PERIOD.div_f64(f64::from(calls) * SHARE_USED);
     }
 
     /// Returns when `method` may be called at the node of `limiter`.
@@ -105,7 +105,7 @@ mod tests {
         assert_eq!(pause(&[("remaining", "1"), ("reset", "4")]), None);
         assert_eq!(pause(&[("remaining", "0"), ("reset", "1790000000")]), None);
         assert_eq!(pause(&[("remaining", "0"), ("reset", "soon")]), None);
-        assert_eq!(stated(&[("method-limit", "10")]).pause_after_refusal(), Some(WINDOW));
+        assert_eq!(stated(&[("method-limit", "10")]).pause_after_refusal(), Some(PERIOD));
     }
 
     #[tokio::test(start_paused = true)]
@@ -117,7 +117,7 @@ mod tests {
             rates.wait_for("slow", &limiter).await;
             rates.wait_for("free", &limiter).await;
         }
-        assert!((WINDOW..WINDOW * 11 / 10).contains(&began.elapsed()));
+        assert!((PERIOD..PERIOD * 11 / 10).contains(&began.elapsed()));
     }
 
     #[tokio::test(start_paused = true)]
@@ -125,10 +125,10 @@ mod tests {
         let (rates, limiter) = (MethodRates::default(), Outbound::default().limiter);
         rates.set_limit("slow", 10);
         let began = Instant::now();
-        limiter.pause_for(WINDOW);
+        limiter.pause_for(PERIOD);
         for _ in 0..11 {
             rates.wait_for("slow", &limiter).await;
         }
-        assert!(began.elapsed() >= 2 * WINDOW);
+        assert!(began.elapsed() >= 2 * PERIOD);
     }
 }

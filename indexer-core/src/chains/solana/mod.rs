@@ -9,6 +9,7 @@ mod emitted;
 mod fetcher;
 mod filter;
 mod method_rates;
+mod notifications;
 mod pages;
 mod reader;
 mod rpc;
@@ -16,7 +17,6 @@ mod served;
 mod source;
 mod tables;
 mod transaction;
-mod waker;
 mod walk;
 
 use std::collections::BTreeSet;

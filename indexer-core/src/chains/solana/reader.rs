@@ -1,4 +1,8 @@
 //! One collector's transactions: listed ahead, fetched in parallel, and delivered in whole slots.
+//!
+//! - **Order.** Oldest first. The items of a slot wait until all its transactions have arrived.
+//! - **Back-pressure.** That of the [`Listing`]: one walk runs at a time, and only while few signatures wait.
+//! - **End.** It lists nothing past `last`. Dropping it cancels the walk and the requests.
 
 use std::sync::Arc;
 
@@ -48,7 +52,7 @@ impl<R: Rpc> ProgramReader<R> {
             self.filter.add_items(listed, fetched, &mut self.items);
             self.listing.pop();
         }
-        let through = self.listing.pass()?;
+        let through = self.listing.advance()?;
         let whole = self.items.partition_point(|item| item.height() <= through);
         let items: Vec<_> = self.items.drain(..whole).collect();
         let reference_block = items
@@ -64,10 +68,15 @@ impl<R: Rpc> Reader for ProgramReader<R> {
         loop {
             let batch = self.take_batch();
             self.listing.request(lane);
-            if let Some(first) = self.listing.wants_from(last).filter(|_| self.walking.is_empty()) {
+            if self.walking.is_empty()
+                && let Some(first) = self.listing.next_to_list(last)
+            {
                 let walk = Arc::clone(&self.walk);
                 let storage = self.storage.clone();
-                self.walking.spawn(async move { walk.stretch(&storage, first, last, lane).await });
+                self.walking.spawn(async move {
+                    let bookmarks = walk.bookmarks(&storage).await?;
+                    walk.stretch(&bookmarks, first, last, lane).await
+                });
             }
             if let Some(batch) = batch {
                 return Ok(batch);
@@ -77,7 +86,7 @@ impl<R: Rpc> Reader for ProgramReader<R> {
                 Some(stretch) = self.walking.join_next() => {
                     let Stretch { listed, through } = stretch.map_err(Error::crash)??;
                     let needed = listed.into_iter().filter(|listed| self.filter.needs(listed.has_failed));
-                    self.listing.extend(needed, through);
+                    self.listing.add(needed, through);
                 }
             }
         }

@@ -12,8 +12,8 @@ use crate::net::{Fault, Node};
 /// The most signatures that a node puts in one page.
 pub(super) const PAGE_SIGNATURES: usize = 1_000;
 
-/// An answer that is valid, but may be less than another replica has, is asked for this much again.
-pub(super) const SECOND_OPINIONS: usize = 3;
+/// How often to ask again after an answer that is valid, but may be less than another replica has.
+pub(super) const EXTRA_TRIES: usize = 3;
 
 /// A Solana node. Everything that it is asked is at the commitment `finalized`.
 pub(crate) trait Rpc: Node {

@@ -12,8 +12,8 @@ use async_trait::async_trait;
 use super::client::Client;
 use super::fetcher::Fetcher;
 use super::filter::TransactionFilter;
+use super::notifications::{self, Notifications};
 use super::reader::ProgramReader;
-use super::waker::{self, Waker};
 use super::walk::Walk;
 use super::{caps, clients};
 use crate::Error;
@@ -32,7 +32,7 @@ pub(super) struct SolanaSource {
     /// One for each program, which all its collectors share.
     walks: BTreeMap<String, Arc<Walk<Client>>>,
     transactions: Arc<SharedBlocks<Fetcher<Client>>>,
-    waker: Waker,
+    notifications: Notifications,
 }
 
 impl SolanaSource {
@@ -46,14 +46,14 @@ impl SolanaSource {
             walks.insert(program.clone(), Arc::new(Walk::new(Arc::clone(&nodes), program.clone())));
         }
         let polled: Vec<_> = nodes.all().map(Client::http).collect();
-        let servers = waker::places(settings, &polled, caps(settings, false))?;
+        let servers = notifications::servers(settings, &polled, caps(settings, false))?;
         let fetcher = Fetcher::new(Arc::clone(&nodes), Arc::clone(&filters));
         Ok(Self {
             nodes,
             filters,
             walks,
             transactions: SharedBlocks::new(fetcher),
-            waker: Waker::new(servers, settings.poll_interval),
+            notifications: Notifications::new(servers, settings.poll_interval),
         })
     }
 }
@@ -88,10 +88,14 @@ impl Source for SolanaSource {
     }
 
     fn set_caught_up(&self, collector: usize, has_caught_up: bool) {
-        self.waker.set_caught_up(collector, &self.filters[collector].program, has_caught_up);
+        self.notifications.set_caught_up(
+            collector,
+            &self.filters[collector].program,
+            has_caught_up,
+        );
     }
 
     async fn listen_for_news(&self) {
-        self.waker.run(|| self.nodes.pool().poll_tip_soon()).await;
+        self.notifications.run(|| self.nodes.pool().poll_tip_soon()).await;
     }
 }

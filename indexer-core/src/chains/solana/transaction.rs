@@ -1,4 +1,4 @@
-//! The JSON of a transaction, down to what is stored of it. Nothing here does I/O.
+//! The JSON of a transaction, reduced to what is stored of it. Nothing here does I/O.
 
 use std::borrow::Cow;
 
@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use super::emitted::{self, Emitted, Instruction};
 use crate::Timestamp;
+use crate::net::Malformed;
 
 /// What holds for any transaction, whether it succeeded or not.
 pub(super) struct Outcome {
@@ -21,7 +22,7 @@ pub(super) struct Outcome {
 pub(super) struct Transaction {
     pub outcome: Outcome,
     pub fee_payer: Option<String>,
-    /// Those of the wanted programs that it mentions.
+    /// Those of the subscribed programs that it mentions.
     pub programs: Vec<String>,
     /// What those programs emitted. A transaction that failed shows events too, but they did not happen.
     pub emitted: Vec<Emitted>,
@@ -113,17 +114,17 @@ enum Key<'a> {
 
 fn reply<'a, Meta: Deserialize<'a>>(
     json: &'a RawValue,
-) -> Result<(Meta, Option<i64>, &'a RawValue), String> {
+) -> Result<(Meta, Option<i64>, &'a RawValue), Malformed> {
     let Reply { block_time, meta, transaction } =
         serde_json::from_str(json.get()).map_err(malformed)?;
-    Ok((meta.ok_or("it came without its `meta`")?, block_time, transaction))
+    Ok((meta.ok_or_else(|| Malformed::new("it came without its `meta`"))?, block_time, transaction))
 }
 
-fn malformed(error: serde_json::Error) -> String {
-    format!("it is malformed: {error}")
+fn malformed(error: serde_json::Error) -> Malformed {
+    Malformed::new(format!("it is malformed: {error}"))
 }
 
-pub(super) fn outcome(json: &RawValue) -> Result<Outcome, String> {
+pub(super) fn outcome(json: &RawValue) -> Result<Outcome, Malformed> {
     let (Status { err, fee, log_messages, inner_instructions }, seconds, _) = reply(json)?;
     let block_time =
         seconds.and_then(|seconds| Timestamp::from_unix_micros(seconds.checked_mul(1_000_000)?));
@@ -132,33 +133,37 @@ pub(super) fn outcome(json: &RawValue) -> Result<Outcome, String> {
     Ok(Outcome { block_time, success: err.is_none(), fee, is_whole })
 }
 
-/// Reads the result of `getTransaction` for `signature`, with an eye on `programs`.
+/// Reads the result of `getTransaction` for `signature`, and what `programs` did in it.
 pub(super) fn parse(
     json: &RawValue,
     signature: &str,
     programs: &[&str],
-) -> Result<Transaction, String> {
+) -> Result<Transaction, Malformed> {
     let outcome = outcome(json)?;
     let (traces, _, body) = reply::<Traces<'_>>(json)?;
     let body: Body<'_> = serde_json::from_str(body.get()).map_err(malformed)?;
     if !body.signatures.contains(&signature) {
-        return Err("the node sent another transaction".to_owned());
+        return Err(Malformed::new("the node sent another transaction"));
     }
 
     let Loaded { writable, readonly } = traces.loaded_addresses.unwrap_or_default();
-    let own = body
+    let static_keys = body
         .message
         .account_keys
         .iter()
         .map(|(Key::Plain(pubkey) | Key::Parsed { pubkey })| *pubkey);
-    let keys: Vec<_> = own.chain(writable).chain(readonly).collect();
-    let among = |is_it: &dyn Fn(&str) -> bool| {
-        programs.iter().filter(|own| is_it(own)).map(|own| (*own).to_owned()).collect()
+    let keys: Vec<_> = static_keys.chain(writable).chain(readonly).collect();
+    let programs_where = |condition: &dyn Fn(&str) -> bool| {
+        programs
+            .iter()
+            .filter(|program| condition(program))
+            .map(|program| (*program).to_owned())
+            .collect()
     };
     let mut transaction = Transaction {
         outcome,
         fee_payer: keys.first().map(|key| (*key).to_owned()),
-        programs: among(&|own| keys.contains(&own)),
+        programs: programs_where(&|program| keys.contains(&program)),
         emitted: Vec::new(),
         invoked: Vec::new(),
         lacks_logs: false,
@@ -174,23 +179,29 @@ pub(super) fn parse(
         &keys,
     )?;
     let logs = traces.log_messages.as_deref();
-    (transaction.emitted, transaction.lacks_logs) = emitted::find(logs, &inner, programs)?;
+    let emissions = emitted::find(logs, &inner, programs)?;
+    transaction.emitted = emissions.events;
+    transaction.lacks_logs = emissions.lacks_logs;
     let has_calls = || logs.unwrap_or_default().iter().any(|line| line.ends_with(" invoke [2]"));
     transaction.lacks_inner =
         traces.inner_instructions.is_none() && (transaction.lacks_logs || has_calls());
     let is_unknown = transaction.lacks_inner || outer.is_empty();
-    transaction.invoked =
-        among(&|own| is_unknown || outer.iter().chain(&inner).any(|call| call.program == own));
+    transaction.invoked = programs_where(&|program| {
+        is_unknown || outer.iter().chain(&inner).any(|call| call.program == program)
+    });
     Ok(transaction)
 }
 
 fn resolve<'a>(
     calls: impl IntoIterator<Item = &'a Call<'a>>,
     keys: &[&'a str],
-) -> Result<Vec<Instruction<'a>>, String> {
+) -> Result<Vec<Instruction<'a>>, Malformed> {
     let resolve = |Call { program_id_index, program_id, data }: &Call<'a>| {
         let program = program_id.or_else(|| keys.get((*program_id_index)?).copied());
-        Ok(Instruction { program: program.ok_or("an instruction has no program")?, data: *data })
+        Ok(Instruction {
+            program: program.ok_or_else(|| Malformed::new("an instruction has no program"))?,
+            data: *data,
+        })
     };
     calls.into_iter().map(resolve).collect()
 }

@@ -7,8 +7,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::bookmarks::{Bookmark, Bookmarks};
-use super::pages::{Pages, Place};
+use tokio::sync::OnceCell;
+
+use super::bookmarks::{Bookmark, Bookmarks, BySlot};
+use super::pages::{Cursor, NextEntry, PageRequest, Pages};
 use super::rpc::{Entry, PAGE_SIGNATURES, Rpc};
 use crate::Error;
 use crate::height::Height;
@@ -16,10 +18,10 @@ use crate::net::{Lane, Nodes};
 use crate::retry::Throttle;
 use crate::source::Storage;
 
-/// It is given up once it has started over this often and come no further.
-const FUTILE_WALKS: u32 = 3;
-/// No block has this many transactions, so a node that lists more is going round in circles.
-const MAX_HELD: usize = 500_000;
+/// A walk is given up once it has started over this often and come no further.
+const MAX_RESTARTS_WITHOUT_PROGRESS: u32 = 3;
+/// No block has this many transactions, so a node that lists more is repeating itself.
+const MAX_COLLECTED: usize = 500_000;
 
 /// A transaction of the program.
 pub(super) struct Listed {
@@ -30,7 +32,7 @@ pub(super) struct Listed {
     pub has_failed: bool,
 }
 
-/// All the program's transactions from some slot up to `through`.
+/// All the program's transactions from some slot up to `through`, oldest first.
 pub(super) struct Stretch {
     pub listed: Vec<Listed>,
     pub through: Height,
@@ -39,109 +41,157 @@ pub(super) struct Stretch {
 pub(crate) struct Walk<R> {
     pages: Pages<R>,
     program: String,
-    bookmarks: Bookmarks,
+    /// Only a run that may not change the database uses it.
+    copy_of_bookmarks: OnceCell<BySlot>,
 }
 
-/// The nodes do not know the place from which a walk would go on.
-enum Lost {
-    AtBookmark,
-    At(Height),
+/// How one pass over the pages has ended.
+enum Pass {
+    Done(Stretch),
+    /// The nodes do not know the bookmark at which it began.
+    UnknownBookmark,
+    /// The nodes do not go on from a signature that they listed for this slot.
+    UnknownCursor(Height),
+}
+
+/// The entries of a pass since its last bookmark, newest first, each once.
+#[derive(Default)]
+struct Collected {
+    entries: Vec<Entry>,
+    signatures: HashSet<Arc<str>>,
+}
+
+impl Collected {
+    /// Returns whether any of `entries` was new.
+    fn add(&mut self, entries: &[Entry]) -> bool {
+        let count_before = self.entries.len();
+        for entry in entries {
+            let is_new = self.signatures.insert(Arc::clone(&entry.signature));
+            if is_new {
+                self.entries.push(entry.clone());
+            }
+        }
+        self.entries.len() > count_before
+    }
+
+    fn keep_only_oldest(&mut self) {
+        let oldest = self.entries.pop();
+        self.entries.clear();
+        self.signatures.clear();
+        self.add(oldest.as_slice());
+    }
+
+    fn into_stretch(mut self, first: Height, through: Height) -> Stretch {
+        self.entries.retain(|entry| (first..=through).contains(&entry.slot));
+        Stretch { listed: in_chain_order(self.entries), through }
+    }
 }
 
 impl<R: Rpc> Walk<R> {
     pub(super) fn new(nodes: Arc<Nodes<R>>, program: String) -> Self {
-        let bookmarks = Bookmarks::new(program.clone());
-        Self { pages: Pages::new(nodes, program.clone()), program, bookmarks }
+        Self {
+            pages: Pages::new(nodes, program.clone()),
+            program,
+            copy_of_bookmarks: OnceCell::new(),
+        }
+    }
+
+    pub(super) async fn bookmarks<'a>(
+        &'a self,
+        storage: &'a Storage,
+    ) -> Result<Bookmarks<'a>, Error> {
+        Bookmarks::open(storage, &self.program, &self.copy_of_bookmarks).await
     }
 
     /// The transactions of at least the slot `first`, and of none past `last`.
     pub(super) async fn stretch(
         &self,
-        storage: &Storage,
+        bookmarks: &Bookmarks<'_>,
         first: Height,
         last: Height,
         lane: Lane,
     ) -> Result<Stretch, Error> {
-        let (mut lowest, mut futile) = (Height::MAX.next(), 0);
-        while futile < FUTILE_WALKS {
-            match self.try_stretch(storage, first, last, lane).await? {
-                Ok(stretch) => return Ok(stretch),
-                Err(Lost::AtBookmark) => {}
-                Err(Lost::At(slot)) if slot < lowest => (lowest, futile) = (slot, 0),
-                Err(Lost::At(_)) => futile += 1,
+        let mut lowest_reached = None;
+        let mut restarts_without_progress = 0;
+        while restarts_without_progress < MAX_RESTARTS_WITHOUT_PROGRESS {
+            match self.pass(bookmarks, first, last, lane).await? {
+                Pass::Done(stretch) => return Ok(stretch),
+                Pass::UnknownBookmark => {}
+                Pass::UnknownCursor(slot) if lowest_reached.is_none_or(|lowest| slot < lowest) => {
+                    lowest_reached = Some(slot);
+                    restarts_without_progress = 0;
+                }
+                Pass::UnknownCursor(_) => restarts_without_progress += 1,
             }
         }
-        Err(self.going_in_circles())
+        Err(self.no_progress())
     }
 
-    fn going_in_circles(&self) -> Error {
-        let problem = format!(
-            "the node does not list the signatures of {} further back, but the same again",
-            self.program
-        );
-        Error::node(problem, "start again, or use another node; no transaction was skipped")
-    }
-
-    async fn try_stretch(
+    /// Goes back from the nearest bookmark, or else from the tip, until it is past the slot `first`.
+    async fn pass(
         &self,
-        storage: &Storage,
+        bookmarks: &Bookmarks<'_>,
         first: Height,
         last: Height,
         lane: Lane,
-    ) -> Result<Result<Stretch, Lost>, Error> {
-        let start = self.bookmarks.lowest_above(storage, first).await?;
-        let mut place = start.map(|Bookmark { slot, signature }| Place {
-            before: signature.into(),
-            slot,
-            follower: Some(None),
+    ) -> Result<Pass, Error> {
+        let mut cursor = bookmarks.lowest_above(first).await?.map(|bookmark| Cursor {
+            before: bookmark.signature.into(),
+            slot: bookmark.slot,
+            next_entry: NextEntry::Exists,
         });
         // The slot of a bookmark is only partly before it.
-        let mut through = place.as_ref().map_or(last, |place| last.min(place.slot.previous()));
-        let (mut held, mut seen, mut notes) = (Vec::new(), HashSet::new(), Throttle::default());
+        let mut through = cursor.as_ref().map_or(last, |cursor| last.min(cursor.slot.previous()));
+        let mut collected = Collected::default();
+        let mut log_lines = Throttle::default();
         loop {
-            let Some(page) = self.pages.get(place.as_ref(), first, last, lane).await? else {
-                let slot = place.map_or(Height::GENESIS, |place| place.slot);
-                self.bookmarks.forget(storage, slot).await?;
-                return Ok(Err(if held.is_empty() && slot > Height::GENESIS {
-                    Lost::AtBookmark
+            let request = PageRequest { cursor: cursor.as_ref(), first, last, lane };
+            let Some(page) = self.pages.get(request).await? else {
+                let slot = cursor.as_ref().map_or(Height::GENESIS, |cursor| cursor.slot);
+                bookmarks.forget(slot).await?;
+                let is_at_bookmark = cursor.is_some() && collected.entries.is_empty();
+                return Ok(if is_at_bookmark {
+                    Pass::UnknownBookmark
                 } else {
-                    Lost::At(slot)
-                }));
+                    Pass::UnknownCursor(slot)
+                });
             };
-            let known = held.len();
-            held.extend(
-                page.entries
-                    .iter()
-                    .filter(|entry| seen.insert(Arc::clone(&entry.signature)))
-                    .cloned(),
-            );
-            if page.floor.is_some() || held.last().is_some_and(|oldest: &Entry| oldest.slot < first)
-            {
-                held.retain(|entry| (first..=through).contains(&entry.slot));
-                return Ok(Ok(Stretch { listed: in_chain_order(held), through }));
+            let has_new_entries = collected.add(&page.entries);
+            let is_past_first = collected.entries.last().is_some_and(|oldest| oldest.slot < first);
+            if is_past_first || page.history_start.is_some() {
+                return Ok(Pass::Done(collected.into_stretch(first, through)));
             }
-            let (Some(next), true) =
-                (Place::after(&page.entries), held.len() > known && held.len() < MAX_HELD)
-            else {
-                return Err(self.going_in_circles());
-            };
+            if !has_new_entries || collected.entries.len() >= MAX_COLLECTED {
+                return Err(self.no_progress());
+            }
+            let next = Cursor::after(&page.entries).ok_or_else(|| self.no_progress())?;
 
-            if held.len() >= PAGE_SIGNATURES - 1 && next.slot > first && next.follower.is_some() {
-                let bookmark = Bookmark { slot: next.slot, signature: next.before.to_string() };
-                self.bookmarks.save(storage, bookmark).await?;
+            let has_full_page = collected.entries.len() >= PAGE_SIGNATURES - 1;
+            if has_full_page && next.slot > first && next.next_entry != NextEntry::Unknown {
+                bookmarks
+                    .save(Bookmark { slot: next.slot, signature: next.before.to_string() })
+                    .await?;
                 through = through.min(next.slot.previous());
-                held.drain(..held.len() - 1);
-                seen = held.iter().map(|entry| Arc::clone(&entry.signature)).collect();
-                if notes.allows() {
+                collected.keep_only_oldest();
+                if log_lines.allows() {
                     tracing::info!(
+                        height = next.slot.to_i64(),
                         "{}: listing signatures back to slot {first}, now at {}",
                         self.program,
                         next.slot
                     );
                 }
             }
-            place = Some(next);
+            cursor = Some(next);
         }
+    }
+
+    fn no_progress(&self) -> Error {
+        let problem = format!(
+            "the node does not list the signatures of {} further back, but the same again",
+            self.program
+        );
+        Error::node(problem, "start again, or use another node; no transaction was skipped")
     }
 }
 

@@ -7,13 +7,10 @@ use supra_indexer_model::move_type::{Account, ModuleId};
 use supra_indexer_model::names::suggest;
 
 use super::endpoint::Endpoint;
-use super::grpc::Grpc;
-use super::proto::{DatatypeDescriptor, FieldDescriptor, OpenSignatureBody, Package};
+use super::grpc::{Grpc, PackageReply};
+use super::proto::{DatatypeDescriptor, FieldDescriptor, OpenSignatureBody};
 use crate::net::{Fault, Nodes};
 use crate::source::abi::{Absence, Lookup, Modules, NOTHING_PUBLISHED, PackageAbis, Packages};
-
-/// The outer `None` means that the node serves no packages.
-type Reply = Option<Option<Package>>;
 
 impl Modules for Nodes<Endpoint> {
     fn module<'a>(&'a self, id: &'a ModuleId, is_required: bool) -> Lookup<'a> {
@@ -24,9 +21,10 @@ impl Modules for Nodes<Endpoint> {
 /// The node of the stream, where the polling source has no packages. It gets one try.
 impl Modules for Grpc {
     fn module<'a>(&'a self, id: &'a ModuleId, is_required: bool) -> Lookup<'a> {
-        Box::pin(
-            async move { module(ask(self, &id.account).await.ok().flatten(), id, is_required) },
-        )
+        Box::pin(async move {
+            let reply = ask(self, &id.account).await.unwrap_or(PackageReply::NotServed);
+            module(reply, id, is_required)
+        })
     }
 }
 
@@ -40,24 +38,24 @@ impl Packages for Nodes<Endpoint> {
     }
 }
 
-async fn ask_any(nodes: &Nodes<Endpoint>, account: &Account) -> Reply {
+async fn ask_any(nodes: &Nodes<Endpoint>, account: &Account) -> PackageReply {
     let reply = nodes.ask_briefly(|endpoint| async move {
         match endpoint {
             Endpoint::Node(node) => ask(node, account).await,
-            _ => Ok(None),
+            _ => Ok(PackageReply::NotServed),
         }
     });
-    reply.await.flatten()
+    reply.await.unwrap_or(PackageReply::NotServed)
 }
 
-async fn ask(node: &Grpc, account: &Account) -> Result<Reply, Fault> {
+async fn ask(node: &Grpc, account: &Account) -> Result<PackageReply, Fault> {
     match account {
         Account::Literal(MoveAddress(address)) => node.package(*address).await,
-        Account::Named(_) => Ok(None),
+        Account::Named(_) => Ok(PackageReply::NotServed),
     }
 }
 
-fn module(reply: Reply, id: &ModuleId, is_required: bool) -> Result<Module, Absence> {
+fn module(reply: PackageReply, id: &ModuleId, is_required: bool) -> Result<Module, Absence> {
     let found = modules(reply, &id.account).and_then(|mut modules| {
         match modules.iter().position(|module| module.id == *id) {
             Some(position) => Ok(modules.swap_remove(position)),
@@ -71,9 +69,12 @@ fn module(reply: Reply, id: &ModuleId, is_required: bool) -> Result<Module, Abse
 }
 
 /// A node's reply goes through the reader of files, which checks every name and finds every address.
-fn modules(reply: Reply, account: &Account) -> Result<Vec<Module>, Absence> {
-    let package = reply.ok_or(Absence::NotServed)?;
-    let package = package.ok_or_else(|| Absence::NoSuchModule(NOTHING_PUBLISHED.to_owned()))?;
+fn modules(reply: PackageReply, account: &Account) -> Result<Vec<Module>, Absence> {
+    let package = match reply {
+        PackageReply::Found(package) => package,
+        PackageReply::NotFound => return Err(Absence::NoSuchModule(NOTHING_PUBLISHED.to_owned())),
+        PackageReply::NotServed => return Err(Absence::NotServed),
+    };
     let modules = package.modules.iter().map(|module| {
         let datatypes = Value::from_iter(module.datatypes.iter().map(datatype));
         json!({ "name": module.name(), "datatypes": datatypes })

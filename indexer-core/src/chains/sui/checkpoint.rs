@@ -1,4 +1,4 @@
-//! A checkpoint, down to what the collectors want of it. Nothing here does I/O.
+//! A checkpoint, reduced to what the collectors subscribe to. Nothing here does I/O.
 //!
 //! Only the BCS of its summary and its events is read, which every source has. Transactions are
 //! hashed and never decoded, since they gain variants with each upgrade of the protocol.
@@ -14,6 +14,7 @@ use supra_indexer_model::move_type::{Account, StructType};
 use super::proto;
 use crate::height::Height;
 use crate::item::{Item, WholeBlock};
+use crate::net::Malformed;
 use crate::raw_event::Details;
 use crate::source::Block;
 use crate::{Address, RawEvent, Timestamp};
@@ -68,21 +69,23 @@ fn digest(kind: &str, bcs: &[u8]) -> Digest {
     hasher.finalize()
 }
 
-pub(super) fn summary(checkpoint: &proto::Checkpoint) -> Result<Summary, String> {
+pub(super) fn summary(checkpoint: &proto::Checkpoint) -> Result<Summary, Malformed> {
     let bytes = checkpoint.summary.as_ref().and_then(|summary| blob(summary.bcs.as_ref()));
-    let bytes = bytes.ok_or("it has no summary")?;
-    let summary =
-        Head::read(bytes).map_err(|error| format!("its summary is malformed: {error}"))?;
+    let bytes = bytes.ok_or_else(|| Malformed::new("it has no summary"))?;
+    let summary = Head::read(bytes)
+        .map_err(|error| Malformed::new(format!("its summary is malformed: {error}")))?;
     let number = summary.sequence_number;
     let is_as_stated = checkpoint.sequence_number.is_none_or(|stated| stated == number);
     let Some(height) = Height::new(number).filter(|_| is_as_stated) else {
-        return Err(format!("its summary is that of checkpoint {number}"));
+        return Err(Malformed::new(format!("its summary is that of checkpoint {number}")));
     };
     let micros = i64::try_from(summary.timestamp_ms).ok().and_then(|ms| ms.checked_mul(1_000));
     Ok(Summary {
         height,
         epoch: summary.epoch,
-        time: micros.and_then(Timestamp::from_unix_micros).ok_or("its time is out of range")?,
+        time: micros
+            .and_then(Timestamp::from_unix_micros)
+            .ok_or_else(|| Malformed::new("its time is out of range"))?,
         digest: digest("CheckpointSummary::", bytes).to_string(),
         previous_digest: summary.previous_digest.as_ref().map(Digest::to_string),
         content_digest: summary.content_digest,
@@ -93,7 +96,7 @@ pub(super) fn summary(checkpoint: &proto::Checkpoint) -> Result<Summary, String>
 fn check_transaction_count(
     checkpoint: &proto::Checkpoint,
     summary: &Summary,
-) -> Result<(), String> {
+) -> Result<(), Malformed> {
     /// The BCS of `CheckpointContents` without a transaction, in its two versions.
     const EMPTY_CONTENTS: [&[u8]; 2] = [&[0, 0, 0], &[1, 0]];
 
@@ -106,9 +109,9 @@ fn check_transaction_count(
     };
     match contents.and_then(transaction_count) {
         Some(listed) if listed != sent => {
-            Err(format!("it came with {sent} of its {listed} transactions"))
+            Err(Malformed::new(format!("it came with {sent} of its {listed} transactions")))
         }
-        None if sent == 0 && !is_empty() => Err("it came without its transactions".to_owned()),
+        None if sent == 0 && !is_empty() => Err(Malformed::new("it came without its transactions")),
         _ => Ok(()),
     }
 }
@@ -122,29 +125,36 @@ fn transaction_count(contents: &[u8]) -> Option<usize> {
 
 pub(super) fn transaction_digest(
     transaction: &proto::ExecutedTransaction,
-) -> Result<String, String> {
+) -> Result<String, Malformed> {
     let data = transaction.transaction.as_ref().and_then(|data| blob(data.bcs.as_ref()));
     let stated = || transaction.digest.as_deref()?.parse().ok();
     let digest = data.map(|data| digest("TransactionData::", data)).or_else(stated);
-    digest.as_ref().map(Digest::to_string).ok_or_else(|| "a transaction has no digest".to_owned())
+    digest
+        .as_ref()
+        .map(Digest::to_string)
+        .ok_or_else(|| Malformed::new("a transaction has no digest"))
 }
 
 pub(super) fn events(
     transaction: &proto::ExecutedTransaction,
-) -> Result<Vec<sui_sdk_types::Event>, String> {
+) -> Result<Vec<sui_sdk_types::Event>, Malformed> {
     let Some(events) = &transaction.events else { return Ok(Vec::new()) };
     match blob(events.bcs.as_ref()) {
-        Some(bytes) => bcs::from_bytes(bytes)
-            .map(|TransactionEvents(events)| events)
-            .map_err(|error| format!("a transaction's events are malformed: {error}")),
+        Some(bytes) => {
+            bcs::from_bytes(bytes).map(|TransactionEvents(events)| events).map_err(|error| {
+                Malformed::new(format!("a transaction's events are malformed: {error}"))
+            })
+        }
         None if events.events.is_empty() => Ok(Vec::new()),
-        None => Err("a transaction's events came without their BCS".to_owned()),
+        None => Err(Malformed::new("a transaction's events came without their BCS")),
     }
 }
 
 /// The type as the rest of the library spells types.
-pub(super) fn move_type(tag: &StructTag) -> Result<StructType, String> {
-    tag.to_string().parse().map_err(|error| format!("an event's type cannot be read: {error}"))
+pub(super) fn move_type(tag: &StructTag) -> Result<StructType, Malformed> {
+    tag.to_string()
+        .parse()
+        .map_err(|error| Malformed::new(format!("an event's type cannot be read: {error}")))
 }
 
 /// The items of `checkpoint` that pass `filters`, each with the position of its filter.
@@ -152,7 +162,7 @@ pub(super) fn read(
     checkpoint: &proto::Checkpoint,
     summary: &Summary,
     filters: &[CheckpointFilter],
-) -> Result<Block, String> {
+) -> Result<Block, Malformed> {
     check_transaction_count(checkpoint, summary)?;
     let mut items = Vec::new();
     let mut index = 0;
@@ -194,7 +204,7 @@ pub(super) fn read(
 }
 
 /// Decodes `checkpoint` for the hooks. A failure here has it fetched again.
-fn whole_block(checkpoint: &proto::Checkpoint, summary: &Summary) -> Result<WholeBlock, String> {
+fn whole_block(checkpoint: &proto::Checkpoint, summary: &Summary) -> Result<WholeBlock, Malformed> {
     let content = super::Checkpoint::read(checkpoint, summary)?;
     Ok(WholeBlock {
         height: summary.height,
@@ -232,7 +242,7 @@ impl CheckpointFilter {
         }
         let found = match move_type(tag) {
             Ok(found) => found,
-            Err(reason) => return TypeMatch::Mismatch(reason),
+            Err(error) => return TypeMatch::Mismatch(error.to_string()),
         };
         if expected.arguments.len() != found.arguments.len() {
             // Such a struct would match nothing, for ever. As it is, its events fail to decode.

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 
 use super::checkpoint::{self, Summary};
 use super::endpoint::Endpoint;
-use super::grpc::Grpc;
+use super::grpc::{Grpc, PackageReply};
 use super::polled::{Polled, node};
 use super::store::Store;
 use super::store_range::SearchHints;
@@ -18,14 +18,14 @@ use crate::config::Settings;
 use crate::height::Height;
 use crate::net::{Fault, Node, websocket};
 use crate::source::Stream;
-use crate::source::doctor::Doubt::{Broken, Untried};
-use crate::source::doctor::{Doubt, Finding, Report, ask, identify, only};
+use crate::source::doctor::NotConfirmed::{Broken, Untried};
+use crate::source::doctor::{Finding, NotConfirmed, Report, ask, identify, only};
 
 /// Replicas, and a store's concurrent writers, should all be done with checkpoints this far below the tip.
 const MARGIN: u64 = 20;
 const CHECKPOINTS_READ: u64 = 3;
 const CHECKPOINTS_STREAMED: usize = 3;
-const STREAM_PATIENCE: Duration = Duration::from_secs(10);
+const STREAM_TIMEOUT: Duration = Duration::from_secs(10);
 /// Clear of the oldest checkpoint, which may be pruned at any moment.
 const PRUNING_MARGIN: u64 = 1_000;
 /// The framework, which every network has.
@@ -135,9 +135,13 @@ async fn examine_store(store: &Store, tip: Height, report: &mut Report) {
 async fn packages(node: &Grpc) -> Finding {
     let MoveAddress(framework) = FRAMEWORK.parse().expect("the framework has an address");
     match ask(|| node.package(framework)).await? {
-        Some(Some(package)) => Ok(format!("{FRAMEWORK} has {} modules", package.modules.len())),
-        Some(None) => Err(Broken(format!("it does not know the package {FRAMEWORK}"))),
-        None => Err(Untried("it serves none, so structs cannot be checked against it".to_owned())),
+        PackageReply::Found(package) => {
+            Ok(format!("{FRAMEWORK} has {} modules", package.modules.len()))
+        }
+        PackageReply::NotFound => Err(Broken(format!("it does not know the package {FRAMEWORK}"))),
+        PackageReply::NotServed => {
+            Err(Untried("it serves none, so structs cannot be checked against it".to_owned()))
+        }
     }
 }
 
@@ -147,12 +151,12 @@ async fn stream(node: &Grpc) -> Finding {
         Fault::Refused(reason) if reason.starts_with("Unimplemented") => {
             Untried("it has none, so an indexer would poll".to_owned())
         }
-        fault => Doubt::from(fault),
+        fault => NotConfirmed::from(fault),
     })?;
     let mut blocks = Vec::new();
     while blocks.len() < CHECKPOINTS_STREAMED {
-        let silent = |_| Broken(format!("no checkpoint came for {STREAM_PATIENCE:?}"));
-        blocks.push(timeout(STREAM_PATIENCE, stream.next()).await.map_err(silent)??);
+        let silent = |_| Broken(format!("no checkpoint came for {STREAM_TIMEOUT:?}"));
+        blocks.push(timeout(STREAM_TIMEOUT, stream.next()).await.map_err(silent)??);
     }
     if let Some(pair) = blocks.windows(2).find(|pair| pair[0].height + 1 != pair[1].height) {
         return Err(Broken(format!("checkpoint {} came after {}", pair[1].height, pair[0].height)));

@@ -1,6 +1,9 @@
-//! A place to poll checkpoints from: a node, a store or a folder.
+//! Where checkpoints are polled from: a node, a store or a folder.
+
+use std::fs::File;
 
 use async_trait::async_trait;
+use supra_indexer_model::names::printable;
 use tokio::sync::Semaphore;
 
 use super::checkpoint::{Summary, summary};
@@ -11,7 +14,7 @@ use super::proto;
 use super::store_range::StoreRange;
 use crate::height::Height;
 use crate::net::http::Reply;
-use crate::net::{Fault, Limiter, Node, NodeRules, UNKNOWN_CHAIN};
+use crate::net::{Fault, Limiter, Malformed, Node, NodeRules, UNKNOWN_CHAIN};
 
 /// Bounds the memory of the files that are being decompressed.
 static DECODERS: Semaphore = Semaphore::const_new(4);
@@ -20,6 +23,34 @@ pub(crate) enum Endpoint {
     Node(Grpc),
     Store(Box<StoreRange>),
     Folder(Folder),
+}
+
+/// A checkpoint as an endpoint gives it.
+enum Download {
+    Message(Box<proto::Checkpoint>),
+    /// All of the reply is kept, so that its memory is counted until it is decoded.
+    Reply(Reply),
+    File(Format, File),
+}
+
+impl Download {
+    /// What messages call it.
+    fn name(&self, height: Height) -> String {
+        match self {
+            Self::Message(_) => format!("checkpoint {height}"),
+            Self::Reply(_) => Format::Protobuf.file_name(height),
+            Self::File(format, _) => format.file_name(height),
+        }
+    }
+
+    /// It blocks, to read and to decompress.
+    fn decode(self) -> Result<proto::Checkpoint, Malformed> {
+        match self {
+            Self::Message(checkpoint) => Ok(*checkpoint),
+            Self::Reply(reply) => Format::Protobuf.decode(&reply.body),
+            Self::File(format, file) => format.decode(&read_within_limit(file)?),
+        }
+    }
 }
 
 impl Endpoint {
@@ -31,42 +62,36 @@ impl Endpoint {
     pub(super) async fn read<T: Send + 'static>(
         &self,
         height: Height,
-        read: impl FnOnce(proto::Checkpoint, Summary) -> Result<T, String> + Send + 'static,
+        read: impl FnOnce(proto::Checkpoint, Summary) -> Result<T, Malformed> + Send + 'static,
     ) -> Result<Option<T>, Fault> {
-        let (name, decode): (_, Box<dyn FnOnce() -> _ + Send>) = match self {
-            Self::Node(node) => {
-                let Some(checkpoint) = node.checkpoint(height).await? else { return Ok(None) };
-                (format!("checkpoint {height}"), Box::new(move || Ok(checkpoint)))
+        let Some(download) = self.download(height).await? else { return Ok(None) };
+        let name = download.name(height);
+        let permit = DECODERS.acquire().await;
+        let task = tokio::task::spawn_blocking(move || {
+            let _permit = permit;
+            let checkpoint = download.decode()?;
+            let summary = summary(&checkpoint)?;
+            if summary.height != height {
+                return Err(Malformed::new(format!("it is checkpoint {}", summary.height)));
             }
-            Self::Store(range) => {
-                let Some(file) = range.store.file(height).await? else { return Ok(None) };
-                let format = Format::Protobuf;
-                // All of the reply moves, so that its memory is counted until it is decoded.
-                let decode = move |file: Reply| format.decode(&file.body);
-                (format.file_name(height), Box::new(move || decode(file)))
-            }
-            Self::Folder(folder) => {
-                let Some((format, file)) = folder.open(height)? else { return Ok(None) };
-                (
-                    format.file_name(height),
-                    Box::new(move || format.decode(&read_within_limit(file)?)),
-                )
-            }
-        };
-        let turn = DECODERS.acquire().await;
-        let outcome = tokio::task::spawn_blocking(move || {
-            let (_turn, checkpoint) = (turn, decode()?);
-            match summary(&checkpoint)? {
-                summary if summary.height == height => read(checkpoint, summary),
-                other => Err(format!("it is checkpoint {}", other.height)),
-            }
+            read(checkpoint, summary)
         });
-        let outcome = outcome.await.map_err(|error| error.to_string()).flatten();
-        outcome.map(Some).map_err(|reason| {
-            Fault::Lacking(format!(
-                "{name} cannot be used: {}",
-                supra_indexer_model::names::printable(&reason)
-            ))
+        let unusable =
+            |reason: &str| Fault::Lacking(format!("{name} cannot be used: {}", printable(reason)));
+        match task.await {
+            Ok(Ok(found)) => Ok(Some(found)),
+            Ok(Err(malformed)) => Err(unusable(malformed.reason())),
+            Err(panic) => Err(unusable(&panic.to_string())),
+        }
+    }
+
+    async fn download(&self, height: Height) -> Result<Option<Download>, Fault> {
+        Ok(match self {
+            Self::Node(node) => node.checkpoint(height).await?.map(Box::new).map(Download::Message),
+            Self::Store(range) => range.store.file(height).await?.map(Download::Reply),
+            Self::Folder(folder) => {
+                folder.open(height)?.map(|(format, file)| Download::File(format, file))
+            }
         })
     }
 
@@ -76,7 +101,7 @@ impl Endpoint {
 
     /// Why a checkpoint at or below the tip is not there.
     pub(super) async fn absence(&self, height: Height) -> Fault {
-        let place = match self {
+        let cause = match self {
             Self::Node(node) => return node.absence(height).await,
             Self::Store(range) => match range.confirm_tip().await {
                 Ok(()) => "it has expired, or was never written",
@@ -84,7 +109,7 @@ impl Endpoint {
             },
             Self::Folder(_) => "the folder has no file for it",
         };
-        Fault::Lacking(format!("checkpoint {height} is missing although later ones exist: {place}"))
+        Fault::Lacking(format!("checkpoint {height} is missing although later ones exist: {cause}"))
     }
 }
 

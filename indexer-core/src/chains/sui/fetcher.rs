@@ -36,6 +36,22 @@ impl Fetcher {
         self.is_stored_unproved.load(Ordering::Relaxed).then_some(&stored.block)
     }
 
+    async fn fetch_from(
+        &self,
+        endpoint: &Endpoint,
+        height: Height,
+    ) -> Result<(Block, Summary), Fault> {
+        let filters = Arc::clone(&self.filters);
+        let read = move |checkpoint, summary| {
+            let block = checkpoint::read(&checkpoint, &summary, &filters)?;
+            Ok((block, summary))
+        };
+        match endpoint.read(height, read).await? {
+            Some(found) => Ok(found),
+            None => Err(endpoint.absence(height).await),
+        }
+    }
+
     /// Fails unless the node of the stream is on the chain that is polled.
     pub(super) async fn prove_same_chain(&self, node: &Grpc, chain_id: &str) -> Result<(), Fault> {
         let info = node.info().await?;
@@ -45,9 +61,8 @@ impl Fetcher {
             _ => {
                 let height = info.tip.min(self.nodes.pool().tip());
                 let theirs = Endpoint::Node(node.clone());
-                let ours = self.nodes.ask_briefly(|endpoint| endpoint.summary(height));
-                match tokio::join!(ours, theirs.summary(height)) {
-                    (Some(Some(ours)), Ok(Some(theirs))) => ours.digest == theirs.digest,
+                match tokio::join!(self.polled_summary(height), theirs.summary(height)) {
+                    (Some(ours), Ok(Some(theirs))) => ours.digest == theirs.digest,
                     _ => {
                         return Err(Fault::Busy(
                             "it has no checkpoint in common with the polled source yet".to_owned(),
@@ -57,6 +72,11 @@ impl Fetcher {
             }
         };
         if is_same { Ok(()) } else { Err(Fault::OtherChain(info.chain_id)) }
+    }
+
+    /// The summary of the checkpoint `height`, if the polled source gives it soon.
+    async fn polled_summary(&self, height: Height) -> Option<Summary> {
+        self.nodes.ask_briefly(|endpoint| endpoint.summary(height)).await.flatten()
     }
 
     /// Fails unless `node` has the database's checkpoint, where the polled source could not show it.
@@ -80,13 +100,12 @@ impl Fetcher {
             return Ok(());
         }
         for height in [reference_block.height, reference_block.height + 1] {
-            if let Some(Some(summary)) =
-                self.nodes.ask_briefly(|endpoint| endpoint.summary(height)).await
-            {
+            if let Some(summary) = self.polled_summary(height).await {
                 return continues(&summary, reference_block);
             }
         }
         tracing::warn!(
+            height = reference_block.height.to_i64(),
             "the source lacks checkpoint {}, so it is not yet known to be of the database's chain",
             reference_block.height
         );
@@ -119,20 +138,12 @@ impl Fetch for Fetcher {
     type Part = ();
 
     async fn fetch(&self, height: Height, (): (), lane: Lane) -> Result<Block, Error> {
-        let block = self.nodes.ask_about(height, lane, |endpoint| async move {
-            let (filters, unproved) = (Arc::clone(&self.filters), self.unproved().cloned());
-            let read = move |checkpoint, summary| {
-                let block = checkpoint::read(&checkpoint, &summary, &filters)?;
-                Ok(unproved
-                    .map_or(Ok(()), |reference_block| continues(&summary, &reference_block))
-                    .map(|()| block))
-            };
-            match endpoint.read(height, read).await? {
-                Some(block) => Ok(block),
-                None => Err(endpoint.absence(height).await),
-            }
-        });
-        block.await?
+        let request = |endpoint| self.fetch_from(endpoint, height);
+        let (block, summary) = self.nodes.ask_about(height, lane, request).await?;
+        if let Some(reference_block) = self.unproved() {
+            continues(&summary, reference_block)?;
+        }
+        Ok(block)
     }
 
     fn window(&self) -> usize {

@@ -7,6 +7,7 @@ use sui_sdk_types::{CheckpointData, CheckpointTransaction};
 
 use super::{MAX_CHECKPOINT_BYTES, proto};
 use crate::height::Height;
+use crate::net::Malformed;
 
 #[derive(Clone, Copy)]
 pub(super) enum Format {
@@ -31,7 +32,7 @@ impl Format {
         (is_known && height.to_string() == number).then_some(height)
     }
 
-    pub fn decode(self, file: &[u8]) -> Result<proto::Checkpoint, String> {
+    pub fn decode(self, file: &[u8]) -> Result<proto::Checkpoint, Malformed> {
         match self {
             Self::Protobuf => decode_protobuf(file),
             Self::Legacy => decode_legacy(file),
@@ -47,21 +48,24 @@ impl Format {
 }
 
 /// Reads all of `source`, unless that is more than a checkpoint may be.
-pub(super) fn read_within_limit(source: impl Read) -> Result<Vec<u8>, String> {
+pub(super) fn read_within_limit(source: impl Read) -> Result<Vec<u8>, Malformed> {
     let mut bytes = Vec::new();
     source.take(MAX_CHECKPOINT_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(corrupt)?;
     match bytes.len() {
         ..=MAX_CHECKPOINT_BYTES => Ok(bytes),
-        _ => Err(format!("it holds more than the limit of {} MiB", MAX_CHECKPOINT_BYTES >> 20)),
+        _ => Err(Malformed::new(format!(
+            "it holds more than the limit of {} MiB",
+            MAX_CHECKPOINT_BYTES >> 20
+        ))),
     }
 }
 
-fn decode_protobuf(file: &[u8]) -> Result<proto::Checkpoint, String> {
+fn decode_protobuf(file: &[u8]) -> Result<proto::Checkpoint, Malformed> {
     let message = read_within_limit(zstd::Decoder::with_buffer(file).map_err(corrupt)?)?;
     proto::Checkpoint::decode(prost::bytes::Bytes::from(message)).map_err(corrupt)
 }
 
-fn decode_legacy(file: &[u8]) -> Result<proto::Checkpoint, String> {
+fn decode_legacy(file: &[u8]) -> Result<proto::Checkpoint, Malformed> {
     let data =
         file.strip_prefix(&[1]).ok_or_else(|| corrupt("it does not start with the byte 1"))?;
     let data: CheckpointData = bcs::from_bytes(data).map_err(corrupt)?;
@@ -83,6 +87,6 @@ fn decode_legacy(file: &[u8]) -> Result<proto::Checkpoint, String> {
     Ok(checkpoint)
 }
 
-fn corrupt(error: impl std::fmt::Display) -> String {
-    format!("it is corrupt or cut short: {error}")
+fn corrupt(error: impl std::fmt::Display) -> Malformed {
+    Malformed::new(format!("it is corrupt or cut short: {error}"))
 }

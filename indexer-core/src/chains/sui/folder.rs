@@ -51,15 +51,16 @@ impl Folder {
         let path = self.path.clone();
         let list = move || {
             let names = fs::read_dir(path)?.flatten().map(|entry| entry.file_name());
-            let heights = names.filter_map(|name| Format::height_of(name.to_str()?));
-            let heights = heights.map(|height| (height, height));
-            let range = heights.reduce(|all, one| (all.0.min(one.0), all.1.max(one.1)));
-            range.ok_or_else(|| {
-                io::Error::other("it holds no file such as 123.binpb.zst or 123.chk")
-            })
+            let mut heights = names.filter_map(|name| Format::height_of(name.to_str()?));
+            let Some(any) = heights.next() else {
+                return Err(io::Error::other("it holds no file such as 123.binpb.zst or 123.chk"));
+            };
+            Ok(heights.fold(any..=any, |range, height| {
+                height.min(*range.start())..=height.max(*range.end())
+            }))
         };
         match tokio::task::spawn_blocking(list).await.map_err(io::Error::other).flatten() {
-            Ok((lowest, highest)) => Ok(lowest..=highest),
+            Ok(range) => Ok(range),
             Err(error) => Err(Fault::Unusable(error.to_string())),
         }
     }

@@ -49,7 +49,7 @@ pub(crate) struct Grpc {
     name: String,
     secrets: Secrets,
     outbound: Outbound,
-    /// What it first said. A test network is wiped from time to time.
+    /// The chain id that it first gave. A test network is wiped from time to time.
     chain_id: Arc<OnceLock<String>>,
     /// How often [`REPLY_TIMEOUT`] is doubled at present.
     doublings: Arc<AtomicU32>,
@@ -76,6 +76,13 @@ impl Info {
         }
         Fault::Lacking(format!("it claims to keep checkpoint {height}, but has pruned it"))
     }
+}
+
+pub(super) enum PackageReply {
+    Found(proto::Package),
+    NotFound,
+    /// The node serves no packages.
+    NotServed,
 }
 
 /// An open `SubscribeCheckpoints`.
@@ -129,8 +136,15 @@ impl Grpc {
         let mask = FieldMask::from_paths(
             EVENTS.iter().chain(TRANSACTIONS.iter().filter(|_| wants_transactions)),
         );
-        let (chain_id, doublings) = Default::default();
-        Ok(Self { client, mask, name, secrets, outbound, chain_id, doublings })
+        Ok(Self {
+            client,
+            mask,
+            name,
+            secrets,
+            outbound,
+            chain_id: Arc::default(),
+            doublings: Arc::default(),
+        })
     }
 
     pub(super) fn name(&self) -> &str {
@@ -156,7 +170,7 @@ impl Grpc {
             target: method.to_owned(),
             sent: vec![Body::binary(&request.encode_to_vec())],
         };
-        self.outbound.begin(&self.secrets, describe).await
+        self.outbound.begin(&self.name, &self.secrets, describe).await
     }
 
     /// Gives up on a `reply` that comes too slowly.
@@ -191,10 +205,11 @@ impl Grpc {
     /// Like [`Self::info`], unless it has moved to another chain.
     pub(super) async fn info_as_before(&self) -> Result<Info, Fault> {
         let info = self.info().await?;
-        match *self.chain_id.get_or_init(|| info.chain_id.clone()) == info.chain_id {
-            true => Ok(info),
-            false => Err(Fault::OtherChain(info.chain_id)),
+        let first_chain_id = self.chain_id.get_or_init(|| info.chain_id.clone());
+        if *first_chain_id != info.chain_id {
+            return Err(Fault::OtherChain(info.chain_id));
         }
+        Ok(info)
     }
 
     pub(super) async fn checkpoint(
@@ -239,19 +254,16 @@ impl Grpc {
         Ok(Subscription { messages, entry })
     }
 
-    /// The package at `address`. The outer `None` means that the node serves no packages.
-    pub(super) async fn package(
-        &self,
-        address: [u8; 32],
-    ) -> Result<Option<Option<proto::Package>>, Fault> {
+    /// The package at `address`.
+    pub(super) async fn package(&self, address: [u8; 32]) -> Result<PackageReply, Fault> {
         let request = proto::GetPackageRequest::new(&sui_sdk_types::Address::new(address));
         let entry = self.begin("GetPackage", &request).await;
         match recorded(&entry, self.client.clone().package_client().get_package(request).await) {
-            Ok(reply) => Ok(reply.package.map(Some)),
+            Ok(reply) => Ok(reply.package.map_or(PackageReply::NotServed, PackageReply::Found)),
             Err(status) if matches!(status.code(), Code::NotFound | Code::InvalidArgument) => {
-                Ok(Some(None))
+                Ok(PackageReply::NotFound)
             }
-            Err(status) if status.code() == Code::Unimplemented => Ok(None),
+            Err(status) if status.code() == Code::Unimplemented => Ok(PackageReply::NotServed),
             Err(status) => Err(self.fault(&status)),
         }
     }

@@ -56,7 +56,7 @@ impl Store {
         Ok(ends.into_iter().flatten().max().and_then(Height::new))
     }
 
-    /// Whether it has the checkpoint, without downloading it. Faults that may pass are tried again.
+    /// Whether it has the checkpoint, without downloading it. Transient faults are tried again.
     pub(super) async fn has(&self, height: Height) -> Result<bool, Fault> {
         let mut backoff = Backoff::new();
         for _ in 1..TRIES_PER_PROBE {

@@ -21,7 +21,7 @@ const FARTHEST_STEP: u64 = 1 << 30;
 /// After the first search, one that takes longer gives what it has found, and the next goes on from there.
 const SEARCH_TIME: Duration = Duration::from_secs(1);
 /// How long the node of the stream gets to name its tip.
-const NODE_PATIENCE: Duration = Duration::from_secs(3);
+const NODE_TIMEOUT: Duration = Duration::from_secs(3);
 /// How far behind that node the store is looked for. The last is about 12 days.
 const LAGS: [u64; 7] = [0, 16, 256, 4_096, 65_536, 1 << 20, 1 << 22];
 
@@ -162,7 +162,7 @@ impl StoreRange {
 
     async fn below_tip_of_node(&self) -> Vec<Height> {
         let Some(node) = &self.hints.node_of_stream else { return Vec::new() };
-        match timeout(node.limiter().paced_timeout(NODE_PATIENCE), node.info()).await {
+        match timeout(node.limiter().paced_timeout(NODE_TIMEOUT), node.info()).await {
             Ok(Ok(info)) => LAGS.iter().filter_map(|lag| info.tip.checked_sub(*lag)).collect(),
             _ => Vec::new(),
         }

@@ -1,13 +1,15 @@
 //! `SubscribeCheckpoints`, which starts at the node's tip and may end without an error.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use supra_indexer_model::names::printable;
 
 use super::checkpoint::{self, CheckpointFilter};
 use super::fetcher::Fetcher;
 use super::grpc::{Grpc, Subscription};
-use crate::net::Fault;
+use crate::net::{Fault, Malformed};
 use crate::source::{Block, Stream, StreamEnded, StreamEndpoint};
 
 pub(super) struct CheckpointEndpoint {
@@ -44,24 +46,23 @@ impl CheckpointStream {
         Ok(Self { messages: node.subscribe().await?, node, filters })
     }
 
-    async fn read(&mut self) -> Result<Block, String> {
-        let message =
-            self.messages.next().await.map_err(|status| self.node.fault(&status).to_string())?;
-        let checkpoint = message.ok_or("it ended the stream")?;
-        let block = checkpoint::summary(&checkpoint)
-            .and_then(|summary| checkpoint::read(&checkpoint, &summary, &self.filters));
-        block.map_err(|reason| {
-            format!(
-                "a checkpoint cannot be used: {}",
-                supra_indexer_model::names::printable(&reason)
-            )
-        })
+    fn ended(&self, reason: impl Display) -> StreamEnded {
+        StreamEnded(format!("{}: {reason}", self.node.name()))
     }
 }
 
 #[async_trait]
 impl Stream for CheckpointStream {
     async fn next(&mut self) -> Result<Block, StreamEnded> {
-        self.read().await.map_err(|reason| StreamEnded(format!("{}: {reason}", self.node.name())))
+        let checkpoint = match self.messages.next().await {
+            Ok(Some(checkpoint)) => checkpoint,
+            Ok(None) => return Err(self.ended("it ended the stream")),
+            Err(status) => return Err(self.ended(self.node.fault(&status))),
+        };
+        let unusable = |error: Malformed| {
+            self.ended(format_args!("a checkpoint cannot be used: {}", printable(error.reason())))
+        };
+        let summary = checkpoint::summary(&checkpoint).map_err(unusable)?;
+        checkpoint::read(&checkpoint, &summary, &self.filters).map_err(unusable)
     }
 }

@@ -4,6 +4,7 @@ use sui_sdk_types::{ExecutionStatus, TransactionEffects};
 
 use super::checkpoint::{Summary, blob, events, move_type, transaction_digest};
 use super::proto;
+use crate::net::Malformed;
 use crate::{Address, Timestamp};
 
 /// A checkpoint with all its transactions and events.
@@ -72,7 +73,7 @@ impl Transaction {
         size_of::<Self>() + self.bcs.len() + self.effects_bcs.len() + events
     }
 
-    fn read(transaction: &proto::ExecutedTransaction) -> Result<Self, String> {
+    fn read(transaction: &proto::ExecutedTransaction) -> Result<Self, Malformed> {
         let event = |event: sui_sdk_types::Event| Event {
             event_type: move_type(&event.type_)
                 .map_or_else(|_| event.type_.to_string(), |ty| ty.to_string()),
@@ -86,8 +87,12 @@ impl Transaction {
         Ok(Self {
             digest: transaction_digest(transaction)?,
             events: events(transaction)?.into_iter().map(event).collect(),
-            bcs: data.ok_or("a transaction came without its data")?.to_vec(),
-            effects_bcs: effects.ok_or("a transaction came without its effects")?.to_vec(),
+            bcs: data
+                .ok_or_else(|| Malformed::new("a transaction came without its data"))?
+                .to_vec(),
+            effects_bcs: effects
+                .ok_or_else(|| Malformed::new("a transaction came without its effects"))?
+                .to_vec(),
         })
     }
 }
@@ -98,7 +103,10 @@ impl Checkpoint {
         size_of::<Self>() + self.transactions.iter().map(Transaction::size).sum::<usize>()
     }
 
-    pub(super) fn read(checkpoint: &proto::Checkpoint, summary: &Summary) -> Result<Self, String> {
+    pub(super) fn read(
+        checkpoint: &proto::Checkpoint,
+        summary: &Summary,
+    ) -> Result<Self, Malformed> {
         Ok(Self {
             sequence_number: summary.height.to_u64(),
             digest: summary.digest.clone(),

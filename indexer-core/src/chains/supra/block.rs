@@ -11,6 +11,7 @@ use supra_indexer_model::move_type::StructType;
 use super::page::{Event, may_be_hash};
 use crate::height::Height;
 use crate::item::Item;
+use crate::net::Malformed;
 use crate::raw_event::Details;
 use crate::source::Block;
 use crate::source::shared::Shared;
@@ -25,10 +26,10 @@ pub(crate) struct EventFilter {
     pub block_details: bool,
 }
 
-/// A block, down to the events that are wanted.
+/// A block, reduced to the events that pass the collectors' filters.
 pub(crate) struct FilteredBlock {
     pub block: Block,
-    /// How many more there are in unfinished transactions, which the events route may list.
+    /// How many more such events there are in unfinished transactions, which the events route may list.
     pub unfinished: usize,
 }
 
@@ -93,8 +94,9 @@ struct MoveOutput<'a> {
 }
 
 impl Header {
-    pub fn height(&self) -> Result<Height, String> {
-        Height::new(self.height).ok_or_else(|| format!("{} is no block height", self.height))
+    pub fn height(&self) -> Result<Height, Malformed> {
+        Height::new(self.height)
+            .ok_or_else(|| Malformed::new(format!("{} is no block height", self.height)))
     }
 
     /// Its hash, spelled in one way.
@@ -103,11 +105,11 @@ impl Header {
         Some(format!("0x{}", hash.to_ascii_lowercase().trim_start_matches("0x")))
     }
 
-    fn time(&self) -> Result<Timestamp, String> {
+    fn time(&self) -> Result<Timestamp, Malformed> {
         let micros = self.timestamp["microseconds_since_unix_epoch"].as_i64();
         micros
             .and_then(Timestamp::from_unix_micros)
-            .ok_or_else(|| "a block has no valid time".to_owned())
+            .ok_or_else(|| Malformed::new("a block has no valid time"))
     }
 
     pub fn chain_id(&self) -> Option<u64> {
@@ -117,7 +119,7 @@ impl Header {
 
 impl Body<'_> {
     /// The events that pass `filters`, each with the position of its filter.
-    pub fn read(&self, filters: &[EventFilter]) -> Result<FilteredBlock, String> {
+    pub fn read(&self, filters: &[EventFilter]) -> Result<FilteredBlock, Malformed> {
         let height = self.header.height()?;
         let mut items = Vec::new();
         let mut unfinished = 0;
@@ -141,7 +143,8 @@ impl Body<'_> {
                     } else {
                         count_by_filter[collector]
                     };
-                    let hash = hash.clone().ok_or("a transaction has no hash")?;
+                    let hash =
+                        hash.clone().ok_or_else(|| Malformed::new("a transaction has no hash"))?;
                     let raw = event.to_raw(height, index, hash)?;
                     let details = self.details(filter, transaction, &ty)?;
                     if details != last_details {
@@ -162,7 +165,7 @@ impl Body<'_> {
         filter: &EventFilter,
         transaction: &Transaction<'_>,
         ty: &StructType,
-    ) -> Result<Option<Arc<Details>>, String> {
+    ) -> Result<Option<Arc<Details>>, Malformed> {
         let mut details = Details::default();
         if filter.block_details {
             details.block_time = Some(self.header.time()?);
@@ -175,7 +178,7 @@ impl Body<'_> {
     }
 
     /// A missing list means an empty block only where the statistics agree.
-    fn transactions(&self) -> Result<&[Transaction<'_>], String> {
+    fn transactions(&self) -> Result<&[Transaction<'_>], Malformed> {
         let counts_none = |statistics: &BTreeMap<String, serde_json::Value>| {
             statistics
                 .iter()
@@ -184,7 +187,7 @@ impl Body<'_> {
         match &self.transactions {
             Some(transactions) => Ok(transactions),
             None if self.execution_statistics.as_ref().is_some_and(counts_none) => Ok(&[]),
-            None => Err("a block came without its transactions".to_owned()),
+            None => Err(Malformed::new("a block came without its transactions")),
         }
     }
 }
@@ -206,22 +209,24 @@ impl Transaction<'_> {
     }
 
     /// Only user and automated transactions have one.
-    fn sender(&self) -> Result<Option<String>, String> {
+    fn sender(&self) -> Result<Option<String>, Malformed> {
         let header = self.header.map(|header| serde_json::from_str(header.get()));
         let header: serde_json::Value = header.and_then(Result::ok).unwrap_or_default();
         let sender = header["sender"]["Move"].as_str().or(header["sender"].as_str());
         let sender = sender.map(str::parse::<Address>).transpose();
-        let sender =
-            sender.map_err(|error| format!("a transaction's sender is malformed: {error}"))?;
+        let sender = sender.map_err(|error| {
+            Malformed::new(format!("a transaction's sender is malformed: {error}"))
+        })?;
         Ok(sender.as_ref().map(Address::to_string))
     }
 
-    fn events(&self) -> Result<Vec<Event<'_>>, String> {
+    fn events(&self) -> Result<Vec<Event<'_>>, Malformed> {
         // The output may also be null, or the string "Empty".
         let output = self.output.map(RawValue::get).filter(|output| output.starts_with('{'));
         let Some(output) = output else { return Ok(Vec::new()) };
-        let output: Output<'_> = serde_json::from_str(output)
-            .map_err(|error| format!("a transaction's output is malformed: {error}"))?;
+        let output: Output<'_> = serde_json::from_str(output).map_err(|error| {
+            Malformed::new(format!("a transaction's output is malformed: {error}"))
+        })?;
         Ok(output.of_move.and_then(|output| output.events).unwrap_or_default())
     }
 }
@@ -232,7 +237,7 @@ mod tests {
 
     use super::*;
 
-    fn read(block: &Value) -> Result<Vec<(u64, String)>, String> {
+    fn read(block: &Value) -> Result<Vec<(u64, String)>, Malformed> {
         let text = block.to_string();
         let filter = EventFilter { ty: "0xa::m::E".parse().unwrap(), block_details: false };
         let found = serde_json::from_str::<Body<'_>>(&text).unwrap().read(&[filter])?;

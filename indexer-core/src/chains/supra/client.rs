@@ -16,7 +16,9 @@ use super::rpc::{ModuleReply, Page, Query, Rpc};
 use super::{block, page};
 use crate::height::Height;
 use crate::net::http::{Http, Reply};
-use crate::net::{ADD_ARCHIVE_NODE, Fault, Limiter, MAX_REPLY_BYTES, Node, NodeRules, Outbound};
+use crate::net::{
+    ADD_ARCHIVE_NODE, Fault, Limiter, MAX_REPLY_BYTES, Malformed, Node, NodeRules, Outbound,
+};
 use crate::source::abi::PackageAbis;
 use crate::{Error, RawEvent};
 
@@ -82,15 +84,15 @@ impl Client {
     }
 
     /// Fails if `reply` is a 400 to a `kind` of request that has worked before. Version 11 of the node
-    /// answers its own storage faults so, and those pass.
-    fn check_for_own_fault(&self, kind: &str, reply: &Reply) -> Result<(), Fault> {
+    /// answers its own storage faults so, and those are transient.
+    fn check_for_storage_fault(&self, kind: &str, reply: &Reply) -> Result<(), Fault> {
         let mut accepted = self.accepted.lock();
-        match (reply.status, accepted.contains(kind)) {
-            (StatusCode::OK, false) => _ = accepted.insert(kind.to_owned()),
-            (StatusCode::BAD_REQUEST, true) => {
-                return Err(Fault::Busy(self.http.status_fault(reply).to_string()));
-            }
-            _ => {}
+        let has_worked = accepted.contains(kind);
+        if reply.status == StatusCode::BAD_REQUEST && has_worked {
+            return Err(Fault::Busy(self.http.status_fault(reply).to_string()));
+        }
+        if reply.status == StatusCode::OK && !has_worked {
+            accepted.insert(kind.to_owned());
         }
         Ok(())
     }
@@ -112,7 +114,7 @@ impl Client {
         let reply = self.get_at_most(max_bytes, &["events", event], &parameters).await?;
         // A 400 for a cursor may mean that it has expired, and then the range has to begin again.
         if query.cursor.is_none() {
-            self.check_for_own_fault(event, &reply)?;
+            self.check_for_storage_fault(event, &reply)?;
         }
 
         let oldest = match oldest_block(&reply) {
@@ -176,14 +178,14 @@ impl Client {
             return Err(Fault::Pruned { oldest });
         }
         page::read(self.http.json(&reply)?, reply.header("x-supra-cursor"), event, query, limit)
-            .map_err(|reason| self.malformed(&reason))
+            .map_err(|error| self.malformed(&error))
     }
 
     /// The reply that holds the block `height`.
     async fn get_block(&self, height: Height, query: &[(&str, &str)]) -> Result<Reply, Fault> {
         let reply = self.get(&["block", "height", &height.to_string()], query).await;
         let reply = reply.map_err(|fault| fault.naming(|| format!("block {height}")))?;
-        self.check_for_own_fault("a block by height", &reply)?;
+        self.check_for_storage_fault("a block by height", &reply)?;
         if reply.status == StatusCode::GONE {
             let oldest = oldest_block(&reply).unwrap_or(Height::GENESIS);
             return Err(Fault::Pruned { oldest: oldest.max(height + 1) });
@@ -193,9 +195,11 @@ impl Client {
 
     fn read_block<'a>(&self, height: Height, reply: &'a Reply) -> Result<block::Body<'a>, Fault> {
         let body: block::Body<'_> = self.http.json(reply)?;
-        match body.header.height().map_err(|reason| self.malformed(&reason))? {
+        match body.header.height().map_err(|error| self.malformed(&error))? {
             found if found == height => Ok(body),
-            other => Err(self.malformed(&format!("it is block {other}, not {height}"))),
+            other => {
+                Err(self.malformed(&Malformed::new(format!("it is block {other}, not {height}"))))
+            }
         }
     }
 
@@ -230,13 +234,13 @@ impl Client {
         Ok(Some((PackageAbis { modules, without_abi }, next.map(str::to_owned))))
     }
 
-    fn malformed(&self, reason: &str) -> Fault {
-        Fault::Busy(format!("its reply is malformed: {}", self.http.quote(reason)))
+    fn malformed(&self, error: &Malformed) -> Fault {
+        Fault::Busy(format!("its reply is malformed: {}", self.http.quote(error.reason())))
     }
 }
 
 /// For a request that holds nothing of the user's, a 400 is the node's own fault or else a wrong URL.
-fn doubt_refusal(fault: Fault) -> Fault {
+fn refusal_as_garbled(fault: Fault) -> Fault {
     match fault {
         Fault::Refused(reason) => Fault::Garbled(reason),
         other => other,
@@ -290,7 +294,7 @@ impl Node for Client {
 
     async fn chain_id(&self) -> Result<String, Fault> {
         let reply = self.http.get(&["rpc", "v3", "transactions", "chain_id"], &[]).await?;
-        let chain_id: u64 = self.http.json(&reply).map_err(doubt_refusal)?;
+        let chain_id: u64 = self.http.json(&reply).map_err(refusal_as_garbled)?;
         *self.chain_id.lock() = Some(chain_id);
         Ok(chain_id.to_string())
     }
@@ -298,14 +302,14 @@ impl Node for Client {
     async fn tip(&self) -> Result<Height, Fault> {
         // Unlike the older versions of this route, v3 names only blocks that are also executed.
         let reply = self.get(&["block"], &[]).await?;
-        let block: block::Body<'_> = self.http.json(&reply).map_err(doubt_refusal)?;
-        block.header.height().map_err(|reason| self.malformed(&reason))
+        let block: block::Body<'_> = self.http.json(&reply).map_err(refusal_as_garbled)?;
+        block.header.height().map_err(|error| self.malformed(&error))
     }
 
     async fn oldest(&self, probe: Height) -> Result<Height, Fault> {
         let query = Query { heights: probe..probe + 1, cursor: None };
         let probe = self.get_events(PROBE_EVENT, &query, 1, MAX_REPLY_BYTES);
-        let (reply, oldest) = probe.await.map_err(doubt_refusal)?;
+        let (reply, oldest) = probe.await.map_err(refusal_as_garbled)?;
         // An error page that a proxy sent with status 200 has no such header either.
         if reply.status == StatusCode::OK {
             self.http.json::<page::Body<'_>>(&reply)?;
@@ -333,7 +337,7 @@ impl Rpc for Client {
 
     async fn block(&self, height: Height, filters: &[EventFilter]) -> Result<FilteredBlock, Fault> {
         let reply = self.get_block(height, &[("with_finalized_transactions", "true")]).await?;
-        self.read_block(height, &reply)?.read(filters).map_err(|reason| self.malformed(&reason))
+        self.read_block(height, &reply)?.read(filters).map_err(|error| self.malformed(&error))
     }
 
     async fn module(&self, id: &ModuleId) -> Result<ModuleReply, Fault> {

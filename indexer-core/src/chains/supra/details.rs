@@ -1,6 +1,10 @@
 //! Events with their block details: the events route says which blocks to fetch.
 //!
 //! The events themselves are then taken from the block, exactly as from the stream.
+//!
+//! - **Order.** Blocks are delivered in the order in which the events route lists them.
+//! - **Back-pressure.** That of the [`Listing`]: pages are read only while few blocks wait.
+//! - **End.** It fails if a block keeps holding fewer events than are listed for it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,9 +23,9 @@ use crate::source::shared::{Fetch, SharedBlocks};
 use crate::source::{Batch, Reader};
 
 const RETRY_DELAY: Duration = Duration::from_millis(500);
-/// A block that has too few events this often, and for this long, is not one replica's passing fault.
+/// A block that has too few events this often, and for this long, is not one replica's transient fault.
 const TRIES_IF_SHORT: usize = 10;
-const PATIENCE_IF_SHORT: Duration = Duration::from_secs(15);
+const RETRY_TIME_IF_SHORT: Duration = Duration::from_secs(15);
 
 pub(crate) struct BlockFetcher<R> {
     pub nodes: Arc<Nodes<R>>,
@@ -29,7 +33,7 @@ pub(crate) struct BlockFetcher<R> {
 }
 
 impl<R: Rpc> BlockFetcher<R> {
-    /// Whether the block has wanted events of a transaction that did not finish.
+    /// Whether the block has subscribed events of a transaction that did not finish.
     pub(super) async fn has_unfinished_events(
         &self,
         height: Height,
@@ -81,7 +85,7 @@ impl<R: Rpc> DetailReader<R> {
         first: Height,
     ) -> Self {
         let listing = Listing::new(blocks, collector, first);
-        let shortfalls = Streak::new(TRIES_IF_SHORT, PATIENCE_IF_SHORT);
+        let shortfalls = Streak::new(TRIES_IF_SHORT, RETRY_TIME_IF_SHORT);
         let events = events.only_counting();
         Self { events, listing, collector, warnings: Throttle::default(), shortfalls }
     }
@@ -102,16 +106,16 @@ impl<R: Rpc> DetailReader<R> {
                     return Err(Error::node(problem, help));
                 }
                 if self.warnings.allows() {
-                    tracing::warn!("{problem}; asking again");
+                    tracing::warn!(height = height.to_i64(), "{problem}; asking again");
                 }
-                self.listing.distrust_first(lane, RETRY_DELAY);
+                self.listing.refetch_first(lane, RETRY_DELAY);
                 break;
             }
             self.shortfalls.clear();
             items.extend(in_block);
             self.listing.pop();
         }
-        Ok(self.listing.pass().map(|through| Batch::new(items, through)))
+        Ok(self.listing.advance().map(|through| Batch::new(items, through)))
     }
 }
 
@@ -124,14 +128,14 @@ impl<R: Rpc> Reader for DetailReader<R> {
             if let Some(batch) = batch {
                 return Ok(batch);
             }
-            let may_list = self.listing.wants_from(last).is_some();
+            let may_list = self.listing.next_to_list(last).is_some();
             tokio::select! {
                 changed = self.listing.changed() => changed?,
                 listed = self.events.next(last, lane), if may_list => {
                     let Batch { items, through, .. } = listed?;
                     let blocks = items.chunk_by(|a, b| a.height() == b.height());
                     let listed = blocks.map(|items| Listed { height: items[0].height(), count: items.len() });
-                    self.listing.extend(listed, through);
+                    self.listing.add(listed, through);
                 }
             }
         }

@@ -11,6 +11,7 @@ use supra_indexer_model::names::excerpt;
 use super::rpc::{Page, Query};
 use crate::RawEvent;
 use crate::height::Height;
+use crate::net::Malformed;
 
 const MAX_HASH_BYTES: usize = 256;
 
@@ -44,9 +45,9 @@ impl Event<'_> {
         height: Height,
         index: u64,
         tx_hash: Arc<str>,
-    ) -> Result<RawEvent, String> {
+    ) -> Result<RawEvent, Malformed> {
         if !may_be_hash(&tx_hash) {
-            return Err(format!("`{}` is no transaction hash", excerpt(&tx_hash)));
+            return Err(Malformed::new(format!("`{}` is no transaction hash", excerpt(&tx_hash))));
         }
         Ok(RawEvent::from_json(height, index, tx_hash, self.data.unwrap_or(RawValue::NULL)))
     }
@@ -63,24 +64,27 @@ pub(super) fn read(
     event: &StructType,
     query: Query,
     limit: usize,
-) -> Result<Page, String> {
+) -> Result<Page, Malformed> {
     let mut events = Vec::with_capacity(body.data.len());
     let mut lowest = query.heights.start;
     let mut checked_type = None;
     for Entry { event: item, block_height, transaction_hash } in body.data {
         let is_in_order = |height: &Height| (lowest..query.heights.end).contains(height);
         let Some(height) = Height::new(block_height).filter(is_in_order) else {
-            return Err(format!(
+            return Err(Malformed::new(format!(
                 "block {block_height} is out of order, or outside {:?}",
                 query.heights
-            ));
+            )));
         };
         lowest = height;
         // A page may begin within a block, so the plan numbers the events once their block is whole.
         events.push(item.to_raw(height, 0, transaction_hash.into())?);
         if checked_type.as_ref() != Some(&item.ty) {
             if item.ty.parse().as_ref() != Ok(event) {
-                return Err(format!("it holds `{}`, not `{event}`", excerpt(&item.ty)));
+                return Err(Malformed::new(format!(
+                    "it holds `{}`, not `{event}`",
+                    excerpt(&item.ty)
+                )));
             }
             checked_type = Some(item.ty);
         }
@@ -89,7 +93,7 @@ pub(super) fn read(
     // v11 ends a feed with an empty header and v12 with none; either may send "0" or our own back.
     let is_repeated = cursor.is_some() && cursor == query.cursor.as_deref();
     if is_repeated && !events.is_empty() {
-        return Err("its cursor did not move".to_owned());
+        return Err(Malformed::new("its cursor did not move"));
     }
     let next_cursor = cursor.filter(|cursor| *cursor != "0" && !is_repeated).map(str::to_owned);
     Ok(Page { events, next_cursor, query, limit })
@@ -105,7 +109,7 @@ mod tests {
         items: &[(u64, &str)],
         sent: Option<&str>,
         received: Option<&str>,
-    ) -> Result<Option<String>, String> {
+    ) -> Result<Option<String>, Malformed> {
         let item = |(height, ty): &(u64, &str)| json!({"event": {"type": ty, "data": {}}, "block_height": height, "transaction_hash": "0x1"});
         let body = json!({"data": items.iter().map(item).collect::<Vec<_>>()}).to_string();
         let query = Query {

@@ -26,33 +26,44 @@ use crate::source::{Batch, Reader};
 const REMEMBERED: usize = 1_500;
 
 pub(crate) struct PlainReader<R: Rpc> {
-    state: State<R>,
+    mode: Mode<R>,
     blocks: Arc<SharedBlocks<BlockFetcher<R>>>,
     collector: usize,
     /// Tells the source's later readers to start with blocks.
     lists_unfinished: Arc<AtomicBool>,
 }
 
-enum State<R: Rpc> {
-    Listing {
-        events: EventReader<R>,
-        /// Absent once hashes have been seen to repeat for some other reason.
-        recent: Option<RecentHashes>,
-        in_doubt: Option<InDoubt>,
-        /// The first block that is not delivered.
-        next: Height,
-    },
-    ByBlocks {
+enum Mode<R: Rpc> {
+    Pages(PageMode<R>),
+    Blocks {
         reader: DetailReader<R>,
-        /// The block that it went back to, until a batch has said so.
+        /// The block that the reader went back to, until a batch has said so.
         went_back_to: Option<Height>,
     },
 }
 
+/// Takes the events from the pages of the events route, and looks out for repeated hashes.
+struct PageMode<R> {
+    events: EventReader<R>,
+    /// Absent once hashes have been seen to repeat for some other reason.
+    recent: Option<RecentHashes>,
+    /// It is kept here, so that dropping a future loses no batch.
+    held: Option<HeldBatch>,
+    /// The first block that is not delivered.
+    next: Height,
+}
+
 /// A batch that waits while the earlier block that had one of its hashes is fetched.
-struct InDoubt {
+struct HeldBatch {
     batch: Batch,
     earlier_block: Height,
+}
+
+/// What the events route has given.
+enum FromPages {
+    Batch(Batch),
+    /// It lists the events of a transaction that did not finish in this block.
+    UnfinishedIn(Height),
 }
 
 impl<R: Rpc> PlainReader<R> {
@@ -64,8 +75,8 @@ impl<R: Rpc> PlainReader<R> {
         lists_unfinished: Arc<AtomicBool>,
     ) -> Self {
         let recent = Some(RecentHashes::default());
-        let state = State::Listing { events, recent, in_doubt: None, next: first };
-        Self { state, blocks: Arc::clone(blocks), collector, lists_unfinished }
+        let mode = Mode::Pages(PageMode { events, recent, held: None, next: first });
+        Self { mode, blocks: Arc::clone(blocks), collector, lists_unfinished }
     }
 }
 
@@ -73,43 +84,66 @@ impl<R: Rpc> PlainReader<R> {
 impl<R: Rpc> Reader for PlainReader<R> {
     async fn next(&mut self, last: Height, lane: Lane) -> Result<Batch, Error> {
         loop {
-            match &mut self.state {
-                State::ByBlocks { reader, went_back_to } => {
-                    let batch = reader.next(last, lane).await?;
-                    return Ok(Batch { replaces_from: went_back_to.take(), ..batch });
+            let pages = match &mut self.mode {
+                Mode::Pages(pages) => pages,
+                Mode::Blocks { reader, went_back_to } => {
+                    let mut batch = reader.next(last, lane).await?;
+                    batch.replaces_from = went_back_to.take();
+                    return Ok(batch);
                 }
-                State::Listing { events, recent, in_doubt, next } => {
-                    let Some(InDoubt { earlier_block, .. }) = *in_doubt else {
-                        let batch = events.next(last, lane).await?;
-                        let repeated = recent.as_mut().and_then(|recent| recent.add(&batch.items));
-                        let Some(earlier_block) = repeated else {
-                            *next = batch.through.next();
-                            return Ok(batch);
-                        };
-                        *in_doubt = Some(InDoubt { batch, earlier_block });
-                        continue;
-                    };
-                    if self.blocks.fetcher().has_unfinished_events(earlier_block, lane).await? {
-                        tracing::warn!(
-                            "the node lists the events of a transaction that did not finish in block \
-                             {earlier_block}; from there on each block with an event is fetched, which is slower"
-                        );
-                        self.lists_unfinished.store(true, Ordering::Relaxed);
-                        let first = earlier_block.min(*next);
-                        let events = events.again_from(first);
-                        let reader = DetailReader::new(events, &self.blocks, self.collector, first);
-                        self.state = State::ByBlocks { reader, went_back_to: Some(first) };
-                    } else if let Some(InDoubt { batch, .. }) = in_doubt.take() {
-                        tracing::info!(
-                            "a transaction that finished in block {earlier_block} has the hash of a later \
-                             one, so repeated hashes are no longer looked into"
-                        );
-                        *recent = None;
-                        return Ok(batch);
-                    }
-                }
-            }
+            };
+            let block = match pages.next(self.blocks.fetcher(), last, lane).await? {
+                FromPages::Batch(batch) => return Ok(batch),
+                FromPages::UnfinishedIn(block) => block,
+            };
+            tracing::warn!(
+                height = block.to_i64(),
+                "the node lists the events of a transaction that did not finish in block \
+                 {block}; from there on each block with an event is fetched, which is slower"
+            );
+            self.lists_unfinished.store(true, Ordering::Relaxed);
+            let first = block.min(pages.next);
+            let events = pages.events.again_from(first);
+            let reader = DetailReader::new(events, &self.blocks, self.collector, first);
+            self.mode = Mode::Blocks { reader, went_back_to: Some(first) };
         }
+    }
+}
+
+impl<R: Rpc> PageMode<R> {
+    async fn next(
+        &mut self,
+        blocks: &BlockFetcher<R>,
+        last: Height,
+        lane: Lane,
+    ) -> Result<FromPages, Error> {
+        let earlier_block = match &self.held {
+            Some(held) => held.earlier_block,
+            None => {
+                let batch = self.events.next(last, lane).await?;
+                let repeated = match &mut self.recent {
+                    Some(recent) => recent.add(&batch.items),
+                    None => None,
+                };
+                let Some(earlier_block) = repeated else {
+                    self.next = batch.through.next();
+                    return Ok(FromPages::Batch(batch));
+                };
+                self.held = Some(HeldBatch { batch, earlier_block });
+                earlier_block
+            }
+        };
+        if blocks.has_unfinished_events(earlier_block, lane).await? {
+            return Ok(FromPages::UnfinishedIn(earlier_block));
+        }
+        tracing::info!(
+            height = earlier_block.to_i64(),
+            "a transaction that finished in block {earlier_block} has the hash of a later \
+             one, so repeated hashes are no longer looked into"
+        );
+        self.recent = None;
+        let held = self.held.take().expect("a batch is held while its block is fetched");
+        Ok(FromPages::Batch(held.batch))
     }
 }
 

@@ -10,9 +10,9 @@ use super::block::{self, EventFilter};
 use super::client::Client;
 use crate::Error;
 use crate::config::NodeSettings;
-use crate::net::Fault;
 use crate::net::http::Http;
 use crate::net::websocket::{self, WebSocket};
+use crate::net::{Fault, Malformed};
 use crate::source::{Block, Stream, StreamEnded, StreamEndpoint};
 
 /// Sources disagree on the default of `includeTransactions`, so it is always sent.
@@ -87,17 +87,24 @@ impl BlockStream {
         Ok(Self { socket, http, chain_id: chain_id.to_owned(), filters })
     }
 
-    fn read(&self, message: &[u8]) -> Result<Option<Block>, String> {
+    fn ended(&self, reason: &str) -> StreamEnded {
+        StreamEnded(format!("{}: {}", self.http.name(), self.http.quote(reason)))
+    }
+
+    /// The block in `message`. The acknowledgement has none.
+    fn read(&self, message: &[u8]) -> Result<Option<Block>, Malformed> {
         let message = serde_json::from_slice(message)
-            .map_err(|error| format!("a message is malformed: {error}"))?;
+            .map_err(|error| Malformed::new(format!("a message is malformed: {error}")))?;
         let block = match message {
-            Message { error: Some(error), .. } => return Err(format!("it sent the error {error}")),
+            Message { error: Some(error), .. } => {
+                return Err(Malformed::new(format!("it sent the error {error}")));
+            }
             Message { params: Some(params), .. } => params.result,
             Message { .. } => return Ok(None),
         };
         match block.header.chain_id() {
             Some(other) if other.to_string() != self.chain_id => {
-                Err(format!("it is on chain {other}"))
+                Err(Malformed::new(format!("it is on chain {other}")))
             }
             _ => block.read(&self.filters).map(|found| Some(found.block)),
         }
@@ -108,13 +115,11 @@ impl BlockStream {
 impl Stream for BlockStream {
     async fn next(&mut self) -> Result<Block, StreamEnded> {
         loop {
-            match self.socket.receive().await.and_then(|message| self.read(message.as_ref())) {
-                Ok(Some(block)) => return Ok(block),
-                Ok(None) => {}
-                Err(reason) => {
-                    let reason = self.http.quote(&reason);
-                    return Err(StreamEnded(format!("{}: {reason}", self.http.name())));
-                }
+            let message =
+                self.socket.receive().await.map_err(|closed| self.ended(&closed.to_string()))?;
+            let block = self.read(message.as_ref()).map_err(|error| self.ended(error.reason()))?;
+            if let Some(block) = block {
+                return Ok(block);
             }
         }
     }

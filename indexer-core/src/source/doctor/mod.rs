@@ -8,7 +8,7 @@ use reqwest::StatusCode;
 use supra_indexer_model::move_type::StructType;
 
 pub use report::Report;
-pub(crate) use report::{Doubt, Finding};
+pub(crate) use report::{Finding, NotConfirmed};
 
 use crate::Error;
 use crate::config::NodeSettings;
@@ -50,7 +50,7 @@ pub(crate) async fn identify(
     Ok((chain_id, tip))
 }
 
-/// Sends `request`, and again after a fault that may pass, so that one such is not held against the node.
+/// Sends `request`, and again after a transient fault, so that one such is not held against the node.
 pub(crate) async fn ask<T, F: Future<Output = Result<T, Fault>>>(
     request: impl Fn() -> F,
 ) -> Result<T, Fault> {
@@ -76,7 +76,7 @@ pub(crate) async fn ask<T, F: Future<Output = Result<T, Fault>>>(
 pub(crate) fn compression(reply: &Reply) -> Finding {
     match reply.header("content-encoding") {
         _ if reply.status != StatusCode::OK => {
-            Err(Doubt::Untried(format!("it answered {}", reply.status)))
+            Err(NotConfirmed::Untried(format!("it answered {}", reply.status)))
         }
         Some("gzip") => Ok("its replies come in gzip".to_owned()),
         _ => Ok("its replies come uncompressed".to_owned()),

@@ -7,23 +7,24 @@ use crate::net::Fault;
 use crate::source::StreamEnded;
 
 /// What a check or a probe has seen, in words.
-pub(crate) type Finding = Result<String, Doubt>;
+pub(crate) type Finding = Result<String, NotConfirmed>;
 
+/// Why a check has not shown that the node is as the indexer assumes.
 #[derive(Clone)]
-pub(crate) enum Doubt {
+pub(crate) enum NotConfirmed {
     /// The node is not as we assume.
     Broken(String),
     /// The chain gave no way to tell.
     Untried(String),
 }
 
-impl From<Fault> for Doubt {
+impl From<Fault> for NotConfirmed {
     fn from(fault: Fault) -> Self {
         Self::Broken(fault.to_string())
     }
 }
 
-impl From<StreamEnded> for Doubt {
+impl From<StreamEnded> for NotConfirmed {
     fn from(ended: StreamEnded) -> Self {
         Self::Broken(ended.to_string())
     }
@@ -71,8 +72,8 @@ impl Report {
     pub(crate) fn check(&mut self, subject: &'static str, finding: Finding) {
         let (verdict, text) = match finding {
             Ok(text) => (Verdict::Ok, text),
-            Err(Doubt::Broken(text)) => (Verdict::Failed, text),
-            Err(Doubt::Untried(text)) => (Verdict::Untried, text),
+            Err(NotConfirmed::Broken(text)) => (Verdict::Failed, text),
+            Err(NotConfirmed::Untried(text)) => (Verdict::Untried, text),
         };
         self.lines.push(Line { verdict, subject, text });
     }
@@ -81,7 +82,9 @@ impl Report {
     pub(crate) fn note(&mut self, subject: &'static str, finding: Finding) {
         let (verdict, text) = match finding {
             Ok(text) => (Verdict::Note, text),
-            Err(Doubt::Broken(text) | Doubt::Untried(text)) => (Verdict::Untried, text),
+            Err(NotConfirmed::Broken(text) | NotConfirmed::Untried(text)) => {
+                (Verdict::Untried, text)
+            }
         };
         self.lines.push(Line { verdict, subject, text });
     }

@@ -19,8 +19,8 @@ use crate::height::Height;
 use crate::item::Item;
 use crate::net::Fault;
 use crate::net::http::Http;
-use crate::source::doctor::Doubt::{Broken, Untried};
-use crate::source::doctor::{Doubt, Finding, ask};
+use crate::source::doctor::NotConfirmed::{Broken, Untried};
+use crate::source::doctor::{Finding, NotConfirmed, ask};
 use crate::source::{Block, Stream};
 
 /// Replicas should all have the blocks that are this far below the tip.
@@ -29,7 +29,7 @@ const SAMPLE_EVENTS: usize = 20;
 const PAGES: usize = 5;
 const BLOCKS_COMPARED: usize = 6;
 const BLOCKS_STREAMED: usize = 3;
-const STREAM_PATIENCE: Duration = Duration::from_secs(10);
+const STREAM_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// All the events of some blocks. The first of those has one, and so does the block after the last.
 pub(super) struct Sample {
@@ -74,7 +74,7 @@ impl fmt::Display for Sample {
     }
 }
 
-fn expect_same(found: &[Seen], expected: &[Seen], what: &str) -> Result<(), Doubt> {
+fn expect_same(found: &[Seen], expected: &[Seen], what: &str) -> Result<(), NotConfirmed> {
     let problem = match found.len() {
         _ if found == expected => return Ok(()),
         count if count != expected.len() => format!("{count} events, not {}", expected.len()),
@@ -102,7 +102,7 @@ impl Examiner {
         event: &StructType,
         heights: Range<Height>,
         limit: usize,
-    ) -> Result<Vec<Seen>, Doubt> {
+    ) -> Result<Vec<Seen>, NotConfirmed> {
         let (mut query, mut events) = (Query { heights, cursor: None }, Vec::new());
         for _ in 0..2 * PAGES {
             let page = self.page(event, &query, limit).await?;
@@ -125,7 +125,7 @@ impl Examiner {
         events: &[StructType],
         oldest: Height,
         end: Height,
-    ) -> Result<Sample, Doubt> {
+    ) -> Result<Sample, NotConfirmed> {
         // Clear of the oldest block too, which may be pruned at any moment.
         let start =
             end.saturating_sub(MAX_QUERY_BLOCKS).max(oldest + MARGIN_BLOCKS.min(oldest.to_u64()));
@@ -239,14 +239,14 @@ impl Examiner {
         let (mut blocks, began) = (Vec::<Block>::new(), Instant::now());
         let has_events = |blocks: &[Block]| blocks.iter().any(|block| !block.items.is_empty());
         while blocks.len() < BLOCKS_STREAMED
-            || !has_events(&blocks) && began.elapsed() < STREAM_PATIENCE
+            || !has_events(&blocks) && began.elapsed() < STREAM_TIMEOUT
         {
-            let silent = |_| Broken(format!("no block came for {STREAM_PATIENCE:?}"));
+            let silent = |_| Broken(format!("no block came for {STREAM_TIMEOUT:?}"));
             blocks.push(
-                timeout(STREAM_PATIENCE, stream.next())
+                timeout(STREAM_TIMEOUT, stream.next())
                     .await
                     .map_err(silent)?
-                    .map_err(Doubt::from)?,
+                    .map_err(NotConfirmed::from)?,
             );
         }
         if let Some(pair) = blocks.windows(2).find(|pair| pair[0].height + 1 != pair[1].height) {

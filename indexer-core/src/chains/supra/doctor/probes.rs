@@ -16,7 +16,7 @@ use crate::height::Height;
 use crate::net::Fault;
 use crate::net::http::Reply;
 use crate::net::recording::Body;
-use crate::source::doctor::Doubt::Untried;
+use crate::source::doctor::NotConfirmed::Untried;
 use crate::source::doctor::{Finding, Report, ask, compression, only};
 
 const NEW_BLOCK_EVENT: &str = "0x1::block::NewBlockEvent";
@@ -230,7 +230,7 @@ fn time_of(block: &Value) -> Option<u64> {
     number(&block["header"]["timestamp"]["microseconds_since_unix_epoch"])
 }
 
-/// Move's `Height` is a string in JSON, and the node's own is a number.
+/// Move's `u64` is a string in JSON, and the node's own is a number.
 fn number(value: &Value) -> Option<u64> {
     value.as_u64().or_else(|| value.as_str()?.parse().ok())
 }

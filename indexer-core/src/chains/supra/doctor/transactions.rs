@@ -10,8 +10,8 @@ use super::checks::Sample;
 use crate::chains::supra::block::UNFINISHED;
 use crate::chains::supra::rpc::PAGE_EVENTS;
 use crate::height::Height;
-use crate::source::doctor::Doubt::{Broken, Untried};
-use crate::source::doctor::{Doubt, Finding, Report};
+use crate::source::doctor::NotConfirmed::{Broken, Untried};
+use crate::source::doctor::{Finding, NotConfirmed, Report};
 
 const BLOCKS_READ: usize = 4;
 const KINDS_TRIED: usize = 6;
@@ -31,7 +31,7 @@ impl Examiner {
     pub(super) async fn examine_transactions(&self, sample: &Sample, report: &mut Report) {
         let held = match self.events_in_blocks(sample).await {
             Ok(held) => held,
-            Err(doubt) => return report.check("kinds of transaction", Err(doubt)),
+            Err(not_confirmed) => return report.check("kinds of transaction", Err(not_confirmed)),
         };
         report.check("kinds of transaction", self.kinds(&held).await);
         report.check("unfinished transactions", self.unfinished(&held).await);
@@ -40,7 +40,7 @@ impl Examiner {
         report.note("enums", enums(&held));
     }
 
-    async fn events_in_blocks(&self, sample: &Sample) -> Result<Vec<Held>, Doubt> {
+    async fn events_in_blocks(&self, sample: &Sample) -> Result<Vec<Held>, NotConfirmed> {
         let mut held = Vec::new();
         for height in sample.fullest_blocks().take(BLOCKS_READ) {
             let route = ["block", "height", &height.to_string()];
@@ -64,7 +64,7 @@ impl Examiner {
     }
 
     /// Fails unless the route lists as many events like `event` as its transaction has, if it finished.
-    async fn compare(&self, event: &Held, all: &[Held]) -> Result<(), Doubt> {
+    async fn compare(&self, event: &Held, all: &[Held]) -> Result<(), NotConfirmed> {
         let Held { height, tx_hash, kind, ty, .. } = event;
         let is_alike = |other: &&Held| {
             other.is_finished && (other.height, &other.tx_hash, &other.ty) == (*height, tx_hash, ty)
@@ -128,7 +128,7 @@ fn enums(held: &[Held]) -> Finding {
     Ok(format!("{} has one, as an object with `__variant__`", event.ty))
 }
 
-fn none_held(what: &str) -> Doubt {
+fn none_held(what: &str) -> NotConfirmed {
     Untried(format!("the blocks that were read did not hold {what}"))
 }
 

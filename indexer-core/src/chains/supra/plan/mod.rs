@@ -7,6 +7,7 @@
 //! be shortened or lengthened while its cursor stays valid.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use super::rpc::{Page, Query};
 use crate::RawEvent;
@@ -26,7 +27,7 @@ const FINAL_SEGMENTS: f64 = 24.0;
 
 /// Each segment that is begun before the last has answered is this much wider, so that few
 /// requests are wasted where a burst ends.
-const BLIND_GROWTH: f64 = 1.05;
+const GROWTH_PER_UNANSWERED_SEGMENT: f64 = 1.05;
 
 /// A batch takes no further segment past this, so that what waits stays within the plan's budget.
 const BATCH_EVENTS: usize = 1_000;
@@ -47,9 +48,10 @@ struct Segment {
     read_to: Height,
     /// Exclusive.
     end: Height,
-    /// Those of the block `read_to` may be only its first few.
+    /// The events of the block `read_to` may be only its first few.
     events: Vec<RawEvent>,
     bytes: usize,
+    /// The query for its next page, and the node that issued that query's cursor.
     continuation: Option<(Query, NodeId)>,
     is_in_flight: bool,
     /// How many blocks its last page spanned, were it full.
@@ -61,7 +63,7 @@ pub(super) struct Plan {
     segments: BTreeMap<SegmentId, Segment>,
     delivered_to: Height,
     end: Height,
-    /// That of the last segment delivered.
+    /// The `blocks_per_page` of the last segment delivered.
     blocks_per_page: Option<f64>,
 }
 
@@ -71,13 +73,15 @@ impl Plan {
     }
 
     /// Adds the blocks up to `last`.
-    pub fn extend(&mut self, last: Height) {
+    pub fn extend_to(&mut self, last: Height) {
         if last < self.end {
             return;
         }
         match self.segments.values_mut().next_back() {
             Some(unread) if unread.is_unread() => unread.end = last.next(),
-            _ => drop(self.segments.insert(self.end, Segment::unread(self.end, last.next()))),
+            _ => {
+                self.segments.insert(self.end, Segment::unread(self.end, last.next()));
+            }
         }
         self.end = last.next();
     }
@@ -95,47 +99,64 @@ impl Plan {
     ///
     /// The first segment may always go on, so that what waits behind it can be delivered.
     pub fn next_request(&mut self, max_bytes: usize) -> Option<Request> {
-        let total_bytes: usize = self.segments.values().map(|segment| segment.bytes).sum();
-        let (mut bytes_before, mut blind) = (0, 0);
+        let id = self.next_segment(max_bytes)?;
+        if self.segments[&id].is_unread() {
+            self.cut(id, self.expected_blocks_per_page(id));
+        }
+        let segment = self.segments.get_mut(&id)?;
+        segment.is_in_flight = true;
+        if let Some((query, node)) = segment.continuation.take() {
+            return Some(Request { segment: id, query, node: Some(node) });
+        }
+        let heights = segment.read_to..self.end.min(segment.read_to + MAX_QUERY_BLOCKS);
+        Some(Request { segment: id, query: Query { heights, cursor: None }, node: None })
+    }
+
+    /// The first segment that needs a request, unless its page would have to wait behind too much.
+    fn next_segment(&self, max_bytes: usize) -> Option<SegmentId> {
         // The database is what holds things up, so more pages would only take memory.
         let ready = self.segments.values().take_while(|segment| segment.is_done());
         if ready.map(|segment| segment.bytes).sum::<usize>() > max_bytes / 8 {
             return None;
         }
-        let mut blocks_per_page = self.blocks_per_page;
-        let mut chosen = None;
+        let total_bytes: usize = self.segments.values().map(|segment| segment.bytes).sum();
+        let mut bytes_before = 0;
         for (position, (id, segment)) in self.segments.iter().enumerate() {
             // What lies far ahead counts for less, or it could starve the work that comes first.
-            if position > 0 && (bytes_before > max_bytes || total_bytes > max_bytes + max_bytes / 2)
-            {
+            let is_full = bytes_before > max_bytes || total_bytes > max_bytes + max_bytes / 2;
+            if position > 0 && is_full {
                 return None;
             }
             if !segment.is_in_flight && !segment.is_done() {
-                chosen = Some(*id);
-                break;
+                return Some(*id);
             }
             bytes_before += segment.bytes;
-            blind = if segment.blocks_per_page.is_some() { 0 } else { blind + 1 };
-            blocks_per_page = segment.blocks_per_page.or(blocks_per_page);
         }
+        None
+    }
 
-        let id = chosen?;
-        if self.segments[&id].is_unread() {
-            self.cut(id, blocks_per_page.map(|blocks| blocks * BLIND_GROWTH.powi(blind)));
+    /// How many blocks a page of the segment `id` should span, going by the nearest answer before it.
+    fn expected_blocks_per_page(&self, id: SegmentId) -> Option<f64> {
+        let mut nearest = self.blocks_per_page;
+        let mut unanswered = 0;
+        for (_, earlier) in self.segments.range(..id).rev() {
+            if earlier.blocks_per_page.is_some() {
+                nearest = earlier.blocks_per_page;
+                break;
+            }
+            unanswered += 1;
         }
-        let segment = self.segments.get_mut(&id)?;
-        segment.is_in_flight = true;
-        let (query, node) = segment.continuation.take().unzip();
-        let heights = segment.read_to..self.end.min(segment.read_to + MAX_QUERY_BLOCKS);
-        Some(Request { segment: id, query: query.unwrap_or(Query { heights, cursor: None }), node })
+        Some(nearest? * GROWTH_PER_UNANSWERED_SEGMENT.powi(unanswered))
     }
 
     /// Takes the answer to the request for `id`.
     pub fn accept(&mut self, id: SegmentId, page: Page, node: NodeId) {
         let Some(mut segment) = self.segments.remove(&id) else { return };
         // Blocks that nobody has begun are cheapest read by the cursor that is about to reach them.
-        while self.segments.get(&segment.end).is_some_and(Segment::is_unread) {
-            segment.end = self.segments.remove(&segment.end).map_or(segment.end, |next| next.end);
+        while let Entry::Occupied(next) = self.segments.entry(segment.end)
+            && next.get().is_unread()
+        {
+            segment.end = next.remove().end;
         }
         segment.accept(page, node);
         let blocks_per_page = segment.blocks_per_page;
@@ -180,9 +201,10 @@ impl Plan {
             .map_or(u64::MAX, |page| share.clamp(2.0 * page, PAGES_PER_SEGMENT * page) as u64);
         let width = width.clamp(1, MAX_QUERY_BLOCKS);
         let end = segment.read_to + width;
-        // A sliver is not worth a request of its own.
+        // A small rest is not worth a request of its own.
         if end + width / 4 < segment.end {
-            let rest = Segment::unread(end, std::mem::replace(&mut segment.end, end));
+            let rest = Segment::unread(end, segment.end);
+            segment.end = end;
             self.segments.insert(end, rest);
         }
     }

@@ -65,7 +65,7 @@ fn deliver(plan: &mut Plan, delivered: &mut Vec<(u64, u64, usize)>) {
 /// Reads `chain` with every request taking one round. Returns the rounds and the requests.
 fn read(chain: &Chain, blocks: u64) -> (usize, usize) {
     let mut plan = Plan::new(Height::GENESIS);
-    plan.extend(Height::saturating(blocks - 1));
+    plan.extend_to(Height::saturating(blocks - 1));
     let (mut flying, mut delivered) = (VecDeque::new(), Vec::new());
     let (mut round, mut requests) = (0, 0);
     while !plan.is_done() {
@@ -123,7 +123,7 @@ fn bursts_are_split_up() {
 fn memory_is_bounded_while_the_first_range_is_stuck() {
     let chain = Chain::even(1_000_000, 1_000_000);
     let mut plan = Plan::new(Height::GENESIS);
-    plan.extend(Height::saturating(999_999));
+    plan.extend_to(Height::saturating(999_999));
     let _stuck = plan.next_request(MAX_BYTES).unwrap();
     while let Some(request) = plan.next_request(MAX_BYTES) {
         plan.accept(request.segment, chain.page(request.query, PAGE_EVENTS), NODE);
@@ -148,7 +148,7 @@ fn any_order_of_replies_and_faults_delivers_each_event_once() {
         let mut plan = Plan::new(Height::GENESIS);
         let (mut flying, mut delivered) = (Vec::new(), Vec::new());
         while plan.end <= last || !plan.is_done() {
-            plan.extend(last.min(plan.end + random.u64(..50_000)));
+            plan.extend_to(last.min(plan.end + random.u64(..50_000)));
             let wanted = random.usize(1..4);
             flying.extend(std::iter::from_fn(|| plan.next_request(50_000)).take(wanted));
             let mut request = flying.swap_remove(random.usize(..flying.len()));
@@ -175,7 +175,7 @@ fn any_order_of_replies_and_faults_delivers_each_event_once() {
 fn a_full_page_without_a_cursor_is_not_taken_for_the_end() {
     let chain = Chain::even(1_000, 300);
     let mut plan = Plan::new(Height::GENESIS);
-    plan.extend(Height::saturating(299));
+    plan.extend_to(Height::saturating(299));
     let mut delivered = Vec::new();
     while let Some(request) = plan.next_request(MAX_BYTES) {
         plan.accept(

@@ -1,4 +1,9 @@
-//! Carries out a [`Plan`]: keeps the nodes' window full of its requests, and delivers in order.
+//! Reads the events route by carrying out a [`Plan`], with the nodes' window full of its requests.
+//!
+//! - **Order.** Pages arrive in any order. The plan delivers whole blocks, in chain order.
+//! - **Back-pressure.** New requests start only while the reader is polled, and only while the pages
+//!   that wait fit in its share of the [`Budget`].
+//! - **End.** It asks for nothing past `last`. Dropping it cancels its requests.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +16,7 @@ use tokio::time::Instant;
 use super::plan::{Plan, Request, SegmentId};
 use super::rpc::{Page, Rpc};
 use crate::height::Height;
-use crate::net::{Interruption, Lane, NodeId, Nodes, Route};
+use crate::net::{Active, ActiveCount, Interruption, Lane, NodeId, Nodes, Route};
 use crate::retry::Backoff;
 use crate::source::{Batch, Reader};
 use crate::{Error, RawEvent};
@@ -25,30 +30,34 @@ const MIN_BUDGET_BYTES: usize = 4 << 20;
 const AMPLE_PAGES_PER_SECOND: f64 = 4_000.0;
 const MIN_WINDOW: usize = 8;
 /// With each page, the quickest reply so far counts as this much slower, in case that node has gone.
-const FORGETTING: f64 = 1.005;
+const QUICKEST_PAGE_DECAY: f64 = 1.005;
 
 /// A block is written whole, so its events of one type must fit in memory.
 const MAX_BLOCK_BYTES: usize = 512 << 20;
 
-/// The memory for pages that wait their turn. The readers that are at work have equal shares.
+/// The memory for pages that wait to be delivered. The readers that have blocks to read get equal shares.
 pub(super) struct Budget {
     bytes: usize,
-    /// Each reader at work holds a clone.
-    workers: Arc<()>,
+    readers: ActiveCount,
 }
 
 impl Budget {
     pub fn new(max_in_flight: usize) -> Arc<Self> {
         let bytes = (max_in_flight * BYTES_PER_REQUEST_IN_FLIGHT).max(MIN_BUDGET_BYTES);
-        Arc::new(Self { bytes, workers: Arc::default() })
+        Arc::new(Self { bytes, readers: ActiveCount::default() })
     }
 
     fn share(&self) -> usize {
-        self.bytes / (Arc::strong_count(&self.workers) - 1).max(1)
+        self.bytes / self.readers.get().max(1)
     }
 }
 
-type Outcome = (SegmentId, Duration, Result<(Page, NodeId), Interruption>);
+/// How the request for one page has ended.
+struct Outcome {
+    segment: SegmentId,
+    time_taken: Duration,
+    reply: Result<(Page, NodeId), Interruption>,
+}
 
 pub(crate) struct EventReader<R> {
     nodes: Arc<Nodes<R>>,
@@ -57,7 +66,8 @@ pub(crate) struct EventReader<R> {
     /// Tasks, so that they give back their slots even while a slow database keeps us from polling.
     requests: JoinSet<Outcome>,
     budget: Arc<Budget>,
-    at_work: Option<Arc<()>>,
+    /// Counts this reader in the budget while its plan has blocks left.
+    budget_share: Option<Active>,
     /// Slows down a node that hands out cursors and then refuses them.
     restarts: Backoff,
     /// How many seconds a full page takes at best.
@@ -75,14 +85,13 @@ impl<R: Rpc> EventReader<R> {
         first: Height,
         budget: Arc<Budget>,
     ) -> Self {
-        let (plan, requests) = (Plan::new(first), JoinSet::new());
         Self {
             nodes,
             event: event.into(),
-            plan,
-            requests,
+            plan: Plan::new(first),
+            requests: JoinSet::new(),
             budget,
-            at_work: None,
+            budget_share: None,
             restarts: Backoff::new(),
             quickest_page: f64::INFINITY,
             page_bytes: 0,
@@ -102,10 +111,12 @@ impl<R: Rpc> EventReader<R> {
     }
 
     async fn accept(&mut self, outcome: Result<Outcome, JoinError>) -> Result<(), Error> {
-        match outcome.map_err(Error::crash)? {
-            (segment, time, Ok((mut page, node))) => {
+        let Outcome { segment, time_taken, reply } = outcome.map_err(Error::crash)?;
+        match reply {
+            Ok((mut page, node)) => {
                 if page.is_full() {
-                    self.quickest_page = time.as_secs_f64().min(self.quickest_page * FORGETTING);
+                    self.quickest_page =
+                        time_taken.as_secs_f64().min(self.quickest_page * QUICKEST_PAGE_DECAY);
                 }
                 let bytes = page.events.iter().map(RawEvent::size).sum::<usize>();
                 self.page_bytes = bytes.max(self.page_bytes / 2);
@@ -114,11 +125,11 @@ impl<R: Rpc> EventReader<R> {
                 }
                 self.plan.accept(segment, page, node);
             }
-            (segment, _, Err(Interruption::NodeUnavailable)) => {
+            Err(Interruption::NodeUnavailable) => {
                 self.plan.restart(segment);
                 self.restarts.wait().await;
             }
-            (.., Err(Interruption::Fatal(error))) => return Err(error),
+            Err(Interruption::Fatal(error)) => return Err(error),
         }
         Ok(())
     }
@@ -131,7 +142,8 @@ impl<R: Rpc> EventReader<R> {
             && let Some(Request { segment, query, node }) =
                 self.plan.next_request(self.budget.share())
         {
-            let (nodes, event) = (Arc::clone(&self.nodes), Arc::clone(&self.event));
+            let nodes = Arc::clone(&self.nodes);
+            let event = Arc::clone(&self.event);
             let route = Route {
                 lane,
                 blocks: Some(query.heights.start..=query.heights.end.previous()),
@@ -139,14 +151,14 @@ impl<R: Rpc> EventReader<R> {
             };
             self.requests.spawn(async move {
                 let began = Instant::now();
-                let page = nodes.call(&route, |node, settled| {
+                let call = nodes.call(&route, |node, settled| {
                     let mut query = query.clone();
                     // A replica asked for blocks that it lacks may answer as if they were empty.
                     query.heights.end = query.heights.end.min(settled.next());
                     node.events(&event, query)
                 });
-                let page = page.await;
-                (segment, began.elapsed(), page)
+                let reply = call.await;
+                Outcome { segment, time_taken: began.elapsed(), reply }
             });
         }
     }
@@ -155,8 +167,10 @@ impl<R: Rpc> EventReader<R> {
 #[async_trait]
 impl<R: Rpc> Reader for EventReader<R> {
     async fn next(&mut self, last: Height, lane: Lane) -> Result<Batch, Error> {
-        self.plan.extend(last);
-        self.at_work.get_or_insert_with(|| Arc::clone(&self.budget.workers));
+        self.plan.extend_to(last);
+        if self.budget_share.is_none() {
+            self.budget_share = Some(self.budget.readers.add());
+        }
         loop {
             // All that has arrived, or fetching would pause while a run of segments is delivered.
             while let Some(outcome) = self.requests.try_join_next() {
@@ -166,7 +180,9 @@ impl<R: Rpc> Reader for EventReader<R> {
             self.send_requests(lane);
             if let Some(batch) = batch {
                 self.restarts = Backoff::new();
-                self.at_work.take_if(|_| self.plan.is_done());
+                if self.plan.is_done() {
+                    self.budget_share = None;
+                }
                 return Ok(batch);
             }
             if self.plan.head_bytes() > MAX_BLOCK_BYTES {

@@ -28,11 +28,11 @@ const BUSY_SAMPLE: u32 = 10;
 /// While they are busy the tip is polled at least this often, as the notifications would have had it.
 const SLOWEST_BUSY_POLL: Duration = Duration::from_secs(1);
 /// How long the socket then stays closed. That doubles for as long as they are still busy afterwards.
-const FIRST_REST: Duration = Duration::from_secs(30);
-const LONGEST_REST: Duration = Duration::from_secs(600);
+const FIRST_PAUSE: Duration = Duration::from_secs(30);
+const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 
 /// Where the WebSocket may be, in the order in which to try.
-pub(super) fn places(
+pub(super) fn servers(
     settings: &NodeSettings,
     nodes: &[&Http],
     caps: Caps,
@@ -43,19 +43,19 @@ pub(super) fn places(
     if let Some(url) = settings.streaming_url.clone() {
         return Ok(vec![settings.stream_at(url, nodes, caps)?]);
     }
-    let mut places = vec![(*node).clone()];
+    let mut servers = vec![(*node).clone()];
     // A provider serves it at the node's own URL, and a bare validator on the next port.
     let mut url = node.base().clone();
     let next_port = url.port().and_then(|port| port.checked_add(1));
     if next_port.is_some() && url.set_port(next_port).is_ok() {
-        places.push(node.at(url)?);
+        servers.push(node.at(url)?);
     }
-    Ok(places)
+    Ok(servers)
 }
 
-/// Opens a socket at `place`, and asks it for the transactions of `programs`.
+/// Opens a socket at `server`, and asks it for the transactions of `programs`.
 pub(super) async fn subscribe(
-    place: &Http,
+    server: &Http,
     programs: &BTreeSet<String>,
 ) -> Result<WebSocket, Fault> {
     // A subscription takes one address.
@@ -65,14 +65,14 @@ pub(super) async fn subscribe(
             .to_string()
     };
     let requests: Vec<_> = programs.iter().enumerate().map(request).collect();
-    let opening = WebSocket::open(place, &requests);
-    timeout(place.limiter().paced_timeout(OPEN_TIMEOUT), opening)
+    let opening = WebSocket::open(server, &requests);
+    timeout(server.limiter().paced_timeout(OPEN_TIMEOUT), opening)
         .await
         .unwrap_or(Err(Fault::TimedOut))
 }
 
-pub(super) struct Waker {
-    places: Vec<Http>,
+pub(super) struct Notifications {
+    servers: Vec<Http>,
     busy_poll: Duration,
     /// The program of each collector that has caught up.
     caught_up: watch::Sender<BTreeMap<usize, String>>,
@@ -85,10 +85,10 @@ enum End {
     OtherPrograms,
 }
 
-impl Waker {
-    pub fn new(places: Vec<Http>, poll_interval: Duration) -> Self {
+impl Notifications {
+    pub fn new(servers: Vec<Http>, poll_interval: Duration) -> Self {
         let busy_poll = poll_interval.min(SLOWEST_BUSY_POLL);
-        Self { places, busy_poll, caught_up: watch::Sender::default() }
+        Self { servers, busy_poll, caught_up: watch::Sender::default() }
     }
 
     pub fn set_caught_up(&self, collector: usize, program: &str, has_caught_up: bool) {
@@ -98,42 +98,43 @@ impl Waker {
         });
     }
 
-    /// Calls `wake` whenever a program that has caught up may have a new transaction.
-    pub async fn run(&self, wake: impl Fn()) {
-        let Some(first_place) = self.places.first() else { return };
+    /// Calls `poll_tip` whenever a program that has caught up may have a new transaction.
+    pub async fn run(&self, poll_tip: impl Fn()) {
+        let Some(first_server) = self.servers.first() else { return };
         let mut backoff = Backoff::up_to(LONGEST_RETRY);
-        let mut rest = FIRST_REST;
-        let mut has_told_of_absence = false;
+        let mut pause = FIRST_PAUSE;
+        let mut has_logged_absence = false;
         loop {
-            let programs = self.programs_once(|programs| !programs.is_empty()).await;
+            let programs = self.wait_for_programs(|programs| !programs.is_empty()).await;
             let began = Instant::now();
             let Some(socket) = self.open(&programs).await else {
-                if !std::mem::replace(&mut has_told_of_absence, true) {
+                if !has_logged_absence {
+                    has_logged_absence = true;
                     tracing::info!(
                         "{} has no WebSocket for now, so new transactions wait for the next poll",
-                        first_place.name()
+                        first_server.name()
                     );
                 }
                 backoff.wait().await;
                 continue;
             };
             let end = tokio::select! {
-                end = self.listen(socket, programs.len(), &wake) => end,
-                _ = self.programs_once(|now| *now != programs) => End::OtherPrograms,
+                end = self.listen(socket, programs.len(), &poll_tip) => end,
+                _ = self.wait_for_programs(|now| *now != programs) => End::OtherPrograms,
             };
             if began.elapsed() > LONGEST_RETRY {
                 backoff = Backoff::up_to(LONGEST_RETRY);
-                rest = FIRST_REST;
+                pause = FIRST_PAUSE;
             }
             match end {
                 End::Busy => {
-                    if rest == FIRST_REST {
+                    if pause == FIRST_PAUSE {
                         tracing::info!(
                             "transactions come faster than polls, so the WebSocket is closed for now"
                         );
                     }
-                    self.poll_for(rest, &wake).await;
-                    rest = (2 * rest).min(LONGEST_REST);
+                    self.poll_for(pause, &poll_tip).await;
+                    pause = (2 * pause).min(LONGEST_PAUSE);
                 }
                 End::Lost => backoff.wait().await,
                 End::OtherPrograms => {}
@@ -142,7 +143,7 @@ impl Waker {
     }
 
     /// The programs that have caught up, as soon as they are as `is_awaited` wants them.
-    async fn programs_once(
+    async fn wait_for_programs(
         &self,
         is_awaited: impl Fn(&BTreeSet<String>) -> bool,
     ) -> BTreeSet<String> {
@@ -158,25 +159,30 @@ impl Waker {
     }
 
     async fn open(&self, programs: &BTreeSet<String>) -> Option<WebSocket> {
-        for place in &self.places {
-            match subscribe(place, programs).await {
+        for server in &self.servers {
+            match subscribe(server, programs).await {
                 Ok(socket) => {
-                    tracing::debug!("subscribed to new transactions at {}", place.name());
+                    tracing::debug!("subscribed to new transactions at {}", server.name());
                     return Some(socket);
                 }
                 Err(Fault::Throttled { wait: Some(wait) }) => sleep(wait).await,
-                Err(fault) => tracing::debug!("no WebSocket at {}: {fault}", place.name()),
+                Err(fault) => tracing::debug!("no WebSocket at {}: {fault}", server.name()),
             }
         }
         None
     }
 
-    async fn listen(&self, mut socket: WebSocket, subscriptions: usize, wake: impl Fn()) -> End {
+    async fn listen(
+        &self,
+        mut socket: WebSocket,
+        subscriptions: usize,
+        poll_tip: impl Fn(),
+    ) -> End {
         let mut sample_began = Instant::now();
         // Each subscription is acknowledged, which is no sign of a busy program.
         let mut allowance = BUSY_SAMPLE as usize + subscriptions;
         while let Ok(Ok(_)) = timeout(SILENCE, socket.receive()).await {
-            wake();
+            poll_tip();
             if sample_began.elapsed() > BUSY_SAMPLE * self.busy_poll {
                 sample_began = Instant::now();
                 allowance = BUSY_SAMPLE as usize;
@@ -189,11 +195,11 @@ impl Waker {
         End::Lost
     }
 
-    async fn poll_for(&self, duration: Duration, wake: impl Fn()) {
+    async fn poll_for(&self, duration: Duration, poll_tip: impl Fn()) {
         let began = Instant::now();
         while began.elapsed() < duration {
             sleep(self.busy_poll).await;
-            wake();
+            poll_tip();
         }
     }
 }
