@@ -141,18 +141,18 @@ impl Registry {
         );
     }
 
-    /// The collectors that `wanted` names, or all if it is empty. `asker` is where the names are from.
-    pub fn select(&self, wanted: &[String], asker: &str) -> Result<Vec<Arc<CollectorSpec>>, Error> {
-        let is_called = |collector: &CollectorSpec, wanted: &str| {
+    /// The collectors that `names` lists, or all if it is empty. `asker` is where the names are from.
+    pub fn select(&self, names: &[String], asker: &str) -> Result<Vec<Arc<CollectorSpec>>, Error> {
+        let is_called = |collector: &CollectorSpec, name: &str| {
             let path =
                 collector.subscription.as_written().split('<').next().unwrap_or_default().trim();
             let on_chain = path.rsplit("::").next().unwrap_or_default();
             [collector.name, on_chain, path]
                 .iter()
-                .any(|name| name.eq_ignore_ascii_case(wanted.trim()))
+                .any(|known| known.eq_ignore_ascii_case(name.trim()))
         };
         let all = || self.collectors.iter();
-        if let Some(unknown) = wanted.iter().find(|wanted| !all().any(|c| is_called(c, wanted))) {
+        if let Some(unknown) = names.iter().find(|name| !all().any(|c| is_called(c, name))) {
             let problem = format!(
                 "`{asker}` names `{}`, which this program does not index",
                 excerpt(unknown)
@@ -162,10 +162,10 @@ impl Registry {
                 suggest(unknown, all().map(|collector| collector.name)),
             ));
         }
-        let is_wanted = |collector: &&Arc<CollectorSpec>| {
-            wanted.is_empty() || wanted.iter().any(|wanted| is_called(collector, wanted))
+        let is_selected = |collector: &&Arc<CollectorSpec>| {
+            names.is_empty() || names.iter().any(|name| is_called(collector, name))
         };
-        Ok(all().filter(is_wanted).cloned().collect())
+        Ok(all().filter(is_selected).cloned().collect())
     }
 
     /// All that reads stored rows: the projections, and each sink once for each derived table.

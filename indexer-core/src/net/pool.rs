@@ -177,7 +177,13 @@ impl NodePool {
         let began = Instant::now();
         let outcome = node.limiter().run(lane, request).await;
         if let Err(fault) = &outcome {
-            tracing::debug!(node = node.name(), %fault, elapsed = ?began.elapsed(), "request failed");
+            let name = node.name();
+            let elapsed_ms = began.elapsed().as_millis() as u64;
+            tracing::debug!(
+                node = name,
+                elapsed_ms,
+                "{name}: a request failed after {elapsed_ms} ms: {fault}"
+            );
         }
         self.counts.lock().count(node.name(), outcome.as_ref().err());
         self.health.send_if_modified(|health| match &outcome {

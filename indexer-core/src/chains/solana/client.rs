@@ -33,7 +33,7 @@ const LIST_SIGNATURES: &str = "getSignaturesForAddress";
 const GET_TRANSACTION: &str = "getTransaction";
 
 /// For this long after a node has lacked a slot, it is not taken to have all of that slot's history.
-const FLOOR_MEMORY: Duration = Duration::from_secs(30);
+const OLDEST_MEMORY: Duration = Duration::from_secs(30);
 
 pub(crate) struct Client {
     http: Http,
@@ -42,7 +42,7 @@ pub(crate) struct Client {
     /// Whether it has ever listed signatures for us.
     has_listed: AtomicBool,
     /// The highest slot that it has lately called its oldest, and when it last did.
-    recent_floor: Mutex<Option<(Height, Instant)>>,
+    recent_oldest: Mutex<Option<(Height, Instant)>>,
 }
 
 #[derive(Deserialize)]
@@ -72,7 +72,7 @@ impl Client {
             max_version,
             rates: MethodRates::default(),
             has_listed: AtomicBool::new(false),
-            recent_floor: Mutex::new(None),
+            recent_oldest: Mutex::new(None),
         }
     }
 
@@ -128,10 +128,10 @@ impl Client {
         }
     }
 
-    fn note_floor(&self, floor: Height) {
-        let mut recent = self.recent_floor.lock();
-        if recent.is_none_or(|(higher, at)| floor >= higher || at.elapsed() >= FLOOR_MEMORY) {
-            *recent = Some((floor, Instant::now()));
+    fn note_oldest(&self, oldest: Height) {
+        let mut recent = self.recent_oldest.lock();
+        if recent.is_none_or(|(higher, at)| oldest >= higher || at.elapsed() >= OLDEST_MEMORY) {
+            *recent = Some((oldest, Instant::now()));
         }
     }
 
@@ -190,7 +190,7 @@ impl Node for Client {
 
     async fn oldest(&self, _: Height) -> Result<Height, Fault> {
         let oldest = self.slot("getFirstAvailableBlock", json!([])).await?;
-        self.note_floor(oldest);
+        self.note_oldest(oldest);
         Ok(oldest)
     }
 }
@@ -201,8 +201,8 @@ impl Rpc for Client {
     }
 
     fn has_lately_lacked(&self, slot: Height) -> bool {
-        let recent = self.recent_floor.lock().filter(|(_, at)| at.elapsed() < FLOOR_MEMORY);
-        recent.is_some_and(|(floor, _)| floor > slot)
+        let recent = self.recent_oldest.lock().filter(|(_, at)| at.elapsed() < OLDEST_MEMORY);
+        recent.is_some_and(|(oldest, _)| oldest > slot)
     }
 
     async fn signatures(&self, query: &Query<'_>) -> Result<Option<Vec<Entry>>, Fault> {

@@ -6,6 +6,8 @@ mod client;
 mod data_line;
 mod doctor;
 mod emitted;
+#[cfg(test)]
+mod fake_node;
 mod fetcher;
 mod filter;
 mod method_rates;

@@ -1,7 +1,7 @@
 //! Storing rows of which the database may reject some.
 //!
-//! A row is set aside if it is rejected after all the accepted rows before it. So of two twins under
-//! a unique index, the first is stored.
+//! A row is set aside if it is rejected after all the accepted rows before it. So of two rows that clash
+//! under a unique index, the first is stored.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -97,51 +97,57 @@ impl Decoded {
             return Err(reason);
         }
         let is_large = end - start > LARGE_BLOCK_ROWS;
-        let (mut unjudged, mut rejected_count) = (start, 0);
-        while let Some(rejected) = self.next_rejected(connection, blocks, unjudged)? {
-            unjudged = rejected.row;
+        let mut first_untried = start;
+        let mut rejected_count = 0;
+        while let Some(rejected) = self.next_rejected(connection, blocks, first_untried)? {
+            first_untried = rejected.row;
             self.record(&rejected);
             self.remove(rejected.row..rejected.row + 1);
             rejected_count += 1;
             if is_large && rejected_count == MANY_REJECTED_ROWS {
-                self.set_aside_rejected_alone(connection, blocks, unjudged)?;
+                self.set_aside_rejected_alone(connection, blocks, first_untried)?;
             }
         }
         Ok(())
     }
 
-    /// The first row from `unjudged` on that is rejected after all the rows of its block before it.
+    /// The first row from `first_untried` on that is rejected after all the rows of its block before it.
     fn next_rejected(
         &self,
         connection: &mut DbConnection<'_>,
         blocks: &RangeInclusive<Height>,
-        mut unjudged: usize,
+        mut first_untried: usize,
     ) -> Result<Option<Rejected>, StoreError> {
         let rows = self.rows_of(blocks);
         // Each trial repeats the rows before it, so few large steps cost less than many small ones.
         let mut step = 1;
-        while unjudged < rows.end {
-            let end = rows.end.min(unjudged + step);
+        while first_untried < rows.end {
+            let end = rows.end.min(first_untried + step);
             match self.try_rows(connection, IfAccepted::Undo, blocks, rows.start..end)? {
-                Verdict::Accepted => (unjudged, step) = (end, step * 2),
-                Verdict::Rejected(_) if end > unjudged + 1 => step = (end - unjudged) / 2,
-                Verdict::Rejected(reason) => return Ok(Some(Rejected { row: unjudged, reason })),
+                Verdict::Accepted => {
+                    first_untried = end;
+                    step *= 2;
+                }
+                Verdict::Rejected(_) if end > first_untried + 1 => step = (end - first_untried) / 2,
+                Verdict::Rejected(reason) => {
+                    return Ok(Some(Rejected { row: first_untried, reason }));
+                }
             }
         }
         Ok(None)
     }
 
-    /// Sets aside, in one pass, the rows from `unjudged` on that are rejected even with no other row
-    /// of their block. That leaves only twins for the slower search.
+    /// Sets aside, in one pass, the rows from `first_untried` on that are rejected even with no other row
+    /// of their block. That leaves only rows that clash for the slower search.
     fn set_aside_rejected_alone(
         &mut self,
         connection: &mut DbConnection<'_>,
         blocks: &RangeInclusive<Height>,
-        unjudged: usize,
+        first_untried: usize,
     ) -> Result<(), StoreError> {
-        let rows = unjudged..self.rows_of(blocks).end;
-        let rehearse = |rows| self.try_rows(connection, IfAccepted::Undo, blocks, rows);
-        let rejected = find_rejected(rows, &TrialSize::default(), rehearse)?;
+        let rows = first_untried..self.rows_of(blocks).end;
+        let try_and_undo = |rows| self.try_rows(connection, IfAccepted::Undo, blocks, rows);
+        let rejected = find_rejected(rows, &TrialSize::default(), try_and_undo)?;
         self.set_aside(rejected);
         Ok(())
     }
@@ -168,8 +174,9 @@ impl Decoded {
             self.record(rejected);
             is_kept[rejected.row] = false;
         }
-        let (mut of_items, mut of_rows) = (is_kept.iter(), is_kept.iter());
+        let mut of_items = is_kept.iter();
         self.items.retain(|_| of_items.next() == Some(&true));
+        let mut of_rows = is_kept.iter();
         self.rows.retain(&mut || of_rows.next() == Some(&true));
     }
 

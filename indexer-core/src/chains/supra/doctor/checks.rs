@@ -40,24 +40,32 @@ pub(super) struct Sample {
 
 /// An event as either route gives it: its block, transaction and fields.
 #[derive(Clone, PartialEq)]
-pub(super) struct Seen(pub Height, pub String, pub Option<Value>);
+pub(super) struct Seen {
+    pub height: Height,
+    pub tx_hash: String,
+    pub fields: Option<Value>,
+}
 
 impl From<&RawEvent> for Seen {
     fn from(event: &RawEvent) -> Self {
-        Self(event.block_height, event.tx_hash().to_ascii_lowercase(), event.json().ok())
+        Self {
+            height: event.block_height,
+            tx_hash: event.tx_hash().to_ascii_lowercase(),
+            fields: event.json().ok(),
+        }
     }
 }
 
 impl Sample {
     /// The heights of its blocks that have events, the fullest first.
     pub fn fullest_blocks(&self) -> impl Iterator<Item = Height> {
-        let mut blocks: Vec<_> = self.events.chunk_by(|a, b| a.0 == b.0).collect();
+        let mut blocks: Vec<_> = self.events.chunk_by(|a, b| a.height == b.height).collect();
         blocks.sort_by_key(|block| std::cmp::Reverse(block.len()));
-        blocks.into_iter().map(|block| block[0].0)
+        blocks.into_iter().map(|block| block[0].height)
     }
 
     fn of_block(&self, height: Height) -> Vec<Seen> {
-        self.events.iter().filter(|seen| seen.0 == height).cloned().collect()
+        self.events.iter().filter(|seen| seen.height == height).cloned().collect()
     }
 }
 
@@ -103,7 +111,8 @@ impl Examiner {
         heights: Range<Height>,
         limit: usize,
     ) -> Result<Vec<Seen>, NotConfirmed> {
-        let (mut query, mut events) = (Query { heights, cursor: None }, Vec::new());
+        let mut query = Query { heights, cursor: None };
+        let mut events = Vec::new();
         for _ in 0..2 * PAGES {
             let page = self.page(event, &query, limit).await?;
             events.extend(page.events.iter().map(Seen::from));
@@ -133,12 +142,12 @@ impl Examiner {
             let page =
                 self.page(event, &Query { heights: start..end, cursor: None }, PAGE_EVENTS).await?;
             let mut events: Vec<_> = page.events.iter().map(Seen::from).collect();
-            let first = events.first().map_or(Height::GENESIS, |seen| seen.0);
+            let first = events.first().map_or(Height::GENESIS, |seen| seen.height);
             let enough = SAMPLE_EVENTS.min(events.len().saturating_sub(1));
             if let Some(end) =
-                events[enough..].iter().map(|seen| seen.0).find(|height| *height > first)
+                events[enough..].iter().map(|seen| seen.height).find(|height| *height > first)
             {
-                events.retain(|seen| seen.0 < end);
+                events.retain(|seen| seen.height < end);
                 return Ok(Sample { event: event.clone(), heights: first..end, events });
             }
         }
@@ -236,7 +245,8 @@ impl Examiner {
             }
             fault => fault.into(),
         })?;
-        let (mut blocks, began) = (Vec::<Block>::new(), Instant::now());
+        let began = Instant::now();
+        let mut blocks: Vec<Block> = Vec::new();
         let has_events = |blocks: &[Block]| blocks.iter().any(|block| !block.items.is_empty());
         while blocks.len() < BLOCKS_STREAMED
             || !has_events(&blocks) && began.elapsed() < STREAM_TIMEOUT

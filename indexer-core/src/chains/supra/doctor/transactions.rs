@@ -71,7 +71,7 @@ impl Examiner {
         };
         let expected = all.iter().filter(is_alike).count();
         let listed = self.read(ty, *height..height.next(), PAGE_EVENTS).await?;
-        match listed.iter().filter(|seen| seen.1 == *tx_hash).count() {
+        match listed.iter().filter(|seen| seen.tx_hash == *tx_hash).count() {
             count if count == expected => Ok(()),
             count => Err(Broken(format!(
                 "for a transaction of the kind {kind} in block {height}, the events route lists {count} \

@@ -261,3 +261,6 @@ impl<R: Rpc> Fetch for Fetcher<R> {
         self.nodes.pool().window()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -211,3 +211,6 @@ fn in_chain_order(mut entries: Vec<Entry>) -> Vec<Listed> {
     }
     listed
 }
+
+#[cfg(test)]
+mod tests;

@@ -247,3 +247,6 @@ fn continues(cursor: Option<&Cursor>, entries: &[Entry]) -> bool {
         && entries.is_sorted_by(|a, b| a.slot >= b.slot)
         && entries.first().is_none_or(|first| first.slot <= Height::MAX)
 }
+
+#[cfg(test)]
+mod tests;
