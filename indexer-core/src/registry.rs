@@ -141,8 +141,12 @@ impl Registry {
         );
     }
 
-    /// The collectors that `names` lists, or all if it is empty. `asker` is where the names are from.
-    pub fn select(&self, names: &[String], asker: &str) -> Result<Vec<Arc<CollectorSpec>>, Error> {
+    /// The collectors that `names` lists, or all if it is empty. `option_name` is where they are from.
+    pub fn select(
+        &self,
+        names: &[String],
+        option_name: &str,
+    ) -> Result<Vec<Arc<CollectorSpec>>, Error> {
         let is_called = |collector: &CollectorSpec, name: &str| {
             let path =
                 collector.subscription.as_written().split('<').next().unwrap_or_default().trim();
@@ -154,7 +158,7 @@ impl Registry {
         let all = || self.collectors.iter();
         if let Some(unknown) = names.iter().find(|name| !all().any(|c| is_called(c, name))) {
             let problem = format!(
-                "`{asker}` names `{}`, which this program does not index",
+                "`{option_name}` names `{}`, which this program does not index",
                 excerpt(unknown)
             );
             return Err(Error::usage(

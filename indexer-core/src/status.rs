@@ -78,7 +78,7 @@ impl Entry {
         hold_up: Option<Problem>,
     ) -> Result<Self, Failure> {
         let mut count =
-            |records| count_unresolved(connection, &checkpoint.name, records, Height::MAX);
+            |filter| count_unresolved(connection, &checkpoint.name, filter, Height::MAX);
         let unresolved_errors = count(ErrorFilter::All)?;
         let other_errors =
             if unresolved_errors > 0 { count(ErrorFilter::WithoutPossibleLosses)? } else { 0 };
@@ -167,7 +167,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_block_hides_the_problem_that_a_checkpoint_records() {
+    fn only_waiting_for_a_lock_hides_the_problem_that_a_checkpoint_records() {
         let pools = Checkpoint::of_projection("pools", 80, &[("swap", 0)]);
         let waiting = Checkpoint { problem: problem(State::Waiting), ..pools.clone() };
         assert_eq!(state_of(&waiting, problem(State::Failing)), "waiting");

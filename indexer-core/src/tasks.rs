@@ -37,13 +37,21 @@ impl TaskGroup {
 
     /// Like [`Self::spawn`]. An error or a panic is logged at once, since the others may run for long.
     pub fn spawn_fallible(&self, task: impl Future<Output = Result<(), Error>> + Send + 'static) {
-        let running = tokio::spawn(self.stop.clone().run_until_cancelled_owned(task));
+        let stop = self.stop.clone();
+        let running = tokio::spawn(async move {
+            tokio::select! {
+                // A task that is woken after the stop must not begin another transaction.
+                biased;
+                () = stop.cancelled() => Ok(()),
+                outcome = task => outcome,
+            }
+        });
         let failures = Arc::clone(&self.failures);
         self.tracker.spawn(async move {
             let failure = match running.await {
-                Ok(Some(Err(error))) => error,
+                Ok(Err(error)) => error,
                 Err(panic) if panic.is_panic() => Error::crash(panic),
-                Ok(Some(Ok(())) | None) | Err(_) => return,
+                Ok(Ok(())) | Err(_) => return,
             };
             tracing::error!("{}", failure.problem());
             failures.lock().push(failure);

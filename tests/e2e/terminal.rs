@@ -81,7 +81,7 @@ fn a_program_keeps_its_own_subscriber() {
         on_terminal(command("", &node.url(), &db, "--last-block latest").env("OWN_LOG", "1"));
     let output = process.finish().succeeded();
     assert!(
-        output.contains("supra_indexer::engine::startup: indexing chain") && !output.contains('━'),
+        output.contains("supra_indexer::pipeline::start: indexing chain") && !output.contains('━'),
         "{output}"
     );
 }

@@ -114,13 +114,13 @@ impl Api {
     }
 
     /// Fails if there is no database, and notes where it stands, to tell later whether it moves.
-    pub async fn take_first_look(&self) -> Result<(), Error> {
-        let look = |connection: &mut DbConnection<'_>| {
+    pub async fn read_initial_status(&self) -> Result<(), Error> {
+        let read_status = |connection: &mut DbConnection<'_>| {
             internal_tables::is_in_use(connection, crate::chains::all_internal_tables())?
                 .then(|| Status::read(connection))
                 .transpose()
         };
-        if let Some(status) = self.reader.probe_database().await?.read(look).await? {
+        if let Some(status) = self.reader.probe_database().await?.read(read_status).await? {
             self.readiness.observe(&status);
         }
         Ok(())

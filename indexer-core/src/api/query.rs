@@ -96,7 +96,7 @@ impl PageQuery {
         if self.filters.len() >= MAX_FILTERS {
             return Err(Refusal::bad_request(format!("a query has at most {MAX_FILTERS} filters")));
         }
-        let value = column.parse(value).map_err(|expected| bad(name, value, expected))?;
+        let value = column.parse(value).map_err(|wrong| bad(name, value, wrong.expected))?;
         self.filters.push(Filter { column: column.clone(), sign, value });
         Ok(())
     }

@@ -28,7 +28,7 @@ pub(super) async fn rebuild(context: &Context, names: &[String]) -> Result<(), E
         let restart = move |db: &mut DbConnection<'_>| {
             Checkpoint::restart(db, &cursor.name, &cursor.owner, &chain_id)
         };
-        context.database.write_with_retry(&*consumer.cursor().name, restart).await?;
+        context.database.transaction_with_retry(&*consumer.cursor().name, restart).await?;
     }
     run(context, consumers, &checkpoints).await
 }
@@ -70,11 +70,12 @@ async fn run(
     };
     let tasks =
         shared.spawn_all(consumers.into_iter().map(|consumer| (consumer, Lease::unshared())));
+    let display = terminal::show(&run_progress);
     tokio::select! {
         () = tasks.wait() => {}
         () = watchdog::watch(Arc::clone(&run_progress), context.database.with_brief_lock_wait()) => {}
-        never = terminal::show(&run_progress) => match never {},
     }
+    display.stop().await;
     run_progress.log_totals();
     Error::all(tasks.into_failures())
 }

@@ -56,10 +56,10 @@ impl Repair<'_> {
         let engine = self.connect().await?;
         engine.nodes().confirm_oldest(*first.start()).await;
 
-        let run_progress = RunProgress::default();
+        let run_progress = Arc::new(RunProgress::default());
         let progress = run_progress.add_collector(self.collector.name);
         progress.resume(*first.start(), first.start().previous());
-        progress.set(Activity::Backfilling);
+        progress.set_activity(Activity::Backfilling);
         run_progress.end_at(*last.end());
         let repair_all = async {
             let mut repaired = Repaired::default();
@@ -68,10 +68,10 @@ impl Repair<'_> {
             }
             Ok(repaired)
         };
-        tokio::select! {
-            outcome = repair_all => outcome,
-            never = terminal::show(&run_progress) => match never {},
-        }
+        let display = terminal::show(&run_progress);
+        let outcome = repair_all.await;
+        display.stop().await;
+        outcome
     }
 
     /// An engine with this one collector, whose nodes have the chain and the event of its table.
@@ -140,7 +140,9 @@ impl Repair<'_> {
         match self.access {
             Access::Read => database.read(move |db| patch.check(db)).await,
             Access::Write => {
-                database.write_with_retry(self.collector.name, move |db| patch.apply(db)).await
+                database
+                    .transaction_with_retry(self.collector.name, move |db| patch.apply(db))
+                    .await
             }
         }
     }

@@ -18,12 +18,12 @@ const ERRORS_PER_TRANSACTION: i64 = 200;
 pub(super) async fn run(context: &Context, tables: &[String]) -> Result<(), Error> {
     let collectors = context.registry.select(tables, "replay")?;
     let checkpoints = context.prepare().await?;
-    let records = ErrorFilter::blocking(context.settings.collection.skips_possible_losses);
+    let filter = ErrorFilter::blocking(context.settings.collection.skips_possible_losses);
     let mut failures = Vec::new();
     let mut has_errors = false;
     for collector in &collectors {
         let Ok(stored) = checkpoint_of(&checkpoints, collector.name) else { continue };
-        let replay = Replay { context, collector, records, last_block: stored.block_height };
+        let replay = Replay { context, collector, filter, last_block: stored.block_height };
         let replayable = replay.count_errors(stored.block_height).await?;
         let all = replay.count_errors(Height::MAX).await?;
         has_errors |= all > 0;
@@ -51,7 +51,7 @@ pub(super) async fn run(context: &Context, tables: &[String]) -> Result<(), Erro
 struct Replay<'a> {
     context: &'a Context,
     collector: &'a Arc<CollectorSpec>,
-    records: ErrorFilter,
+    filter: ErrorFilter,
     /// Its checkpoint when the replay began.
     last_block: Height,
 }
@@ -59,7 +59,7 @@ struct Replay<'a> {
 impl Replay<'_> {
     /// Tries its `count` errors again. If some are left, it returns what to say of them.
     async fn run(&self, count: i64) -> Result<Option<Error>, Error> {
-        let Self { context, collector, records, last_block } = *self;
+        let Self { context, collector, filter, last_block } = *self;
         let name = collector.name;
         // A hand-written store takes only whole blocks, and only the node has the rest of each.
         if collector.table.is_some() {
@@ -74,18 +74,18 @@ impl Replay<'_> {
         ));
         let start = ChainPosition::start_of(Height::GENESIS);
         let find_first = move |db: &mut DbConnection<'_>| {
-            Ok(ingestion_errors::unresolved(db, name, records, start, last_block, 1)?)
+            Ok(ingestion_errors::unresolved(db, name, filter, start, last_block, 1)?)
         };
         let first = context.database.read(find_first).await?.pop();
         Ok(first.map(|first| still_failing(left, &first)))
     }
 
     async fn count_errors(&self, last_block: Height) -> Result<i64, Error> {
-        let Self { context, collector, records, .. } = *self;
+        let Self { context, collector, filter, .. } = *self;
         let name = collector.name;
         context
             .database
-            .read(move |db| Ok(ingestion_errors::count_unresolved(db, name, records, last_block)?))
+            .read(move |db| Ok(ingestion_errors::count_unresolved(db, name, filter, last_block)?))
             .await
     }
 
@@ -95,14 +95,15 @@ impl Replay<'_> {
         while let Some(first) = next {
             let collector = Arc::clone(self.collector);
             let replay = move |db: &mut DbConnection<'_>| replay_some(db, &collector, first);
-            next = self.context.database.write_with_retry(self.collector.name, replay).await?;
+            next =
+                self.context.database.transaction_with_retry(self.collector.name, replay).await?;
         }
         Ok(())
     }
 
     /// Reads each block again that has an error which its raw form cannot mend.
     async fn fetch_blocks_again(&self) -> Result<(), Error> {
-        let Self { context, collector, records, .. } = *self;
+        let Self { context, collector, filter, .. } = *self;
         let name = collector.name;
         let only_gaps = collector.table.is_some();
         let find_blocks = move |db: &mut DbConnection<'_>| {
@@ -110,7 +111,7 @@ impl Replay<'_> {
             let heights = ingestion_errors::unresolved_blocks(
                 db,
                 name,
-                records,
+                filter,
                 stored.block_height,
                 only_gaps,
             )?;

@@ -21,7 +21,7 @@ pub(super) struct Merge {
     bytes: usize,
 }
 
-/// Where a row comes among those of all inputs. The fields are in the order of their weight.
+/// Where a row comes among those of all inputs. Ranks are compared field by field.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     block_height: Height,

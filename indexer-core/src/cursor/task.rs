@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use supra_indexer_model::names::printable;
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -67,7 +68,7 @@ impl ConsumerContext<'_> {
                     lease,
                     blocking_errors: ErrorFilter::blocking(self.skips_possible_losses),
                 },
-                sees_all_rows: false,
+                collection_had_ended: false,
                 logged_error: None,
                 polls_of_held_up_replica: 0,
                 warnings: Throttle::default(),
@@ -88,7 +89,7 @@ pub(crate) struct CursorTask {
     checkpoints: watch::Receiver<Checkpoints>,
     collection_ended: CancellationToken,
     /// Whether collection had ended when the present step began.
-    sees_all_rows: bool,
+    collection_had_ended: bool,
     /// The record of `ingestion_errors` at which the log last said that it waits.
     logged_error: Option<Problem>,
     polls_of_held_up_replica: u32,
@@ -145,7 +146,7 @@ impl CursorTask {
                 () = self.collection_ended.cancelled() => {}
             }
         }
-        self.sees_all_rows = self.collection_ended.is_cancelled();
+        self.collection_had_ended = self.collection_ended.is_cancelled();
         self.commits.mark_unchanged();
     }
 
@@ -193,8 +194,8 @@ impl CursorTask {
     /// Records a step that `took` so long to move the checkpoint. It returns once there may be more rows.
     pub async fn record_move(&mut self, moved: Moved, took: Duration) {
         self.progress.record_commit(moved.height, moved.row_count, took);
-        self.progress.set(Activity::CatchingUp);
-        if moved.is_caught_up && !self.sees_all_rows {
+        self.progress.set_activity(Activity::CatchingUp);
+        if moved.is_caught_up && !self.collection_had_ended {
             self.wait_for_rows().await;
         }
     }
@@ -202,9 +203,9 @@ impl CursorTask {
     /// Waits until another step is worth taking, or says that none will be.
     pub async fn wait(&mut self, idle: Idle) -> Result<ControlFlow<()>, Error> {
         match idle {
-            Idle::CaughtUp if self.sees_all_rows => return Ok(ControlFlow::Break(())),
+            Idle::CaughtUp if self.collection_had_ended => return Ok(ControlFlow::Break(())),
             Idle::CaughtUp => self.wait_for_rows().await,
-            Idle::AtError(problem) if self.sees_all_rows => return Err(explain(&problem)),
+            Idle::AtError(problem) if self.collection_had_ended => return Err(explain(&problem)),
             Idle::AtError(problem) => self.wait_at_error(problem).await,
             Idle::NotOurs(problem) => self.wait_for_other_replica(problem).await?,
         }
@@ -212,7 +213,7 @@ impl CursorTask {
     }
 
     async fn wait_for_rows(&mut self) {
-        self.progress.set(Activity::Idle);
+        self.progress.set_activity(Activity::Idle);
         let commit_of_another_process = async {
             self.checkpoints.mark_unchanged();
             while self.checkpoints.changed().await.is_ok() {
@@ -252,7 +253,7 @@ impl CursorTask {
             None => self.polls_of_held_up_replica = 0,
             Some(problem) => {
                 self.polls_of_held_up_replica += 1;
-                if self.sees_all_rows
+                if self.collection_had_ended
                     && self.polls_of_held_up_replica > MAX_POLLS_OF_HELD_UP_REPLICA
                 {
                     return Err(explain(&problem));
@@ -274,6 +275,7 @@ impl CursorTask {
         let height = event.as_ref().map(|event| event.block_height.to_i64());
         let problem =
             Problem { state: State::Failing, reason: printable_reason(&reason.to_string()), event };
+        let reason = reason.cleaned(printable);
         let error = explain(&problem).with_source_of(&reason);
         self.progress.record_failure(&reason.reworded(error.problem()), began);
 

@@ -3,11 +3,10 @@
 use serde::Serialize;
 use serde_json::Value;
 use supra_indexer_model::shape::{Scalar, Shape};
-use supra_indexer_model::solana::parse_key;
 use supra_indexer_model::table::{Column, ColumnType, Table};
 
 use crate::value::Cell;
-use crate::{Address, Timestamp, U256};
+use crate::{Address, Pubkey, Timestamp, U256};
 
 #[derive(Clone, Serialize)]
 pub(crate) struct ClientColumn {
@@ -58,6 +57,13 @@ impl Kind {
     }
 }
 
+/// A client's text is no value of its column.
+#[derive(Debug, PartialEq)]
+pub(crate) struct WrongValue {
+    /// What it should have been, as in "a number".
+    pub expected: &'static str,
+}
+
 impl ClientColumn {
     /// The columns of `table`, in its order.
     pub fn all_of(table: &Table) -> Vec<Self> {
@@ -72,8 +78,8 @@ impl ClientColumn {
         table.columns.iter().map(describe).collect()
     }
 
-    /// The value that `text` spells, or else what it should have been.
-    pub fn parse(&self, text: &str) -> Result<Cell<'static>, &'static str> {
+    /// The value that `text` spells.
+    pub fn parse(&self, text: &str) -> Result<Cell<'static>, WrongValue> {
         let word = text.trim();
         let plain = |text: &str| Cell::Text(text.to_owned().into());
         let (value, expected) = match (self.kind, self.stored_as) {
@@ -84,7 +90,9 @@ impl ClientColumn {
                 word.parse().ok().map(|address: Address| plain(&address.to_string())),
                 "an address, as in `0x1`",
             ),
-            (Kind::Pubkey, _) => (parse_key(word).map(|_| plain(word)), "a public key in base58"),
+            (Kind::Pubkey, _) => {
+                (word.parse().ok().map(|_: Pubkey| plain(word)), "a public key in base58")
+            }
             (Kind::Boolean, _) => {
                 (word.to_ascii_lowercase().parse().ok().map(Cell::Bool), "`true` or `false`")
             }
@@ -112,7 +120,7 @@ impl ClientColumn {
             }
             _ => (word.parse().ok().map(Cell::BigInt), "a whole number of at most 64 bits"),
         };
-        value.ok_or(expected)
+        value.ok_or(WrongValue { expected })
     }
 
     pub fn to_json(&self, cell: Cell<'_>) -> Value {

@@ -177,7 +177,7 @@ impl ErrorFilter {
 pub(crate) fn unresolved(
     connection: &mut DbConnection<'_>,
     collector: &str,
-    records: ErrorFilter,
+    filter: ErrorFilter,
     first: ChainPosition,
     last: Height,
     limit: i64,
@@ -186,7 +186,7 @@ pub(crate) fn unresolved(
 
     let query = table
         .filter(ingestion_errors::collector.eq(collector).and(resolved.eq(false)))
-        .filter(ingestion_errors::reason.ne_all(records.excluded_reasons()))
+        .filter(ingestion_errors::reason.ne_all(filter.excluded_reasons()))
         .filter(block_height.between(first.block_height, last))
         .filter(block_height.gt(first.block_height).or(event_index.ge(first.event_index)))
         .order((block_height, event_index))
@@ -198,7 +198,7 @@ pub(crate) fn unresolved(
 pub(crate) fn unresolved_blocks(
     connection: &mut DbConnection<'_>,
     collector: &str,
-    records: ErrorFilter,
+    filter: ErrorFilter,
     last: Height,
     only_gaps: bool,
 ) -> QueryResult<Vec<Height>> {
@@ -206,7 +206,7 @@ pub(crate) fn unresolved_blocks(
 
     let query = table
         .filter(ingestion_errors::collector.eq(collector).and(resolved.eq(false)))
-        .filter(ingestion_errors::reason.ne_all(records.excluded_reasons()))
+        .filter(ingestion_errors::reason.ne_all(filter.excluded_reasons()))
         .filter(block_height.le(last))
         .filter(
             details.like("%\"fault\":%").or((!only_gaps).into_sql::<diesel::sql_types::Bool>()),
@@ -222,14 +222,14 @@ pub(crate) fn unresolved_blocks(
 pub(crate) fn count_unresolved(
     connection: &mut DbConnection<'_>,
     collector: &str,
-    records: ErrorFilter,
+    filter: ErrorFilter,
     last: Height,
 ) -> QueryResult<i64> {
     use ingestion_errors::{block_height, resolved, table};
 
     let query = table
         .filter(ingestion_errors::collector.eq(collector).and(resolved.eq(false)))
-        .filter(ingestion_errors::reason.ne_all(records.excluded_reasons()))
+        .filter(ingestion_errors::reason.ne_all(filter.excluded_reasons()))
         .filter(block_height.le(last));
     with_connection!(connection, |db| query.count().get_result(db))
 }

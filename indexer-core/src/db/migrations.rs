@@ -102,9 +102,11 @@ impl Migrations {
         let migrations = self.of(connection)?;
         lock_migrations(connection)?;
         let mut missing: Vec<_> = pending(connection, migrations)?.iter().map(|m| m.name).collect();
-        let own =
-            internal_tables::with_common(chain_tables).map(|tables| tables.is_current(connection));
-        if own.collect::<Result<Vec<_>, _>>()?.contains(&false) {
+        let mut internal_are_current = true;
+        for tables in internal_tables::with_common(chain_tables) {
+            internal_are_current &= tables.is_current(connection)?;
+        }
+        if !internal_are_current {
             missing.insert(0, "the indexer's own tables");
         }
         if missing.is_empty() {
@@ -119,10 +121,10 @@ impl Migrations {
         self,
         connection: &mut DbConnection<'_>,
     ) -> Result<bool, Failure> {
-        let ours = self.of(connection)?;
+        let migrations = self.of(connection)?;
         Ok(applied(connection)?
             .iter()
-            .any(|version| ours.iter().all(|known| known.version != version)))
+            .any(|version| migrations.iter().all(|known| known.version != version)))
     }
 
     fn of(self, connection: &DbConnection<'_>) -> Result<&'static [Migration], Error> {

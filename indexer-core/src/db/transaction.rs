@@ -88,7 +88,7 @@ impl Database {
         });
         match outcome.await.unwrap_or_else(|error| Err(StoreError::crash(error).into())) {
             Err(Failure::Transient(error)) => {
-                Err(error.reworded(printable(&self.secrets.hide(&error.to_string()))).into())
+                Err(error.cleaned(|message| printable(&self.secrets.hide(message))).into())
             }
             outcome => outcome,
         }
@@ -100,7 +100,7 @@ impl Database {
     }
 
     /// Runs a transaction again until it commits or `worker` gives up. Each failure is recorded with `worker`.
-    pub async fn write_with_retry<T: Send + 'static>(
+    pub async fn transaction_with_retry<T: Send + 'static>(
         &self,
         worker: &(impl Worker + ?Sized),
         work: impl Fn(&mut DbConnection<'_>) -> Result<T, Failure> + Clone + Send + 'static,

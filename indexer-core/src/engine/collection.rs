@@ -26,7 +26,7 @@ pub(crate) struct CollectorContext<'a> {
     /// Shows the commits of other processes.
     pub checkpoints: watch::Receiver<Checkpoints>,
     /// Whether some consumer reads several tables, and so waits for those that have no new rows.
-    pub has_merges: bool,
+    pub has_consumer_of_several_tables: bool,
     pub last_block: Height,
     /// Whether the last block is a node's tip.
     pub ends_at_tip: bool,
@@ -50,7 +50,7 @@ impl Engine {
         replica: &mut Replica,
     ) -> Collection {
         let stream_cache = self.start_services(&context);
-        let flush_requests = Arc::new(FlushRequests::new(context.has_merges));
+        let flush_requests = Arc::new(FlushRequests::new(context.has_consumer_of_several_tables));
         let collectors = TaskGroup::new();
         let mut cached_checkpoints = Vec::new();
         for (position, (planned, checkpoint)) in self.collectors.iter().zip(checkpoints).enumerate()
@@ -111,7 +111,7 @@ impl Engine {
             run_progress,
         ));
         let source = Arc::clone(&self.source);
-        self.services.spawn(async move { source.listen_for_news().await });
+        self.services.spawn(async move { source.listen_for_notifications().await });
         // One collector may be at the tip while another is far behind.
         if self.collectors.len() > 1 {
             self.nodes().reserve_slot_for_tip();

@@ -102,7 +102,7 @@ impl Collector {
         let mut cached = self.lock_checkpoint().await;
         let find =
             move |connection: &mut DbConnection<'_>| Ok(Checkpoint::find(connection, worker)?);
-        let stored = self.database.write_with_retry(&*self.progress, find).await?;
+        let stored = self.database.transaction_with_retry(&*self.progress, find).await?;
         let Some(stored) = stored.filter(|stored| stored.has_definition_of(&cached.stored)) else {
             return Err(Error::superseded(
                 "a migration or another version of this program has changed its table or checkpoint",
@@ -135,7 +135,11 @@ impl Collector {
             first,
             self.last_block,
         );
-        self.progress.set(if feed.is_at_tip() { Activity::Polling } else { Activity::Backfilling });
+        self.progress.set_activity(if feed.is_at_tip() {
+            Activity::Polling
+        } else {
+            Activity::Backfilling
+        });
         // After a takeover, the stream's cache may hold blocks of a chain that nothing has checked.
         if self.ends_at_tip || !feed.is_finished() {
             self.source.nodes().wait_until_checked().await?;
@@ -161,7 +165,7 @@ impl Collector {
                     running_commit = None;
                 }
                 batch = feed.next(), if wants_batch => {
-                    self.progress.set(feed.activity());
+                    self.progress.set_activity(feed.activity());
                     fatal_error = match batch {
                         Ok(batch) => self.decode(batch, &feed, &mut pending, &mut failures).err(),
                         Err(error) => Some(error),
@@ -224,7 +228,7 @@ impl Collector {
             move |connection: &mut DbConnection<'_>| pending.lock().write(connection, &stored)
         };
         let began = Instant::now();
-        if !self.database.write_with_retry(&*self.progress, write).await? {
+        if !self.database.transaction_with_retry(&*self.progress, write).await? {
             return Err(Interruption::StaleCheckpoint);
         }
         let took = began.elapsed();

@@ -27,29 +27,33 @@ const LONGEST_INTERVAL: Duration = Duration::from_secs(5);
 /// once the checkpoints of the others have reached that block too.
 pub(super) struct FlushRequests {
     /// Whether there is such a consumer.
-    has_merges: bool,
+    has_consumer_of_several_tables: bool,
     /// The highest block that any collector is known to have committed.
     newest_commit: Mutex<Height>,
     requested: Notify,
 }
 
 impl FlushRequests {
-    pub fn new(has_merges: bool) -> Self {
-        Self { has_merges, newest_commit: Mutex::new(Height::GENESIS), requested: Notify::new() }
+    pub fn new(has_consumer_of_several_tables: bool) -> Self {
+        Self {
+            has_consumer_of_several_tables,
+            newest_commit: Mutex::new(Height::GENESIS),
+            requested: Notify::new(),
+        }
     }
 
     /// Some collector has committed the block `height`, so the others should follow it there.
     pub fn note_commit(&self, height: Height) {
         let mut newest_commit = self.newest_commit.lock();
         *newest_commit = height.max(*newest_commit);
-        if self.has_merges {
+        if self.has_consumer_of_several_tables {
             self.requested.notify_one();
         }
     }
 
     /// A collector whose checkpoint is at `stored` has found more blocks to be empty.
     pub fn note_empty_blocks(&self, stored: Height) {
-        if self.has_merges && stored < self.newest_commit() {
+        if self.has_consumer_of_several_tables && stored < self.newest_commit() {
             self.requested.notify_one();
         }
     }
@@ -78,8 +82,8 @@ impl Flusher {
         loop {
             tokio::select! {
                 () = sleep_until(due) => {
-                    let has_written = self.flush_all().await;
-                    interval = if has_written { LONGEST_INTERVAL.min(2 * interval) } else { SHORTEST_INTERVAL };
+                    let had_pending_blocks = self.flush_all().await;
+                    interval = if had_pending_blocks { LONGEST_INTERVAL.min(2 * interval) } else { SHORTEST_INTERVAL };
                     due = Instant::now() + interval;
                 }
                 () = self.requests.requested.notified() => {
@@ -97,12 +101,12 @@ impl Flusher {
 
     fn follow_other_replicas(&self, all: &[Checkpoint]) {
         let Some(replica_id) = self.replica_id else { return };
-        for theirs in
-            all.iter().filter(|stored| stored.is_collector() && stored.holder != replica_id)
-        {
-            self.requests.note_commit(theirs.block_height);
+        let held_elsewhere =
+            all.iter().filter(|stored| stored.is_collector() && stored.holder != replica_id);
+        for stored in held_elsewhere {
+            self.requests.note_commit(stored.block_height);
             // A standby's stream must be checked against what the others index.
-            self.nodes.record_indexed(theirs.indexed());
+            self.nodes.record_indexed(stored.indexed());
         }
     }
 

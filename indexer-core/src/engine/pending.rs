@@ -17,7 +17,7 @@ pub(super) struct Pending {
     pub new_height: Height,
     /// Whether it holds only empty blocks at the tip, which can wait for the next flush.
     pub can_wait: bool,
-    /// The last block of which it has rows or errors.
+    /// The last block that it covers, whose stored rows and errors it replaces.
     last_block: Height,
     /// The lowest block that the source has delivered a second time, if it has.
     replaces_from: Option<Height>,

@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::error::Error;
-use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -12,12 +11,21 @@ pub(super) struct Cause(AssertUnwindSafe<Arc<dyn Error + Send + Sync>>);
 impl Cause {
     /// Keeps an error of Diesel whole. Any other may not be `Send`, so its messages are copied.
     pub fn of(error: impl Error + 'static) -> Self {
-        let messages = Messages::of(&error);
+        let messages = Messages::of(&error, &str::to_owned);
         let error: Box<dyn Any> = Box::new(error);
         match error.downcast::<diesel::result::Error>() {
             Ok(of_diesel) => Self(AssertUnwindSafe(Arc::new(*of_diesel))),
             Err(_) => Self(AssertUnwindSafe(Arc::new(messages))),
         }
+    }
+
+    /// The same cause with `clean` applied to each message. If that changes none, it is kept as it is.
+    pub fn cleaned(&self, clean: &dyn Fn(&str) -> String) -> Self {
+        let cleaned = Messages::of(self.as_error(), clean);
+        if cleaned == Messages::of(self.as_error(), &str::to_owned) {
+            return self.clone();
+        }
+        Self(AssertUnwindSafe(Arc::new(cleaned)))
     }
 
     pub fn as_error(&self) -> &(dyn Error + 'static) {
@@ -31,15 +39,8 @@ impl Clone for Cause {
     }
 }
 
-/// Leaves out the messages, from which no secret has been removed.
-impl fmt::Debug for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Cause").finish_non_exhaustive()
-    }
-}
-
 /// The message of an error, and those of its sources.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
 struct Messages {
     message: String,
@@ -47,8 +48,8 @@ struct Messages {
 }
 
 impl Messages {
-    fn of(error: &dyn Error) -> Self {
-        let source = error.source().map(|source| Box::new(Self::of(source)));
-        Self { message: error.to_string(), source }
+    fn of(error: &dyn Error, clean: &dyn Fn(&str) -> String) -> Self {
+        let source = error.source().map(|source| Box::new(Self::of(source, clean)));
+        Self { message: clean(&error.to_string()), source }
     }
 }

@@ -181,8 +181,18 @@ mod tests {
     }
 
     #[test]
-    fn an_error_of_diesel_can_be_downcast() {
-        let failure = StoreError::from(diesel::result::Error::NotFound);
+    fn a_secret_is_hidden_in_every_source() {
+        let hide = |message: &str| message.replace("price", "***").replace("argument", "***");
+        let failure = StoreError::from(NoPrice(fmt::Error)).cleaned(hide);
+        let sources = std::iter::successors(failure.source(), |source| (*source).source());
+        let messages: Vec<_> = sources.map(ToString::to_string).collect();
+        assert_eq!(failure.to_string(), "the *** is unknown");
+        assert_eq!(messages, ["the *** is unknown", "an error occurred when formatting an ***"]);
+    }
+
+    #[test]
+    fn an_error_of_diesel_with_nothing_to_hide_can_be_downcast() {
+        let failure = StoreError::from(diesel::result::Error::NotFound).cleaned(str::to_owned);
         let source = failure.source().and_then(|source| source.downcast_ref());
         assert_eq!(source, Some(&diesel::result::Error::NotFound));
     }

@@ -19,7 +19,7 @@ use super::panic_message;
 /// error.
 ///
 /// [rejection]: StoreError::rejection
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct StoreError {
     reason: String,
     kind: StoreErrorKind,
@@ -40,7 +40,7 @@ pub(crate) enum StoreErrorKind {
 }
 
 impl StoreError {
-    /// A failure that may pass.
+    /// A transient failure, which another try may not meet.
     pub fn new(reason: impl fmt::Display) -> Self {
         Self::of_kind(StoreErrorKind::Other, reason)
     }
@@ -91,6 +91,22 @@ impl StoreError {
     pub(crate) fn reworded(&self, reason: impl fmt::Display) -> Self {
         let kind = if self.is_rejection() { StoreErrorKind::Other } else { self.kind };
         Self { reason: reason.to_string(), kind, cause: self.cause() }
+    }
+
+    /// Like [`Self::reworded`], with `clean` applied to its own message and to those of its sources.
+    pub(crate) fn cleaned(&self, clean: impl Fn(&str) -> String) -> Self {
+        let cause = self.cause.as_ref().map(|cause| cause.cleaned(&clean));
+        Self { cause, ..self.reworded(clean(&self.to_string())) }
+    }
+}
+
+/// Leaves out the source, whose message is the reason once more.
+impl fmt::Debug for StoreError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StoreError")
+            .field("reason", &self.reason)
+            .field("kind", &self.kind)
+            .finish()
     }
 }
 

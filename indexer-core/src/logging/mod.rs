@@ -54,7 +54,10 @@ pub(crate) fn install_default(format: LogFormat) {
         LogFormat::Json => lines().json().flatten_event(true).boxed(),
         // Our messages say all that their fields do, so as text they go without them.
         LogFormat::Text => {
-            let ours = lines().fmt_fields(MessageOnly).with_filter(filter_fn(is_our_line));
+            // A line is shown with only those of the program's spans that its filter lets through.
+            let ours = lines()
+                .fmt_fields(MessageOnly)
+                .with_filter(filter_fn(|line| line.is_span() || is_our_line(line)));
             let others = lines().with_filter(filter_fn(|line| !is_our_line(line)));
             ours.and_then(others).boxed()
         }

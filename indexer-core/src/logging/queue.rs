@@ -49,9 +49,9 @@ impl Queue {
         report_dropped: impl FnMut(u64) + Send + 'static,
     ) -> io::Result<Arc<Self>> {
         let queue = Arc::new(Self::default());
-        let own = Arc::clone(&queue);
+        let writer_queue = Arc::clone(&queue);
         let writer = thread::Builder::new().name("indexer-log".to_owned());
-        writer.spawn(move || own.write_all(write, report_dropped))?;
+        writer.spawn(move || writer_queue.write_all(write, report_dropped))?;
         Ok(queue)
     }
 

@@ -1,6 +1,6 @@
 //! Progress on standard error: bars on a terminal, and elsewhere a line every few seconds.
 
-use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
@@ -8,21 +8,30 @@ use tokio::time::sleep;
 
 use crate::height::Height;
 use crate::progress::{Activity, RunProgress, WorkerStatus};
+use crate::tasks::TaskGroup;
 
 const LINE_INTERVAL: Duration = Duration::from_secs(5);
 const FRAME_INTERVAL: Duration = Duration::from_millis(200);
 const BAR_STEPS: u64 = 1_000;
 const MAX_NAME_CHARS: usize = 24;
 
-/// Shows `run_progress` for as long as it is polled.
-pub(crate) async fn show(run_progress: &RunProgress) -> Infallible {
-    match super::bars() {
-        Some(bars) => draw_bars(run_progress, bars).await,
-        None => log_lines(run_progress).await,
-    }
+/// Shows `run_progress` until the result is stopped or dropped.
+///
+/// It has a task of its own, because drawing blocks while the terminal is paused.
+#[must_use]
+pub(crate) fn show(run_progress: &Arc<RunProgress>) -> TaskGroup {
+    let run_progress = Arc::clone(run_progress);
+    let display = TaskGroup::new();
+    display.spawn(async move {
+        match super::bars() {
+            Some(bars) => draw_bars(&run_progress, bars).await,
+            None => log_lines(&run_progress).await,
+        }
+    });
+    display
 }
 
-async fn log_lines(run_progress: &RunProgress) -> Infallible {
+async fn log_lines(run_progress: &RunProgress) {
     loop {
         sleep(LINE_INTERVAL).await;
         for worker in
@@ -45,7 +54,7 @@ fn is_worth_a_line(worker: &WorkerStatus) -> bool {
     (is_behind || worker.events_per_second > 0.0) && worker.activity != Activity::Stopped
 }
 
-async fn draw_bars(run_progress: &RunProgress, all: &MultiProgress) -> Infallible {
+async fn draw_bars(run_progress: &RunProgress, all: &MultiProgress) {
     let mut bars = Vec::new();
     loop {
         let workers = run_progress.snapshot().workers;

@@ -143,10 +143,10 @@ impl NodePool {
 
     fn has_checked_node(&self, all: &[Health]) -> Result<bool, Error> {
         let is_unknown = all.iter().any(|health| health.chain_id.is_none());
-        if !is_unknown && self.ours(all).next().is_none() {
+        if !is_unknown && self.on_agreed_chain(all).next().is_none() {
             return Err(Self::all_on_other_chains(all));
         }
-        Ok(self.ours(all).any(|(_, health)| health.is_checked()))
+        Ok(self.on_agreed_chain(all).any(|(_, health)| health.is_checked()))
     }
 
     pub(super) fn all_on_other_chains(all: &[Health]) -> Error {
@@ -173,7 +173,8 @@ impl NodePool {
             }
         });
         let has_passed = |all: &[Health]| {
-            self.ours(all).any(|(id, health)| positions.contains(&id.0) && health.is_checked())
+            self.on_agreed_chain(all)
+                .any(|(id, health)| positions.contains(&id.0) && health.is_checked())
         };
         timeout(self.paced_timeout(CHECK_TIMEOUT), self.wait_until(has_passed)).await.is_ok()
     }
@@ -298,8 +299,8 @@ impl NodePool {
         let has_it = |(_, health): &(NodeId, &Health)| {
             health.is_checked() && (health.oldest..=health.tip.height()).contains(&height)
         };
-        let able = self.ours(&all).filter(has_it);
-        able.min_by_key(|(_, health)| health.outage.is_some()).map(|(id, _)| id)
+        let eligible = self.on_agreed_chain(&all).filter(has_it);
+        eligible.min_by_key(|(_, health)| health.outage.is_some()).map(|(id, _)| id)
     }
 
     fn needs_reference_block(&self) -> bool {

@@ -78,7 +78,7 @@ impl Health {
         self.paused_until.is_some_and(|until| Instant::now() < until)
     }
 
-    /// A silent node would only swallow requests, so its monitor alone asks until it answers.
+    /// A silent node would leave requests unanswered, so its monitor alone asks until it answers.
     pub fn is_silent(&self) -> bool {
         self.outage.as_ref().is_some_and(|outage| outage.fault == Fault::TimedOut)
     }

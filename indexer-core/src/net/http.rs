@@ -9,7 +9,7 @@ use serde::Deserialize;
 use url::{Position, Url};
 
 use super::body::BodyFailure;
-use super::recording::{Body, Entry, Request};
+use super::recording::{Body, Request, RequestRecord};
 use super::{Fault, Limiter, MAX_REPLY_BYTES, Outbound, Reservation};
 use crate::Error;
 use crate::secrets::Secrets;
@@ -178,7 +178,10 @@ impl Http {
     }
 
     /// A request to the base URL that will open a WebSocket and send `greetings`. Send it at once.
-    pub(super) async fn begin_upgrade(&self, greetings: &[String]) -> (RequestBuilder, Entry) {
+    pub(super) async fn begin_upgrade(
+        &self,
+        greetings: &[String],
+    ) -> (RequestBuilder, RequestRecord) {
         let describe = || Request {
             method: "WEBSOCKET".to_owned(),
             target: "/".to_owned(),
@@ -268,7 +271,7 @@ impl Reply {
         self.body.starts_with(&[0x28, 0xb5, 0x2f, 0xfd])
     }
 
-    pub(super) fn record(&self, entry: &Entry) {
+    pub(super) fn record(&self, entry: &RequestRecord) {
         entry.set_status(self.status.as_u16(), &self.headers);
         if self.is_zstd() { entry.add_binary(|| &self.body) } else { entry.add_text(&self.body) }
     }

@@ -27,7 +27,7 @@ const WAIT_FOR_OTHERS: Duration = Duration::from_secs(3);
 const IDLE_POLL: Duration = Duration::from_secs(30);
 /// Shorter than for other requests, so that the end of an outage is soon noticed.
 const TIP_TIMEOUT: Duration = Duration::from_secs(2);
-/// However much news there is, the tip is not asked for more often than this.
+/// However many notifications arrive, the tip is not asked for more often than this.
 const SHORTEST_POLL: Duration = Duration::from_millis(200);
 /// A node that is failing is asked at least this often.
 const FAILING_POLL: Duration = Duration::from_secs(1);
@@ -203,8 +203,8 @@ impl Monitor {
             {
                 continue;
             }
-            let ours = self.nodes.chain_id.get();
-            if ours.is_some() && self.read(|health| health.chain_id.as_ref() != ours) {
+            let agreed = self.nodes.chain_id.get();
+            if agreed.is_some() && self.read(|health| health.chain_id.as_ref() != agreed) {
                 return;
             }
 
@@ -242,8 +242,9 @@ impl Monitor {
             } else {
                 self.poll_interval
             };
-            let after_news =
-                async { tokio::join!(sleep(SHORTEST_POLL), self.nodes.news.notified()) };
+            let after_news = async {
+                tokio::join!(sleep(SHORTEST_POLL), self.nodes.tip_poll_requested.notified())
+            };
             let _ = timeout(interval, after_news).await;
             let is_wanted = timeout(IDLE_POLL, self.wait_until_tip_is_wanted()).await.is_ok();
             if is_wanted { Lane::Tip } else { Lane::Backfill }
@@ -307,7 +308,7 @@ impl Monitor {
         }
     }
 
-    /// A request that goes unanswered may have been swallowed by an outage that is over, or the
+    /// A request that goes unanswered may have been lost in an outage that is over, or the
     /// node may be slow. So it is left to run, and short-lived ones are sent beside it.
     async fn ask_in_time<T, F: Future<Output = Result<T, Fault>>>(
         &self,
@@ -324,7 +325,7 @@ impl Monitor {
                     Err(Fault::TimedOut) => {}
                     Err(fault) => return Err(fault),
                     Ok(reply) => {
-                        self.nodes.members[self.id.0].revived.notify_waiters();
+                        self.nodes.members[self.id.0].answers_again.notify_waiters();
                         return Ok(reply);
                     }
                 }

@@ -53,7 +53,7 @@ impl<N: Node> Nodes<N> {
             let attempt = pool.attempt(id, route.lane, request(&self.clients[id.0], settled));
             let outcome = tokio::select! {
                 outcome = attempt => outcome,
-                () = pool.members[id.0].revived.notified() => continue,
+                () = pool.members[id.0].answers_again.notified() => continue,
                 () = pool.wait_for_better_node(id, route), if self.clients.len() > 1 => {
                     if route.pinned_to.is_some() {
                         return Err(Interruption::NodeUnavailable);

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use tracing::Level;
 
 use super::body::ReplyMemory;
-use super::recording::{Body, Entry, Recording, Request};
+use super::recording::{Body, Recording, Request, RequestRecord};
 use super::{Caps, Limiter};
 use crate::secrets::Secrets;
 
@@ -28,6 +28,14 @@ impl Outbound {
         Self { headers, limiter, memory: ReplyMemory::new(), recording }
     }
 
+    /// Has a recording also keep the headers of replies whose names begin with `prefix`.
+    pub fn recording_headers(mut self, prefix: &'static str) -> Self {
+        if let Some(recording) = &mut self.recording {
+            recording.chain_headers = Some(prefix);
+        }
+        self
+    }
+
     /// Returns when one request may be sent. A client calls it for each, so `--max-rps` counts all.
     ///
     /// `node` is the node's name. `describe` is called only if requests are being recorded or logged.
@@ -36,9 +44,9 @@ impl Outbound {
         node: &str,
         secrets: &Secrets,
         describe: impl FnOnce() -> Request,
-    ) -> Entry {
+    ) -> RequestRecord {
         self.limiter.wait_to_send().await;
-        let mut entry = Entry::default();
+        let mut entry = RequestRecord::default();
         let is_logged = tracing::enabled!(Level::DEBUG);
         if !is_logged && self.recording.is_none() {
             return entry;

@@ -25,8 +25,8 @@ impl NodeId {
 
 pub(super) struct Member {
     pub node: Arc<dyn Node>,
-    /// Fires when the node answers again after a silence, which may have swallowed requests.
-    pub revived: Notify,
+    /// Fires when the node answers again after a silence, in which requests may have been lost.
+    pub answers_again: Notify,
 }
 
 pub(crate) struct NodePool {
@@ -36,7 +36,7 @@ pub(crate) struct NodePool {
     pub(super) tip_waiters: ActiveCount,
     pub(super) chain_id: OnceLock<String>,
     /// Cuts short the wait before the next request for the tip.
-    pub(super) news: Notify,
+    pub(super) tip_poll_requested: Notify,
     pub(super) indexed: watch::Sender<Indexed>,
     counts: Mutex<Counts>,
     pub(super) pruning_warnings: Mutex<Throttle>,
@@ -45,13 +45,13 @@ pub(crate) struct NodePool {
 impl NodePool {
     /// `nodes` are of one chain, and there is at least one.
     pub(super) fn new(nodes: Vec<Arc<dyn Node>>) -> Arc<Self> {
-        let member = |node| Member { node, revived: Notify::new() };
+        let member = |node| Member { node, answers_again: Notify::new() };
         Arc::new(Self {
             health: watch::Sender::new(nodes.iter().map(|_| Health::default()).collect()),
             members: nodes.into_iter().map(member).collect(),
             tip_waiters: ActiveCount::default(),
             chain_id: OnceLock::new(),
-            news: Notify::new(),
+            tip_poll_requested: Notify::new(),
             indexed: watch::Sender::default(),
             counts: Mutex::default(),
             pruning_warnings: Mutex::default(),
@@ -82,16 +82,19 @@ impl NodePool {
     }
 
     fn highest_settled(&self, all: &[Health]) -> Option<Height> {
-        self.ours(all).filter_map(|(_, health)| health.tip.settled()).max()
+        self.on_agreed_chain(all).filter_map(|(_, health)| health.tip.settled()).max()
     }
 
     fn highest_tip(&self, all: &[Health]) -> Height {
-        self.ours(all).map(|(_, health)| health.tip.height()).max().unwrap_or(Height::GENESIS)
+        self.on_agreed_chain(all)
+            .map(|(_, health)| health.tip.height())
+            .max()
+            .unwrap_or(Height::GENESIS)
     }
 
     /// The oldest block that any node keeps.
     pub fn oldest(&self) -> Height {
-        self.ours(&self.health.borrow())
+        self.on_agreed_chain(&self.health.borrow())
             .map(|(_, health)| health.oldest)
             .min()
             .unwrap_or(Height::GENESIS)
@@ -106,7 +109,8 @@ impl NodePool {
         let counts = self.counts.lock().clone();
         let all = self.health.borrow();
         let failing_for = all.iter().map(|health| Some(health.outage.as_ref()?.since.elapsed()));
-        let last_tips = self.ours(&all).filter_map(|(_, health)| health.tip.last_reply());
+        let last_tips =
+            self.on_agreed_chain(&all).filter_map(|(_, health)| health.tip.last_reply());
         Traffic {
             tip: self.highest_tip(&all),
             settled: self.highest_settled(&all),
@@ -114,7 +118,7 @@ impl NodePool {
             outcomes: counts.outcomes,
             last_fault: counts.last_fault.map(|(fault, at)| (fault, at.elapsed())),
             failing_for: failing_for.min().flatten(),
-            has_checked_node: self.ours(&all).any(|(_, health)| health.is_checked()),
+            has_checked_node: self.on_agreed_chain(&all).any(|(_, health)| health.is_checked()),
             since_listing: counts.listed_at.map(|at| at.elapsed()),
         }
     }
@@ -127,7 +131,7 @@ impl NodePool {
     /// How many requests the nodes take at once, for now.
     pub fn window(&self) -> usize {
         let health = self.health.borrow();
-        self.ours(&health).map(|(id, _)| self.limiter(id).window()).sum::<usize>().max(1)
+        self.on_agreed_chain(&health).map(|(id, _)| self.limiter(id).window()).sum::<usize>().max(1)
     }
 
     /// Keeps one slot of each node from the backfill, however slow its requests are.
@@ -142,7 +146,7 @@ impl NodePool {
 
     /// Something has been heard of a new block, so the tip is worth asking for now.
     pub fn poll_tip_soon(&self) {
-        self.news.notify_one();
+        self.tip_poll_requested.notify_one();
     }
 
     /// Polls the tip until `height` is safe to ask for.
@@ -198,15 +202,15 @@ impl NodePool {
     }
 
     /// The nodes that have our chain id, and have not failed their check.
-    pub(super) fn ours<'a>(
+    pub(super) fn on_agreed_chain<'a>(
         &'a self,
         all: &'a [Health],
     ) -> impl Iterator<Item = (NodeId, &'a Health)> {
         let all = all.iter().enumerate().map(|(id, health)| (NodeId(id), health));
-        all.filter(|(_, health)| self.is_ours(health))
+        all.filter(|(_, health)| self.is_on_agreed_chain(health))
     }
 
-    pub(super) fn is_ours(&self, health: &Health) -> bool {
+    pub(super) fn is_on_agreed_chain(&self, health: &Health) -> bool {
         let has_our_id =
             health.chain_id.is_some() && health.chain_id.as_ref() == self.chain_id.get();
         has_our_id && health.failed_check().is_none()

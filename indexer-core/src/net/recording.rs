@@ -13,19 +13,17 @@ use serde::Serialize;
 use super::outbound::LoggedRequest;
 use crate::secrets::Secrets;
 
-/// How the names of the kept headers begin.
-const KEPT_HEADERS: [&str; 6] = [
-    "content-encoding",
-    "content-length",
-    "content-type",
-    "retry-after",
-    "x-ratelimit-",
-    "x-supra-",
-];
+/// How the names of the headers begin that are kept for every chain.
+const KEPT_HEADERS: [&str; 5] =
+    ["content-encoding", "content-length", "content-type", "retry-after", "x-ratelimit-"];
 
 /// Exchanges in the order in which they began. Clones add to the same list.
 #[derive(Clone, Default)]
-pub(crate) struct Recording(Arc<Mutex<Vec<Exchange>>>);
+pub(crate) struct Recording {
+    exchanges: Arc<Mutex<Vec<Exchange>>>,
+    /// How the names of the chain's own headers begin.
+    pub(super) chain_headers: Option<&'static str>,
+}
 
 /// A request, and all that came back for it.
 #[derive(Clone, Serialize)]
@@ -64,11 +62,11 @@ impl Body {
 
 impl Recording {
     pub fn exchanges(&self) -> Vec<Exchange> {
-        self.0.lock().clone()
+        self.exchanges.lock().clone()
     }
 
     pub(super) fn add(&self, request: Request, secrets: &Secrets) -> Recorded {
-        let mut exchanges = self.0.lock();
+        let mut exchanges = self.exchanges.lock();
         let position = exchanges.len();
         exchanges.push(Exchange {
             request,
@@ -82,7 +80,7 @@ impl Recording {
 
 /// Where a client notes the reply to one request. It does nothing unless that is recorded or logged.
 #[derive(Default)]
-pub(crate) struct Entry {
+pub(crate) struct RequestRecord {
     pub(super) recorded: Option<Recorded>,
     pub(super) logged: Option<Box<LoggedRequest>>,
 }
@@ -94,15 +92,18 @@ pub(super) struct Recorded {
     secrets: Secrets,
 }
 
-impl Entry {
+impl RequestRecord {
     pub fn set_status(&self, status: u16, headers: &HeaderMap) {
         if let Some(logged) = &self.logged {
             logged.log_reply(status);
         }
+        let chain_headers =
+            self.recorded.as_ref().and_then(|recorded| recorded.recording.chain_headers);
         self.update(|exchange, secrets| {
             exchange.status = Some(status);
             for (name, value) in headers {
-                let is_kept = KEPT_HEADERS.iter().any(|kept| name.as_str().starts_with(kept));
+                let mut prefixes = KEPT_HEADERS.iter().chain(&chain_headers);
+                let is_kept = prefixes.any(|kept| name.as_str().starts_with(kept));
                 if is_kept && let Ok(value) = value.to_str() {
                     exchange.headers.insert(name.to_string(), secrets.hide(value));
                 }
@@ -124,7 +125,7 @@ impl Entry {
 
     fn update(&self, change: impl FnOnce(&mut Exchange, &Secrets)) {
         if let Some(Recorded { recording, position, secrets }) = &self.recorded {
-            change(&mut recording.0.lock()[*position], secrets);
+            change(&mut recording.exchanges.lock()[*position], secrets);
         }
     }
 }

@@ -116,7 +116,7 @@ impl<'a> Retries<'a> {
         let Some(blocks) = &self.route.blocks else { return Ok(()) };
         let needed = *blocks.start();
         let may_have_it = |health: &Health| match &health.chain_id {
-            Some(_) => self.pool.is_ours(health) && !health.seems_to_have_pruned(needed),
+            Some(_) => self.pool.is_on_agreed_chain(health) && !health.seems_to_have_pruned(needed),
             None => true,
         };
         if self.pool.health.borrow().iter().any(may_have_it) {

@@ -22,7 +22,7 @@ impl Route {
     pub const ANYWHERE: Self = Self { lane: Lane::Backfill, blocks: None, pinned_to: None };
 }
 
-/// The node with the lowest rank gets the request. The fields are in the order of their weight.
+/// The node with the lowest rank gets the request. Ranks are compared field by field.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     seems_to_have_pruned: bool,
@@ -90,7 +90,7 @@ impl NodePool {
         let last = route.blocks.as_ref().map(|blocks| *blocks.end());
         let keeps = |health: &Health| first.is_none_or(|first| health.oldest <= first);
         // An archive that has stopped can never be checked. It serves what the checked nodes have pruned.
-        let checked = || self.ours(all).filter(|(_, health)| health.is_checked());
+        let checked = || self.on_agreed_chain(all).filter(|(_, health)| health.is_checked());
         let is_pruned_by_checked =
             checked().next().is_some() && !checked().any(|(_, health)| keeps(health));
         let may_be_asked = |health: &Health| match &health.check {
@@ -98,14 +98,14 @@ impl NodePool {
             Check::Behind(lag) => first.is_none() || (lag.has_stopped && is_pruned_by_checked),
             Check::Due | Check::Failed(_) => first.is_none(),
         };
-        let able = self.ours(all).filter(|(id, health)| {
+        let eligible = self.on_agreed_chain(all).filter(|(id, health)| {
             keeps(health)
                 && may_be_asked(health)
                 && !health.is_silent()
                 && health.tip.settled() >= first
                 && route.pinned_to.is_none_or(|pinned| pinned == *id)
         });
-        let ranked = able.map(|(id, health)| {
+        let ranked = eligible.map(|(id, health)| {
             // The noise spreads requests that come one at a time.
             let pressure = self.limiter(id).pressure() + fastrand::f64() / 1e3;
             let rank = Rank {
@@ -131,13 +131,15 @@ impl NodePool {
                 true => Ok(None),
                 false => Err(Interruption::NodeUnavailable),
             }
-        } else if is_unknown || self.ours(all).any(|(_, health)| keeps(health)) {
+        } else if is_unknown || self.on_agreed_chain(all).any(|(_, health)| keeps(health)) {
             Ok(None)
         } else {
-            Err(Interruption::Fatal(match self.ours(all).map(|(_, health)| health.oldest).min() {
-                Some(oldest) => self.pruned(first.unwrap_or(Height::GENESIS), oldest),
-                None => Self::all_on_other_chains(all),
-            }))
+            Err(Interruption::Fatal(
+                match self.on_agreed_chain(all).map(|(_, health)| health.oldest).min() {
+                    Some(oldest) => self.pruned(first.unwrap_or(Height::GENESIS), oldest),
+                    None => Self::all_on_other_chains(all),
+                },
+            ))
         }
     }
 }

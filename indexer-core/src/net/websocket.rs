@@ -33,7 +33,7 @@ mod present {
 
     use super::SocketClosed;
     use crate::net::http::Http;
-    use crate::net::recording::Entry;
+    use crate::net::recording::RequestRecord;
     use crate::net::{Fault, MAX_REPLY_BYTES};
 
     /// A socket keeps the memory of its largest message, so a larger block is left to polling.
@@ -41,7 +41,7 @@ mod present {
 
     pub(crate) struct WebSocket {
         socket: WebSocketStream<Upgraded>,
-        entry: Entry,
+        entry: RequestRecord,
     }
 
     impl WebSocket {

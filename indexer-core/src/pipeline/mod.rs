@@ -70,7 +70,9 @@ impl Pipeline {
             run_progress,
             commits: &commits,
             checkpoints: checkpoints.clone(),
-            has_merges: consumers.iter().any(|(consumer, _)| consumer.cursor().tables.len() > 1),
+            has_consumer_of_several_tables: consumers
+                .iter()
+                .any(|(consumer, _)| consumer.cursor().tables.len() > 1),
             last_block,
             ends_at_tip: settings.collection.last_block == Some(LastBlock::Latest),
             max_undecodable: settings.collection.max_undecodable,
@@ -114,7 +116,6 @@ impl Pipeline {
         collection.flush().await;
         replica.leave().await;
 
-        run_progress.log_totals();
         let failures = collection.into_failures().into_iter().chain(consumers.into_failures());
         Error::all(failures.chain(superseded))
     }

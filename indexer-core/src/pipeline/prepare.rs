@@ -134,13 +134,13 @@ impl Preparation {
         &self,
         connection: &mut DbConnection<'_>,
         stored: &Checkpoint,
-        ours: &Checkpoint,
+        wanted: &Checkpoint,
     ) -> Result<(), Failure> {
-        if !stored.has_definition_of(ours)
+        if !stored.has_definition_of(wanted)
             && self.schema.migrations.has_unknown_applied(connection)?
             && replica::is_run_elsewhere(connection, stored)?
         {
-            let problem = format!("a newer version of this program is indexing `{}`", ours.name);
+            let problem = format!("a newer version of this program is indexing `{}`", wanted.name);
             let help = "run that version; or to go back to this one, stop that one first";
             return Err(Error::superseded(problem, help).into());
         }

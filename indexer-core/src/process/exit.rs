@@ -1,4 +1,5 @@
-//! The two cases in which a run ends the process itself, in place of returning its error.
+//! The two cases in which a run ends the process itself, in place of returning its error: its
+//! command line is wrong, or nobody reads the standard error to which `main` would print it.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -10,21 +11,21 @@ static RUNNING: AtomicUsize = AtomicUsize::new(0);
 /// What one run may do to the process. It counts as running until this is dropped.
 pub(super) struct ExitPolicy {
     /// Whether the settings are from the command line.
-    is_command: bool,
+    is_from_command_line: bool,
     /// Whether the program has left the signals to the indexer.
     handles_signals: bool,
 }
 
 impl ExitPolicy {
-    pub fn new(is_command: bool, handles_signals: bool) -> Self {
+    pub fn new(is_from_command_line: bool, handles_signals: bool) -> Self {
         RUNNING.fetch_add(1, Ordering::Relaxed);
-        Self { is_command, handles_signals }
+        Self { is_from_command_line, handles_signals }
     }
 
     /// Writes out the log, and returns unless `outcome` ends the process.
     pub async fn finish(self, outcome: &Result<(), Error>) {
         if let Err(error) = outcome
-            && self.is_command
+            && self.is_from_command_line
             && error.kind() == ErrorKind::Usage
         {
             print(error);
@@ -34,7 +35,7 @@ impl ExitPolicy {
         let is_flushed = logging::flush().await;
         let Err(error) = outcome else { return };
         let is_only_run = RUNNING.load(Ordering::Relaxed) == 1;
-        let owns_process = self.is_command && self.handles_signals && is_only_run;
+        let owns_process = self.is_from_command_line && self.handles_signals && is_only_run;
         // If nobody reads standard error, `main` would wait for ever to print the error, and no
         // supervisor would see an exit.
         if owns_process && !(is_flushed && logging::has_room().await) {

@@ -6,8 +6,9 @@ use crate::Error;
 use crate::config::ApiSettings;
 use crate::pipeline::Pipeline;
 
+/// Whether the database has to be there before the server listens.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Database {
+pub(super) enum DatabaseRule {
     /// The pipeline may be about to create it.
     MayBeMissing,
     /// Nothing here creates it, so its absence means a wrong URL.
@@ -19,13 +20,13 @@ pub(super) enum Database {
 pub(super) async fn listen(
     pipeline: &Pipeline,
     settings: ApiSettings,
-    database: Database,
+    database: DatabaseRule,
 ) -> Result<JoinSet<()>, Error> {
     let Some(address) = settings.listen.clone() else { return Ok(JoinSet::new()) };
     let Pipeline { registry, location, run_progress, .. } = pipeline;
     let api = crate::api::Api::new(registry, &pipeline.settings, settings, location, run_progress)?;
-    if database == Database::MustExist {
-        api.take_first_look().await?;
+    if database == DatabaseRule::MustExist {
+        api.read_initial_status().await?;
     }
     api.listen(&address).await
 }
@@ -34,7 +35,7 @@ pub(super) async fn listen(
 pub(super) async fn listen(
     _: &Pipeline,
     settings: ApiSettings,
-    _: Database,
+    _: DatabaseRule,
 ) -> Result<JoinSet<()>, Error> {
     match settings.listen {
         Some(_) => Err(Error::not_built("the HTTP API", "http")),

@@ -120,11 +120,12 @@ async fn index(
 ) -> Result<(), Error> {
     let run_progress = Arc::clone(&pipeline.run_progress);
     run_progress.begin_indexing();
-    let _server = http::listen(&pipeline, api, http::Database::MayBeMissing).await?;
-    tokio::select! {
-        outcome = pipeline.run(stop) => outcome,
-        never = terminal::show(&run_progress) => match never {},
-    }
+    let _server = http::listen(&pipeline, api, http::DatabaseRule::MayBeMissing).await?;
+    let display = terminal::show(&run_progress);
+    let outcome = pipeline.run(stop).await;
+    display.stop().await;
+    run_progress.log_totals();
+    outcome
 }
 
 async fn serve(
@@ -132,7 +133,7 @@ async fn serve(
     api: ApiSettings,
     stop: &CancellationToken,
 ) -> Result<(), Error> {
-    let _server = http::listen(pipeline, api, http::Database::MustExist).await?;
+    let _server = http::listen(pipeline, api, http::DatabaseRule::MustExist).await?;
     stop.cancelled().await;
     Ok(())
 }

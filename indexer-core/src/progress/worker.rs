@@ -142,7 +142,7 @@ impl WorkerProgress {
     /// Runs the worker's `task`, notes how it ends, and names the worker in its error.
     pub async fn track(&self, task: impl Future<Output = Result<(), Error>>) -> Result<(), Error> {
         let outcome = task.await;
-        self.set(Activity::Done);
+        self.set_activity(Activity::Done);
         self.state.lock().hold_up = None;
         match &outcome {
             Ok(()) => self.clear_failure(),
@@ -206,7 +206,7 @@ impl WorkerProgress {
         self.state.lock().activity
     }
 
-    pub fn set(&self, activity: Activity) {
+    pub fn set_activity(&self, activity: Activity) {
         self.state.lock().activity = activity;
     }
 

@@ -74,10 +74,10 @@ async fn step_until_committed(
             Attempt::Committed { outcome, took } => return Ok((outcome, took)),
             Attempt::Failed(failure) => failure,
         };
-        let first_block = failure.checkpoint.as_ref().map(Checkpoint::next_block);
+        let next_block = failure.checkpoint.as_ref().map(Checkpoint::next_block);
         let stage = std::mem::take(&mut *step.stage.lock());
         match stage {
-            Stage::Handling { position, .. } if Some(position.block_height) > first_block => {
+            Stage::Handling { position, .. } if Some(position.block_height) > next_block => {
                 step.limits.before = Some(position.block_height);
             }
             Stage::Handling { input, position: ChainPosition { block_height, event_index } } => {

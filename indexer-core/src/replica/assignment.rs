@@ -11,15 +11,15 @@ pub(super) fn assign<'a>(
     holders: &BTreeMap<&'a str, i32>,
     members: &[Member],
 ) -> BTreeMap<&'a str, i32> {
-    let able = |job: &'a str| {
+    let eligible = |job: &'a str| {
         members.iter().filter(move |member| member.jobs.contains(job)).map(|member| member.id)
     };
     let mut plan = holders.clone();
-    plan.retain(|job, holder| able(job).any(|id| id == *holder));
+    plan.retain(|job, holder| eligible(job).any(|id| id == *holder));
     loop {
         let load = |id: i32| plan.values().filter(|holder| **holder == id).count();
         let with_idlest =
-            |job: &&'a str| Some((*job, able(job).min_by_key(|id| (load(*id), *id))?));
+            |job: &&'a str| Some((*job, eligible(job).min_by_key(|id| (load(*id), *id))?));
         let unplaced =
             holders.keys().filter(|job| !plan.contains_key(*job)).filter_map(with_idlest);
         let crowded =
@@ -57,14 +57,14 @@ mod tests {
             let plan = assign(&holders, &members);
             let load = |id: i32| plan.values().filter(|holder| **holder == id).count();
             for (job, holder) in &holders {
-                let able: Vec<_> =
+                let eligible: Vec<_> =
                     members.iter().filter(|member| member.jobs.contains(*job)).collect();
                 assert!(
-                    able.is_empty() || able.iter().any(|member| member.id == *holder),
+                    eligible.is_empty() || eligible.iter().any(|member| member.id == *holder),
                     "seed {seed}"
                 );
                 assert!(
-                    able.iter().all(|member| load(*holder) <= load(member.id) + 1),
+                    eligible.iter().all(|member| load(*holder) <= load(member.id) + 1),
                     "seed {seed}"
                 );
             }

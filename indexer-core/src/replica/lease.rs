@@ -55,7 +55,7 @@ impl Lease {
             let was_standby = progress.activity() == Activity::Standby;
             match state {
                 LeaseState::Ours => {
-                    progress.set(Activity::Starting);
+                    progress.set_activity(Activity::Starting);
                     if was_standby {
                         tracing::info!(worker, "{worker}: this replica takes it over");
                     }
@@ -64,7 +64,7 @@ impl Lease {
                 LeaseState::Theirs { first_block, block_height } => {
                     progress.resume(first_block, block_height);
                     progress.clear_failure();
-                    progress.set(Activity::Standby);
+                    progress.set_activity(Activity::Standby);
                     if !was_standby {
                         tracing::info!(worker, "{worker}: another replica runs it");
                     }

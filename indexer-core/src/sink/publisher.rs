@@ -110,7 +110,7 @@ impl Publisher {
     async fn deliver(&self, task: &mut CursorTask, delivery: Delivery) -> Result<(), Error> {
         let Delivery { messages, checkpoint, last_block } = delivery;
         let mut retries = Retries::new(MAX_FAILURES);
-        task.progress.set(Activity::CatchingUp);
+        task.progress.set_activity(Activity::CatchingUp);
         let began = Instant::now();
         while let Err(reason) = task.progress.time_publishing(self.publish(&messages)).await {
             let failure =
@@ -124,7 +124,7 @@ impl Publisher {
 
         let acknowledge =
             move |db: &mut DbConnection<'_>| Ok(checkpoint.acknowledge(db, last_block)?);
-        if task.database.write_with_retry(&*task.progress, acknowledge).await? {
+        if task.database.transaction_with_retry(&*task.progress, acknowledge).await? {
             let worker = task.name();
             let rows = messages.len();
             tracing::debug!(

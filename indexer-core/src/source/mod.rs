@@ -76,8 +76,8 @@ pub(crate) trait Source: Send + Sync {
     /// Notes that `collector` has caught up with the chain, or that it no longer follows the tip.
     fn set_caught_up(&self, _collector: usize, _has_caught_up: bool) {}
 
-    /// Has the tip polled early whenever there is news of a block. It runs while the tip is followed.
-    async fn listen_for_news(&self) {}
+    /// Has the tip polled early whenever a node announces a block. It runs while the tip is followed.
+    async fn listen_for_notifications(&self) {}
 }
 
 /// Plans and sends the requests for one collector, in bounded memory.

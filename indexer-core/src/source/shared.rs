@@ -81,7 +81,7 @@ pub(crate) struct SharedBlocks<F: Fetch> {
 struct State<F: Fetch> {
     /// By the position of their collectors.
     readers: BTreeMap<usize, ReaderState>,
-    blocks: BTreeMap<Key<F>, Entry<F::Block>>,
+    blocks: BTreeMap<Key<F>, CachedBlock<F::Block>>,
 }
 
 struct ReaderState {
@@ -93,7 +93,7 @@ struct ReaderState {
     waiting_since: Instant,
 }
 
-struct Entry<B> {
+struct CachedBlock<B> {
     cell: BlockCell<B>,
     /// Set once the block is retained.
     charge: Option<Charge>,
@@ -141,7 +141,9 @@ impl<F: Fetch> SharedBlocks<F> {
     fn cell(&self, key: Key<F>) -> BlockCell<F::Block> {
         let mut state = self.state.lock();
         let entry = state.blocks.entry(key);
-        Arc::clone(&entry.or_insert_with(|| Entry { cell: Arc::default(), charge: None }).cell)
+        Arc::clone(
+            &entry.or_insert_with(|| CachedBlock { cell: Arc::default(), charge: None }).cell,
+        )
     }
 }
 
@@ -192,7 +194,7 @@ impl<F: Fetch> State<F> {
         if reader.retained_bytes <= allowance {
             reader.waiting_since = Instant::now();
         }
-        let bytes = size_of::<Entry<F::Block>>() + size_of::<F::Block>() + block.size();
+        let bytes = size_of::<CachedBlock<F::Block>>() + size_of::<F::Block>() + block.size();
         entry.charge = Some(Charge { collector, bytes });
         reader.retained_bytes += bytes;
         true

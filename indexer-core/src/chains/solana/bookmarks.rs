@@ -133,5 +133,7 @@ async fn transaction<T: Send + 'static>(
     work: impl Fn(&mut DbConnection<'_>, &str) -> QueryResult<T> + Clone + Send + 'static,
 ) -> Result<T, Error> {
     let address = program.to_owned();
-    database.write_with_retry(program, move |db| work(db, &address).map_err(Failure::from)).await
+    database
+        .transaction_with_retry(program, move |db| work(db, &address).map_err(Failure::from))
+        .await
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::method_rates::{MethodRates, Stated};
-use super::rpc::{Entry, Query, Rpc};
+use super::rpc::{Query, Rpc, SignatureInfo};
 use crate::height::Height;
 use crate::net::http::Http;
 use crate::net::{ADD_ARCHIVE_NODE, Fault, Limiter, Node, NodeRules, UNKNOWN_CHAIN};
@@ -205,7 +205,7 @@ impl Rpc for Client {
         recent.is_some_and(|(oldest, _)| oldest > slot)
     }
 
-    async fn signatures(&self, query: &Query<'_>) -> Result<Option<Vec<Entry>>, Fault> {
+    async fn signatures(&self, query: &Query<'_>) -> Result<Option<Vec<SignatureInfo>>, Fault> {
         let mut options = json!({ "commitment": "finalized", "limit": query.limit, "minContextSlot": query.min_context_slot });
         if let Some(before) = query.before {
             options["before"] = before.into();

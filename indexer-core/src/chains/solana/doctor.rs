@@ -8,7 +8,7 @@ use supra_indexer_model::solana::Via;
 use tokio::time::timeout;
 
 use super::client::Client;
-use super::rpc::{Entry, Query, Rpc};
+use super::rpc::{Query, Rpc, SignatureInfo};
 use super::transaction::{self, Transaction};
 use super::{caps, clients, notifications};
 use crate::config::Settings;
@@ -75,13 +75,17 @@ impl Examiner {
         Query { program: &self.program, before, limit, min_context_slot }
     }
 
-    async fn list(&self, before: Option<&str>, limit: usize) -> Result<Option<Vec<Entry>>, Fault> {
+    async fn list(
+        &self,
+        before: Option<&str>,
+        limit: usize,
+    ) -> Result<Option<Vec<SignatureInfo>>, Fault> {
         let query = self.query(before, limit);
         ask(|| self.client.signatures(&query)).await
     }
 
     /// At least two entries, newest first.
-    async fn sample(&self) -> Result<Vec<Entry>, NotConfirmed> {
+    async fn sample(&self) -> Result<Vec<SignatureInfo>, NotConfirmed> {
         let sample = self.list(None, SAMPLE_SIGNATURES).await?.unwrap_or_default();
         if sample.len() < 2 {
             return Err(Untried(format!("it lists fewer than two for {}", self.program)));
@@ -92,7 +96,7 @@ impl Examiner {
         Ok(sample)
     }
 
-    fn describe(&self, sample: &[Entry]) -> String {
+    fn describe(&self, sample: &[SignatureInfo]) -> String {
         let has_positions = sample.iter().all(|entry| entry.transaction_index.is_some());
         let positions = if has_positions { "with" } else { "without" };
         format!(
@@ -102,7 +106,7 @@ impl Examiner {
         )
     }
 
-    async fn paging(&self, sample: &[Entry]) -> Finding {
+    async fn paging(&self, sample: &[SignatureInfo]) -> Finding {
         let mut before = &sample[0].signature;
         for expected in sample[1..].chunks(PAGE) {
             let page = self.list(Some(before), expected.len()).await?.unwrap_or_default();
@@ -122,7 +126,7 @@ impl Examiner {
 
     async fn transaction(
         &self,
-        Entry { signature, slot, .. }: &Entry,
+        SignatureInfo { signature, slot, .. }: &SignatureInfo,
     ) -> Result<Transaction, Fault> {
         ask(|| async {
             let json = self.client.transaction(signature, *slot).await?;
@@ -138,7 +142,7 @@ impl Examiner {
     }
 
     /// Those that succeeded come first, since only they have events.
-    async fn transactions(&self, sample: &[Entry]) -> Finding {
+    async fn transactions(&self, sample: &[SignatureInfo]) -> Finding {
         let mut entries: Vec<_> = sample.iter().collect();
         entries.sort_by_key(|entry| entry.err.is_some());
         entries.truncate(TRANSACTIONS_READ);

@@ -9,7 +9,7 @@ use parking_lot::{Mutex, MutexGuard};
 use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::rpc::{Entry, Query, Rpc};
+use super::rpc::{Query, Rpc, SignatureInfo};
 use crate::height::Height;
 use crate::net::{Caps, Fault, Limiter, Node, NodeRules, Nodes};
 use crate::tasks::TaskGroup;
@@ -29,8 +29,8 @@ pub(super) fn slot(number: i64) -> Height {
 }
 
 /// The one transaction of the slot `number`, whose signature is that number.
-pub(super) fn entry(number: i64) -> Entry {
-    Entry {
+pub(super) fn entry(number: i64) -> SignatureInfo {
+    SignatureInfo {
         signature: number.to_string().into(),
         slot: slot(number),
         err: None,
@@ -53,10 +53,10 @@ fn transaction_json(signature: &str, has_inner_instructions: bool) -> Box<RawVal
 #[derive(Default)]
 pub(super) struct State {
     /// The program's transactions, newest first.
-    pub history: Vec<Entry>,
+    pub history: Vec<SignatureInfo>,
     pub oldest: Height,
     /// Lists that are sent once each, before any true one.
-    pub wrong_lists: VecDeque<Vec<Entry>>,
+    pub wrong_lists: VecDeque<Vec<SignatureInfo>>,
     /// Whether every `before` is answered as an unknown one.
     pub knows_no_cursor: bool,
     /// Signatures whose transactions it says that it does not have.
@@ -134,7 +134,7 @@ impl Rpc for FakeNode {
         slot < self.state.lock().oldest
     }
 
-    async fn signatures(&self, query: &Query<'_>) -> Result<Option<Vec<Entry>>, Fault> {
+    async fn signatures(&self, query: &Query<'_>) -> Result<Option<Vec<SignatureInfo>>, Fault> {
         let mut state = self.state.lock();
         state.lists_sent += 1;
         if let Some(wrong) = state.wrong_lists.pop_front() {

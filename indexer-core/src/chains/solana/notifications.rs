@@ -1,4 +1,4 @@
-//! `logsSubscribe`, as news that a poll is worth making now. Nothing depends on it.
+//! `logsSubscribe`, as a sign that a poll is worth making now. Nothing depends on it.
 //!
 //! Each notification holds a transaction's logs, and providers bill for those bytes. So the socket is
 //! open only for programs that are indexed at the tip, and only while they are too quiet to be found

@@ -27,7 +27,7 @@ pub(crate) trait Rpc: Node {
     fn signatures(
         &self,
         query: &Query<'_>,
-    ) -> impl Future<Output = Result<Option<Vec<Entry>>, Fault>> + Send;
+    ) -> impl Future<Output = Result<Option<Vec<SignatureInfo>>, Fault>> + Send;
 
     /// The JSON of the transaction that was listed for `slot`. `None` means that the node does not
     /// have it, which is also all that it says while its archive is down.
@@ -49,7 +49,7 @@ pub(crate) struct Query<'a> {
 /// One transaction in a list of signatures.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Entry {
+pub(crate) struct SignatureInfo {
     #[serde(deserialize_with = "signature")]
     pub signature: Arc<str>,
     #[serde(deserialize_with = "slot")]

@@ -82,7 +82,7 @@ impl Source for SolanaSource {
         Box::new(ProgramReader::new(filter, walk, storage.clone(), listing))
     }
 
-    /// `logsSubscribe` has no inner instructions and no replay, so it serves only as news.
+    /// `logsSubscribe` has no inner instructions and no replay, so it only prompts a poll.
     fn stream_endpoints(&self) -> Vec<Box<dyn StreamEndpoint>> {
         Vec::new()
     }
@@ -95,7 +95,7 @@ impl Source for SolanaSource {
         );
     }
 
-    async fn listen_for_news(&self) {
+    async fn listen_for_notifications(&self) {
         self.notifications.run(|| self.nodes.pool().poll_tip_soon()).await;
     }
 }

@@ -175,9 +175,9 @@ async fn stream(node: &Grpc) -> Finding {
 
 async fn same_chain(polled: &Endpoint, tip: Height, node: &Grpc) -> Finding {
     let height = tip.min(ask(|| node.info()).await?.tip).saturating_sub(MARGIN);
-    let (ours, _) = read(polled, height).await?;
-    let (theirs, _) = read(&Endpoint::Node(node.clone()), height).await?;
-    if ours.digest != theirs.digest {
+    let (from_poll, _) = read(polled, height).await?;
+    let (from_stream, _) = read(&Endpoint::Node(node.clone()), height).await?;
+    if from_poll.digest != from_stream.digest {
         return Err(Broken(format!("the node of the stream has another checkpoint {height}")));
     }
     Ok(format!("the node of the stream has the same checkpoint {height}"))

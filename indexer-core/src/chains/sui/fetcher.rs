@@ -60,9 +60,9 @@ impl Fetcher {
             Some(id) if info.chain_id != UNKNOWN_CHAIN => id == info.chain_id,
             _ => {
                 let height = info.tip.min(self.nodes.pool().tip());
-                let theirs = Endpoint::Node(node.clone());
-                match tokio::join!(self.polled_summary(height), theirs.summary(height)) {
-                    (Some(ours), Ok(Some(theirs))) => ours.digest == theirs.digest,
+                let streaming_node = Endpoint::Node(node.clone());
+                match tokio::join!(self.polled_summary(height), streaming_node.summary(height)) {
+                    (Some(polled), Ok(Some(streamed))) => polled.digest == streamed.digest,
                     _ => {
                         return Err(Fault::Busy(
                             "it has no checkpoint in common with the polled source yet".to_owned(),

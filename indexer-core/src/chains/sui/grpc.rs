@@ -18,7 +18,7 @@ use url::Url;
 use super::{MAX_CHECKPOINT_BYTES, proto};
 use crate::Error;
 use crate::height::Height;
-use crate::net::recording::{Body, Entry, Request};
+use crate::net::recording::{Body, Request, RequestRecord};
 use crate::net::{Fault, Limiter, Outbound, UNKNOWN_CHAIN};
 use crate::secrets::Secrets;
 
@@ -88,7 +88,7 @@ pub(super) enum PackageReply {
 /// An open `SubscribeCheckpoints`.
 pub(super) struct Subscription {
     messages: Streaming<proto::SubscribeCheckpointsResponse>,
-    entry: Entry,
+    entry: RequestRecord,
 }
 
 impl Subscription {
@@ -164,7 +164,7 @@ impl Grpc {
     }
 
     /// Returns when `request` may be sent.
-    async fn begin(&self, method: &str, request: &impl Message) -> Entry {
+    async fn begin(&self, method: &str, request: &impl Message) -> RequestRecord {
         let describe = || Request {
             method: "GRPC".to_owned(),
             target: method.to_owned(),
@@ -303,7 +303,7 @@ fn is_too_large(status: &Status) -> bool {
 
 /// The message of `reply`, once it is written down in `entry`.
 fn recorded<M: Message>(
-    entry: &Entry,
+    entry: &RequestRecord,
     reply: Result<tonic::Response<M>, Status>,
 ) -> Result<M, Status> {
     record_status(entry, reply.as_ref().err());
@@ -312,7 +312,7 @@ fn recorded<M: Message>(
     Ok(message)
 }
 
-fn record_status(entry: &Entry, failure: Option<&Status>) {
+fn record_status(entry: &RequestRecord, failure: Option<&Status>) {
     entry.set_status(failure.map_or(Code::Ok, Status::code) as u16, &HeaderMap::new());
     if let Some(failure) = failure {
         entry.add_text(failure.message().as_bytes());

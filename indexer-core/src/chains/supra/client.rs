@@ -46,7 +46,7 @@ impl Client {
             routes.iter().find_map(|route| path.strip_suffix(route)).unwrap_or(path).to_owned();
         base.set_path(&prefix);
         Ok(Self {
-            http: Http::new(base, outbound)?,
+            http: Http::new(base, outbound.recording_headers("x-supra-"))?,
             chain_id: Mutex::new(None),
             reports_oldest: AtomicBool::new(false),
             accepted: Mutex::default(),

@@ -1,4 +1,4 @@
-//! What is collected: which events, in which blocks, and how many bad ones are borne.
+//! What is collected: which events, in which blocks, and how many bad ones are tolerated.
 
 use supra_indexer_model::address::AddressBook;
 

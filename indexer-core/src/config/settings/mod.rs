@@ -45,8 +45,8 @@ impl IndexerConfig {
         let flags = self.flags;
         literals::warn_of_doubtful_values(&flags);
         let pipeline = Settings {
-            nodes: NodeSettings::new(&flags)?,
             sui: SuiSettings::new(&flags)?,
+            nodes: NodeSettings::new(&flags)?,
             solana: SolanaSettings::new(&flags),
             collection: CollectionSettings::new(&flags)?,
             database: DatabaseSettings::new(&flags)?,

@@ -5,7 +5,9 @@
 //!
 //! Only [`transitions`] and [`revision`] write a checkpoint, apart from its lease and from migrations.
 //! A transaction that locks several takes the consumers' first and then the collectors', each in the
-//! order of their names. So no two transactions wait for each other.
+//! order of their names, so that no two wait for each other. The exceptions are rare: a start, and a
+//! collector that writes stored blocks again, have their own checkpoint first. If that ends in a
+//! deadlock, Postgres fails one of the two transactions, and it is tried again.
 
 mod owner;
 mod problem;

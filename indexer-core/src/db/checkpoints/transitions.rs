@@ -46,7 +46,8 @@ impl Checkpoint {
             owner,
             chain_id,
             first_block,
-            block_height: continued.map_or(first_block.previous(), |stored| stored.block_height),
+            block_height: with_progress
+                .map_or(first_block.previous(), |stored| stored.block_height),
             generation,
             problem: None,
             holder: stored.map_or(0, |stored| stored.holder),

@@ -6,7 +6,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::Decoded;
-use super::trials::{IfAccepted, Rejected, TrialSize, Verdict, find_rejected, try_write};
+use super::trials::{IfAccepted, Rejected, TrialOutcome, TrialSize, find_rejected, try_write};
 use crate::db::ingestion_errors::IngestionError;
 use crate::db::table::NO_BLOCKS;
 use crate::height::Height;
@@ -53,16 +53,18 @@ impl Decoded {
         loop {
             let part = self.blocks_of_next_trial(&blocks);
             let rows = self.rows_of(&part);
-            let verdict = self.try_rows(connection, IfAccepted::Keep, &part, rows.clone())?;
-            self.trial_size.note(rows.len(), &verdict);
-            match verdict {
-                Verdict::Accepted => {}
-                Verdict::Rejected(reason) if rows.is_empty() => return Err(reason),
+            let outcome = self.try_rows(connection, IfAccepted::Keep, &part, rows.clone())?;
+            self.trial_size.note(rows.len(), &outcome);
+            match outcome {
+                TrialOutcome::Accepted => {}
+                TrialOutcome::Rejected(reason) if rows.is_empty() => return Err(reason),
                 // The next trial holds only the first of these blocks.
-                Verdict::Rejected(_) if self.height(rows.start) < self.height(rows.end - 1) => {
+                TrialOutcome::Rejected(_)
+                    if self.height(rows.start) < self.height(rows.end - 1) =>
+                {
                     continue;
                 }
-                Verdict::Rejected(_) => {
+                TrialOutcome::Rejected(_) => {
                     self.search_block(connection, &part)?;
                     self.rows.store(connection, part.clone(), self.rows_of(&part))?;
                 }
@@ -93,7 +95,7 @@ impl Decoded {
         let Range { start, end } = self.rows_of(blocks);
         // If it rejects even no rows at all, then the fault is not in the rows.
         let of_no_rows = self.try_rows(connection, IfAccepted::Undo, blocks, start..start)?;
-        if let Verdict::Rejected(reason) = of_no_rows {
+        if let TrialOutcome::Rejected(reason) = of_no_rows {
             return Err(reason);
         }
         let is_large = end - start > LARGE_BLOCK_ROWS;
@@ -124,12 +126,14 @@ impl Decoded {
         while first_untried < rows.end {
             let end = rows.end.min(first_untried + step);
             match self.try_rows(connection, IfAccepted::Undo, blocks, rows.start..end)? {
-                Verdict::Accepted => {
+                TrialOutcome::Accepted => {
                     first_untried = end;
                     step *= 2;
                 }
-                Verdict::Rejected(_) if end > first_untried + 1 => step = (end - first_untried) / 2,
-                Verdict::Rejected(reason) => {
+                TrialOutcome::Rejected(_) if end > first_untried + 1 => {
+                    step = (end - first_untried) / 2
+                }
+                TrialOutcome::Rejected(reason) => {
                     return Ok(Some(Rejected { row: first_untried, reason }));
                 }
             }
@@ -158,7 +162,7 @@ impl Decoded {
         if_accepted: IfAccepted,
         blocks: &RangeInclusive<Height>,
         rows: Range<usize>,
-    ) -> Result<Verdict, StoreError> {
+    ) -> Result<TrialOutcome, StoreError> {
         try_write(connection, if_accepted, |connection| {
             self.rows.store(connection, blocks.clone(), rows)
         })

@@ -29,18 +29,18 @@ impl TrialSize {
         rows.start..rows.start + size.min(rows.len())
     }
 
-    pub(super) fn note(&self, rows: usize, verdict: &Verdict) {
-        let accepted = match verdict {
-            Verdict::Accepted => {
+    pub(super) fn note(&self, rows: usize, outcome: &TrialOutcome) {
+        let accepted = match outcome {
+            TrialOutcome::Accepted => {
                 self.accepted_in_a_row.load(Ordering::Relaxed).saturating_add(rows)
             }
-            Verdict::Rejected(_) => 0,
+            TrialOutcome::Rejected(_) => 0,
         };
         self.accepted_in_a_row.store(accepted, Ordering::Relaxed);
     }
 }
 
-pub(super) enum Verdict {
+pub(super) enum TrialOutcome {
     Accepted,
     Rejected(StoreError),
 }
@@ -55,18 +55,18 @@ pub(super) struct Rejected {
 pub(super) fn find_rejected(
     mut rows: Range<usize>,
     size: &TrialSize,
-    mut try_rows: impl FnMut(Range<usize>) -> Result<Verdict, StoreError>,
+    mut try_rows: impl FnMut(Range<usize>) -> Result<TrialOutcome, StoreError>,
 ) -> Result<Vec<Rejected>, StoreError> {
     let mut rejected = Vec::new();
     while !rows.is_empty() {
         let trial = size.first_of(rows.clone());
-        let verdict = try_rows(trial.clone())?;
-        size.note(trial.len(), &verdict);
-        match verdict {
-            Verdict::Accepted => {}
+        let outcome = try_rows(trial.clone())?;
+        size.note(trial.len(), &outcome);
+        match outcome {
+            TrialOutcome::Accepted => {}
             // The next trials are smaller, and begin at the same row.
-            Verdict::Rejected(_) if trial.len() > 1 => continue,
-            Verdict::Rejected(reason) => rejected.push(Rejected { row: trial.start, reason }),
+            TrialOutcome::Rejected(_) if trial.len() > 1 => continue,
+            TrialOutcome::Rejected(reason) => rejected.push(Rejected { row: trial.start, reason }),
         }
         rows.start = trial.end;
     }
@@ -88,18 +88,18 @@ pub(super) fn try_write(
     connection: &mut DbConnection<'_>,
     if_accepted: IfAccepted,
     write: impl FnOnce(&mut DbConnection<'_>) -> Result<(), StoreError>,
-) -> Result<Verdict, StoreError> {
+) -> Result<TrialOutcome, StoreError> {
     connection.execute("SAVEPOINT indexer_trial")?;
-    let verdict = match write(connection) {
-        Ok(()) => Verdict::Accepted,
-        Err(reason) if reason.is_rejection() => Verdict::Rejected(reason),
+    let outcome = match write(connection) {
+        Ok(()) => TrialOutcome::Accepted,
+        Err(reason) if reason.is_rejection() => TrialOutcome::Rejected(reason),
         // The whole transaction is rolled back.
         Err(failure) => return Err(failure),
     };
-    let end = match (&verdict, if_accepted) {
-        (Verdict::Accepted, IfAccepted::Keep) => "RELEASE SAVEPOINT indexer_trial",
+    let end = match (&outcome, if_accepted) {
+        (TrialOutcome::Accepted, IfAccepted::Keep) => "RELEASE SAVEPOINT indexer_trial",
         _ => "ROLLBACK TO SAVEPOINT indexer_trial; RELEASE SAVEPOINT indexer_trial",
     };
     connection.execute(end)?;
-    Ok(verdict)
+    Ok(outcome)
 }

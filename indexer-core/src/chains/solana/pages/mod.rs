@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::rpc::{EXTRA_TRIES, Entry, PAGE_SIGNATURES, Query, Rpc};
+use super::rpc::{EXTRA_TRIES, PAGE_SIGNATURES, Query, Rpc, SignatureInfo};
 use crate::Error;
 use crate::height::Height;
 use crate::net::{Fault, Lane, Nodes};
@@ -45,7 +45,7 @@ pub(super) struct Page {
     /// A slot that the node had reached.
     context_slot: Height,
     /// Newest first.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<SignatureInfo>,
     /// If the list ends here, the oldest slot that the node keeps.
     pub history_start: Option<Height>,
 }
@@ -167,7 +167,11 @@ impl<R: Rpc> Pages<R> {
 
         let mut newest_listed = self.newest_listed.lock();
         let denies_all = cursor.is_none() && entries.is_empty();
-        if denies_all && history_start <= *newest_listed {
+        let keeps_a_listed_slot = match (history_start, *newest_listed) {
+            (Some(oldest_kept), Some(listed)) => oldest_kept <= listed,
+            _ => false,
+        };
+        if denies_all && keeps_a_listed_slot {
             return Err(Fault::Busy("it lists no signature, though it has listed some".to_owned()));
         }
         *newest_listed = entries.first().map(|newest| newest.slot).max(*newest_listed);
@@ -178,7 +182,11 @@ impl<R: Rpc> Pages<R> {
 
 /// A list also ends where the node's history does. Returns the oldest slot that `node` keeps, and
 /// fails if the list may have ended before the slot `first` for that reason.
-async fn confirm_end(node: &impl Rpc, first: Height, entries: &[Entry]) -> Result<Height, Fault> {
+async fn confirm_end(
+    node: &impl Rpc,
+    first: Height,
+    entries: &[SignatureInfo],
+) -> Result<Height, Fault> {
     let oldest = node.oldest(first).await?;
     if oldest > first {
         return Err(Fault::Pruned { oldest });
@@ -217,8 +225,8 @@ impl Page {
 
 impl Cursor {
     /// The last entry but one, so that the next page must begin with the last.
-    pub fn after(entries: &[Entry]) -> Option<Self> {
-        let at = |entry: &Entry, next_entry| Self {
+    pub fn after(entries: &[SignatureInfo]) -> Option<Self> {
+        let at = |entry: &SignatureInfo, next_entry| Self {
             before: Arc::clone(&entry.signature),
             slot: entry.slot,
             next_entry,
@@ -231,7 +239,7 @@ impl Cursor {
     }
 
     /// Whether a page that follows this cursor can begin with `first`.
-    fn can_lead_to(&self, first: Option<&Entry>) -> bool {
+    fn can_lead_to(&self, first: Option<&SignatureInfo>) -> bool {
         let Some(first) = first else { return self.next_entry == NextEntry::Unknown };
         let is_expected = match &self.next_entry {
             NextEntry::Is(signature) => *signature == first.signature,
@@ -242,7 +250,7 @@ impl Cursor {
 }
 
 /// Whether `entries` is a list that goes back from `cursor`.
-fn continues(cursor: Option<&Cursor>, entries: &[Entry]) -> bool {
+fn continues(cursor: Option<&Cursor>, entries: &[SignatureInfo]) -> bool {
     cursor.is_none_or(|cursor| cursor.can_lead_to(entries.first()))
         && entries.is_sorted_by(|a, b| a.slot >= b.slot)
         && entries.first().is_none_or(|first| first.slot <= Height::MAX)

@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 
 use super::bookmarks::{Bookmark, Bookmarks, BySlot};
 use super::pages::{Cursor, NextEntry, PageRequest, Pages};
-use super::rpc::{Entry, PAGE_SIGNATURES, Rpc};
+use super::rpc::{PAGE_SIGNATURES, Rpc, SignatureInfo};
 use crate::Error;
 use crate::height::Height;
 use crate::net::{Lane, Nodes};
@@ -57,13 +57,13 @@ enum Pass {
 /// The entries of a pass since its last bookmark, newest first, each once.
 #[derive(Default)]
 struct Collected {
-    entries: Vec<Entry>,
+    entries: Vec<SignatureInfo>,
     signatures: HashSet<Arc<str>>,
 }
 
 impl Collected {
     /// Returns whether any of `entries` was new.
-    fn add(&mut self, entries: &[Entry]) -> bool {
+    fn add(&mut self, entries: &[SignatureInfo]) -> bool {
         let count_before = self.entries.len();
         for entry in entries {
             let is_new = self.signatures.insert(Arc::clone(&entry.signature));
@@ -195,7 +195,7 @@ impl<R: Rpc> Walk<R> {
     }
 }
 
-fn in_chain_order(mut entries: Vec<Entry>) -> Vec<Listed> {
+fn in_chain_order(mut entries: Vec<SignatureInfo>) -> Vec<Listed> {
     entries.reverse();
     let mut listed = Vec::with_capacity(entries.len());
     for slot in entries.chunk_by_mut(|a, b| a.slot == b.slot) {

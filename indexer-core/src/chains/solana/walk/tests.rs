@@ -63,16 +63,15 @@ async fn a_node_that_never_goes_past_its_first_page_ends_the_walk() {
 
 #[test]
 fn a_slot_is_ordered_by_index_only_if_every_entry_has_one() {
-    let order =
-        |indexes: [Option<u32>; 3]| {
-            let entries =
-                ["c", "b", "a"].into_iter().zip(indexes).map(|(signature, transaction_index)| {
-                    Entry { signature: signature.into(), transaction_index, ..entry(7) }
-                });
-            let listed = in_chain_order(entries.collect());
-            assert!(listed.iter().map(|listed| listed.position).eq(0..3));
-            String::from_iter(listed.iter().map(|listed| &*listed.signature))
-        };
+    let order = |indexes: [Option<u32>; 3]| {
+        let entries =
+            ["c", "b", "a"].into_iter().zip(indexes).map(|(signature, transaction_index)| {
+                SignatureInfo { signature: signature.into(), transaction_index, ..entry(7) }
+            });
+        let listed = in_chain_order(entries.collect());
+        assert!(listed.iter().map(|listed| listed.position).eq(0..3));
+        String::from_iter(listed.iter().map(|listed| &*listed.signature))
+    };
     assert_eq!(order([Some(5), Some(90), Some(40)]), "cab");
     assert_eq!(order([Some(5), None, Some(40)]), "abc");
 }

@@ -102,11 +102,12 @@ impl Examiner {
 
     async fn identical(&self, held: &[Held]) -> Finding {
         let mut earlier = BTreeMap::new();
-        let twin = held.iter().filter(|event| event.is_finished).find(|event| {
+        let same_type_event = held.iter().filter(|event| event.is_finished).find(|event| {
             let content = (&event.tx_hash, event.ty.to_string(), event.data.to_string());
             earlier.insert(content, event.height) == Some(event.height)
         });
-        self.compare(twin.ok_or_else(|| none_held("two in one transaction"))?, held).await?;
+        self.compare(same_type_event.ok_or_else(|| none_held("two in one transaction"))?, held)
+            .await?;
         Ok("the events route lists both of two in one transaction".to_owned())
     }
 

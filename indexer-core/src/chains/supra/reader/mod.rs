@@ -30,7 +30,7 @@ const MIN_BUDGET_BYTES: usize = 4 << 20;
 const AMPLE_PAGES_PER_SECOND: f64 = 4_000.0;
 const MIN_WINDOW: usize = 8;
 /// With each page, the quickest reply so far counts as this much slower, in case that node has gone.
-const QUICKEST_PAGE_DECAY: f64 = 1.005;
+const QUICKEST_PAGE_GROWTH: f64 = 1.005;
 
 /// A block is written whole, so its events of one type must fit in memory.
 const MAX_BLOCK_BYTES: usize = 512 << 20;
@@ -116,7 +116,7 @@ impl<R: Rpc> EventReader<R> {
             Ok((mut page, node)) => {
                 if page.is_full() {
                     self.quickest_page =
-                        time_taken.as_secs_f64().min(self.quickest_page * QUICKEST_PAGE_DECAY);
+                        time_taken.as_secs_f64().min(self.quickest_page * QUICKEST_PAGE_GROWTH);
                 }
                 let bytes = page.events.iter().map(RawEvent::size).sum::<usize>();
                 self.page_bytes = bytes.max(self.page_bytes / 2);

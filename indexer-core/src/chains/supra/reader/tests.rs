@@ -27,13 +27,13 @@ const RULES: NodeRules = NodeRules {
 struct Fake {
     outage: Range<Instant>,
     /// Whether requests vanish during the outage, or fail.
-    swallows: bool,
+    is_silent: bool,
     limiter: Limiter,
 }
 
 impl Fake {
     async fn reply<T>(&self, value: T) -> Result<T, Fault> {
-        match (self.outage.contains(&Instant::now()), self.swallows) {
+        match (self.outage.contains(&Instant::now()), self.is_silent) {
             (false, _) => sleep(LATENCY).await,
             (true, false) => return Err(Fault::Garbled("reset".to_owned())),
             (true, true) => {
@@ -105,7 +105,7 @@ async fn reading_resumes_within_five_seconds_wherever_an_outage_ends() {
         let begins = Instant::now() + Duration::from_secs(1);
         let (ends, second) = (begins + length, Duration::from_secs(1));
         let limiter = Limiter::new(Caps { in_flight: 32, per_second: None });
-        let fake = Fake { outage: begins..ends, swallows: step % 4 > 0, limiter };
+        let fake = Fake { outage: begins..ends, is_silent: step % 4 > 0, limiter };
         let nodes = Nodes::new(vec![fake]);
         let monitors = crate::tasks::TaskGroup::new();
         nodes.pool().connect(&monitors, second, second).await.unwrap();
