@@ -117,6 +117,9 @@ mod tests {
         assert_eq!(released.try_recv(), Err(oneshot::error::TryRecvError::Closed));
         assert!(stopped.into_failures().is_empty());
 
-        assert!(hold_for_ever(&TaskGroup::new()).await.is_err());
+        let dropped = TaskGroup::new();
+        let released = hold_for_ever(&dropped);
+        drop(dropped);
+        assert!(released.await.is_err());
     }
 }

@@ -22,7 +22,10 @@ fn a_block_of_200_000_events_takes_bounded_memory(db: &Db) {
     let emit = |transaction: Transaction, _| transaction.emit(samples::SWAP, swap.clone());
     chain.push_block(vec![(0..1_000).fold(Transaction::new("0xa11ce"), emit); 200]);
     let node = Node::start(&chain);
+    // Compressing its 2,000 pages would take an unoptimised node most of the test's time.
+    node.set(|node| node.compresses = false);
     let indexer = program("dex", &node.url(), db, "");
+    db.wait_for("swap_event", 1);
     ["pools", "candles", "trader_volumes"].iter().for_each(|name| db.wait_for(name, 1));
     indexer.check_peak_memory();
     assert_eq!(db.value("count(*)", "swap_event"), "200000");

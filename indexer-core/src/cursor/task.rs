@@ -99,7 +99,7 @@ pub(crate) struct CursorTask {
 /// One try of a step.
 pub(crate) enum Attempt<T> {
     Committed { outcome: T, took: Duration },
-    Failed(FailedTry),
+    Failed(Box<FailedTry>),
 }
 
 /// A failure that another try may not have.
@@ -176,7 +176,8 @@ impl CursorTask {
             Err(Failure::Fatal(error)) => return Err(error),
             Err(Failure::Transient(reason)) => {
                 let checkpoint = began_from.get().cloned();
-                return Ok(Attempt::Failed(FailedTry { reason, began, checkpoint, event: None }));
+                let failure = FailedTry { reason, began, checkpoint, event: None };
+                return Ok(Attempt::Failed(Box::new(failure)));
             }
         };
         let took = began.elapsed();

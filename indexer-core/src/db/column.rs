@@ -5,8 +5,8 @@ use serde_json::Value;
 use supra_indexer_model::shape::{Scalar, Shape};
 use supra_indexer_model::table::{Column, ColumnType, Table};
 
-use crate::value::Cell;
-use crate::{Address, Pubkey, Timestamp, U256};
+use crate::value::{Cell, is_pubkey};
+use crate::{Address, Timestamp, U256};
 
 #[derive(Clone, Serialize)]
 pub(crate) struct ClientColumn {
@@ -90,9 +90,7 @@ impl ClientColumn {
                 word.parse().ok().map(|address: Address| plain(&address.to_string())),
                 "an address, as in `0x1`",
             ),
-            (Kind::Pubkey, _) => {
-                (word.parse().ok().map(|_: Pubkey| plain(word)), "a public key in base58")
-            }
+            (Kind::Pubkey, _) => (is_pubkey(word).then(|| plain(word)), "a public key in base58"),
             (Kind::Boolean, _) => {
                 (word.to_ascii_lowercase().parse().ok().map(Cell::Bool), "`true` or `false`")
             }

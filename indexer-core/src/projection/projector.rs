@@ -72,7 +72,7 @@ async fn step_until_committed(
         let this_try = step.clone();
         let mut failure = match task.try_step(move |db, cursor| this_try.take(db, cursor)).await? {
             Attempt::Committed { outcome, took } => return Ok((outcome, took)),
-            Attempt::Failed(failure) => failure,
+            Attempt::Failed(failure) => *failure,
         };
         let next_block = failure.checkpoint.as_ref().map(Checkpoint::next_block);
         let stage = std::mem::take(&mut *step.stage.lock());

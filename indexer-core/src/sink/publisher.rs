@@ -101,7 +101,7 @@ impl Publisher {
             let table = Arc::clone(&self.table);
             match task.try_step(move |db, cursor| load(db, cursor, &table)).await? {
                 Attempt::Committed { outcome, took } => return Ok((outcome, took)),
-                Attempt::Failed(failure) => task.back_off(failure, &mut retries).await?,
+                Attempt::Failed(failure) => task.back_off(*failure, &mut retries).await?,
             }
         }
     }

@@ -138,6 +138,11 @@ pub trait FieldValue: Sized {
     }
 }
 
+/// Whether `text` spells a `Pubkey`. In a build without that type, no text does.
+pub(crate) fn is_pubkey(text: &str) -> bool {
+    supra_indexer_model::solana::parse_key(text).is_some()
+}
+
 fn json_cell(encode: impl FnOnce(&mut String)) -> Cell<'static> {
     let mut json = String::new();
     encode(&mut json);
