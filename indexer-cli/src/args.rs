@@ -9,6 +9,7 @@ use clap_complete::Shell;
 use supra_indexer::__private::Trimmed;
 use supra_indexer::{IndexerConfig, Network};
 use supra_indexer_model::chain::Chain;
+use supra_indexer_model::table::Backend;
 
 /// Scaffolds indexers, saves ABIs and generates migrations. It never opens a database.
 #[derive(Parser)]
@@ -28,6 +29,8 @@ pub(crate) enum Command {
         #[arg(long = "event", value_name = "TYPE", required = true, num_args = 1..)]
         events: Vec<String>,
         #[command(flatten)]
+        choices: Choices,
+        #[command(flatten)]
         source: Source,
         /// Where the project gets supra-indexer [default: where this command came from]
         #[arg(long, value_name = "PATH_OR_GIT_URL")]
@@ -38,6 +41,8 @@ pub(crate) enum Command {
         /// ADDRESS::module::Name, or ADDRESS[::module] for all the events there; on Solana, PROGRAM[::Name]
         #[arg(value_name = "TYPE", required = true)]
         events: Vec<String>,
+        #[command(flatten)]
+        choices: Choices,
         #[command(flatten)]
         source: Source,
     },
@@ -54,6 +59,20 @@ pub(crate) enum Command {
         #[arg(ignore_case = true)]
         shell: Shell,
     },
+}
+
+/// What is cheap to choose before the first migration, and costs another one later.
+#[derive(Clone, Copy, clap::Args)]
+pub(crate) struct Choices {
+    /// Supra: give these events `block_time`, which a rollup with periods needs
+    #[arg(long)]
+    pub block_time: bool,
+    /// Supra: give them `block_details`: a time, a sender, and one order across types
+    #[arg(long)]
+    pub block_details: bool,
+    /// Only for postgres, or only for sqlite [default: both]
+    #[arg(long, value_name = "KIND", value_parser = Trimmed(str::parse::<Backend>))]
+    pub database: Option<Backend>,
 }
 
 #[derive(clap::Args)]
@@ -105,6 +124,11 @@ pub(crate) enum MigrateCommand {
     Generate {
         /// What the migration does, such as init or add_fee
         name: String,
+        #[command(flatten)]
+        permissions: Permissions,
+    },
+    /// Write the newest migration again from the structs, if no database has applied it yet
+    Redo {
         #[command(flatten)]
         permissions: Permissions,
     },

@@ -8,20 +8,26 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result};
+use supra_indexer_model::lock::{migrations_on_disk, migrations_path};
+use supra_indexer_model::table::Backend;
 
 const STAGING: &str = ".supra-indexer-staging";
 const COMMITTED: &str = ".supra-indexer-committed";
+/// In either folder, the list of the folders to remove, one to a line.
+const REMOVALS: &str = ".removals";
 
 /// A project's files, as they will be once the pending writes are committed.
 pub(crate) struct Files {
     root: PathBuf,
     /// By their path from the root.
     pending: BTreeMap<PathBuf, String>,
+    /// The folders to remove, by their path from the root.
+    removals: Vec<String>,
 }
 
 impl Files {
     pub fn open(root: PathBuf) -> Result<Self> {
-        let this = Self { root, pending: BTreeMap::new() };
+        let this = Self { root, pending: BTreeMap::new(), removals: Vec::new() };
         this.finish().context("cannot finish the writes of an interrupted command")?;
         Ok(this)
     }
@@ -55,9 +61,14 @@ impl Files {
         }
     }
 
+    /// Removes the folder of a migration, along with the pending writes.
+    pub fn remove_migration(&mut self, backend: Backend, name: &str) {
+        self.removals.push(format!("{}/{name}", migrations_path(backend)));
+    }
+
     /// Returns the paths that were written.
     pub fn commit(self) -> Result<Vec<PathBuf>> {
-        if self.pending.is_empty() {
+        if self.pending.is_empty() && self.removals.is_empty() {
             return Ok(Vec::new());
         }
         let staging = self.root.join(STAGING);
@@ -74,6 +85,8 @@ impl Files {
     }
 
     fn stage(&self, staging: &Path) -> Result<()> {
+        fs::create_dir(staging)?;
+        fs::write(staging.join(REMOVALS), self.removals.join("\n"))?;
         for (path, text) in &self.pending {
             // Found now, while the command can still fail as a whole.
             let target = self.root.join(path);
@@ -98,9 +111,27 @@ impl Files {
             fs::remove_dir_all(staging)?;
         }
         if committed.exists() {
+            self.remove_listed(&committed.join(REMOVALS))?;
             move_into(&committed, &self.root)?;
         }
         Ok(())
+    }
+
+    /// Removes the folders in the file `list`, and then that file. An earlier try may have removed some.
+    fn remove_listed(&self, list: &Path) -> io::Result<()> {
+        if !list.exists() {
+            return Ok(());
+        }
+        let text = fs::read_to_string(list)?;
+        // The list may have come with a checkout, so nothing but a migration is removed for it.
+        let migrations = Backend::ALL.into_iter().flat_map(|backend| {
+            let names = migrations_on_disk(&self.root, backend).into_iter();
+            names.map(move |name| format!("{}/{name}", migrations_path(backend)))
+        });
+        for folder in migrations.filter(|folder| text.lines().any(|line| line == folder)) {
+            fs::remove_dir_all(self.root.join(folder))?;
+        }
+        fs::remove_file(list)
     }
 }
 

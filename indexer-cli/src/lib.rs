@@ -45,13 +45,18 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> anyhow::Result<()> {
     match command {
-        Command::New { dir, events, source, sdk } => {
-            scaffold::new(&dir, &events, &source, sdk.as_deref())
+        Command::New { dir, events, choices, source, sdk } => {
+            scaffold::new(&dir, &events, choices, &source, sdk.as_deref())
         }
-        Command::Add { events, source } => scaffold::add(Project::open()?, &events, &source),
+        Command::Add { events, choices, source } => {
+            scaffold::add(Project::open()?, &events, choices, &source)
+        }
         Command::Abi(AbiCommand::Pull { source }) => abi::pull(Project::open()?, &source),
         Command::Migrate(MigrateCommand::Generate { name, permissions }) => {
             migrate::generate(Project::open()?, &name, permissions)
+        }
+        Command::Migrate(MigrateCommand::Redo { permissions }) => {
+            migrate::redo(Project::open()?, permissions)
         }
         Command::Migrate(MigrateCommand::New { name }) => migrate::new(Project::open()?, &name),
         Command::Migrate(MigrateCommand::Check) => migrate::check(Project::open()?),

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use supra_indexer_model::lock::{self, Lock};
 use supra_indexer_model::table::Backend;
+use toml_edit::{DocumentMut, Item};
 
 use crate::files::Files;
 
@@ -20,6 +21,8 @@ pub(crate) struct Project {
     /// The lock as it will be saved. It is empty if there is none yet.
     pub lock: Lock,
     saved_lock: Option<Lock>,
+    /// The folder of the manifest that has the profiles.
+    workspace_root: PathBuf,
     /// Held until the command ends, so that two commands cannot both extend one lock.
     _turn: Option<fs::File>,
 }
@@ -35,6 +38,7 @@ pub(crate) struct Target {
 #[derive(Deserialize)]
 struct Metadata {
     packages: Vec<Package>,
+    workspace_root: PathBuf,
 }
 
 #[derive(Deserialize)]
@@ -62,7 +66,11 @@ impl Project {
         // Where a folder cannot be locked, as on Windows, commands are simply not kept apart.
         let turn = fs::File::open(root).ok().filter(|folder| folder.lock().is_ok());
         let files = Files::open(root.to_owned())?;
-        let package = read_package(root)?;
+        let Metadata { packages, workspace_root } = read_metadata(root)?;
+        let manifest = root.join("Cargo.toml");
+        let package = packages.into_iter().find(|package| package.manifest_path == manifest).context(
+            "this Cargo.toml is a workspace, not a package\nhelp: run this in the member that holds the events",
+        )?;
         let databases = match package.metadata.get("supra-indexer") {
             None => Backend::ALL.into(),
             Some(settings) => {
@@ -77,7 +85,15 @@ impl Project {
         );
         let saved_lock = files.exists(lock::FILE_NAME).then(|| Lock::read(root)).transpose()?;
         let lock = saved_lock.clone().unwrap_or_default();
-        Ok(Self { files, targets: package.targets, databases, lock, saved_lock, _turn: turn })
+        Ok(Self {
+            files,
+            targets: package.targets,
+            databases,
+            lock,
+            saved_lock,
+            workspace_root,
+            _turn: turn,
+        })
     }
 
     /// A package with one binary, to be written into the empty folder `root`.
@@ -87,7 +103,7 @@ impl Project {
             kind: vec!["bin".to_owned()],
             src_path: root.join("src/main.rs"),
         };
-        let files = Files::open(root)?;
+        let files = Files::open(root.clone())?;
         let databases = Backend::ALL.into();
         Ok(Self {
             files,
@@ -95,12 +111,22 @@ impl Project {
             databases,
             lock: Lock::default(),
             saved_lock: None,
+            workspace_root: root,
             _turn: None,
         })
     }
 
     pub fn has_lock(&self) -> bool {
         self.saved_lock.is_some()
+    }
+
+    /// Whether the manifest has a release build check integers for overflow.
+    pub fn checks_overflow(&self) -> bool {
+        let manifest = self.files.read(self.workspace_root.join("Cargo.toml")).unwrap_or_default();
+        let manifest: DocumentMut = manifest.parse().unwrap_or_default();
+        let path = ["profile", "release", "overflow-checks"];
+        let setting = path.into_iter().try_fold(manifest.as_item(), |item, key| item.get(key));
+        setting.and_then(Item::as_bool) == Some(true)
     }
 
     /// Writes what is pending, and the lock if it has changed. Returns the paths.
@@ -128,7 +154,7 @@ impl Project {
 }
 
 /// Cargo alone knows all the ways to declare a target. This neither builds nor uses the network.
-fn read_package(root: &Path) -> Result<Package> {
+fn read_metadata(root: &Path) -> Result<Metadata> {
     let output = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
         .args(["metadata", "--no-deps", "--offline", "--format-version", "1"])
         .current_dir(root)
@@ -139,10 +165,5 @@ fn read_package(root: &Path) -> Result<Package> {
         "Cargo cannot read Cargo.toml:\n{}",
         String::from_utf8_lossy(&output.stderr).trim()
     );
-    let metadata: Metadata =
-        serde_json::from_slice(&output.stdout).context("cannot understand `cargo metadata`")?;
-    let manifest = root.join("Cargo.toml");
-    metadata.packages.into_iter().find(|package| package.manifest_path == manifest).context(
-        "this Cargo.toml is a workspace, not a package\nhelp: run this in the member that holds the events",
-    )
+    serde_json::from_slice(&output.stdout).context("cannot understand `cargo metadata`")
 }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 pub use diesel;
+pub use supra_indexer_model::built_in::BlockOption;
 pub use supra_indexer_model::chain::{BinaryFormat, Chain};
 pub use supra_indexer_model::shape::{Against, Inner, Member, Members, Scalar, Shape, compare};
 pub use supra_indexer_model::solana::Via;
 pub use supra_indexer_model::table::Table;
-use supra_indexer_model::table::{Column, EventOrigin};
+use supra_indexer_model::table::{Column, EntityOrigin, EventOrigin};
 
 pub use crate::abi_client::AbiClient;
 pub use crate::config::{Trimmed, read_command_line};
@@ -15,8 +16,10 @@ pub use crate::db::index_limits::IndexLimits;
 pub use crate::db::migrations::{LockedTable, Migration};
 pub use crate::db::table::{Cells, Row, replace_blocks};
 pub use crate::doctor::{Examination, Subject, examine};
-pub use crate::event::{Derived, HasBlockDetails};
+pub use crate::entity::{HasKey, HasZero, is_key_of};
+pub use crate::event::{Derived, HasBlockDetails, HasBlockTime};
 pub use crate::raw_event::built_in;
+pub use crate::reducer::rollup;
 pub use crate::source::doctor::Report;
 pub use crate::value::{Binary, Cell, FieldValue, Input, ObjectWriter, Refused};
 
@@ -27,7 +30,7 @@ pub mod sql_types {
 
     pub use diesel::sql_types::{BigInt, Binary, Bool, Double, Integer, Nullable, SmallInt, Text};
 
-    pub use crate::sql::{Int, JsonValue, Uint, UtcTime};
+    pub use crate::sql::{Int, JsonValue, SortableInt, Uint, UtcTime};
 }
 
 /// The origin of a derived table. The derive has parsed `event_type`, and wrote it out again.
@@ -35,10 +38,10 @@ pub fn event_origin(
     rust_struct: &str,
     chain: Chain,
     event_type: &str,
-    asks_for_details: bool,
+    block_option: BlockOption,
 ) -> EventOrigin {
     let event_type = event_type.parse().expect("a type reads back as it was written");
-    EventOrigin { rust_struct: rust_struct.to_owned(), chain, event_type, asks_for_details }
+    EventOrigin { rust_struct: rust_struct.to_owned(), chain, event_type, block_option }
 }
 
 /// A derived table. Each of `fields` is a column's name, its on-chain field and its shape.
@@ -50,8 +53,42 @@ pub fn event_table(
 ) -> Arc<Table> {
     let fields =
         fields.iter().map(|&(name, field, shape)| Column::of_field(name, field, shape.clone()));
-    let indexes = indexes.iter().map(|index| index.iter().map(|&name| name.to_owned()).collect());
-    Arc::new(Table::of_event(name.to_owned(), origin, fields.collect(), indexes.collect()))
+    Arc::new(Table::of_event(name.to_owned(), origin, fields.collect(), owned_indexes(indexes)))
+}
+
+pub fn entity_origin(rust_struct: &str, has_periods: bool) -> EntityOrigin {
+    EntityOrigin { rust_struct: rust_struct.to_owned(), has_periods }
+}
+
+/// The table of an entity. Each field is a column's name and its shape.
+pub fn entity_table(
+    name: &str,
+    origin: EntityOrigin,
+    key_fields: &[(&str, &Shape)],
+    values: &[(&str, &Shape)],
+    indexes: &[&[&str]],
+) -> Arc<Table> {
+    let [key_fields, values] = [key_fields, values].map(|fields| {
+        fields.iter().map(|&(name, shape)| Column::of_entity(name, shape.clone())).collect()
+    });
+    Arc::new(Table::of_entity(name.to_owned(), origin, key_fields, values, owned_indexes(indexes)))
+}
+
+fn owned_indexes(indexes: &[&[&str]]) -> Vec<Vec<String>> {
+    indexes.iter().map(|index| index.iter().map(|&name| name.to_owned()).collect()).collect()
+}
+
+/// Stands in for code that a derive could not write, so that its own error is the only one.
+pub fn refused<T>() -> T {
+    unreachable!("the build has failed")
+}
+
+/// Says in which column a value has failed.
+pub fn in_column<T>(
+    column: &str,
+    outcome: Result<T, crate::DecodeError>,
+) -> Result<T, crate::DecodeError> {
+    outcome.map_err(|error| crate::DecodeError::new(format_args!("column `{column}`: {error}")))
 }
 
 /// Reads the bytes of `event` with `read`, and notes in the event whether a NUL was replaced.
@@ -83,7 +120,7 @@ pub fn load<T>(
 
 /// Turns the next cell of a stored row into its field.
 pub fn next<T>(
-    cells: &mut Cells,
+    cells: &mut std::vec::IntoIter<Cell<'_>>,
     from_cell: fn(Cell<'_>) -> Result<T, crate::DecodeError>,
 ) -> Result<T, crate::DecodeError> {
     from_cell(cells.next().unwrap_or(Cell::Null))
@@ -105,4 +142,19 @@ pub fn load_blocks(
 ) -> diesel::QueryResult<Vec<crate::db::stored::StoredRow>> {
     let [first, last] = [*blocks.start(), *blocks.end()].map(crate::height::Height::from_i64);
     crate::db::stored::load_blocks(connection, table, first..=last)
+}
+
+/// Every row of the table of `E`, in the order of its key, as the struct and as its flat row.
+pub fn load_entities<E: crate::Entity>(
+    connection: &mut crate::DbConnection<'_>,
+) -> Result<Vec<(E, E::Row)>, crate::StoreError> {
+    let read = |cells: Vec<Cell<'static>>| {
+        let (_, entity) = crate::entity::from_cells(cells.clone())?;
+        Ok((entity, Row::from_cells(cells.into_iter())?))
+    };
+    let rows = crate::db::by_key::read_all(connection, &E::table_definition())?;
+    rows.into_iter()
+        .map(read)
+        .collect::<Result<_, crate::DecodeError>>()
+        .map_err(crate::StoreError::new)
 }

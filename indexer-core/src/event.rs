@@ -7,7 +7,7 @@ use supra_indexer_model::solana::Via;
 use supra_indexer_model::table::Table;
 
 use crate::db::table::Row;
-use crate::{Chain, DbConnection, DecodeError, RawEvent, StoreError};
+use crate::{Chain, DbConnection, DecodeError, RawEvent, StoreError, Timestamp};
 
 /// A typed event that knows its block.
 pub trait HasBlockHeight {
@@ -28,6 +28,9 @@ pub trait ExtractEventData<E> {
     /// Whether each event comes with its time, its sender and its position among all types.
     /// On Sui and Solana it always does.
     const BLOCK_DETAILS: bool = false;
+
+    /// Whether each event comes with its time, even without [`BLOCK_DETAILS`](Self::BLOCK_DETAILS).
+    const BLOCK_TIME: bool = false;
 
     /// On Solana, the bytes that begin the event, if they are not Anchor's default for its name.
     const DISCRIMINATOR: Option<&'static [u8]> = None;
@@ -105,3 +108,15 @@ pub trait Derived {
 /// An event whose `event_index` orders it among the events of other types.
 #[doc(hidden)]
 pub trait HasBlockDetails {}
+
+/// The row of an event that has the column `block_time`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no time to put it into a period by",
+    label = "this needs a time",
+    note = "add the option `block_time` to the event, as in `#[supra(event = \"...\", block_time)]`",
+    note = "or take a `Timestamp` from its fields, as in `#[rollup(at = method())]`, which costs no requests"
+)]
+#[doc(hidden)]
+pub trait HasBlockTime {
+    fn time_of_block(&self) -> Option<Timestamp>;
+}

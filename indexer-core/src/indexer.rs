@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use crate::collector_spec::CollectorSpec;
 use crate::process::Process;
-use crate::projection::ProjectionSpec;
 use crate::registry::Registry;
 use crate::{
-    Error, Event, EventStore, ExtractEventData, HasBlockHeight, IndexerConfig, Migrations, Pool,
-    Projection, Sink,
+    Error, Event, EventStore, ExtractEventData, HasBlockHeight, IndexerConfig, IntoProjection,
+    Migrations, Pool, Rollup, Sink,
 };
 
 /// Collects events into a database: one concurrent collector, with its own checkpoint, for each.
@@ -120,10 +119,17 @@ impl Indexer {
         self
     }
 
-    /// Keeps a [`Projection`] up to date. Its inputs are indexed, with or without [`index`](Self::index).
-    pub fn project<P: Projection>(mut self, projection: P) -> Self {
-        self.process.registry.projections.push(Arc::new(ProjectionSpec::new(projection)));
+    /// Keeps a [`Reducer`](crate::Reducer) or a [`Projection`](crate::Projection) up to date. Its
+    /// inputs are indexed, with or without [`index`](Self::index).
+    pub fn project<P: IntoProjection>(mut self, projection: P) -> Self {
+        self.process.registry.projections.push(Arc::new(projection.into_spec()));
         self
+    }
+
+    /// Keeps the table of a struct that derives [`Rollup`](derive@crate::Rollup) up to date, and indexes
+    /// its event. In `status` and `rebuild` it has the name of its table.
+    pub fn rollup<R: Rollup>(self) -> Self {
+        self.project(R::reducer())
     }
 
     /// Delivers the rows of every derived table to a [`Sink`], once they are committed.

@@ -27,7 +27,8 @@
 //!
 //! - [`SupraEvent`] lists the attributes, and what the derive generates.
 //! - [`IndexerConfig`] lists the settings.
-//! - [`Projection`] keeps balances, pools and other state up to date from the stored events.
+//! - [`Entity`](derive@Entity) and [`Reducer`] keep balances, pools and other state up to date from the stored events.
+//! - [`Rollup`](derive@Rollup) keeps candles and leaderboards, and [`Projection`] tables of your own.
 //! - [`Sink`] delivers the stored events elsewhere.
 //! - [`sql`] has what queries need for integers wider than 63 bits.
 //! - [`Indexer::register_collector`] takes a decoder and a store of your own.
@@ -73,6 +74,7 @@ mod cursor;
 mod db;
 mod doctor;
 mod engine;
+mod entity;
 mod error;
 mod event;
 mod height;
@@ -85,6 +87,7 @@ mod process;
 mod progress;
 mod projection;
 mod raw_event;
+mod reducer;
 mod registry;
 mod replica;
 mod retry;
@@ -101,15 +104,17 @@ pub use chain::Chain;
 pub use config::{FirstBlock, IndexerConfig, LastBlock, LogFormat, Network};
 pub use db::migrations::Migrations;
 pub use db::{DbConnection, Pool};
+pub use entity::Entity;
 pub use error::{DecodeError, Error, ErrorKind, StoreError};
 pub use event::{Event, EventStore, ExtractEventData, HasBlockHeight};
 pub use indexer::Indexer;
-pub use projection::{ByBlock, Handler, Inputs, Projection};
+pub use projection::{ByBlock, Handler, Inputs, IntoProjection, Projection};
 pub use raw_event::RawEvent;
+pub use reducer::{Reducer, Rollup, Tables};
 pub use sink::{Message, Sink};
 #[cfg(feature = "sui")]
 pub use supra_indexer_derive::SuiEvent;
-pub use supra_indexer_derive::{MoveStruct, SupraEvent, migrations};
+pub use supra_indexer_derive::{Entity, MoveStruct, Rollup, SupraEvent, migrations};
 pub use value::{Address, Json, ParseAddressError, ParseTimestampError, Timestamp, U256, sql};
 #[cfg(feature = "solana")]
 pub use {
@@ -125,6 +130,7 @@ pub mod prelude {
     pub use crate::{Address, Json, MoveStruct, SupraEvent, Timestamp, U256};
     pub use crate::{ByBlock, DbConnection, Handler, Projection, StoreError};
     pub use crate::{DecodeError, EventStore, ExtractEventData, HasBlockHeight, RawEvent};
+    pub use crate::{Entity, Reducer, Rollup};
     pub use crate::{Indexer, IndexerConfig, migrations};
     #[cfg(feature = "solana")]
     pub use crate::{Pubkey, SolanaEvent};
@@ -138,5 +144,5 @@ const _: () = {
     is_shareable::<(DecodeError, Error, StoreError)>();
     is_unwind_safe::<(DecodeError, Error, StoreError)>();
     is_shareable::<(IndexerConfig, Message, Migrations, Pool, RawEvent)>();
-    is_sendable::<Indexer>();
+    is_sendable::<(Indexer, Reducer)>();
 };

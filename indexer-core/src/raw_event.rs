@@ -141,7 +141,7 @@ impl RawEvent {
         &self.tx_hash
     }
 
-    /// The time of its block, if block details were asked for.
+    /// The time of its block, if that or block details were asked for.
     pub fn block_time(&self) -> Option<Timestamp> {
         self.details.as_ref()?.block_time
     }

@@ -4,6 +4,7 @@
 //! checks found. So a mistake gives its own error and no others.
 
 mod checks;
+mod entity;
 mod event;
 mod migrations;
 mod nested;
@@ -11,10 +12,11 @@ mod project;
 mod shapes;
 #[cfg(test)]
 mod snapshots;
+mod table;
 
 use proc_macro::TokenStream;
 use supra_indexer_model::chain::Chain;
-use supra_indexer_model::syntax::Errors;
+use supra_indexer_model::syntax::{EntityDerive, Errors};
 use syn::{DeriveInput, parse_macro_input};
 
 /// Makes a struct the whole definition of an indexed event: its decoder, table and store.
@@ -32,12 +34,15 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `event = "ADDRESS::module::Name"` | The on-chain type. `ADDRESS` is hex, or a name or left out and given with `--contract-address`. Type arguments are written in full, or as `_` for any, which adds the column `type_args` and reads every block. |
 /// | `table = "name"` | The table and its module. The default is the struct's name in snake case. |
 /// | `index(a, b)` | An index over several columns. It may be repeated. |
-/// | `block_details` | Adds `block_time` and `tx_sender`, and makes `event_index` the position among all the block's events. It costs a request for each block that holds such an event, unless the block is streamed. |
+/// | `references(Entity, a, b)` | Says that these fields hold the key of an [`Entity`]. It makes no foreign key. |
+/// | `block_time` | Adds that column. It costs a request for each block that holds such an event, unless the block is streamed. |
+/// | `block_details` | Adds `block_time` and `tx_sender`, and makes `event_index` the position among all the block's events. It costs what `block_time` does. |
 ///
 /// | `#[supra(…)]` on a field | Means |
 /// |---|---|
 /// | `index` | An index on this column. |
 /// | `column = "name"` | Its name in SQL, in the Diesel table and in the row. |
+/// | `references = Entity` | Says that it holds the key of that entity. |
 /// | `rename = "name"` | Its name on chain. |
 /// | `stored_as = Type` | What a type from another crate amounts to; `Json` for a struct. |
 ///
@@ -84,13 +89,69 @@ pub fn derive_solana_event(input: TokenStream) -> TokenStream {
 fn derive_event(input: TokenStream, chain: Chain) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);
     with_errors(|errors| {
-        let code = event::expand(&input, chain, project::Project::find(), errors);
-        errors.reword_for(chain);
+        let code = event::expand(&input, chain, &project::Project::find(), errors);
+        errors.reword_for(chain.name());
         code
     })
 }
 
-/// Lets a struct or an enum be a field of an event. It is stored as JSON.
+/// Makes a struct the whole definition of a table of state, which a `Reducer` writes.
+///
+/// For `struct Balance` it generates the Diesel table module `balance`, and `BalanceRow`, which has
+/// a field for each column: those of the struct, and `block_height`, the last block that wrote the row.
+/// The build fails when the struct disagrees with `indexer.lock`.
+///
+/// | `#[entity(…)]` on a field | Means |
+/// |---|---|
+/// | `key` | It is part of the key, in the order of the fields. An entity needs at least one. |
+/// | `index` | An index on this column, for filters and for sorting. |
+/// | `column`, `references`, `stored_as` | As in a [`SupraEvent`]. |
+///
+/// The struct takes `table`, `index(a, b)` and `references(Entity, a, b)` as an event does. A field
+/// has one of the types of an event's fields, or `Timestamp`. One in the key is an integer, `U256`,
+/// `bool`, `Address`, `Pubkey`, `String`, `Timestamp` or bytes.
+#[proc_macro_derive(Entity, attributes(entity))]
+pub fn derive_entity(input: TokenStream) -> TokenStream {
+    derive_state(input, EntityDerive::Entity)
+}
+
+/// Makes a struct an [`Entity`] whose reducer is written for it: candles, totals or latest values.
+///
+/// A *value* is a field of the event's row, as in `x_in`, or a method of it, as in `price()`.
+///
+/// | `#[rollup(…)]` on the struct | Means |
+/// |---|---|
+/// | `from = Event` | The event that it reads. Required. |
+/// | `every = ["1m", "1h"]` | A row for each period of each length. It adds the key columns `period` and `start`. |
+/// | `at = value` | The `Timestamp` that decides the period. The default is `block_time`. |
+/// | `filter = value` | Passes over the rows for which this is false. |
+/// | `version = N` | Raise it when a method changes, and the next start rebuilds the table. |
+/// | `skip_errors` | Passes over events that are in `ingestion_errors`. |
+///
+/// | `#[rollup(…)]` on each field | It holds |
+/// |---|---|
+/// | `key = value` | What the rows have in common. |
+/// | `first = value`, `last = value` | The value of the first or last row, in chain order. |
+/// | `min = value`, `max = value` | The least or greatest value. |
+/// | `sum = value` | The sum. One that overflows is a failure, in any build. |
+/// | `count` | The number of rows. |
+///
+/// Without `= value`, each takes the row's field of the same name. All options of an entity apply too.
+#[proc_macro_derive(Rollup, attributes(rollup, entity))]
+pub fn derive_rollup(input: TokenStream) -> TokenStream {
+    derive_state(input, EntityDerive::Rollup)
+}
+
+fn derive_state(input: TokenStream, derive: EntityDerive) -> TokenStream {
+    let input = parse_macro_input!(input as DeriveInput);
+    with_errors(|errors| {
+        let code = entity::expand(&input, derive, &project::Project::find(), errors);
+        errors.reword_for(derive.attribute());
+        code
+    })
+}
+
+/// Lets a struct or an enum be a field of an event or an entity. It is stored as JSON.
 ///
 /// Fields and variants take `#[supra(rename = "name")]` for their name on chain, and fields take
 /// `stored_as` as those of a [`SupraEvent`] do. On Supra a struct may leave on-chain fields

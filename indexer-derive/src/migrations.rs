@@ -22,12 +22,14 @@ pub(crate) fn expand(errors: &mut Errors) -> TokenStream {
     let watch = project.watch(FILE_NAME);
     let [postgres, sqlite] = Backend::ALL.map(|backend| embed(&project, backend, errors));
     let tables = project.lock.tables.values().filter_map(|table| {
-        let event = table.event()?;
         let name = &table.name;
-        let rust_struct = &event.rust_struct;
-        let chain = variant(event.chain);
+        let rust_struct = table.rust_struct()?;
+        let chain = match table.event().map(|event| variant(event.chain)) {
+            Some(chain) => quote!(::core::option::Option::Some(::supra_indexer::Chain::#chain)),
+            None => quote!(::core::option::Option::None),
+        };
         Some(quote!(::supra_indexer::__private::LockedTable {
-            name: #name, rust_struct: #rust_struct, chain: ::supra_indexer::Chain::#chain,
+            name: #name, rust_struct: #rust_struct, chain: #chain,
         }))
     });
     quote!(#watch ::supra_indexer::__private::migrations(&[#(#postgres),*], &[#(#sqlite),*], &[#(#tables),*]))

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use dex::candles::{Candle, candles};
-use dex::pools::{Pool, pools};
-use dex::traders::{TraderVolume, trader_volumes};
-use diesel::prelude::*;
+use dex::balances::Balance;
+use dex::candles::{Candle, CandleRow};
+use dex::pools::{Pool, PoolRow};
+use dex::traders::TraderVolume;
 use fastrand::Rng;
 use serde_json::{Value, json};
-use supra_indexer::{Address, Timestamp, U256, with_connection};
-use supra_indexer_testkit::supra::samples::{LIQUIDITY_ADDED, LIQUIDITY_REMOVED, SWAP};
+use supra_indexer::{Address, Timestamp, U256};
+use supra_indexer_testkit::supra::samples::{DEPOSIT, LIQUIDITY_ADDED, LIQUIDITY_REMOVED, SWAP};
 use supra_indexer_testkit::supra::{Chain, Node, Transaction};
 
 use crate::support::{Db, Process, program, wait_until};
@@ -21,22 +21,24 @@ on_both_databases!(
     every_repair_beside_a_running_indexer_gives_the_model,
 );
 
-const PROJECTIONS: [&str; 3] = ["pools", "candles", "trader_volumes"];
+const PROJECTIONS: [&str; 4] = ["pools", "candle", "trader_volumes", "balances"];
+const WITHDRAW: &str = "0x1::coin::CoinWithdraw";
 
 /// Makes up blocks, and applies each event in turn.
 struct Model {
     random: Rng,
     chain: Chain,
-    pools: BTreeMap<String, Pool>,
-    candles: BTreeMap<(Timestamp, String), Candle>,
+    pools: BTreeMap<String, PoolRow>,
+    candles: BTreeMap<(String, i64, Timestamp), CandleRow>,
+    balances: BTreeMap<Address, i128>,
     volumes: BTreeMap<(Address, String), U256>,
 }
 
 impl Model {
     fn new(seed: u64) -> Self {
         let chain = Chain::with_block_time(Duration::from_secs(200));
-        let (pools, candles, volumes) = Default::default();
-        Self { random: Rng::with_seed(seed), chain, pools, candles, volumes }
+        let (pools, candles, balances, volumes) = Default::default();
+        Self { random: Rng::with_seed(seed), chain, pools, candles, balances, volumes }
     }
 
     fn grow(&mut self, blocks: u64, most_transactions: usize) {
@@ -70,7 +72,7 @@ impl Model {
                 LIQUIDITY_REMOVED,
                 vec![("returned_x_val", a), ("returned_y_val", b), ("lp_tokens_burned", 1)],
             ),
-            2 => return ("0x1::other::Event", json!({})),
+            2 => return self.move_coins(a),
             _ => (SWAP, vec![("x_in", a), ("x_out", 0), ("y_in", 0), ("y_out", b)]),
         };
         let mut data = json!({ "pair_x": pair_x, "pair_y": pair_y, "curve": curve });
@@ -81,9 +83,17 @@ impl Model {
         }
 
         let swaps =
-            self.pools.get(&pair_y).map_or(0, |pool| pool.swaps) + i64::from(event_type == SWAP);
-        let (reserve_x, reserve_y) = (x.into(), y.into());
-        let pool = Pool { pair_x, pair_y: pair_y.clone(), curve, reserve_x, reserve_y, swaps };
+            self.pools.get(&pair_y).map_or(0, |pool| pool.swaps) + u64::from(event_type == SWAP);
+        let block_height = self.chain.tip().cast_signed() + 1;
+        let pool = PoolRow {
+            pair_x,
+            pair_y: pair_y.clone(),
+            curve,
+            reserve_x: x,
+            reserve_y: y,
+            swaps,
+            block_height,
+        };
         if event_type == SWAP {
             self.trade(&pool, sender, y as f64 / x as f64, [a, b]);
         }
@@ -91,46 +101,60 @@ impl Model {
         (event_type, data)
     }
 
-    fn trade(&mut self, pool: &Pool, sender: Option<&str>, price: f64, [x_in, y_out]: [u64; 2]) {
-        let hour = self.chain.time_of((self.chain.tip() + 1) / 18 * 18);
-        let candle = self.candles.entry((hour, pool.pair_y.clone())).or_insert_with(|| Candle {
-            hour,
-            pair_x: pool.pair_x.clone(),
-            pair_y: pool.pair_y.clone(),
-            curve: pool.curve.clone(),
-            open: price,
-            high: price,
-            low: price,
-            close: price,
-            volume_x: U256::ZERO,
-        });
-        (candle.high, candle.low, candle.close) =
-            (candle.high.max(price), candle.low.min(price), price);
-        candle.volume_x += x_in.into();
+    /// A deposit, a withdrawal, or an event that nothing reads.
+    fn move_coins(&mut self, amount: u64) -> (&'static str, Value) {
+        let (event_type, sign) = match self.random.u8(..3) {
+            0 => (DEPOSIT, 1),
+            1 => (WITHDRAW, -1),
+            _ => return ("0x1::other::Event", json!({})),
+        };
+        let account = format!("0x{}", self.random.u8(..20));
+        *self.balances.entry(account.parse().unwrap()).or_default() += sign * i128::from(amount);
+        (event_type, json!({ "coin_type": "X", "account": account, "amount": amount.to_string() }))
+    }
+
+    fn trade(&mut self, pool: &PoolRow, sender: Option<&str>, price: f64, [x_in, y_out]: [u64; 2]) {
+        for period in [60, 3_600, 86_400_i64] {
+            let time = self.chain.time_of(self.chain.tip() + 1);
+            let start = time.floor(Duration::from_secs(period.cast_unsigned()));
+            let candle =
+                self.candles.entry((pool.pair_y.clone(), period, start)).or_insert_with(|| {
+                    CandleRow {
+                        pair_x: pool.pair_x.clone(),
+                        pair_y: pool.pair_y.clone(),
+                        curve: pool.curve.clone(),
+                        period,
+                        start,
+                        open: price,
+                        high: price,
+                        low: price,
+                        close: price,
+                        x_sold: U256::ZERO,
+                        block_height: 0,
+                    }
+                });
+            (candle.high, candle.low, candle.close) =
+                (candle.high.max(price), candle.low.min(price), price);
+            candle.x_sold += x_in.into();
+            candle.block_height = pool.block_height;
+        }
         let Some(trader) = sender.map(|sender| sender.parse().unwrap()) else { return };
         for (coin, amount) in [(&pool.pair_x, x_in), (&pool.pair_y, y_out)] {
             *self.volumes.entry((trader, coin.clone())).or_default() += amount.into();
         }
     }
 
-    fn stored(db: &Db) -> (Vec<Pool>, Vec<Candle>, Vec<TraderVolume>) {
-        let tables: QueryResult<_> = db.with(|db| {
-            with_connection!(db, |db| Ok((
-                pools::table.order(pools::pair_y).load(db)?,
-                candles::table.order((candles::hour, candles::pair_y)).load(db)?,
-                trader_volumes::table.order(trader_volumes::table.primary_key()).load(db)?,
-            )))
-        });
-        tables.unwrap()
-    }
-
     #[track_caller]
     fn check(&self, db: &Db) {
         PROJECTIONS.iter().for_each(|name| db.wait_for(name, self.chain.tip()));
-        let (pools, candles, volumes) = Self::stored(db);
-        assert_eq!(Vec::from_iter(&pools), Vec::from_iter(self.pools.values()));
-        assert_eq!(Vec::from_iter(&candles), Vec::from_iter(self.candles.values()));
-        let volumes = volumes.into_iter().map(|row| ((row.trader, row.coin), row.volume));
+        let stored = db.kit();
+        assert_eq!(stored.rows::<Pool>(), Vec::from_iter(self.pools.values().cloned()));
+        assert_eq!(stored.rows::<Candle>(), Vec::from_iter(self.candles.values().cloned()));
+        let balances =
+            stored.entities::<Balance>().into_iter().map(|row| (row.account, row.amount));
+        assert_eq!(BTreeMap::from_iter(balances), self.balances);
+        let volumes = stored.entities::<TraderVolume>().into_iter();
+        let volumes = volumes.map(|row| ((row.trader, row.coin), row.volume));
         assert_eq!(BTreeMap::from_iter(volumes), self.volumes);
     }
 }
@@ -149,7 +173,7 @@ fn polling_gives_the_model_for_any_batch_size(db: &Db) {
         model.check(db);
     }
     let requests = node.request_count();
-    db.execute("UPDATE pools SET swaps = 0; DELETE FROM candles");
+    db.execute("UPDATE pool SET swaps = 0; DELETE FROM candle");
     for name in PROJECTIONS {
         dex(&node, db, &format!("rebuild {name}")).finish().exited(0, &["rebuilding"]);
     }
@@ -169,7 +193,7 @@ fn the_stream_gives_the_model_across_kills_and_faults(db: &Db) {
         });
         model.grow(30, 6);
         // Killed at a different point of the burst each time.
-        db.wait_for(PROJECTIONS[round % 3], model.chain.tip() - 5 * round as u64);
+        db.wait_for(PROJECTIONS[round % 4], model.chain.tip() - 5 * round as u64);
     }
     let _indexer = dex(&node, db, "");
     model.check(db);
@@ -206,16 +230,42 @@ fn every_repair_beside_a_running_indexer_gives_the_model(db: &Db) {
     assert!(!indexer.output().contains("rebuilding"), "no change was behind a projection");
 
     db.execute("DELETE FROM swap_event WHERE block_height BETWEEN 70 AND 80");
-    for table in ["swap_event", "LiquidityAddedEvent", "liquidity_removed_event"] {
+    for table in [
+        "swap_event",
+        "LiquidityAddedEvent",
+        "liquidity_removed_event",
+        "coin_deposit",
+        "coin_withdraw",
+    ] {
         model.grow(10, 4);
         run(&format!("refetch {table} --from 0")).exited(0, &["replaced"]);
     }
     model.check(db);
     run("refetch swap_event --check").succeeded();
 
-    db.execute("UPDATE pools SET swaps = 0");
+    db.execute("UPDATE pool SET swaps = 0");
     model.grow(10, 4);
     run("rebuild pools").succeeded();
     model.grow(10, 4);
     model.check(db);
+}
+
+#[test]
+fn a_replica_that_gets_its_lease_back_does_not_use_its_old_cache() {
+    let (mut model, db) = (Model::new(4), Db::postgres());
+    let node = Node::start(&model.chain);
+    let first = dex(&node, &db, "");
+    model.grow(20, 4);
+    model.check(&db);
+
+    first.signal("STOP");
+    model.grow(20, 4);
+    let second = dex(&node, &db, "");
+    model.check(&db);
+    second.signal("TERM");
+    second.finish().succeeded();
+
+    first.signal("CONT");
+    model.grow(20, 4);
+    model.check(&db);
 }

@@ -100,7 +100,7 @@ fn a_name_that_could_clash_is_refused() {
     }
 
     for refusal in [refusal(Named::<0>), refusal(Named::<1>), refusal(Named::<2>)] {
-        assert!(refusal.contains("cannot be a `NAME`"), "{refusal}");
+        assert!(refusal.contains("cannot be a name"), "{refusal}");
     }
     assert!(refusal(Named::<3>).contains("`Program` is taken"));
 }

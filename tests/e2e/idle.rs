@@ -7,6 +7,9 @@ use supra_indexer_testkit::supra::{Chain, Node};
 
 use crate::support::{Db, Swaps, indexer, program, wait_until};
 
+/// With these, the example has three collectors and three consumers.
+const POOL_EVENTS: &str = "--events swap_event,liquidity_added_event,liquidity_removed_event";
+
 /// Adds an empty block as often as mainnet does, and returns how many minutes that went on for.
 fn grow_slowly(chain: &Chain, blocks: u64) -> f64 {
     let began = Instant::now();
@@ -26,7 +29,7 @@ fn an_idle_chain_costs_few_commits_and_writes() {
         let own = "pg_stat_database WHERE datname = current_database()";
         let counts = || ["xact_commit", "tup_updated"].map(|column| db.statistic(column, own));
         let before = counts();
-        let indexer = program("dex", &node.url(), &db, "");
+        let indexer = program("dex", &node.url(), &db, POOL_EVENTS);
         indexer.wait_for_line("indexing chain");
         let minutes = grow_slowly(&chain, blocks);
         indexer.signal("TERM");
@@ -39,27 +42,27 @@ fn an_idle_chain_costs_few_commits_and_writes() {
     let [commits, updates] = [0, 1].map(|n| (of_long[n] - of_short[n]) / (long - short));
     eprintln!("{commits:.0} commits and {updates:.0} updates a minute");
     assert!(commits < 496.0 && updates < 155.0);
-    assert!(db.checkpoint("candles") > Some(100));
+    assert!(db.checkpoint("candle") > Some(100));
 }
 
 #[test]
 fn an_idle_chain_costs_sqlite_few_writes() {
     let (chain, db) = (Chain::new(), Db::sqlite());
     let node = Node::start(&chain);
-    let indexer = program("dex", &node.url(), &db, "");
+    let indexer = program("dex", &node.url(), &db, POOL_EVENTS);
     let bytes_written = || {
         let counts = fs::read_to_string(format!("/proc/{}/io", indexer.id())).unwrap();
         let count = counts.lines().find_map(|line| line.strip_prefix("wchar: ")).unwrap();
         count.parse::<f64>().unwrap()
     };
-    db.wait_for("candles", 0);
+    db.wait_for("candle", 0);
     grow_slowly(&chain, 35);
     let before = bytes_written();
     let minutes = grow_slowly(&chain, 90);
     let megabytes = (bytes_written() - before) / 1e6 / minutes;
     eprintln!("{megabytes:.2} MB a minute");
     assert!(megabytes < 1.6);
-    assert!(db.checkpoint("candles") > Some(35));
+    assert!(db.checkpoint("candle") > Some(35));
 }
 
 #[test]

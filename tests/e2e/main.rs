@@ -55,6 +55,7 @@ mod signals;
 mod simulation;
 mod solana;
 mod startup;
+mod state;
 mod streaming;
 mod sui;
 mod support;

@@ -260,12 +260,12 @@ fn newer_tables_of_solana_are_refused_too() {
 #[test]
 fn a_lock_of_a_newer_release_is_refused_and_left_alone() {
     let package = Package::copy_of("tests/release-1", "newer-lock");
-    package.edit("indexer.lock", "version = 1", "version = 2");
+    package.edit("indexer.lock", "version = 1", "version = 3");
     let before = package.files();
     for command in
         ["migrate generate next", "migrate new next", "migrate check", "abi pull", "add 0x1::coin"]
     {
-        package.cli(command).exited(1, &["has format version 2"]);
+        package.cli(command).exited(1, &["has format version 3"]);
     }
     assert_eq!(package.files(), before);
 }

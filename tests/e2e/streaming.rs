@@ -182,9 +182,11 @@ fn a_collector_that_is_behind_delays_no_other_and_then_joins() {
 
 #[test]
 fn empty_blocks_move_all_checkpoints_in_few_transactions() {
-    let (swaps, db) = (Swaps::to_come(1, |n| n), Db::postgres());
+    let (swaps, db) = (Swaps::to_come(100, |n| n), Db::postgres());
     let node = Node::start(&swaps.chain);
     let _running = streaming(&swaps, &node, &db, "");
+    swaps.chain.grow_to(swaps.chain.tip().max(100));
+    db.wait_for("swap", swaps.chain.tip());
     db.execute(
         "CREATE TABLE writes (id bigint);
          CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql

@@ -8,4 +8,5 @@ pub mod journal;
 pub mod recorded;
 pub mod simulated;
 pub mod solana;
+pub mod state;
 pub mod sui;

@@ -35,9 +35,26 @@ impl Numbered for Trade {
     }
 }
 
-/// Adds a projection of `E`, another that always fails, and a sink to the file that `SINK` names.
+/// The numbers with one remainder, in their order, since the last that was a multiple of 11.
+#[derive(Entity)]
+struct Tally {
+    #[entity(key)]
+    remainder: u64,
+    digest: u64,
+}
+
+/// Adds a reducer of `E`, a projection, another that always fails, and a sink to the file that `SINK` names.
 pub fn with_readers<E: Numbered>(indexer: Indexer) -> Indexer {
-    let indexer = indexer.project(Numbers::<E, false>(PhantomData));
+    let tallies = Reducer::new("tallies").skip_errors().writes::<Tally>().on::<E>(|row, tables| {
+        let number = E::number(&row);
+        if number.is_multiple_of(11) {
+            return tables.remove::<Tally>(number % 17);
+        }
+        let tally = tables.entry::<Tally>(number % 17)?;
+        tally.digest = (tally.digest * 31 + number) % 1_000_003;
+        Ok(())
+    });
+    let indexer = indexer.project(tallies).project(Numbers::<E, false>(PhantomData));
     indexer.project(Numbers::<E, true>(PhantomData)).sink(Lines)
 }
 

@@ -12,6 +12,7 @@ fn each_mistake_gives_its_own_error_and_no_other() {
         "migration_missing",
         "no_lock",
         "projection",
+        "state",
     ] {
         cases.compile_fail(format!("{folder}/*.rs"));
     }

@@ -1,6 +1,7 @@
-//! The events of `dex::liquidity_pool`. Each carries its pool's reserves as it left them.
+//! The events of `dex::liquidity_pool`, and the framework's movements of coins.
 //!
-//! `block_details` gives them a time and a sender, and puts the three types in one order.
+//! Each event of a pool carries its reserves as it left them. `block_details` gives those events a
+//! time and a sender, and puts the three types in one order.
 
 use supra_indexer::prelude::*;
 
@@ -48,4 +49,22 @@ pub struct LiquidityRemovedEvent {
     pub timestamp: u64,
     pub reserve_x: u64,
     pub reserve_y: u64,
+}
+
+/// Coins that have gone into an account.
+#[derive(SupraEvent)]
+#[supra(event = "0x1::coin::CoinDeposit")]
+pub struct CoinDeposit {
+    pub coin_type: String,
+    pub account: Address,
+    pub amount: u64,
+}
+
+/// Coins that have left an account.
+#[derive(SupraEvent)]
+#[supra(event = "0x1::coin::CoinWithdraw")]
+pub struct CoinWithdraw {
+    pub coin_type: String,
+    pub account: Address,
+    pub amount: u64,
 }

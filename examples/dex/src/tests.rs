@@ -1,13 +1,14 @@
 //! Scripted blocks on a simulated node, indexed into throwaway databases.
 
-use diesel::prelude::*;
 use serde_json::{Value, json};
 use supra_indexer::prelude::*;
 use supra_indexer_testkit::TestDatabase;
 use supra_indexer_testkit::supra::{Chain, Transaction};
 
-use crate::pools::pools;
-use crate::traders::trader_volumes;
+use crate::balances::Balance;
+use crate::candles::Candle;
+use crate::pools::Pool;
+use crate::traders::TraderVolume;
 
 const SWAP: &str = "0xde::liquidity_pool::SwapEvent";
 const ADDED: &str = "0xde::liquidity_pool::LiquidityAddedEvent";
@@ -42,9 +43,8 @@ fn a_pool_has_the_reserves_of_its_last_event_of_any_type() {
 
     for database in [TestDatabase::sqlite(), TestDatabase::postgres()] {
         database.index(&chain, indexer).unwrap();
-        let query = pools::table.select((pools::reserve_x, pools::swaps));
-        let pool = database.with(|db| with_connection!(db, |db| query.first(db)));
-        assert_eq!(pool, Ok((30_u64, 2_i64)));
+        let pool = &database.entities::<Pool>()[0];
+        assert_eq!((pool.reserve_x, pool.swaps), (30, 2));
     }
 }
 
@@ -55,8 +55,33 @@ fn a_volume_grows_past_64_bits_from_run_to_run() {
         chain.push_block([Transaction::new("0xa11ce").emit(SWAP, swap(u64::MAX, 1))]);
         database.index(&chain, indexer).unwrap();
     }
-    let of_x = trader_volumes::table.filter(trader_volumes::coin.eq("X"));
-    let query = of_x.select(trader_volumes::volume);
-    let volume = database.with(|db| query.first(db.sqlite().unwrap()));
-    assert_eq!(volume, Ok(2 * u128::from(u64::MAX)));
+    let of_x = &database.entities::<TraderVolume>()[0];
+    assert_eq!(of_x.volume, U256::from(2 * u128::from(u64::MAX)));
+}
+
+#[test]
+fn a_balance_is_the_deposits_less_the_withdrawals() {
+    let (chain, database) = (Chain::new(), TestDatabase::sqlite());
+    let coins = |amount| json!({ "coin_type": "X", "account": "0xa", "amount": amount });
+    chain.push_block([Transaction::new("0xa")
+        .emit("0x1::coin::CoinDeposit", coins("7"))
+        .emit("0x1::coin::CoinWithdraw", coins("2"))]);
+    database.index(&chain, indexer).unwrap();
+    assert_eq!(database.entities::<Balance>()[0].amount, 5);
+}
+
+#[test]
+fn a_swap_is_in_a_candle_of_each_period() {
+    let (chain, database) = (Chain::new(), TestDatabase::sqlite());
+    for reserve_x in [2, 1, 4] {
+        chain.push_block([Transaction::new("0xa11ce").emit(SWAP, swap(1, reserve_x))]);
+    }
+    database.index(&chain, indexer).unwrap();
+    let rows = database.rows::<Candle>();
+    let periods: Vec<_> = rows.iter().map(|candle| candle.period).collect();
+    assert_eq!(periods, [60, 3_600, 86_400]);
+    for candle in rows {
+        let prices = [candle.open, candle.high, candle.low, candle.close];
+        assert_eq!(prices, [0.5, 1.0, 0.25, 0.25]);
+    }
 }

@@ -1,7 +1,10 @@
-//! `migrate generate`, `migrate new` and `migrate check`.
+//! `migrate generate`, `migrate redo`, `migrate new` and `migrate check`.
 
 mod history;
+mod redo;
 mod warnings;
+
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 use supra_indexer_model::bookkeeping;
@@ -10,14 +13,15 @@ use supra_indexer_model::migration::{Diff, Incompatibility, Tables, script};
 use supra_indexer_model::table::{Backend, Table};
 
 pub(crate) use history::adopt;
+pub(crate) use redo::redo;
 
 use crate::args::Permissions;
 use crate::project::Project;
 use crate::scan;
 
 pub(crate) fn generate(mut project: Project, name: &str, permissions: Permissions) -> Result<()> {
-    let tables = scan::events(&project)?.into_iter().map(|found| found.table);
-    stage(&mut project, tables.collect(), name, permissions)?;
+    let tables = scan::tables(&project)?;
+    stage(&mut project, tables, name, permissions)?;
     project.save_and_report()
 }
 
@@ -36,29 +40,39 @@ pub(crate) fn stage(
          help: if the events are in another crate, run this there, and call `migrations!()` there too"
     );
     let new_databases = adopt(project)?;
-    let old = project.lock.tables.clone();
     let new = by_name(tables);
-    let diff = Diff::between(&old, &new);
-    check_permissions(&diff, &name, permissions)?;
+    let command = format!("generate {name}");
+    check_permissions(&Diff::between(&project.lock.tables, &new), &command, permissions)?;
+    add_migration(project, &new, &name, &new_databases)
+}
 
+/// Adds the migration from the lock's tables to `new`. In `new_databases` it begins from none.
+fn add_migration(
+    project: &mut Project,
+    new: &Tables,
+    name: &str,
+    new_databases: &BTreeSet<Backend>,
+) -> Result<()> {
+    let old = project.lock.tables.clone();
+    let diff = Diff::between(&old, new);
     let no_tables = Tables::new();
     let mut scripts = Vec::new();
     for &backend in &project.databases {
         let old = if new_databases.contains(&backend) { &no_tables } else { &old };
-        if let Some((up, down)) = up_and_down(old, &new, backend) {
+        if let Some((up, down)) = up_and_down(old, new, backend) {
             scripts.push((backend, up, down));
         }
     }
-    let missing = warnings::missing_counterparts(project, &new_databases);
-    history::add(project, &name, scripts)?;
+    let missing = warnings::missing_counterparts(project, new_databases);
+    history::add(project, name, scripts)?;
     project.lock.databases = project.databases.clone();
 
     for change in diff.describe() {
         say!("- {change}");
     }
     let warnings =
-        warnings::limited_indexes(&old, &new).into_iter().chain(warnings::lossy_reverts(&diff));
-    for warning in warnings.chain(missing) {
+        warnings::limited_indexes(&old, new).into_iter().chain(warnings::lossy_reverts(&diff));
+    for warning in warnings.chain(missing).chain(warnings::unchecked_overflow(project, &diff)) {
         eprintln!("warning: {warning}");
     }
     project.lock.tables = new.clone();
@@ -73,11 +87,14 @@ fn up_and_down(old: &Tables, new: &Tables, backend: Backend) -> Option<(String, 
         return None;
     }
     let mut up = format!("{}\n\n{statements}", lock::stamp(old, new));
+    let mut down = script(&diff.reversed(), backend);
     if old.is_empty() {
         up += "\n-- The indexer's own tables. It would create them itself, but later migrations need them.\n";
         up += &format!("{}\n", bookkeeping::CREATE_TABLES);
+    } else {
+        down = format!("{}\n{down}", lock::record_changes(old, new));
     }
-    Some((up, script(&diff.reversed(), backend)))
+    Some((up, down))
 }
 
 pub(crate) fn new(mut project: Project, name: &str) -> Result<()> {
@@ -102,7 +119,7 @@ pub(crate) fn new(mut project: Project, name: &str) -> Result<()> {
 }
 
 pub(crate) fn check(mut project: Project) -> Result<()> {
-    let tables = by_name(scan::events(&project)?.into_iter().map(|found| found.table).collect());
+    let tables = by_name(scan::tables(&project)?);
     let before = project.lock.clone();
     adopt(&mut project)?;
     let mut changes = Diff::between(&before.tables, &tables).describe();
@@ -135,7 +152,8 @@ fn by_name(tables: Vec<Table>) -> Tables {
     tables.into_iter().map(|table| (table.name.clone(), table)).collect()
 }
 
-fn check_permissions(diff: &Diff<'_>, name: &str, permissions: Permissions) -> Result<()> {
+/// `command` is the subcommand of `migrate` that was given, with its name.
+fn check_permissions(diff: &Diff<'_>, command: &str, permissions: Permissions) -> Result<()> {
     let losses = diff.losses();
     let mut incompatibilities = Vec::new();
     for table in &diff.kept {
@@ -164,10 +182,13 @@ fn check_permissions(diff: &Diff<'_>, name: &str, permissions: Permissions) -> R
             helps.push("`--reindex` empties each such table, and the indexer fills it again from its first block");
         }
     }
+    if command != redo::COMMAND {
+        helps.push("if no database has applied the newest migration yet, `supra-indexer migrate redo` writes that one again");
+    }
     ensure!(
         reasons.is_empty(),
         "nothing was written, because this would lose stored data:\n  - {}\nhelp: {}\n\
-         help: to go ahead, run `supra-indexer migrate generate {name}{flags}`",
+         help: to go ahead, run `supra-indexer migrate {command}{flags}`",
         reasons.join("\n  - "),
         helps.join("\nhelp: ")
     );

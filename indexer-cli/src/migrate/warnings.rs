@@ -10,7 +10,8 @@ use crate::project::Project;
 
 pub(super) fn limited_indexes(old: &Tables, new: &Tables) -> Vec<String> {
     let mut warnings = Vec::new();
-    for table in new.values() {
+    // A reducer names the row of an entity that is too long, and loses nothing.
+    for table in new.values().filter(|table| table.event().is_some()) {
         let old = old.get(&table.name);
         let added = table
             .indexes
@@ -34,6 +35,17 @@ pub(super) fn lossy_reverts(diff: &Diff<'_>) -> Vec<String> {
     let both_ways = diff.kept.iter().zip(diff.reversed().kept);
     let lossy = both_ways.filter(|(up, down)| down.is_emptied && !up.is_emptied);
     lossy.map(|(up, _)| format!("reverting this change empties `{}`", up.new.name)).collect()
+}
+
+/// A release build lets integers wrap, which would put wrong numbers in a project's first entities.
+pub(super) fn unchecked_overflow(project: &Project, diff: &Diff<'_>) -> Option<String> {
+    let is_first_entity = diff.created.iter().any(|table| table.entity().is_some())
+        && project.lock.tables.values().all(|table| table.entity().is_none());
+    (is_first_entity && !project.checks_overflow()).then(|| {
+        "in a release build, `+=` in a handler wraps without a failure; to have it fail, put \
+         `overflow-checks = true` under [profile.release] in Cargo.toml"
+            .to_owned()
+    })
 }
 
 /// The hand-written migrations that the databases which were just `added` lack.

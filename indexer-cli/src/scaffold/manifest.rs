@@ -5,7 +5,8 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use heck::ToKebabCase;
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};
+use supra_indexer_model::table::Backend;
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
 
 use crate::files::Files;
 
@@ -23,13 +24,20 @@ const TAKEN_NAMES: [&str; 10] = [
     "tokio",
 ];
 
-pub(super) fn new(folder: &Path, sdk: Option<&str>) -> Result<String> {
+pub(super) fn new(folder: &Path, sdk: Option<&str>, database: Option<Backend>) -> Result<String> {
     let mut dependency = sdk.map_or_else(own_source, named_source)?;
+    if let Some(database) = database {
+        let features = ["http".to_owned(), database.to_string(), "streaming".to_owned()];
+        dependency.insert("default-features", false.into());
+        dependency.insert("features", Array::from_iter(features).into());
+    }
     dependency.fmt();
     let mut manifest = format!(
         "[package]\nname = \"{}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n\n\
          [dependencies]\ndiesel = \"2.4\"\nsupra-indexer = {dependency}\n\
-         tokio = {{ version = \"1\", features = [\"macros\", \"rt-multi-thread\"] }}\n",
+         tokio = {{ version = \"1\", features = [\"macros\", \"rt-multi-thread\"] }}\n\n\
+         # A sum that overflows in a handler is then a failure, and not a wrong number.\n\
+         [profile.release]\noverflow-checks = true\npackage.\"*\".overflow-checks = false\n",
         package_name(folder)?
     );
     if folder.ancestors().any(|parent| parent.join("Cargo.toml").is_file()) {
@@ -91,6 +99,22 @@ fn installed_from_git() -> Option<(String, String)> {
     let (source, _) = entry.split_once("(git+")?.1.split_once(')')?;
     let (url, revision) = source.rsplit_once('#')?;
     Some((url.split('?').next()?.to_owned(), revision.to_owned()))
+}
+
+/// Has the CLI write migrations for `database` alone.
+pub(super) fn set_database(files: &mut Files, database: Backend) -> Result<()> {
+    let mut manifest: DocumentMut = files.read("Cargo.toml")?.parse()?;
+    let mut item = manifest.as_item_mut();
+    for key in ["package", "metadata", "supra-indexer"] {
+        let mut missing = Table::new();
+        missing.set_implicit(true);
+        let table =
+            item.as_table_like_mut().context("`package.metadata` in Cargo.toml is not a table")?;
+        item = table.entry(key).or_insert(missing.into());
+    }
+    item["databases"] = toml_edit::value(Array::from_iter([database.to_string()]));
+    files.write("Cargo.toml", manifest.to_string());
+    Ok(())
 }
 
 /// Turns on a feature of `supra-indexer`. Returns whether it was off.

@@ -12,15 +12,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use supra_indexer_model::built_in::BlockOption;
 use supra_indexer_model::move_type::ModuleId;
-use supra_indexer_model::table::{DEFAULT_MAX_COLUMNS, WIDE_TABLES_FEATURE};
+use supra_indexer_model::table::{Backend, DEFAULT_MAX_COLUMNS, WIDE_TABLES_FEATURE};
 
 use naming::Names;
 use selection::Selected;
 use structs::SourceFile;
 
 use crate::abi::Library;
-use crate::args::{Permissions, Source};
+use crate::args::{Choices, Permissions, Source};
 use crate::migrate;
 use crate::project::Project;
 use crate::scan::{self, Found};
@@ -36,7 +37,13 @@ async fn main() -> Result<(), supra_indexer::Error> {
 }
 ";
 
-pub(crate) fn new(dir: &Path, events: &[String], source: &Source, sdk: Option<&str>) -> Result<()> {
+pub(crate) fn new(
+    dir: &Path,
+    events: &[String],
+    choices: Choices,
+    source: &Source,
+    sdk: Option<&str>,
+) -> Result<()> {
     let taken = || {
         format!(
             "{} exists already\nhelp: choose another folder, or run `supra-indexer add` inside it",
@@ -45,7 +52,7 @@ pub(crate) fn new(dir: &Path, events: &[String], source: &Source, sdk: Option<&s
     };
     ensure!(dir.symlink_metadata().is_err(), taken());
     let target: PathBuf = std::path::absolute(dir)?.components().collect();
-    let manifest = manifest::new(&target, sdk)?;
+    let manifest = manifest::new(&target, sdk, choices.database)?;
 
     // Built beside its place and renamed, so that a failure leaves nothing behind.
     let nearest = target.ancestors().find(|dir| dir.is_dir()).unwrap_or(&target);
@@ -58,7 +65,7 @@ pub(crate) fn new(dir: &Path, events: &[String], source: &Source, sdk: Option<&s
     project.files.write("src/main.rs", MAIN.to_owned());
     project.files.write(".gitignore", "/target\n/indexer.db*\n".to_owned());
 
-    stage_events(&mut project, events, source, "init")?;
+    stage_events(&mut project, events, choices, source, "init")?;
     let addresses = project.lock.addresses.0.clone();
     project.save()?;
     fs::create_dir_all(target.parent().unwrap_or(nearest))?;
@@ -73,15 +80,24 @@ pub(crate) fn new(dir: &Path, events: &[String], source: &Source, sdk: Option<&s
     let addresses = addresses.collect::<String>().replace(" _=", " ");
     let has_quick_history = source.chain.unwrap_or_default().spec().has_quick_history;
     let start = if has_quick_history { "" } else { " --first-block latest" };
+    let database = match choices.database {
+        Some(Backend::Postgres) => " --database-url postgres://localhost/DATABASE",
+        Some(Backend::Sqlite) | None => "",
+    };
     say!(
-        "\nCreated {0}. To run it:\n\n    cd {0}\n    cargo run --release -- {node}{addresses}{start}",
+        "\nCreated {0}. To run it:\n\n    cd {0}\n    cargo run --release -- {node}{addresses}{start}{database}",
         dir.display()
     );
     Ok(())
 }
 
-pub(crate) fn add(mut project: Project, events: &[String], source: &Source) -> Result<()> {
-    stage_events(&mut project, events, source, "add_events")?;
+pub(crate) fn add(
+    mut project: Project,
+    events: &[String],
+    choices: Choices,
+    source: &Source,
+) -> Result<()> {
+    stage_events(&mut project, events, choices, source, "add_events")?;
     project.save_and_report()
 }
 
@@ -89,9 +105,13 @@ pub(crate) fn add(mut project: Project, events: &[String], source: &Source) -> R
 fn stage_events(
     project: &mut Project,
     wanted: &[String],
+    choices: Choices,
     source: &Source,
     migration: &str,
 ) -> Result<()> {
+    if let Some(database) = choices.database {
+        keep_to_one_database(project, database)?;
+    }
     let existing = scan::events(project)?;
     let mut library = Library::open(source, project, &existing)?;
     let chain = library.abis.chain;
@@ -99,7 +119,11 @@ fn stage_events(
         existing.iter().all(|found| found.event.chain == chain),
         "this project has events of another chain, and one indexer serves one chain\nhelp: check `--chain`, or start another project with `supra-indexer new`"
     );
-    let selected = selection::select(&mut library, wanted, &existing)?;
+    let block_option = match chain.spec().block_details.are_optional {
+        true => BlockOption::from_flags(choices.block_time, choices.block_details),
+        false => BlockOption::Nothing,
+    };
+    let selected = selection::select(&mut library, wanted, block_option, &existing)?;
     if selected.is_empty() {
         return Ok(());
     }
@@ -126,6 +150,20 @@ fn stage_events(
     migrate::stage(project, tables, migration, Permissions::default())
 }
 
+fn keep_to_one_database(project: &mut Project, database: Backend) -> Result<()> {
+    if project.databases == [database].into() {
+        return Ok(());
+    }
+    ensure!(
+        project.lock.migrations.values().flatten().all(|migrated| *migrated == database),
+        "this project has migrations for another database than {database}\n\
+         help: leave `--database` out; or to give those up, set `databases = [\"{database}\"]` under \
+         [package.metadata.supra-indexer] in Cargo.toml"
+    );
+    project.databases = [database].into();
+    manifest::set_database(&mut project.files, database)
+}
+
 /// Each Move module has a file under `src/events`, which keeps equal struct names apart.
 fn write_structs(project: &mut Project, selected: &[Selected], existing: &[Found]) -> Result<()> {
     let main = wiring::main_file(project)?;
@@ -135,9 +173,9 @@ fn write_structs(project: &mut Project, selected: &[Selected], existing: &[Found
         by_module.entry(&event.written.module).or_default().push(event);
     }
 
-    let mut tables = Names::of_tables(
-        existing.iter().map(|found| &found.table.name).chain(project.lock.tables.keys()),
-    );
+    let defined = scan::tables(project)?;
+    let mut tables =
+        Names::of_tables(defined.iter().map(|table| &table.name).chain(project.lock.tables.keys()));
     let mut paths = Vec::new();
     for (module, events) in by_module {
         let is_in_module_file = |found: &&Found| {

@@ -87,13 +87,13 @@ impl Names {
     pub fn take_table(&mut self, chain: Chain, module: &str, name: &str) -> String {
         let plain = name.to_snake_case();
         let prefixed = format!("{}_{}", snake(module), name.to_snake_case());
-        let prefixed = if is_reserved_table(&prefixed, chain) {
+        let prefixed = if is_reserved_table(&prefixed, Some(chain)) {
             format!("event_{prefixed}")
         } else {
             prefixed
         };
         let choices = [plain, prefixed].map(|name| shortened(&name));
-        self.take_where(&choices, "_", |_, name| !is_reserved_table(name, chain))
+        self.take_where(&choices, "_", |_, name| !is_reserved_table(name, Some(chain)))
     }
 
     fn take_where(

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use supra_indexer_model::abi::{EventField, Layout};
-use supra_indexer_model::built_in::BuiltIns;
+use supra_indexer_model::built_in::{BlockOption, BuiltIns};
 use supra_indexer_model::chain::{BinaryFormat, Chain, Contracts, Encoding};
 use supra_indexer_model::move_type::StructType;
 use supra_indexer_model::names::printable;
@@ -20,13 +20,19 @@ pub(super) struct Selected {
     /// What its module or program is called.
     pub module_title: String,
     pub discriminator: Option<Vec<u8>>,
+    pub block_option: BlockOption,
     pub fields: Vec<EventField>,
     /// The field that the struct ends before, and why that field cannot be read.
     pub early_end: Option<(String, String)>,
 }
 
 impl Selected {
-    fn new(library: &Library, written: StructType, resolved: StructType) -> Result<Self> {
+    fn new(
+        library: &Library,
+        written: StructType,
+        resolved: StructType,
+        block_option: BlockOption,
+    ) -> Result<Self> {
         let abis = &library.abis;
         let fields = abis.event_fields(&resolved).unwrap_or(Ok(Vec::new()));
         Ok(Self {
@@ -38,6 +44,7 @@ impl Selected {
             discriminator: abis
                 .declaration(&resolved)
                 .and_then(|declared| declared.discriminator.clone()),
+            block_option,
             fields: fields?,
             early_end: None,
             written,
@@ -46,7 +53,7 @@ impl Selected {
     }
 
     pub fn built_ins(&self) -> BuiltIns {
-        BuiltIns::of(self.chain, Some(&self.written), false)
+        BuiltIns::of(self.chain, Some(&self.written), self.block_option)
     }
 
     /// Keeps what a struct can read of it, and says what is lost. Returns whether anything is left.
@@ -110,6 +117,7 @@ impl Selected {
 pub(super) fn select(
     library: &mut Library,
     texts: &[String],
+    block_option: BlockOption,
     existing: &[Found],
 ) -> Result<Vec<Selected>> {
     let mut written = Vec::new();
@@ -127,7 +135,7 @@ pub(super) fn select(
         }
     }
     library.complete(&resolved);
-    let select = |(written, resolved)| Selected::new(library, written, resolved);
+    let select = |(written, resolved)| Selected::new(library, written, resolved, block_option);
     let mut selected: Vec<_> =
         written.into_iter().zip(resolved).map(select).collect::<Result<_>>()?;
     let count = selected.len();

@@ -85,6 +85,7 @@ impl SourceFile {
         if let Some(bytes) = &event.discriminator {
             options.push(format!("discriminator = {bytes:?}"));
         }
+        options.extend(event.block_option.name().map(str::to_owned));
         if table != name.to_snake_case() {
             options.push(format!("table = \"{table}\""));
         }

@@ -1,16 +1,16 @@
-//! Finds the event structs of a package in its source, which need not compile.
+//! Finds the structs of a package that define tables, in its source, which need not compile.
 
 mod modules;
 mod resolve;
+mod tables;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use proc_macro2::Span;
-use supra_indexer_model::syntax::{Errors, EventStruct, TypeError};
-use supra_indexer_model::table::{Column, EventOrigin, Table, WIDE_MAX_COLUMNS};
-use syn::spanned::Spanned;
+use supra_indexer_model::syntax::Errors;
+use supra_indexer_model::table::{EventOrigin, Table, is_reserved_table};
 
 pub(crate) use modules::string_attribute;
 use modules::{ModuleId, Modules};
@@ -24,94 +24,92 @@ pub(crate) struct Found {
     pub event: EventOrigin,
     /// From the package's root.
     pub file: PathBuf,
-    line: usize,
 }
 
-/// Every event struct, in order of table name. It fails with every mistake that it finds.
+/// A table, and where its struct is.
+struct Definition {
+    table: Table,
+    file: PathBuf,
+    line: usize,
+    /// The root module of its library or binary.
+    root: ModuleId,
+}
+
+/// The table of every event, entity and rollup, in order of name. It fails with every mistake that it finds.
+pub(crate) fn tables(project: &Project) -> Result<Vec<Table>> {
+    Ok(definitions(project)?.into_iter().map(|definition| definition.table).collect())
+}
+
+/// The events among the [`tables`].
 pub(crate) fn events(project: &Project) -> Result<Vec<Found>> {
+    let as_event = |Definition { table, file, .. }| {
+        let event = table.event()?.clone();
+        Some(Found { table, event, file })
+    };
+    Ok(definitions(project)?.into_iter().filter_map(as_event).collect())
+}
+
+fn definitions(project: &Project) -> Result<Vec<Definition>> {
     let modules = Modules::load(project)?;
-    let mut tables = BTreeMap::<String, (Found, ModuleId)>::new();
+    // By lower-case name, since SQLite ignores case.
+    let mut definitions = BTreeMap::<String, Definition>::new();
     let mut problems = Vec::new();
-    for (module, chain, input) in &modules.events {
-        let file = modules[*module].file.clone();
+    for (module, derive, input) in &modules.tables {
+        let file = &modules[*module].file;
+        let mut errors = Errors::default();
+        if let Some((table, span)) = tables::read(&modules, *module, *derive, input, &mut errors) {
+            let line = input.ident.span().start().line;
+            let new = Definition { table, file: file.clone(), line, root: modules[*module].root };
+            match definitions.get(&new.table.name.to_ascii_lowercase()) {
+                None => drop(definitions.insert(new.table.name.to_ascii_lowercase(), new)),
+                Some(other) if other.is_shared_with(&new) => {}
+                Some(other) => errors.add(span, other.clash()),
+            }
+        }
+        errors.reword_for(derive.attribute());
         let place = |span: Span| {
             format!("{}:{}:{}", file.display(), span.start().line, span.start().column + 1)
         };
-        let mut errors = Errors::default();
-        let event = EventStruct::read(input, *chain, &mut errors);
-        let fields = field_columns(&modules, *module, &event, &mut errors);
-        if let Some(origin) = event.origin().filter(|_| errors.0.is_empty()) {
-            // Sorted as in the lock, so that a migration does not depend on the order of attributes.
-            let mut indexes: Vec<_> =
-                event.indexes.iter().map(|index| index.columns.clone()).collect();
-            indexes.sort();
-            let found = Found {
-                table: Table::of_event(event.table.text.clone(), origin.clone(), fields, indexes),
-                event: origin,
-                file: file.clone(),
-                line: event.ident.span().start().line,
-            };
-            let root = modules[*module].root;
-            // SQLite ignores case in names.
-            match tables.get(&found.table.name.to_ascii_lowercase()) {
-                None => {
-                    tables.insert(found.table.name.to_ascii_lowercase(), (found, root));
-                }
-                // Several binaries may share one definition, or each have a copy of it.
-                Some((other, other_root))
-                    if other.table == found.table
-                        && (*other_root != root
-                            || (&other.file, other.line) == (&found.file, found.line)) => {}
-                Some((other, _)) => errors.add(event.table.span, clash(other)),
-            }
-        }
-        errors.reword_for(*chain);
         problems.extend(errors.0.iter().map(|error| format!("{}: {error}", place(error.span()))));
     }
+    let definitions: Vec<_> = definitions.into_values().collect();
+    problems.extend(entities_with_reserved_names(&definitions));
     ensure!(problems.is_empty(), "{}", problems.join("\n\n"));
-    Ok(tables.into_values().map(|(found, _)| found).collect())
+    Ok(definitions)
 }
 
-fn clash(Found { table, event, file, line }: &Found) -> String {
-    format!(
-        "the table `{}` also belongs to `{}` at {}:{line}\nhelp: give one of them another with `#[supra(table = \"...\")]`",
-        table.name,
-        event.rust_struct,
-        file.display()
-    )
+/// An entity does not say which chain it is for, so only the events beside it tell which names are taken.
+fn entities_with_reserved_names(definitions: &[Definition]) -> impl Iterator<Item = String> {
+    let chains = definitions.iter().filter_map(|other| Some(other.table.event()?.chain));
+    let is_reserved = move |Definition { table, .. }: &&Definition| {
+        table.entity().is_some()
+            && chains.clone().any(|chain| is_reserved_table(&table.name, Some(chain)))
+    };
+    definitions.iter().filter(is_reserved).map(|Definition { table, file, line, .. }| {
+        format!(
+            "{}:{line}: the indexer has a table `{}` of its own on this chain\n\
+             help: choose another name with `#[entity(table = \"...\")]`",
+            file.display(),
+            table.name
+        )
+    })
 }
 
-fn field_columns(
-    modules: &Modules,
-    module: ModuleId,
-    event: &EventStruct,
-    errors: &mut Errors,
-) -> Vec<Column> {
-    if event.built_ins().count() + event.fields.len() > WIDE_MAX_COLUMNS {
-        let problem =
-            format!("a table has at most {WIDE_MAX_COLUMNS} columns, the built-in ones included");
-        errors.add(event.ident.span(), format!("{problem}\nhelp: leave fields out"));
+impl Definition {
+    /// Several binaries may share one definition, or each have a copy of it.
+    fn is_shared_with(&self, other: &Self) -> bool {
+        let is_same_place = self.file == other.file && self.line == other.line;
+        self.table == other.table && (self.root != other.root || is_same_place)
     }
-    let mut columns = Vec::new();
-    for (field, column) in event.columns().filter(|(field, _)| field.is_supported) {
-        match field.declared.clone().map_or_else(|| modules.shape(module, &field.ty), Ok) {
-            // The derive would go by the name, and so never agree with the lock.
-            Ok(shape) if field.declared.is_none() && !shape.is_nested() && field.apparent.as_ref().is_some_and(|a| *a != shape) => {
-                let help = format!("rename the alias, or add `#[supra(stored_as = {shape})]`");
-                errors.add(field.ty.span(), format!("this is an alias of `{shape}` with the name of another type\nhelp: {help}"));
-            }
-            Ok(shape) => columns.push(Column::of_field(&column.text, &field.on_chain.text, shape)),
-            Err(TypeError::Unsupported(error)) => errors.add(field.ty.span(), error),
-            Err(TypeError::Unresolved) => errors.add(
-                field.ty.span(),
-                format!(
-                    "cannot tell how to store `{}`: its type is not an alias or a `MoveStruct` of this package\n\
-                     help: add `#[derive(MoveStruct)]` to the type, or if it comes from another crate, say \
-                     what it is, as in `#[supra(stored_as = u64)]`, or `stored_as = Json` for a struct",
-                    field.rust_name().text
-                ),
-            ),
-        }
+
+    fn clash(&self) -> String {
+        format!(
+            "the table `{}` also belongs to `{}` at {}:{}\n\
+             help: give one of them another with `#[supra(table = \"...\")]`",
+            self.table.name,
+            self.table.rust_struct().unwrap_or_default(),
+            self.file.display(),
+            self.line
+        )
     }
-    columns
 }

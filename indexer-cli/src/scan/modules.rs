@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use supra_indexer_model::chain::Chain;
 use supra_indexer_model::lock::find_root;
-use supra_indexer_model::syntax::{Name, named_chain};
+use supra_indexer_model::syntax::{EntityDerive, Name, named_chain};
 use syn::visit::{self, Visit};
 use syn::{Attribute, DeriveInput, Expr, Ident, Item, ItemMod, ItemType, Lit, UseTree};
 
@@ -44,7 +44,14 @@ pub(super) struct Modules {
     all: Vec<Module>,
     /// The package's library, and the name by which its other targets import it.
     pub library: Option<(String, ModuleId)>,
-    pub events: Vec<(ModuleId, Chain, DeriveInput)>,
+    /// The structs that define a table.
+    pub tables: Vec<(ModuleId, TableDerive, DeriveInput)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum TableDerive {
+    Event(Chain),
+    Entity(EntityDerive),
 }
 
 impl Index<ModuleId> for Modules {
@@ -166,7 +173,10 @@ impl Reader<'_> {
         let derived =
             Chain::ALL.into_iter().find(|chain| self.derives(&input.attrs, chain.spec().derive));
         if let Some(chain) = derived.or_else(|| named_chain(&input.attrs)) {
-            self.modules.events.push((self.id, chain, input.clone()));
+            self.modules.tables.push((self.id, TableDerive::Event(chain), input.clone()));
+        }
+        if let Some(derive) = self.entity_derive(&input) {
+            self.modules.tables.push((self.id, TableDerive::Entity(derive), input.clone()));
         }
         let is_nested = self.derives(&input.attrs, "MoveStruct");
         let name = input.ident.clone();
@@ -176,21 +186,36 @@ impl Reader<'_> {
         );
     }
 
+    /// Other crates have derives of these names too. Ours are known by their options, or by their import.
+    fn entity_derive(&self, input: &DeriveInput) -> Option<EntityDerive> {
+        EntityDerive::ALL.into_iter().find(|derive| {
+            let name = derive.name();
+            let is_named_plainly =
+                derive_paths(&input.attrs).iter().any(|path| path.is_ident(name));
+            match derive.is_configured_in(input) {
+                true => self.derives(&input.attrs, name),
+                false => is_named_plainly && self.imports_from_library(name),
+            }
+        })
+    }
+
+    fn imports_from_library(&self, name: &str) -> bool {
+        let module = &self.modules[self.id];
+        let is_of_library = |path: &Vec<String>| path.first().is_some_and(|n| n == "supra_indexer");
+        match module.names.get(name) {
+            Some(Declaration::Import(path)) => is_of_library(path),
+            _ => module.globs.iter().any(is_of_library),
+        }
+    }
+
     fn derives(&self, attributes: &[Attribute], derive: &str) -> bool {
         let is_it = |name: &Ident| {
             let import = self.modules[self.id].names.get(&name.to_string());
             name == derive
                 || matches!(import, Some(Declaration::Import(path)) if path.last().is_some_and(|n| n == derive))
         };
-        let mut found = false;
-        for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("derive")) {
-            // A malformed list is for the compiler to report.
-            let _ = attribute.parse_nested_meta(|meta| {
-                found |= meta.path.segments.last().is_some_and(|last| is_it(&last.ident));
-                Ok(())
-            });
-        }
-        found
+        let paths = derive_paths(attributes);
+        paths.iter().any(|path| path.segments.last().is_some_and(|last| is_it(&last.ident)))
     }
 
     fn import(&mut self, mut path: Vec<String>, tree: &UseTree) {
@@ -276,6 +301,18 @@ impl Reader<'_> {
             )),
         }
     }
+}
+
+fn derive_paths(attributes: &[Attribute]) -> Vec<syn::Path> {
+    let mut paths = Vec::new();
+    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("derive")) {
+        // A malformed list is for the compiler to report.
+        let _ = attribute.parse_nested_meta(|meta| {
+            paths.push(meta.path);
+            Ok(())
+        });
+    }
+    paths
 }
 
 /// The value of the first `#[name = "value"]`.

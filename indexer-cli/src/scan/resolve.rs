@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use supra_indexer_model::shape::Shape;
 use supra_indexer_model::syntax::{
-    Errors, Field, Name, NestedType, TypeError, builtin_shape, shape_of, type_arguments,
+    Errors, Field, Name, NestedType, Resolve, TypeError, shape_of, type_arguments,
 };
 use syn::spanned::Spanned;
 use syn::{DeriveInput, Generics, Path, Type};
@@ -28,12 +28,22 @@ struct Scope<'a> {
     module: ModuleId,
     /// What its type parameters stand for.
     parameters: HashMap<String, Shape>,
+    builtin_shape: BuiltinShape,
     depth: usize,
 }
 
+/// Gives the shapes of the types from other crates that a kind of struct can have.
+pub(super) type BuiltinShape = fn(&str, &Path, &mut Resolve<'_>) -> Result<Shape, TypeError>;
+
 impl Modules {
-    pub(super) fn shape(&self, module: ModuleId, ty: &Type) -> Result<Shape, TypeError> {
-        Scope { modules: self, module, parameters: HashMap::new(), depth: 0 }.shape(ty)
+    pub(super) fn shape(
+        &self,
+        module: ModuleId,
+        ty: &Type,
+        builtin_shape: BuiltinShape,
+    ) -> Result<Shape, TypeError> {
+        Scope { modules: self, module, parameters: HashMap::new(), builtin_shape, depth: 0 }
+            .shape(ty)
     }
 
     /// `in_progress` holds the unfinished look-ups, so that circular imports end.
@@ -110,7 +120,9 @@ impl Scope<'_> {
             return Ok(argument.clone());
         }
         match self.modules.follow(self.module, &names, &mut Vec::new()) {
-            Some(Target::Foreign(name)) => builtin_shape(&name, path, &mut |path| self.named(path)),
+            Some(Target::Foreign(name)) => {
+                (self.builtin_shape)(&name, path, &mut |path| self.named(path))
+            }
             Some(Target::Declared(module, Declaration::Alias(alias))) => {
                 self.enter(module, &alias.generics, path)?.shape(&alias.ty)
             }
@@ -133,7 +145,7 @@ impl Scope<'_> {
         for (parameter, argument) in generics.type_params().zip(type_arguments(path)) {
             parameters.insert(Name::from(&parameter.ident).text, self.shape(argument)?);
         }
-        Ok(Self { modules: self.modules, module, parameters, depth: self.depth + 1 })
+        Ok(Self { module, parameters, depth: self.depth + 1, ..*self })
     }
 
     fn nested(&self, input: &DeriveInput) -> Result<Shape, TypeError> {

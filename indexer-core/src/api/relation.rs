@@ -41,7 +41,7 @@ impl Relation {
     pub fn source(&self) -> String {
         let name = quoted(self.name());
         match &self.table.origin {
-            Origin::Event(_) | Origin::Internal => name,
+            Origin::Event(_) | Origin::Entity(_) | Origin::Internal => name,
             Origin::Query(query) => format!("({query}) AS {name}"),
         }
     }

@@ -1,5 +1,6 @@
 //! What a collector asks its chain for.
 
+use supra_indexer_model::built_in::BlockOption;
 use supra_indexer_model::solana::Via;
 
 use crate::{Chain, ExtractEventData};
@@ -13,8 +14,8 @@ pub(crate) enum Subscription {
     MoveEvent {
         /// As it was written, named addresses and all.
         event_type: &'static str,
-        /// Whether it asks for times and senders, on a chain that gives them only on request.
-        block_details: bool,
+        /// What it asks to know of blocks, on a chain that tells that only on request.
+        block_option: BlockOption,
     },
     /// The events of one name that a program emits as Anchor does.
     AnchorEvent {
@@ -35,8 +36,11 @@ impl Subscription {
     pub(super) fn to_event<E, R: ExtractEventData<E>>() -> Self {
         let event_type = R::EVENT_TYPE;
         match R::CHAIN {
-            Chain::Supra => Self::MoveEvent { event_type, block_details: R::BLOCK_DETAILS },
-            Chain::Sui => Self::MoveEvent { event_type, block_details: false },
+            Chain::Supra => Self::MoveEvent {
+                event_type,
+                block_option: BlockOption::from_flags(R::BLOCK_TIME, R::BLOCK_DETAILS),
+            },
+            Chain::Sui => Self::MoveEvent { event_type, block_option: BlockOption::Nothing },
             Chain::Solana => {
                 Self::AnchorEvent { event_type, discriminator: R::DISCRIMINATOR, via: R::VIA }
             }
@@ -62,8 +66,12 @@ impl Subscription {
             format!(" {} via {}", hex::encode(discriminator), via.name())
         };
         match self {
-            Self::MoveEvent { block_details: true, .. } => " with block details".to_owned(),
-            Self::MoveEvent { block_details: false, .. } | Self::WholeBlocks => String::new(),
+            Self::MoveEvent { block_option, .. } => match block_option {
+                BlockOption::Nothing => String::new(),
+                BlockOption::Time => " with block time".to_owned(),
+                BlockOption::Details => " with block details".to_owned(),
+            },
+            Self::WholeBlocks => String::new(),
             Self::AnchorEvent { discriminator, via, .. } => {
                 carried_by(discriminator.unwrap_or_default(), via)
             }

@@ -67,6 +67,7 @@ async fn run(
         checkpoints: never_changes,
         collection_ended,
         skips_possible_losses: context.settings.collection.skips_possible_losses,
+        cache_bytes: context.settings.database.cache_bytes,
     };
     let tasks =
         shared.spawn_all(consumers.into_iter().map(|consumer| (consumer, Lease::unshared())));

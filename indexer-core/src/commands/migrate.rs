@@ -39,8 +39,8 @@ fn chain_of(registry: Registry, settings: &Settings) -> Result<Chain, Error> {
     if has_work || !has_migrations {
         return Ok(registry.complete(programs)?.chain());
     }
-    if let Some(table) = tables.first() {
-        return Ok(table.chain);
+    if let Some(chain) = tables.iter().find_map(|table| table.chain) {
+        return Ok(chain);
     }
     if chains::can_track_programs() {
         tracing::warn!(

@@ -128,6 +128,11 @@ pub(super) struct Flags {
     #[arg(env = "INDEXER_CACHE_STATEMENTS", help_heading = "Database")]
     pub cache_statements: bool,
 
+    /// The memory that each reducer and rollup may keep rows in [default: 32]
+    #[arg(long, value_name = "MIB", value_parser = Trimmed(str::parse::<f64>))]
+    #[arg(global = true, env = "INDEXER_CACHE_MIB", help_heading = "Database")]
+    pub cache_mib: Option<f64>,
+
     /// Publish committed rows to NATS JetStream at this URL; repeat it for a cluster
     #[arg(long = "nats-url", value_name = "URL", value_delimiter = ',', hide = !cfg!(feature = "nats"))]
     #[arg(env = "INDEXER_NATS_URL", hide_env_values = true, help_heading = "Broker")]

@@ -195,6 +195,13 @@ impl IndexerConfig {
         self
     }
 
+    /// The memory, in MiB, that each reducer and rollup may keep rows in. The default is 32. It
+    /// changes only their speed.
+    pub fn cache_mib(mut self, mib: f64) -> Self {
+        self.flags.cache_mib = Some(mib);
+        self
+    }
+
     /// `postgres://…` or `sqlite://PATH`. Its variable is `DATABASE_URL`, and the default is
     /// `sqlite://indexer.db`.
     pub fn database_url(mut self, url: impl Into<String>) -> Self {

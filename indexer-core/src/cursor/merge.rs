@@ -1,5 +1,7 @@
 //! The rows of several tables, in the order in which a consumer takes them.
 
+use std::collections::VecDeque;
+
 use diesel::QueryResult;
 
 use crate::DbConnection;
@@ -8,9 +10,6 @@ use crate::db::row_pages::RowPages;
 use crate::db::stored::StoredRow;
 use crate::height::Height;
 
-/// A batch ends at the first new block after this much, which bounds what its consumer holds.
-const BATCH_BYTES: usize = 8 << 20;
-
 pub(super) struct Merge {
     inputs: Vec<RowPages>,
     order: Order,
@@ -18,7 +17,6 @@ pub(super) struct Merge {
     last_block: Height,
     /// The block of the last row that was taken.
     current_block: Option<Height>,
-    bytes: usize,
 }
 
 /// Where a row comes among those of all inputs. Ranks are compared field by field.
@@ -32,7 +30,7 @@ struct Rank {
 
 impl Merge {
     pub fn new(inputs: Vec<RowPages>, order: Order, last_block: Height) -> Self {
-        Self { inputs, order, last_block, current_block: None, bytes: 0 }
+        Self { inputs, order, last_block, current_block: None }
     }
 
     /// The last block of the batch, once [`Self::next`] has given all its rows.
@@ -40,24 +38,28 @@ impl Merge {
         self.last_block
     }
 
-    /// The next row, with the position of its input. Once `is_late`, it begins no new block.
+    /// The next row, with the position of its input. Once `is_full`, it begins no new block.
     pub fn next(
         &mut self,
         connection: &mut DbConnection<'_>,
-        is_late: impl FnOnce() -> bool,
+        is_full: impl FnOnce() -> bool,
     ) -> QueryResult<Option<(usize, StoredRow)>> {
         let Some(Rank { block_height, input, .. }) = self.lowest_rank(connection)? else {
             return Ok(None);
         };
         let begins_block = self.current_block.is_some_and(|current| current < block_height);
-        if begins_block && (self.bytes >= BATCH_BYTES || is_late()) {
+        if begins_block && is_full() {
             self.last_block = block_height.previous();
             return Ok(None);
         }
         let Some(row) = self.inputs[input].pop(connection)? else { return Ok(None) };
         self.current_block = Some(block_height);
-        self.bytes += row.size();
         Ok(Some((input, row)))
+    }
+
+    /// The rows of `input` that come next, as far as they have been read.
+    pub fn upcoming(&self, input: usize) -> &VecDeque<StoredRow> {
+        self.inputs[input].rest_of_page()
     }
 
     fn lowest_rank(&mut self, connection: &mut DbConnection<'_>) -> QueryResult<Option<Rank>> {

@@ -3,6 +3,7 @@
 //! A step begins by locking the consumer's checkpoint, and learns all else after that. So any number
 //! of processes can take steps, and each row is still taken once.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -39,6 +40,8 @@ pub(crate) struct LockedCursor {
 pub(crate) struct Limits {
     /// Of all tables together.
     pub rows: usize,
+    /// Of those rows in memory, which bounds what a consumer holds that keeps them all.
+    pub bytes: usize,
     pub time: Duration,
     /// The step ends before this block.
     pub before: Option<Height>,
@@ -75,8 +78,9 @@ pub(crate) struct RowBatch {
     /// The last block that all tables have.
     available: Height,
     began: Instant,
-    time_limit: Duration,
+    limits: Limits,
     row_count: usize,
+    bytes: usize,
 }
 
 /// A move of the checkpoint.
@@ -95,7 +99,7 @@ impl TableCursor {
 }
 
 impl LockedCursor {
-    pub(super) fn checkpoint(&self) -> &Checkpoint {
+    pub fn checkpoint(&self) -> &Checkpoint {
         &self.checkpoint
     }
 
@@ -140,8 +144,9 @@ impl LockedCursor {
             checkpoint: self.checkpoint,
             available,
             began: Instant::now(),
-            time_limit: limits.time,
+            limits,
             row_count: 0,
+            bytes: 0,
         }))
     }
 
@@ -180,7 +185,9 @@ impl LockedCursor {
         max_rows: usize,
     ) -> QueryResult<Merge> {
         let CursorSpec { tables, order, .. } = &*self.cursor.spec;
-        for (table, start) in tables.iter().zip(starts) {
+        // At the tip a step has one block, and so no end to look for.
+        let has_several_blocks = last > self.checkpoint.block_height.next();
+        for (table, start) in tables.iter().zip(starts).filter(|_| has_several_blocks) {
             if let Some(end) = block_of_row(connection, table, *start, max_rows / tables.len())? {
                 last = last.min(end);
             }
@@ -198,11 +205,10 @@ fn waiting_at(error: IngestionError) -> Problem {
 }
 
 impl Reset {
-    /// Returns whether the consumer had been run before.
-    pub fn apply(mut self, connection: &mut DbConnection<'_>) -> QueryResult<bool> {
-        let has_run_before = self.checkpoint.generation > 0;
+    /// Returns the checkpoint as it then is.
+    pub fn apply(mut self, connection: &mut DbConnection<'_>) -> QueryResult<Checkpoint> {
         self.checkpoint.reset(connection, &self.inputs)?;
-        Ok(has_run_before)
+        Ok(self.checkpoint)
     }
 }
 
@@ -212,9 +218,16 @@ impl RowBatch {
         &mut self,
         connection: &mut DbConnection<'_>,
     ) -> QueryResult<Option<(usize, StoredRow)>> {
-        let row = self.rows.next(connection, || self.began.elapsed() > self.time_limit)?;
-        self.row_count += usize::from(row.is_some());
-        Ok(row)
+        let is_full = || self.bytes >= self.limits.bytes || self.began.elapsed() > self.limits.time;
+        let Some((input, row)) = self.rows.next(connection, is_full)? else { return Ok(None) };
+        self.row_count += 1;
+        self.bytes += row.size();
+        Ok(Some((input, row)))
+    }
+
+    /// Some of the rows that follow in the table at the position `input`. The step may end before them.
+    pub fn upcoming(&self, input: usize) -> &VecDeque<StoredRow> {
+        self.rows.upcoming(input)
     }
 
     /// Moves the checkpoint past the rows, in this transaction. Call it once all have been taken.

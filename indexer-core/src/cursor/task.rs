@@ -42,6 +42,8 @@ pub(crate) struct ConsumerContext<'a> {
     /// Cancelled once no more rows will come.
     pub collection_ended: CancellationToken,
     pub skips_possible_losses: bool,
+    /// What each consumer may keep in memory from one step to the next.
+    pub cache_bytes: usize,
 }
 
 impl ConsumerContext<'_> {
@@ -59,6 +61,7 @@ impl ConsumerContext<'_> {
             let task = CursorTask {
                 database: self.database.tracked_by(&progress.transactions),
                 progress: Arc::clone(&progress),
+                cache_bytes: self.cache_bytes,
                 permits: Arc::clone(&permits),
                 commits: self.commits.subscribe(spec.table_names()),
                 checkpoints: self.checkpoints.clone(),
@@ -82,6 +85,8 @@ impl ConsumerContext<'_> {
 pub(crate) struct CursorTask {
     pub database: Database,
     pub progress: Arc<WorkerProgress>,
+    /// What it may keep in memory from one step to the next.
+    pub cache_bytes: usize,
     cursor: TableCursor,
     /// One for each step that all consumers together may run at once.
     permits: Arc<Semaphore>,
@@ -319,7 +324,8 @@ fn explain(Problem { state, reason, event }: &Problem) -> Error {
         "run the subcommand `replay` with a node that has all of the transaction; or pass \
          `--skip-possible-losses`, to go on without what may be missing"
     } else {
-        "correct the cause and run the subcommand `replay`; or set `SKIPS_ERRORS` on the projection"
+        "correct the cause and run the subcommand `replay`; or set `SKIPS_ERRORS` on the projection, \
+         which for a reducer or a rollup is `skip_errors`"
     };
     Error::decode(format!("it waits{at_event}, which is in `ingestion_errors`: {reason}"), help)
 }

@@ -8,6 +8,8 @@ pub(crate) struct Catalog {
     /// The tables that the program's collectors fill. A hand-written store has no definition, and
     /// so is not among them.
     pub collected: Vec<CollectedTable>,
+    /// The tables that its reducers and rollups write.
+    pub entities: Vec<Arc<Table>>,
     /// The library's tables that clients may read.
     pub internal: Vec<InternalRoute>,
 }

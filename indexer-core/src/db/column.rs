@@ -38,14 +38,19 @@ pub(crate) enum Kind {
 
 impl Kind {
     fn of(column: &Column) -> Self {
-        match (column.shape.required(), column.shape.column_type()) {
+        match (column.shape.required(), column.column_type()) {
             (Shape::Scalar(Scalar::Address), _) => Self::Address,
             (Shape::Scalar(Scalar::Pubkey), _) => Self::Pubkey,
             // A built-in one is a height or an index, which is never so large that a reader would round it.
             (Shape::Scalar(Scalar::I64), _) if !column.is_built_in() => Self::BigInteger,
-            (_, ColumnType::U64 | ColumnType::U128 | ColumnType::U256 | ColumnType::I128) => {
-                Self::BigInteger
-            }
+            (
+                _,
+                ColumnType::U64
+                | ColumnType::U128
+                | ColumnType::U256
+                | ColumnType::I128
+                | ColumnType::SortableI128,
+            ) => Self::BigInteger,
             (_, ColumnType::SmallInt | ColumnType::Integer | ColumnType::BigInt) => Self::Integer,
             (_, ColumnType::Bool) => Self::Boolean,
             (_, ColumnType::Float) => Self::Number,
@@ -73,7 +78,7 @@ impl ClientColumn {
             kind: Kind::of(column),
             nullable: column.shape.is_optional(),
             indexed: key_and_indexes().any(|index| index.first() == Some(&column.name)),
-            stored_as: column.shape.column_type(),
+            stored_as: column.column_type(),
         };
         table.columns.iter().map(describe).collect()
     }
@@ -113,12 +118,12 @@ impl ClientColumn {
             (_, ColumnType::U64 | ColumnType::U128 | ColumnType::U256) => {
                 (word.parse::<U256>().ok().map(Cell::Uint), "a whole number from 0 to 2^256 - 1")
             }
-            (_, ColumnType::I128) => {
+            (_, ColumnType::I128 | ColumnType::SortableI128) => {
                 (word.parse().ok().map(Cell::Int), "a whole number of at most 128 bits")
             }
             _ => (word.parse().ok().map(Cell::BigInt), "a whole number of at most 64 bits"),
         };
-        value.ok_or(WrongValue { expected })
+        value.map(|cell| cell.in_column(self.stored_as)).ok_or(WrongValue { expected })
     }
 
     pub fn to_json(&self, cell: Cell<'_>) -> Value {
@@ -130,7 +135,7 @@ impl ClientColumn {
             Cell::BigInt(value) if self.kind == Kind::Integer => value.into(),
             Cell::BigInt(value) => value.to_string().into(),
             Cell::Uint(value) => value.to_string().into(),
-            Cell::Int(value) => value.to_string().into(),
+            Cell::Int(value) | Cell::SortableInt(value) => value.to_string().into(),
             Cell::Float(value) => value.into(),
             Cell::Text(text) => text.into(),
             Cell::Bytes(bytes) => format!("0x{}", hex::encode(bytes)).into(),

@@ -108,6 +108,11 @@ impl DbConnection<'_> {
         }
     }
 
+    /// The same connection, for a shorter time.
+    pub(crate) fn reborrow(&mut self) -> DbConnection<'_> {
+        with_connection!(self, |db| db.into())
+    }
+
     /// Runs SQL that has no parameters.
     pub(crate) fn execute(&mut self, sql: &str) -> diesel::QueryResult<()> {
         with_connection!(self, |db| diesel::connection::SimpleConnection::batch_execute(db, sql))

@@ -69,7 +69,7 @@ pub(crate) fn differences(
     }
 
     let mut differences = Vec::new();
-    for Column { name, shape, .. } in &table.columns {
+    for defined @ Column { name, shape, .. } in &table.columns {
         let path = format!("`{}.{name}`", table.name);
         let Some(position) = live.iter().position(|column| column.name == *name) else {
             differences.push(format!("{path} does not exist"));
@@ -78,7 +78,7 @@ pub(crate) fn differences(
         let column = live.remove(position);
         let found = definition(&printable(&column.sql_type), column.is_required);
         let expected =
-            definition(shape.column_type().sql(connection.backend()), !shape.is_optional());
+            definition(defined.column_type().sql(connection.backend()), !shape.is_optional());
         if found != expected {
             differences.push(format!("{path} is `{found}`, but its field needs `{expected}`"));
         }

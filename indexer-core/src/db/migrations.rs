@@ -20,6 +20,11 @@ diesel::table! {
     __diesel_schema_migrations (version) { version -> Text }
 }
 
+const CORRECT_IT: &str =
+    "nothing was changed; correct the file or the database, and run this again";
+const AFTER_REDO: &str = "nothing was changed; the database has a migration that this program lacks, and \
+    if `migrate redo` has replaced that one, make the database anew";
+
 /// A project's migrations, which [`migrations!`](crate::migrations) embeds in the program.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Migrations {
@@ -34,7 +39,8 @@ pub struct Migrations {
 pub struct LockedTable {
     pub name: &'static str,
     pub rust_struct: &'static str,
-    pub chain: Chain,
+    /// Absent for an entity.
+    pub chain: Option<Chain>,
 }
 
 /// One migration, in the order of its version.
@@ -66,8 +72,9 @@ impl Migrations {
         if !pending.is_empty() {
             pause_writers(connection)?;
         }
+        let help = if self.has_unknown_applied(connection)? { AFTER_REDO } else { CORRECT_IT };
         for migration in &pending {
-            run(connection, migration, Direction::Up)?;
+            run(connection, migration, Direction::Up, help)?;
         }
         Ok(pending.iter().map(|migration| migration.name).collect())
     }
@@ -89,7 +96,7 @@ impl Migrations {
             Error::schema(problem, "revert it with the build that applied it")
         })?;
         pause_writers(connection)?;
-        run(connection, migration, Direction::Down)?;
+        run(connection, migration, Direction::Down, CORRECT_IT)?;
         Ok(migration.name)
     }
 
@@ -198,6 +205,7 @@ fn run(
     connection: &mut DbConnection<'_>,
     migration: &Migration,
     direction: Direction,
+    help: &str,
 ) -> Result<(), Failure> {
     let outcome: migration::Result<MigrationVersion<'_>> = with_connection!(connection, |db| {
         migration::MigrationConnection::setup(db)?;
@@ -216,11 +224,7 @@ fn run(
         };
         let (backend, name, reason) = (connection.backend(), migration.name, error.to_string());
         let problem = format!("migrations/{backend}/{name}/{file} failed: {}", printable(&reason));
-        Error::schema(
-            problem,
-            "nothing was changed; correct the file or the database, and run this again",
-        )
-        .into()
+        Error::schema(problem, help).into()
     })
 }
 

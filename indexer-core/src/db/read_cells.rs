@@ -10,7 +10,7 @@ use diesel::row::{Field, Row};
 use diesel::sql_types::{BigInt, Binary, Bool, Double, Integer, SmallInt, Text, Untyped};
 use supra_indexer_model::table::ColumnType;
 
-use crate::sql::{Int, JsonValue, Uint, UtcTime};
+use crate::sql::{Int, JsonValue, SortableInt, Uint, UtcTime};
 use crate::value::Cell;
 
 /// Hands the cells of one row at a time to `take`, until that returns false.
@@ -66,6 +66,7 @@ read_cell! {
     ColumnType::BigInt => BigInt,
     ColumnType::U64 | ColumnType::U128 | ColumnType::U256 => Uint,
     ColumnType::I128 => Int,
+    ColumnType::SortableI128 => SortableInt,
     ColumnType::Float => Double,
     ColumnType::Text => Text,
     ColumnType::Bytes => Binary,

@@ -65,6 +65,11 @@ impl RowPages {
         Ok(self.page.pop_front())
     }
 
+    /// The rows that come next, as far as they have been read.
+    pub fn rest_of_page(&self) -> &VecDeque<StoredRow> {
+        &self.page
+    }
+
     /// Reads the next page, if this one is used up.
     fn fill(&mut self, connection: &mut DbConnection<'_>) -> QueryResult<()> {
         if !self.page.is_empty() || self.has_read_all {

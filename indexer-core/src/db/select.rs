@@ -19,7 +19,7 @@ pub(crate) struct Select<Value = Cell<'static>> {
     allows_bitmap_scans: bool,
 }
 
-impl Select {
+impl<Value> Select<Value> {
     pub fn new() -> Self {
         Self { texts: vec![String::new()], values: Vec::new(), allows_bitmap_scans: true }
     }
@@ -29,12 +29,14 @@ impl Select {
         self
     }
 
-    pub fn bind(&mut self, value: Cell<'static>) -> &mut Self {
+    pub fn bind(&mut self, value: Value) -> &mut Self {
         self.values.push(value);
         self.texts.push(String::new());
         self
     }
+}
 
+impl Select {
     /// Adds `values` in brackets, to compare with several columns at once.
     pub fn bind_row(&mut self, values: &[Cell<'static>]) -> &mut Self {
         self.sql("(");

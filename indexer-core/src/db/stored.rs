@@ -16,7 +16,7 @@ use crate::height::{ChainPosition, Height};
 use crate::value::Cell;
 
 /// A row as the database holds it.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct StoredRow {
     cells: Vec<Cell<'static>>,
     built_ins: BuiltInPositions,
@@ -71,7 +71,7 @@ impl StoredRow {
         self.cells.iter().map(|cell| size_of::<Cell<'_>>() + cell.variable_bytes()).sum()
     }
 
-    pub(super) fn cells(&self) -> &[Cell<'static>] {
+    pub(crate) fn cells(&self) -> &[Cell<'static>] {
         &self.cells
     }
 

@@ -87,6 +87,7 @@ impl Pipeline {
             checkpoints,
             collection_ended: collection_ended.clone(),
             skips_possible_losses: settings.collection.skips_possible_losses,
+            cache_bytes: settings.database.cache_bytes,
         };
         let leased = consumers
             .into_iter()

@@ -1,12 +1,8 @@
 //! The lists of events that a projection can read. The compiler checks that they can be ordered.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 
-use supra_indexer_model::table::Table;
-
-use super::Handler;
-use crate::collector_spec::CollectorSpec;
+use super::{Handler, InputSpec};
 use crate::db::table::{Cells, Row};
 use crate::event::HasBlockDetails;
 use crate::{DbConnection, Event, StoreError};
@@ -40,18 +36,21 @@ pub struct ByBlock<T>(PhantomData<T>);
 
 /// One event type, erased.
 pub struct Input<P> {
-    pub(super) table: Arc<Table>,
-    pub(super) spec: fn() -> CollectorSpec,
+    pub(super) spec: InputSpec,
     pub(super) handle: fn(&mut P, &mut DbConnection<'_>, Cells) -> Result<(), StoreError>,
 }
 
 fn input<P: Handler<E>, E: Event>() -> Input<P> {
     let handle = |projection: &mut P, connection: &mut DbConnection<'_>, cells| {
-        let row = E::Row::from_cells(cells)
-            .map_err(|error| StoreError::new(format_args!("its row cannot be read: {error}")))?;
-        projection.handle(connection, row)
+        projection.handle(connection, read_row::<E>(cells)?)
     };
-    Input { table: E::table_definition(), spec: CollectorSpec::of::<E>, handle }
+    Input { spec: InputSpec::of::<E>(), handle }
+}
+
+/// The stored event that a handler gets.
+pub(crate) fn read_row<E: Event>(cells: Cells) -> Result<E::Row, StoreError> {
+    E::Row::from_cells(cells)
+        .map_err(|error| StoreError::new(format_args!("its row cannot be read: {error}")))
 }
 
 impl<P: Handler<E>, E: Event> Inputs<P> for E {

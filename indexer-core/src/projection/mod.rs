@@ -2,10 +2,14 @@
 
 mod inputs;
 mod projector;
+mod session;
 mod spec;
 
+pub(crate) use inputs::read_row;
 pub use inputs::{ByBlock, Inputs};
-pub(crate) use spec::ProjectionSpec;
+pub(crate) use session::{NextRow, Session};
+pub(crate) use spec::{Definition, EntitySpec, InputSpec};
+pub use spec::{IntoProjection, ProjectionSpec};
 
 use crate::{DbConnection, Event, StoreError};
 
@@ -15,6 +19,9 @@ use crate::{DbConnection, Event, StoreError};
 /// Each event reaches its [`Handler`] once and in chain order, inside the transaction that moves
 /// the projection's checkpoint. A projection reads stored rows and never the chain, so it can be
 /// rebuilt at the database's speed.
+///
+/// This is the low level, for tables and SQL of your own. A [`Reducer`](crate::Reducer) or a
+/// [`Rollup`](crate::Rollup) needs neither.
 ///
 /// ```no_run
 /// # use diesel::prelude::*;

@@ -1,99 +1,134 @@
-//! A projection with its types erased, so that its loop is compiled once.
+//! A projection or a reducer with its types erased, so that their one loop is compiled once.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::inputs::Input;
+use supra_indexer_model::table::Table;
+
+use super::session::{ProjectionSession, Session};
 use super::{Inputs, Projection};
+use crate::Event;
 use crate::collector_spec::CollectorSpec;
-use crate::cursor::CursorSpec;
+use crate::cursor::{CursorSpec, Limits};
 use crate::db::checkpoints::{Generations, Order, Owner, ProjectionDefinition};
-use crate::db::table::Cells;
-use crate::{DbConnection, StoreError};
 
-/// One projection, as the program registered it.
-pub(crate) struct ProjectionSpec {
-    pub cursor: Arc<CursorSpec>,
-    pub(super) version: u32,
-    pub(super) handlers: Box<dyn AnyHandlers>,
+/// Handlers that take longer end their batch early, since on SQLite the collectors are waiting.
+const BATCH_TIME: Duration = Duration::from_millis(250);
+
+/// What [`Indexer::project`](crate::Indexer::project) takes: a [`Projection`] or a
+/// [`Reducer`](crate::Reducer).
+///
+/// It is sealed: those are all its implementations.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is neither a `Reducer` nor a `Projection`",
+    note = "for a struct that derives `Rollup`, write `.rollup::<{Self}>()`"
+)]
+pub trait IntoProjection {
+    #[doc(hidden)]
+    fn into_spec(self) -> ProjectionSpec;
+}
+
+/// One projection or reducer, as the program registered it.
+pub struct ProjectionSpec {
+    pub(crate) cursor: Arc<CursorSpec>,
+    pub(crate) definition: Definition,
+}
+
+/// What differs between projections, reducers and rollups.
+pub(crate) struct Definition {
+    pub name: String,
+    pub version: u32,
+    pub order: Order,
+    pub skips_errors: bool,
+    pub inputs: Vec<InputSpec>,
+    /// A hand-written projection declares none.
+    pub entities: Vec<EntitySpec>,
+    /// How its code asks for [`Order::ByBlock`], for advice.
+    pub by_block_syntax: &'static str,
+    /// About how many rows go into one transaction, and how many bytes of them.
+    pub batch_rows: usize,
+    pub batch_bytes: usize,
+    /// Takes the bytes that the session may keep.
+    pub new_session: Box<dyn Fn(usize) -> Box<dyn Session> + Send + Sync>,
+}
+
+/// An event that is read.
+#[derive(Clone)]
+pub(crate) struct InputSpec {
+    pub table: Arc<Table>,
+    /// The collector that fills the table.
+    pub collector: fn() -> CollectorSpec,
+}
+
+/// An entity that is written.
+#[derive(Clone)]
+pub(crate) struct EntitySpec {
+    pub table: Arc<Table>,
+    /// Changes when the table has to be rebuilt.
+    pub fingerprint: String,
+}
+
+impl InputSpec {
+    pub fn of<E: Event>() -> Self {
+        Self { table: E::table_definition(), collector: CollectorSpec::of::<E> }
+    }
 }
 
 impl ProjectionSpec {
-    pub fn new<P: Projection>(projection: P) -> Self {
-        let inputs = P::Inputs::list();
-        let order = if P::Inputs::IS_EXACT { Order::Exact } else { Order::ByBlock };
+    pub(crate) fn new(definition: Definition) -> Self {
+        let Definition { name, version, order, inputs, entities, .. } = &definition;
         let table_names: Vec<_> = inputs.iter().map(|input| input.table.name.as_str()).collect();
-        let definition = ProjectionDefinition::new(P::VERSION, order, &table_names);
+        let written = entities.iter().map(|entity| (&*entity.table.name, &*entity.fingerprint));
+        let stored = ProjectionDefinition::new(*version, *order, &table_names).writing(written);
         let cursor = CursorSpec {
-            name: P::NAME.to_owned(),
-            owner: Owner::Projection { definition, inputs: Generations::new() },
+            name: name.clone(),
+            owner: Owner::Projection { definition: stored, inputs: Generations::new() },
             tables: inputs.iter().map(|input| Arc::clone(&input.table)).collect(),
-            order,
-            waits_at_errors: !P::SKIPS_ERRORS,
+            order: *order,
+            waits_at_errors: !definition.skips_errors,
             needs_every_column: false,
         };
-        let handlers = Handlers { projection, inputs: inputs.into() };
-        Self { cursor: Arc::new(cursor), version: P::VERSION, handlers: Box::new(handlers) }
+        Self { cursor: Arc::new(cursor), definition }
     }
 
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         &self.cursor.name
     }
 
     /// The collectors that fill its inputs.
-    pub fn collector_specs(&self) -> Vec<CollectorSpec> {
-        self.handlers.collector_specs()
+    pub(crate) fn collector_specs(&self) -> Vec<CollectorSpec> {
+        self.definition.inputs.iter().map(|input| (input.collector)()).collect()
+    }
+
+    pub(crate) fn entity_tables(&self) -> impl Iterator<Item = &Arc<Table>> {
+        self.definition.entities.iter().map(|entity| &entity.table)
+    }
+
+    pub(super) fn limits(&self) -> Limits {
+        let Definition { batch_rows, batch_bytes, .. } = self.definition;
+        Limits { rows: batch_rows, bytes: batch_bytes, time: BATCH_TIME, before: None }
     }
 }
 
-/// The user's value and its handlers.
-pub(super) trait AnyHandlers: Send + Sync {
-    fn collector_specs(&self) -> Vec<CollectorSpec>;
-
-    fn reset(&self, connection: &mut DbConnection<'_>) -> Result<(), StoreError>;
-
-    /// A clone of the registered value, in which one batch may gather its changes.
-    fn for_batch(&self) -> Box<dyn AnyHandlers>;
-
-    /// `input` is the position of the row's table among the inputs.
-    fn handle(
-        &mut self,
-        connection: &mut DbConnection<'_>,
-        input: usize,
-        row: Cells,
-    ) -> Result<(), StoreError>;
-
-    fn flush(self: Box<Self>, connection: &mut DbConnection<'_>) -> Result<(), StoreError>;
-}
-
-#[derive(Clone)]
-struct Handlers<P> {
-    projection: P,
-    inputs: Arc<[Input<P>]>,
-}
-
-impl<P: Projection> AnyHandlers for Handlers<P> {
-    fn collector_specs(&self) -> Vec<CollectorSpec> {
-        self.inputs.iter().map(|input| (input.spec)()).collect()
-    }
-
-    fn reset(&self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
-        self.projection.reset(connection)
-    }
-
-    fn for_batch(&self) -> Box<dyn AnyHandlers> {
-        Box::new(self.clone())
-    }
-
-    fn handle(
-        &mut self,
-        connection: &mut DbConnection<'_>,
-        input: usize,
-        row: Cells,
-    ) -> Result<(), StoreError> {
-        (self.inputs[input].handle)(&mut self.projection, connection, row)
-    }
-
-    fn flush(self: Box<Self>, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
-        self.projection.flush(connection)
+impl<P: Projection> IntoProjection for P {
+    fn into_spec(self) -> ProjectionSpec {
+        let registered = Arc::new(self);
+        let inputs: Arc<[_]> = P::Inputs::list().into();
+        ProjectionSpec::new(Definition {
+            name: P::NAME.to_owned(),
+            version: P::VERSION,
+            order: if P::Inputs::IS_EXACT { Order::Exact } else { Order::ByBlock },
+            skips_errors: P::SKIPS_ERRORS,
+            inputs: inputs.iter().map(|input| input.spec.clone()).collect(),
+            entities: Vec::new(),
+            by_block_syntax: "type Inputs = ByBlock<(...)>",
+            // Its handlers may keep every row of a batch until `flush`.
+            batch_rows: 10_000,
+            batch_bytes: 8 << 20,
+            new_session: Box::new(move |_| {
+                let registered = Arc::clone(&registered);
+                Box::new(ProjectionSession { registered, inputs: Arc::clone(&inputs), batch: None })
+            }),
+        })
     }
 }

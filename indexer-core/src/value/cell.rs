@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use supra_indexer_model::table::ColumnType;
+
 use crate::{DecodeError, Timestamp, U256};
 
 /// One column's value in one row, whatever the database.
@@ -15,6 +17,8 @@ pub enum Cell<'a> {
     BigInt(i64),
     Uint(U256),
     Int(i128),
+    /// An `Int` on its way to an entity's column, where SQLite has another form of it.
+    SortableInt(i128),
     Float(f64),
     Text(Cow<'a, str>),
     Bytes(Cow<'a, [u8]>),
@@ -39,6 +43,32 @@ impl Cell<'_> {
             Self::Bytes(bytes) => bytes.len(),
             Self::Json(json) => json.len(),
             _ => 0,
+        }
+    }
+
+    /// The same value, in the form for a column of this type.
+    pub(crate) fn in_column(self, column_type: ColumnType) -> Self {
+        match (self, column_type) {
+            (Self::Int(value), ColumnType::SortableI128) => Self::SortableInt(value),
+            (cell, _) => cell,
+        }
+    }
+
+    pub(crate) fn into_owned(self) -> Cell<'static> {
+        match self {
+            Self::Null => Cell::Null,
+            Self::Bool(value) => Cell::Bool(value),
+            Self::SmallInt(value) => Cell::SmallInt(value),
+            Self::Integer(value) => Cell::Integer(value),
+            Self::BigInt(value) => Cell::BigInt(value),
+            Self::Uint(value) => Cell::Uint(value),
+            Self::Int(value) => Cell::Int(value),
+            Self::SortableInt(value) => Cell::SortableInt(value),
+            Self::Float(value) => Cell::Float(value),
+            Self::Text(text) => Cell::Text(text.into_owned().into()),
+            Self::Bytes(bytes) => Cell::Bytes(bytes.into_owned().into()),
+            Self::Json(json) => Cell::Json(json),
+            Self::Time(time) => Cell::Time(time),
         }
     }
 

@@ -62,6 +62,7 @@ mod collections;
 mod containers;
 mod input;
 mod json;
+mod normalize;
 #[cfg(feature = "solana")]
 mod pubkey;
 mod scalars;
@@ -76,6 +77,7 @@ pub use binary::Binary;
 pub use cell::Cell;
 pub use input::Input;
 pub use json::Json;
+pub(crate) use normalize::heap_bytes;
 #[cfg(feature = "solana")]
 pub use pubkey::{ParsePubkeyError, Pubkey};
 pub use timestamp::{ParseTimestampError, Timestamp};
@@ -83,9 +85,9 @@ pub use u256::U256;
 
 use crate::DecodeError;
 
-/// A type that a field of an event can have.
+/// A type that a field of an event or an entity can have.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not supported in an event",
+    message = "`{Self}` is not supported in an event or an entity",
     label = "unsupported type",
     note = "add `#[derive(MoveStruct)]` to it, or use `Json` to keep the value as the node sent it"
 )]
@@ -108,7 +110,13 @@ pub trait FieldValue: Sized {
         Self::decode(Input::stored(&cell)?)
     }
 
-    // The same five for a vector, so that `u8` can make bytes of it.
+    /// Makes it the value that its column would give back, or fails if no column can hold it.
+    /// Returns roughly the bytes that it has on the heap.
+    fn normalize(&mut self) -> Result<usize, DecodeError> {
+        normalize::normalize(self)
+    }
+
+    // The first five again for a vector, so that `u8` can make bytes of it.
 
     fn decode_many(input: Input<'_>) -> Result<Vec<Self>, DecodeError> {
         input.items()?.into_iter().map(Self::decode).collect()
@@ -165,6 +173,10 @@ impl<T> Refused<T> {
     }
 
     pub fn encode(_: &T, _: &mut String) {}
+
+    pub fn normalize(_: &mut T) -> Result<usize, DecodeError> {
+        unreachable!("the build has failed")
+    }
 
     pub fn to_cell(_: &T) -> Cell<'_> {
         Cell::Null

@@ -132,7 +132,7 @@ integers! {
 }
 
 /// SQLite would store NaN as NULL, and JSON has no infinity.
-fn finite<T: Copy + Into<f64>>(value: T) -> Result<T, DecodeError> {
+pub(super) fn finite<T: Copy + Into<f64>>(value: T) -> Result<T, DecodeError> {
     let wide: f64 = value.into();
     let refusal = || DecodeError::new(format_args!("expected a finite number, found {wide}"));
     wide.is_finite().then_some(value).ok_or_else(refusal)

@@ -18,6 +18,7 @@ const SECONDS_END: usize = "2026-10-19T11:16:32".len();
 ///
 /// It is shown and parsed as RFC 3339 in UTC, and converts into [`SystemTime`], from which `chrono`,
 /// `jiff` and `time` all convert. Serde writes that text, or in a binary format the Unix microseconds.
+/// The default is the start of 1970.
 ///
 /// ```
 /// use std::time::Duration;
@@ -29,7 +30,16 @@ const SECONDS_END: usize = "2026-10-19T11:16:32".len();
 /// # Ok::<(), supra_indexer::ParseTimestampError>(())
 /// ```
 #[derive(
-    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, diesel::AsExpression, diesel::FromSqlRow,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    diesel::AsExpression,
+    diesel::FromSqlRow,
 )]
 #[diesel(sql_type = crate::sql::UtcTime)]
 pub struct Timestamp(i64);
@@ -44,6 +54,16 @@ impl Timestamp {
     /// The moment this many microseconds after 1970 began, unless that is out of range.
     pub fn from_unix_micros(micros: i64) -> Option<Self> {
         (0..=MAX_MICROS).contains(&micros).then_some(Self(micros))
+    }
+
+    /// The moment this many milliseconds after 1970 began, unless that is out of range.
+    pub fn from_unix_millis(millis: impl TryInto<i64>) -> Option<Self> {
+        Self::from_unix_micros(millis.try_into().ok()?.checked_mul(1_000)?)
+    }
+
+    /// The moment this many seconds after 1970 began, unless that is out of range.
+    pub fn from_unix_seconds(seconds: impl TryInto<i64>) -> Option<Self> {
+        Self::from_unix_millis(seconds.try_into().ok()?.checked_mul(1_000)?)
     }
 
     /// The microseconds since 1970 began.

@@ -52,3 +52,8 @@ CREATE TABLE IF NOT EXISTS "ingestion_errors" (
     "resolved" boolean NOT NULL,
     PRIMARY KEY ("collector", "block_height", "event_index")
 );"#;
+
+/// What the `fingerprint` of a reducer's checkpoint holds if that reducer writes the entity `table`.
+pub fn writer_mark(table: &str) -> String {
+    format!(" {table}#")
+}

@@ -1,4 +1,4 @@
-//! The columns that hold an event's place in the chain, before those of its fields.
+//! The columns that the library fills: an event's place in the chain, and an entity's period and age.
 
 use crate::chain::Chain;
 use crate::move_type::StructType;
@@ -7,12 +7,46 @@ use crate::shape::{Inner, Scalar, Shape};
 /// The primary key of every event table.
 pub const EVENT_KEY: [&str; 2] = [BLOCK_HEIGHT.name, EVENT_INDEX.name];
 
-/// Which of the optional built-in columns a table has.
+/// What a struct asks to know of its events' blocks, on a chain where that costs requests.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum BlockOption {
+    /// No more than the events route gives.
+    #[default]
+    Nothing,
+    /// The option `block_time`.
+    Time,
+    /// The option `block_details`, which includes the time.
+    Details,
+}
+
+impl BlockOption {
+    /// The one that has effect when a struct or a command gives these two.
+    pub fn from_flags(block_time: bool, block_details: bool) -> Self {
+        match (block_time, block_details) {
+            (_, true) => Self::Details,
+            (true, false) => Self::Time,
+            (false, false) => Self::Nothing,
+        }
+    }
+
+    /// How an attribute and the lock spell it.
+    pub fn name(self) -> Option<&'static str> {
+        match self {
+            Self::Nothing => None,
+            Self::Time => Some("block_time"),
+            Self::Details => Some("block_details"),
+        }
+    }
+}
+
+/// Which of the optional built-in columns an event's table has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BuiltIns {
     /// Decides the types of the block details.
     pub chain: Chain,
-    /// `block_time` and `tx_sender`. With them, `event_index` counts the events of all types.
+    /// `block_time`.
+    pub block_time: bool,
+    /// `tx_sender`, beside the time. With it, `event_index` counts the events of all types.
     pub block_details: bool,
     /// `type_args`, for an event whose type has a `_`.
     pub type_args: bool,
@@ -52,15 +86,36 @@ const TYPE_ARGS: BuiltIn = BuiltIn {
     doc: "The event's type arguments, as in `0x1::supra_coin::SupraCoin`.",
 };
 
+/// The last column of every entity.
+pub const CHANGED_AT: BuiltIn =
+    BuiltIn { doc: "The height of the last block that wrote this row.", ..BLOCK_HEIGHT };
+/// The columns that end the key of a rollup with `every`.
+pub const PERIOD_KEY: [BuiltIn; 2] = [
+    BuiltIn {
+        name: "period",
+        shape: &Shape::Scalar(Scalar::I64),
+        doc: "The length of this row's period, in seconds.",
+    },
+    BuiltIn {
+        name: "start",
+        shape: &Shape::Scalar(Scalar::Timestamp),
+        doc: "When this row's period begins.",
+    },
+];
+
 impl BuiltIns {
     /// Every column that there is.
-    pub const ALL: Self = Self { chain: Chain::Supra, block_details: true, type_args: true };
+    pub const ALL: Self =
+        Self { chain: Chain::Supra, block_time: true, block_details: true, type_args: true };
 
     /// The columns of a table of `event`.
-    pub fn of(chain: Chain, event: Option<&StructType>, asks_for_details: bool) -> Self {
+    pub fn of(chain: Chain, event: Option<&StructType>, asked: BlockOption) -> Self {
+        let are_optional = chain.spec().block_details.are_optional;
+        let given = if are_optional { asked } else { BlockOption::Details };
         Self {
             chain,
-            block_details: asks_for_details || !chain.spec().block_details.are_optional,
+            block_time: given != BlockOption::Nothing,
+            block_details: given == BlockOption::Details,
             type_args: event.is_some_and(StructType::has_wildcard),
         }
     }
@@ -68,13 +123,15 @@ impl BuiltIns {
     /// The columns, in order.
     pub fn columns(self) -> impl Iterator<Item = BuiltIn> {
         let mut columns = vec![BLOCK_HEIGHT, EVENT_INDEX, TX_HASH];
-        if self.block_details {
-            let shapes = &self.chain.spec().block_details;
+        let shapes = &self.chain.spec().block_details;
+        if self.block_time {
             columns.push(BuiltIn {
                 name: "block_time",
                 shape: shapes.time,
                 doc: "The time of the event's block.",
             });
+        }
+        if self.block_details {
             columns.push(BuiltIn {
                 name: "tx_sender",
                 shape: shapes.sender,

@@ -7,7 +7,7 @@ use supra_indexer_model::lock::{LockError, abi_path};
 use supra_indexer_model::move_type::{ModuleId, StructType};
 use supra_indexer_model::names::suggest;
 use supra_indexer_model::shape::Shape;
-use supra_indexer_model::syntax::Field;
+use supra_indexer_model::syntax::{EventStruct, Field};
 use supra_indexer_model::table::Table;
 use syn::spanned::Spanned;
 
@@ -28,7 +28,7 @@ struct SavedAbis {
     event: StructType,
 }
 
-impl Checks<'_> {
+impl Checks<'_, EventStruct> {
     pub(super) fn against_chain(
         &mut self,
         event: &StructType,
@@ -67,7 +67,7 @@ impl Checks<'_> {
         let event = event
             .resolve(&lock.addresses)
             .unwrap_or_else(|_| StructType { module, ..event.clone() });
-        let mut abis = Abis::new(self.event.chain);
+        let mut abis = Abis::new(self.derived.chain);
         let is_saved = |module: &ModuleId| lock.abis.contains(module);
         while let Some(module) = abis.missing_modules(&event).into_iter().find(is_saved) {
             lock.load_abi(root, &module, &mut abis)?;
@@ -83,13 +83,13 @@ impl Checks<'_> {
         on_chain: &[EventField],
         locked: Option<&Table>,
     ) -> Vec<String> {
-        let chain = self.event.chain;
-        let fields: Vec<_> = self.event.fields.iter().map(|field| &field.field).collect();
+        let chain = self.derived.chain;
+        let fields: Vec<_> = self.item.fields.iter().map(|field| &field.field).collect();
         let names: Vec<_> = fields.iter().map(|field| &*field.on_chain.text).collect();
         let declared: Vec<_> = on_chain.iter().map(|theirs| &*theirs.name).collect();
         if let Err(Misplaced { position, problem }) = check_order(chain, &names, on_chain) {
             let span =
-                fields.get(position).map_or(self.event.ident.span(), |field| field.on_chain.span);
+                fields.get(position).map_or(self.item.ident.span(), |field| field.on_chain.span);
             self.errors
                 .add(span, format!("{problem}\nhelp: the ABI declares {}", declared.join(", ")));
             return names.into_iter().map(str::to_owned).collect();
@@ -135,7 +135,7 @@ impl Checks<'_> {
             }
             shape = Shape::option(shape);
         }
-        let encoding = self.event.chain.spec().encoding;
+        let encoding = self.derived.chain.spec().encoding;
         let locked = locked.and_then(|table| table.column_of(name)).map(|column| &column.shape);
         let known = known_shape(field, locked).filter(|known| match encoding {
             Encoding::Json => true,
@@ -154,7 +154,7 @@ impl Checks<'_> {
         #[cfg(not(feature = "solana"))]
         let default = Vec::new();
         let (ours, span) =
-            self.event.discriminator.clone().unwrap_or((default.clone(), self.event.ident.span()));
+            self.derived.discriminator.clone().unwrap_or((default.clone(), self.item.ident.span()));
         let theirs = on_chain.unwrap_or(&default);
         if ours != theirs {
             let help = format!("write `#[supra(discriminator = {theirs:?})]`");

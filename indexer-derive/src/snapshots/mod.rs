@@ -9,11 +9,11 @@ use std::{env, fs};
 use proc_macro2::TokenStream;
 use supra_indexer_model::chain::Chain;
 use supra_indexer_model::lock::Lock;
-use supra_indexer_model::syntax::Errors;
+use supra_indexer_model::syntax::{EntityDerive, Errors};
 use syn::{DeriveInput, parse_quote};
 
 use crate::project::Project;
-use crate::{event, nested};
+use crate::{entity, event, nested};
 
 fn assert_expansion(name: &str, expand: impl FnOnce(&mut Errors) -> TokenStream) {
     let mut errors = Errors::default();
@@ -38,10 +38,19 @@ fn assert_expansion(name: &str, expand: impl FnOnce(&mut Errors) -> TokenStream)
 }
 
 /// `locked_table` is the lines that the lock has for the struct.
-fn assert_event_expansion(chain: Chain, locked_table: &str, input: &DeriveInput) {
+fn project_with(locked_table: &str) -> Project {
     let lock = Lock::parse(&format!("version = 1\ndatabases = []\n{locked_table}")).unwrap();
-    let project = Project { root: "project".into(), lock: Rc::new(lock) };
-    assert_expansion(chain.name(), |errors| event::expand(input, chain, Ok(project), errors));
+    Project { root: "project".into(), lock: Rc::new(lock) }
+}
+
+fn assert_event_expansion(chain: Chain, locked_table: &str, input: &DeriveInput) {
+    let project = Ok(project_with(locked_table));
+    assert_expansion(chain.name(), |errors| event::expand(input, chain, &project, errors));
+}
+
+fn assert_entity_expansion(derive: EntityDerive, locked_table: &str, input: &DeriveInput) {
+    let project = Ok(project_with(locked_table));
+    assert_expansion(derive.attribute(), |errors| entity::expand(input, derive, &project, errors));
 }
 
 #[test]
@@ -96,6 +105,45 @@ fn solana_event() {
         }
     };
     assert_event_expansion(Chain::Solana, locked_table, &input);
+}
+
+#[test]
+fn entity() {
+    let locked_table = r#"
+        [entities.balance]
+        struct = "Balance"
+        key = ["pool"]
+        columns = { pool = "Address", amount = "i128" }"#;
+    let input = parse_quote! {
+        struct Balance {
+            amount: i128,
+            #[entity(key, references = Pool)]
+            pool: Address,
+        }
+    };
+    assert_entity_expansion(EntityDerive::Entity, locked_table, &input);
+}
+
+#[test]
+fn rollup() {
+    let locked_table = r#"
+        [entities.candle]
+        struct = "Candle"
+        key = ["pair"]
+        periods = true
+        columns = { pair = "String", high = "f64", trades = "u64" }"#;
+    let input = parse_quote! {
+        #[rollup(from = Swap, every = ["1h", "1m"], filter = is_large())]
+        struct Candle {
+            #[rollup(key)]
+            pair: String,
+            #[rollup(max = price())]
+            high: f64,
+            #[rollup(count)]
+            trades: u64,
+        }
+    };
+    assert_entity_expansion(EntityDerive::Rollup, locked_table, &input);
 }
 
 #[test]

@@ -131,6 +131,8 @@ impl Launcher {
         let script = format!(r#"trap "" XFSZ; ulimit -n {DESCRIPTOR_LIMIT}; exec "$@""#);
         let mut command = in_shell(&script, &self.command);
         command.args(["--header", &format!("{PROCESS_HEADER}:{}", self.started)]);
+        // A reducer's cache holds every row, a few of them, or none.
+        command.args(["--cache-mib", ["0", "32", "0.002"][self.started % 3]]);
         command.env("SINK", self.sink.path());
         Member { process: Process::start(&mut command), is_frozen: false, is_stopping: false }
     }

@@ -1,6 +1,6 @@
 //! What should be stored, and the comparison.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use serde_json::Value;
@@ -48,7 +48,7 @@ impl<'a> Model<'a> {
         self.events.extend(events.into_iter().map(|event| (self.tip, event)));
     }
 
-    /// At any moment, each table and the projection hold exactly what their checkpoints say.
+    /// At any moment, each table, the projection and the reducer hold exactly what their checkpoints say.
     pub fn check_so_far(&self, db: &Db) {
         if self.has_tables(db) {
             self.check_tables(db);
@@ -58,7 +58,7 @@ impl<'a> Model<'a> {
     /// The migrations may be yet to run.
     fn has_tables(&self, db: &Db) -> bool {
         let (found, own) = (db.tables(), self.world.tables().iter().map(|(table, _)| *table));
-        let mut needed = own.chain(["block_heights", "ingestion_errors", "journal"]);
+        let mut needed = own.chain(["block_heights", "ingestion_errors", "journal", "tally"]);
         needed.all(|table| found.iter().any(|name| name == table))
     }
 
@@ -69,22 +69,26 @@ impl<'a> Model<'a> {
                    UNION ALL SELECT block_height, event_index, block_height || ' error' FROM ingestion_errors
                    WHERE collector = '{table}' AND NOT resolved"#
             );
-            self.compare(db, table, &rows, true);
+            compare(db, table, &rows, |through| self.lines(through, true));
         }
         let rows =
             "SELECT position AS a, 0 AS b, entry AS line FROM journal WHERE projection = 'numbers'";
-        self.compare(db, "numbers", rows, false);
+        compare(db, "numbers", rows, |through| self.lines(through, false));
+        let rows = "SELECT remainder AS a, 0 AS b, remainder || ' ' || digest || ' ' || block_height AS line FROM tally";
+        compare(db, "tallies", rows, |through| self.tallies(through));
     }
 
-    /// The rows and the checkpoint are read in one statement, and so at one moment.
-    fn compare(&self, db: &Db, name: &str, rows: &str, has_errors: bool) {
-        let checkpoint = format!(
-            "SELECT {END}, 0, CAST(block_height AS text) FROM block_heights WHERE name = '{name}'"
-        );
-        let query = format!("({rows} UNION ALL {checkpoint}) x ORDER BY a, b");
-        let mut stored = db.try_lines("line", &query).unwrap();
-        let through = stored.pop().map_or(-1, |height| height.parse().unwrap());
-        same(name, &stored, &self.lines(through, has_errors));
+    fn tallies(&self, through: i64) -> Vec<String> {
+        let mut digests = BTreeMap::<u64, (u64, i64)>::new();
+        for (height, event) in self.events.iter().take_while(|(height, _)| *height <= through) {
+            let Event::Number(number) = event else { continue };
+            let (earlier, _) = digests.remove(&(number % 17)).unwrap_or_default();
+            if number % 11 != 0 {
+                digests.insert(number % 17, ((earlier * 31 + number) % 1_000_003, *height));
+            }
+        }
+        let line = |(remainder, (digest, height))| format!("{remainder} {digest} {height}");
+        digests.into_iter().map(line).collect()
     }
 
     fn lines(&self, through: i64, has_errors: bool) -> Vec<String> {
@@ -125,6 +129,18 @@ impl<'a> Model<'a> {
             );
         }
     }
+}
+
+/// Compares `rows` with those `expected` at the checkpoint `name`. Both are read in one statement,
+/// and so at one moment.
+fn compare(db: &Db, name: &str, rows: &str, expected: impl Fn(i64) -> Vec<String>) {
+    let checkpoint = format!(
+        "SELECT {END}, 0, CAST(block_height AS text) FROM block_heights WHERE name = '{name}'"
+    );
+    let query = format!("({rows} UNION ALL {checkpoint}) x ORDER BY a, b");
+    let mut stored = db.try_lines("line", &query).unwrap();
+    let through = stored.pop().map_or(-1, |height| height.parse().unwrap());
+    same(name, &stored, &expected(through));
 }
 
 #[track_caller]

@@ -55,7 +55,7 @@ fn package() -> Package {
         .with(Datatype::structure("0xde::order_info::Routed", &fields).phantom_type_parameter())
 }
 
-fn chain_of(first: u64, count: u64) -> Chain {
+pub fn chain_of(first: u64, count: u64) -> Chain {
     let chain = Chain::starting_at(0, first);
     chain.publish(&package());
     chain.compute(count, transactions);

@@ -11,7 +11,7 @@ use super::{indexer, wait_until};
 
 pub struct Db {
     pub url: String,
-    _owner: Option<TestDatabase>,
+    owner: Option<TestDatabase>,
 }
 
 #[derive(QueryableByName)]
@@ -30,11 +30,16 @@ impl Db {
     }
 
     pub fn at(url: String) -> Self {
-        Self { url, _owner: None }
+        Self { url, owner: None }
     }
 
     fn owning(database: TestDatabase) -> Self {
-        Self { url: database.url().to_owned(), _owner: Some(database) }
+        Self { url: database.url().to_owned(), owner: Some(database) }
+    }
+
+    /// The same database, as users have it in their tests.
+    pub fn kit(&self) -> &TestDatabase {
+        self.owner.as_ref().expect("a database of the kit")
     }
 
     pub fn is_postgres(&self) -> bool {

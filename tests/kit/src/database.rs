@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use diesel::connection::SimpleConnection;
 use diesel::{Connection as _, PgConnection, SqliteConnection};
-use supra_indexer::{DbConnection, Error, Indexer, IndexerConfig, LastBlock};
+use supra_indexer::__private::load_entities;
+use supra_indexer::{DbConnection, Entity, Error, Indexer, IndexerConfig, LastBlock};
 use tempfile::TempDir;
 
 #[cfg(unix)]
@@ -73,6 +74,20 @@ impl TestDatabase {
         let runtime = || tokio::runtime::Runtime::new().expect("a runtime");
         let outcome = std::thread::spawn(move || runtime().block_on(run)).join();
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+
+    /// Every stored `E`, in the order of its key.
+    pub fn entities<E: Entity>(&self) -> Vec<E> {
+        self.load::<E>().into_iter().map(|(entity, _)| entity).collect()
+    }
+
+    /// The same as flat rows, which also have `block_height`, and a rollup's `period` and `start`.
+    pub fn rows<E: Entity>(&self) -> Vec<E::Row> {
+        self.load::<E>().into_iter().map(|(_, row)| row).collect()
+    }
+
+    fn load<E: Entity>(&self) -> Vec<(E, E::Row)> {
+        self.with(load_entities).expect("the entity's table")
     }
 
     /// Runs `work` on a new connection.

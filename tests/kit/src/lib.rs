@@ -20,6 +20,8 @@
 //! }
 //! ```
 //!
+//! [`TestDatabase::entities`] reads the rows of a reducer or a rollup back as structs.
+//!
 //! For an indexer that runs on, or in a process of its own, start a `Node` and pass it that node's URL.
 //! The program `simulated-supra-node` serves a made-up chain until it is stopped.
 //!

@@ -36,6 +36,35 @@ struct Hostile {
     foreign: ::core::option::Option<::std::ffi::c_ulonglong>,
 }
 
+#[derive(::supra_indexer::Entity)]
+struct State {
+    #[entity(key)]
+    key: u8,
+    #[entity(key)]
+    table: u64,
+    cells: Address,
+    r#type: ::supra_indexer::Timestamp,
+}
+
+#[derive(::supra_indexer::Rollup)]
+#[rollup(from = Names, every = "1h", at = time())]
+struct Summary {
+    #[rollup(key)]
+    row: u8,
+    #[rollup(sum = value)]
+    add: u64,
+    #[rollup(last = event)]
+    later: u8,
+    #[rollup(count)]
+    one: u8,
+}
+
+impl NamesRow {
+    fn time(&self) -> ::supra_indexer::Timestamp {
+        ::core::default::Default::default()
+    }
+}
+
 #[derive(::supra_indexer::SupraEvent)]
 #[supra(event = "0xa::m::Names")]
 struct Names {
@@ -70,5 +99,7 @@ struct Names {
 
 fn main() {
     let indexer = ::supra_indexer::Indexer::new(::supra_indexer::IndexerConfig::new());
-    let _ = indexer.migrations(::supra_indexer::migrations!()).index::<Hostile>().index::<Names>();
+    let indexer = indexer.migrations(::supra_indexer::migrations!()).index::<Hostile>();
+    let reducer = ::supra_indexer::Reducer::new("state").writes::<State>();
+    let _ = indexer.index::<Names>().project(reducer).rollup::<Summary>();
 }

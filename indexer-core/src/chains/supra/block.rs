@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use supra_indexer_model::built_in::BlockOption;
 use supra_indexer_model::move_type::StructType;
 
 use super::page::{Event, may_be_hash};
@@ -23,7 +24,7 @@ pub(super) const UNFINISHED: [&str; 3] = ["Pending", "PendingAfterExecution", "I
 /// What a collector takes from a block.
 pub(crate) struct EventFilter {
     pub ty: StructType,
-    pub block_details: bool,
+    pub block_option: BlockOption,
 }
 
 /// A block, reduced to the events that pass the collectors' filters.
@@ -138,7 +139,7 @@ impl Body<'_> {
             for event in transaction.events()? {
                 for (collector, ty) in subscribers(&event, filters) {
                     let filter = &filters[collector];
-                    let index = if filter.block_details {
+                    let index = if filter.block_option == BlockOption::Details {
                         count_of_all
                     } else {
                         count_by_filter[collector]
@@ -167,8 +168,10 @@ impl Body<'_> {
         ty: &StructType,
     ) -> Result<Option<Arc<Details>>, Malformed> {
         let mut details = Details::default();
-        if filter.block_details {
+        if filter.block_option != BlockOption::Nothing {
             details.block_time = Some(self.header.time()?);
+        }
+        if filter.block_option == BlockOption::Details {
             details.tx_sender = transaction.sender()?;
         }
         if filter.ty.has_wildcard() {
@@ -239,7 +242,8 @@ mod tests {
 
     fn read(block: &Value) -> Result<Vec<(u64, String)>, Malformed> {
         let text = block.to_string();
-        let filter = EventFilter { ty: "0xa::m::E".parse().unwrap(), block_details: false };
+        let filter =
+            EventFilter { ty: "0xa::m::E".parse().unwrap(), block_option: BlockOption::Nothing };
         let found = serde_json::from_str::<Body<'_>>(&text).unwrap().read(&[filter])?;
         Ok(found
             .block

@@ -3,13 +3,14 @@
 //! | The collector has | Reader | It asks for |
 //! |---|---|---|
 //! | a whole type | [`PlainReader`] | pages of the events route |
-//! | `block_details` | [`DetailReader`] | those pages, and then each block that has an event |
+//! | `block_time` or `block_details` | [`DetailReader`] | those pages, and then each block that has an event |
 //! | `_` in its type | [`Scanner`] | every block, since a node finds events only by their whole type |
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
+use supra_indexer_model::built_in::BlockOption;
 use supra_indexer_model::chain::Chain;
 
 use super::block::EventFilter;
@@ -61,9 +62,9 @@ impl SupraSource {
 
 fn filter_of(collector: &CollectorSpec, settings: &Settings) -> Result<EventFilter, Error> {
     match collector.subscription {
-        Subscription::MoveEvent { block_details, .. } => Ok(EventFilter {
+        Subscription::MoveEvent { block_option, .. } => Ok(EventFilter {
             ty: collector.move_type(&settings.collection.addresses)?,
-            block_details,
+            block_option,
         }),
         Subscription::AnchorEvent { .. }
         | Subscription::Transactions { .. }
@@ -95,13 +96,13 @@ impl Source for SupraSource {
     }
 
     fn reader(&self, collector: usize, first: Height, _: &Storage) -> Box<dyn Reader> {
-        let EventFilter { ty, block_details } = &self.filters[collector];
+        let EventFilter { ty, block_option } = &self.filters[collector];
         if ty.has_wildcard() {
             return Box::new(Scanner::new(&self.blocks, collector, first));
         }
         let events =
             EventReader::new(Arc::clone(&self.nodes), ty.clone(), first, Arc::clone(&self.budget));
-        if *block_details || self.lists_unfinished.load(Ordering::Relaxed) {
+        if *block_option != BlockOption::Nothing || self.lists_unfinished.load(Ordering::Relaxed) {
             return Box::new(DetailReader::new(events, &self.blocks, collector, first));
         }
         let lists_unfinished = Arc::clone(&self.lists_unfinished);

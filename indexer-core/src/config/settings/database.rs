@@ -2,11 +2,13 @@
 
 use supra_indexer_model::names::MAX_SQL_NAME_BYTES;
 
-use super::not_blank;
+use super::{not_blank, within};
 use crate::Error;
 use crate::config::flags::Flags;
 
 const DEFAULT_URL: &str = "sqlite://indexer.db";
+const DEFAULT_CACHE_MIB: f64 = 32.0;
+const MIB: f64 = 1_048_576.0;
 
 #[derive(Clone)]
 pub(crate) struct DatabaseSettings {
@@ -19,6 +21,8 @@ pub(crate) struct DatabaseSettings {
     /// Whether pending migrations are applied, or are an error.
     pub migrates: bool,
     pub caches_statements: bool,
+    /// What each reducer may keep in memory.
+    pub cache_bytes: usize,
 }
 
 impl DatabaseSettings {
@@ -32,7 +36,9 @@ impl DatabaseSettings {
             check_schema("`--schema`", schema)?;
         }
         let url = not_blank("--database-url", flags.database_url.as_deref())?;
+        let cache_mib = within("--cache-mib", flags.cache_mib, 0.0..=1e6)?;
         Ok(Self {
+            cache_bytes: (cache_mib.unwrap_or(DEFAULT_CACHE_MIB) * MIB) as usize,
             url: url.unwrap_or_else(|| DEFAULT_URL.to_owned()),
             literal_url: flags.literals.database_url.clone(),
             schema,

@@ -1,6 +1,8 @@
 //! Whose checkpoint a row is.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use supra_indexer_model::bookkeeping::writer_mark;
 
 use crate::net::BlockRef;
 
@@ -36,7 +38,8 @@ pub(crate) enum Order {
     ByBlock,
 }
 
-/// A projection's version, order and tables, as in `2 by block of deposit, withdrawal`.
+/// A projection's version, order and tables, as in `2 by block of deposit, withdrawal`. A reducer's
+/// goes on with its entities, as in ` into balance#HASH`, which migrations look for.
 ///
 /// It is kept as that text, so that one which a newer release has written is not changed by ours.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,6 +52,21 @@ impl ProjectionDefinition {
             Order::ByBlock => "by block of",
         };
         Self(Some(format!("{version} {order} {}", tables.join(", "))))
+    }
+
+    /// Adds the entities that it writes, each as its table's name and a hash of its definition.
+    pub fn writing<'a>(self, entities: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
+        // In order, so that the order of `.writes` does not matter.
+        let marks = BTreeSet::from_iter(entities.map(|(table, hash)| writer_mark(table) + hash));
+        if marks.is_empty() {
+            return self;
+        }
+        Self(self.0.map(|text| format!("{text} into{}", String::from_iter(marks))))
+    }
+
+    fn entity_tables(&self) -> impl Iterator<Item = &str> {
+        let words = self.0.iter().flat_map(|text| text.split(' '));
+        words.filter_map(|word| Some(word.split_once('#')?.0))
     }
 
     fn version(&self) -> Option<u32> {
@@ -70,6 +88,16 @@ impl Owner {
             (Self::Sink { .. }, Self::Sink { .. }) => true,
             _ => false,
         }
+    }
+
+    /// Whether both are reducers that write one table.
+    pub(super) fn shares_an_entity_with(&self, other: &Self) -> bool {
+        let (Self::Projection { definition, .. }, Self::Projection { definition: other, .. }) =
+            (self, other)
+        else {
+            return false;
+        };
+        definition.entity_tables().any(|table| other.entity_tables().any(|other| other == table))
     }
 
     /// The event that a collector's table holds.

@@ -157,6 +157,11 @@ impl Checkpoint {
         with_connection!(connection, |db| upsert.execute(db).map(drop))
     }
 
+    pub(super) fn delete(&self, connection: &mut DbConnection<'_>) -> QueryResult<()> {
+        let delete = diesel::delete(block_heights::table.find(&self.name));
+        with_connection!(connection, |db| delete.execute(db).map(drop))
+    }
+
     /// Writes `height` and the reference block, if the row has this height, holder and definition.
     pub(super) fn set_height_if_unchanged(
         &self,

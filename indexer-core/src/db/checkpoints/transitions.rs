@@ -127,6 +127,9 @@ impl Checkpoint {
     }
 
     /// Stores a checkpoint that has read no table, so that whoever runs it next [resets](Self::reset) it.
+    ///
+    /// Any other that has written one of its entities is deleted. So a process that still runs that
+    /// one stops it, and a later one does not take the table for its own work.
     pub fn restart(
         connection: &mut DbConnection<'_>,
         name: &str,
@@ -136,7 +139,12 @@ impl Checkpoint {
         let stored = Self::lock(connection, name)?;
         if stored.as_ref().is_some_and(Self::is_collector) {
             let problem = format!("`{name}` is a projection here, but a collector in the database");
-            return Err(Error::schema(problem, "give the projection another `NAME`").into());
+            return Err(Error::schema(problem, "give the projection another name").into());
+        }
+        for other in Self::all(connection)? {
+            if other.name != name && other.owner.shares_an_entity_with(owner) {
+                other.delete(connection)?;
+            }
         }
         let mut checkpoint = Self {
             name: name.to_owned(),

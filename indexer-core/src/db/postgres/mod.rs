@@ -1,6 +1,7 @@
 //! What is particular to Postgres.
 
 mod address;
+pub(super) mod by_key;
 mod copy;
 mod options;
 mod parameters;

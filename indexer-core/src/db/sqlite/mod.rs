@@ -1,6 +1,8 @@
 //! What is particular to SQLite.
 
+pub(super) mod by_key;
 mod insert;
+mod statement;
 
 use std::path::Path;
 use std::time::Duration;

@@ -4,7 +4,7 @@ use diesel::backend::Backend;
 use diesel::deserialize::{FromSql, Queryable, Result};
 use diesel::sql_types::{BigInt, Binary, Bool, Double, Integer, SmallInt, Text};
 
-use super::{Int, JsonValue, Uint, UtcTime};
+use super::{Int, JsonValue, SortableInt, Uint, UtcTime};
 use crate::value::Cell;
 use crate::{Address, Json, Timestamp, U256};
 
@@ -28,6 +28,7 @@ cells! {
     BigInt => i64, Cell::BigInt;
     Uint => U256, Cell::Uint;
     Int => i128, Cell::Int;
+    SortableInt => i128, Cell::Int;
     Double => f64, Cell::Float;
     Text => String, |text| Cell::Text(text.into());
     Binary => Vec<u8>, |bytes| Cell::Bytes(bytes.into());
@@ -68,7 +69,7 @@ macro_rules! queryable {
     )*};
 }
 
-queryable!(Uint => u128, Int => i128);
+queryable!(Uint => u128, Int => i128, SortableInt => i128);
 
 macro_rules! from_text {
     ($ty:ty) => {

@@ -20,6 +20,7 @@
 mod load;
 #[cfg(feature = "postgres")]
 pub(crate) mod postgres;
+mod sortable_int;
 #[cfg(feature = "sqlite")]
 pub(crate) mod sqlite;
 mod sum;
@@ -28,6 +29,7 @@ mod uint;
 use diesel::query_builder::QueryId;
 use diesel::sql_types::{Foldable, Nullable, SqlOrd, SqlType};
 
+pub use sortable_int::{I128, SortableInt};
 #[cfg(feature = "sqlite")]
 pub use sum::register_exact_sum;
 pub use sum::{ExactSum, exact_sum};
@@ -49,7 +51,7 @@ impl Foldable for Uint {
     type Avg = Nullable<Average>;
 }
 
-/// The SQL type of `i128` columns. It loads into an `i128`.
+/// The SQL type of an event's `i128` columns. It loads into an `i128`.
 ///
 /// On Postgres it is `numeric`. On SQLite a value that fits 64 bits is an integer, and any other is
 /// decimal text, which is exact but does not sort.

@@ -9,7 +9,7 @@ use diesel::query_builder::{AstPass, QueryFragment};
 use diesel::serialize::{self, IsNull, Output, ToSql};
 use diesel::sql_types::{BigInt, Binary, Bool, Double, Integer, SmallInt, Text};
 
-use super::{Average, Int, JsonValue, Uint, UtcTime};
+use super::{Average, I128, Int, JsonValue, SortableInt, Uint, UtcTime};
 use crate::value::{Cell, FieldValue};
 use crate::{Address, Json, Timestamp, U256};
 
@@ -29,7 +29,9 @@ pub(crate) fn write_cell(cell: &Cell<'_>, out: &mut impl Write) -> io::Result<()
         Cell::Integer(value) => out.write_all(&value.to_be_bytes()),
         Cell::BigInt(value) => out.write_all(&value.to_be_bytes()),
         Cell::Uint(value) => write_numeric(*value, false, out),
-        Cell::Int(value) => write_numeric(value.unsigned_abs().into(), *value < 0, out),
+        Cell::Int(value) | Cell::SortableInt(value) => {
+            write_numeric(value.unsigned_abs().into(), *value < 0, out)
+        }
         Cell::Float(value) => out.write_all(&value.to_be_bytes()),
         Cell::Text(text) => out.write_all(text.as_bytes()),
         Cell::Bytes(bytes) => out.write_all(bytes),
@@ -121,6 +123,18 @@ impl FromSql<Int, Pg> for i128 {
     }
 }
 
+impl FromSql<SortableInt, Pg> for i128 {
+    fn from_sql(value: PgValue<'_>) -> deserialize::Result<Self> {
+        FromSql::<Int, Pg>::from_sql(value)
+    }
+}
+
+impl ToSql<SortableInt, Pg> for I128 {
+    fn to_sql<'b>(&'b self, out: &mut Output<'b, '_, Pg>) -> serialize::Result {
+        ToSql::<Int, Pg>::to_sql(&self.0, out)
+    }
+}
+
 impl FromSql<Average, Pg> for f64 {
     fn from_sql(value: PgValue<'_>) -> deserialize::Result<Self> {
         let (digits, weight) = positive_digits(value)?;
@@ -152,7 +166,7 @@ impl QueryFragment<Pg> for Cell<'_> {
             Self::Integer(value) => pass.push_bind_param::<Integer, _>(value)?,
             Self::BigInt(value) => pass.push_bind_param::<BigInt, _>(value)?,
             Self::Uint(value) => pass.push_bind_param::<Uint, _>(value)?,
-            Self::Int(value) => pass.push_bind_param::<Int, _>(value)?,
+            Self::Int(value) | Self::SortableInt(value) => pass.push_bind_param::<Int, _>(value)?,
             Self::Float(value) => pass.push_bind_param::<Double, _>(value)?,
             Self::Text(text) => pass.push_bind_param::<Text, str>(text)?,
             Self::Bytes(bytes) => pass.push_bind_param::<Binary, [u8]>(bytes)?,

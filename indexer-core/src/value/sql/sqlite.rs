@@ -9,7 +9,7 @@ use diesel::serialize::{self, IsNull, Output, ToSql};
 use diesel::sql_types::{BigInt, Binary, Double, Nullable, Text};
 use diesel::sqlite::{Sqlite, SqliteType, SqliteValue};
 
-use super::{Average, Int, JsonValue, Uint, UtcTime};
+use super::{Average, I128, Int, JsonValue, SortableInt, Uint, UtcTime, sortable_int};
 use crate::value::Cell;
 use crate::{Address, Json, Timestamp, U256};
 
@@ -45,6 +45,7 @@ impl<'a> From<Cell<'a>> for Value<'a> {
             Cell::Int(value) => value
                 .try_into()
                 .map_or_else(|_| Self::Text(value.to_string().into()), Self::Integer),
+            Cell::SortableInt(value) => Self::Text(sortable_int::to_text(value).into()),
             Cell::Float(value) => Self::Real(value),
             Cell::Text(text) => Self::Text(text),
             Cell::Json(text) => Self::Text(text.into()),
@@ -84,6 +85,12 @@ impl FromSql<Int, Sqlite> for i128 {
     }
 }
 
+impl FromSql<SortableInt, Sqlite> for i128 {
+    fn from_sql(mut value: SqliteValue<'_, '_, '_>) -> deserialize::Result<Self> {
+        Ok(sortable_int::from_text(value.read_text())?)
+    }
+}
+
 impl FromSql<Average, Sqlite> for f64 {
     fn from_sql(mut value: SqliteValue<'_, '_, '_>) -> deserialize::Result<Self> {
         Ok(value.read_double())
@@ -116,6 +123,7 @@ macro_rules! as_text {
 as_text! {
     Address => Text, Address::to_string;
     Timestamp => UtcTime, Timestamp::to_string;
+    I128 => SortableInt, |value: &I128| sortable_int::to_text(value.0);
     Json => JsonValue, |json: &Json| json.0.to_string();
 }
 

@@ -40,6 +40,11 @@ pub fn is_stamped(root: &Path, backend: Backend, name: &str) -> bool {
     read_stamps(root, backend, name).is_some()
 }
 
+/// Whether a migration was generated to lead from the tables `old` to `new`.
+pub fn has_stamp(root: &Path, backend: Backend, name: &str, old: &Tables, new: &Tables) -> bool {
+    read_stamps(root, backend, name) == Some(checksum(new) - checksum(old))
+}
+
 /// What keeps the migrations for `backend` from being applied, each with advice.
 pub fn obstacles(root: &Path, backend: Backend) -> Vec<String> {
     let folder = migrations_path(backend);
@@ -84,6 +89,9 @@ fn checksum(tables: &Tables) -> Wrapping<u64> {
     for table in tables.values() {
         for column in &table.columns {
             facts.push(format!("{} has {}", table.name, describe(column)));
+        }
+        if table.entity().is_some() {
+            facts.push(format!("{} has the key {}", table.name, table.key.join(", ")));
         }
         for index in &table.indexes {
             let columns = index.iter().filter_map(|name| table.column(name));

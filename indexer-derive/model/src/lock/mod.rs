@@ -1,14 +1,17 @@
 //! `indexer.lock`: the schema that the migrations produce, and the files that go with it.
 
 mod history;
+mod line_changes;
 mod paths;
+mod tables;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::{fs, io};
 
-pub use history::{HistoryError, UNWRITTEN, is_stamped, obstacles, stamp};
+pub use history::{HistoryError, UNWRITTEN, has_stamp, is_stamped, obstacles, stamp};
+pub use line_changes::{record_changes, undo_changes};
 pub use paths::{abi_path, find_root, migration_version, migrations_on_disk, migrations_path};
 
 use crate::abi::{Abis, read_modules};
@@ -20,8 +23,8 @@ use crate::table::Backend;
 /// The name of the file.
 pub const FILE_NAME: &str = "indexer.lock";
 
-/// The format that this release writes, and the newest that it reads.
-const VERSION: u32 = 1;
+/// The newest format that this release reads. It writes format 1 as long as that can say it all.
+const VERSION: u32 = 2;
 
 /// The contents of `indexer.lock`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,7 +37,7 @@ pub struct Lock {
     pub addresses: AddressBook,
     /// The modules whose ABI is saved at [`abi_path`].
     pub abis: BTreeSet<ModuleId>,
-    /// The event tables, by name.
+    /// The tables of events and entities, by name.
     pub tables: Tables,
 }
 

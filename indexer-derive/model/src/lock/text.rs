@@ -6,10 +6,10 @@ use std::fmt;
 use serde::Deserialize;
 
 use super::paths::is_migration_name;
+use super::tables::{self, Checked, EntityEntry, EventEntry, checked, list, set_keys};
 use super::{Lock, LockError, VERSION};
-use crate::chain::Chain;
-use crate::names::{excerpt, is_identifier, is_word, printable};
-use crate::table::{Backend, Column, EventOrigin, Origin, Table};
+use crate::names::{is_identifier, printable};
+use crate::table::Backend;
 
 const MAX_BYTES: usize = 16 << 20;
 
@@ -45,13 +45,9 @@ impl Lock {
 /// Every name was checked to be a plain word, so none needs escaping.
 impl fmt::Display for Lock {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fn list(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
-            let items: Vec<_> = items.into_iter().map(|item| format!("\"{item}\"")).collect();
-            format!("[{}]", items.join(", "))
-        }
-
+        let version = self.tables.values().map(tables::oldest_version).max().unwrap_or(1);
         writeln!(f, "# Written by `supra-indexer`. Commit it with the migrations.")?;
-        writeln!(f, "version = {VERSION}\ndatabases = {}", list(&self.databases))?;
+        writeln!(f, "version = {version}\ndatabases = {}", list(&self.databases))?;
         if !self.abis.is_empty() {
             writeln!(f)?;
         }
@@ -66,39 +62,10 @@ impl fmt::Display for Lock {
             writeln!(f, "migrations.{name} = {}", list(backends))?;
         }
         for table in self.tables.values() {
-            match &table.origin {
-                Origin::Event(event) => write_event_table(f, table, event)?,
-                // No migration of a project creates these.
-                Origin::Internal | Origin::Query(_) => {}
-            }
+            tables::write(f, table)?;
         }
         Ok(())
     }
-}
-
-fn write_event_table(
-    f: &mut fmt::Formatter<'_>,
-    table: &Table,
-    event: &EventOrigin,
-) -> fmt::Result {
-    let prefix = format!("tables.{}", table.name);
-    writeln!(f)?;
-    if event.asks_for_details {
-        writeln!(f, "{prefix}.block_details = true")?;
-    }
-    if event.chain != Chain::default() {
-        writeln!(f, "{prefix}.chain = \"{}\"", event.chain)?;
-    }
-    let mut fields: Vec<_> = table.fields().collect();
-    fields.sort_by_key(|(_, column)| &column.name);
-    for (field, Column { name, shape, .. }) in fields {
-        writeln!(f, "{prefix}.columns.{name} = {{ field = \"{field}\", type = \"{shape}\" }}")?;
-    }
-    writeln!(f, "{prefix}.event = \"{}\"", event.event_type)?;
-    for index in BTreeSet::from_iter(&table.indexes) {
-        writeln!(f, "{prefix}.indexes.\"{}\" = true", index.join(", "))?;
-    }
-    writeln!(f, "{prefix}.struct = \"{}\"", event.rust_struct)
 }
 
 #[derive(Deserialize)]
@@ -118,44 +85,9 @@ struct LockFile {
     #[serde(default)]
     migrations: BTreeMap<String, BTreeSet<Backend>>,
     #[serde(default)]
-    tables: BTreeMap<String, TableEntry>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct TableEntry {
-    event: String,
-    #[serde(rename = "struct")]
-    rust_struct: String,
+    tables: BTreeMap<String, EventEntry>,
     #[serde(default)]
-    block_details: bool,
-    chain: Option<String>,
-    #[serde(default)]
-    columns: BTreeMap<String, ColumnEntry>,
-    #[serde(default)]
-    indexes: BTreeMap<String, bool>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ColumnEntry {
-    field: String,
-    #[serde(rename = "type")]
-    shape: String,
-}
-
-type Checked<T> = Result<T, Box<dyn std::error::Error>>;
-
-fn checked(name: String, is_valid: impl Fn(&str) -> bool) -> Checked<String> {
-    if is_valid(&name) {
-        Ok(name)
-    } else {
-        Err(format!("unexpected name `{}`", excerpt(&name)).into())
-    }
-}
-
-fn set_keys(set: BTreeMap<String, bool>) -> impl Iterator<Item = String> {
-    set.into_iter().filter_map(|(key, present)| present.then_some(key))
+    entities: BTreeMap<String, EntityEntry>,
 }
 
 impl LockFile {
@@ -170,36 +102,14 @@ impl LockFile {
         for (name, backends) in self.migrations {
             lock.migrations.insert(checked(name, is_migration_name)?, backends);
         }
-        for (name, table) in self.tables {
-            lock.tables.insert(name.clone(), table.into_table(name)?);
+        for (name, event) in self.tables {
+            lock.tables.insert(name.clone(), event.into_table(name)?);
+        }
+        for (name, entity) in self.entities {
+            let name = checked(name, |name| !lock.tables.contains_key(name))?;
+            lock.tables.insert(name.clone(), entity.into_table(name)?);
         }
         Ok(lock)
-    }
-}
-
-impl TableEntry {
-    fn into_table(self, name: String) -> Checked<Table> {
-        let name = checked(name, is_identifier)?;
-        let event = EventOrigin {
-            rust_struct: checked(self.rust_struct, is_identifier)?,
-            chain: self.chain.as_deref().map(str::parse).transpose()?.unwrap_or_default(),
-            event_type: self.event.parse()?,
-            asks_for_details: self.block_details,
-        };
-        let mut table = Table::of_event(name, event, Vec::new(), Vec::new());
-        for (name, ColumnEntry { field, shape }) in self.columns {
-            let field = checked(field, |field| is_word(field) && table.column_of(field).is_none())?;
-            let name = checked(name, is_identifier)?;
-            table.columns.push(Column::of_field(&name, &field, shape.parse()?));
-        }
-        let mut indexes = BTreeSet::new();
-        for index in set_keys(self.indexes) {
-            let exists = |name: &str| table.column(name).is_some();
-            let columns = index.split(',').map(|name| checked(name.trim().to_owned(), exists));
-            indexes.insert(columns.collect::<Checked<Vec<_>>>()?);
-        }
-        table.indexes = indexes.into_iter().collect();
-        Ok(table)
     }
 }
 
@@ -236,8 +146,38 @@ tables.swap.struct = "Swap"
 
     #[test]
     fn a_newer_format_is_named_before_its_unknown_keys() {
-        let newer = LOCK.replace("version = 1", "version = 2\nviews = []");
-        assert!(matches!(Lock::parse(&newer), Err(LockError::Newer(2))));
+        let newer = LOCK.replace("version = 1", "version = 3\nviews = []");
+        assert!(matches!(Lock::parse(&newer), Err(LockError::Newer(3))));
+    }
+
+    const ENTITY: &str = r#"
+entities.candle.columns.at = "Option<Timestamp>"
+entities.candle.columns.x = "String"
+entities.candle.columns.y = "Address"
+entities.candle.indexes."period, at" = true
+entities.candle.key = ["y", "x"]
+entities.candle.periods = true
+entities.candle.struct = "Candle"
+"#;
+
+    #[test]
+    fn the_version_rises_only_for_what_the_first_release_lacks() {
+        let with_time = LOCK.replace("block_details", "block_time");
+        let with_entity = LOCK.replacen("\ntables.", &format!("{ENTITY}\ntables."), 1);
+        for text in [with_time, with_entity] {
+            let written = Lock::parse(&text).unwrap().to_string();
+            assert_eq!(written, text.replace("version = 1", "version = 2"));
+        }
+    }
+
+    #[test]
+    fn an_entity_that_no_struct_could_give_is_refused() {
+        let edits =
+            [("\"y\", \"x\"", "\"y\", \"y\""), ("\"y\", \"x\"", "\"z\""), ("candle", "swap")];
+        for (good, bad) in edits {
+            let text = format!("{LOCK}{}", ENTITY.replace(good, bad));
+            assert!(matches!(Lock::parse(&text), Err(LockError::Damaged(_))), "{bad}");
+        }
     }
 
     #[test]

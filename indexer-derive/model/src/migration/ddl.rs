@@ -2,14 +2,13 @@
 
 use crate::hash_index;
 use crate::names::{quoted, quoted_list};
-use crate::shape::Shape;
-use crate::table::{Backend, IndexKind, Table};
+use crate::table::{Backend, Column, ColumnType, IndexKind, Table};
 
 /// `CREATE TABLE`, with the key but without the indexes.
 pub fn create_table(table: &Table, backend: Backend) -> String {
     let mut sql = format!("CREATE TABLE {} (\n", quoted(&table.name));
     for column in &table.columns {
-        sql += &format!("    {},\n", column_definition(&column.name, &column.shape, backend));
+        sql += &format!("    {},\n", column_definition(column, backend));
     }
     let key = format!("PRIMARY KEY ({})", quoted_list(&table.key));
     match backend {
@@ -44,10 +43,16 @@ pub fn create_index(table: &Table, index: &[String], backend: Backend) -> String
     sql
 }
 
-pub(super) fn column_definition(name: &str, shape: &Shape, backend: Backend) -> String {
-    let name = quoted(name);
-    let constraint = if shape.is_optional() { "" } else { "NOT NULL" };
-    let words = [&name, shape.column_type().sql(backend), constraint];
+pub(super) fn column_definition(column: &Column, backend: Backend) -> String {
+    let name = quoted(&column.name);
+    let column_type = column.column_type();
+    // By bytes, as SQLite sorts, and not by the server's language.
+    let collation = match (backend, column_type) {
+        (Backend::Postgres, ColumnType::Text) if column.is_sortable => "COLLATE \"C\"",
+        _ => "",
+    };
+    let constraint = if column.shape.is_optional() { "" } else { "NOT NULL" };
+    let words = [&name, column_type.sql(backend), collation, constraint];
     words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 

@@ -14,16 +14,30 @@ pub struct Diff<'a> {
 }
 
 /// Ways to tell that an old table and a new one are the same, from the surest to the weakest.
-const MATCHING_RULES: [fn(&Table, &Table) -> bool; 5] = [
+///
+/// An entity's rows can be derived again, so its table is kept only if at most its indexes change.
+const MATCHING_RULES: [fn(&Table, &Table) -> bool; 6] = [
+    |old, new| {
+        are_entities(old, new) && old.name == new.name && old.fingerprint() == new.fingerprint()
+    },
     |old, new| have_same_event(old, new) && old.name == new.name,
     |old, new| have_same_event(old, new) && have_same_struct(old, new),
     have_same_event,
-    |old, new| old.name == new.name,
+    |old, new| events(old, new).is_some() && old.name == new.name,
     |old, new| may_have_same_event(old, new) && have_same_struct(old, new),
 ];
 
 fn events<'a>(old: &'a Table, new: &'a Table) -> Option<(&'a EventOrigin, &'a EventOrigin)> {
     old.event().zip(new.event())
+}
+
+fn are_entities(old: &Table, new: &Table) -> bool {
+    old.entity().is_some() && new.entity().is_some()
+}
+
+/// Whether `new` is the entity `old` with other columns, another key or another name.
+fn replaces_entity(old: &Table, new: &Table) -> bool {
+    are_entities(old, new) && (old.name == new.name || old.rust_struct() == new.rust_struct())
 }
 
 fn have_same_event(old: &Table, new: &Table) -> bool {
@@ -76,15 +90,23 @@ impl<'a> Diff<'a> {
     /// A line for each change.
     pub fn describe(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        for table in &self.dropped {
+        for table in self.dropped_for_good() {
             lines.push(format!("drop the table `{}`", table.name));
         }
         lines.extend(self.kept.iter().flat_map(|kept| kept.describe()));
-        for Table { name, origin, .. } in &self.created {
+        for table @ Table { name, origin, .. } in self.created.iter().copied() {
+            let replaced = self.dropped.iter().find(|old| replaces_entity(old, table));
             lines.push(match origin {
                 Origin::Event(event) => {
                     format!("create the table `{name}` for `{}`", event.event_type)
                 }
+                Origin::Entity(entity) => match replaced {
+                    Some(old) => format!(
+                        "replace the table `{}` with a new `{name}`, to be rebuilt from stored events",
+                        old.name
+                    ),
+                    None => format!("create the table `{name}` for `{}`", entity.rust_struct),
+                },
                 Origin::Internal | Origin::Query(_) => format!("create the table `{name}`"),
             });
         }
@@ -94,7 +116,7 @@ impl<'a> Diff<'a> {
     /// A line for each change that needs `--allow-drop`.
     pub fn losses(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        for table in &self.dropped {
+        for table in self.dropped_for_good() {
             lines.push(format!("no struct has the table `{}` any more", table.name));
         }
         for kept in &self.kept {
@@ -107,7 +129,20 @@ impl<'a> Diff<'a> {
                     ));
                 }
             }
+            // An emptied table needs `--reindex` instead.
+            for old in kept.dropped_built_ins().filter(|_| !kept.is_emptied) {
+                lines.push(format!(
+                    "no option asks for the column `{}.{}` any more",
+                    kept.old.name, old.name
+                ));
+            }
         }
         lines
+    }
+
+    /// The dropped tables whose rows will not be derived again.
+    fn dropped_for_good(&self) -> impl Iterator<Item = &'a Table> {
+        let is_replaced = |old: &Table| self.created.iter().any(|new| replaces_entity(old, new));
+        self.dropped.iter().copied().filter(move |old| !is_replaced(old))
     }
 }

@@ -4,6 +4,7 @@ use super::ddl::{column_definition, create_index, create_table};
 use super::index_changes::IndexChanges;
 use super::table_diff::changes_nullability;
 use super::{Diff, TableDiff};
+use crate::bookkeeping;
 use crate::names::{qualified_list, quoted, quoted_list};
 use crate::table::{Backend, Column, Origin, Table};
 
@@ -16,11 +17,12 @@ pub fn script(diff: &Diff<'_>, backend: Backend) -> String {
 
     let renamed =
         diff.kept.iter().filter(|kept| kept.old.name != kept.new.name).map(|kept| kept.old);
-    for table in diff.dropped.iter().copied().chain(renamed) {
+    let freed = diff.dropped.iter().copied().chain(renamed);
+    for table in freed.filter(|table| table.event().is_some()) {
         script.reset_readers(&table.name);
     }
     for table in &diff.dropped {
-        script.drop_table(&table.name);
+        script.drop_table(table);
     }
     script.drop_indexes(&indexes);
     script.rename_tables(&diff.kept);
@@ -65,6 +67,7 @@ impl Script {
     fn create_table(&mut self, table: &Table) {
         let mut lines = match &table.origin {
             Origin::Event(event) => vec![format!("-- {}", event.event_type)],
+            Origin::Entity(entity) => vec![format!("-- {}", entity.rust_struct)],
             Origin::Internal | Origin::Query(_) => Vec::new(),
         };
         lines.push(create_table(table, self.backend));
@@ -72,12 +75,24 @@ impl Script {
         self.add(lines);
     }
 
-    fn drop_table(&mut self, table: &str) {
-        self.add([
-            format!("DROP TABLE {};", quoted(table)),
-            format!("DELETE FROM \"block_heights\" WHERE \"name\" = '{table}';"),
-            delete_errors(table),
-        ]);
+    fn drop_table(&mut self, table: &Table) {
+        let name = &table.name;
+        let mut lines = vec![format!("DROP TABLE {};", quoted(name))];
+        match table.origin {
+            Origin::Event(_) => lines.extend([
+                format!("DELETE FROM \"block_heights\" WHERE \"name\" = '{name}';"),
+                delete_errors(name),
+            ]),
+            Origin::Entity(_) => lines.extend([
+                format!("-- What has written \"{name}\" starts over."),
+                format!(
+                    "DELETE FROM \"block_heights\" WHERE replace(\"fingerprint\", '{}', '') <> \"fingerprint\";",
+                    bookkeeping::writer_mark(name)
+                ),
+            ]),
+            Origin::Internal | Origin::Query(_) => {}
+        }
+        self.add(lines);
     }
 
     fn rename_tables(&mut self, tables: &[TableDiff<'_>]) {
@@ -162,10 +177,7 @@ impl Script {
         }
         let added = table.added_built_ins().chain(table.added_columns());
         for new in added.chain(recreated.iter().map(|(_, new)| *new)) {
-            changes.push(format!(
-                "ADD COLUMN {}",
-                column_definition(&new.name, &new.shape, self.backend)
-            ));
+            changes.push(format!("ADD COLUMN {}", column_definition(new, self.backend)));
         }
         self.add(changes.iter().map(|change| alter(&table.new.name, change)));
     }
@@ -180,7 +192,8 @@ impl Script {
             }
             // Unlike a new table, this can fail on what the user has added, but never drops it.
             Backend::Sqlite => {
-                let definition = column_definition(TEMPORARY, &new.shape, self.backend);
+                let temporary = Column { name: TEMPORARY.to_owned(), ..new.clone() };
+                let definition = column_definition(&temporary, self.backend);
                 self.add([
                     "-- SQLite cannot drop NOT NULL, so the values move to a column without it.".to_owned(),
                     "-- Drop any index, view or trigger of your own on it first, and create it again after.".to_owned(),

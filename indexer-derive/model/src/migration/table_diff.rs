@@ -2,12 +2,13 @@
 
 use std::fmt::Display;
 
+use crate::built_in::BlockOption;
 use crate::move_type::StructType;
 use crate::table::{Backend, Column, Table};
 
 /// One table, before and after. Its columns are matched by their on-chain fields.
 ///
-/// Keys are not compared, since no struct can choose its table's key.
+/// Keys are not compared. Those of events are all alike, and an entity with another key is a new table.
 #[derive(Clone, Copy)]
 pub struct TableDiff<'a> {
     /// The table before.
@@ -25,6 +26,8 @@ pub enum Incompatibility<'a> {
     OtherEvent { old: &'a StructType, new: &'a StructType },
     /// `event_index` counts other events.
     OtherNumbering,
+    /// It has gained the option `block_time`.
+    NewTime,
     /// A column is new, and cannot be NULL.
     NewRequired(&'a Column),
     /// A column can no longer be NULL.
@@ -87,8 +90,13 @@ impl<'a> TableDiff<'a> {
                     new: &new.event_type,
                 });
             }
-            if old.asks_for_details != new.asks_for_details {
-                reasons.push(Incompatibility::OtherNumbering);
+            match (old.block_option, new.block_option) {
+                (BlockOption::Details, BlockOption::Details) => {}
+                (BlockOption::Details, _) | (_, BlockOption::Details) => {
+                    reasons.push(Incompatibility::OtherNumbering);
+                }
+                (BlockOption::Nothing, BlockOption::Time) => reasons.push(Incompatibility::NewTime),
+                (BlockOption::Nothing | BlockOption::Time, _) => {}
             }
         }
         for (new_field, new) in fields_only_in(self.new, self.old) {
@@ -122,6 +130,9 @@ impl<'a> TableDiff<'a> {
             }
             Incompatibility::OtherNumbering => {
                 format!("`block_details` changes what `{table}.event_index` counts")
+            }
+            Incompatibility::NewTime => {
+                format!("`{table}.block_time` is new, and stored rows have no value for it")
             }
             Incompatibility::NewRequired(Column { name, .. }) => {
                 format!(
@@ -179,12 +190,10 @@ impl<'a> TableDiff<'a> {
             }
         };
         add_if_changed("rename the table", &self.old.name, table);
+        if let (Some(old), Some(new)) = (self.old.rust_struct(), self.new.rust_struct()) {
+            add_if_changed(&format!("rename the struct of `{table}` from"), &old, &new);
+        }
         if let (Some(old), Some(new)) = (self.old.event(), self.new.event()) {
-            add_if_changed(
-                &format!("rename the struct of `{table}` from"),
-                &old.rust_struct,
-                &new.rust_struct,
-            );
             add_if_changed(&format!("change the chain of `{table}` from"), &old.chain, &new.chain);
             add_if_changed(
                 &format!("change the event of `{table}` from"),

@@ -160,7 +160,7 @@ impl Shape {
 }
 
 impl Scalar {
-    /// Those that a field can have.
+    /// Those that an event's field can have.
     const ALL: [Self; 17] = [
         Self::Bool,
         Self::U8,

@@ -49,6 +49,7 @@ fn scan(scanner: &mut Scanner<'_>) -> Result<Shape, SyntaxError> {
         "Vec" => Shape::vector(scanner.argument(scan)?),
         "Json" => Shape::Json,
         "_" => Shape::Unknown,
+        "Timestamp" => Shape::Scalar(Scalar::Timestamp),
         "enum" => {
             scanner.expect("{")?;
             let variant =

@@ -3,8 +3,12 @@
 //! Every reader goes on after a mistake and adds it to [`Errors`], so one run reports them all.
 
 mod attributes;
+mod entity;
 mod event;
 mod nested;
+mod period;
+mod rollup;
+mod table_struct;
 mod types;
 
 use std::fmt::Display;
@@ -14,11 +18,14 @@ use syn::Ident;
 use syn::ext::IdentExt;
 
 pub use attributes::named_chain;
-pub use event::{EventField, EventStruct, Index};
+pub use entity::{EntityDerive, EntityStruct, key_problem};
+pub use event::EventStruct;
 pub use nested::{Field, NestedType, Variant};
-pub use types::{TypeError, builtin_shape, shape_of, type_arguments};
-
-use crate::chain::Chain;
+pub use rollup::{Aggregate, AggregateKind, Formula, Periods, Value};
+pub use table_struct::{Index, Reference, TableField, TableStruct};
+pub use types::{
+    Resolve, TypeError, builtin_shape, entity_builtin_shape, shape_of, type_arguments,
+};
 
 /// The mistakes found so far.
 #[derive(Default)]
@@ -30,10 +37,10 @@ impl Errors {
         self.0.push(syn::Error::new(span, message));
     }
 
-    /// Makes each piece of advice name the attribute of `chain`.
-    pub fn reword_for(&mut self, chain: Chain) {
+    /// Makes each piece of advice name `attribute`, such as `sui` or `entity`.
+    pub fn reword_for(&mut self, attribute: &str) {
         for error in &mut self.0 {
-            let message = error.to_string().replace("#[supra(", &format!("#[{chain}("));
+            let message = error.to_string().replace("#[supra(", &format!("#[{attribute}("));
             *error = syn::Error::new(error.span(), message);
         }
     }

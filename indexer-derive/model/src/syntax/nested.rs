@@ -1,4 +1,4 @@
-//! Types that derive `MoveStruct`, and the fields that they have in common with events.
+//! Types that derive `MoveStruct`, and the fields that they have in common with tables.
 
 use syn::spanned::Spanned;
 use syn::{Attribute, Data, DeriveInput, Fields, Ident, Member, Type};
@@ -27,7 +27,7 @@ pub struct Variant {
     pub fields: Vec<Field>,
 }
 
-/// A field of an event or of a nested type.
+/// A field of an event, an entity or a nested type.
 pub struct Field {
     /// Its Rust name or position.
     pub member: Member,
@@ -35,7 +35,7 @@ pub struct Field {
     pub ty: Type,
     /// Its doc comments.
     pub docs: Vec<Attribute>,
-    /// Its on-chain name.
+    /// Its on-chain name. In an entity it is the Rust name.
     pub on_chain: Name,
     /// The shape that `stored_as` declares.
     pub declared: Option<Shape>,
@@ -94,8 +94,15 @@ impl Field {
     ) -> Vec<(Self, Options)> {
         let read = |(field, member)| Self::read(field, member, place, errors);
         let fields: Vec<_> = fields.iter().zip(fields.members()).map(read).collect();
-        check_on_chain_names(fields.iter().map(|(field, _)| &field.on_chain), errors);
+        if place.is_on_chain() {
+            check_on_chain_names(fields.iter().map(|(field, _)| &field.on_chain), errors);
+        }
         fields
+    }
+
+    /// Its shape, if `stored_as` or the text of its type tells.
+    pub fn written_shape(&self) -> Option<&Shape> {
+        self.declared.as_ref().or(self.apparent.as_ref())
     }
 
     /// Its Rust name, or its position in a tuple.

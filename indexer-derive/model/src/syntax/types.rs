@@ -16,7 +16,8 @@ pub enum TypeError {
     Unresolved,
 }
 
-type Resolve<'a> = dyn FnMut(&Path) -> Result<Shape, TypeError> + 'a;
+/// Looks up a name in a type.
+pub type Resolve<'a> = dyn FnMut(&Path) -> Result<Shape, TypeError> + 'a;
 
 /// The shape of `ty`, with `resolve` to look up the names in it.
 pub fn shape_of(ty: &Type, resolve: &mut Resolve<'_>) -> Result<Shape, TypeError> {
@@ -26,7 +27,7 @@ pub fn shape_of(ty: &Type, resolve: &mut Resolve<'_>) -> Result<Shape, TypeError
         Type::Array(array) => shape_of(&array.elem, resolve).map(Shape::vector),
         Type::Path(path) if path.qself.is_none() => resolve(&path.path),
         Type::Path(_) | Type::Macro(_) => Err(TypeError::Unresolved),
-        _ => Err(unsupported(ty, "this type is not supported in an event", SUPPORTED)),
+        _ => Err(unsupported(ty, "this type is not supported in an event or an entity", SUPPORTED)),
     }
 }
 
@@ -60,18 +61,37 @@ pub fn builtin_shape(
         ("Json", []) => Ok(Shape::Json),
         ("usize" | "isize" | "char" | "str", [])
         | ("HashMap" | "BTreeMap" | "HashSet" | "BTreeSet" | "Box" | "Rc" | "Arc", [_, ..]) => {
-            Err(unsupported(path, &format!("`{name}` is not supported in an event"), SUPPORTED))
+            Err(unsupported(
+                path,
+                &format!("`{name}` is not supported in an event or an entity"),
+                SUPPORTED,
+            ))
         }
         (_, []) => Scalar::from_rust_name(name).map(Shape::Scalar).ok_or(TypeError::Unresolved),
         _ => Err(TypeError::Unresolved),
     }
 }
 
+/// Like [`builtin_shape`], with `Timestamp`. In an event that name has always been free for an alias.
+pub fn entity_builtin_shape(
+    name: &str,
+    path: &Path,
+    resolve: &mut Resolve<'_>,
+) -> Result<Shape, TypeError> {
+    match name {
+        "Timestamp" => Ok(Shape::Scalar(Scalar::Timestamp)),
+        _ => builtin_shape(name, path, resolve),
+    }
+}
+
+fn last_name(path: &Path) -> Result<String, TypeError> {
+    Ok(path.segments.last().ok_or(TypeError::Unresolved)?.ident.to_string())
+}
+
 /// The shape of `ty` if every name in it means what it usually does.
 pub(super) fn apparent_shape(ty: &Type) -> Result<Shape, TypeError> {
     fn resolve(path: &Path) -> Result<Shape, TypeError> {
-        let name = path.segments.last().ok_or(TypeError::Unresolved)?.ident.to_string();
-        builtin_shape(&name, path, &mut resolve)
+        builtin_shape(&last_name(path)?, path, &mut resolve)
     }
     shape_of(ty, &mut resolve)
 }
@@ -86,7 +106,10 @@ pub(super) fn declared_shape(ty: &Type) -> syn::Result<Shape> {
             _ => shape.clone(),
         }
     }
-    match apparent_shape(ty) {
+    fn resolve(path: &Path) -> Result<Shape, TypeError> {
+        entity_builtin_shape(&last_name(path)?, path, &mut resolve)
+    }
+    match shape_of(ty, &mut resolve) {
         Ok(shape) => Ok(loosen(&shape)),
         Err(TypeError::Unsupported(error)) => Err(error),
         Err(TypeError::Unresolved) => Err(syn::Error::new(

@@ -1,6 +1,9 @@
 //! The types of columns, on each database.
 
 use std::fmt;
+use std::str::FromStr;
+
+use crate::SyntaxError;
 
 /// A kind of database.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
@@ -27,6 +30,18 @@ impl fmt::Display for Backend {
     }
 }
 
+impl FromStr for Backend {
+    type Err = SyntaxError;
+
+    fn from_str(text: &str) -> Result<Self, SyntaxError> {
+        match &*text.to_ascii_lowercase() {
+            "postgres" | "postgresql" => Ok(Self::Postgres),
+            "sqlite" => Ok(Self::Sqlite),
+            _ => Err(SyntaxError("expected `postgres` or `sqlite`".to_owned())),
+        }
+    }
+}
+
 /// How a value is held in a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -39,6 +54,7 @@ pub enum ColumnType {
     U128,
     U256,
     I128,
+    SortableI128,
     Float,
     Text,
     Bytes,
@@ -57,6 +73,7 @@ impl ColumnType {
             Self::BigInt => ("bigint", "bigint"),
             Self::U64 => ("numeric(20,0)", ""),
             Self::U128 | Self::I128 => ("numeric(39,0)", ""),
+            Self::SortableI128 => ("numeric(39,0)", "text"),
             Self::U256 => ("numeric(78,0)", ""),
             Self::Float => ("double precision", "real"),
             Self::Text => ("text", "text"),

@@ -12,7 +12,7 @@ pub const MAX_INDEXED_BYTES: usize = 2_000;
 pub enum IndexKind {
     /// A B-tree over values that are always short.
     Bounded,
-    /// An index on one string. On Postgres it is a radix tree, which holds any length, with a
+    /// An index on one string of an event. On Postgres it is a radix tree, which holds any length, with a
     /// [`hash_index`](crate::hash_index) beside it.
     AnyString,
     /// A B-tree whose entries must stay within [`MAX_INDEXED_BYTES`].
@@ -39,9 +39,27 @@ impl Table {
             return IndexKind::Bounded;
         };
         match unbounded.shape.required() {
-            Shape::Scalar(Scalar::String) if index.len() == 1 => IndexKind::AnyString,
+            Shape::Scalar(Scalar::String) if index.len() == 1 && !unbounded.is_sortable => {
+                IndexKind::AnyString
+            }
             _ => IndexKind::Limited,
         }
+    }
+
+    /// The columns that share [`MAX_INDEXED_BYTES`], for the key and for each index that a row can
+    /// overflow. An index holds the key's fields too.
+    pub fn limited_indexes(&self) -> Vec<Vec<String>> {
+        let mut limited = Vec::new();
+        for index in [&self.key].into_iter().chain(&self.indexes) {
+            let is_also_held =
+                |name: &&String| self.field_in(name).is_some() && !index.contains(name);
+            let rest_of_key = self.key.iter().filter(is_also_held);
+            let columns: Vec<_> = index.iter().chain(rest_of_key).cloned().collect();
+            if self.index_kind(&columns) == IndexKind::Limited {
+                limited.push(columns);
+            }
+        }
+        limited
     }
 }
 

@@ -10,9 +10,9 @@ mod reserved;
 pub use column_type::{Backend, ColumnType};
 pub(crate) use index::derived_name;
 pub use index::{IndexKind, MAX_INDEXED_BYTES};
-pub use reserved::{is_reserved_column, is_reserved_table};
+pub use reserved::{is_reserved_column, is_reserved_table, is_system_column};
 
-use crate::built_in::{BuiltIns, EVENT_KEY};
+use crate::built_in::{BlockOption, BuiltIn, BuiltIns, CHANGED_AT, EVENT_KEY, PERIOD_KEY};
 use crate::chain::{Chain, Encoding};
 use crate::move_type::StructType;
 use crate::names::stable_hash;
@@ -47,6 +47,8 @@ pub struct Table {
 pub enum Origin {
     /// One row for each event of a type.
     Event(EventOrigin),
+    /// State that a reducer or a rollup derives from other tables.
+    Entity(EntityOrigin),
     /// The library writes it, and creates it with SQL of its own. The definition has the columns
     /// that clients see, and the order in which they page through it.
     Internal,
@@ -63,8 +65,17 @@ pub struct EventOrigin {
     pub chain: Chain,
     /// The event's type on chain.
     pub event_type: StructType,
-    /// Whether the struct has the option `block_details`, on a chain where that is optional.
-    pub asks_for_details: bool,
+    /// What the struct asks to know of blocks.
+    pub block_option: BlockOption,
+}
+
+/// The struct that defines a table of state.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EntityOrigin {
+    /// Its name.
+    pub rust_struct: String,
+    /// Whether it is a rollup with `every`.
+    pub has_periods: bool,
 }
 
 /// A column of a [`Table`].
@@ -75,8 +86,11 @@ pub struct Column {
     /// The shape of its values.
     pub shape: Shape,
     /// The on-chain name of the field that it holds, which identifies the column across renames.
-    /// A built-in column, which the library fills, has none.
+    /// An entity's column has its own name here. A built-in one, which the library fills, has none.
     pub field: Option<String>,
+    /// Whether it is stored so that SQL sorts it by value, and the same on both databases. The
+    /// columns of events keep the first release's forms, which do not all sort so.
+    pub is_sortable: bool,
 }
 
 impl Table {
@@ -87,9 +101,8 @@ impl Table {
         fields: Vec<Column>,
         indexes: Vec<Vec<String>>,
     ) -> Self {
-        let built_ins = BuiltIns::of(event.chain, Some(&event.event_type), event.asks_for_details);
-        let built_ins =
-            built_ins.columns().map(|column| Column::built_in(column.name, column.shape.clone()));
+        let built_ins = BuiltIns::of(event.chain, Some(&event.event_type), event.block_option);
+        let built_ins = built_ins.columns().map(Column::from);
         Self {
             name,
             origin: Origin::Event(event),
@@ -97,6 +110,24 @@ impl Table {
             key: EVENT_KEY.map(str::to_owned).into(),
             indexes,
         }
+    }
+
+    /// The table of an entity. Its columns are those of the key, then `values`, then `block_height`.
+    pub fn of_entity(
+        name: String,
+        entity: EntityOrigin,
+        key_fields: Vec<Column>,
+        values: Vec<Column>,
+        indexes: Vec<Vec<String>>,
+    ) -> Self {
+        let mut columns = key_fields;
+        if entity.has_periods {
+            columns.extend(PERIOD_KEY.map(Column::from));
+        }
+        let key = columns.iter().map(|column| column.name.clone()).collect();
+        columns.extend(values);
+        columns.push(CHANGED_AT.into());
+        Self { name, origin: Origin::Entity(entity), columns, key, indexes }
     }
 
     /// One of the library's tables, without indexes.
@@ -114,6 +145,23 @@ impl Table {
     pub fn event(&self) -> Option<&EventOrigin> {
         match &self.origin {
             Origin::Event(event) => Some(event),
+            Origin::Entity(_) | Origin::Internal | Origin::Query(_) => None,
+        }
+    }
+
+    /// The entity that it holds, if it holds one.
+    pub fn entity(&self) -> Option<&EntityOrigin> {
+        match &self.origin {
+            Origin::Entity(entity) => Some(entity),
+            Origin::Event(_) | Origin::Internal | Origin::Query(_) => None,
+        }
+    }
+
+    /// The name of the struct that defines it, if one does.
+    pub fn rust_struct(&self) -> Option<&str> {
+        match &self.origin {
+            Origin::Event(event) => Some(&event.rust_struct),
+            Origin::Entity(entity) => Some(&entity.rust_struct),
             Origin::Internal | Origin::Query(_) => None,
         }
     }
@@ -140,7 +188,7 @@ impl Table {
 
     /// The SQL type of each column.
     pub fn column_types(&self) -> Vec<ColumnType> {
-        self.columns.iter().map(|column| column.shape.column_type()).collect()
+        self.columns.iter().map(Column::column_type).collect()
     }
 
     /// The columns that the library fills.
@@ -163,7 +211,7 @@ impl Table {
         self.column(name)?.field.as_deref()
     }
 
-    /// Changes when the table's fields do, but not when its columns are renamed.
+    /// Changes when the table's fields or an entity's key do, but not when an event's columns are renamed.
     ///
     /// Checkpoints store it, so it can never be computed in another way.
     pub fn fingerprint(&self) -> String {
@@ -174,19 +222,41 @@ impl Table {
             Some(Encoding::Binary(_)) => {}
             Some(Encoding::Json) | None => fields.sort(),
         }
+        if self.entity().is_some() {
+            fields.push(format!("key ({})", self.key.join(", ")));
+        }
         format!("{:016x}", stable_hash(&fields.join(", ")))
+    }
+}
+
+impl From<BuiltIn> for Column {
+    fn from(column: BuiltIn) -> Self {
+        Self::built_in(column.name, column.shape.clone())
     }
 }
 
 impl Column {
     /// A column that the library fills.
     pub fn built_in(name: &str, shape: Shape) -> Self {
-        Self { name: name.to_owned(), shape, field: None }
+        Self { name: name.to_owned(), shape, field: None, is_sortable: false }
     }
 
     /// A column that holds the on-chain `field`.
     pub fn of_field(name: &str, field: &str, shape: Shape) -> Self {
-        Self { name: name.to_owned(), shape, field: Some(field.to_owned()) }
+        Self { name: name.to_owned(), shape, field: Some(field.to_owned()), is_sortable: false }
+    }
+
+    /// A column that holds a field of an entity.
+    pub fn of_entity(name: &str, shape: Shape) -> Self {
+        Self { is_sortable: true, ..Self::of_field(name, name, shape) }
+    }
+
+    /// How its values are held.
+    pub fn column_type(&self) -> ColumnType {
+        match self.shape.column_type() {
+            ColumnType::I128 if self.is_sortable => ColumnType::SortableI128,
+            column_type => column_type,
+        }
     }
 
     /// Whether the library fills it.

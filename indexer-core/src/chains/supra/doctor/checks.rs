@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use supra_indexer_model::built_in::BlockOption;
 use supra_indexer_model::move_type::StructType;
 use tokio::time::{Instant, timeout};
 
@@ -299,5 +300,8 @@ fn events_in(block: &Block) -> impl Iterator<Item = &RawEvent> {
 }
 
 fn filters(events: &[StructType]) -> Arc<[EventFilter]> {
-    events.iter().map(|ty| EventFilter { ty: ty.clone(), block_details: true }).collect()
+    events
+        .iter()
+        .map(|ty| EventFilter { ty: ty.clone(), block_option: BlockOption::Details })
+        .collect()
 }

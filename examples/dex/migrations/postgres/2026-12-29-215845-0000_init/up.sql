@@ -1,0 +1,161 @@
+-- supra-indexer stamp: a78b87d862f6ab40
+
+-- Balance
+CREATE TABLE "balance" (
+    "account" text COLLATE "C" NOT NULL,
+    "coin_type" text COLLATE "C" NOT NULL,
+    "amount" numeric(39,0) NOT NULL,
+    "block_height" bigint NOT NULL,
+    CONSTRAINT "balance_pkey_f998390b" PRIMARY KEY ("account", "coin_type")
+);
+CREATE INDEX "balance_amount_idx_9ede5889"
+    ON "balance" ("amount", "account", "coin_type");
+
+-- Candle
+CREATE TABLE "candle" (
+    "pair_x" text COLLATE "C" NOT NULL,
+    "pair_y" text COLLATE "C" NOT NULL,
+    "curve" text COLLATE "C" NOT NULL,
+    "period" bigint NOT NULL,
+    "start" timestamp with time zone NOT NULL,
+    "open" double precision NOT NULL,
+    "high" double precision NOT NULL,
+    "low" double precision NOT NULL,
+    "close" double precision NOT NULL,
+    "x_sold" numeric(78,0) NOT NULL,
+    "block_height" bigint NOT NULL,
+    CONSTRAINT "candle_pkey_32c43ef8" PRIMARY KEY ("pair_x", "pair_y", "curve", "period", "start")
+);
+
+-- 0x1::coin::CoinDeposit
+CREATE TABLE "coin_deposit" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "coin_type" text NOT NULL,
+    "account" text NOT NULL,
+    "amount" numeric(20,0) NOT NULL,
+    CONSTRAINT "coin_deposit_pkey_1c547121" PRIMARY KEY ("block_height", "event_index")
+);
+
+-- 0x1::coin::CoinWithdraw
+CREATE TABLE "coin_withdraw" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "coin_type" text NOT NULL,
+    "account" text NOT NULL,
+    "amount" numeric(20,0) NOT NULL,
+    CONSTRAINT "coin_withdraw_pkey_6057fb0b" PRIMARY KEY ("block_height", "event_index")
+);
+
+-- dex::liquidity_pool::LiquidityAddedEvent
+CREATE TABLE "liquidity_added_event" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "block_time" timestamp with time zone NOT NULL,
+    "tx_sender" text,
+    "pair_x" text NOT NULL,
+    "pair_y" text NOT NULL,
+    "curve" text NOT NULL,
+    "added_x_val" numeric(20,0) NOT NULL,
+    "added_y_val" numeric(20,0) NOT NULL,
+    "lp_tokens_received" numeric(20,0) NOT NULL,
+    "timestamp" numeric(20,0) NOT NULL,
+    "reserve_x" numeric(20,0) NOT NULL,
+    "reserve_y" numeric(20,0) NOT NULL,
+    CONSTRAINT "liquidity_added_event_pkey_1fff6b41" PRIMARY KEY ("block_height", "event_index")
+);
+
+-- dex::liquidity_pool::LiquidityRemovedEvent
+CREATE TABLE "liquidity_removed_event" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "block_time" timestamp with time zone NOT NULL,
+    "tx_sender" text,
+    "pair_x" text NOT NULL,
+    "pair_y" text NOT NULL,
+    "curve" text NOT NULL,
+    "returned_x_val" numeric(20,0) NOT NULL,
+    "returned_y_val" numeric(20,0) NOT NULL,
+    "lp_tokens_burned" numeric(20,0) NOT NULL,
+    "timestamp" numeric(20,0) NOT NULL,
+    "reserve_x" numeric(20,0) NOT NULL,
+    "reserve_y" numeric(20,0) NOT NULL,
+    CONSTRAINT "liquidity_removed_event_pkey_24a6dcb7" PRIMARY KEY ("block_height", "event_index")
+);
+
+-- Pool
+CREATE TABLE "pool" (
+    "pair_x" text COLLATE "C" NOT NULL,
+    "pair_y" text COLLATE "C" NOT NULL,
+    "curve" text COLLATE "C" NOT NULL,
+    "reserve_x" numeric(20,0) NOT NULL,
+    "reserve_y" numeric(20,0) NOT NULL,
+    "swaps" numeric(20,0) NOT NULL,
+    "block_height" bigint NOT NULL,
+    CONSTRAINT "pool_pkey_a88b1083" PRIMARY KEY ("pair_x", "pair_y", "curve")
+);
+
+-- dex::liquidity_pool::SwapEvent
+CREATE TABLE "swap_event" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "block_time" timestamp with time zone NOT NULL,
+    "tx_sender" text,
+    "pair_x" text NOT NULL,
+    "pair_y" text NOT NULL,
+    "curve" text NOT NULL,
+    "x_in" numeric(20,0) NOT NULL,
+    "x_out" numeric(20,0) NOT NULL,
+    "y_in" numeric(20,0) NOT NULL,
+    "y_out" numeric(20,0) NOT NULL,
+    "timestamp" numeric(20,0) NOT NULL,
+    "reserve_x" numeric(20,0) NOT NULL,
+    "reserve_y" numeric(20,0) NOT NULL,
+    CONSTRAINT "swap_event_pkey_4de2fc71" PRIMARY KEY ("block_height", "event_index")
+);
+
+-- TraderVolume
+CREATE TABLE "trader_volume" (
+    "trader" text COLLATE "C" NOT NULL,
+    "coin" text COLLATE "C" NOT NULL,
+    "volume" numeric(78,0) NOT NULL,
+    "block_height" bigint NOT NULL,
+    CONSTRAINT "trader_volume_pkey_6ec4131c" PRIMARY KEY ("trader", "coin")
+);
+
+-- The indexer's own tables. It would create them itself, but later migrations need them.
+CREATE TABLE IF NOT EXISTS "block_heights" (
+    "name" text NOT NULL PRIMARY KEY,
+    "block_height" bigint NOT NULL,
+    "first_block" bigint NOT NULL,
+    "chain_id" text NOT NULL,
+    "event_type" text,
+    "fingerprint" text,
+    "generation" bigint NOT NULL,
+    "inputs" text,
+    "problem" text,
+    "landmark" text,
+    "holder" integer NOT NULL DEFAULT 0
+);
+CREATE TABLE IF NOT EXISTS "__supra_indexer_replicas" (
+    "id" integer NOT NULL PRIMARY KEY,
+    "seen_at" timestamptz NOT NULL,
+    "backend" integer NOT NULL,
+    "jobs" text NOT NULL
+);
+CREATE TABLE IF NOT EXISTS "ingestion_errors" (
+    "collector" text NOT NULL,
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "reason" text NOT NULL,
+    "raw_event" text NOT NULL,
+    "details" text,
+    "resolved" boolean NOT NULL,
+    PRIMARY KEY ("collector", "block_height", "event_index")
+);

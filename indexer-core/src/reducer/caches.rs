@@ -1,0 +1,76 @@
+//! The caches of one reducer's entities, within one budget of bytes.
+
+use std::any::Any;
+
+use super::cache::{AnyCache, EntityCache};
+use crate::{DbConnection, Entity, StoreError};
+
+pub(super) struct Caches {
+    all: Vec<Box<dyn AnyCache>>,
+    max_bytes: usize,
+}
+
+impl Caches {
+    pub fn new(all: impl Iterator<Item = Box<dyn AnyCache>>, max_bytes: usize) -> Self {
+        Self { all: all.collect(), max_bytes }
+    }
+
+    pub fn of<E: Entity>(&mut self) -> Result<&mut EntityCache<E>, StoreError> {
+        let found =
+            self.all.iter_mut().find_map(|cache| (&mut **cache as &mut dyn Any).downcast_mut());
+        found.ok_or_else(|| {
+            let table = E::table_definition();
+            let name = table.rust_struct().unwrap_or_default();
+            StoreError::new(format_args!(
+                "this reducer has not declared `{name}`; add `.writes::<{name}>()` to it, unless another writes that"
+            ))
+        })
+    }
+
+    /// Whether a row that is asked for may have to be read.
+    pub fn can_miss(&self) -> bool {
+        self.all.iter().any(|cache| !cache.is_complete())
+    }
+
+    /// How much one miss may read. Reading more would push out rows before their use.
+    pub fn read_ahead_bytes(&self) -> usize {
+        self.max_bytes / 4
+    }
+
+    /// Checks the row that was last handed out, and then gets back within the budget. It comes before
+    /// each access and after each event, so even one event cannot outgrow the budget.
+    pub fn settle(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
+        for cache in &mut self.all {
+            cache.check_last_change()?;
+        }
+        while self.all.iter().map(|cache| cache.bytes()).sum::<usize>() > self.max_bytes {
+            // From the largest, so that a small table stays whole beside one that does not fit.
+            let Some(largest) = self.all.iter_mut().max_by_key(|cache| cache.bytes()) else {
+                break;
+            };
+            largest.evict_older_half(connection)?;
+        }
+        Ok(())
+    }
+
+    pub fn write_changes(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
+        self.all.iter_mut().try_for_each(|cache| cache.write_changes(connection))
+    }
+
+    /// Leaves the database as the only place that has the rows, so that any SQL may change them.
+    pub fn write_and_forget(
+        &mut self,
+        connection: &mut DbConnection<'_>,
+    ) -> Result<(), StoreError> {
+        for cache in &mut self.all {
+            cache.check_last_change()?;
+            cache.write_changes(connection)?;
+            cache.forget();
+        }
+        Ok(())
+    }
+
+    pub fn delete_all(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
+        self.all.iter_mut().try_for_each(|cache| cache.delete_all(connection))
+    }
+}
