@@ -39,7 +39,7 @@ pub(crate) struct LockedCursor {
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
     /// Of all tables together.
-    pub rows: usize,
+    pub rows: Option<usize>,
     /// Of those rows in memory, which bounds what a consumer holds that keeps them all.
     pub bytes: usize,
     pub time: Duration,
@@ -182,14 +182,15 @@ impl LockedCursor {
         connection: &mut DbConnection<'_>,
         starts: &[Height],
         mut last: Height,
-        max_rows: usize,
+        max_rows: Option<usize>,
     ) -> QueryResult<Merge> {
         let CursorSpec { tables, order, .. } = &*self.cursor.spec;
         // At the tip a step has one block, and so no end to look for.
         let has_several_blocks = last > self.checkpoint.block_height.next();
-        for (table, start) in tables.iter().zip(starts).filter(|_| has_several_blocks) {
-            if let Some(end) = block_of_row(connection, table, *start, max_rows / tables.len())? {
-                last = last.min(end);
+        if let Some(max_rows) = max_rows.filter(|_| has_several_blocks) {
+            for (table, start) in tables.iter().zip(starts) {
+                let end = block_of_row(connection, table, *start, max_rows / tables.len())?;
+                last = end.map_or(last, |end| end.min(last));
             }
         }
         let inputs =

@@ -33,19 +33,34 @@ pub(crate) fn read(
     }
 }
 
-/// Stores `rows`, each in place of any with its key. No two of them may have the same.
+/// What a write does about stored rows that have the key of one of its own.
+#[derive(Clone, Copy)]
+pub(crate) enum Existing {
+    Replaced,
+    /// The caller knows that there are none, which saves a lookup for each row.
+    Impossible,
+}
+
+/// Stores `rows`. No two of them may have the same key.
 pub(crate) fn write(
     connection: &mut DbConnection<'_>,
     table: &Table,
     rows: Vec<Cell<'_>>,
+    existing: Existing,
 ) -> Result<(), StoreError> {
     let rows = in_columns(rows, &table.column_types());
+    let on_conflict = match existing {
+        Existing::Replaced => &on_conflict_update(table),
+        Existing::Impossible => "",
+    };
     match connection {
         _ if rows.is_empty() => Ok(()),
         #[cfg(feature = "postgres")]
-        DbConnection::Postgres(db) => Ok(super::postgres::by_key::write(db, table, rows)?),
+        DbConnection::Postgres(db) => {
+            Ok(super::postgres::by_key::write(db, table, rows, on_conflict)?)
+        }
         #[cfg(feature = "sqlite")]
-        DbConnection::Sqlite(db) => super::sqlite::by_key::write(db, table, rows),
+        DbConnection::Sqlite(db) => super::sqlite::by_key::write(db, table, rows, on_conflict),
         #[allow(unreachable_patterns)]
         _ => unreachable!("every database that was built has an arm"),
     }

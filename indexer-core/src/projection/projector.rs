@@ -81,7 +81,7 @@ async fn step_until_committed(
 ) -> Result<Committed, Error> {
     let mut step = Step {
         projection: Arc::clone(projection),
-        limits: projection.limits(),
+        limits: projection.limits(task.database.backend()),
         cache_bytes: task.cache_bytes,
         flushes_each_event: false,
         stage: Arc::default(),

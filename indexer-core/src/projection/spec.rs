@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use supra_indexer_model::table::Table;
+use supra_indexer_model::table::{Backend, Table};
 
 use super::session::{ProjectionSession, Session};
 use super::{Inputs, Projection};
@@ -12,8 +12,11 @@ use crate::collector_spec::CollectorSpec;
 use crate::cursor::{CursorSpec, Limits};
 use crate::db::checkpoints::{Generations, Order, Owner, ProjectionDefinition};
 
-/// Handlers that take longer end their batch early, since on SQLite the collectors are waiting.
-const BATCH_TIME: Duration = Duration::from_millis(250);
+/// A batch on SQLite takes no longer, since there the collectors are waiting.
+const SHORT_BATCH: Duration = Duration::from_millis(250);
+/// A batch of a [`Projection`], whose handlers may keep every row until `flush`.
+const PROJECTION_BATCH: Limits =
+    Limits { rows: Some(10_000), bytes: 8 << 20, time: SHORT_BATCH, before: None };
 
 /// What [`Indexer::project`](crate::Indexer::project) takes: a [`Projection`] or a
 /// [`Reducer`](crate::Reducer).
@@ -45,9 +48,8 @@ pub(crate) struct Definition {
     pub entities: Vec<EntitySpec>,
     /// How its code asks for [`Order::ByBlock`], for advice.
     pub by_block_syntax: &'static str,
-    /// About how many rows go into one transaction, and how many bytes of them.
-    pub batch_rows: usize,
-    pub batch_bytes: usize,
+    /// What goes into one transaction.
+    pub batch: Limits,
     /// Takes the bytes that the session may keep.
     pub new_session: Box<dyn Fn(usize) -> Box<dyn Session> + Send + Sync>,
 }
@@ -104,9 +106,12 @@ impl ProjectionSpec {
         self.definition.entities.iter().map(|entity| &entity.table)
     }
 
-    pub(super) fn limits(&self) -> Limits {
-        let Definition { batch_rows, batch_bytes, .. } = self.definition;
-        Limits { rows: batch_rows, bytes: batch_bytes, time: BATCH_TIME, before: None }
+    pub(super) fn limits(&self, backend: Backend) -> Limits {
+        let batch = self.definition.batch;
+        match backend {
+            Backend::Postgres => batch,
+            Backend::Sqlite => Limits { time: batch.time.min(SHORT_BATCH), ..batch },
+        }
     }
 }
 
@@ -122,9 +127,7 @@ impl<P: Projection> IntoProjection for P {
             inputs: inputs.iter().map(|input| input.spec.clone()).collect(),
             entities: Vec::new(),
             by_block_syntax: "type Inputs = ByBlock<(...)>",
-            // Its handlers may keep every row of a batch until `flush`.
-            batch_rows: 10_000,
-            batch_bytes: 8 << 20,
+            batch: PROJECTION_BATCH,
             new_session: Box::new(move |_| {
                 let registered = Arc::clone(&registered);
                 Box::new(ProjectionSession { registered, inputs: Arc::clone(&inputs), batch: None })

@@ -7,11 +7,13 @@ use std::any::Any;
 use std::sync::Arc;
 
 use diesel::QueryResult;
+use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use supra_indexer_model::table::Table;
 
 use super::guess::{CurrentRow, KeyGuesser};
-use crate::db::by_key;
+use super::uncached::Uncached;
+use crate::db::by_key::{self, Existing};
 use crate::db::index_limits::IndexLimits;
 use crate::entity::{self, Key};
 use crate::height::Height;
@@ -46,12 +48,13 @@ pub(super) struct EntityCache<E: Entity> {
     table: Arc<Table>,
     limits: IndexLimits,
     guesser: Box<dyn KeyGuesser<E::Key>>,
-    slots: IndexMap<E::Key, Slot<E>>,
+    slots: IndexMap<E::Key, Slot<E>, RandomState>,
     /// The slots that have a `changed_at`.
     changed: Vec<Position>,
     /// The slot that was last handed out to be changed, until it is checked.
     unchecked: Option<Position>,
-    is_complete: bool,
+    uncached: Uncached,
+    /// Of the slots.
     bytes: usize,
     /// Counts the uses of slots.
     clock: u64,
@@ -63,6 +66,8 @@ pub(super) struct Position(usize);
 
 struct Slot<E> {
     row: Option<E>,
+    /// Whether the database may have a row with its key.
+    may_be_stored: bool,
     /// The block that has last changed it, if the database does not have that change yet.
     changed_at: Option<Height>,
     last_used: u64,
@@ -80,10 +85,10 @@ impl<E: Entity> EntityCache<E> {
             limits: IndexLimits::of(&table),
             table,
             guesser,
-            slots: IndexMap::new(),
+            slots: IndexMap::default(),
             changed: Vec::new(),
             unchecked: None,
-            is_complete: false,
+            uncached: Uncached::Unknown,
             bytes: 0,
             clock: 0,
         }
@@ -100,7 +105,7 @@ impl<E: Entity> EntityCache<E> {
         if let Some(position) = self.find(key) {
             return Ok(position);
         }
-        if !self.is_complete && can_be_stored(key) {
+        if self.may_be_stored(key) {
             let guesses = current.map(|current| self.guesser.guess(key, current));
             if let Some(guesses) = guesses.filter(|guesses| !guesses.is_empty()) {
                 let keys = [key.clone()].into_iter().chain(guesses);
@@ -132,8 +137,19 @@ impl<E: Entity> EntityCache<E> {
 
     /// Stores or removes a row, which needs no read.
     pub fn replace(&mut self, key: E::Key, row: Option<E>, height: Height) {
-        let position = self.find(&key).unwrap_or_else(|| self.insert(key, None, 0));
+        let position = self.find(&key).unwrap_or_else(|| {
+            let may_be_stored = self.may_be_stored(&key);
+            let position = self.insert(key, None, 0);
+            self.slots[position.0].may_be_stored = may_be_stored;
+            position
+        });
         *self.change(position, height) = row;
+    }
+
+    /// Whether the database may have a row for `key`, which the cache lacks.
+    fn may_be_stored(&self, key: &E::Key) -> bool {
+        // Postgres would fail on being asked for a key with a NUL.
+        self.uncached.may_include(key) && !key.has_nul()
     }
 
     fn find(&mut self, key: &E::Key) -> Option<Position> {
@@ -143,12 +159,13 @@ impl<E: Entity> EntityCache<E> {
         Some(Position(position))
     }
 
-    /// Adds a key that it does not have.
+    /// Adds a key that it does not have, with the row that the database has for it.
     fn insert(&mut self, key: E::Key, row: Option<E>, row_bytes: usize) -> Position {
         let bytes = Self::SLOT_BYTES + key.heap_bytes() + row_bytes;
         self.bytes += bytes;
         self.clock += 1;
-        let slot = Slot { row, changed_at: None, last_used: self.clock, bytes };
+        let may_be_stored = row.is_some();
+        let slot = Slot { row, may_be_stored, changed_at: None, last_used: self.clock, bytes };
         Position(self.slots.insert_full(key, slot).0)
     }
 
@@ -160,8 +177,8 @@ impl<E: Entity> EntityCache<E> {
         max_bytes: usize,
     ) -> Result<(), StoreError> {
         // Finding a key marks it as used, so that it is still there when its event comes.
-        let lacking = keys.filter(|key| self.find(key).is_none() && can_be_stored(key));
-        let mut wanted = IndexSet::new();
+        let lacking = keys.filter(|key| self.find(key).is_none() && self.may_be_stored(key));
+        let mut wanted = IndexSet::with_hasher(RandomState::default());
         let mut least_bytes = 0;
         for key in lacking {
             let bytes = Self::SLOT_BYTES + key.heap_bytes();
@@ -219,11 +236,11 @@ impl<E: Entity> EntityCache<E> {
 
 impl<E: Entity> AnyCache for EntityCache<E> {
     fn bytes(&self) -> usize {
-        self.bytes
+        self.bytes + self.uncached.bytes()
     }
 
     fn is_complete(&self) -> bool {
-        self.is_complete
+        matches!(self.uncached, Uncached::Nothing)
     }
 
     fn check_last_change(&mut self) -> Result<(), StoreError> {
@@ -242,20 +259,25 @@ impl<E: Entity> AnyCache for EntityCache<E> {
 
     fn write_changes(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
         for positions in self.changed.chunks(by_key::MAX_ROWS) {
-            let mut rows = Vec::new();
+            let mut new_rows = Vec::new();
+            let mut other_rows = Vec::new();
             let mut removed_keys = Vec::new();
             for (key, slot) in positions.iter().filter_map(|at| self.slots.get_index(at.0)) {
-                match (&slot.row, slot.changed_at) {
-                    (Some(row), Some(height)) => push_row(key, row, height, &mut rows),
-                    _ if can_be_stored(key) => key.push_cells(&mut removed_keys),
-                    _ => {}
+                match (slot.row.as_ref().zip(slot.changed_at), slot.may_be_stored) {
+                    (Some((row, height)), false) => push_row(key, row, height, &mut new_rows),
+                    (Some((row, height)), true) => push_row(key, row, height, &mut other_rows),
+                    (None, true) => key.push_cells(&mut removed_keys),
+                    (None, false) => {}
                 }
             }
             by_key::delete(connection, &self.table, removed_keys)?;
-            by_key::write(connection, &self.table, rows)?;
+            by_key::write(connection, &self.table, other_rows, Existing::Replaced)?;
+            by_key::write(connection, &self.table, new_rows, Existing::Impossible)?;
         }
         for position in self.changed.drain(..) {
-            self.slots[position.0].changed_at = None;
+            let slot = &mut self.slots[position.0];
+            slot.changed_at = None;
+            slot.may_be_stored = slot.row.is_some();
         }
         Ok(())
     }
@@ -263,30 +285,36 @@ impl<E: Entity> AnyCache for EntityCache<E> {
     fn evict_older_half(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
         self.write_changes(connection)?;
         let mut uses: Vec<_> = self.slots.values().map(|slot| slot.last_used).collect();
-        let Some(last) = uses.len().checked_sub(1) else { return Ok(()) };
+        let Some(last) = uses.len().checked_sub(1) else {
+            self.forget();
+            return Ok(());
+        };
         let (_, &mut median, _) = uses.select_nth_unstable(last / 2);
-        self.slots.retain(|_, slot| {
-            let is_kept = slot.last_used > median;
-            if !is_kept {
-                self.bytes -= slot.bytes;
-                self.is_complete &= slot.row.is_none();
+        let full_bytes = self.bytes;
+        self.slots.retain(|key, slot| {
+            if slot.last_used > median {
+                return true;
             }
-            is_kept
+            self.bytes -= slot.bytes;
+            if slot.row.is_some() {
+                self.uncached.add(key, full_bytes);
+            }
+            false
         });
         self.slots.shrink_to(2 * self.slots.len());
         Ok(())
     }
 
     fn forget(&mut self) {
-        self.slots = IndexMap::new();
+        self.slots = IndexMap::default();
         self.bytes = 0;
-        self.is_complete = false;
+        self.uncached = Uncached::Unknown;
     }
 
     fn delete_all(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
         by_key::delete_all(connection, &self.table)?;
         self.forget();
-        self.is_complete = true;
+        self.uncached = Uncached::Nothing;
         Ok(())
     }
 }
@@ -315,9 +343,4 @@ fn push_row<'a, E: Entity>(key: &'a E::Key, row: &'a E, height: Height, cells: &
     key.push_cells(cells);
     row.push_values(cells);
     cells.push(Cell::BigInt(height.to_i64()));
-}
-
-/// A key with a NUL has no row, and Postgres would fail on being asked for it.
-fn can_be_stored(key: &impl Key) -> bool {
-    !key.has_nul()
 }

@@ -8,9 +8,11 @@ mod caches;
 mod guess;
 pub mod rollup;
 mod tables;
+mod uncached;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use cache::{AnyCache, EntityCache};
 use caches::Caches;
@@ -18,6 +20,7 @@ use guess::{CurrentRow, LearnedKeys};
 pub use rollup::Rollup;
 pub use tables::Tables;
 
+use crate::cursor::Limits;
 use crate::db::checkpoints::Order;
 use crate::db::table::Cells;
 use crate::entity::HasKey;
@@ -26,9 +29,9 @@ use crate::projection::{
 };
 use crate::{DbConnection, Entity, Event, StoreError};
 
-/// A row is written once for each batch that changes it, so long batches write less. The cache bounds
-/// the memory, and the projection's time limit usually ends a batch before this does.
-const BATCH_ROWS: usize = 100_000;
+/// A row is written once for each batch that changes it, so long batches write less. The cache bounds the memory.
+const BATCH: Limits =
+    Limits { rows: None, bytes: usize::MAX, time: Duration::from_secs(1), before: None };
 
 /// Keeps entities up to date from stored events. Give it to
 /// [`Indexer::project`](crate::Indexer::project), which also indexes those events.
@@ -159,8 +162,7 @@ impl IntoProjection for Reducer {
             inputs,
             entities,
             by_block_syntax: ".by_block()",
-            batch_rows: BATCH_ROWS,
-            batch_bytes: usize::MAX,
+            batch: BATCH,
             new_session: Box::new(new_session),
         })
     }

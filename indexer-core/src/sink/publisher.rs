@@ -22,7 +22,8 @@ use crate::height::Height;
 use crate::progress::Activity;
 use crate::{DbConnection, Error, StoreError};
 
-const LIMITS: Limits = Limits { rows: 2_000, bytes: 8 << 20, time: Duration::MAX, before: None };
+const LIMITS: Limits =
+    Limits { rows: Some(2_000), bytes: 8 << 20, time: Duration::MAX, before: None };
 /// Once no more rows will come, a sink that has failed more often than this ends the run. It is
 /// enough to outlast the election of a broker's new leader.
 const MAX_FAILURES: u32 = 12;

@@ -35,6 +35,7 @@ impl CustomizeConnection<PgConnection, r2d2::Error> for Counter {
 fn count_statements(
     db: &Db,
     chain: &Chain,
+    cache_mib: f64,
     text: &'static str,
     add: fn(Indexer) -> Indexer,
 ) -> usize {
@@ -46,7 +47,7 @@ fn count_statements(
     let pool =
         r2d2::Pool::builder().connection_customizer(Box::new(Counter(text, Arc::clone(&count))));
     let pool = pool.build(ConnectionManager::<PgConnection>::new(&db.url)).unwrap();
-    db.kit().index(chain, |config| add(indexer(config).pool(pool))).unwrap();
+    db.kit().index(chain, |config| add(indexer(config.cache_mib(cache_mib)).pool(pool))).unwrap();
     count.load(Ordering::Relaxed)
 }
 
@@ -66,7 +67,7 @@ fn a_cold_cache_reads_and_writes_in_bulk() {
     for (quoted, add, table) in cases {
         let (db, chain) = (Db::postgres(), Chain::new());
         for run in 1..=2 {
-            let statements = count_statements(&db, &chain, quoted, add);
+            let statements = count_statements(&db, &chain, 32.0, quoted, add);
             assert!((1..100).contains(&statements), "{statements} statements on {table}");
             assert_eq!(db.value("count(*)", &format!("{table} WHERE amount <> {run}")), "0");
         }
@@ -74,8 +75,13 @@ fn a_cold_cache_reads_and_writes_in_bulk() {
 }
 
 #[test]
-fn a_build_whose_rows_fit_the_cache_reads_none() {
-    let (db, chain) = (Db::postgres(), Chain::new());
-    assert_eq!(count_statements(&db, &chain, "LATERAL", Indexer::rollup::<Leader>), 0);
-    assert!(count_statements(&db, &chain, "LATERAL", Indexer::rollup::<Leader>) > 0);
+fn a_build_reads_no_row_for_a_new_key() {
+    // The smaller cache holds a quarter of the rows, and may mistake a key for one that it has dropped.
+    for (cache_mib, most_reads) in [(32.0, 0), (0.25, 2)] {
+        let (db, chain) = (Db::postgres(), Chain::new());
+        let reads =
+            || count_statements(&db, &chain, cache_mib, "LATERAL", Indexer::rollup::<Leader>);
+        assert!(reads() <= most_reads);
+        assert!(reads() > most_reads);
+    }
 }

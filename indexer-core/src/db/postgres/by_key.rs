@@ -9,7 +9,7 @@ use diesel::{PgConnection, QueryResult};
 use supra_indexer_model::names::{qualified_list, quoted, quoted_list};
 use supra_indexer_model::table::{ColumnType, Table};
 
-use crate::db::by_key::{insert_into, key_types, on_conflict_update, select_columns};
+use crate::db::by_key::{insert_into, key_types, select_columns};
 use crate::db::read_cells::read_rows;
 use crate::db::select::Select;
 use crate::sql::postgres::write_cell;
@@ -42,11 +42,12 @@ pub(in crate::db) fn write(
     db: &mut PgConnection,
     table: &Table,
     rows: Vec<Cell<'_>>,
+    on_conflict: &str,
 ) -> QueryResult<()> {
     let mut insert = Select::new();
     insert.sql(&format!("{} SELECT * FROM ", insert_into(table)));
     bind_rows(&mut insert, &table.column_types(), rows);
-    insert.sql(&format!(" {}", on_conflict_update(table)));
+    insert.sql(&format!(" {on_conflict}"));
     ExecuteDsl::execute(insert, db).map(drop)
 }
 

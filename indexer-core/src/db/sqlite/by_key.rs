@@ -6,7 +6,7 @@ use supra_indexer_model::table::Table;
 
 use super::statement::{parameters, with_prepared};
 use crate::StoreError;
-use crate::db::by_key::{insert_into, on_conflict_update, select_columns};
+use crate::db::by_key::{insert_into, select_columns};
 use crate::db::select::Select;
 use crate::sql::sqlite::Value;
 use crate::value::Cell;
@@ -58,14 +58,10 @@ pub(in crate::db) fn write(
     db: &mut SqliteConnection,
     table: &Table,
     rows: Vec<Cell<'_>>,
+    on_conflict: &str,
 ) -> Result<(), StoreError> {
     let width = table.columns.len();
-    let sql = format!(
-        "{} VALUES {} {}",
-        insert_into(table),
-        parameters(width),
-        on_conflict_update(table)
-    );
+    let sql = format!("{} VALUES {} {on_conflict}", insert_into(table), parameters(width));
     run_for_each(db, &sql, rows, width)
 }
 
