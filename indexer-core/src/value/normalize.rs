@@ -30,7 +30,7 @@ pub(super) fn normalize<T: FieldValue>(value: &mut T) -> Result<usize, DecodeErr
             bytes += json.matches('{').count() * BYTES_PER_JSON_OBJECT;
             let mut parsed = serde_json::from_str(&json)?;
             normalize_numbers(&mut parsed);
-            Cell::Json(parsed.to_string().into())
+            Cell::Json(parsed.to_string())
         }
         Cell::Json(json) => Cell::Json(json),
         // Adding zero turns -0 into 0, as SQLite would.

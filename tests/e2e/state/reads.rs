@@ -15,6 +15,8 @@ use crate::support::Db;
 
 const OWNERS: u32 = 3_000;
 
+type Registration = fn(Indexer) -> Indexer;
+
 /// Counts the statements whose text has this in it.
 #[derive(Debug)]
 struct Counter(&'static str, Arc<AtomicUsize>);
@@ -37,7 +39,7 @@ fn count_statements(
     chain: &Chain,
     cache_mib: f64,
     text: &'static str,
-    add: fn(Indexer) -> Indexer,
+    add: Registration,
 ) -> usize {
     for first in (0..OWNERS).step_by(500) {
         let steps = (first..first + 500).map(|owner| step(1, owner, "a", 1, None));
@@ -60,7 +62,7 @@ fn a_cold_cache_reads_and_writes_in_bulk() {
             Ok(())
         }))
     };
-    let cases: [(_, fn(Indexer) -> Indexer, _); 2] = [
+    let cases: [(_, Registration, _); 2] = [
         (r#""holding""#, holdings, "holding"),
         (r#""leader""#, Indexer::rollup::<Leader>, "leader"),
     ];
