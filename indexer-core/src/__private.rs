@@ -17,7 +17,7 @@ pub use crate::db::migrations::{LockedTable, Migration};
 pub use crate::db::table::{Cells, Row, replace_blocks};
 pub use crate::doctor::{Examination, Subject, examine};
 pub use crate::entity::{HasKey, HasZero, is_key_of};
-pub use crate::event::{Derived, HasBlockDetails, HasBlockTime};
+pub use crate::event::{Derived, HasBlockDetails, HasBlockTime, Version, VersionField};
 pub use crate::raw_event::built_in;
 pub use crate::reducer::rollup;
 pub use crate::source::doctor::Report;
@@ -33,15 +33,17 @@ pub mod sql_types {
     pub use crate::sql::{Int, JsonValue, SortableInt, Uint, UtcTime};
 }
 
-/// The origin of a derived table. The derive has parsed `event_type`, and wrote it out again.
+/// The origin of a derived table. The derive has parsed its types, and wrote them out again.
 pub fn event_origin(
     rust_struct: &str,
     chain: Chain,
     event_type: &str,
+    also: &[&str],
     block_option: BlockOption,
 ) -> EventOrigin {
-    let event_type = event_type.parse().expect("a type reads back as it was written");
-    EventOrigin { rust_struct: rust_struct.to_owned(), chain, event_type, block_option }
+    let parse = |version: &&str| version.parse().expect("a type reads back as it was written");
+    let (event_type, also) = (parse(&event_type), also.iter().map(parse).collect());
+    EventOrigin { rust_struct: rust_struct.to_owned(), chain, event_type, also, block_option }
 }
 
 /// A derived table. Each of `fields` is a column's name, its on-chain field and its shape.
@@ -103,6 +105,15 @@ pub fn read_bytes<'a, T>(
         event.note_nul();
     }
     outcome
+}
+
+/// The position of the version of `event` among `versions`.
+pub fn version_of(
+    event: &crate::RawEvent,
+    versions: &[Version],
+) -> Result<usize, crate::DecodeError> {
+    let known = Some(event.version()).filter(|position| *position < versions.len());
+    known.ok_or_else(|| crate::DecodeError::new("it is of a version that the struct does not have"))
 }
 
 /// The JSON of `event`.

@@ -36,6 +36,14 @@ impl Chain {
         }
     }
 
+    pub(crate) fn to_model(self) -> model::Chain {
+        match self {
+            Self::Supra => model::Chain::Supra,
+            Self::Sui => model::Chain::Sui,
+            Self::Solana => model::Chain::Solana,
+        }
+    }
+
     #[cfg(not(all(feature = "solana", feature = "sui")))]
     pub(crate) fn not_built(self) -> Error {
         Error::not_built(self, self.to_string().to_lowercase())

@@ -38,6 +38,10 @@ pub trait ExtractEventData<E> {
     #[doc(hidden)]
     const VIA: Via = Via::Any;
 
+    /// Every version of an event that has several, with the first.
+    #[doc(hidden)]
+    const VERSIONS: &'static [Version] = &[];
+
     /// Decodes one event. The same event must always give the same result.
     ///
     /// # Errors
@@ -97,6 +101,24 @@ pub trait Event: ExtractEventData<Self::Row> + Derived + 'static {
     type Row: HasBlockHeight + Row + Send + 'static;
     /// Its Diesel table, such as `coin_deposit::table`.
     type Table: EventStore<Self::Row> + Default;
+}
+
+/// One version of an event, as its derive reads it.
+#[doc(hidden)]
+pub struct Version {
+    pub event_type: &'static str,
+    pub discriminator: Option<&'static [u8]>,
+    /// As bytes, they come in this order.
+    pub fields: &'static [VersionField],
+}
+
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub struct VersionField {
+    pub name: &'static str,
+    /// Whether the struct has an `Option` around the type that the chain has.
+    pub adds_option: bool,
+    pub may_be_absent: bool,
 }
 
 /// What seals [`Event`].

@@ -90,6 +90,7 @@ mod raw_event;
 mod reducer;
 mod registry;
 mod replica;
+mod retention;
 mod retry;
 mod secrets;
 mod sink;

@@ -78,6 +78,9 @@ pub(crate) struct Details {
     /// Why the event, as the chain has it, cannot fit the struct. It counts as undecodable.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mismatch: Option<String>,
+    /// The position of its version, unless that is the first. Migrations look for it at the end of the JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<usize>,
 }
 
 impl RawEvent {
@@ -116,6 +119,16 @@ impl RawEvent {
 
     pub(crate) fn with_details(self, details: Option<Arc<Details>>) -> Self {
         Self { details, ..self }
+    }
+
+    /// Says that it is of the later version at `position`.
+    pub(crate) fn set_version(&mut self, position: usize) {
+        Arc::make_mut(self.details.get_or_insert_default()).version = Some(position);
+    }
+
+    /// The position of its version among those of its struct.
+    pub(crate) fn version(&self) -> usize {
+        self.details.as_ref().and_then(|details| details.version).unwrap_or(0)
     }
 
     /// Leaves only its height and index, for a reader that only counts events.

@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use crate::DbConnection;
-use crate::db::checkpoints::{Checkpoint, Generations, Problem, State};
+use crate::db::checkpoints::{Checkpoint, Generations, Owner, Problem, Pruned, State};
 use crate::db::ingestion_errors::{ErrorFilter, count_unresolved};
+use crate::db::notices::Notice;
 use crate::db::{Failure, replicas};
 use crate::height::Height;
 
@@ -14,6 +15,8 @@ pub(crate) struct Status {
     pub collectors: Vec<Entry>,
     /// Sinks are listed here too.
     pub projections: Vec<Entry>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<Notice>,
 }
 
 /// One checkpoint.
@@ -21,6 +24,7 @@ pub(crate) struct Status {
 pub(crate) struct Entry {
     pub name: String,
     pub state: &'static str,
+    /// Of a pruned table, the first that it still has.
     pub first_block: Height,
     /// Absent until a block is done.
     pub block_height: Option<Height>,
@@ -37,13 +41,27 @@ pub(crate) enum Kind {
         unresolved_errors: i64,
         /// Those of the errors that only say that a transaction may have had more events.
         possible_losses: i64,
+        /// The last block whose rows `--keep` has deleted.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pruned_through: Option<Height>,
     },
     Consumer {
         /// A sink has none.
         version: Option<u32>,
         inputs: Vec<String>,
         lag_blocks: u64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        rebuild: Option<Rebuild>,
     },
+}
+
+/// What the entry of a rebuild has beside that of any projection.
+#[derive(Serialize)]
+pub(crate) struct Rebuild {
+    /// The name that it gets at the swap.
+    pub of: String,
+    /// From 0 to 1, by blocks.
+    pub share_done: f64,
 }
 
 impl Status {
@@ -51,15 +69,22 @@ impl Status {
         let all = Checkpoint::all(connection)?;
         let mut hold_ups = replicas::hold_ups(connection)?;
         let chain_id = all.first().map(|first| first.chain_id.clone());
-        let mut status = Self { chain_id, collectors: Vec::new(), projections: Vec::new() };
+        let notices = Notice::recent(connection)?;
+        let mut status =
+            Self { chain_id, collectors: Vec::new(), projections: Vec::new(), notices };
         for checkpoint in &all {
             let hold_up = hold_ups.remove(&checkpoint.name);
-            match checkpoint.owner.inputs() {
-                None => {
-                    status.collectors.push(Entry::of_collector(connection, checkpoint, hold_up)?)
+            match &checkpoint.owner {
+                Owner::Pruned => {}
+                Owner::AddedVersion { .. } if checkpoint.is_complete() => {}
+                Owner::Collector { .. } | Owner::AddedVersion { .. } => {
+                    let pruned = Pruned::among(&all, &checkpoint.name);
+                    status
+                        .collectors
+                        .push(Entry::of_collector(connection, checkpoint, pruned, hold_up)?)
                 }
-                Some(read) => {
-                    status.projections.push(Entry::of_consumer(checkpoint, read, &all, hold_up))
+                Owner::Projection { inputs, .. } | Owner::Sink { inputs } => {
+                    status.projections.push(Entry::of_consumer(checkpoint, inputs, &all, hold_up))
                 }
             }
         }
@@ -72,9 +97,17 @@ impl Status {
 }
 
 impl Entry {
+    pub fn rebuild(&self) -> Option<&Rebuild> {
+        match &self.kind {
+            Kind::Consumer { rebuild, .. } => rebuild.as_ref(),
+            Kind::Collector { .. } => None,
+        }
+    }
+
     fn of_collector(
         connection: &mut DbConnection<'_>,
         checkpoint: &Checkpoint,
+        pruned: Option<Pruned>,
         hold_up: Option<Problem>,
     ) -> Result<Self, Failure> {
         let mut count =
@@ -86,8 +119,11 @@ impl Entry {
             event_type: checkpoint.owner.event_type().map(str::to_owned),
             unresolved_errors,
             possible_losses: (unresolved_errors - other_errors).max(0),
+            pruned_through: pruned.map(|pruned| pruned.through),
         };
-        Ok(Self::new(checkpoint, kind, "ok", hold_up))
+        let first_block = pruned.map_or(checkpoint.first_block, |pruned| pruned.through.next());
+        let state = if checkpoint.is_collector() { "ok" } else { "behind" };
+        Ok(Self { first_block, ..Self::new(checkpoint, kind, state, hold_up) })
     }
 
     /// `read` is what the consumer has read of its tables, and `all` has their checkpoints.
@@ -104,12 +140,15 @@ impl Entry {
         let is_outdated =
             read.is_empty() || inputs().any(|input| read[&input.name] != input.generation);
         let state = match lag_blocks {
+            _ if checkpoint.is_rebuild() => "rebuilding",
             _ if is_outdated => "outdated",
             0 => "ok",
             _ => "behind",
         };
         let inputs = read.keys().cloned().collect();
-        let kind = Kind::Consumer { version: checkpoint.owner.version(), inputs, lag_blocks };
+        let rebuild = checkpoint.is_rebuild().then(|| Rebuild::of(checkpoint, available, all));
+        let kind =
+            Kind::Consumer { version: checkpoint.owner.version(), inputs, lag_blocks, rebuild };
         Self::new(checkpoint, kind, state, hold_up)
     }
 
@@ -140,6 +179,20 @@ impl Entry {
             kind,
             problem,
         }
+    }
+}
+
+impl Rebuild {
+    /// `available` is the last block that the tables which it reads have in common.
+    fn of(rebuild: &Checkpoint, available: Option<Height>, all: &[Checkpoint]) -> Self {
+        let name = rebuild.live_name();
+        let predecessors =
+            all.iter().filter(|stored| stored.is_predecessor_of(name, &rebuild.owner));
+        let goal = predecessors.map(|stored| stored.block_height).chain(available).max();
+        let start = rebuild.first_block.previous();
+        let all_blocks = goal.map_or(0, |goal| goal.blocks_above(start)).max(1);
+        let share_done = rebuild.block_height.blocks_above(start) as f64 / all_blocks as f64;
+        Self { of: name.to_owned(), share_done }
     }
 }
 

@@ -2,9 +2,9 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
-use supra_indexer_model::built_in::{BlockOption, EVENT_KEY};
+use supra_indexer_model::built_in::{BlockOption, EVENT_KEY, EVENT_TYPE};
 use supra_indexer_model::chain::{Chain, Encoding};
-use supra_indexer_model::syntax::{Errors, EventStruct};
+use supra_indexer_model::syntax::{Errors, EventStruct, Field};
 use supra_indexer_model::table::Table;
 use syn::DeriveInput;
 use syn::ext::IdentExt;
@@ -13,6 +13,7 @@ use crate::checks::{self, Checked};
 use crate::project::{Project, ProjectError};
 use crate::shapes::{self, field_value, local, private};
 use crate::table::{self, Column, MAX_COLUMNS, Output};
+use crate::versions::{self, Version};
 
 pub(crate) fn expand(
     input: &DeriveInput,
@@ -23,8 +24,9 @@ pub(crate) fn expand(
     let event = EventStruct::read(input, chain, errors);
     let item = &event.item;
     table::check_width(item, errors);
+    let mut versions = Vec::new();
     let Checked { checks, locked, owns_table } =
-        checks::run(&event, item, project, errors, |checks| checks.check_event());
+        checks::run(&event, item, project, errors, |checks| versions = checks.check_event());
     // Nothing can be generated for a generic struct without further errors.
     if !input.generics.params.is_empty() {
         return checks;
@@ -41,7 +43,7 @@ pub(crate) fn expand(
         row_doc: format!("A stored `{name}` event: its place in the chain, and then its fields."),
     };
     let table = output.expand();
-    let traits = Traits { event: &event, output: &output }.expand();
+    let traits = Traits { event: &event, output: &output, versions: &versions }.expand();
     quote!(#checks #table #traits)
 }
 
@@ -54,6 +56,8 @@ fn columns<'a>(event: &'a EventStruct, locked: Option<&Table>) -> Vec<Column<'a>
 struct Traits<'a> {
     event: &'a EventStruct,
     output: &'a Output<'a>,
+    /// Empty unless it has several.
+    versions: &'a [Version],
 }
 
 impl Traits<'_> {
@@ -81,6 +85,8 @@ impl Traits<'_> {
             )
         });
         let time = self.time();
+        let versions =
+            (!self.versions.is_empty()).then(|| versions::describe(self.versions, &self.fields()));
         let marker = block_details.then(|| quote!(impl #private::HasBlockDetails for #name {}));
         quote! {
             const _: () = {
@@ -113,6 +119,7 @@ impl Traits<'_> {
                     #(#discriminator)*
                     const BLOCK_DETAILS: ::core::primitive::bool = #block_details;
                     #block_time
+                    #versions
 
                     fn extract(#raw: &::supra_indexer::RawEvent) -> ::core::result::Result<#row, ::supra_indexer::DecodeError> {
                         #extract
@@ -167,6 +174,10 @@ impl Traits<'_> {
         })
     }
 
+    fn fields(&self) -> Vec<&Field> {
+        self.event.item.fields.iter().map(|field| &field.field).collect()
+    }
+
     fn chain(&self) -> Ident {
         shapes::variant(self.event.chain)
     }
@@ -183,6 +194,7 @@ impl Traits<'_> {
         let rust_struct = self.event.item.ident.unraw().to_string();
         let chain = self.chain();
         let event_type = self.event_type();
+        let also = self.event.also.iter().map(|(version, _)| version.to_string());
         let block_option = shapes::variant(self.event.block_option);
         let fields = self.output.columns.iter().filter_map(|column| {
             let field = column.field?;
@@ -194,7 +206,7 @@ impl Traits<'_> {
         let indexes = self.output.indexes();
         quote!(#private::event_table(
             #table,
-            #private::event_origin(#rust_struct, #private::Chain::#chain, #event_type, #private::BlockOption::#block_option),
+            #private::event_origin(#rust_struct, #private::Chain::#chain, #event_type, &[#(#also),*], #private::BlockOption::#block_option),
             &[#(#fields),*],
             #indexes,
         ))
@@ -207,31 +219,50 @@ impl Traits<'_> {
         }
         let private = private();
         let row = &self.output.row;
-        let [decoded, value, input] = ["decoded", "row", "input"].map(local);
-        let fields = self.event.item.fields.iter().map(|field| &field.field);
-        let decode = match self.event.chain.spec().encoding {
-            Encoding::Json => {
-                shapes::decode(&quote!(#private::payload(#raw)?), &quote!(Self), fields)
-            }
-            Encoding::Binary(format) => {
-                let format = shapes::variant(format);
-                let read = shapes::read(&input, &quote!(Self), fields);
-                quote!(#private::read_bytes(#raw, #private::BinaryFormat::#format, |#input| ::core::result::Result::Ok(#read))?)
-            }
-        };
+        let [decoded, value, version] = ["decoded", "row", "version"].map(local);
+        let versions = quote!(<Self as ::supra_indexer::ExtractEventData<#row>>::VERSIONS);
+        let find_version = (!self.event.also.is_empty())
+            .then(|| quote!(let #version = #private::version_of(#raw, #versions)?;));
+        let decode = self.decode(raw, &version);
         let values = self.output.columns.iter().map(|column| {
             let ident = &column.ident;
             let from_cell = column.value("from_cell");
             match column.field.map(|field| &field.member) {
                 Some(member) => quote!(#ident: #decoded.#member),
+                None if column.name == EVENT_TYPE.name => {
+                    quote!(#ident: ::core::convert::From::from(#versions[#version].event_type))
+                }
                 None => quote!(#ident: #from_cell(#private::built_in::#ident(#raw))?),
             }
         });
         quote! {
+            #find_version
             let #decoded = #decode;
             let #value = #row { #(#values),* };
             #limits.check(&#value)?;
             ::core::result::Result::Ok(#value)
+        }
+    }
+
+    /// An expression that decodes `Self` from the event `raw`, which is of the one at `version` if it has several.
+    fn decode(&self, raw: &Ident, version: &Ident) -> TokenStream {
+        let private = private();
+        let input = local("input");
+        let this = quote!(Self);
+        let has_versions = !self.versions.is_empty();
+        match self.event.chain.spec().encoding {
+            Encoding::Json => {
+                let finder = if has_versions { quote!(fields_or_null) } else { quote!(fields) };
+                shapes::decode(&quote!(#private::payload(#raw)?.#finder), &this, self.fields())
+            }
+            Encoding::Binary(format) => {
+                let format = shapes::variant(format);
+                let read = match has_versions {
+                    true => versions::read(&input, version, self.versions, &self.fields()),
+                    false => shapes::read(&input, &this, self.fields()),
+                };
+                quote!(#private::read_bytes(#raw, #private::BinaryFormat::#format, |#input| ::core::result::Result::Ok(#read))?)
+            }
         }
     }
 }

@@ -13,6 +13,7 @@ mod shapes;
 #[cfg(test)]
 mod snapshots;
 mod table;
+mod versions;
 
 use proc_macro::TokenStream;
 use supra_indexer_model::chain::Chain;

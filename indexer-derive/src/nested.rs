@@ -13,7 +13,7 @@ pub(crate) fn expand(input: &DeriveInput, errors: &mut Errors) -> TokenStream {
     let json = local("json");
     let (shape, decode, read, encode) = match NestedType::read(input, errors) {
         NestedType::Struct(fields) => {
-            let decode = shapes::decode(&quote!(#source), &quote!(Self), &fields);
+            let decode = shapes::decode(&quote!(#source.fields), &quote!(Self), &fields);
             let read = shapes::read(&source, &quote!(Self), &fields);
             (struct_shape(&fields), decode, read, encode_arm(&quote!(Self), None, &fields))
         }
@@ -71,7 +71,7 @@ fn decode_enum(variants: &[Variant]) -> TokenStream {
     let source = local("input");
     let arms = variants.iter().map(|Variant { ident, on_chain, fields }| {
         let name = &on_chain.text;
-        let decode = shapes::decode(&quote!(#source), &quote!(Self::#ident), fields);
+        let decode = shapes::decode(&quote!(#source.fields), &quote!(Self::#ident), fields);
         quote!(#name => #decode,)
     });
     quote! {

@@ -75,9 +75,10 @@ pub(crate) fn field_value(field: &Field, item: &str) -> TokenStream {
     }
 }
 
-/// A block that decodes the object `input` into `constructor { fields }`, with `?` on a failure.
+/// A block that decodes an object into `constructor { fields }`, with `?` on a failure. `find` is that
+/// object's method which finds fields by their names.
 pub(crate) fn decode<'a>(
-    input: &TokenStream,
+    find: &TokenStream,
     constructor: &TokenStream,
     fields: impl IntoIterator<Item = &'a Field>,
 ) -> TokenStream {
@@ -93,7 +94,7 @@ pub(crate) fn decode<'a>(
         slots.push(slot);
     }
     quote!({
-        let [#(#slots),*] = #input.fields([#(#names),*])?;
+        let [#(#slots),*] = #find([#(#names),*])?;
         #constructor { #(#values),* }
     })
 }

@@ -251,7 +251,7 @@ fn a_node_that_fails_or_never_answers_is_named() {
 fn a_first_block_far_past_the_tip_is_warned_of_and_not_ready() {
     let (node, db) = (Node::start(&Swaps::new(10, |n| n).chain), Db::sqlite());
     let (indexer, _) = serve("", &node, &db, "--events swap --first-block 20250615");
-    indexer.wait_for_line("digits are never a date");
+    indexer.wait_for_line("digits alone are never a date");
     check_named(&indexer, "swap", "node", "has yet to reach the first block, 20250615");
     wait_for_state(&db, "swap", "blocked", "first block");
 }

@@ -24,6 +24,7 @@ mod abis;
 mod agave;
 mod api;
 mod bad_events;
+mod changes;
 mod details;
 mod dex;
 mod diagnostics;

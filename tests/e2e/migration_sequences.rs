@@ -35,6 +35,7 @@ struct Struct {
     table: &'static str,
     has_details: bool,
     is_generic: bool,
+    later_versions: usize,
     fields: Vec<Field>,
 }
 
@@ -50,7 +51,7 @@ fn source(structs: &[Struct]) -> String {
             if *is_indexed { ", index" } else { "" }
         )
     };
-    let item = |Struct { id, table, has_details, is_generic, fields }: &Struct| {
+    let item = |Struct { id, table, has_details, is_generic, later_versions, fields }: &Struct| {
         let pair = if let [a, b, ..] = &**fields {
             format!(", index(f{}, f{})", b.id, a.id)
         } else {
@@ -58,9 +59,11 @@ fn source(structs: &[Struct]) -> String {
         };
         let details = if *has_details { ", block_details, index(block_time)" } else { "" };
         let arguments = if *is_generic { "<_>" } else { "" };
+        let also =
+            String::from_iter((0..*later_versions).map(|n| format!(", also = \"0xb::m::V{n}\"")));
         let fields: String = fields.iter().map(field).collect();
         format!(
-            "#[derive(SupraEvent)] #[supra(event = \"0xa::m::E{id}{arguments}\", table = \"{table}\"{pair}{details})] struct E{id} {{ {fields} }}\n"
+            "#[derive(SupraEvent)] #[supra(event = \"0xa::m::E{id}{arguments}\", table = \"{table}\"{pair}{details}{also})] struct E{id} {{ {fields} }}\n"
         )
     };
     structs.iter().map(item).collect()
@@ -89,11 +92,12 @@ fn edit(structs: &mut Vec<Struct>, random: &mut Rng) {
             table,
             has_details: random.bool(),
             is_generic: false,
+            later_versions: 0,
             fields: vec![new],
         });
     };
     let fields = &mut structs[position].fields;
-    match (random.u8(..14), fields.iter().position(|field| field.column == column)) {
+    match (random.u8(..16), fields.iter().position(|field| field.column == column)) {
         (0, _) => drop(structs.remove(position)),
         (1 | 2, _) => rename(
             structs.iter_mut().map(|item| &mut item.table).collect(),
@@ -102,6 +106,7 @@ fn edit(structs: &mut Vec<Struct>, random: &mut Rng) {
         ),
         (12, _) => structs[position].has_details ^= true,
         (13, _) => structs[position].is_generic ^= true,
+        (14 | 15, _) => structs[position].later_versions = random.usize(..3),
         (_, None) => fields.push(new),
         (3, Some(at)) => drop(fields.remove(at)),
         (4, Some(at)) => fields[at].ty = new.ty,
@@ -145,10 +150,11 @@ fn schema(db: &Db) -> Vec<String> {
 
 /// Gives each table one row and a checkpoint, both marked with the struct's id.
 fn fill(db: &Db, structs: &[Struct]) {
-    let table = |Struct { id, table, has_details, is_generic, fields }: &Struct| {
+    let table = |Struct { id, table, has_details, is_generic, later_versions, fields }: &Struct| {
         let built_in = [
             has_details.then_some(("block_time", "'2026-01-01'")),
             is_generic.then_some(("type_args", "'[]'")),
+            (*later_versions > 0).then_some(("event_type", "'of the first version'")),
         ];
         let cells = fields.iter().map(|field| (field.column, TYPES[field.ty].1));
         let (columns, values): (String, String) = cells
@@ -236,6 +242,7 @@ fn any_sequence_of_edits_migrates_both_ways(db: &Db) {
             table: "bystander",
             has_details: false,
             is_generic: false,
+            later_versions: 0,
             fields: Vec::new(),
         }];
         let package = Package::with_main("app", &source(&structs));

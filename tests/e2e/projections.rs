@@ -130,7 +130,9 @@ fn a_new_version_rebuilds_and_the_old_one_stands_down(db: &Db) {
     assert!(!output.contains("batched: rebuilding"));
     assert!(other_node.requests().iter().all(|request| request.number("limit") != Some(100)));
     if let Some(old) = old {
-        old.wait_for_line("`direct` stopped: a migration or another version");
+        push_blocks(&chain, 1);
+        db.wait_for("batched", 6);
+        assert!(!old.output().contains("ERROR"), "{}", old.output());
     }
     assert_eq!(journal(db, "direct"), direct_through(5, 2));
 
@@ -139,7 +141,7 @@ fn a_new_version_rebuilds_and_the_old_one_stands_down(db: &Db) {
         .exited(1, &["was built by its version 2", "rebuild direct"]);
     program("journal", "", db, "rebuild dirct").finish().exited(2, &["`direct`"]);
     program("journal", "", db, "rebuild Direct").finish().succeeded();
-    assert_eq!(journal(db, "direct"), direct_through(5, 1));
+    assert_eq!(journal(db, "direct"), direct_through(chain.tip(), 1));
 }
 
 /// Waits for both projections to reach the chain's tip, and checks what they wrote.

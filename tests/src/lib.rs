@@ -2,6 +2,7 @@
 
 #![allow(missing_docs)]
 
+pub mod changes;
 pub mod events;
 pub mod hosts;
 pub mod journal;

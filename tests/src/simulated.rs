@@ -54,8 +54,12 @@ pub fn with_readers<E: Numbered>(indexer: Indexer) -> Indexer {
         tally.digest = (tally.digest * 31 + number) % 1_000_003;
         Ok(())
     });
-    let indexer = indexer.project(tallies).project(Numbers::<E, false>(PhantomData));
-    indexer.project(Numbers::<E, true>(PhantomData)).sink(Lines)
+    let indexer = indexer.project(tallies).project(Numbers::<E, false>(PhantomData)).sink(Lines);
+    // The one that fails would keep every row from being pruned.
+    match std::env::var_os("INDEXER_KEEP") {
+        Some(_) => indexer,
+        None => indexer.project(Numbers::<E, true>(PhantomData)),
+    }
 }
 
 /// Appends each event's block and number to the journal.

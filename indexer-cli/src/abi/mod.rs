@@ -24,7 +24,7 @@ pub(crate) fn pull(mut project: Project, source: &Source) -> Result<()> {
     let mut library = Library::open(source, &project, &found)?;
     let chain = library.abis.chain;
     let origins = found.iter().map(|found| &found.event).filter(|event| event.chain == chain);
-    let wanted: Vec<_> = origins.map(|event| &event.event_type).collect();
+    let wanted: Vec<_> = origins.clone().map(|event| &event.event_type).collect();
     ensure!(
         !wanted.is_empty(),
         "no struct here has `#[derive({})]`\nhelp: check `--chain`",
@@ -46,6 +46,14 @@ pub(crate) fn pull(mut project: Project, source: &Source) -> Result<()> {
     }
     for error in &missing {
         eprintln!("warning: {}", error.to_string().lines().next().unwrap_or_default());
+    }
+    for version in origins.flat_map(|event| &event.also) {
+        match library.module_of(version).is_ok_and(|module| module.has(&version.name)) {
+            true => events.push(library.resolve(version)?),
+            false => eprintln!(
+                "warning: there is no ABI for `{version}` yet, so the compiler does not check it"
+            ),
+        }
     }
     library.complete(&events);
     library.save(&mut project, &events);

@@ -10,7 +10,7 @@ use crate::project::Project;
 
 pub(super) fn limited_indexes(old: &Tables, new: &Tables) -> Vec<String> {
     let mut warnings = Vec::new();
-    // A reducer names the row of an entity that is too long, and loses nothing.
+    // An entity is rebuilt for such an index, and its reducer names any row that is too long.
     for table in new.values().filter(|table| table.event().is_some()) {
         let old = old.get(&table.name);
         let added = table

@@ -4,6 +4,7 @@ mod manifest;
 mod naming;
 mod selection;
 mod structs;
+mod successors;
 mod wanted;
 mod wiring;
 

@@ -8,7 +8,8 @@ use supra_indexer_model::move_type::StructType;
 use supra_indexer_model::names::printable;
 use supra_indexer_model::table::WIDE_MAX_COLUMNS;
 
-use super::wanted;
+use super::successors;
+use super::wanted::{self, Wanted};
 use crate::abi::Library;
 use crate::scan::Found;
 
@@ -122,14 +123,21 @@ pub(super) fn select(
 ) -> Result<Vec<Selected>> {
     let mut written = Vec::new();
     let mut resolved = Vec::new();
-    for event in wanted::events(library, texts)? {
+    let Wanted { events, named } = wanted::events(library, texts)?;
+    for event in events {
         let on_chain = library.resolve(&event)?;
-        let is_it = |found: &&Found| {
-            library.resolve(&found.event.event_type).is_ok_and(|other| other == on_chain)
-        };
-        if let Some(found) = existing.iter().find(is_it) {
+        let is_it = |version| library.resolve(version).is_ok_and(|other| other == on_chain);
+        if let Some(found) = existing.iter().find(|found| found.event.versions().any(is_it)) {
             say!("Skipped `{event}`: {} has it already.", found.file.display());
+        } else if let Some(earlier) = successors::predecessor(library, &on_chain, existing)
+            && !named.contains(&event)
+        {
+            say!("Skipped `{event}`; name it in full to give it a table of its own.");
+            successors::offer_also(library, &event, &on_chain, earlier);
         } else if !resolved.contains(&on_chain) {
+            if let Some(earlier) = successors::predecessor(library, &on_chain, existing) {
+                successors::offer_also(library, &event, &on_chain, earlier);
+            }
             written.push(event);
             resolved.push(on_chain);
         }

@@ -60,8 +60,14 @@ impl EventSelector {
     }
 }
 
+pub(super) struct Wanted {
+    pub events: Vec<StructType>,
+    /// Those of them that were named in full, and not by their module or package.
+    pub named: Vec<StructType>,
+}
+
 /// The events that `texts` name. Of a whole module or package, it prints why any is skipped.
-pub(super) fn events(library: &mut Library, texts: &[String]) -> Result<Vec<StructType>> {
+pub(super) fn events(library: &mut Library, texts: &[String]) -> Result<Wanted> {
     let chain = library.abis.chain;
     let wanted: Vec<_> =
         texts.iter().map(|text| EventSelector::parse(text, chain)).collect::<Result<_>>()?;
@@ -92,7 +98,7 @@ pub(super) fn events(library: &mut Library, texts: &[String]) -> Result<Vec<Stru
         Contracts::MoveModules => "name a struct in full, as in `ADDRESS::module::Name`",
     };
     ensure!(!events.is_empty(), "there is no event to index in {}\nhelp: {help}", texts.join(", "));
-    Ok(events)
+    Ok(Wanted { events, named })
 }
 
 fn all_events(library: &mut Library, modules: &[ModuleId], text: &str) -> Result<Vec<StructType>> {

@@ -83,6 +83,7 @@ impl Document {
             .chain(filters(relation));
         let page =
             object([("data", array(&self.row(relation))), ("next", or_null(plain("string")))]);
+        let page = with_optional(page, "pruned_through", plain("integer"));
         let page = self.define(&format!("{}_page", relation.name()), page);
         self.add(path, id, summary, parameters.collect(), (JSON, page));
     }
@@ -154,19 +155,27 @@ impl Document {
         };
         let collector = self.define(
             "Collector",
-            entry(vec![
-                ("event_type", or_null(text())),
-                ("unresolved_errors", integer()),
-                ("possible_losses", integer()),
-            ]),
+            with_optional(
+                entry(vec![
+                    ("event_type", or_null(text())),
+                    ("unresolved_errors", integer()),
+                    ("possible_losses", integer()),
+                ]),
+                "pruned_through",
+                integer(),
+            ),
         );
         let projection = self.define(
             "Projection",
-            entry(vec![
-                ("version", or_null(integer())),
-                ("inputs", array(&text())),
-                ("lag_blocks", integer()),
-            ]),
+            with_optional(
+                entry(vec![
+                    ("version", or_null(integer())),
+                    ("inputs", array(&text())),
+                    ("lag_blocks", integer()),
+                ]),
+                "rebuild",
+                object([("of", text()), ("share_done", number())]),
+            ),
         );
         let verdict =
             || [("ready", flag()), ("reasons", array(&text())), ("warnings", array(&text()))];
@@ -178,7 +187,9 @@ impl Document {
             ("collectors", array(&collector)),
             ("projections", array(&projection)),
         ];
-        let status = self.define("Status", object(status.into_iter().chain(verdict())));
+        let status = object(status.into_iter().chain(verdict()));
+        let notices = array(&object([("event_type", text()), ("message", text())]));
+        let status = self.define("Status", with_optional(status, "notices", notices));
         let readiness = self.define("Readiness", object(verdict()));
         let column =
             object([("name", text()), ("type", text()), ("nullable", flag()), ("indexed", flag())]);
@@ -281,4 +292,10 @@ fn object<'a>(properties: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
     let properties: Map<_, _> =
         properties.into_iter().map(|(name, schema)| (name.to_owned(), schema)).collect();
     json!({ "type": "object", "required": Value::from_iter(properties.keys().cloned()), "properties": properties })
+}
+
+/// Adds a property that `object` need not have.
+fn with_optional(mut object: Value, name: &str, schema: Value) -> Value {
+    object["properties"][name] = schema;
+    object
 }

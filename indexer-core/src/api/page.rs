@@ -12,13 +12,17 @@ use super::relation::Relation;
 use super::reply::Refusal;
 use super::{DEFAULT_PAGE_ROWS, MAX_QUERY_TIME};
 use crate::DbConnection;
+use crate::db::checkpoints::Pruned;
 use crate::db::column::ClientColumn;
 use crate::db::select::Select;
+use crate::height::Height;
 use crate::value::Cell;
 
 pub(super) struct Page {
     pub rows: Vec<Row>,
     pub has_more: bool,
+    /// The last block whose rows the table may have lost to `--keep`.
+    pub pruned_through: Option<Height>,
     /// The memory of the rows. Keep it until the client has them.
     pub share: Share,
 }
@@ -54,13 +58,21 @@ impl Page {
             select_rows(&mut select, query, Backend::Sqlite, None, limit + 1);
         }
 
-        let mut page = Self { rows: Vec::new(), has_more: false, share: budget.empty_share() };
+        let mut page = Self {
+            rows: Vec::new(),
+            has_more: false,
+            pruned_through: None,
+            share: budget.empty_share(),
+        };
         select.read_for_client(connection, &types, MAX_QUERY_TIME, |cells| {
             let has_next = cells.get(relation.columns.len()) == Some(&Cell::Bool(true));
             let is_taken = page.rows.len() < limit && page.try_push(Row::new(relation, cells));
             page.has_more = has_next || !is_taken;
             is_taken
         })?;
+        // Read after the rows, so that it covers any that were deleted meanwhile.
+        page.pruned_through =
+            Pruned::find(connection, relation.name())?.map(|pruned| pruned.through);
         Ok(page)
     }
 
@@ -72,13 +84,14 @@ impl Page {
         Ok(())
     }
 
-    /// The JSON of `{"data": rows, "next": cursor}`.
+    /// The JSON of `{"data": rows, "next": cursor}`, with `"pruned_through"` if the table is pruned.
     pub fn to_json(&self) -> String {
         let last = self.rows.last().filter(|_| self.has_more);
         let next = Value::from(last.map(|row| &*row.cursor)).to_string();
         let mut parts = vec![r#"{"data":["#];
         parts.extend(self.rows.iter().flat_map(|row| [",", &row.json]).skip(1));
-        parts.extend([r#"],"next":"#, &next, "}"]);
+        let pruned = self.pruned_through.map(|height| format!(r#","pruned_through":{height}"#));
+        parts.extend([r#"],"next":"#, &next, pruned.as_deref().unwrap_or_default(), "}"]);
         parts.concat()
     }
 

@@ -35,7 +35,7 @@ struct Seen {
 pub(super) struct Verdict {
     /// Why it is not ready.
     reasons: Vec<Finding>,
-    /// What holds up a sink. The stored data is no staler for that.
+    /// What holds up a sink, and which tables are being rebuilt. Clients can still be served.
     warnings: Vec<Finding>,
 }
 
@@ -96,16 +96,34 @@ impl Readiness {
         self.observe(status);
         let worker_named = |name: &str| live.workers.iter().find(|worker| worker.name == name);
         for name in &self.names {
-            let mut entries = status.collectors.iter().chain(&status.projections);
-            let Some(entry) = entries.find(|entry| entry.name == *name) else {
-                verdict.add_reason(format!("`{name}` has not started"));
-                continue;
-            };
             let worker = worker_named(name);
-            let slowness = || self.slowness(entry, worker).map(|why| Finding::about(name, &why));
-            if let Some(finding) = problem(entry, worker).or_else(slowness) {
-                verdict.reasons.push(finding);
+            let is_its_rebuild =
+                |entry: &&Entry| entry.rebuild().is_some_and(|rebuild| rebuild.of == *name);
+            let rebuild = status.projections.iter().find(is_its_rebuild);
+            let finding = match status.entries().find(|entry| entry.name == *name) {
+                // Outdated tables are whole, and are being replaced.
+                Some(entry) => problem(entry, worker)
+                    .filter(|_| rebuild.is_none() || entry.state != "outdated")
+                    .or_else(|| self.slowness(entry, worker).map(|why| Finding::about(name, &why))),
+                None => Some(Finding::about(name, "has not started")),
+            };
+            match rebuild {
+                Some(rebuild) => verdict.add_rebuild(
+                    rebuild,
+                    worker_named(&rebuild.name),
+                    finding,
+                    worker.is_some(),
+                ),
+                None => verdict.reasons.extend(finding),
             }
+        }
+        for past in status.collectors.iter().filter(|entry| entry.name.contains('/')) {
+            let findings =
+                if past.state == "stopped" { &mut verdict.reasons } else { &mut verdict.warnings };
+            findings.push(Finding::about(
+                &past.name,
+                &format!("is {}, so its table lacks some of the past", past.state),
+            ));
         }
         let is_sink = |entry: &&Entry| matches!(entry.kind, Kind::Consumer { version: None, .. });
         let sinks = status.projections.iter().filter(is_sink).filter(|sink| sink.problem.is_some());
@@ -167,6 +185,31 @@ impl Verdict {
             "reasons": texts(&self.reasons),
             "warnings": texts(&self.warnings),
         })
+    }
+
+    /// The old tables are whole while `rebuild` is under way, so `of_old_tables` is only a warning,
+    /// unless this replica has an older version and answers for nothing else.
+    ///
+    /// A new version that cannot get on is not ready, so that a deploy does not stop the old one for it.
+    fn add_rebuild(
+        &mut self,
+        rebuild: &Entry,
+        worker: Option<&WorkerStatus>,
+        of_old_tables: Option<Finding>,
+        runs_old_tables: bool,
+    ) {
+        match runs_old_tables && worker.is_none() {
+            true => self.reasons.extend(of_old_tables),
+            false => self.warnings.extend(of_old_tables),
+        }
+        let is_new_version = worker.is_some() && !runs_old_tables;
+        let is_blocked =
+            rebuild.problem.as_ref().is_some_and(|problem| problem.state == State::Blocked);
+        match problem(rebuild, worker) {
+            Some(finding) if is_new_version && !is_blocked => self.reasons.push(finding),
+            Some(finding) => self.warnings.push(finding),
+            None => self.warnings.push(Finding::about(&rebuild.name, "is under way")),
+        }
     }
 
     fn add_reason(&mut self, summary: String) {

@@ -53,6 +53,9 @@ impl Overview {
         json["node_stream"] = stream_name(&self.live.stream).into();
         json["collectors"] = self.status.collectors.iter().map(entry).collect();
         json["projections"] = self.status.projections.iter().map(entry).collect();
+        if !self.status.notices.is_empty() {
+            json["notices"] = json!(self.status.notices);
+        }
         json
     }
 }

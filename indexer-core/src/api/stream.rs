@@ -11,6 +11,7 @@ use std::time::Duration;
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Sse};
 use futures_util::stream;
+use serde_json::json;
 use tokio::sync::{OwnedSemaphorePermit, watch};
 use tokio::time::{sleep, timeout};
 
@@ -142,6 +143,14 @@ impl Follower {
             return Ok(());
         };
         page.require_room()?;
+        if let Some(through) = page.pruned_through.filter(|through| self.has_yet_to_pass(*through))
+        {
+            let data = json!({ "pruned_through": through });
+            self.unsent.push_back(Event::default().event("pruned").data(data.to_string()));
+            self.query.after = Some(end_of_block(through));
+            self.is_caught_up = false;
+            return Ok(());
+        }
         self.query.after = Some(after);
         self.is_caught_up = is_caught_up;
         let events =
@@ -150,6 +159,21 @@ impl Follower {
         self.share = Some(page.share);
         Ok(())
     }
+
+    /// Whether rows of the blocks up to `height` may lie after the client's cursor.
+    fn has_yet_to_pass(&self, height: Height) -> bool {
+        match self.query.after.as_deref() {
+            Some(&[Cell::BigInt(block), Cell::BigInt(index)]) => {
+                (block, index) < (height.to_i64(), i64::MAX)
+            }
+            _ => true,
+        }
+    }
+}
+
+/// The key after all rows of the block `height`.
+fn end_of_block(height: Height) -> Vec<Cell<'static>> {
+    vec![Cell::BigInt(height.to_i64()), Cell::BigInt(i64::MAX)]
 }
 
 fn last_committed_block(connection: &mut DbConnection<'_>, table: &str) -> Result<Height, Failure> {
@@ -189,7 +213,7 @@ fn read_next_page(
     let page = Page::load(connection, &query, budget)?;
     let after = match page.rows.last().filter(|_| page.has_more) {
         Some(last) => last.key.clone(),
-        None => vec![Cell::BigInt(through.to_i64()), Cell::BigInt(i64::MAX)],
+        None => end_of_block(through),
     };
     let is_caught_up = !page.has_more && through == done;
     Ok(Some(Step { page, after, is_caught_up }))

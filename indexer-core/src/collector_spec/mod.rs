@@ -13,16 +13,22 @@ pub(crate) use rows::Rows;
 use rows::{Decoder, TypedRows, decode_event};
 pub(crate) use subscription::{PROGRAM_PREFIX, Subscription};
 
+use crate::event::Version;
 use crate::{Chain, Error, Event, EventStore, ExtractEventData, HasBlockHeight};
 
 /// One subscription, with its decoder and its store, as the program registered them.
+#[derive(Clone)]
 pub(crate) struct CollectorSpec {
     pub name: &'static str,
     pub chain: Chain,
     pub subscription: Subscription,
     /// Absent for a hand-written store.
     pub table: Option<Arc<Table>>,
-    new_rows: Box<dyn Fn() -> Box<dyn Rows> + Send + Sync>,
+    /// Empty unless its event has several.
+    pub versions: &'static [Version],
+    /// The position among those of the one that `subscription` asks for.
+    pub version: usize,
+    new_rows: Arc<dyn Fn() -> Box<dyn Rows> + Send + Sync>,
 }
 
 impl CollectorSpec {
@@ -38,7 +44,8 @@ impl CollectorSpec {
         S: EventStore<E>,
     {
         let subscription = Subscription::to_event::<E, R>();
-        Self::with_decoder(S::NAME, R::CHAIN, subscription, decode_event::<E, R>, store)
+        let spec = Self::with_decoder(S::NAME, R::CHAIN, subscription, decode_event::<E, R>, store);
+        Self { versions: R::VERSIONS, ..spec }
     }
 
     /// A collector of any kind of item. `decode` turns each into a row for `store`.
@@ -57,8 +64,19 @@ impl CollectorSpec {
             chain,
             subscription,
             table: S::table_definition(),
-            new_rows: Box::new(new_rows),
+            versions: &[],
+            version: 0,
+            new_rows: Arc::new(new_rows),
         }
+    }
+
+    /// Itself, and then a copy for each later version. A source serves each as a collector of its own.
+    pub fn for_each_version(self: &Arc<Self>) -> impl Iterator<Item = Arc<Self>> {
+        let later = self.versions.iter().enumerate().skip(1).map(|(position, version)| {
+            let subscription = self.subscription.for_version(version);
+            Arc::new(Self { subscription, version: position, ..Self::clone(self) })
+        });
+        [Arc::clone(self)].into_iter().chain(later)
     }
 
     /// Its Move type, with every address spelled out.
@@ -83,7 +101,7 @@ impl CollectorSpec {
         (self.new_rows)()
     }
 
-    /// What its rows depend on, apart from the event's type. Checkpoints hold this very text.
+    /// What its rows depend on, apart from the event's types. Checkpoints hold this very text.
     pub fn fingerprint(&self) -> String {
         let fields =
             self.table.as_deref().map_or_else(|| "hand-written".to_owned(), Table::fingerprint);

@@ -3,6 +3,7 @@
 use supra_indexer_model::built_in::BlockOption;
 use supra_indexer_model::solana::Via;
 
+use crate::event::Version;
 use crate::{Chain, ExtractEventData};
 
 /// The name of a collector of [`Subscription::Transactions`] is this, and then the program's address.
@@ -44,6 +45,15 @@ impl Subscription {
             Chain::Solana => {
                 Self::AnchorEvent { event_type, discriminator: R::DISCRIMINATOR, via: R::VIA }
             }
+        }
+    }
+
+    /// The same subscription, to another version of the event.
+    pub(super) fn for_version(self, &Version { event_type, discriminator, .. }: &Version) -> Self {
+        match self {
+            Self::MoveEvent { block_option, .. } => Self::MoveEvent { event_type, block_option },
+            Self::AnchorEvent { via, .. } => Self::AnchorEvent { event_type, discriminator, via },
+            Self::Transactions { .. } | Self::WholeBlocks => self,
         }
     }
 

@@ -1,13 +1,16 @@
-//! Runs projections and sinks over the stored rows, with no chain: for `rebuild`, and after a repair.
+//! Runs projections and sinks over the stored rows, and collects nothing: for `rebuild`, and after a repair.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{Context, checkpoint_of};
-use crate::cursor::{Consumer, ConsumerContext, TableCommits};
-use crate::db::checkpoints::Checkpoint;
+use crate::cursor::{Claim, Consumer, ConsumerContext, PrunedRows, TableCommits};
+use crate::db::checkpoints::{Checkpoint, Pruned};
+use crate::db::entity_tables::shadow;
+use crate::engine::RowsFromNodes;
 use crate::height::Height;
 use crate::logging::terminal;
 use crate::progress::{RunProgress, watchdog};
@@ -22,15 +25,59 @@ pub(super) async fn rebuild(context: &Context, names: &[String]) -> Result<(), E
     for table in consumers.iter().flat_map(|consumer| consumer.cursor().table_names()) {
         chain_id.clone_from(&checkpoint_of(&checkpoints, table)?.chain_id);
     }
-    for consumer in &consumers {
-        let cursor = Arc::clone(consumer.cursor());
-        let chain_id = chain_id.clone();
-        let restart = move |db: &mut DbConnection<'_>| {
-            Checkpoint::restart(db, &cursor.name, &cursor.owner, &chain_id)
-        };
-        context.database.transaction_with_retry(&*consumer.cursor().name, restart).await?;
+    let allows_loss = context.settings.database.allows_loss;
+    if !allows_loss {
+        require_pruned_rows(context, &consumers, &checkpoints).await?;
     }
-    run(context, consumers, &checkpoints).await
+    let mut workers = Vec::new();
+    for consumer in consumers {
+        let name = consumer.cursor().name.clone();
+        let chain_id = chain_id.clone();
+        let schema = context.registry.schema(&context.settings.database);
+        let claim = move |db: &mut DbConnection<'_>| {
+            let claim = Claim {
+                chain_id: &chain_id,
+                schema: &schema,
+                starts_afresh: true,
+                allows_loss,
+                oldest_at_nodes: Height::GENESIS,
+            };
+            consumer.claim(db, claim)?;
+            shadow::drop_unused(db)?;
+            // The live tables are left to the indexer, whatever holds them up.
+            let all = Checkpoint::all(db)?;
+            let has_checkpoint =
+                |worker: &Arc<dyn Consumer>| all.iter().any(|stored| worker.cursor().owns(stored));
+            Ok(consumer.rebuilder().filter(has_checkpoint).unwrap_or_else(|| Arc::clone(&consumer)))
+        };
+        workers.push(context.database.transaction_with_retry(&*name, claim).await?);
+    }
+    run(context, workers, &checkpoints).await
+}
+
+/// Fails unless a node has the pruned rows that the projections among `consumers` were built from.
+async fn require_pruned_rows(
+    context: &Context,
+    consumers: &[Arc<dyn Consumer>],
+    checkpoints: &[Checkpoint],
+) -> Result<(), Error> {
+    let cursors = consumers.iter().map(|consumer| consumer.cursor());
+    let projections = cursors.filter(|cursor| cursor.owner.row_counts().is_some());
+    for table in BTreeSet::from_iter(projections.flat_map(|cursor| cursor.table_names())) {
+        if let Some(Pruned { through, .. }) = Pruned::among(checkpoints, table) {
+            let first = checkpoint_of(checkpoints, table)?.first_block;
+            rows_from_nodes(context).open(table, first..=through).await?;
+        }
+    }
+    Ok(())
+}
+
+fn rows_from_nodes(Context { registry, settings, database }: &Context) -> RowsFromNodes {
+    RowsFromNodes {
+        collectors: registry.collectors.clone(),
+        settings: settings.clone(),
+        database: database.clone(),
+    }
 }
 
 /// Brings the projections that read any of `tables` up to date, in case no indexer is running.
@@ -39,7 +86,7 @@ pub(super) async fn projections_of(context: &Context, tables: &[&str]) -> Result
     let mut affected: Vec<Arc<dyn Consumer>> = Vec::new();
     for projection in &context.registry.projections {
         let reads_one = projection.cursor.table_names().any(|table| tables.contains(&table));
-        if reads_one && checkpoints.iter().any(|stored| projection.cursor.owns(stored)) {
+        if reads_one {
             affected.push(projection.clone());
         }
     }
@@ -67,10 +114,11 @@ async fn run(
         checkpoints: never_changes,
         collection_ended,
         skips_possible_losses: context.settings.collection.skips_possible_losses,
+        pruned_rows: Arc::new(rows_from_nodes(context)),
+        allows_loss: context.settings.database.allows_loss,
         cache_bytes: context.settings.database.cache_bytes,
     };
-    let tasks =
-        shared.spawn_all(consumers.into_iter().map(|consumer| (consumer, Lease::unshared())));
+    let tasks = shared.spawn_all(consumers, |_| Lease::unshared());
     let display = terminal::show(&run_progress);
     tokio::select! {
         () = tasks.wait() => {}

@@ -4,6 +4,7 @@
 //! indexer. So each can run beside one, and can be killed at any point.
 
 mod catch_up;
+mod drop;
 mod migrate;
 mod patch;
 mod refetch;
@@ -34,6 +35,9 @@ pub(crate) async fn run(
         Command::Rebuild { projections } => {
             catch_up::rebuild(&Context::open(registry, settings, location).await?, &projections)
                 .await
+        }
+        Command::Drop { names } => {
+            drop::run(&Context::open(registry, settings, location).await?, names).await
         }
         Command::Refetch(request) => {
             refetch::run(Context::open(registry, settings, location).await?, request).await
@@ -70,6 +74,7 @@ impl Context {
         let prepare = move |connection: &mut DbConnection<'_>| {
             let applied = schema.migrate(connection)?;
             Error::all(schema.mismatch(connection)?)?;
+            Checkpoint::forget_vanished_tables(connection)?;
             Ok((applied, Checkpoint::all(connection)?))
         };
         let (applied, checkpoints) =

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use supra_indexer_model::table::Table;
 
 use crate::db::Failure;
-use crate::db::checkpoints::{Checkpoint, Revision};
+use crate::db::checkpoints::{Checkpoint, Pruned, Revision};
 use crate::db::ingestion_errors::{self, IngestionError, printable_reason};
 use crate::db::stored::{StoredRow, load_blocks};
 use crate::engine::decoded::Decoded;
@@ -36,6 +36,7 @@ pub(super) struct Differences {
 struct StoredBlocks {
     rows: BTreeMap<ChainPosition, StoredRow>,
     errors: BTreeMap<ChainPosition, IngestionError>,
+    pruned: Option<Pruned>,
 }
 
 /// For each block that holds an event, in the database or on the node, whether the two differ.
@@ -75,6 +76,8 @@ impl Patch {
         let after = self.load(connection)?;
         let new_errors = carry_over_errors(connection, &before, &after)?;
         let blocks = before.changed_blocks(&after);
+        let removed_rows = before.rows.len().saturating_sub(after.rows.len());
+        revision.note_removed_rows(connection, removed_rows as u64)?;
         if extends_history {
             revision.extend_history(self.repair_began_at);
             revision.finish(connection, self.repair_began_at)?;
@@ -124,6 +127,7 @@ impl Patch {
         let errors = ingestion_errors::load(connection, &self.stored.name, &self.blocks)?;
         Ok(StoredBlocks {
             rows: rows.into_iter().map(|row| (row.chain_position(), row)).collect(),
+            pruned: Pruned::find(connection, &self.stored.name)?,
             errors: errors.into_iter().map(|error| (error.position(), error)).collect(),
         })
     }
@@ -183,6 +187,16 @@ impl StoredBlocks {
         for position in is_stored_alike.keys().chain(self.positions()) {
             let differs = is_stored_alike.get(position) != Some(&true);
             *comparison.entry(position.block_height).or_default() |= differs;
+        }
+        // A block that is pruned meanwhile is left so, unless it is fetched for an error.
+        let has_error = |height| {
+            let mut errors =
+                self.errors.range(ChainPosition::start_of(height)..=ChainPosition::end_of(height));
+            errors.any(|(_, error)| !error.resolved)
+        };
+        let is_pruned = |height| self.pruned.is_some_and(|pruned| height <= pruned.through);
+        for (&height, differs) in &mut comparison {
+            *differs &= !is_pruned(height) || has_error(height);
         }
         comparison
     }

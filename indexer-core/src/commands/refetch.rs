@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::repair::{Repair, Repaired};
 use super::{Context, catch_up, checkpoint_of, print};
-use crate::Error;
 use crate::collector_spec::CollectorSpec;
 use crate::config::Refetch;
 use crate::db::Access;
-use crate::db::checkpoints::Checkpoint;
+use crate::db::checkpoints::{Checkpoint, Pruned};
 use crate::height::Height;
+use crate::{DbConnection, Error};
 
 pub(super) async fn run(mut context: Context, request: Refetch) -> Result<(), Error> {
     let collector = choose_collector(&context, &request)?;
@@ -19,10 +19,18 @@ pub(super) async fn run(mut context: Context, request: Refetch) -> Result<(), Er
     context.settings.database.migrates &= access == Access::Write;
     let checkpoints = context.prepare().await?;
     let stored = checkpoint_of(&checkpoints, name)?;
-    let blocks = blocks_to_fetch(stored, request.from, request.to)?;
+    let blocks =
+        blocks_to_fetch(stored, Pruned::among(&checkpoints, name), request.from, request.to)?;
 
     let repair = Repair { context: &context, collector: &collector, stored, access };
     let Repaired { differing, new_errors } = repair.run(std::slice::from_ref(&blocks)).await?;
+    let has_restored_all =
+        access == Access::Write && request.from.is_none() && request.to.is_none();
+    if let Some(table) = collector.table.clone().filter(|_| has_restored_all) {
+        let recount =
+            move |db: &mut DbConnection<'_>| Ok(Pruned::take_missing_rows_as_pruned(db, &table)?);
+        context.database.transaction_with_retry(name, recount).await?;
+    }
 
     let blocks = format!("blocks {} to {}", blocks.start(), blocks.end());
     let count = differing.count();
@@ -54,7 +62,11 @@ pub(super) async fn run(mut context: Context, request: Refetch) -> Result<(), Er
 
 /// The one collector that `request` names, if it can do what is asked.
 fn choose_collector(context: &Context, request: &Refetch) -> Result<Arc<CollectorSpec>, Error> {
-    let named = context.registry.select(std::slice::from_ref(&request.table), "refetch")?;
+    let mut named = context.registry.select(std::slice::from_ref(&request.table), "refetch")?;
+    // A table may have the name of an event that others hold too.
+    if named.iter().any(|collector| collector.name == request.table.trim()) {
+        named.retain(|collector| collector.name == request.table.trim());
+    }
     let [collector] = &*named else {
         let names: Vec<_> = named.iter().map(|collector| collector.name).collect();
         return Err(Error::usage(
@@ -78,11 +90,17 @@ fn choose_collector(context: &Context, request: &Refetch) -> Result<Arc<Collecto
 /// The blocks that `--from` and `--to` mean. They end at the checkpoint, and leave no gap before the first block.
 fn blocks_to_fetch(
     stored: &Checkpoint,
+    pruned: Option<Pruned>,
     from: Option<u64>,
     to: Option<u64>,
 ) -> Result<RangeInclusive<Height>, Error> {
     let Checkpoint { name, first_block, block_height, .. } = stored;
-    let from = from.map_or(*first_block, Height::saturating);
+    let first_block = pruned.map_or(*first_block, |pruned| pruned.through.next());
+    let from = from.map_or(first_block, Height::saturating);
+    if pruned.is_some() && from < first_block {
+        let problem = format!("`{name}` is pruned through block {}", first_block.previous());
+        return Err(Error::usage(problem, "leave out `--from` to begin after that"));
+    }
     let asked_to = to.map_or(*block_height, Height::saturating);
     let to = asked_to.min(*block_height);
     let holds = if stored.has_progress() {
@@ -110,7 +128,8 @@ mod tests {
 
     /// The table has the blocks 50 to 80.
     fn blocks(from: Option<u64>, to: Option<u64>) -> Option<RangeInclusive<u64>> {
-        let blocks = blocks_to_fetch(&Checkpoint::of_collector("swap", 50, 80), from, to).ok()?;
+        let blocks =
+            blocks_to_fetch(&Checkpoint::of_collector("swap", 50, 80), None, from, to).ok()?;
         Some(blocks.start().to_u64()..=blocks.end().to_u64())
     }
 

@@ -12,10 +12,10 @@ use crate::Error;
 use crate::collector_spec::CollectorSpec;
 use crate::db::Access;
 use crate::db::checkpoints::Checkpoint;
-use crate::engine::consecutive_failures::ConsecutiveFailures;
+use crate::engine::Engine;
+use crate::engine::consecutive_failures::{ConsecutiveFailures, WrongStruct};
 use crate::engine::decoded::Decoded;
 use crate::engine::feed::Feed;
-use crate::engine::{Engine, EnginePlan, check_chain};
 use crate::height::Height;
 use crate::logging::terminal;
 use crate::progress::{Activity, RunProgress, WorkerProgress};
@@ -53,7 +53,8 @@ impl Repair<'_> {
         let (Some(first), Some(last)) = (ranges.first(), ranges.last()) else {
             return Ok(Repaired::default());
         };
-        let engine = self.connect().await?;
+        let engine =
+            Engine::for_history(self.collector, self.stored, &self.context.settings).await?;
         engine.nodes().confirm_oldest(*first.start()).await;
 
         let run_progress = Arc::new(RunProgress::default());
@@ -74,18 +75,6 @@ impl Repair<'_> {
         outcome
     }
 
-    /// An engine with this one collector, whose nodes have the chain and the event of its table.
-    async fn connect(&self) -> Result<Engine, Error> {
-        let stored = std::slice::from_ref(self.stored);
-        let collectors = std::slice::from_ref(self.collector);
-        let plan = EnginePlan::new(self.collector.chain, collectors, &self.context.settings)?;
-        let engine = plan.connect(stored).await?;
-        check_chain(stored, &engine.chain_id)?;
-        engine.collectors[0].check_event_type(self.stored)?;
-        Error::all(engine.check(stored).await)?;
-        Ok(engine)
-    }
-
     async fn repair_range(
         &self,
         engine: &Engine,
@@ -95,8 +84,7 @@ impl Repair<'_> {
     ) -> Result<(), Error> {
         let Context { settings, database, .. } = self.context;
         let storage = Storage { database: database.clone(), access: self.access };
-        let mut feed =
-            Feed::of_history(Arc::clone(&engine.source), storage, 0, *range.start(), *range.end());
+        let mut feed = engine.history(storage, Feed::ALL_VERSIONS, range.clone());
         let mut failures = ConsecutiveFailures::new(
             self.collector.subscription.as_written(),
             settings.collection.max_undecodable,
@@ -111,11 +99,7 @@ impl Repair<'_> {
             let mut decoded = Decoded::new(self.collector, &trial_size);
             // A struct that fits no event must not turn all stored rows into errors.
             for item in batch.items {
-                if let Err(wrong) = failures.record(decoded.push(item)) {
-                    let help =
-                        "correct the struct and run this again, or pass `--max-undecodable 0`";
-                    return Err(Error::decode(wrong.problem, help));
-                }
+                failures.record(decoded.push(item)).map_err(WrongStruct::into_error)?;
             }
             progress.record(batch.through, decoded.row_count());
 

@@ -18,6 +18,10 @@ pub(super) async fn run(database: &Database, as_json: bool) -> Result<(), Error>
         let mut paragraphs = vec![table(&status)];
         paragraphs.extend(status.entries().filter_map(describe_problem));
         paragraphs.extend(status.collectors.iter().filter_map(describe_possible_losses));
+        paragraphs.extend(status.collectors.iter().filter_map(describe_pruning));
+        paragraphs.extend(
+            status.notices.iter().map(|notice| format!("Notice: {}", printable(&notice.message))),
+        );
         print(paragraphs.join("\n\n"));
     }
     Ok(())
@@ -48,7 +52,11 @@ fn cells(entry: &Entry) -> [String; 6] {
     };
     let height = entry.block_height.map_or("-".to_owned(), |height| height.to_string());
     let first_block = entry.first_block.to_string();
-    [&entry.name, entry.state, &first_block, &height, &errors, &source].map(printable)
+    let state = match entry.rebuild() {
+        Some(rebuild) => format!("{} {}%", entry.state, (rebuild.share_done * 100.0).floor()),
+        None => entry.state.to_owned(),
+    };
+    [&entry.name, &state, &first_block, &height, &errors, &source].map(|cell| printable(cell))
 }
 
 fn describe_problem(Entry { name, state, problem, .. }: &Entry) -> Option<String> {
@@ -66,4 +74,9 @@ fn describe_possible_losses(entry: &Entry) -> Option<String> {
          Projections go past those, and only those, under `--skip-possible-losses`.",
         printable(&entry.name)
     ))
+}
+
+fn describe_pruning(entry: &Entry) -> Option<String> {
+    let Kind::Collector { pruned_through: Some(through), .. } = entry.kind else { return None };
+    Some(format!("`{}` is pruned through block {through}.", printable(&entry.name)))
 }

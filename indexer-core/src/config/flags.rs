@@ -90,12 +90,12 @@ pub(super) struct Flags {
     pub events: Vec<String>,
 
     /// Where an event without a checkpoint begins [default on Supra: earliest]
-    #[arg(long, value_name = "N|earliest|latest", alias = "first-checkpoint")]
+    #[arg(long, value_name = "N|DATE|earliest|latest", alias = "first-checkpoint")]
     #[arg(env = "INDEXER_FIRST_BLOCK", help_heading = "Range")]
     pub first_block: Option<FirstBlock>,
 
     /// Exit once this block is indexed
-    #[arg(long, value_name = "N|latest", alias = "last-checkpoint")]
+    #[arg(long, value_name = "N|DATE|latest", alias = "last-checkpoint")]
     #[arg(env = "INDEXER_LAST_BLOCK", help_heading = "Range")]
     pub last_block: Option<LastBlock>,
 
@@ -132,6 +132,16 @@ pub(super) struct Flags {
     #[arg(long, value_name = "MIB", value_parser = Trimmed(str::parse::<f64>))]
     #[arg(global = true, env = "INDEXER_CACHE_MIB", help_heading = "Database")]
     pub cache_mib: Option<f64>,
+
+    /// Delete older rows, as in swap=30d, swap=100000blocks or candle:1m=7d; may be repeated
+    #[arg(long, value_name = "TABLE=WINDOW", value_delimiter = ',')]
+    #[arg(env = "INDEXER_KEEP", help_heading = "Database")]
+    pub keep: Vec<String>,
+
+    /// Let a rebuild go without the events that neither the database nor a node has any longer
+    #[arg(long, value_parser = Trimmed(BoolishValueParser::new()))]
+    #[arg(global = true, env = "INDEXER_ALLOW_LOSS", help_heading = "Database")]
+    pub allow_loss: bool,
 
     /// Publish committed rows to NATS JetStream at this URL; repeat it for a cluster
     #[arg(long = "nats-url", value_name = "URL", value_delimiter = ',', hide = !cfg!(feature = "nats"))]
@@ -229,11 +239,17 @@ pub(crate) enum Command {
         #[arg(value_name = "TABLE")]
         tables: Vec<String>,
     },
-    /// Reset projections or sinks, and run them again over the stored rows
+    /// Run reducers, rollups, projections or sinks again from their first event
     Rebuild {
         /// Their names
         #[arg(value_name = "PROJECTION", required = true)]
         projections: Vec<String>,
+    },
+    /// Forget projections or sinks that the program no longer has; their tables stay
+    Drop {
+        /// Their names, as `status` shows them
+        #[arg(value_name = "NAME", required = true)]
+        names: Vec<String>,
     },
     /// Read a table's blocks from the node again, and replace those that differ
     Refetch(Refetch),

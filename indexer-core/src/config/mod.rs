@@ -1,7 +1,9 @@
 //! What to index, from where, and into what.
 
+mod dates;
 mod environment;
 mod flags;
+mod keep;
 mod literals;
 mod settings;
 mod values;
@@ -14,6 +16,7 @@ pub(crate) use environment::{QUOTES, variable};
 pub use environment::{Trimmed, read_command_line};
 use flags::Flags;
 pub(crate) use flags::{Command, Mode, Refetch};
+pub(crate) use keep::{KeepRule, Window};
 pub(crate) use settings::{
     ApiSettings, DatabaseSettings, NatsSettings, NodeSettings, ProcessSettings, Settings,
     SinkSettings, check_schema,
@@ -199,6 +202,19 @@ impl IndexerConfig {
     /// changes only their speed.
     pub fn cache_mib(mut self, mib: f64) -> Self {
         self.flags.cache_mib = Some(mib);
+        self
+    }
+
+    /// Adds a rule by which old rows are deleted: `swap=30d`, `swap=100000blocks`, or for one period
+    /// of a rollup `candle:1m=7d`.
+    pub fn keep(mut self, rule: impl Into<String>) -> Self {
+        self.flags.keep.push(rule.into());
+        self
+    }
+
+    /// Lets a rebuild go without the events that neither the database nor any node has any longer.
+    pub fn allow_loss(mut self) -> Self {
+        self.flags.allow_loss = true;
         self
     }
 

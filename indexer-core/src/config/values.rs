@@ -7,8 +7,12 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::QUOTES;
-use crate::Error;
+use super::dates::parse_moments;
 use crate::net::{NodeRules, UNKNOWN_CHAIN};
+use crate::{Error, Timestamp};
+
+const EXPECTED_BLOCK: &str =
+    "expected a height in digits, a date or time as in `2026-10-19` or `2026-10-19T11:16Z`";
 
 /// A public network.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,7 +26,7 @@ pub enum Network {
     Devnet,
 }
 
-/// Where indexing begins. A `u64` converts into it.
+/// Where indexing begins. A `u64` or a [`Timestamp`] converts into it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FirstBlock {
@@ -33,9 +37,11 @@ pub enum FirstBlock {
     Latest,
     /// The block at this height.
     Height(u64),
+    /// The first block that is not older than this.
+    Time(Timestamp),
 }
 
-/// Where indexing ends, inclusive. A `u64` converts into it.
+/// Where indexing ends, inclusive. A `u64` or a [`Timestamp`] converts into it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum LastBlock {
@@ -43,6 +49,8 @@ pub enum LastBlock {
     Latest,
     /// The block at this height, which is waited for if need be.
     Height(u64),
+    /// The last block that is not newer than this. The chain must be past it.
+    Time(Timestamp),
 }
 
 /// How the default log is written.
@@ -92,6 +100,18 @@ impl From<u64> for LastBlock {
     }
 }
 
+impl From<Timestamp> for FirstBlock {
+    fn from(time: Timestamp) -> Self {
+        Self::Time(time)
+    }
+}
+
+impl From<Timestamp> for LastBlock {
+    fn from(time: Timestamp) -> Self {
+        Self::Time(time)
+    }
+}
+
 impl Network {
     /// Fails if a node that is on the chain `found` cannot be of this network.
     pub(super) fn check(self, rules: &NodeRules, found: &str) -> Result<(), Error> {
@@ -132,12 +152,15 @@ impl FromStr for FirstBlock {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        match text.parse() {
-            Ok(LastBlock::Height(height)) => Ok(Self::Height(height)),
-            Ok(LastBlock::Latest) => Ok(Self::Latest),
-            Err(_) if text.trim().eq_ignore_ascii_case("earliest") => Ok(Self::Earliest),
-            Err(_) => Err(Error::usage("expected a height in digits, `earliest` or `latest`", "")),
-        }
+        let word = match &*text.trim().to_ascii_lowercase() {
+            "earliest" => Some(Self::Earliest),
+            "latest" => Some(Self::Latest),
+            _ => None,
+        };
+        let height = || parse_height(text).ok().map(Self::Height);
+        let time = || parse_moments(text).map(|moments| Self::Time(*moments.start()));
+        let unknown = || Error::usage(format!("{EXPECTED_BLOCK}, `earliest` or `latest`"), "");
+        word.or_else(height).or_else(time).ok_or_else(unknown)
     }
 }
 
@@ -148,9 +171,11 @@ impl FromStr for LastBlock {
         if text.trim().eq_ignore_ascii_case("latest") {
             return Ok(Self::Latest);
         }
-        parse_height(text)
-            .map(Self::Height)
-            .map_err(|_| Error::usage("expected a height in digits, or `latest`", ""))
+        let height = parse_height(text).ok().map(Self::Height);
+        let time = || parse_moments(text).map(|moments| Self::Time(*moments.end()));
+        height
+            .or_else(time)
+            .ok_or_else(|| Error::usage(format!("{EXPECTED_BLOCK}, or `latest`"), ""))
     }
 }
 

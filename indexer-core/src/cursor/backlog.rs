@@ -1,6 +1,6 @@
 //! What a consumer has yet to do, judged from the checkpoints alone. Nothing here does I/O.
 
-use super::CursorSpec;
+use super::{CursorSpec, Output};
 use crate::Error;
 use crate::db::checkpoints::{Checkpoint, Generations};
 use crate::height::Height;
@@ -11,25 +11,36 @@ pub(super) enum Backlog {
     Empty,
     /// Rows that it has read have changed, or it has read none yet. It has to start afresh.
     Outdated,
+    /// It is outdated, and goes on until a rebuild replaces it. This program has begun none yet.
+    NeedsRebuild,
     /// All its tables have the blocks up to this one.
     Through(Height),
 }
 
 impl Backlog {
     /// `inputs` are the checkpoints of the tables that `consumer` reads.
-    pub fn of(consumer: &Checkpoint, inputs: &[Checkpoint]) -> Self {
+    fn of(consumer: &Checkpoint, inputs: &[Checkpoint]) -> Self {
         let generations: Generations =
             inputs.iter().map(|input| (input.name.clone(), input.generation)).collect();
-        let heights = inputs.iter().map(|input| input.block_height);
-        let in_common = heights.min().unwrap_or(Height::BEFORE_GENESIS);
-        if consumer.owner.inputs() != Some(&generations) || in_common < consumer.block_height {
-            Self::Outdated
-        } else if in_common == consumer.block_height {
-            Self::Empty
-        } else {
-            Self::Through(in_common)
+        if consumer.owner.inputs() != Some(&generations)
+            || in_common(inputs) < consumer.block_height
+        {
+            return Self::Outdated;
+        }
+        Self::of_new_blocks(consumer, inputs)
+    }
+
+    pub fn of_new_blocks(consumer: &Checkpoint, inputs: &[Checkpoint]) -> Self {
+        match in_common(inputs) {
+            height if height > consumer.block_height => Self::Through(height),
+            _ => Self::Empty,
         }
     }
+}
+
+/// The last block that all of `inputs` have.
+fn in_common(inputs: &[Checkpoint]) -> Height {
+    inputs.iter().map(|input| input.block_height).min().unwrap_or(Height::BEFORE_GENESIS)
 }
 
 impl CursorSpec {
@@ -40,7 +51,10 @@ impl CursorSpec {
             let input =
                 all.iter().find(|stored| stored.name == table.name).ok_or_else(superseded)?;
             let has_our_fields = |stored: &str| stored.starts_with(&table.fingerprint());
-            if self.needs_every_column && !input.owner.fingerprint().is_some_and(has_our_fields) {
+            let our_versions = table.event().map_or(1, |event| event.versions().count());
+            let has_our_columns = input.owner.fingerprint().is_some_and(has_our_fields)
+                && input.version_count() <= our_versions;
+            if self.needs_every_column && !has_our_columns {
                 return Err(superseded());
             }
             inputs.push(input.clone());
@@ -48,17 +62,36 @@ impl CursorSpec {
         Ok(inputs)
     }
 
+    /// What `consumer`, which is its checkpoint, has yet to do with its `inputs`. Both are among `all`.
+    pub(super) fn backlog(
+        &self,
+        consumer: &Checkpoint,
+        inputs: &[Checkpoint],
+        all: &[Checkpoint],
+    ) -> Backlog {
+        let backlog = Backlog::of(consumer, inputs);
+        let has_readers = self.output == Output::LiveTables && consumer.has_progress();
+        if backlog != Backlog::Outdated || !has_readers {
+            return backlog;
+        }
+        let is_own_rebuild = |stored: &Checkpoint| stored.is_rebuild() && self.defines(stored);
+        match all.iter().any(is_own_rebuild) {
+            true => Backlog::of_new_blocks(consumer, inputs),
+            false => Backlog::NeedsRebuild,
+        }
+    }
+
     /// Whether a step would find anything to do, or to report, if the checkpoints are still `all`.
     pub(super) fn needs_step(&self, all: &[Checkpoint]) -> bool {
         let Some(consumer) = all.iter().find(|stored| self.owns(stored)) else { return true };
         let Ok(inputs) = self.inputs(all) else { return true };
-        Backlog::of(consumer, &inputs) != Backlog::Empty
+        self.backlog(consumer, &inputs, all) != Backlog::Empty
     }
 }
 
-pub(super) fn superseded() -> Error {
+fn superseded() -> Error {
     Error::superseded(
-        "a migration or another version of this program has taken its checkpoint or an input",
+        "a migration or another version of this program has taken one of its inputs",
         "run the newer version, and stop this one",
     )
 }

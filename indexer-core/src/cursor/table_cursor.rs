@@ -3,21 +3,21 @@
 //! A step begins by locking the consumer's checkpoint, and learns all else after that. So any number
 //! of processes can take steps, and each row is still taken once.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use diesel::QueryResult;
 
 use super::CursorSpec;
-use super::backlog::{Backlog, superseded};
+use super::backlog::Backlog;
 use super::merge::Merge;
+use super::pruned_rows::{Chunk, Missing};
+use super::row_batch::{Limits, RowBatch, Tally};
 use crate::DbConnection;
-use crate::db::Failure;
-use crate::db::checkpoints::{Checkpoint, EventLocation, Problem, State};
+use crate::db::checkpoints::{Checkpoint, EventLocation, Problem, Pruned, State};
 use crate::db::ingestion_errors::{self, ErrorFilter, IngestionError};
 use crate::db::row_pages::RowPages;
-use crate::db::stored::{StoredRow, block_of_row};
+use crate::db::stored::block_of_row;
+use crate::db::{Failure, replicas};
 use crate::height::{ChainPosition, Height};
 use crate::replica::Lease;
 
@@ -27,24 +27,15 @@ pub(super) struct TableCursor {
     pub lease: Lease,
     /// The records of `ingestion_errors` at which it waits, if it waits at any.
     pub blocking_errors: ErrorFilter,
+    pub allows_loss: bool,
+    /// For each table, the pruned rows that have last come from the nodes, and its generation then.
+    pub chunks: Vec<Option<(Arc<Chunk>, i64)>>,
 }
 
 /// A cursor whose checkpoint this transaction has locked.
 pub(crate) struct LockedCursor {
     cursor: TableCursor,
     checkpoint: Checkpoint,
-}
-
-/// How much one step takes. It always takes at least one block, and only whole ones.
-#[derive(Clone, Copy)]
-pub(crate) struct Limits {
-    /// Of all tables together.
-    pub rows: Option<usize>,
-    /// Of those rows in memory, which bounds what a consumer holds that keeps them all.
-    pub bytes: usize,
-    pub time: Duration,
-    /// The step ends before this block.
-    pub before: Option<Height>,
 }
 
 /// What a step finds.
@@ -60,6 +51,10 @@ pub(crate) enum Idle {
     CaughtUp,
     /// The next event is in `ingestion_errors`.
     AtError(Problem),
+    /// The next rows are pruned, and have yet to come from the nodes. It has the checkpoint as it is.
+    NeedsPrunedRows(Missing, Box<Checkpoint>),
+    /// No checkpoint has its name and its definition.
+    NoCheckpoint,
     /// There is work, but another replica has the lease. With what holds that replica up, if anything does.
     NotOurs(Option<Problem>),
 }
@@ -69,32 +64,14 @@ pub(crate) enum Idle {
 pub(crate) struct Reset {
     checkpoint: Checkpoint,
     inputs: Vec<Checkpoint>,
-}
-
-/// The rows of one step, which are read as they are taken.
-pub(crate) struct RowBatch {
-    checkpoint: Checkpoint,
-    rows: Merge,
-    /// The last block that all tables have.
-    available: Height,
-    began: Instant,
-    limits: Limits,
-    row_count: usize,
-    bytes: usize,
-}
-
-/// A move of the checkpoint.
-pub(crate) struct Moved {
-    pub height: Height,
-    pub row_count: usize,
-    pub is_caught_up: bool,
+    pruned: Vec<Option<Pruned>>,
 }
 
 impl TableCursor {
-    pub fn lock(self, connection: &mut DbConnection<'_>) -> Result<LockedCursor, Failure> {
+    pub fn lock(self, connection: &mut DbConnection<'_>) -> QueryResult<Option<LockedCursor>> {
         let stored = Checkpoint::lock(connection, &self.spec.name)?;
-        let checkpoint = stored.filter(|stored| self.spec.owns(stored)).ok_or_else(superseded)?;
-        Ok(LockedCursor { cursor: self, checkpoint })
+        let checkpoint = stored.filter(|stored| self.spec.owns(stored));
+        Ok(checkpoint.map(|checkpoint| LockedCursor { cursor: self, checkpoint }))
     }
 }
 
@@ -103,24 +80,100 @@ impl LockedCursor {
         &self.checkpoint
     }
 
+    pub fn allows_loss(&self) -> bool {
+        self.cursor.allows_loss
+    }
+
     pub fn next(self, connection: &mut DbConnection<'_>, limits: Limits) -> Result<Next, Failure> {
-        let inputs = self.cursor.spec.inputs(&Checkpoint::all(connection)?)?;
-        Ok(match Backlog::of(&self.checkpoint, &inputs) {
+        let all = Checkpoint::all(connection)?;
+        let inputs = self.cursor.spec.inputs(&all)?;
+        let pruned = Vec::from_iter(inputs.iter().map(|input| Pruned::among(&all, &input.name)));
+        let mut backlog = self.cursor.spec.backlog(&self.checkpoint, &inputs, &all);
+        if backlog == Backlog::NeedsRebuild && self.is_rebuilt_elsewhere(connection, &all)? {
+            backlog = Backlog::of_new_blocks(&self.checkpoint, &inputs);
+        }
+        Ok(match backlog {
             Backlog::Empty => Next::Idle(Idle::CaughtUp),
             _ if !self.cursor.lease.covers(&self.checkpoint) => {
                 Next::Idle(Idle::NotOurs(self.checkpoint.problem))
             }
-            Backlog::Outdated => Next::Reset(Reset { checkpoint: self.checkpoint, inputs }),
+            Backlog::Outdated => self.reset(connection, inputs, pruned, &all)?,
+            Backlog::NeedsRebuild => {
+                // A rebuild that no replica runs is given up, and does not count as replaced.
+                self.rebuilds(&all).try_for_each(|abandoned| abandoned.delete(connection))?;
+                let Checkpoint { name, owner, chain_id, .. } = &self.checkpoint;
+                Checkpoint::begin_rebuild(connection, name, owner, chain_id)?;
+                self.next(connection, limits)?
+            }
             Backlog::Through(available) => {
-                self.next_rows(connection, &inputs, available, limits)?
+                self.next_rows(connection, &inputs, &pruned, available, limits)?
             }
         })
+    }
+
+    /// The rebuilds among `all` that would replace its tables.
+    fn rebuilds<'a>(&'a self, all: &'a [Checkpoint]) -> impl Iterator<Item = &'a Checkpoint> {
+        let Checkpoint { name, owner, .. } = &self.checkpoint;
+        all.iter().filter(|stored| stored.is_rebuild() && stored.is_predecessor_of(name, owner))
+    }
+
+    fn is_rebuilt_elsewhere(
+        &self,
+        connection: &mut DbConnection<'_>,
+        all: &[Checkpoint],
+    ) -> QueryResult<bool> {
+        let running = replicas::running_jobs(connection)?;
+        Ok(self.rebuilds(all).any(|rebuild| running.contains(&rebuild.name)))
+    }
+
+    /// A projection undoes nothing until it is known to get all its events again.
+    fn reset(
+        self,
+        connection: &mut DbConnection<'_>,
+        inputs: Vec<Checkpoint>,
+        pruned: Vec<Option<Pruned>>,
+        all: &[Checkpoint],
+    ) -> Result<Next, Failure> {
+        let is_projection = self.checkpoint.owner.row_counts().is_some();
+        if is_projection && !self.cursor.allows_loss {
+            let starts = Vec::from_iter(inputs.iter().map(|input| input.first_block));
+            if let Err(missing) = self.chunks_at(&inputs, &starts, &pruned, Height::MAX) {
+                return Ok(Next::Idle(Idle::NeedsPrunedRows(missing, Box::new(self.checkpoint))));
+            }
+            self.cursor.spec.wait_for_deleted_rows(connection, self.checkpoint.live_name(), all)?;
+        }
+        Ok(Next::Reset(Reset { checkpoint: self.checkpoint, inputs, pruned }))
+    }
+
+    /// For each table, the chunk that has its one of `starts`, if that block is pruned and not past `last`.
+    fn chunks_at(
+        &self,
+        inputs: &[Checkpoint],
+        starts: &[Height],
+        pruned: &[Option<Pruned>],
+        last: Height,
+    ) -> Result<Vec<Option<Arc<Chunk>>>, Missing> {
+        let chunk_of = |(input, &start): (usize, &Height)| {
+            let pruned = pruned[input].filter(|pruned| start <= pruned.through.min(last));
+            let Some(Pruned { through, .. }) = pruned else { return Ok(None) };
+            let generation = inputs[input].generation;
+            match &self.cursor.chunks[input] {
+                Some((chunk, read_in))
+                    if *read_in == generation && chunk.blocks.contains(&start) =>
+                {
+                    Ok(Some(Arc::clone(chunk)))
+                }
+                _ => Err(Missing { input, generation, blocks: start..=through }),
+            }
+        };
+        starts.iter().enumerate().map(chunk_of).collect()
     }
 
     fn next_rows(
         self,
         connection: &mut DbConnection<'_>,
         inputs: &[Checkpoint],
+        pruned: &[Option<Pruned>],
         available: Height,
         limits: Limits,
     ) -> QueryResult<Next> {
@@ -139,15 +192,20 @@ impl LockedCursor {
                 return Ok(Next::Idle(Idle::AtError(problem)));
             }
         }
-        Ok(Next::Rows(RowBatch {
-            rows: self.merge(connection, &starts, last, limits.rows)?,
-            checkpoint: self.checkpoint,
-            available,
-            began: Instant::now(),
-            limits,
-            row_count: 0,
-            bytes: 0,
-        }))
+        let chunks = match self.chunks_at(inputs, &starts, pruned, last) {
+            Ok(chunks) => chunks,
+            Err(missing) => {
+                return Ok(Next::Idle(Idle::NeedsPrunedRows(missing, Box::new(self.checkpoint))));
+            }
+        };
+        let rows = self.merge(connection, &starts, &chunks, last, limits.rows)?;
+        let tally = |(table, chunk): (&Arc<_>, &Option<_>)| Tally {
+            table: Arc::clone(table),
+            is_stored: chunk.is_none(),
+            rows: 0,
+        };
+        let tallies = self.cursor.spec.tables.iter().zip(&chunks).map(tally).collect();
+        Ok(Next::Rows(RowBatch::new(self.checkpoint, rows, tallies, available, limits)))
     }
 
     /// The first event up to the block `last` that has no row, unless such events are passed over.
@@ -181,10 +239,12 @@ impl LockedCursor {
         &self,
         connection: &mut DbConnection<'_>,
         starts: &[Height],
+        chunks: &[Option<Arc<Chunk>>],
         mut last: Height,
         max_rows: Option<usize>,
     ) -> QueryResult<Merge> {
         let CursorSpec { tables, order, .. } = &*self.cursor.spec;
+        last = chunks.iter().flatten().map(|chunk| *chunk.blocks.end()).fold(last, Height::min);
         // At the tip a step has one block, and so no end to look for.
         let has_several_blocks = last > self.checkpoint.block_height.next();
         if let Some(max_rows) = max_rows.filter(|_| has_several_blocks) {
@@ -194,7 +254,10 @@ impl LockedCursor {
             }
         }
         let inputs =
-            tables.iter().zip(starts).map(|(table, start)| RowPages::new(table, *start..=last));
+            tables.iter().zip(starts).zip(chunks).map(|((table, &start), chunk)| match chunk {
+                Some(chunk) => RowPages::of_rows(table, chunk.rows_in(&(start..=last))),
+                None => RowPages::new(table, start..=last),
+            });
         Ok(Merge::new(inputs.collect(), *order, last))
     }
 }
@@ -208,38 +271,7 @@ fn waiting_at(error: IngestionError) -> Problem {
 impl Reset {
     /// Returns the checkpoint as it then is.
     pub fn apply(mut self, connection: &mut DbConnection<'_>) -> QueryResult<Checkpoint> {
-        self.checkpoint.reset(connection, &self.inputs)?;
+        self.checkpoint.reset(connection, &self.inputs, &self.pruned)?;
         Ok(self.checkpoint)
-    }
-}
-
-impl RowBatch {
-    /// The next row, with the position of its table among the consumer's.
-    pub fn next(
-        &mut self,
-        connection: &mut DbConnection<'_>,
-    ) -> QueryResult<Option<(usize, StoredRow)>> {
-        let is_full = || self.bytes >= self.limits.bytes || self.began.elapsed() > self.limits.time;
-        let Some((input, row)) = self.rows.next(connection, is_full)? else { return Ok(None) };
-        self.row_count += 1;
-        self.bytes += row.size();
-        Ok(Some((input, row)))
-    }
-
-    /// Some of the rows that follow in the table at the position `input`. The step may end before them.
-    pub fn upcoming(&self, input: usize) -> &VecDeque<StoredRow> {
-        self.rows.upcoming(input)
-    }
-
-    /// Moves the checkpoint past the rows, in this transaction. Call it once all have been taken.
-    pub fn finish(mut self, connection: &mut DbConnection<'_>) -> QueryResult<Moved> {
-        let height = self.rows.last_block();
-        self.checkpoint.move_to(connection, height)?;
-        Ok(Moved { height, row_count: self.row_count, is_caught_up: height == self.available })
-    }
-
-    /// The checkpoint and the last block of the rows, for a consumer that moves it in a later transaction.
-    pub fn leave_unfinished(self) -> (Checkpoint, Height) {
-        (self.checkpoint, self.rows.last_block())
     }
 }

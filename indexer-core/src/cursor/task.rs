@@ -9,17 +9,17 @@ use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use super::pruned_rows::{Missing, OpenReader};
 use super::table_cursor::TableCursor;
-use super::{Consumer, Idle, LockedCursor, Moved, TableCommits};
+use super::{ConsumerContext, CursorSpec, Idle, LockedCursor, Moved, Output, PrunedRows};
 use crate::db::checkpoints::{Checkpoint, EventLocation, Problem, State};
 use crate::db::ingestion_errors::{ErrorFilter, printable_reason};
 use crate::db::{Database, Failure, Worker};
 use crate::height::Height;
 use crate::item::possible_loss;
-use crate::progress::{Activity, RunProgress, WorkerProgress};
+use crate::progress::{Activity, Cause, WorkerProgress};
 use crate::replica::{Checkpoints, Lease};
 use crate::retry::{Backoff, Throttle};
-use crate::tasks::TaskGroup;
 use crate::{DbConnection, Error, StoreError};
 
 /// How often a consumer looks again while it waits at an error, or for another replica.
@@ -31,63 +31,15 @@ const LONGEST_RETRY: Duration = Duration::from_secs(5);
 /// has the lease is held up. That is longer than the replica takes to give up by itself.
 const MAX_POLLS_OF_HELD_UP_REPLICA: u32 = 50;
 
-/// What all consumers of a run share.
-pub(crate) struct ConsumerContext<'a> {
-    pub database: &'a Database,
-    pub run_progress: &'a RunProgress,
-    /// The commits of this process.
-    pub commits: &'a TableCommits,
-    /// Shows the commits of other processes.
-    pub checkpoints: watch::Receiver<Checkpoints>,
-    /// Cancelled once no more rows will come.
-    pub collection_ended: CancellationToken,
-    pub skips_possible_losses: bool,
-    /// What each consumer may keep in memory from one step to the next.
-    pub cache_bytes: usize,
-}
-
-impl ConsumerContext<'_> {
-    /// Starts a task for each consumer.
-    pub fn spawn_all(
-        &self,
-        consumers: impl IntoIterator<Item = (Arc<dyn Consumer>, Lease)>,
-    ) -> TaskGroup {
-        // Handlers that hang must leave the collectors some connections.
-        let permits = Arc::new(Semaphore::new((self.database.max_transactions() * 3 / 4).max(1)));
-        let tasks = TaskGroup::new();
-        for (consumer, lease) in consumers {
-            let spec = Arc::clone(consumer.cursor());
-            let progress = self.run_progress.add_consumer(&spec.name, spec.table_names());
-            let task = CursorTask {
-                database: self.database.tracked_by(&progress.transactions),
-                progress: Arc::clone(&progress),
-                cache_bytes: self.cache_bytes,
-                permits: Arc::clone(&permits),
-                commits: self.commits.subscribe(spec.table_names()),
-                checkpoints: self.checkpoints.clone(),
-                collection_ended: self.collection_ended.clone(),
-                cursor: TableCursor {
-                    spec,
-                    lease,
-                    blocking_errors: ErrorFilter::blocking(self.skips_possible_losses),
-                },
-                collection_had_ended: false,
-                logged_error: None,
-                polls_of_held_up_replica: 0,
-                warnings: Throttle::default(),
-            };
-            tasks.spawn_fallible(async move { progress.track(consumer.run(task)).await });
-        }
-        tasks
-    }
-}
-
 pub(crate) struct CursorTask {
     pub database: Database,
     pub progress: Arc<WorkerProgress>,
     /// What it may keep in memory from one step to the next.
     pub cache_bytes: usize,
     cursor: TableCursor,
+    pruned_rows: Arc<dyn PrunedRows>,
+    /// For each table, the reader that has given its last chunk.
+    readers: Vec<Option<OpenReader>>,
     /// One for each step that all consumers together may run at once.
     permits: Arc<Semaphore>,
     commits: watch::Receiver<()>,
@@ -103,7 +55,12 @@ pub(crate) struct CursorTask {
 
 /// One try of a step.
 pub(crate) enum Attempt<T> {
-    Committed { outcome: T, took: Duration },
+    Committed {
+        outcome: T,
+        took: Duration,
+    },
+    /// The step was not taken. Pass [`Idle::NoCheckpoint`] to [`CursorTask::wait`].
+    NoCheckpoint,
     Failed(Box<FailedTry>),
 }
 
@@ -133,6 +90,43 @@ impl Retries {
 }
 
 impl CursorTask {
+    pub(super) fn new(
+        context: &ConsumerContext<'_>,
+        spec: &Arc<CursorSpec>,
+        lease: Lease,
+        permits: Arc<Semaphore>,
+    ) -> Self {
+        let progress = context.run_progress.add_consumer(&spec.name, spec.table_names());
+        progress.set_hidden(spec.output == Output::ShadowTables);
+        Self {
+            database: context.database.tracked_by(&progress.transactions),
+            progress,
+            cache_bytes: context.cache_bytes,
+            permits,
+            commits: context.commits.subscribe(spec.table_names()),
+            checkpoints: context.checkpoints.clone(),
+            collection_ended: context.collection_ended.clone(),
+            cursor: TableCursor {
+                spec: Arc::clone(spec),
+                lease,
+                blocking_errors: ErrorFilter::blocking(context.skips_possible_losses),
+                allows_loss: context.allows_loss,
+                chunks: vec![None; spec.tables.len()],
+            },
+            pruned_rows: Arc::clone(&context.pruned_rows),
+            readers: spec.tables.iter().map(|_| None).collect(),
+            collection_had_ended: false,
+            logged_error: None,
+            polls_of_held_up_replica: 0,
+            warnings: Throttle::default(),
+        }
+    }
+
+    /// Whether no more rows could come when the present step began.
+    pub fn is_at_end_of_run(&self) -> bool {
+        self.collection_had_ended
+    }
+
     pub fn name(&self) -> &str {
         &self.cursor.spec.name
     }
@@ -144,6 +138,7 @@ impl CursorTask {
     /// Returns when the next step may begin.
     pub async fn begin_step(&mut self) {
         if !self.has_lease() {
+            self.forget_pruned_rows();
             // At the end of a run it takes steps without the lease, to learn when the holder is done.
             tokio::select! {
                 biased;
@@ -157,7 +152,7 @@ impl CursorTask {
 
     /// Runs `step` once, in a transaction that has locked the checkpoint.
     pub async fn try_step<T: Send + 'static>(
-        &self,
+        &mut self,
         step: impl FnOnce(&mut DbConnection<'_>, LockedCursor) -> Result<T, Failure> + Send + 'static,
     ) -> Result<Attempt<T>, Error> {
         let queued = self.progress.transactions.queue();
@@ -170,14 +165,17 @@ impl CursorTask {
         let outcome = self.database.transaction({
             let cursor = self.cursor.clone();
             let began_from = Arc::clone(&began_from);
+            let progress = Arc::clone(&self.progress);
             move |connection| {
-                let cursor = cursor.lock(connection)?;
+                let Some(cursor) = cursor.lock(connection)? else { return Ok(None) };
+                progress.set_hidden(false);
                 began_from.get_or_init(|| cursor.checkpoint().clone());
-                step(connection, cursor)
+                step(connection, cursor).map(Some)
             }
         });
         let outcome = match outcome.await {
-            Ok(outcome) => outcome,
+            Ok(Some(outcome)) => outcome,
+            Ok(None) => return Ok(Attempt::NoCheckpoint),
             Err(Failure::Fatal(error)) => return Err(error),
             Err(Failure::Transient(reason)) => {
                 let checkpoint = began_from.get().cloned();
@@ -199,11 +197,16 @@ impl CursorTask {
 
     /// Records a step that `took` so long to move the checkpoint. It returns once there may be more rows.
     pub async fn record_move(&mut self, moved: Moved, took: Duration) {
-        self.progress.record_commit(moved.height, moved.row_count, took);
-        self.progress.set_activity(Activity::CatchingUp);
+        self.note_move(&moved, took);
         if moved.is_caught_up && !self.collection_had_ended {
             self.wait_for_rows().await;
         }
+    }
+
+    /// Like [`Self::record_move`], without the wait.
+    pub fn note_move(&self, moved: &Moved, took: Duration) {
+        self.progress.record_commit(moved.height, moved.row_count, took);
+        self.progress.set_activity(Activity::CatchingUp);
     }
 
     /// Waits until another step is worth taking, or says that none will be.
@@ -213,12 +216,54 @@ impl CursorTask {
             Idle::CaughtUp => self.wait_for_rows().await,
             Idle::AtError(problem) if self.collection_had_ended => return Err(explain(&problem)),
             Idle::AtError(problem) => self.wait_at_error(problem).await,
+            Idle::NeedsPrunedRows(missing, checkpoint) => {
+                self.read_pruned_rows(missing, *checkpoint).await?
+            }
+            Idle::NoCheckpoint => return Ok(self.wait_for_checkpoint().await),
             Idle::NotOurs(problem) => self.wait_for_other_replica(problem).await?,
         }
         Ok(ControlFlow::Continue(()))
     }
 
+    /// Gets the next chunk for the next step, or reports why not.
+    async fn read_pruned_rows(
+        &mut self,
+        Missing { input, generation, blocks }: Missing,
+        checkpoint: Checkpoint,
+    ) -> Result<(), Error> {
+        let table = &self.cursor.spec.tables[input].name;
+        let began = Instant::now();
+        self.progress.set_activity(Activity::CatchingUp);
+        let waits_for =
+            format!("no node has yet given block {} of `{table}`, which is pruned", blocks.start());
+        let reading =
+            OpenReader::read(self.readers[input].take(), &*self.pruned_rows, table, blocks);
+        match self.progress.time_waiting(Cause::Node, waits_for, reading).await {
+            Ok((chunk, reader)) => {
+                self.cursor.chunks[input] = Some((chunk, generation));
+                self.readers[input] = reader;
+                Ok(())
+            }
+            Err(error) if self.collection_had_ended => Err(error.within(self.name())),
+            Err(error) => {
+                let reason = StoreError::new(error.in_one_line());
+                let failure =
+                    FailedTry { reason, began, checkpoint: Some(checkpoint), event: None };
+                self.back_off(failure, &mut Retries::new(u32::MAX)).await?;
+                self.collection_ended.run_until_cancelled(sleep(LONGEST_RETRY)).await;
+                Ok(())
+            }
+        }
+    }
+
+    /// Frees the memory of pruned rows, once no step is about to need them.
+    fn forget_pruned_rows(&mut self) {
+        self.cursor.chunks.fill(None);
+        self.readers.fill_with(|| None);
+    }
+
     async fn wait_for_rows(&mut self) {
+        self.forget_pruned_rows();
         self.progress.set_activity(Activity::Idle);
         let commit_of_another_process = async {
             self.checkpoints.mark_unchanged();
@@ -235,6 +280,29 @@ impl CursorTask {
             () = self.collection_ended.cancelled() => {}
             () = self.cursor.lease.clone().lost() => {}
         }
+    }
+
+    /// Meanwhile it is no worker of this run, and shows nowhere.
+    async fn wait_for_checkpoint(&mut self) -> ControlFlow<()> {
+        self.forget_pruned_rows();
+        self.progress.clear_failure();
+        self.progress.set_hidden(true);
+        if self.collection_had_ended {
+            return ControlFlow::Break(());
+        }
+        // What was last read may be older than the step that has found no checkpoint.
+        self.checkpoints.mark_unchanged();
+        let spec = &self.cursor.spec;
+        let is_back = async {
+            while self.checkpoints.changed().await.is_ok() {
+                if self.checkpoints.borrow_and_update().iter().any(|stored| spec.owns(stored)) {
+                    return self.progress.set_hidden(false);
+                }
+            }
+            std::future::pending().await
+        };
+        self.collection_ended.run_until_cancelled(is_back).await;
+        ControlFlow::Continue(())
     }
 
     async fn wait_at_error(&mut self, problem: Problem) {

@@ -107,6 +107,11 @@ impl IngestionError {
         matches!(self.item(), Ok(Item::Gap(_)))
     }
 
+    /// The position of its event's version. A gap counts as of the first.
+    pub fn version(&self) -> usize {
+        if let Ok(Item::Event(event)) = self.item() { event.version() } else { 0 }
+    }
+
     /// The event as it was before it failed, or the gap that stood for it.
     pub fn item(&self) -> Result<Item, DecodeError> {
         let height = self.block_height;

@@ -1,8 +1,8 @@
 //! The library's own tables, which have versions of their own beside the user's migrations.
 
-use diesel::RunQueryDsl;
 use diesel::dsl::sql;
 use diesel::sql_types::BigInt;
+use diesel::{QueryResult, RunQueryDsl};
 use supra_indexer_model::bookkeeping;
 use supra_indexer_model::table::Backend;
 
@@ -19,6 +19,8 @@ pub(crate) struct InternalTables {
     pub marker_table: Option<&'static str>,
     /// Step `n` takes them from version `n` to the next. Steps are only ever added.
     pub steps: &'static [fn(Backend) -> String],
+    /// The newest version that this release can use. One past the steps is set only once it is needed.
+    pub newest_version: usize,
     /// Those of them that clients may read.
     pub routes: fn() -> Vec<InternalRoute>,
 }
@@ -28,8 +30,18 @@ pub(super) const COMMON: InternalTables = InternalTables {
     // A project's first migration makes the first version, and the Diesel CLI may have run it.
     marker_table: Some("block_heights"),
     steps: &[|_| bookkeeping::CREATE_TABLES.to_owned()],
+    newest_version: PRUNED_VERSION,
     routes: common_routes,
 };
+
+/// It changes no table. It keeps out the first release, which would take a pruned table for a whole one.
+const PRUNED_VERSION: usize = 2;
+
+pub(super) fn require_reader_of_pruned_tables(
+    connection: &mut DbConnection<'_>,
+) -> QueryResult<()> {
+    connection.execute(&COMMON.record_version(PRUNED_VERSION))
+}
 
 fn common_routes() -> Vec<InternalRoute> {
     vec![InternalRoute {
@@ -72,7 +84,7 @@ impl InternalTables {
             sql::<BigInt>(&format!("(SELECT coalesce(max(version), 0) FROM {})", self.versions));
         let newest: i64 =
             with_connection!(connection, |db| diesel::select(newest).get_result(db)?);
-        let (newest, ours) = (usize::try_from(newest).unwrap_or(0), self.steps.len());
+        let (newest, ours) = (usize::try_from(newest).unwrap_or(0), self.newest_version);
         if newest > ours {
             let problem = format!(
                 "a newer supra-indexer wrote this database: its format is {newest}, and ours is {ours}"
@@ -87,18 +99,21 @@ impl InternalTables {
     }
 
     pub(super) fn is_current(&self, connection: &mut DbConnection<'_>) -> Result<bool, Failure> {
-        Ok(self.version(connection)? == self.steps.len())
+        Ok(self.version(connection)? >= self.steps.len())
     }
 
     pub(super) fn upgrade(&self, connection: &mut DbConnection<'_>) -> Result<(), Failure> {
         for (from, step) in self.steps.iter().enumerate().skip(self.version(connection)?) {
-            let (step, versions, to) = (step(connection.backend()), self.versions, from + 1);
-            connection.execute(&format!(
-                "{step}
-                 CREATE TABLE IF NOT EXISTS {versions} (version bigint NOT NULL PRIMARY KEY);
-                 INSERT INTO {versions} VALUES ({to});"
-            ))?;
+            connection.execute(&(step(connection.backend()) + &self.record_version(from + 1)))?;
         }
         Ok(())
+    }
+
+    fn record_version(&self, version: usize) -> String {
+        let versions = self.versions;
+        format!(
+            "CREATE TABLE IF NOT EXISTS {versions} (version bigint NOT NULL PRIMARY KEY);
+             INSERT INTO {versions} VALUES ({version}) ON CONFLICT DO NOTHING;"
+        )
     }
 }

@@ -41,6 +41,82 @@ pub(crate) fn has_table(connection: &mut DbConnection<'_>, table: &str) -> Query
     Ok(!columns(connection, table)?.is_empty())
 }
 
+/// The names of the columns of its primary key, in order.
+fn key(connection: &mut DbConnection<'_>, table: &str) -> QueryResult<Vec<String>> {
+    const POSTGRES: &str = "
+        SELECT attname::text AS text
+        FROM pg_index, unnest(indkey) WITH ORDINALITY AS part (number, position), pg_attribute
+        WHERE indrelid = to_regclass($1) AND indisprimary AND attrelid = indrelid AND attnum = number
+        ORDER BY position";
+    const SQLITE: &str = "SELECT name AS text FROM pragma_table_info(?) WHERE pk > 0 ORDER BY pk";
+    texts_about(connection, table, [POSTGRES, SQLITE])
+}
+
+/// The names of the indexes of `table`, apart from that of its key.
+pub(super) fn index_names(
+    connection: &mut DbConnection<'_>,
+    table: &str,
+) -> QueryResult<Vec<String>> {
+    const POSTGRES: &str = "
+        SELECT relname::text AS text FROM pg_index JOIN pg_class ON oid = indexrelid
+        WHERE indrelid = to_regclass($1) AND NOT indisprimary";
+    const SQLITE: &str = "SELECT name AS text FROM pragma_index_list(?) WHERE origin = 'c'";
+    texts_about(connection, table, [POSTGRES, SQLITE])
+}
+
+/// The names of the tables in the indexer's schema that begin with `prefix`.
+pub(super) fn tables_with_prefix(
+    connection: &mut DbConnection<'_>,
+    prefix: &str,
+) -> QueryResult<Vec<String>> {
+    let query = match connection.backend() {
+        Backend::Postgres => {
+            "SELECT tablename::text AS text FROM pg_tables
+             WHERE schemaname = current_schema() AND starts_with(tablename, $1)"
+        }
+        Backend::Sqlite => {
+            "SELECT name AS text FROM sqlite_master WHERE type = 'table' AND instr(name, ?) = 1"
+        }
+    };
+    texts(connection, query, prefix)
+}
+
+/// Runs the one of `[postgres, sqlite]` that fits, with the name of `table` as its parameter.
+fn texts_about(
+    connection: &mut DbConnection<'_>,
+    table: &str,
+    [postgres, sqlite]: [&str; 2],
+) -> QueryResult<Vec<String>> {
+    match connection.backend() {
+        Backend::Postgres => texts(connection, postgres, &quoted(table)),
+        Backend::Sqlite => texts(connection, sqlite, table),
+    }
+}
+
+/// The column `text` of each row that `query` gives for its one `parameter`.
+pub(super) fn texts(
+    connection: &mut DbConnection<'_>,
+    query: &str,
+    parameter: &str,
+) -> QueryResult<Vec<String>> {
+    #[derive(QueryableByName)]
+    struct Row {
+        #[diesel(sql_type = Text)]
+        text: String,
+    }
+
+    let query = diesel::sql_query(query).bind::<Text, _>(parameter);
+    let rows: Vec<Row> = with_connection!(connection, |db| query.load(db)?);
+    Ok(rows.into_iter().map(|row| row.text).collect())
+}
+
+/// Whether the live table has the columns and the key of `table`, and no other column.
+pub(super) fn has_layout_of(connection: &mut DbConnection<'_>, table: &Table) -> QueryResult<bool> {
+    Ok(differences(connection, table)?.is_empty()
+        && columns(connection, &table.name)?.len() == table.columns.len()
+        && key(connection, &table.name)? == table.key)
+}
+
 /// Whether `table` has the index `name`. One that is still being built does not count.
 #[cfg(feature = "http")]
 pub(crate) fn has_postgres_index(

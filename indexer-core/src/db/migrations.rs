@@ -7,12 +7,13 @@ use diesel::connection::BoxableConnection;
 use diesel::migration::{self, MigrationMetadata, MigrationName, MigrationVersion};
 use diesel::prelude::*;
 use diesel_migrations::MigrationHarness;
+use supra_indexer_model::migration::changed_entities;
 use supra_indexer_model::names::{printable, quoted, stable_hash};
 use supra_indexer_model::table::Backend;
 
 use super::internal_tables::{self, COMMON, TableSets};
 use super::live_schema::has_table;
-use super::{DbConnection, Failure, with_connection};
+use super::{DbConnection, Failure, entity_tables, with_connection};
 use crate::error::StoreErrorKind;
 use crate::{Chain, Error, StoreError};
 
@@ -214,18 +215,31 @@ fn run(
             Direction::Down => db.revert_migration(migration),
         }
     });
-    outcome.map(drop).map_err(|error| {
-        if error.downcast_ref().map(StoreErrorKind::of) == Some(StoreErrorKind::Lock) {
-            return StoreError::of_kind(StoreErrorKind::Lock, error).into();
+    let (file, sql) = match direction {
+        Direction::Up => ("up.sql", migration.up),
+        Direction::Down => ("down.sql", migration.down.unwrap_or_default()),
+    };
+    let outcome = match outcome {
+        Ok(_) => update_entities(connection, sql),
+        Err(error) => {
+            let kind = error.downcast_ref().map_or(StoreErrorKind::Other, StoreErrorKind::of);
+            Err(StoreError::of_kind(kind, error))
         }
-        let file = match direction {
-            Direction::Up => "up.sql",
-            Direction::Down => "down.sql",
-        };
+    };
+    outcome.map_err(|error| {
+        if error.kind() == StoreErrorKind::Lock {
+            return error.into();
+        }
         let (backend, name, reason) = (connection.backend(), migration.name, error.to_string());
         let problem = format!("migrations/{backend}/{name}/{file} failed: {}", printable(&reason));
         Error::schema(problem, help).into()
     })
+}
+
+/// Carries out the comments of `sql`, so that later migrations find a new database as they expect it.
+fn update_entities(connection: &mut DbConnection<'_>, sql: &str) -> Result<(), StoreError> {
+    let tables = changed_entities(sql).map_err(StoreError::new)?;
+    tables.iter().try_for_each(|table| entity_tables::update(connection, table))
 }
 
 impl<DB: DieselBackend> migration::Migration<DB> for Migration {

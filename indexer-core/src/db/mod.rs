@@ -7,6 +7,7 @@ pub(crate) mod catalog;
 pub(crate) mod checkpoints;
 pub(crate) mod column;
 mod connection;
+pub(crate) mod entity_tables;
 pub(crate) mod index_limits;
 pub(crate) mod ingestion_errors;
 pub(crate) mod internal_tables;
@@ -15,8 +16,10 @@ pub(crate) mod live_schema;
 mod location;
 pub(crate) mod locks;
 pub(crate) mod migrations;
+pub(crate) mod notices;
 #[cfg(feature = "postgres")]
 mod postgres;
+pub(crate) mod pruning;
 mod read_cells;
 pub(crate) mod replicas;
 pub(crate) mod row_pages;

@@ -118,6 +118,11 @@ pub(crate) fn hold_ups(connection: &mut DbConnection<'_>) -> QueryResult<HoldUps
     Ok(all(connection)?.into_iter().flat_map(|member| member.hold_ups).collect())
 }
 
+/// The checkpoints that some replica can run.
+pub(crate) fn running_jobs(connection: &mut DbConnection<'_>) -> QueryResult<BTreeSet<String>> {
+    Ok(all(connection)?.into_iter().flat_map(|member| member.jobs).collect())
+}
+
 pub(crate) fn remove(connection: &mut DbConnection<'_>, id: i32) -> QueryResult<()> {
     connection.execute(&format!("DELETE FROM __supra_indexer_replicas WHERE id = {id}"))
 }

@@ -12,6 +12,7 @@ use supra_indexer_model::table::Table;
 use super::DbConnection;
 use super::select::Select;
 use super::stored::{BuiltInPositions, StoredRow};
+use super::table::NO_BLOCKS;
 use crate::height::Height;
 use crate::value::Cell;
 
@@ -52,6 +53,11 @@ impl RowPages {
             pages.block_condition += &format!(" AND block_height >= {first}");
         }
         pages
+    }
+
+    /// Rows of `table` that are in memory, and not in the database.
+    pub fn of_rows(table: &Arc<Table>, rows: VecDeque<StoredRow>) -> Self {
+        Self { page: rows, has_read_all: true, ..Self::new(table, NO_BLOCKS) }
     }
 
     /// The next row, which stays the next.

@@ -22,6 +22,7 @@ pub(crate) struct Schema {
     pub chain_tables: TableSets,
     /// The library's tables of every chain that is built, none of which may be of a newer format.
     pub tables_of_all_chains: TableSets,
+    /// The collected tables. That of an entity may differ from its struct until it is rebuilt.
     pub tables: Vec<Arc<Table>>,
 }
 
@@ -54,10 +55,18 @@ impl Schema {
         }
     }
 
-    /// How the tables differ from the structs, if they do.
+    /// How its tables differ from the structs, if they do.
     pub fn mismatch(&self, connection: &mut DbConnection<'_>) -> Result<Option<Error>, Failure> {
+        self.mismatch_of(connection, &self.tables)
+    }
+
+    pub fn mismatch_of(
+        &self,
+        connection: &mut DbConnection<'_>,
+        tables: &[Arc<Table>],
+    ) -> Result<Option<Error>, Failure> {
         let mut differences = Vec::new();
-        for table in &self.tables {
+        for table in tables {
             differences.extend(live_schema::differences(connection, table)?);
         }
         let help = if self.migrations.postgres.is_empty() && self.migrations.sqlite.is_empty() {

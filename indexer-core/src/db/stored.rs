@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use diesel::dsl::sql;
 use diesel::prelude::*;
 use diesel::sql_types::BigInt;
 use supra_indexer_model::built_in::{BLOCK_HEIGHT, EVENT_INDEX, TX_HASH};
@@ -10,7 +11,7 @@ use supra_indexer_model::names::quoted;
 use supra_indexer_model::table::Table;
 
 use super::row_pages::RowPages;
-use super::table::Cells;
+use super::table::{Cells, Row};
 use super::{DbConnection, with_connection};
 use crate::height::{ChainPosition, Height};
 use crate::value::Cell;
@@ -43,6 +44,13 @@ impl BuiltInPositions {
 impl StoredRow {
     pub(super) fn new(cells: Vec<Cell<'static>>, built_ins: BuiltInPositions) -> Self {
         Self { cells, built_ins }
+    }
+
+    /// `row` as `table` would hold it.
+    pub(crate) fn of(table: &Table, row: &dyn Row) -> Self {
+        let mut cells = Vec::new();
+        row.push_cells(&mut cells);
+        Self::new(cells.into_iter().map(Cell::into_owned).collect(), BuiltInPositions::of(table))
     }
 
     /// Its `block_height` and `event_index`. A column that its table lacks counts as 0.
@@ -120,4 +128,17 @@ pub(crate) fn block_of_row(
     ));
     let row: Option<Found> = with_connection!(connection, |db| query.get_result(db).optional()?);
     Ok(row.map(|row| row.block_height))
+}
+
+/// How many rows `table` has in the blocks up to `last`.
+pub(crate) fn count_rows(
+    connection: &mut DbConnection<'_>,
+    table: &Table,
+    last: Height,
+) -> QueryResult<u64> {
+    let count =
+        format!("(SELECT count(*) FROM {} WHERE block_height <= {last})", quoted(&table.name));
+    let count: i64 =
+        with_connection!(connection, |db| diesel::select(sql::<BigInt>(&count)).get_result(db)?);
+    Ok(count.unsigned_abs())
 }

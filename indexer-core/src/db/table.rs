@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
+use diesel::sql_types::Text;
+use diesel::{QueryResult, RunQueryDsl};
 use parking_lot::Mutex;
 use supra_indexer_model::names::quoted;
 use supra_indexer_model::table::Table;
 
-use super::DbConnection;
+use super::{DbConnection, with_connection};
 use crate::height::Height;
 use crate::value::Cell;
 use crate::{DecodeError, StoreError};
@@ -48,6 +50,21 @@ pub fn replace_blocks<R: Row>(
     }
     let rows: Vec<_> = rows.iter().map(|row| row as &dyn Row).collect();
     insert(connection, table, &rows)
+}
+
+/// Deletes the rows of `blocks` that are of the version `event_type`.
+pub(crate) fn delete_version(
+    connection: &mut DbConnection<'_>,
+    table: &str,
+    event_type: &'static str,
+    blocks: &RangeInclusive<Height>,
+) -> QueryResult<()> {
+    let (table, first, last) = (quoted(table), blocks.start(), blocks.end());
+    let delete = format!(
+        "DELETE FROM {table} WHERE block_height BETWEEN {first} AND {last} AND event_type = $1"
+    );
+    let delete = diesel::sql_query(delete).bind::<Text, _>(event_type);
+    with_connection!(connection, |db| delete.execute(db).map(drop))
 }
 
 fn insert(

@@ -178,11 +178,13 @@ pub(crate) enum Access {
 }
 
 /// Why a transaction was rolled back.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub(crate) enum Failure {
     /// Trying again may work.
+    #[error("{0}")]
     Transient(StoreError),
     /// It cannot work until someone acts.
+    #[error("{}", .0.in_one_line())]
     Fatal(Error),
 }
 

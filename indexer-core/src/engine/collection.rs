@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use tokio::sync::{Mutex, watch};
 
+use super::added_version::{AddedVersion, VersionHistory};
 use super::cached_checkpoint::CachedCheckpoint;
 use super::collector::Collector;
+use super::feed::FeedSource;
 use super::flusher::{FlushRequests, Flusher};
+use super::upgrades::{Misreadings, UpgradeWatcher};
 use super::{Engine, live};
-use crate::Error;
+use crate::config::Settings;
 use crate::cursor::TableCommits;
 use crate::db::checkpoints::Checkpoint;
 use crate::db::{Access, Database};
@@ -17,6 +20,7 @@ use crate::progress::RunProgress;
 use crate::replica::{Checkpoints, Replica};
 use crate::source::Storage;
 use crate::tasks::TaskGroup;
+use crate::{Error, LastBlock};
 
 /// What all collectors of a run share.
 pub(crate) struct CollectorContext<'a> {
@@ -28,9 +32,7 @@ pub(crate) struct CollectorContext<'a> {
     /// Whether some consumer reads several tables, and so waits for those that have no new rows.
     pub has_consumer_of_several_tables: bool,
     pub last_block: Height,
-    /// Whether the last block is a node's tip.
-    pub ends_at_tip: bool,
-    pub max_undecodable: usize,
+    pub settings: &'a Settings,
 }
 
 /// Dropping it stops all its tasks.
@@ -42,41 +44,57 @@ pub(crate) struct Collection {
 }
 
 impl Engine {
-    /// Starts each collector from its one of `checkpoints`, under a lease of `replica`.
+    /// Starts each collector from its one of `checkpoints`, and the history of each of `added_versions`,
+    /// all under leases of `replica`.
     pub fn collect(
         self,
         context: CollectorContext<'_>,
         checkpoints: Vec<Checkpoint>,
+        added_versions: Vec<AddedVersion>,
         replica: &mut Replica,
     ) -> Collection {
-        let stream_cache = self.start_services(&context);
+        let (misreadings_sender, misreadings) = watch::channel(Misreadings::new());
+        let feeds = FeedSource {
+            source: Arc::clone(&self.source),
+            storage: Storage { database: context.database.clone(), access: Access::Write },
+            cache: self.start_services(&context, misreadings_sender),
+        };
         let flush_requests = Arc::new(FlushRequests::new(context.has_consumer_of_several_tables));
         let collectors = TaskGroup::new();
         let mut cached_checkpoints = Vec::new();
-        for (position, (planned, checkpoint)) in self.collectors.iter().zip(checkpoints).enumerate()
-        {
+        for (planned, checkpoint) in self.collectors.iter().zip(checkpoints) {
             let progress = context.run_progress.add_collector(&checkpoint.name);
             progress.resume(checkpoint.first_block, checkpoint.block_height);
             let collector = Collector {
-                spec: Arc::clone(&planned.spec),
-                position,
-                source: Arc::clone(&self.source),
-                stream_cache: stream_cache.clone(),
-                storage: Storage { database: context.database.clone(), access: Access::Write },
+                planned: planned.clone(),
+                feeds: feeds.clone(),
+                misreadings: misreadings.clone(),
                 database: context.database.tracked_by(&progress.transactions),
-                lease: replica.lease(&checkpoint),
+                lease: replica.lease(&checkpoint.name, &checkpoint.owner),
                 checkpoint: Arc::new(Mutex::new(CachedCheckpoint::stale(checkpoint))),
                 commits: Arc::clone(context.commits),
                 flush_requests: Arc::clone(&flush_requests),
                 progress: Arc::clone(&progress),
                 trial_size: Arc::default(),
                 last_block: context.last_block,
-                ends_at_tip: context.ends_at_tip,
-                max_undecodable: context.max_undecodable,
+                ends_at_tip: context.settings.collection.last_block == Some(LastBlock::Latest),
+                max_undecodable: context.settings.collection.max_undecodable,
                 struct_hint: self.chain.struct_hint(),
             };
             cached_checkpoints.push(Arc::clone(&collector.checkpoint));
             collectors.spawn_fallible(async move { progress.track(collector.run()).await });
+        }
+        for added in added_versions {
+            let progress = context.run_progress.add_collector(&added.checkpoint.name);
+            let history = VersionHistory {
+                lease: replica.lease(&added.checkpoint.name, &added.checkpoint.owner),
+                added,
+                settings: context.settings.clone(),
+                database: context.database.tracked_by(&progress.transactions),
+                commits: Arc::clone(context.commits),
+                progress: Arc::clone(&progress),
+            };
+            collectors.spawn_fallible(async move { progress.track(history.run()).await });
         }
 
         let flusher = Arc::new(Flusher {
@@ -93,7 +111,11 @@ impl Engine {
     }
 
     /// Starts what follows the tip, and returns the cache that the stream fills.
-    fn start_services(&self, context: &CollectorContext<'_>) -> watch::Receiver<live::StreamCache> {
+    fn start_services(
+        &self,
+        context: &CollectorContext<'_>,
+        misreadings: watch::Sender<Misreadings>,
+    ) -> watch::Receiver<live::StreamCache> {
         let nodes = Arc::clone(self.nodes());
         self.services.spawn(async move { nodes.renew_reference_block_regularly().await });
 
@@ -101,6 +123,9 @@ impl Engine {
         // A run that ends at a block which exists already has no use for new ones.
         if context.last_block <= self.nodes().tip() {
             return cache;
+        }
+        if let Some(watcher) = UpgradeWatcher::new(self, context.database, misreadings) {
+            self.services.spawn(watcher.run());
         }
         let source = Arc::clone(&self.source);
         let run_progress = Arc::clone(context.run_progress);

@@ -8,19 +8,20 @@
 //!   first commits what it has. If it loses its lease, it drops what it has and stands by.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{MutexGuard, watch};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
+use super::PlannedCollector;
 use super::cached_checkpoint::{CachedCheckpoint, SharedCheckpoint};
 use super::consecutive_failures::{ConsecutiveFailures, WrongStruct};
 use super::decoded::{Decoded, TrialSize};
-use super::feed::Feed;
+use super::feed::{Feed, FeedSource};
 use super::flusher::FlushRequests;
-use super::live::StreamCache;
 use super::pending::Pending;
-use crate::collector_spec::CollectorSpec;
+use super::upgrades::Misreadings;
 use crate::cursor::TableCommits;
 use crate::db::Database;
 use crate::db::checkpoints::{Checkpoint, Problem, State};
@@ -29,20 +30,18 @@ use crate::height::Height;
 use crate::progress::{Activity, WorkerProgress};
 use crate::replica::Lease;
 use crate::retry::Backoff;
-use crate::source::{Batch, Source, Storage};
+use crate::source::Batch;
 use crate::{DbConnection, Error};
 
 /// About 11,000 ordinary events, past which a larger commit is hardly faster.
 const MAX_PENDING_BYTES: usize = 11 << 19;
+/// How often it reads a checkpoint that a later program has taken.
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(500);
 
 pub(super) struct Collector {
-    pub spec: Arc<CollectorSpec>,
-    /// Its position among the source's collectors.
-    pub position: usize,
-    pub source: Arc<dyn Source>,
-    pub stream_cache: watch::Receiver<StreamCache>,
-    /// The database, as its readers get it.
-    pub storage: Storage,
+    pub planned: PlannedCollector,
+    pub feeds: FeedSource,
+    pub misreadings: watch::Receiver<Misreadings>,
     /// The database, with its transactions tracked as this worker's.
     pub database: Database,
     pub lease: Lease,
@@ -79,6 +78,8 @@ impl Collector {
             let outcome = match self.reload_checkpoint().await? {
                 None => Err(Interruption::StaleCheckpoint),
                 Some(next_block) => tokio::select! {
+                    biased;
+                    error = self.misreading() => Err(Interruption::Fatal(error)),
                     outcome = self.collect_from(next_block) => outcome,
                     () = self.lease.clone().lost() => Err(Interruption::StaleCheckpoint),
                 },
@@ -96,13 +97,24 @@ impl Collector {
         Ok(())
     }
 
+    /// Returns once a version that was waited for turns out not to fit the struct.
+    async fn misreading(&self) -> Error {
+        let mut misreadings = self.misreadings.clone();
+        loop {
+            if let Some(error) = misreadings.borrow_and_update().get(self.planned.spec.name) {
+                return error.clone();
+            }
+            if misreadings.changed().await.is_err() {
+                return std::future::pending().await;
+            }
+        }
+    }
+
     /// Reads the checkpoint, and returns its next block if this replica holds it.
     async fn reload_checkpoint(&self) -> Result<Option<Height>, Error> {
-        let worker = self.spec.name;
+        let worker = self.planned.spec.name;
         let mut cached = self.lock_checkpoint().await;
-        let find =
-            move |connection: &mut DbConnection<'_>| Ok(Checkpoint::find(connection, worker)?);
-        let stored = self.database.transaction_with_retry(&*self.progress, find).await?;
+        let stored = self.wait_while_later_version_runs(&cached.stored).await?;
         let Some(stored) = stored.filter(|stored| stored.has_definition_of(&cached.stored)) else {
             return Err(Error::superseded(
                 "a migration or another version of this program has changed its table or checkpoint",
@@ -121,20 +133,43 @@ impl Collector {
             );
         }
         self.progress.resume(stored.first_block, stored.block_height);
-        self.source.nodes().require_checks_against(stored.indexed());
+        self.feeds.source.nodes().require_checks_against(stored.indexed());
         *cached = CachedCheckpoint::new(stored);
         Ok(Some(next_block))
     }
 
+    /// Returns the checkpoint, once it has no more versions of the event than `ours`.
+    ///
+    /// Until then this replica only follows it. So it stays ready during the deploy that adds a version.
+    async fn wait_while_later_version_runs(
+        &self,
+        ours: &Checkpoint,
+    ) -> Result<Option<Checkpoint>, Error> {
+        let worker = self.planned.spec.name;
+        let find =
+            move |connection: &mut DbConnection<'_>| Ok(Checkpoint::find(connection, worker)?);
+        loop {
+            let stored = self.database.transaction_with_retry(&*self.progress, find).await?;
+            let has_more_versions =
+                |stored: &&Checkpoint| stored.version_count() > ours.version_count();
+            let Some(later) = stored.as_ref().filter(has_more_versions) else { return Ok(stored) };
+            if later.block_height >= self.last_block {
+                return Ok(stored);
+            }
+            if self.progress.activity() != Activity::Standby {
+                tracing::info!(
+                    worker,
+                    "{worker}: a later program has added a version of its event, and indexes it from now on"
+                );
+            }
+            self.progress.resume(later.first_block, later.block_height);
+            self.progress.set_activity(Activity::Standby);
+            sleep(FOLLOW_INTERVAL).await;
+        }
+    }
+
     async fn collect_from(&self, first: Height) -> Result<(), Interruption> {
-        let mut feed = Feed::new(
-            Arc::clone(&self.source),
-            self.storage.clone(),
-            self.position,
-            self.stream_cache.clone(),
-            first,
-            self.last_block,
-        );
+        let mut feed = self.feeds.feed(&self.planned, Feed::ALL_VERSIONS, first..=self.last_block);
         self.progress.set_activity(if feed.is_at_tip() {
             Activity::Polling
         } else {
@@ -142,10 +177,12 @@ impl Collector {
         });
         // After a takeover, the stream's cache may hold blocks of a chain that nothing has checked.
         if self.ends_at_tip || !feed.is_finished() {
-            self.source.nodes().wait_until_checked().await?;
+            self.feeds.source.nodes().wait_until_checked().await?;
         }
-        let mut failures =
-            ConsecutiveFailures::new(self.spec.subscription.as_written(), self.max_undecodable);
+        let mut failures = ConsecutiveFailures::new(
+            self.planned.spec.subscription.as_written(),
+            self.max_undecodable,
+        );
         let mut pending: Option<Pending> = None;
         let mut running_commit = None;
         // It is returned once all that came before it is committed.
@@ -184,7 +221,7 @@ impl Collector {
         pending: &mut Option<Pending>,
         failures: &mut ConsecutiveFailures,
     ) -> Result<(), Error> {
-        let worker = self.spec.name;
+        let worker = self.planned.spec.name;
         let items = batch.items.len();
         tracing::debug!(
             worker,
@@ -193,8 +230,9 @@ impl Collector {
             "{worker}: received {items} items through block {}",
             batch.through
         );
-        let pending =
-            pending.get_or_insert_with(|| Pending::new(Decoded::new(&self.spec, &self.trial_size)));
+        let pending = pending.get_or_insert_with(|| {
+            Pending::new(Decoded::new(&self.planned.spec, &self.trial_size))
+        });
         // No flush follows the last batch of a run before its consumers end, so that batch cannot wait.
         let is_at_tip = feed.is_at_tip() && !feed.is_finished();
         pending.add(batch, is_at_tip, failures).map_err(|wrong| self.explain(wrong))
@@ -218,7 +256,7 @@ impl Collector {
             self.flush_requests.note_empty_blocks(stored_height);
             return Ok(());
         }
-        cached.offer_reference_block(self.source.nodes().reference_block().as_ref(), height);
+        cached.offer_reference_block(self.feeds.source.nodes().reference_block().as_ref(), height);
 
         // Each try runs on another thread, and may turn rows that the database rejects into errors.
         let pending = Arc::new(Mutex::new(pending));
@@ -236,7 +274,7 @@ impl Collector {
         cached.empty_through = height;
         drop(cached);
 
-        self.commits.announce(self.spec.name);
+        self.commits.announce(self.planned.spec.name);
         self.flush_requests.note_commit(height);
         let decoded = &pending.lock().decoded;
         self.progress.record_commit(height, decoded.row_count(), took);

@@ -1,8 +1,11 @@
 //! From the settings to nodes that answer, and whether those have the chain of the database.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use supra_indexer_model::names::printable;
+use supra_indexer_model::bookkeeping::versions_mark;
+use supra_indexer_model::move_type::StructType;
+use supra_indexer_model::names::{printable, stable_hash};
 
 use crate::collector_spec::CollectorSpec;
 use crate::config::{NodeSettings, Settings};
@@ -25,9 +28,8 @@ pub(crate) struct Engine {
     pub chain: &'static dyn ChainSupport,
     pub chain_id: String,
     pub source: Arc<dyn Source>,
-    /// The source knows each by its position here.
     pub collectors: Vec<PlannedCollector>,
-    settings: NodeSettings,
+    pub(super) settings: NodeSettings,
     /// The tasks that follow the nodes. They serve the collectors, and end with them.
     pub(super) services: TaskGroup,
 }
@@ -37,6 +39,10 @@ pub(crate) struct PlannedCollector {
     pub spec: Arc<CollectorSpec>,
     /// What it subscribes to, in the one spelling that its checkpoint stores.
     pub event_type: String,
+    /// The same for each later version of its event.
+    pub also: Vec<String>,
+    /// The position by which the source knows each of its versions.
+    pub positions: Range<usize>,
 }
 
 impl EnginePlan {
@@ -47,12 +53,24 @@ impl EnginePlan {
     ) -> Result<Self, Error> {
         settings.refuse_flags_of_others(chain)?;
         let chain = chains::support(chain)?;
-        let opener = chain.source_opener(settings, specs)?;
-        let plan = |(position, spec): (usize, &Arc<CollectorSpec>)| PlannedCollector {
-            spec: Arc::clone(spec),
-            event_type: opener.event_type(position),
-        };
-        let collectors = specs.iter().enumerate().map(plan).collect();
+        let of_all_versions =
+            Vec::from_iter(specs.iter().flat_map(CollectorSpec::for_each_version));
+        let opener = chain.source_opener(settings, &of_all_versions)?;
+        let mut collectors: Vec<PlannedCollector> = Vec::new();
+        for spec in specs {
+            let first = collectors.last().map_or(0, |previous| previous.positions.end);
+            let positions = first..first + spec.for_each_version().count();
+            let also =
+                positions.clone().skip(1).map(|position| opener.event_type(position)).collect();
+            let planned = PlannedCollector {
+                spec: Arc::clone(spec),
+                event_type: opener.event_type(first),
+                also,
+                positions,
+            };
+            planned.check_versions_differ()?;
+            collectors.push(planned);
+        }
         Ok(Self { chain, opener, collectors, settings: settings.nodes.clone() })
     }
 
@@ -103,21 +121,55 @@ impl Engine {
 }
 
 impl PlannedCollector {
+    /// What its checkpoint stores. A replica with any other versions then has another, and cannot commit.
+    pub fn fingerprint(&self) -> String {
+        let fields = self.spec.fingerprint();
+        if self.also.is_empty() {
+            return fields;
+        }
+        format!(
+            "{fields} also {:016x}{}",
+            stable_hash(&self.also.join(" ")),
+            versions_mark(self.positions.len())
+        )
+    }
+
+    /// Two named addresses may have been given one value.
+    fn check_versions_differ(&self) -> Result<(), Error> {
+        let texts = [&self.event_type].into_iter().chain(&self.also);
+        let versions = Vec::from_iter(texts.filter_map(|text| text.parse::<StructType>().ok()));
+        for (position, version) in versions.iter().enumerate() {
+            if versions[..position].iter().any(|earlier| earlier.may_overlap(version)) {
+                let problem = format!("two versions of `{}` both take `{version}`", self.spec.name);
+                return Err(Error::usage(problem, "check `--contract-address`"));
+            }
+        }
+        Ok(())
+    }
+
     /// Fails if its table was filled from another event.
     pub fn check_event_type(&self, stored: &Checkpoint) -> Result<(), Error> {
-        let Some(other) = stored.owner.event_type().filter(|stored| *stored != self.event_type)
-        else {
+        self.check_version(stored, &self.event_type)
+    }
+
+    /// Fails if `stored`, which is its checkpoint or that of a later version, is not for the type `ours`.
+    pub fn check_version(&self, stored: &Checkpoint, ours: &str) -> Result<(), Error> {
+        let Some(other) = stored.owner.event_type().filter(|stored| *stored != ours) else {
             return Ok(());
+        };
+        let way_out = match stored.is_collector() {
+            true => {
+                "use another database, or delete this table's rows, and those of its name in `block_heights` and `ingestion_errors`"
+            }
+            false => "remove its `also` in one migration, and add it again in the next",
         };
         Err(Error::schema(
             format!(
-                "`{}` holds `{}`, but is now set to `{}`",
+                "`{}` holds `{}`, but is now set to `{ours}`",
                 self.spec.name,
                 printable(other),
-                self.event_type
             ),
-            "check `--contract-address`; to index the other, use another database, or delete this \
-             table's rows, and those of its name in `block_heights` and `ingestion_errors`",
+            format!("check `--contract-address`; to index the other, {way_out}"),
         ))
     }
 }

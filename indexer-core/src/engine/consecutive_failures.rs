@@ -3,6 +3,7 @@
 use supra_indexer_model::names::excerpt;
 
 use super::decoded::Decoding;
+use crate::Error;
 use crate::db::ingestion_errors::IngestionError;
 use crate::height::Height;
 
@@ -24,6 +25,16 @@ pub(crate) struct WrongStruct {
     pub height: Height,
     /// No row was stored from this block on, so going back to it repeats none.
     pub resume_at: Height,
+}
+
+impl WrongStruct {
+    /// The error for work that is simply begun again.
+    pub fn into_error(self) -> Error {
+        Error::decode(
+            self.problem,
+            "correct the struct and run this again, or pass `--max-undecodable 0`",
+        )
+    }
 }
 
 impl ConsecutiveFailures {

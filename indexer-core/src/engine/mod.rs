@@ -8,6 +8,7 @@
 //! An [`EnginePlan`] has checked the settings. It connects to the nodes and becomes an [`Engine`],
 //! which starts a task for each collector.
 
+mod added_version;
 mod cached_checkpoint;
 mod collection;
 mod collector;
@@ -16,8 +17,13 @@ pub(crate) mod consecutive_failures;
 pub(crate) mod decoded;
 pub(crate) mod feed;
 mod flusher;
+mod history;
 mod live;
 mod pending;
+mod pruned_rows;
+mod upgrades;
 
+pub(crate) use added_version::AddedVersion;
 pub(crate) use collection::CollectorContext;
 pub(crate) use connect::{Engine, EnginePlan, PlannedCollector, check_chain};
+pub(crate) use pruned_rows::RowsFromNodes;

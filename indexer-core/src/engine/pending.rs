@@ -82,8 +82,9 @@ impl Pending {
         // The blocks that are written again, or that the checkpoint goes back over, may get other rows.
         let lowest_changed = first.min(self.new_height.next());
         if lowest_changed < first_new_block
-            && let Some(revision) = Revision::begin(connection, &stored.name)?
+            && let Some(mut revision) = Revision::begin(connection, &stored.name)?
         {
+            revision.note_removed_rows(connection, u64::MAX)?;
             revision.finish(connection, lowest_changed)?;
         }
         self.decoded.write(connection, first..=self.last_block.max(stored.block_height))?;

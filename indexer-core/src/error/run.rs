@@ -96,6 +96,11 @@ impl Error {
         Self::internal(format!("a task crashed: {error}"), "please report this").caused_by(error)
     }
 
+    /// Its problem and its help, for a place that shows one line.
+    pub(crate) fn in_one_line(&self) -> String {
+        self.to_string().replace("\nhelp: ", "; ")
+    }
+
     pub(crate) fn problem(&self) -> &str {
         &self.problem
     }

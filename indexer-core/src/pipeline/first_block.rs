@@ -2,9 +2,10 @@
 //!
 //! Progress that is stored is never given up, and no start leaves a gap in a table.
 
+use super::asked_blocks::Start;
+use crate::Error;
 use crate::db::checkpoints::Checkpoint;
 use crate::height::Height;
-use crate::{Error, FirstBlock};
 
 /// The blocks that the nodes have at the start.
 #[derive(Clone, Copy)]
@@ -19,7 +20,7 @@ pub(super) struct ChainRange {
 pub(super) struct StartRules {
     pub chain: ChainRange,
     /// What `--first-block` says.
-    pub asked: Option<FirstBlock>,
+    pub asked: Option<Start>,
     pub last_block: Height,
     /// Whether a first run may leave out `--first-block`.
     pub has_default_start: bool,
@@ -35,18 +36,18 @@ impl StartRules {
                 self.check_asked_is_indexed(stored)?;
                 Ok(stored.first_block)
             }
-            (_, Some(FirstBlock::Height(number))) => Ok(Height::saturating(number)),
+            (_, Some(Start::At(height))) => Ok(height),
             // Its table was emptied, or nothing has been committed yet. It starts where it did.
             (Some(stored), _) => Ok(stored.first_block),
-            (None, Some(FirstBlock::Latest)) => Ok(self.chain.tip),
-            (None, Some(FirstBlock::Earliest)) => self.earliest(name),
+            (None, Some(Start::Latest)) => Ok(self.chain.tip),
+            (None, Some(Start::Earliest)) => self.earliest(name),
             (None, None) if self.has_default_start => self.earliest(name),
             (None, None) => Err(Error::usage(
                 format!(
                     "`{name}` has no checkpoint yet, and this chain is too long to read from its start unasked"
                 ),
                 format!(
-                    "pass `--first-block` with a number, `latest` (now {}) or `earliest`",
+                    "pass `--first-block` with a number, a date, `latest` (now {}) or `earliest`",
                     self.chain.tip
                 ),
             )),
@@ -70,9 +71,9 @@ impl StartRules {
     fn check_asked_is_indexed(&self, stored: &Checkpoint) -> Result<(), Error> {
         let Checkpoint { name, first_block, block_height, .. } = stored;
         let asked = match self.asked {
-            Some(FirstBlock::Height(number)) => Height::saturating(number),
-            Some(FirstBlock::Earliest) => self.chain.oldest.min(*first_block),
-            Some(FirstBlock::Latest) | None => return Ok(()),
+            Some(Start::At(height)) => height,
+            Some(Start::Earliest) => self.chain.oldest.min(*first_block),
+            Some(Start::Latest) | None => return Ok(()),
         };
         let refuse = |consequence: &str, way_out: &str| {
             Err(Error::setup(
@@ -120,7 +121,10 @@ impl StartRules {
     pub fn notes(&self, stored: &Checkpoint, start: &Checkpoint) -> Vec<String> {
         let Checkpoint { name, first_block, block_height, .. } = start;
         let mut notes = Vec::new();
-        if stored.owner.fingerprint() != start.owner.fingerprint() && start.has_progress() {
+        let has_changed = stored.fingerprint_of_fields() != start.fingerprint_of_fields();
+        // The fields that come with a version are none of the stored rows'.
+        let has_new_version = start.version_count() > stored.version_count();
+        if has_changed && !has_new_version && start.has_progress() {
             notes.push(format!(
                 "its definition has changed, but its rows up to block {block_height} have not; \
                  the subcommand `refetch {name}` brings them up to date"
@@ -134,9 +138,9 @@ impl StartRules {
         }
         let is_obeyed = match self.asked {
             None => true,
-            Some(FirstBlock::Height(number)) => Height::saturating(number) == *first_block,
-            Some(FirstBlock::Earliest) => *first_block <= self.chain.oldest,
-            Some(FirstBlock::Latest) => false,
+            Some(Start::At(height)) => height == *first_block,
+            Some(Start::Earliest) => *first_block <= self.chain.oldest,
+            Some(Start::Latest) => false,
         };
         if !is_obeyed {
             notes.push(format!(
@@ -150,7 +154,7 @@ impl StartRules {
     /// How the log tells of `start`, as in "resumes at block 5".
     pub fn describe(&self, start: &Checkpoint) -> String {
         let next = start.next_block();
-        let wants_earliest = self.asked.unwrap_or_default() == FirstBlock::Earliest;
+        let wants_earliest = self.asked.is_none_or(|asked| asked == Start::Earliest);
         if start.has_progress() {
             format!("resumes at block {next}")
         } else if wants_earliest && next == self.chain.oldest {
@@ -167,10 +171,14 @@ impl StartRules {
 mod tests {
     use super::*;
     use crate::ErrorKind;
-    use crate::FirstBlock::{Earliest, Latest};
+    use Start::{Earliest, Latest};
+
+    fn at(number: u64) -> Start {
+        Start::At(Height::saturating(number))
+    }
 
     /// The nodes have the blocks 10 to 900.
-    fn rules(asked: Option<FirstBlock>) -> StartRules {
+    fn rules(asked: Option<Start>) -> StartRules {
         let chain = ChainRange {
             oldest: Height::saturating(10),
             tip: Height::saturating(900),
@@ -192,7 +200,7 @@ mod tests {
     #[test]
     fn a_new_table_begins_where_it_is_asked_to() {
         for (asked, expected) in
-            [(None, 10), (Some(Earliest), 10), (Some(Latest), 900), (Some(55.into()), 55)]
+            [(None, 10), (Some(Earliest), 10), (Some(Latest), 900), (Some(at(55)), 55)]
         {
             assert_eq!(first_block(rules(asked), None), Ok(expected), "{asked:?}");
         }
@@ -214,10 +222,10 @@ mod tests {
     #[test]
     fn a_table_with_rows_keeps_its_first_block_and_refuses_a_gap() {
         let stored = Checkpoint::of_collector("swap", 50, 80);
-        for asked in [None, Some(Latest), Some(50.into()), Some(81.into())] {
+        for asked in [None, Some(Latest), Some(at(50)), Some(at(81))] {
             assert_eq!(first_block(rules(asked), Some(&stored)), Ok(50), "{asked:?}");
         }
-        for asked in [Earliest, 49.into(), 82.into()] {
+        for asked in [Earliest, at(49), at(82)] {
             assert_eq!(
                 first_block(rules(Some(asked)), Some(&stored)),
                 Err(ErrorKind::Setup),
@@ -230,7 +238,7 @@ mod tests {
     fn only_a_number_moves_the_start_of_an_empty_table() {
         let empty = Checkpoint::of_collector("swap", 50, 49);
         for (asked, expected) in
-            [(None, 50), (Some(Earliest), 50), (Some(Latest), 50), (Some(20.into()), 20)]
+            [(None, 50), (Some(Earliest), 50), (Some(Latest), 50), (Some(at(20)), 20)]
         {
             assert_eq!(first_block(rules(asked), Some(&empty)), Ok(expected), "{asked:?}");
         }

@@ -2,6 +2,7 @@
 //!
 //! A pipeline has no global state, and knows nothing of signals, sockets or the terminal.
 
+mod asked_blocks;
 mod first_block;
 mod prepare;
 mod start;
@@ -15,15 +16,16 @@ use tokio_util::sync::CancellationToken;
 
 use start::Started;
 
+use crate::Error;
 use crate::config::Settings;
 use crate::cursor::{ConsumerContext, TableCommits};
 use crate::db::{Database, Location};
-use crate::engine::CollectorContext;
+use crate::engine::{CollectorContext, RowsFromNodes};
 use crate::progress::{RunProgress, watchdog};
 use crate::registry::Registry;
 use crate::replica::Replica;
+use crate::retention::{Retention, Rule};
 use crate::tasks::TaskGroup;
-use crate::{Error, LastBlock};
 
 /// At the end of a run, a transaction that takes longer is ended.
 const LAST_COMMIT_TIME: Duration = Duration::from_secs(1);
@@ -39,26 +41,40 @@ impl Pipeline {
     /// Returns once the last block is stored and consumed, or `stop` is cancelled.
     pub async fn run(mut self, stop: &CancellationToken) -> Result<(), Error> {
         self.registry.warn_of_unregistered();
+        let rules = Rule::resolve_all(&self.settings.database.keep, &self.registry)?;
         self.registry = self.registry.narrow(&self.settings.collection.events)?;
         let started = tokio::select! {
             biased;
             started = self.start() => started?,
             () = stop.cancelled() => return Ok(()),
         };
-        self.run_workers(started, stop).await
+        self.run_workers(started, rules, stop).await
     }
 
     /// The workers run until all have ended, `stop` is cancelled, or a newer version has taken the
     /// database. One that fails ends no other. The consumers end by themselves only after the
-    /// collectors, once they have read all that those stored. Then, in this order:
+    /// collectors, once they have read all that those stored, and a last pruning follows them. Then, in this order:
     ///
     /// 1. Every task is stopped, so that no new transaction or request begins.
     /// 2. The transactions that are under way commit, or are ended after [`LAST_COMMIT_TIME`].
     ///    Meanwhile the nodes are asked for the hash of the newest indexed block.
     /// 3. That hash, and the empty blocks since the last commit, are stored.
     /// 4. The leases are given up. This comes last, since steps 2 and 3 need them.
-    async fn run_workers(&self, started: Started, stop: &CancellationToken) -> Result<(), Error> {
-        let Started { engine, database, mut replica, collectors, consumers, last_block } = started;
+    async fn run_workers(
+        &self,
+        started: Started,
+        keep_rules: Vec<Rule>,
+        stop: &CancellationToken,
+    ) -> Result<(), Error> {
+        let Started {
+            engine,
+            database,
+            mut replica,
+            collectors,
+            added_versions,
+            consumers,
+            last_block,
+        } = started;
         let Self { registry, settings, run_progress, .. } = self;
         let commits = Arc::new(TableCommits::default());
         let (checkpoints_sender, checkpoints) = watch::channel(Arc::default());
@@ -72,13 +88,18 @@ impl Pipeline {
             checkpoints: checkpoints.clone(),
             has_consumer_of_several_tables: consumers
                 .iter()
-                .any(|(consumer, _)| consumer.cursor().tables.len() > 1),
+                .any(|consumer| consumer.cursor().tables.len() > 1),
             last_block,
-            ends_at_tip: settings.collection.last_block == Some(LastBlock::Latest),
-            max_undecodable: settings.collection.max_undecodable,
+            settings,
         };
         let nodes = Arc::clone(engine.nodes());
-        let collection = engine.collect(context, collectors, &mut replica);
+        let retention = Retention {
+            database: database.with_brief_lock_wait(),
+            source: Arc::clone(&engine.source),
+            checkpoints: checkpoints.clone(),
+            workers_ended: CancellationToken::new(),
+        };
+        let collection = engine.collect(context, collectors, added_versions, &mut replica);
 
         let context = ConsumerContext {
             database: &database,
@@ -87,12 +108,21 @@ impl Pipeline {
             checkpoints,
             collection_ended: collection_ended.clone(),
             skips_possible_losses: settings.collection.skips_possible_losses,
+            pruned_rows: Arc::new(RowsFromNodes {
+                collectors: registry.collectors.clone(),
+                settings: settings.clone(),
+                database: database.clone(),
+            }),
+            allows_loss: settings.database.allows_loss,
             cache_bytes: settings.database.cache_bytes,
         };
-        let leased = consumers
-            .into_iter()
-            .map(|(consumer, checkpoint)| (consumer, replica.lease(&checkpoint)));
-        let consumers = context.spawn_all(leased);
+        let consumers =
+            context.spawn_all(consumers, |cursor| replica.lease(&cursor.name, &cursor.owner));
+
+        let pruning = TaskGroup::new();
+        for rule in keep_rules {
+            pruning.spawn(retention.clone().run(rule));
+        }
 
         let traffic_of = Arc::clone(&nodes);
         run_progress.observe_nodes(move || traffic_of.traffic());
@@ -103,6 +133,8 @@ impl Pipeline {
             collection.wait().await;
             collection_ended.cancel();
             consumers.wait().await;
+            retention.workers_ended.cancel();
+            pruning.wait().await;
         };
         let schema = registry.schema(&settings.database);
         let superseded = tokio::select! {
@@ -112,7 +144,7 @@ impl Pipeline {
             never = replica.run_heartbeat(run_progress, checkpoints_sender) => match never {},
         };
 
-        tokio::join!(collection.stop(), consumers.stop(), watchdog.stop());
+        tokio::join!(collection.stop(), consumers.stop(), pruning.stop(), watchdog.stop());
         tokio::join!(end_transactions(&database, &replica), nodes.renew_reference_block());
         collection.flush().await;
         replica.leave().await;

@@ -2,32 +2,39 @@
 
 use std::sync::Arc;
 
-use super::first_block::StartRules;
-use crate::cursor::CursorSpec;
+use supra_indexer_model::bookkeeping::version_name;
+use supra_indexer_model::names::printable;
+
+use super::first_block::{ChainRange, StartRules};
+use crate::cursor::{Claim, Consumer};
 use crate::db::Failure;
 use crate::db::checkpoints::{Checkpoint, CollectorStart};
+use crate::db::entity_tables::shadow;
+use crate::db::notices::Notice;
 use crate::db::schema::Schema;
-use crate::engine::{PlannedCollector, check_chain};
+use crate::engine::{AddedVersion, PlannedCollector, check_chain};
+use crate::height::Height;
 use crate::{DbConnection, Error, replica};
 
 #[derive(Clone)]
 pub(super) struct Preparation {
     pub collectors: Vec<PlannedCollector>,
-    pub consumers: Vec<Arc<CursorSpec>>,
+    pub consumers: Vec<Arc<dyn Consumer>>,
     pub chain_id: String,
     pub rules: StartRules,
     pub schema: Schema,
+    pub allows_loss: bool,
     /// What is known to be wrong so far.
     pub problems: Vec<Error>,
 }
 
-/// The checkpoints are in the order of the [`Preparation`].
 #[derive(Default)]
 pub(super) struct Prepared {
     /// The names of the migrations that were run.
     pub applied: Vec<&'static str>,
+    /// In the order of the [`Preparation`].
     pub collectors: Vec<Checkpoint>,
-    pub consumers: Vec<Checkpoint>,
+    pub added_versions: Vec<AddedVersion>,
     /// With the name of each one's collector: what has changed since the last run, or was asked for to no effect.
     pub notes: Vec<(String, String)>,
 }
@@ -47,6 +54,7 @@ impl Preparation {
         let mut prepared =
             Prepared { applied: self.schema.migrate(connection)?, ..Prepared::default() };
         self.problems.extend(self.schema.mismatch(connection)?);
+        Checkpoint::forget_vanished_tables(connection)?;
         let stored = Checkpoint::all(connection)?;
         if let Err(other_chain) = check_chain(&stored, &self.chain_id) {
             self.problems.push(other_chain);
@@ -58,21 +66,30 @@ impl Preparation {
             self.chain_id.clone_from(&stored.chain_id);
         }
 
+        let ChainRange { oldest, is_oldest_certain, .. } = self.rules.chain;
+        let claim = Claim {
+            chain_id: &self.chain_id,
+            schema: &self.schema,
+            starts_afresh: false,
+            allows_loss: self.allows_loss,
+            oldest_at_nodes: if is_oldest_certain { oldest } else { Height::GENESIS },
+        };
         for consumer in &self.consumers {
-            match Checkpoint::claim(connection, &consumer.name, &consumer.owner, &self.chain_id) {
-                Ok(checkpoint) => prepared.consumers.push(checkpoint),
+            match consumer.claim(connection, claim) {
+                Ok(()) => {}
                 Err(Failure::Fatal(problem)) => self.problems.push(problem),
                 Err(transient) => return Err(transient),
             }
         }
         for collector in &self.collectors {
-            match self.prepare_collector(connection, collector, &mut prepared.notes) {
-                Ok(checkpoint) => prepared.collectors.push(checkpoint),
+            match self.prepare_collector(connection, collector, &mut prepared) {
+                Ok(()) => {}
                 Err(Failure::Fatal(problem)) => self.problems.push(problem),
                 Err(transient) => return Err(transient),
             }
         }
         Error::all(self.problems)?;
+        shadow::drop_unused(connection)?;
         Ok(prepared)
     }
 
@@ -80,8 +97,8 @@ impl Preparation {
         &self,
         connection: &mut DbConnection<'_>,
         collector: &PlannedCollector,
-        notes: &mut Vec<(String, String)>,
-    ) -> Result<Checkpoint, Failure> {
+        prepared: &mut Prepared,
+    ) -> Result<(), Failure> {
         let name = collector.spec.name;
         let stays = |stored: &Checkpoint| {
             self.start_of(collector, Some(stored)).is_ok_and(|start| start == *stored)
@@ -93,18 +110,28 @@ impl Preparation {
             None => Checkpoint::lock(connection, name)?.filter(Checkpoint::is_collector),
         };
         let start = self.start_of(collector, stored.as_ref())?;
-        let Some(stored) = stored else {
-            start.create(connection)?;
-            return Ok(start);
-        };
-        if unchanged.is_none() {
-            self.refuse_if_newer_version_runs(connection, &stored, &start)?;
-            start.redefine(connection)?;
+        match &stored {
+            None => start.create(connection)?,
+            Some(stored) if unchanged.is_none() => {
+                self.refuse_if_newer_version_runs(connection, stored, &start)?;
+                start.redefine(connection)?;
+            }
+            Some(_) => {}
         }
-        notes.extend(
-            self.rules.notes(&stored, &start).into_iter().map(|note| (name.to_owned(), note)),
-        );
-        Ok(start)
+        let notes = stored.iter().flat_map(|stored| self.rules.notes(stored, &start));
+        prepared.notes.extend(notes.map(|note| (name.to_owned(), note)));
+        let known_versions = stored.as_ref().map_or(1, Checkpoint::version_count);
+        prepared.added_versions.extend(prepare_versions(
+            connection,
+            collector,
+            &start,
+            known_versions,
+        )?);
+        prepared.collectors.push(start);
+        for event_type in [&collector.event_type].into_iter().chain(&collector.also) {
+            Notice::remove(connection, event_type)?;
+        }
+        Ok(())
     }
 
     /// The checkpoint that `collector` starts from.
@@ -121,7 +148,7 @@ impl Preparation {
             name: name.to_owned(),
             chain_id: self.chain_id.clone(),
             event_type: collector.event_type.clone(),
-            fingerprint: collector.spec.fingerprint(),
+            fingerprint: collector.fingerprint(),
             first_block: self.rules.first_block(name, stored)?,
         };
         let checkpoint = Checkpoint::start(start, stored);
@@ -146,4 +173,42 @@ impl Preparation {
         }
         Ok(())
     }
+}
+
+/// Gives each later version a checkpoint, and returns those that have yet to read their past.
+///
+/// Until now, the first `known_versions` were being read into the table, which is at `start`.
+fn prepare_versions(
+    connection: &mut DbConnection<'_>,
+    collector: &PlannedCollector,
+    start: &Checkpoint,
+    known_versions: usize,
+) -> Result<Vec<AddedVersion>, Failure> {
+    let table = &start.name;
+    if let Some(unknown) =
+        Checkpoint::find(connection, &version_name(table, collector.positions.len()))?
+    {
+        let event_type = printable(unknown.owner.event_type().unwrap_or_default());
+        let problem = format!("`{table}` also holds `{event_type}`, which this program would miss");
+        let help = "run the newer version; or to go back, have that one undo its migration with `migrate --revert`";
+        return Err(Error::superseded(problem, help).into());
+    }
+    let mut incomplete = Vec::new();
+    for (version, event_type) in collector.spec.for_each_version().skip(1).zip(&collector.also) {
+        let stored = Checkpoint::find(connection, &version_name(table, version.version))?;
+        let checkpoint = match stored.filter(|_| version.version < known_versions) {
+            Some(stored) => stored,
+            None => start.add_version(connection, version.version, event_type)?,
+        };
+        collector.check_version(&checkpoint, event_type)?;
+        if !checkpoint.is_complete() {
+            incomplete.push(AddedVersion {
+                collector: Arc::clone(&collector.spec),
+                fingerprint: collector.fingerprint(),
+                version,
+                checkpoint,
+            });
+        }
+    }
+    Ok(incomplete)
 }

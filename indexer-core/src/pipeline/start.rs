@@ -4,16 +4,17 @@
 use std::sync::Arc;
 
 use super::Pipeline;
+use super::asked_blocks::{AskedBlocks, Start};
 use super::first_block::{ChainRange, StartRules};
 use super::prepare::{Preparation, Prepared};
 use crate::cursor::Consumer;
-use crate::db::checkpoints::Checkpoint;
+use crate::db::checkpoints::{Checkpoint, Owner};
 use crate::db::schema::{Schema, log_applied};
 use crate::db::{Access, Database};
-use crate::engine::{Engine, EnginePlan, PlannedCollector};
+use crate::engine::{AddedVersion, Engine, EnginePlan, PlannedCollector};
 use crate::height::Height;
 use crate::replica::Replica;
-use crate::{DbConnection, Error, FirstBlock, LastBlock};
+use crate::{DbConnection, Error, LastBlock};
 
 /// A first block that is further past the tip is more likely a slip than a plan.
 const FAR_PAST_TIP: u64 = 1_000;
@@ -25,7 +26,8 @@ pub(super) struct Started {
     pub replica: Replica,
     /// The checkpoint of each of the engine's collectors.
     pub collectors: Vec<Checkpoint>,
-    pub consumers: Vec<(Arc<dyn Consumer>, Checkpoint)>,
+    pub added_versions: Vec<AddedVersion>,
+    pub consumers: Vec<Arc<dyn Consumer>>,
     pub last_block: Height,
 }
 
@@ -43,16 +45,18 @@ impl Pipeline {
             None => Vec::new(),
         };
         let engine = plan.connect(&stored).await?;
-        let problems = self.check_nodes(&engine, &stored).await?;
+        let asked = self.asked_blocks(&engine, &stored).await?;
+        let problems = self.check_nodes(&engine, &stored, asked).await?;
 
         let consumers = self.registry.consumers();
-        let rules = self.start_rules(&engine);
+        let rules = self.start_rules(&engine, asked);
         let preparation = Preparation {
             collectors: engine.collectors.clone(),
-            consumers: consumers.iter().map(|consumer| Arc::clone(consumer.cursor())).collect(),
+            consumers: consumers.clone(),
             chain_id: engine.chain_id.clone(),
             rules,
             schema,
+            allows_loss: self.settings.database.allows_loss,
             problems,
         };
         let mut database = match existing {
@@ -75,12 +79,14 @@ impl Pipeline {
         }
 
         log_start(&engine, &database, &rules, &prepared);
+        engine.warn_of_absent_versions().await;
         Ok(Started {
             engine,
             database,
             replica,
             collectors: prepared.collectors,
-            consumers: consumers.into_iter().zip(prepared.consumers).collect(),
+            added_versions: prepared.added_versions,
+            consumers,
             last_block: rules.last_block,
         })
     }
@@ -100,30 +106,56 @@ impl Pipeline {
         database.when_unlocked(Access::Read, report_lock, read).await
     }
 
+    async fn asked_blocks(
+        &self,
+        engine: &Engine,
+        stored: &[Checkpoint],
+    ) -> Result<AskedBlocks, Error> {
+        let has_rows = |collector: &PlannedCollector| {
+            stored.iter().any(|stored| stored.name == collector.spec.name && stored.has_progress())
+        };
+        let has_new_table = !engine.collectors.iter().all(has_rows);
+        let settings = &self.settings.collection;
+        AskedBlocks::resolve(
+            settings.first_block,
+            settings.last_block,
+            &*engine.source,
+            has_new_table,
+        )
+        .await
+    }
+
     /// Each way in which the nodes are not what the program and `stored` expect.
     async fn check_nodes(
         &self,
         engine: &Engine,
         stored: &[Checkpoint],
+        asked: AskedBlocks,
     ) -> Result<Vec<Error>, Error> {
         let find = |collector: &PlannedCollector| {
             stored.iter().find(|stored| stored.name == collector.spec.name)
         };
-        let start_of_new_table = match self.settings.collection.first_block.unwrap_or_default() {
-            FirstBlock::Earliest => Height::GENESIS,
-            FirstBlock::Height(number) => Height::saturating(number),
-            FirstBlock::Latest => Height::MAX,
+        let start_of_new_table = match asked.start {
+            None | Some(Start::Earliest) => Height::GENESIS,
+            Some(Start::At(height)) => height,
+            Some(Start::Latest) => Height::MAX,
         };
         let next_block =
             |collector| find(collector).map_or(start_of_new_table, Checkpoint::next_block);
-        let lowest_needed = engine.collectors.iter().map(next_block).min().unwrap_or(Height::MAX);
+        // A rebuild may need the pruned blocks too.
+        let pruned = stored
+            .iter()
+            .filter(|stored| stored.owner == Owner::Pruned)
+            .map(|mark| mark.first_block);
+        let lowest_needed =
+            engine.collectors.iter().map(next_block).chain(pruned).min().unwrap_or(Height::MAX);
         engine.nodes().confirm_oldest(lowest_needed).await;
         let problems = engine.check(stored).await;
 
         // A start that changes no table can wait for the nodes later, where `status` shows that.
         let is_unchanged = |collector: &PlannedCollector| {
             let stored = find(collector).and_then(|stored| stored.owner.fingerprint());
-            stored == Some(&collector.spec.fingerprint())
+            stored == Some(&collector.fingerprint())
         };
         if problems.is_empty() && !engine.collectors.iter().all(is_unchanged) {
             self.run_progress.start_waits_for(
@@ -134,21 +166,18 @@ impl Pipeline {
         Ok(problems)
     }
 
-    fn start_rules(&self, engine: &Engine) -> StartRules {
+    fn start_rules(&self, engine: &Engine, asked: AskedBlocks) -> StartRules {
         let nodes = engine.nodes();
         let oldest = nodes.oldest();
         let is_oldest_certain =
             oldest.checked_sub(1).is_some_and(|before| nodes.has_pruned(before));
         let chain = ChainRange { oldest, tip: nodes.tip(), is_oldest_certain };
-        let last_block = match self.settings.collection.last_block {
-            Some(LastBlock::Height(number)) => Height::saturating(number),
-            Some(LastBlock::Latest) => chain.tip,
-            None => Height::MAX,
-        };
+        // The checks may have found a node with a higher tip, or ruled one out.
+        let ends_at_tip = self.settings.collection.last_block == Some(LastBlock::Latest);
         StartRules {
             chain,
-            asked: self.settings.collection.first_block,
-            last_block,
+            asked: asked.start,
+            last_block: if ends_at_tip { chain.tip } else { asked.last_block },
             has_default_start: engine.chain.has_default_start(),
             archive_help: nodes.rules().archive_help,
         }
@@ -164,16 +193,16 @@ fn log_start(engine: &Engine, database: &Database, rules: &StartRules, prepared:
         engine.chain_id,
         database.name()
     );
-    for (position, (collector, checkpoint)) in
-        engine.collectors.iter().zip(&prepared.collectors).enumerate()
-    {
+    for (collector, checkpoint) in engine.collectors.iter().zip(&prepared.collectors) {
         let worker = &*checkpoint.name;
         let next = checkpoint.next_block();
         let height = next.to_i64();
+        let also =
+            String::from_iter(collector.also.iter().map(|version| format!(" and {version}")));
         tracing::info!(
             worker,
             height,
-            "{worker}: {} {}",
+            "{worker}: {}{also} {}",
             collector.event_type,
             rules.describe(checkpoint)
         );
@@ -182,11 +211,12 @@ fn log_start(engine: &Engine, database: &Database, rules: &StartRules, prepared:
                 worker,
                 height,
                 "{worker}: its first block, {next}, is far past the chain's newest, {tip}, so nothing is \
-                 indexed for now; `--first-block` takes a block's height, and digits are never a date"
+                 indexed for now; digits alone are never a date, which is written as `2026-10-19`"
             );
         }
         let blocks_to_poll = tip.min(rules.last_block).next().blocks_above(next);
-        if let Some(cost) = engine.source.cost_warning(position, blocks_to_poll) {
+        let cost_of = |position| engine.source.cost_warning(position, blocks_to_poll);
+        if let Some(cost) = collector.positions.clone().find_map(cost_of) {
             tracing::warn!(worker, "{worker}: {cost}");
         }
     }

@@ -95,14 +95,6 @@ impl HoldUp {
         Self::new(cause, reason, age)
     }
 
-    pub(super) fn of_slow_sink(since: Instant) -> Self {
-        Self {
-            cause: Cause::SlowCode,
-            reason: "its sink has yet to take a batch".to_owned(),
-            since,
-        }
-    }
-
     /// Why the nodes give a collector no block, if there should be one. How long that has been so is not known.
     pub(super) fn of_nodes(state: &WorkerState, traffic: &Traffic) -> Option<Self> {
         if !state.activity.needs_nodes() {

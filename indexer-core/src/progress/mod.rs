@@ -9,7 +9,7 @@ pub(crate) mod watchdog;
 mod worker;
 
 pub(crate) use histogram::Histogram;
-pub(crate) use hold_up::HoldUp;
+pub(crate) use hold_up::{Cause, HoldUp};
 pub(crate) use run::{RunProgress, StreamState};
 pub(crate) use snapshot::{Snapshot, WorkerStatus};
 use worker::WorkerState;

@@ -64,7 +64,9 @@ impl RunProgress {
     }
 
     pub(super) fn workers(&self) -> Vec<Arc<WorkerProgress>> {
-        self.state.lock().workers.clone()
+        let mut workers = self.state.lock().workers.clone();
+        workers.retain(|worker| !worker.state.lock().is_hidden);
+        workers
     }
 
     pub(super) fn traffic(&self) -> Option<Traffic> {
@@ -103,9 +105,10 @@ impl RunProgress {
     }
 
     pub fn snapshot(&self) -> Snapshot {
+        let shown = self.workers();
         let run = self.state.lock();
-        let states: Vec<_> = run.workers.iter().map(|worker| worker.state.lock().clone()).collect();
-        let all = || run.workers.iter().zip(&states);
+        let states: Vec<_> = shown.iter().map(|worker| worker.state.lock().clone()).collect();
+        let all = || shown.iter().zip(&states);
         let traffic = run.read_traffic.as_ref().map(|read| read());
 
         // The stream runs ahead of what the nodes were last asked.

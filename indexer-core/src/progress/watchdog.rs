@@ -117,7 +117,6 @@ impl History {
         let transaction = worker.transactions.oldest();
         let transaction = transaction
             .map(|(phase, age)| HoldUp::of_transaction(phase, age, locks.of(worker, phase)));
-        let sink = state.publishing_since.map(HoldUp::of_slow_sink);
 
         // A collector that has blocks to commit is not waiting for the nodes.
         let is_waiting = worker.is_collector() && transaction.is_none() && state.failure.is_none();
@@ -125,7 +124,8 @@ impl History {
             traffic.filter(|_| is_waiting).and_then(|traffic| HoldUp::of_nodes(&state, traffic));
         let nodes = self.time_wait_for_nodes(nodes, state.latest.height);
 
-        let mut candidates = [transaction, state.failure, sink, nodes].into_iter().flatten();
+        let mut candidates =
+            [transaction, state.failure, state.waiting, nodes].into_iter().flatten();
         candidates.find(|hold_up| hold_up.since.elapsed() >= THRESHOLD)
     }
 

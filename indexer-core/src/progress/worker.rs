@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::{Histogram, HoldUp};
+use super::{Cause, Histogram, HoldUp};
 use crate::db::ingestion_errors::IngestionError;
 use crate::db::{Tracker, Worker};
 use crate::height::Height;
@@ -75,12 +75,14 @@ pub(super) struct WorkerState {
     samples: VecDeque<Sample>,
     pub error_count: u64,
     pub activity: Activity,
+    /// Whether it is a consumer that has no checkpoint, and so nothing to do.
+    pub is_hidden: bool,
     /// Set while it is waiting or stopped. It hides the activity.
     pub halt: Option<Halt>,
     /// Why its last try has failed, and when the first of those in a row began.
     pub failure: Option<HoldUp>,
-    /// When its sink got the batch that it is working on.
-    pub publishing_since: Option<Instant>,
+    /// The sink or node that it is waiting for, outside of any transaction.
+    pub waiting: Option<HoldUp>,
     /// What the watchdog has last found.
     pub hold_up: Option<HoldUp>,
     pub commit_times: Histogram,
@@ -119,9 +121,10 @@ impl WorkerProgress {
             samples: VecDeque::new(),
             error_count: 0,
             activity: Activity::Starting,
+            is_hidden: false,
             halt: None,
             failure: None,
-            publishing_since: None,
+            waiting: None,
             hold_up: None,
             commit_times: Histogram::default(),
         };
@@ -210,6 +213,11 @@ impl WorkerProgress {
         self.state.lock().activity = activity;
     }
 
+    /// Leaves it out of the run's workers, or brings it back.
+    pub fn set_hidden(&self, is_hidden: bool) {
+        self.state.lock().is_hidden = is_hidden;
+    }
+
     /// Says that it is waiting or stopped, and why. That replaces any failure.
     pub fn halt(&self, activity: Activity, reason: &str) {
         let mut state = self.state.lock();
@@ -217,11 +225,16 @@ impl WorkerProgress {
         state.failure = None;
     }
 
-    /// Runs `publishing`, and lets the watchdog see how long that takes.
-    pub async fn time_publishing<T>(&self, publishing: impl Future<Output = T>) -> T {
-        self.state.lock().publishing_since = Some(Instant::now());
-        let outcome = publishing.await;
-        self.state.lock().publishing_since = None;
+    /// Runs `work`, which is a hold-up for `reason` if it takes long.
+    pub async fn time_waiting<T>(
+        &self,
+        cause: Cause,
+        reason: String,
+        work: impl Future<Output = T>,
+    ) -> T {
+        self.state.lock().waiting = Some(HoldUp { cause, reason, since: Instant::now() });
+        let outcome = work.await;
+        self.state.lock().waiting = None;
         outcome
     }
 }

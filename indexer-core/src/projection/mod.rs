@@ -1,9 +1,12 @@
 //! Application state from stored events, in chain order, exactly once.
 
+mod claim;
 mod inputs;
 mod projector;
 mod session;
 mod spec;
+mod step;
+mod swap;
 
 pub(crate) use inputs::read_row;
 pub use inputs::{ByBlock, Inputs};

@@ -24,6 +24,9 @@ pub(crate) trait Session: Send {
 
     /// Writes all that the handlers have not written yet.
     fn flush(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError>;
+
+    /// Whether a handler has had the connection, for queries that may need any index.
+    fn has_run_own_queries(&self) -> bool;
 }
 
 /// One stored event, for its handler.
@@ -59,5 +62,9 @@ impl<P: Projection> Session for ProjectionSession<P> {
 
     fn flush(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
         self.batch.take().map_or(Ok(()), |batch| batch.flush(connection))
+    }
+
+    fn has_run_own_queries(&self) -> bool {
+        true
     }
 }

@@ -9,8 +9,8 @@ use super::session::{ProjectionSession, Session};
 use super::{Inputs, Projection};
 use crate::Event;
 use crate::collector_spec::CollectorSpec;
-use crate::cursor::{CursorSpec, Limits};
-use crate::db::checkpoints::{Generations, Order, Owner, ProjectionDefinition};
+use crate::cursor::{CursorSpec, Limits, Output};
+use crate::db::checkpoints::{Order, Owner, ProjectionDefinition, rebuild_name};
 
 /// A batch on SQLite takes no longer, since there the collectors are waiting.
 const SHORT_BATCH: Duration = Duration::from_millis(250);
@@ -32,9 +32,10 @@ pub trait IntoProjection {
 }
 
 /// One projection or reducer, as the program registered it.
+#[derive(Clone)]
 pub struct ProjectionSpec {
     pub(crate) cursor: Arc<CursorSpec>,
-    pub(crate) definition: Definition,
+    pub(crate) definition: Arc<Definition>,
 }
 
 /// What differs between projections, reducers and rollups.
@@ -66,8 +67,10 @@ pub(crate) struct InputSpec {
 #[derive(Clone)]
 pub(crate) struct EntitySpec {
     pub table: Arc<Table>,
-    /// Changes when the table has to be rebuilt.
+    /// Changes when the table has to be rebuilt. It begins with the fingerprint of `table`.
     pub fingerprint: String,
+    /// The length of each of a rollup's periods, in seconds.
+    pub periods: &'static [u32],
 }
 
 impl InputSpec {
@@ -84,13 +87,22 @@ impl ProjectionSpec {
         let stored = ProjectionDefinition::new(*version, *order, &table_names).writing(written);
         let cursor = CursorSpec {
             name: name.clone(),
-            owner: Owner::Projection { definition: stored, inputs: Generations::new() },
+            owner: Owner::projection(stored),
             tables: inputs.iter().map(|input| Arc::clone(&input.table)).collect(),
             order: *order,
+            output: if entities.is_empty() { Output::RedoneInPlace } else { Output::LiveTables },
             waits_at_errors: !definition.skips_errors,
             needs_every_column: false,
         };
-        Self { cursor: Arc::new(cursor), definition }
+        Self { cursor: Arc::new(cursor), definition: Arc::new(definition) }
+    }
+
+    /// The same reducer, with a checkpoint of its own and shadow tables.
+    pub(super) fn for_rebuild(&self) -> Self {
+        let name = rebuild_name(self.name());
+        let cursor =
+            CursorSpec { name, output: Output::ShadowTables, ..CursorSpec::clone(&self.cursor) };
+        Self { cursor: Arc::new(cursor), definition: Arc::clone(&self.definition) }
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -102,8 +114,8 @@ impl ProjectionSpec {
         self.definition.inputs.iter().map(|input| (input.collector)()).collect()
     }
 
-    pub(crate) fn entity_tables(&self) -> impl Iterator<Item = &Arc<Table>> {
-        self.definition.entities.iter().map(|entity| &entity.table)
+    pub(crate) fn entity_tables(&self) -> Vec<Arc<Table>> {
+        self.definition.entities.iter().map(|entity| Arc::clone(&entity.table)).collect()
     }
 
     pub(super) fn limits(&self, backend: Backend) -> Limits {

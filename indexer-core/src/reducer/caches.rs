@@ -8,11 +8,13 @@ use crate::{DbConnection, Entity, StoreError};
 pub(super) struct Caches {
     all: Vec<Box<dyn AnyCache>>,
     max_bytes: usize,
+    /// Whether a handler has used the database directly.
+    pub has_been_bypassed: bool,
 }
 
 impl Caches {
     pub fn new(all: impl Iterator<Item = Box<dyn AnyCache>>, max_bytes: usize) -> Self {
-        Self { all: all.collect(), max_bytes }
+        Self { all: all.collect(), max_bytes, has_been_bypassed: false }
     }
 
     pub fn of<E: Entity>(&mut self) -> Result<&mut EntityCache<E>, StoreError> {
@@ -62,6 +64,7 @@ impl Caches {
         &mut self,
         connection: &mut DbConnection<'_>,
     ) -> Result<(), StoreError> {
+        self.has_been_bypassed = true;
         for cache in &mut self.all {
             cache.check_last_change()?;
             cache.write_changes(connection)?;

@@ -96,16 +96,16 @@ impl Reducer {
         if self.entities.iter().any(|known| Arc::ptr_eq(&known.table, &table)) {
             return self;
         }
-        let fingerprint = table.fingerprint();
-        self.with_cache(fingerprint, || EntityCache::<E>::new(Box::new(LearnedKeys::default())))
+        let entity = EntitySpec { fingerprint: table.fingerprint(), table, periods: &[] };
+        self.with_cache(entity, || EntityCache::<E>::new(Box::new(LearnedKeys::default())))
     }
 
     fn with_cache<E: Entity>(
         mut self,
-        fingerprint: String,
+        entity: EntitySpec,
         new_cache: impl Fn() -> EntityCache<E> + Send + Sync + 'static,
     ) -> Self {
-        self.entities.push(EntitySpec { table: E::table_definition(), fingerprint });
+        self.entities.push(entity);
         self.new_caches.push(Box::new(move || Box::new(new_cache())));
         self
     }
@@ -203,5 +203,9 @@ impl Session for ReducerSession {
 
     fn flush(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
         self.caches.write_changes(connection)
+    }
+
+    fn has_run_own_queries(&self) -> bool {
+        self.caches.has_been_bypassed
     }
 }

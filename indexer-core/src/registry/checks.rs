@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use supra_indexer_model::built_in::BuiltIns;
 use supra_indexer_model::names::{excerpt, is_word};
 
 use super::Registry;
@@ -85,7 +84,9 @@ impl Registry {
         let mut writers = BTreeMap::new();
         for projection in &self.projections {
             for table in projection.entity_tables() {
-                let Some(other) = writers.insert(&table.name, projection.name()) else { continue };
+                let Some(other) = writers.insert(table.name.clone(), projection.name()) else {
+                    continue;
+                };
                 return Err(Error::setup(
                     format!(
                         "both `{other}` and `{}` write the entity `{}`",
@@ -108,7 +109,7 @@ impl Registry {
         let by_block = projection.definition.by_block_syntax;
         let events = tables.iter().filter_map(|table| table.event());
         let unordered: Vec<_> = events
-            .filter(|event| !BuiltIns::of(event.chain, None, event.block_option).block_details)
+            .filter(|event| !event.built_ins().block_details)
             .map(|event| event.rust_struct.as_str())
             .collect();
         if !unordered.is_empty() {

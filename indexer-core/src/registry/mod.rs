@@ -138,7 +138,7 @@ impl Registry {
         let entities = self.projections.iter().flat_map(|projection| projection.entity_tables());
         Catalog {
             collected: collected.collect(),
-            entities: entities.cloned().collect(),
+            entities: entities.collect(),
             internal: internal.collect(),
         }
     }
@@ -151,7 +151,7 @@ impl Registry {
             migrates: settings.migrates,
             chain_tables: chains::internal_tables(self.chain()),
             tables_of_all_chains: chains::all_internal_tables(),
-            tables: catalog.collected_tables().chain(&catalog.entities).cloned().collect(),
+            tables: catalog.collected_tables().cloned().collect(),
         }
     }
 }

@@ -19,11 +19,19 @@ pub(crate) struct Lease {
 pub(super) enum LeaseState {
     Unknown,
     Ours,
+    /// No checkpoint has its definition. Its worker is let run, to find that out.
+    Absent,
     /// Another replica runs it, and has come this far.
     Theirs {
         first_block: Height,
         block_height: Height,
     },
+}
+
+impl LeaseState {
+    fn lets_run(&self) -> bool {
+        matches!(self, Self::Ours | Self::Absent)
+    }
 }
 
 impl Lease {
@@ -38,7 +46,7 @@ impl Lease {
     }
 
     pub fn is_ours(&self) -> bool {
-        *self.state.borrow() == LeaseState::Ours
+        self.state.borrow().lets_run()
     }
 
     /// Whether a commit may be made on `stored`.
@@ -54,9 +62,9 @@ impl Lease {
             let state = *self.state.borrow_and_update();
             let was_standby = progress.activity() == Activity::Standby;
             match state {
-                LeaseState::Ours => {
+                LeaseState::Ours | LeaseState::Absent => {
                     progress.set_activity(Activity::Starting);
-                    if was_standby {
+                    if was_standby && state == LeaseState::Ours {
                         tracing::info!(worker, "{worker}: this replica takes it over");
                     }
                     return true;
@@ -64,6 +72,7 @@ impl Lease {
                 LeaseState::Theirs { first_block, block_height } => {
                     progress.resume(first_block, block_height);
                     progress.clear_failure();
+                    progress.set_hidden(false);
                     progress.set_activity(Activity::Standby);
                     if !was_standby {
                         tracing::info!(worker, "{worker}: another replica runs it");
@@ -82,7 +91,7 @@ impl Lease {
 
     /// Returns once the lease is not ours.
     pub async fn lost(mut self) {
-        if self.state.wait_for(|state| *state != LeaseState::Ours).await.is_err() {
+        if self.state.wait_for(|state| !state.lets_run()).await.is_err() {
             std::future::pending().await
         }
     }

@@ -23,7 +23,7 @@ use sqlite::SqliteWriter;
 
 use crate::Error;
 use crate::db::Database;
-use crate::db::checkpoints::Checkpoint;
+use crate::db::checkpoints::{Checkpoint, Owner};
 use crate::progress::RunProgress;
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
@@ -62,11 +62,11 @@ impl Replica {
         }
     }
 
-    /// Offers to run the worker of `checkpoint`, until the result is dropped.
-    pub fn lease(&mut self, checkpoint: &Checkpoint) -> Lease {
+    /// Offers to run the worker `name` while its checkpoint is that of `owner`, until the result is dropped.
+    pub fn lease(&mut self, name: &str, owner: &Owner) -> Lease {
         match self {
             Self::Sqlite(_) => Lease::unshared(),
-            Self::Postgres(replica) => replica.offer(checkpoint),
+            Self::Postgres(replica) => replica.offer(name, owner),
         }
     }
 

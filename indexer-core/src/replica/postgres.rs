@@ -17,7 +17,7 @@ use super::assignment::assign;
 use super::lease::LeaseState;
 use super::{Checkpoints, HEARTBEAT_INTERVAL, Lease};
 use crate::DbConnection;
-use crate::db::checkpoints::Checkpoint;
+use crate::db::checkpoints::{Checkpoint, Owner};
 use crate::db::replicas::{self, HoldUps, Member};
 use crate::db::{Database, Failure};
 use crate::progress::RunProgress;
@@ -32,10 +32,16 @@ pub(crate) struct PostgresReplica {
     offers: Vec<Offer>,
 }
 
+/// A checkpoint, as this program defines it.
+#[derive(Clone)]
+struct Definition {
+    name: String,
+    owner: Owner,
+}
+
 /// A worker that this replica can run.
 struct Offer {
-    /// Its checkpoint, as this program defines it.
-    definition: Checkpoint,
+    definition: Definition,
     lease: watch::Sender<LeaseState>,
 }
 
@@ -51,9 +57,10 @@ impl PostgresReplica {
         }
     }
 
-    pub(super) fn offer(&mut self, checkpoint: &Checkpoint) -> Lease {
+    pub(super) fn offer(&mut self, name: &str, owner: &Owner) -> Lease {
+        let definition = Definition { name: name.to_owned(), owner: owner.clone() };
         let (sender, lease) = Lease::for_holder(self.id);
-        self.offers.push(Offer { definition: checkpoint.clone(), lease: sender });
+        self.offers.push(Offer { definition, lease: sender });
         lease
     }
 
@@ -122,11 +129,13 @@ impl PostgresReplica {
 fn renew_leases(
     connection: &mut DbConnection<'_>,
     mut member: Member,
-    definitions: &[Checkpoint],
+    definitions: &[Definition],
     all: &[Checkpoint],
     grace: Duration,
 ) -> QueryResult<Vec<LeaseState>> {
-    let find = |definition| all.iter().find(|stored| stored.has_definition_of(definition));
+    let find = |Definition { name, owner }: &Definition| {
+        all.iter().find(|stored| stored.name == *name && stored.owner.has_definition_of(owner))
+    };
     let checkpoints: Vec<_> = definitions.iter().map(find).collect();
     member.jobs = checkpoints.iter().flatten().map(|stored| stored.name.clone()).collect();
     replicas::renew(connection, &member)?;
@@ -136,10 +145,9 @@ fn renew_leases(
     let assigned = assign(&holders, &replicas::all(connection)?);
     let mut states = Vec::new();
     for checkpoint in checkpoints {
-        // Another version has redefined it. Its worker is let run, to find that out and say so.
         let Some(&Checkpoint { ref name, holder, first_block, block_height, .. }) = checkpoint
         else {
-            states.push(LeaseState::Ours);
+            states.push(LeaseState::Absent);
             continue;
         };
         let is_ours = assigned.get(&**name) == Some(&member.id)
@@ -169,5 +177,5 @@ pub(crate) fn is_run_elsewhere(
         return Ok(false);
     }
     replicas::remove_dead(connection, Duration::ZERO)?;
-    Ok(replicas::all(connection)?.iter().any(|member| member.jobs.contains(&stored.name)))
+    Ok(replicas::running_jobs(connection)?.contains(&stored.name))
 }

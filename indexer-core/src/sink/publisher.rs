@@ -13,13 +13,13 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{AnySink, Message};
 use crate::cursor::{
-    Attempt, Consumer, CursorSpec, CursorTask, FailedTry, Idle, Limits, LockedCursor, Moved, Next,
-    Retries,
+    Attempt, Claim, Consumer, CursorSpec, CursorTask, FailedTry, Idle, Limits, LockedCursor, Moved,
+    Next, Output, Retries,
 };
 use crate::db::checkpoints::{Checkpoint, Generations, Order, Owner};
 use crate::db::{Failure, Worker};
 use crate::height::Height;
-use crate::progress::Activity;
+use crate::progress::{Activity, Cause};
 use crate::{DbConnection, Error, StoreError};
 
 const LIMITS: Limits =
@@ -27,6 +27,8 @@ const LIMITS: Limits =
 /// Once no more rows will come, a sink that has failed more often than this ends the run. It is
 /// enough to outlast the election of a broker's new leader.
 const MAX_FAILURES: u32 = 12;
+
+const SLOW_SINK: &str = "its sink has yet to take a batch";
 
 pub(crate) struct Publisher {
     sink: Arc<dyn AnySink>,
@@ -56,16 +58,24 @@ impl Consumer for Publisher {
         &self.cursor
     }
 
-    async fn run(self: Arc<Self>, mut task: CursorTask) -> Result<(), Error> {
+    fn claim(&self, connection: &mut DbConnection<'_>, claim: Claim<'_>) -> Result<(), Failure> {
+        let CursorSpec { name, owner, .. } = &*self.cursor;
+        if claim.starts_afresh || Checkpoint::find(connection, name)?.is_none() {
+            Checkpoint::restart(connection, name, owner, claim.chain_id)?;
+        }
+        Ok(())
+    }
+
+    async fn run(self: Arc<Self>, task: &mut CursorTask) -> Result<(), Error> {
         loop {
             task.begin_step().await;
-            let (outcome, took) = self.load_until_committed(&mut task).await?;
+            let (outcome, took) = self.load_until_committed(task).await?;
             match outcome {
                 Outcome::Reset => {
                     let worker = task.name();
                     tracing::info!(worker, "{worker}: publishing from the first stored row");
                 }
-                Outcome::Loaded(delivery) => self.deliver(&mut task, *delivery).await?,
+                Outcome::Loaded(delivery) => self.deliver(task, *delivery).await?,
                 Outcome::Moved(moved) => task.record_move(moved, took).await,
                 Outcome::Idle(idle) => {
                     if task.wait(idle).await?.is_break() {
@@ -84,6 +94,7 @@ impl Publisher {
             owner: Owner::Sink { inputs: Generations::new() },
             tables: vec![Arc::clone(table)],
             order: Order::Exact,
+            output: Output::RedoneInPlace,
             // An event that is replayed later is delivered then.
             waits_at_errors: false,
             // An old version's messages would lack the columns that a new one has added.
@@ -102,6 +113,9 @@ impl Publisher {
             let table = Arc::clone(&self.table);
             match task.try_step(move |db, cursor| load(db, cursor, &table)).await? {
                 Attempt::Committed { outcome, took } => return Ok((outcome, took)),
+                Attempt::NoCheckpoint => {
+                    return Ok((Outcome::Idle(Idle::NoCheckpoint), Duration::ZERO));
+                }
                 Attempt::Failed(failure) => task.back_off(*failure, &mut retries).await?,
             }
         }
@@ -113,7 +127,11 @@ impl Publisher {
         let mut retries = Retries::new(MAX_FAILURES);
         task.progress.set_activity(Activity::CatchingUp);
         let began = Instant::now();
-        while let Err(reason) = task.progress.time_publishing(self.publish(&messages)).await {
+        while let Err(reason) = task
+            .progress
+            .time_waiting(Cause::SlowCode, SLOW_SINK.to_owned(), self.publish(&messages))
+            .await
+        {
             let failure =
                 FailedTry { reason, began, checkpoint: Some(checkpoint.clone()), event: None };
             task.back_off(failure, &mut retries).await?;

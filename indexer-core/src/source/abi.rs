@@ -7,13 +7,15 @@ use std::sync::Arc;
 use supra_indexer_model::abi::{Abis, Module, StructAbi, check_order};
 use supra_indexer_model::address::MoveAddress;
 use supra_indexer_model::chain::Chain;
-use supra_indexer_model::move_type::{ModuleId, StructType};
+use supra_indexer_model::move_type::{Account, ModuleId, StructType};
 use supra_indexer_model::names::suggest;
-use supra_indexer_model::shape::compare;
+use supra_indexer_model::shape::{Shape, compare};
+use supra_indexer_model::table::{Column, Table};
 use tokio::task::JoinSet;
 
 use crate::Error;
 use crate::collector_spec::CollectorSpec;
+use crate::event::VersionField;
 use crate::net::NodePool;
 
 /// Bounds the requests that a node can cause by naming ever more modules.
@@ -23,6 +25,9 @@ const MAX_MODULES: usize = 500;
 pub(crate) trait Modules: Send + Sync + 'static {
     /// A module that is not required is not worth the requests that say why it is absent.
     fn module<'a>(&'a self, id: &'a ModuleId, is_required: bool) -> Lookup<'a>;
+
+    /// The address of the newest version of the package at `account`, or `None` where an upgrade keeps the address.
+    fn newest_version<'a>(&'a self, account: &'a Account) -> Lookup<'a, Option<Account>>;
 }
 
 /// A source that can also give all the modules at an address.
@@ -71,8 +76,14 @@ pub(crate) async fn check(
     let mut abis = Abis::new(chain);
     let events: Vec<_> = collectors.iter().map(|(_, event)| (*event).clone()).collect();
     let mut problems = Vec::new();
+    let is_needed_now = |module: &ModuleId| {
+        collectors
+            .iter()
+            .any(|(collector, event)| collector.version == 0 && event.module == *module)
+    };
     for (module, absence) in complete(&source, &mut abis, &events).await {
         match absence {
+            Absence::NoSuchModule(_) if !is_needed_now(&module) => {}
             Absence::NoSuchModule(help) => problems.push(no_such_module(&module, help)),
             Absence::NotServed => {
                 tracing::warn!("the node serves no ABI for {module}, so its types are not checked")
@@ -82,7 +93,12 @@ pub(crate) async fn check(
 
     let differences = collectors.iter().flat_map(|(collector, event)| {
         let lines = differences(&abis, collector, event).into_iter();
-        lines.map(|line| format!("{}: {line}", collector.name))
+        let version = if collector.versions.is_empty() {
+            String::new()
+        } else {
+            format!(", as `{}`", event.name)
+        };
+        lines.map(move |line| format!("{}{version}: {line}", collector.name))
     });
     let differences: Vec<_> = differences.collect();
     if !differences.is_empty() {
@@ -100,34 +116,78 @@ fn differences(abis: &Abis, collector: &CollectorSpec, event: &StructType) -> Ve
         tracing::warn!("{event} is not checked against the node's ABI: {obstacle}");
         return Vec::new();
     }
-    let (fields, table) = match (abis.event_fields(event), &collector.table) {
+    // A later version that is not on chain yet is waited for.
+    if collector.version > 0 && abis.declaration(event).is_none() {
+        return Vec::new();
+    }
+    let (on_chain, table) = match (abis.event_fields(event), &collector.table) {
         (Some(Ok(fields)), Some(table)) => (fields, table),
         (Some(Err(problem)), _) => return vec![problem.to_string()],
         _ => return Vec::new(),
     };
-    let names: Vec<_> = table.fields().map(|(name, _)| name).collect();
-    if let Err(misplaced) = check_order(abis.chain, &names, &fields) {
+    let ours = expected_fields(collector, table);
+    let names: Vec<_> = ours.iter().map(|field| field.name).collect();
+    if let Err(misplaced) = check_order(abis.chain, &names, &on_chain) {
         return vec![misplaced.problem];
     }
     let mut differences = Vec::new();
-    for (name, column) in table.fields() {
-        match fields.iter().find(|field| field.name == name) {
+    for ExpectedField { name, shape, may_be_absent } in ours {
+        match on_chain.iter().find(|field| field.name == name) {
             Some(field) => {
                 let report = compare(
                     name,
-                    &column.shape,
+                    shape,
                     &field.layout.shape(),
                     abis.chain.spec().encoding.comparison(),
                 );
                 differences.extend(report.as_str().lines().map(str::to_owned));
             }
+            None if may_be_absent => {}
             None => {
-                let help = suggest(name, fields.iter().map(|field| &*field.name));
+                let help = suggest(name, on_chain.iter().map(|field| &*field.name));
                 differences.push(format!("`{}` has no field `{name}`; {help}", event.name));
             }
         }
     }
     differences
+}
+
+/// A field that a decoder reads.
+struct ExpectedField<'a> {
+    name: &'a str,
+    shape: &'a Shape,
+    may_be_absent: bool,
+}
+
+fn expected_fields<'a>(collector: &CollectorSpec, table: &'a Table) -> Vec<ExpectedField<'a>> {
+    let Some(version) = collector.versions.get(collector.version) else {
+        let field = |(name, column): (_, &'a Column)| ExpectedField {
+            name,
+            shape: &column.shape,
+            may_be_absent: false,
+        };
+        return table.fields().map(field).collect();
+    };
+    let field = |&VersionField { name, adds_option, may_be_absent }: &VersionField| {
+        let shape = &table.column_of(name)?.shape;
+        Some(ExpectedField {
+            name,
+            shape: if adds_option { shape.required() } else { shape },
+            may_be_absent,
+        })
+    };
+    version.fields.iter().filter_map(field).collect()
+}
+
+/// What to do if `event` is misspelt, provided that the node says that it has no such type.
+pub(crate) async fn absence_of(source: &dyn Modules, event: &StructType) -> Option<String> {
+    match source.module(&event.module, true).await {
+        Ok(module) if !module.has(&event.name) => {
+            Some(suggest(&event.name, module.structs.iter().map(|declared| &*declared.name)))
+        }
+        Err(Absence::NoSuchModule(help)) => Some(help),
+        Ok(_) | Err(Absence::NotServed) => None,
+    }
 }
 
 /// Adds the modules that `events` and their nested types need. Returns those that cannot be had.

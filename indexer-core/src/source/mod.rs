@@ -15,6 +15,7 @@ pub(crate) mod listing;
 pub(crate) mod scanner;
 pub(crate) mod shared;
 mod support;
+pub(crate) mod time_search;
 
 use std::sync::Arc;
 
@@ -23,10 +24,10 @@ use async_trait::async_trait;
 pub(crate) use batch::{Batch, Block};
 pub(crate) use support::ChainSupport;
 
-use crate::Error;
 use crate::db::{Access, Database};
 use crate::height::Height;
 use crate::net::{BlockRef, Fault, Lane, NodePool};
+use crate::{Error, Timestamp};
 
 /// A source whose settings are checked. It lacks only what the database knows of earlier runs.
 pub(crate) trait SourceOpener: Send + Sync {
@@ -61,6 +62,12 @@ pub(crate) trait Source: Send + Sync {
     async fn check(&self, _chain_id: &str) -> Vec<Error> {
         Vec::new()
     }
+
+    /// Where to ask for the ABIs of modules, if anywhere.
+    fn modules(&self) -> Option<Arc<dyn abi::Modules>>;
+
+    /// The time of the block `height`. Where a height may have no block, it is that of the next one.
+    async fn block_time(&self, height: Height) -> Result<Timestamp, Error>;
 
     /// Polls for the items of `collector`, from the block `first` on.
     fn reader(&self, collector: usize, first: Height, storage: &Storage) -> Box<dyn Reader>;

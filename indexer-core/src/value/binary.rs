@@ -55,6 +55,11 @@ impl<'a> Binary<'a> {
         if self.rest.is_empty() {
             return Ok(None);
         }
+        self.some(name)
+    }
+
+    /// Reads a field that other events lack.
+    pub fn some<T: FieldValue>(&mut self, name: &'static str) -> Result<Option<T>, DecodeError> {
         self.field(name, T::read).map(Some)
     }
 

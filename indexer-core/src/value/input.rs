@@ -56,6 +56,15 @@ impl<'a> Input<'a> {
         }))
     }
 
+    /// Like [`Self::fields`], for an event whose versions differ in theirs.
+    pub fn fields_or_null<const N: usize>(
+        self,
+        names: [&'static str; N],
+    ) -> Result<[Field<'a>; N], DecodeError> {
+        let fallback = Some(self.with(RawValue::NULL));
+        Ok(self.fields(names)?.map(|field| Field { fallback, ..field }))
+    }
+
     /// The name of the variant, if this is an enum.
     pub fn variant(self) -> Result<Cow<'a, str>, DecodeError> {
         let [variant] = self.fields([VARIANT_FIELD])?;

@@ -71,6 +71,17 @@ impl Timestamp {
         self.0
     }
 
+    /// What the machine's clock says.
+    pub(crate) fn now() -> Self {
+        let elapsed = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        Self(i64::try_from(elapsed.as_micros()).unwrap_or(MAX_MICROS).min(MAX_MICROS))
+    }
+
+    /// The moment `span` before it, unless that is before 1970.
+    pub(crate) fn checked_sub(self, span: Duration) -> Option<Self> {
+        Self::from_unix_micros(self.0.checked_sub(span.as_micros().try_into().ok()?)?)
+    }
+
     /// The start of the minute, hour, day or other `period` that it lies in, counted from 1970.
     #[must_use]
     pub fn floor(self, period: Duration) -> Self {

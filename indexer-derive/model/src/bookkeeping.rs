@@ -57,3 +57,24 @@ CREATE TABLE IF NOT EXISTS "ingestion_errors" (
 pub fn writer_mark(table: &str) -> String {
     format!(" {table}#")
 }
+
+/// The name of the row of `block_heights` that says how far `table` is pruned.
+pub fn pruned_name(table: &str) -> String {
+    format!("{table}/pruned")
+}
+
+/// The name of the row of `block_heights` for the version at `position` of the event in `table`. The
+/// first version has position 0, and no row of its own.
+pub fn version_name(table: &str, position: usize) -> String {
+    format!("{table}/{}", position + 1)
+}
+
+/// What ends the `fingerprint` of a collector whose event has `count` versions.
+pub fn versions_mark(count: usize) -> String {
+    if count > 1 { format!(" in {count} versions") } else { String::new() }
+}
+
+/// A pattern for `LIKE`, which the `details` of an error match if its event is of the version at `position`.
+pub fn details_of_version(position: usize) -> String {
+    format!("%\"version\":{position}}}")
+}

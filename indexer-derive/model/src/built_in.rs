@@ -50,6 +50,8 @@ pub struct BuiltIns {
     pub block_details: bool,
     /// `type_args`, for an event whose type has a `_`.
     pub type_args: bool,
+    /// `event_type`, for an event in several versions.
+    pub event_type: bool,
 }
 
 /// A built-in column.
@@ -80,10 +82,20 @@ pub const EVENT_INDEX: BuiltIn = BuiltIn {
 /// The column `tx_hash`.
 pub const TX_HASH: BuiltIn =
     BuiltIn { name: "tx_hash", shape: STRING, doc: "The hash of the event's transaction." };
-const TYPE_ARGS: BuiltIn = BuiltIn {
+/// The name of the column for the time of an event's block, whose shape depends on the chain.
+pub const BLOCK_TIME: &str = "block_time";
+/// The column `type_args`.
+pub const TYPE_ARGS: BuiltIn = BuiltIn {
     name: "type_args",
     shape: &Shape::Vector(Inner::Static(STRING)),
     doc: "The event's type arguments, as in `0x1::supra_coin::SupraCoin`.",
+};
+
+/// The column `event_type`.
+pub const EVENT_TYPE: BuiltIn = BuiltIn {
+    name: "event_type",
+    shape: STRING,
+    doc: "Which version the event is, as the struct's attribute names it.",
 };
 
 /// The last column of every entity.
@@ -104,19 +116,30 @@ pub const PERIOD_KEY: [BuiltIn; 2] = [
 ];
 
 impl BuiltIns {
-    /// Every column that there is.
-    pub const ALL: Self =
-        Self { chain: Chain::Supra, block_time: true, block_details: true, type_args: true };
+    /// The columns whose names no field may have. A table of one version leaves `event_type` free.
+    pub const RESERVED: Self = Self {
+        chain: Chain::Supra,
+        block_time: true,
+        block_details: true,
+        type_args: true,
+        event_type: false,
+    };
 
-    /// The columns of a table of `event`.
-    pub fn of(chain: Chain, event: Option<&StructType>, asked: BlockOption) -> Self {
+    /// The columns of a table of these `versions` of an event.
+    pub fn of<'a>(
+        chain: Chain,
+        versions: impl IntoIterator<Item = &'a StructType>,
+        asked: BlockOption,
+    ) -> Self {
+        let versions = Vec::from_iter(versions);
         let are_optional = chain.spec().block_details.are_optional;
         let given = if are_optional { asked } else { BlockOption::Details };
         Self {
             chain,
             block_time: given != BlockOption::Nothing,
             block_details: given == BlockOption::Details,
-            type_args: event.is_some_and(StructType::has_wildcard),
+            type_args: versions.iter().any(|version| version.has_wildcard()),
+            event_type: versions.len() > 1,
         }
     }
 
@@ -126,7 +149,7 @@ impl BuiltIns {
         let shapes = &self.chain.spec().block_details;
         if self.block_time {
             columns.push(BuiltIn {
-                name: "block_time",
+                name: BLOCK_TIME,
                 shape: shapes.time,
                 doc: "The time of the event's block.",
             });
@@ -140,6 +163,9 @@ impl BuiltIns {
         }
         if self.type_args {
             columns.push(TYPE_ARGS);
+        }
+        if self.event_type {
+            columns.push(EVENT_TYPE);
         }
         columns.into_iter()
     }

@@ -11,9 +11,11 @@ pub mod chain;
 pub mod hash_index;
 #[cfg(feature = "project")]
 pub mod lock;
+mod lock_entries;
 pub mod migration;
 pub mod move_type;
 pub mod names;
+pub mod period;
 mod scanner;
 pub mod shape;
 pub mod solana;

@@ -22,10 +22,10 @@ pub(super) enum AbiMismatch {
     Fields(Vec<String>),
 }
 
-struct SavedAbis {
-    abis: Abis,
+pub(super) struct SavedAbis {
+    pub abis: Abis,
     /// The struct's event, with the addresses that the lock has.
-    event: StructType,
+    pub event: StructType,
 }
 
 impl Checks<'_, EventStruct> {
@@ -51,16 +51,24 @@ impl Checks<'_, EventStruct> {
             Some(Ok(on_chain)) => {
                 AbiMismatch::Fields(self.wrong_fields(&event.name, &on_chain, locked))
             }
-            Some(Err(EventError { problem, help })) => {
-                let help = help.map(|help| format!("\nhelp: {help}")).unwrap_or_default();
-                self.errors.add(span, problem + &help);
+            Some(Err(error)) => {
+                self.report_event_error(span, error);
                 AbiMismatch::Event
             }
         }
     }
 
+    pub(super) fn report_event_error(
+        &mut self,
+        span: Span,
+        EventError { problem, help }: EventError,
+    ) {
+        let help = help.map(|help| format!("\nhelp: {help}")).unwrap_or_default();
+        self.errors.add(span, problem + &help);
+    }
+
     /// The saved ABIs that `event` uses, unless the lock lacks the address of its module.
-    fn load_abis(&mut self, event: &StructType) -> Result<Option<SavedAbis>, LockError> {
+    pub(super) fn load_abis(&mut self, event: &StructType) -> Result<Option<SavedAbis>, LockError> {
         let Project { root, lock } = self.project;
         let Ok(module) = event.module.resolve(&lock.addresses) else { return Ok(None) };
         // An address that only a type argument names has no bearing on the event's module.
@@ -105,7 +113,13 @@ impl Checks<'_, EventStruct> {
                 Encoding::Binary(_) => on_chain.get(position),
             };
             let fits = match counterpart {
-                Some(theirs) => self.check_type(field, theirs, locked),
+                Some(theirs) if field.adds_option && theirs.layout.shape().is_optional() => {
+                    let problem = format!("`{name}` is an `Option` on chain too");
+                    let help = "mark it `trailing_option`, in place of `trailing`";
+                    self.errors.add(field.ty.span(), format!("{problem}\nhelp: {help}"));
+                    false
+                }
+                Some(theirs) => self.check_type(field, theirs, field.adds_option, locked),
                 // The IDL may be older than the field.
                 None if field.is_trailing => true,
                 None => {
@@ -123,16 +137,16 @@ impl Checks<'_, EventStruct> {
     }
 
     /// Returns false if it has reported that the type of `field` does not fit `theirs`.
-    fn check_type(&mut self, field: &Field, theirs: &EventField, locked: Option<&Table>) -> bool {
+    pub(super) fn check_type(
+        &mut self,
+        field: &Field,
+        theirs: &EventField,
+        adds_option: bool,
+        locked: Option<&Table>,
+    ) -> bool {
         let name = &field.on_chain.text;
         let mut shape = theirs.layout.shape();
-        if field.adds_option {
-            if shape.is_optional() {
-                let problem = format!("`{name}` is an `Option` on chain too");
-                let help = "mark it `trailing_option`, in place of `trailing`";
-                self.errors.add(field.ty.span(), format!("{problem}\nhelp: {help}"));
-                return false;
-            }
+        if adds_option {
             shape = Shape::option(shape);
         }
         let encoding = self.derived.chain.spec().encoding;
@@ -148,7 +162,7 @@ impl Checks<'_, EventStruct> {
     }
 
     /// `on_chain` is absent where it follows from the event's `name`.
-    fn discriminator_against(&mut self, name: &str, on_chain: Option<&[u8]>) {
+    pub(super) fn discriminator_against(&mut self, name: &str, on_chain: Option<&[u8]>) {
         #[cfg(feature = "solana")]
         let default = supra_indexer_model::solana::default_discriminator(name);
         #[cfg(not(feature = "solana"))]

@@ -14,21 +14,27 @@ use syn::spanned::Spanned;
 use super::chain::AbiMismatch;
 use super::{Checks, known_shape};
 use crate::shapes::field_value;
+use crate::versions::Version;
 
 impl Checks<'_, EventStruct> {
-    pub fn check_event(&mut self) {
+    /// Returns the versions of an event that has several, unless they have a mistake.
+    pub fn check_event(&mut self) -> Vec<Version> {
         match self.derived.chain.spec().encoding {
             Encoding::Json => {}
             Encoding::Binary(_) => self.refuse_json(),
         }
-        let Some((event, span)) = &self.derived.event else { return };
+        let Some((event, span)) = &self.derived.event else { return Vec::new() };
         let locked = self.locked.filter(|table| table.event().is_some());
-        let mismatch = self.against_chain(event, *span, locked);
+        let (mismatch, versions) = match self.derived.also.is_empty() {
+            true => (self.against_chain(event, *span, locked), Vec::new()),
+            false => self.against_each_version(locked),
+        };
         if !self.is_valid {
-            return;
+            return Vec::new();
         }
         // What the chain contradicts must be corrected, not migrated to.
         match (locked, &mismatch) {
+            (_, AbiMismatch::Event) if !self.derived.also.is_empty() => {}
             (Some(locked), _) => self.against_lock(locked, &mismatch, event, *span),
             (None, AbiMismatch::Fields(_)) => {
                 let is_this_struct = |old: &EventOrigin| {
@@ -39,6 +45,7 @@ impl Checks<'_, EventStruct> {
             }
             (None, AbiMismatch::Event) => {}
         }
+        versions
     }
 
     fn refuse_json(&mut self) {
@@ -75,6 +82,7 @@ impl Checks<'_, EventStruct> {
             let flag = if origin.event_type.may_equal(event) { "" } else { " --reindex" };
             self.needs_migration(span, &problem, &format!("change_{table}{flag}"));
         }
+        self.versions_against_lock(table, &origin.also, span);
         self.block_option_against_lock(table, origin.block_option);
         let wrong_fields = match mismatch {
             AbiMismatch::Event => &[][..],
@@ -103,6 +111,30 @@ impl Checks<'_, EventStruct> {
             }
         }
         self.indexes_against_lock(locked);
+    }
+
+    /// `span` is that of the first version.
+    fn versions_against_lock(&mut self, table: &str, locked: &[StructType], span: Span) {
+        let ours = &self.derived.also;
+        let same =
+            ours.iter().zip(locked).take_while(|((ours, _), locked)| ours == *locked).count();
+        let (span, problem, flag) = match (ours.get(same), locked.get(same)) {
+            (None, None) => return,
+            (Some((new, span)), None) => {
+                (*span, format!("`{table}` also holds `{new}` here, but not in {FILE_NAME}"), "")
+            }
+            (None, Some(old)) => (
+                span,
+                format!("`{table}` also holds `{old}` in {FILE_NAME}, but not here"),
+                " --allow-drop",
+            ),
+            (Some((new, span)), Some(old)) => {
+                let problem =
+                    format!("`{table}` has `{new}` here, in the place of `{old}` in {FILE_NAME}");
+                (*span, problem, if old.may_equal(new) { "" } else { " --allow-drop" })
+            }
+        };
+        self.needs_migration(span, &problem, &format!("change_{table}{flag}"));
     }
 
     fn block_option_against_lock(&mut self, table: &str, locked: BlockOption) {

@@ -6,6 +6,7 @@
 mod chain;
 mod entity;
 mod event;
+mod versions;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};

@@ -17,9 +17,10 @@ pub(super) fn expand(traits: &Traits<'_>, formula: &Formula) -> TokenStream {
         Some(source) if traits.is_valid => {
             let Formula { version, skips_errors, .. } = formula;
             let text = formula.text();
+            let periods = formula.periods.iter().flat_map(|periods| &periods.seconds);
             let of_row = of_row(traits, formula, source.span());
             let merge = merge(formula);
-            quote_spanned!(source.span()=> ::supra_indexer::__private::rollup::reducer::<Self, #source>(#text, #version, #skips_errors, #of_row, #merge))
+            quote_spanned!(source.span()=> ::supra_indexer::__private::rollup::reducer::<Self, #source>(#text, &[#(#periods),*], #version, #skips_errors, #of_row, #merge))
         }
         _ => quote!(::supra_indexer::__private::refused()),
     };

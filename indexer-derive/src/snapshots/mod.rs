@@ -54,6 +54,26 @@ fn assert_entity_expansion(derive: EntityDerive, locked_table: &str, input: &Der
 }
 
 #[test]
+fn event_in_two_versions() {
+    let locked_table = r#"
+        [tables.sale]
+        struct = "Sale"
+        chain = "sui"
+        event = "0xa::shop::Sale"
+        also = ["0xb::shop::SaleV2"]
+        columns.fee = { field = "fee", type = "Option<u8>" }"#;
+    let input = parse_quote! {
+        #[sui(event = "0xa::shop::Sale", also = "0xb::shop::SaleV2")]
+        struct Sale {
+            #[sui(trailing)]
+            fee: Option<u8>,
+        }
+    };
+    let project = Ok(project_with(locked_table));
+    assert_expansion("versions", |errors| event::expand(&input, Chain::Sui, &project, errors));
+}
+
+#[test]
 fn supra_event() {
     let locked_table = r#"
         [tables.swap]

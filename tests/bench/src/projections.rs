@@ -22,30 +22,30 @@ const DOUBLINGS: usize = 5;
 const TABLES: [&str; 3] = ["swap_event", "liquidity_added_event", "liquidity_removed_event"];
 
 /// The program `who`, which is `dex` or `by-hand`.
-fn program(who: &str, url: &str) -> Result<Command> {
+pub fn program(who: &str, url: &str) -> Result<Command> {
     let mut command = command(who, url)?;
     command.args(["--contract-address", "dex=0xde"]);
     Ok(command)
 }
 
 /// Returns what it has printed.
-fn run(command: &mut Command) -> Result<String> {
+pub fn run(command: &mut Command) -> Result<String> {
     let output = command.output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Ok(String::from_utf8(output.stdout)?)
 }
 
-fn number(db: &mut PgConnection, query: &str) -> Result<i64> {
+pub fn number(db: &mut PgConnection, query: &str) -> Result<i64> {
     Ok(diesel::select(sql::<BigInt>(&format!("({query})::bigint"))).get_result(db)?)
 }
 
 /// One thing to rebuild.
-struct Rebuild {
-    title: &'static str,
+pub struct Rebuild {
+    pub title: &'static str,
     program: &'static str,
     name: &'static str,
     /// The table that it writes.
-    table: &'static str,
+    pub table: &'static str,
     /// A query for the number of events that it reads.
     events: &'static str,
     /// A query that gives 0 if its table is right.
@@ -64,7 +64,7 @@ const POOLS_BY_HAND: Rebuild = Rebuild {
     events: POOL_EVENTS,
     difference: "SELECT count(*) - (SELECT sum(swaps) FROM pools) FROM swap_event",
 };
-const POOLS: Rebuild = Rebuild {
+pub const POOLS: Rebuild = Rebuild {
     title: "pools by a reducer",
     program: "dex",
     name: "pools",
@@ -80,7 +80,7 @@ const CANDLES_BY_HAND: Rebuild = Rebuild {
     events: SWAPS,
     difference: "SELECT sum(x_in + x_out) - (SELECT sum(volume_x) FROM candles) FROM swap_event",
 };
-const CANDLES: Rebuild = Rebuild {
+pub const CANDLES: Rebuild = Rebuild {
     title: "candles of three periods by a rollup",
     program: "dex",
     name: "candle",
@@ -88,7 +88,7 @@ const CANDLES: Rebuild = Rebuild {
     events: SWAPS,
     difference: "SELECT 3 * sum(x_in) - (SELECT sum(x_sold) FROM candle) FROM swap_event",
 };
-const BALANCES: Rebuild = Rebuild {
+pub const BALANCES: Rebuild = Rebuild {
     title: "balances",
     program: "dex",
     name: "balances",
@@ -102,19 +102,36 @@ const BALANCES: Rebuild = Rebuild {
 };
 
 impl Rebuild {
-    /// Rebuilds it into an empty table, checks that, and returns the events a second of each round.
-    fn measure(&self, url: &str, db: &mut PgConnection) -> Result<Vec<f64>> {
+    /// Runs `rebuild`, and returns the events a second and the most memory that it took.
+    pub fn run(&self, url: &str, db: &mut PgConnection) -> Result<(f64, String)> {
         let events = number(db, self.events)? as f64;
+        db.batch_execute("CHECKPOINT")?;
+        let began = Instant::now();
+        let peak_mib = run(program(self.program, url)?.args(["rebuild", self.name]))?;
+        let rate = events / began.elapsed().as_secs_f64();
+        ensure!(number(db, self.difference)? == 0, "the table `{}` is wrong", self.table);
+        Ok((rate, peak_mib))
+    }
+
+    /// Leaves nothing of its last build, so that the next is in place.
+    pub fn forget(&self, db: &mut PgConnection) -> Result<()> {
+        let Self { name, table, .. } = self;
+        Ok(db.batch_execute(&format!(
+            "TRUNCATE {table}; DELETE FROM block_heights WHERE name = '{name}'"
+        ))?)
+    }
+
+    /// Builds it into an empty table, and returns the events a second of each round.
+    fn measure(&self, url: &str, db: &mut PgConnection) -> Result<Vec<f64>> {
+        let events = number(db, self.events)?;
         let mut rates = Vec::new();
         let mut peak_mib = String::new();
         for _ in 0..rounds() {
-            db.batch_execute(&format!("TRUNCATE {}", self.table))?;
-            db.batch_execute("CHECKPOINT")?;
-            let began = Instant::now();
-            peak_mib = run(program(self.program, url)?.args(["rebuild", self.name]))?;
-            rates.push(events / began.elapsed().as_secs_f64());
+            self.forget(db)?;
+            let rate;
+            (rate, peak_mib) = self.run(url, db)?;
+            rates.push(rate);
         }
-        ensure!(number(db, self.difference)? == 0, "the table `{}` is wrong", self.table);
         let rows = number(db, &format!("SELECT count(*) FROM {}", self.table))?;
         println!(
             "  {}: {events} events into {rows} rows, {} a second, {} MiB",
@@ -126,8 +143,8 @@ impl Rebuild {
     }
 }
 
-pub fn rebuild(postgres: &Postgres) -> Result<()> {
-    println!("Rebuilding the state of the `dex` example");
+/// Returns the URL of a database with 1.6 million swaps.
+pub fn database_with_history(postgres: &Postgres) -> Result<String> {
     let (url, node) = (postgres.create_database(), Node::start(&samples::exchange(BLOCKS, 10)));
     run(program("dex", &url)?.args(["--rpc-url", &node.url(), "--last-block", "latest"]))?;
     let db = &mut PgConnection::establish(&url)?;
@@ -135,6 +152,13 @@ pub fn rebuild(postgres: &Postgres) -> Result<()> {
     (0..DOUBLINGS).try_for_each(|_| double_history(db))?;
     // Otherwise the first to read a table would pay for marking its rows as committed.
     db.batch_execute("VACUUM ANALYZE")?;
+    Ok(url)
+}
+
+pub fn rebuild(postgres: &Postgres) -> Result<()> {
+    println!("Building the state of the `dex` example");
+    let url = database_with_history(postgres)?;
+    let db = &mut PgConnection::establish(&url)?;
 
     let pools_by_hand = POOLS_BY_HAND.measure(&url, db)?;
     print_ratio("to pools by hand", &POOLS.measure(&url, db)?, &pools_by_hand, "1");
@@ -148,7 +172,7 @@ pub fn rebuild(postgres: &Postgres) -> Result<()> {
 }
 
 /// Replaces the deposits and withdrawals. The events go round all `accounts`, whose addresses are in no order.
-fn make_coin_events(db: &mut PgConnection, accounts: u64, events: u64) -> Result<()> {
+pub fn make_coin_events(db: &mut PgConnection, accounts: u64, events: u64) -> Result<()> {
     for (table, condition) in [("coin_deposit", "n % 3 > 0"), ("coin_withdraw", "n % 3 = 0")] {
         db.batch_execute(&format!(
             "TRUNCATE {table};

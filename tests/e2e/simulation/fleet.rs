@@ -21,11 +21,15 @@ pub struct Fleet {
     launcher: Launcher,
     members: Vec<Member>,
     idle_clients: Vec<TcpStream>,
+    /// The subcommand `rebuild`.
+    rebuild: Option<Process>,
 }
 
 struct Launcher {
     command: Command,
     sink: NamedTempFile,
+    /// The rules for `--keep`, if any.
+    keep: Option<String>,
     started: usize,
 }
 
@@ -36,16 +40,25 @@ struct Member {
 }
 
 impl Fleet {
-    pub fn new(world: &dyn World, storage: &Storage, size: usize) -> Self {
+    pub fn new(
+        world: &dyn World,
+        storage: &Storage,
+        size: usize,
+        kept_blocks: Option<u64>,
+    ) -> Self {
+        let rules = |count| {
+            Vec::from_iter(world.tables().iter().map(|(table, _)| format!("{table}={count}blocks")))
+        };
         raise_descriptor_limit();
         let flags = format!("{} --first-block 0 --listen 0 --header x-key:{SECRET}", world.flags());
         let mut launcher = Launcher {
             command: command(world.program(), "", &Db::at(storage.url()), &flags),
             sink: NamedTempFile::new().unwrap(),
+            keep: kept_blocks.map(|count| rules(count).join(",")),
             started: 0,
         };
         let members = (0..size).map(|_| launcher.start()).collect();
-        Self { launcher, members, idle_clients: Vec::new() }
+        Self { launcher, members, idle_clients: Vec::new(), rebuild: None }
     }
 
     /// Restarts those that have exited, which they may only when told to, or when they cannot start.
@@ -80,6 +93,27 @@ impl Fleet {
             3 => self.idle_clients = member.connect_idle_clients(),
             _ => drop(self.replace(n)),
         }
+    }
+
+    /// Now and then starts a rebuild of the reducer, or kills the last, which the replicas then finish.
+    pub fn start_or_kill_rebuild(&mut self, random: &mut Rng) {
+        match random.u8(..8) {
+            0 => {
+                self.kill_rebuild();
+                self.rebuild =
+                    Some(Process::start(self.launcher.command().args(["rebuild", "tallies"])));
+            }
+            1 | 2 => self.kill_rebuild(),
+            _ => {}
+        }
+    }
+
+    pub fn kill_rebuild(&mut self) {
+        let log = self.rebuild.take().map(|process| process.output()).unwrap_or_default();
+        assert!(
+            [SECRET, "panicked", "have been deleted"].iter().all(|part| !log.contains(part)),
+            "{log}"
+        );
     }
 
     pub fn has_frozen(&self) -> bool {
@@ -127,6 +161,14 @@ impl Fleet {
 impl Launcher {
     fn start(&mut self) -> Member {
         self.started += 1;
+        Member {
+            process: Process::start(&mut self.command()),
+            is_frozen: false,
+            is_stopping: false,
+        }
+    }
+
+    fn command(&self) -> Command {
         // With `XFSZ` ignored, a write past the limit on file size fails as on a full disk.
         let script = format!(r#"trap "" XFSZ; ulimit -n {DESCRIPTOR_LIMIT}; exec "$@""#);
         let mut command = in_shell(&script, &self.command);
@@ -134,7 +176,8 @@ impl Launcher {
         // A reducer's cache holds every row, a few of them, or none.
         command.args(["--cache-mib", ["0", "32", "0.002"][self.started % 3]]);
         command.env("SINK", self.sink.path());
-        Member { process: Process::start(&mut command), is_frozen: false, is_stopping: false }
+        command.envs(self.keep.iter().map(|rules| ("INDEXER_KEEP", rules)));
+        command
     }
 }
 

@@ -75,8 +75,11 @@ fn run_lane(lane: u64, is_postgres: bool, world: fn(&mut Rng) -> Box<dyn World>)
 }
 
 fn simulate(world: &dyn World, storage: &Storage, random: &mut Rng) {
+    // Rebuilds and pruning draw from a sequence of their own, so that each kept seed keeps its faults.
+    let changes = &mut Rng::with_seed(!random.get_seed());
+    let kept_blocks = changes.bool().then(|| changes.u64(1..30));
     let (mut model, mut fleet) =
-        (Model::new(world), Fleet::new(world, storage, random.usize(1..=3)));
+        (Model::new(world), Fleet::new(world, storage, random.usize(1..=3), kept_blocks));
     // Otherwise the migrations meet the faults too.
     let is_audited = random.u8(..4) > 0;
     if is_audited {
@@ -92,6 +95,9 @@ fn simulate(world: &dyn World, storage: &Storage, random: &mut Rng) {
             6..9 => world.trouble(random),
             _ => world.calm(),
         }
+        if storage.is_readable(&fleet) && storage.db.checkpoint("tallies").is_some() {
+            fleet.start_or_kill_rebuild(changes);
+        }
         for _ in 0..random.usize(1..4) {
             model.grow(random, 2);
             thread::sleep(Duration::from_millis(random.u64(10..120)));
@@ -101,6 +107,7 @@ fn simulate(world: &dyn World, storage: &Storage, random: &mut Rng) {
         }
     }
 
+    fleet.kill_rebuild();
     world.calm();
     storage.calm();
     // On Postgres, one that is frozen stays so until the others have done its work.
@@ -109,6 +116,12 @@ fn simulate(world: &dyn World, storage: &Storage, random: &mut Rng) {
         model.grow(random, 2);
         wait_for_tip(&mut fleet, &model, &storage.db);
         fleet.heal(0);
+    }
+    if let Some(kept_blocks) = kept_blocks {
+        wait_until("the old rows are pruned", || {
+            fleet.supervise();
+            model.is_pruned(&storage.db, kept_blocks)
+        });
     }
     if random.u8(..8) == 0 {
         hold_up_until_named(world, &mut model, &mut fleet, &storage.db, random);
@@ -167,7 +180,7 @@ fn hold_up_until_named(
 fn the_last_check_fails_on_an_sql_error() {
     let random = &mut Rng::with_seed(0);
     let (world, storage) = (worlds::Supra::new(random), Storage::sqlite());
-    let (mut model, mut fleet) = (Model::new(&world), Fleet::new(&world, &storage, 1));
+    let (mut model, mut fleet) = (Model::new(&world), Fleet::new(&world, &storage, 1, None));
     model.grow(random, 3);
     wait_for_tip(&mut fleet, &model, &storage.db);
     let sink = fleet.stop();

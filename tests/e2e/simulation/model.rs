@@ -1,6 +1,7 @@
 //! What should be stored, and the comparison.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 use serde_json::Value;
@@ -69,13 +70,15 @@ impl<'a> Model<'a> {
                    UNION ALL SELECT block_height, event_index, block_height || ' error' FROM ingestion_errors
                    WHERE collector = '{table}' AND NOT resolved"#
             );
-            compare(db, table, &rows, |through| self.lines(through, true));
+            let rows =
+                format!("SELECT * FROM ({rows}) AS stored WHERE a > {}", pruned_through(table));
+            compare(db, table, &rows, |blocks| self.lines(blocks, true));
         }
         let rows =
             "SELECT position AS a, 0 AS b, entry AS line FROM journal WHERE projection = 'numbers'";
-        compare(db, "numbers", rows, |through| self.lines(through, false));
+        compare(db, "numbers", rows, |blocks| self.lines(blocks, false));
         let rows = "SELECT remainder AS a, 0 AS b, remainder || ' ' || digest || ' ' || block_height AS line FROM tally";
-        compare(db, "tallies", rows, |through| self.tallies(through));
+        compare(db, "tallies", rows, |blocks| self.tallies(*blocks.end()));
     }
 
     fn tallies(&self, through: i64) -> Vec<String> {
@@ -91,30 +94,43 @@ impl<'a> Model<'a> {
         digests.into_iter().map(line).collect()
     }
 
-    fn lines(&self, through: i64, has_errors: bool) -> Vec<String> {
+    fn lines(&self, blocks: RangeInclusive<i64>, has_errors: bool) -> Vec<String> {
         let line = |(height, event): &(i64, Event)| match event {
             Event::Number(number) => Some(format!("{height} {number}")),
             Event::Undecodable => has_errors.then(|| format!("{height} error")),
         };
-        self.events.iter().take_while(|(height, _)| *height <= through).filter_map(line).collect()
+        self.events.iter().filter(|(height, _)| blocks.contains(height)).filter_map(line).collect()
     }
 
-    /// Whether all but the projection that always fails are at the tip.
+    /// Whether all but the projection that always fails are at the tip, and no rebuild is under way.
     pub fn is_reached(&self, db: &Db) -> bool {
-        let lowest = db.try_lines("min(block_height)", "block_heights WHERE name <> 'doomed'");
+        let workers = "block_heights WHERE name <> 'doomed' AND name NOT LIKE '%/pruned'";
+        let lowest = db.try_lines("min(block_height)", workers);
         lowest.is_ok_and(|lowest| lowest == [self.tip.to_string()])
+            && db.checkpoint("tallies/rebuild").is_none()
+    }
+
+    /// Whether no table has rows from long before its last `kept_blocks`.
+    pub fn is_pruned(&self, db: &Db, kept_blocks: u64) -> bool {
+        let long_before = self.tip - kept_blocks.cast_signed() - 2;
+        let old_rows =
+            |table| db.value("count(*)", &format!("{table} WHERE block_height < {long_before}"));
+        self.world.tables().iter().all(|(table, _)| old_rows(table) == "0")
     }
 
     pub fn check_end(&self, db: &Db, sink: &str) {
         assert!(self.is_reached(db));
         self.check_tables(db);
         self.world.check_extras(db);
+        assert!(db.tables().iter().all(|table| !table.starts_with("__re")));
         assert_eq!(db.value("count(*)", "journal WHERE projection = 'doomed'"), "0");
         let texts = [db.value("problem", "block_heights"), db.value("reason", "ingestion_errors")];
         assert!(!texts.concat().contains(SECRET));
 
         for (table, column) in self.world.tables() {
-            assert_eq!(db.rows(table, "1").len(), self.lines(END, false).len());
+            let first = db.checkpoint(&format!("{table}/pruned")).map_or(0, |pruned| pruned + 1);
+            let rows = db.sorted("1", &format!("{table} WHERE block_height >= {first}"));
+            assert_eq!(rows.len(), self.lines(first..=END, false).len());
             let mut ids = BTreeSet::new();
             let first_arrival = |line| {
                 let (id, json) = str::split_once(line, ' ')?;
@@ -125,22 +141,30 @@ impl<'a> Model<'a> {
             same(
                 "the sink",
                 &Vec::from_iter(sink.lines().filter_map(first_arrival)),
-                &self.lines(END, false),
+                &self.lines(0..=END, false),
             );
         }
     }
 }
 
-/// Compares `rows` with those `expected` at the checkpoint `name`. Both are read in one statement,
-/// and so at one moment.
-fn compare(db: &Db, name: &str, rows: &str, expected: impl Fn(i64) -> Vec<String>) {
+/// SQL for the last block that is pruned of the table `name`, or -1.
+fn pruned_through(name: &str) -> String {
+    format!("coalesce((SELECT block_height FROM block_heights WHERE name = '{name}/pruned'), -1)")
+}
+
+/// Compares `rows` with those `expected` of the blocks that the checkpoint `name` covers. Both are read
+/// in one statement, and so at one moment.
+fn compare(db: &Db, name: &str, rows: &str, expected: impl Fn(RangeInclusive<i64>) -> Vec<String>) {
     let checkpoint = format!(
-        "SELECT {END}, 0, CAST(block_height AS text) FROM block_heights WHERE name = '{name}'"
+        "SELECT {END}, 0, {} || ' ' || block_height FROM block_heights WHERE name = '{name}'",
+        pruned_through(name)
     );
     let query = format!("({rows} UNION ALL {checkpoint}) x ORDER BY a, b");
     let mut stored = db.try_lines("line", &query).unwrap();
-    let through = stored.pop().map_or(-1, |height| height.parse().unwrap());
-    same(name, &stored, &expected(through));
+    let line = stored.pop().unwrap_or("-1 -1".to_owned());
+    let [pruned, last] = <[&str; 2]>::from(line.split_once(' ').unwrap())
+        .map(|height| height.parse::<i64>().unwrap());
+    same(name, &stored, &expected(pruned + 1..=last));
 }
 
 #[track_caller]

@@ -3,7 +3,7 @@
 use supra_indexer::Tables;
 use supra_indexer::prelude::*;
 use supra_indexer_testkit::supra::Chain;
-use supra_indexer_tests::events::{Deposit, Swap, TimedDeposit};
+use supra_indexer_tests::events::{Swap, TimedDeposit};
 use supra_indexer_tests::state::{FeeDay, Holding, Owner, Step};
 
 use super::{address, chain_of, indexer, step};
@@ -122,16 +122,19 @@ fn what_is_registered_wrongly_is_refused_before_the_database_is_touched() {
 }
 
 #[test]
-fn a_reducer_that_takes_an_entity_back_from_another_rebuilds_it() {
+fn a_reducer_takes_an_entity_back_from_another_only_in_a_new_version() {
     let (db, chain) = (Db::sqlite(), chain_of([1, 2]));
-    for (name, factor) in [("single", 1), ("double", 2), ("single", 1)] {
-        let reducer =
-            Reducer::new(name).by_block().writes::<Holding>().on::<Step>(move |step, tables| {
-                holding(tables, "a")?.amount += factor * step.amount;
-                Ok(())
-            });
-        let reducer = reducer.on::<Deposit>(|_, _| Ok(()));
-        db.kit().index(&chain, |config| indexer(config).project(reducer)).unwrap();
-        assert_eq!(db.kit().entities::<Holding>()[0].amount, 3 * factor);
-    }
+    let amount_by = |name, version, factor: i128| {
+        let reducer = Reducer::new(name).version(version).writes::<Holding>();
+        let reducer = reducer.on::<Step>(move |step, tables| {
+            holding(tables, "a")?.amount += factor * step.amount;
+            Ok(())
+        });
+        let outcome = db.kit().index(&chain, |config| indexer(config).project(reducer));
+        outcome.map(|()| db.kit().entities::<Holding>()[0].amount).map_err(|error| error.kind())
+    };
+    assert_eq!(amount_by("single", 1, 1), Ok(3));
+    assert_eq!(amount_by("double", 1, 2), Ok(6));
+    assert_eq!(amount_by("single", 1, 1), Err(supra_indexer::ErrorKind::Superseded));
+    assert_eq!(amount_by("single", 2, 1), Ok(3));
 }

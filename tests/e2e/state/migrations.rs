@@ -86,7 +86,11 @@ fn only_an_entity_that_goes_for_good_needs_permission() {
         ("fee: u8", "#[entity(index)] fee: u8", "add the index on `pool` (fee)"),
         ("fee: u8", "#[entity(key)] fee: u8", "replace the table `pool`"),
         ("at: Timestamp", "when: Timestamp", "replace the table `pool`"),
-        ("struct Pool", "#[entity(table = \"pools\")] struct Pool", "with a new `pools`"),
+        (
+            "struct Pool",
+            "#[entity(table = \"pools\")] struct Pool",
+            "rename the table `pool` to `pools`",
+        ),
     ];
     for (old, new, change) in edits {
         package.edit("src/main.rs", old, new);

@@ -147,7 +147,23 @@ impl Package {
     }
 
     pub fn start(&self, arguments: &str) -> Process {
-        let mut command = Command::new(target().join("debug").join(self.root.file_name().unwrap()));
+        self.start_binary(&self.binary(), arguments)
+    }
+
+    /// Copies the program that was last built, so that it can be run after the next build too.
+    pub fn keep_binary(&self, name: &str) -> PathBuf {
+        let kept = self.root.with_file_name(name);
+        // A copy that this process had open could still be so in a child that another test is starting.
+        assert!(Command::new("cp").arg(self.binary()).arg(&kept).status().unwrap().success());
+        kept
+    }
+
+    fn binary(&self) -> PathBuf {
+        target().join("debug").join(self.root.file_name().unwrap())
+    }
+
+    pub fn start_binary(&self, binary: &Path, arguments: &str) -> Process {
+        let mut command = Command::new(binary);
         Process::start(
             command.env_clear().current_dir(&self.root).args(arguments.split_whitespace()),
         )

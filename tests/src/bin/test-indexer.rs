@@ -4,7 +4,7 @@ use supra_indexer::prelude::*;
 use supra_indexer_tests::events::{AnyFee, Deposit, Everything, Order, Swap, TimedDeposit, UsdFee};
 use supra_indexer_tests::journal::{Batched, Direct};
 use supra_indexer_tests::simulated::{Lines, with_readers};
-use supra_indexer_tests::{hosts, solana, sui};
+use supra_indexer_tests::{changes, hosts, solana, state, sui};
 
 #[tokio::main]
 async fn main() -> Result<(), supra_indexer::Error> {
@@ -24,6 +24,12 @@ async fn main() -> Result<(), supra_indexer::Error> {
         "host-with-two-indexers" => return hosts::with_two_indexers(config).await,
         "journal" => ours().project(Direct::<1>).project(Batched::default()),
         "journal-2" => ours().project(Direct::<2>).project(Batched::default()),
+        "ledger-1" => ours().project(changes::ledger(1)),
+        "ledger-2" => ours().project(changes::ledger(2)),
+        "bars" => ours().rollup::<state::Bar>(),
+        "sales" => ours().index::<changes::Sale>().index::<changes::DetailedSale>(),
+        "sui-sales" => ours().index::<changes::SuiSale>(),
+        "solana-sales" => ours().index::<changes::SolanaSale>(),
         "sink" => ours().index::<Deposit>().sink(Lines),
         "sui" => ours().index::<sui::Fill>().index::<sui::Routed>().on_checkpoint(sui::Scribe),
         "deepbook" => ours()

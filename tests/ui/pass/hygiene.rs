@@ -103,3 +103,9 @@ fn main() {
     let reducer = ::supra_indexer::Reducer::new("state").writes::<State>();
     let _ = indexer.index::<Names>().project(reducer).rollup::<Summary>();
 }
+
+#[derive(::supra_indexer::SupraEvent)]
+#[supra(event = "0xa::m::First", also = "0xa::m::Second<_>")]
+struct Versions {
+    version: u8,
+}

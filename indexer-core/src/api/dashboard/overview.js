@@ -4,6 +4,7 @@
 const STATE_TONES = {
   ok: "good",
   behind: "busy",
+  rebuilding: "busy",
   outdated: "warn",
   waiting: "warn",
   blocked: "warn",

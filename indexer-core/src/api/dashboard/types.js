@@ -21,7 +21,7 @@
  * A collector or a projection.
  * @typedef {object} Entry
  * @property {string} name
- * @property {"ok" | "behind" | "outdated" | "waiting" | "blocked" | "failing" | "stopped"} state
+ * @property {"ok" | "behind" | "rebuilding" | "outdated" | "waiting" | "blocked" | "failing" | "stopped"} state
  * @property {number | null} block_height
  * @property {Problem | null} problem
  * @property {Live | null} live

@@ -13,6 +13,7 @@ use tokio::time::Instant;
 
 use super::method_rates::{MethodRates, Stated};
 use super::rpc::{Query, Rpc, SignatureInfo};
+use crate::Timestamp;
 use crate::height::Height;
 use crate::net::http::Http;
 use crate::net::{ADD_ARCHIVE_NODE, Fault, Limiter, Node, NodeRules, UNKNOWN_CHAIN};
@@ -31,6 +32,9 @@ const TOO_MANY_REQUESTS: i64 = 429;
 
 const LIST_SIGNATURES: &str = "getSignaturesForAddress";
 const GET_TRANSACTION: &str = "getTransaction";
+
+/// The most slots that `getBlocks` lists is far higher, and so is the size of such a reply.
+const MAX_SKIPPED_SLOTS: u64 = 2_000;
 
 /// For this long after a node has lacked a slot, it is not taken to have all of that slot's history.
 const OLDEST_MEMORY: Duration = Duration::from_secs(30);
@@ -56,6 +60,13 @@ struct RpcError {
     code: i64,
     #[serde(default)]
     message: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct BlockHeader {
+    block_time: Option<i64>,
+    parent_slot: Height,
 }
 
 /// How a call that reached the node has ended.
@@ -125,6 +136,43 @@ impl Client {
             }
             Outcome::Null => Err(no_result(method)),
             Outcome::Error(error) => Err(self.fault(&error)),
+        }
+    }
+
+    /// The time of the first block from `slot` on.
+    pub(super) async fn time_of_block_from(&self, slot: Height) -> Result<Timestamp, Fault> {
+        let header = match self.header(slot).await? {
+            Some(header) => Some(header),
+            // A block that the node lacks looks like a skipped slot. Only the next block's parent tells.
+            None => self.header_after(slot).await?.filter(|next| next.parent_slot < slot),
+        };
+        let time = header.and_then(|header| Timestamp::from_unix_seconds(header.block_time?));
+        time.ok_or_else(|| Fault::Lacking(format!("it has no time for slot {slot}")))
+    }
+
+    async fn header(&self, slot: Height) -> Result<Option<BlockHeader>, Fault> {
+        let options = json!({ "transactionDetails": "none", "rewards": false, "commitment": "finalized", "maxSupportedTransactionVersion": self.max_version });
+        match self.call("getBlock", json!([slot, options])).await? {
+            Outcome::Result(header) => Ok(Some(header)),
+            Outcome::Null => Err(no_result("getBlock")),
+            Outcome::Error(error) => match error.code {
+                SLOT_SKIPPED | MISSING_FROM_ARCHIVE => Ok(None),
+                BLOCK_PRUNED => Err(Fault::Pruned { oldest: slot + 1 }),
+                _ => Err(self.fault(&error)),
+            },
+        }
+    }
+
+    async fn header_after(&self, slot: Height) -> Result<Option<BlockHeader>, Fault> {
+        let range = json!([slot + 1, slot + MAX_SKIPPED_SLOTS, { "commitment": "finalized" }]);
+        let slots: Vec<Height> = match self.call("getBlocks", range).await? {
+            Outcome::Result(slots) => slots,
+            Outcome::Null => return Err(no_result("getBlocks")),
+            Outcome::Error(error) => return Err(self.fault(&error)),
+        };
+        match slots.first() {
+            Some(&next) => self.header(next).await,
+            None => Ok(None),
         }
     }
 

@@ -120,8 +120,8 @@ impl EventFilter {
             let details = Details {
                 block_time: transaction.outcome.block_time,
                 tx_sender: transaction.fee_payer.clone(),
-                type_args: Vec::new(),
                 mismatch: mismatch.map(str::to_owned),
+                ..Details::default()
             };
             let index = event_index(listed, emitted.ordinal);
             let event =

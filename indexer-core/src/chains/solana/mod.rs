@@ -109,7 +109,7 @@ fn clients(Settings { nodes: settings, solana, .. }: &Settings) -> Result<Vec<Cl
     })?;
     let client = |url: Url| {
         let is_public = is_public(&url);
-        let http = Http::new(url, settings.outbound(caps(settings, is_public)))?;
+        let http = Http::new(url.clone(), settings.outbound(&url, caps(settings, is_public)))?;
         let client = Client::new(http, solana.max_transaction_version.unwrap_or(1));
         if is_public {
             client.assume_history_limit(PUBLIC_HISTORY_CALLS);

@@ -16,14 +16,15 @@ use super::notifications::{self, Notifications};
 use super::reader::ProgramReader;
 use super::walk::Walk;
 use super::{caps, clients};
-use crate::Error;
 use crate::collector_spec::CollectorSpec;
 use crate::config::Settings;
 use crate::height::Height;
-use crate::net::{NodePool, Nodes};
+use crate::net::{Lane, NodePool, Nodes};
+use crate::source::abi::Modules;
 use crate::source::listing::Listing;
 use crate::source::shared::SharedBlocks;
 use crate::source::{Reader, Source, SourceOpener, Storage, StoredBlock, StreamEndpoint};
+use crate::{Error, Timestamp};
 
 pub(super) struct SolanaSource {
     nodes: Arc<Nodes<Client>>,
@@ -73,6 +74,15 @@ impl SourceOpener for SolanaSource {
 impl Source for SolanaSource {
     fn nodes(&self) -> &Arc<NodePool> {
         self.nodes.pool()
+    }
+
+    /// A node knows nothing of a program's types.
+    fn modules(&self) -> Option<Arc<dyn Modules>> {
+        None
+    }
+
+    async fn block_time(&self, slot: Height) -> Result<Timestamp, Error> {
+        self.nodes.ask_about(slot, Lane::Tip, |node| node.time_of_block_from(slot)).await
     }
 
     fn reader(&self, collector: usize, first: Height, storage: &Storage) -> Box<dyn Reader> {

@@ -12,6 +12,7 @@ pub(super) const TABLES: InternalTables = InternalTables {
     versions: "__supra_indexer_solana_versions",
     marker_table: None,
     steps: &[create],
+    newest_version: 1,
     routes,
 };
 

@@ -16,6 +16,18 @@ impl Modules for Nodes<Endpoint> {
     fn module<'a>(&'a self, id: &'a ModuleId, is_required: bool) -> Lookup<'a> {
         Box::pin(async move { module(ask_any(self, &id.account).await, id, is_required) })
     }
+
+    fn newest_version<'a>(&'a self, account: &'a Account) -> Lookup<'a, Option<Account>> {
+        Box::pin(async move {
+            let newest = self.ask_briefly(|endpoint| async move {
+                match endpoint {
+                    Endpoint::Node(node) => ask_for_newest(node, account).await,
+                    _ => Ok(None),
+                }
+            });
+            newest.await.flatten().map(Some).ok_or(Absence::NotServed)
+        })
+    }
 }
 
 /// The node of the stream, where the polling source has no packages. It gets one try.
@@ -24,6 +36,12 @@ impl Modules for Grpc {
         Box::pin(async move {
             let reply = ask(self, &id.account).await.unwrap_or(PackageReply::NotServed);
             module(reply, id, is_required)
+        })
+    }
+
+    fn newest_version<'a>(&'a self, account: &'a Account) -> Lookup<'a, Option<Account>> {
+        Box::pin(async move {
+            ask_for_newest(self, account).await.ok().flatten().map(Some).ok_or(Absence::NotServed)
         })
     }
 }
@@ -53,6 +71,12 @@ async fn ask(node: &Grpc, account: &Account) -> Result<PackageReply, Fault> {
         Account::Literal(MoveAddress(address)) => node.package(*address).await,
         Account::Named(_) => Ok(PackageReply::NotServed),
     }
+}
+
+async fn ask_for_newest(node: &Grpc, account: &Account) -> Result<Option<Account>, Fault> {
+    let Account::Literal(MoveAddress(address)) = account else { return Ok(None) };
+    let newest = node.newest_package_version(*address).await?;
+    Ok(newest.and_then(|id| id.parse().ok()).map(Account::Literal))
 }
 
 fn module(reply: PackageReply, id: &ModuleId, is_required: bool) -> Result<Module, Absence> {

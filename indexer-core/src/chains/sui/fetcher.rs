@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::checkpoint::{self, CheckpointFilter, Summary};
 use super::endpoint::Endpoint;
 use super::grpc::Grpc;
-use crate::Error;
 use crate::height::Height;
 use crate::net::{BlockRef, Fault, Lane, Nodes, UNKNOWN_CHAIN};
 use crate::source::shared::Fetch;
 use crate::source::{Block, StoredBlock};
+use crate::{Error, Timestamp};
 
 #[derive(Clone)]
 pub(crate) struct Fetcher {
@@ -50,6 +50,12 @@ impl Fetcher {
             Some(found) => Ok(found),
             None => Err(endpoint.absence(height).await),
         }
+    }
+
+    pub(super) async fn time_of(&self, height: Height) -> Result<Timestamp, Error> {
+        let request = |endpoint| self.fetch_from(endpoint, height);
+        let (_, summary) = self.nodes.ask_about(height, Lane::Tip, request).await?;
+        Ok(summary.time)
     }
 
     /// Fails unless the node of the stream is on the chain that is polled.

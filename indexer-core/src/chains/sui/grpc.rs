@@ -268,6 +268,47 @@ impl Grpc {
         }
     }
 
+    /// The id of the last version that the node lists of the package at `address`, if it lists any.
+    pub(super) async fn newest_package_version(
+        &self,
+        address: [u8; 32],
+    ) -> Result<Option<String>, Fault> {
+        /// Ends a list that a node never does.
+        const MAX_PAGES: usize = 20;
+
+        let mut request =
+            proto::ListPackageVersionsRequest::new(&sui_sdk_types::Address::new(address));
+        let mut newest = None;
+        for _ in 0..MAX_PAGES {
+            let entry = self.begin("ListPackageVersions", &request).await;
+            let reply =
+                self.client.clone().package_client().list_package_versions(request.clone()).await;
+            let page = match recorded(&entry, reply) {
+                Ok(page) => page,
+                Err(status)
+                    if matches!(
+                        status.code(),
+                        Code::NotFound | Code::InvalidArgument | Code::Unimplemented
+                    ) =>
+                {
+                    break;
+                }
+                Err(status) => return Err(self.fault(&status)),
+            };
+            newest = page
+                .versions
+                .into_iter()
+                .map(|version| (version.version, version.package_id))
+                .chain(newest)
+                .max();
+            request.page_token = page.next_page_token.filter(|token| !token.is_empty());
+            if request.page_token.is_none() {
+                break;
+            }
+        }
+        Ok(newest.and_then(|(_, id)| id))
+    }
+
     pub(super) fn fault(&self, status: &Status) -> Fault {
         let reason = format!("{:?}: {}", status.code(), self.secrets.quote(status.message()));
         // Only a status that the transport made has a source.

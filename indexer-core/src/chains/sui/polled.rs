@@ -31,7 +31,7 @@ impl Polled {
         let caps = settings.caps(IN_FLIGHT, None);
         match (&sui.store_url, &sui.folder, &*settings.urls, settings.network) {
             (Some(url), None, [], _) => {
-                let http = Http::new(url.clone(), settings.outbound(caps))?;
+                let http = Http::new(url.clone(), settings.outbound(url, caps))?;
                 Ok(Self::Store(Box::new(Store::new(http))))
             }
             (None, Some(path), [], _) => Ok(Self::Folder(Folder::new(path.clone(), caps))),
@@ -72,7 +72,7 @@ pub(super) fn node(
     wants_transactions: bool,
 ) -> Result<Grpc, Error> {
     let caps = settings.caps(IN_FLIGHT, is_public(url).then_some(PUBLIC_RATE));
-    Grpc::new(url, settings.outbound(caps), wants_transactions)
+    Grpc::new(url, settings.outbound(url, caps), wants_transactions)
 }
 
 #[cfg(test)]

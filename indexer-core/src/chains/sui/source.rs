@@ -26,7 +26,7 @@ use crate::source::abi::{self, Modules};
 use crate::source::scanner::Scanner;
 use crate::source::shared::SharedBlocks;
 use crate::source::{Reader, Source, SourceOpener, Storage, StoredBlock, StreamEndpoint};
-use crate::{Error, FirstBlock, LastBlock};
+use crate::{Error, FirstBlock, LastBlock, Timestamp};
 
 /// How long the start waits for the node of the stream, which it can do without.
 const STREAM_NODE_TIMEOUT: Duration = Duration::from_secs(3);
@@ -44,6 +44,8 @@ pub(super) struct SuiOpener {
     node_of_stream: Option<Grpc>,
     first_block: Option<FirstBlock>,
     last_block: Option<Height>,
+    /// Whether the oldest checkpoint of a store is worth a search.
+    wants_earliest: bool,
 }
 
 impl SuiOpener {
@@ -64,6 +66,8 @@ impl SuiOpener {
             streams: settings.nodes.streams,
             node_of_stream,
             first_block: settings.collection.first_block,
+            wants_earliest: settings.collection.first_block == Some(FirstBlock::Earliest)
+                || settings.collection.has_time(),
             last_block: settings
                 .collection
                 .last_block
@@ -88,7 +92,7 @@ impl SuiOpener {
             likely_checkpoints: likely,
             node_of_stream: self.node_of_stream.clone(),
             last: self.last_block,
-            wants_earliest: self.first_block == Some(FirstBlock::Earliest),
+            wants_earliest: self.wants_earliest,
         }
     }
 }
@@ -176,13 +180,11 @@ impl Source for SuiSource {
         if let Err(error) = self.fetcher.prove_stored_chain(chain_id).await {
             return vec![error];
         }
-        let modules: Arc<dyn Modules> = match self.checked_node_of_stream(chain_id).await {
+        let has_packages = match self.checked_node_of_stream(chain_id).await {
+            Ok(node_of_stream) => node_of_stream.is_some() || !self.polled_nodes.is_empty(),
             Err(error) => return vec![error],
-            Ok(_) if !self.polled_nodes.is_empty() => self.fetcher.nodes.clone(),
-            Ok(Some(node)) => Arc::new(node.clone()),
-            // A store or a folder has no packages.
-            Ok(None) => return Vec::new(),
         };
+        let Some(modules) = self.modules().filter(|_| has_packages) else { return Vec::new() };
         let mut events = Vec::new();
         for (collector, filter) in self.collectors.iter().zip(&*self.fetcher.filters) {
             if let CheckpointFilter::Events(ty) = filter {
@@ -190,6 +192,18 @@ impl Source for SuiSource {
             }
         }
         abi::check(Chain::Sui, modules, events).await
+    }
+
+    fn modules(&self) -> Option<Arc<dyn Modules>> {
+        match &self.node_of_stream {
+            _ if !self.polled_nodes.is_empty() => Some(self.fetcher.nodes.clone()),
+            Some(node) => Some(Arc::new(node.clone())),
+            None => None,
+        }
+    }
+
+    async fn block_time(&self, height: Height) -> Result<Timestamp, Error> {
+        self.fetcher.time_of(height).await
     }
 
     fn reader(&self, collector: usize, first: Height, _: &Storage) -> Box<dyn Reader> {

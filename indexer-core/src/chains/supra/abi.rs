@@ -19,6 +19,10 @@ impl Modules for Nodes<Client> {
     fn module<'a>(&'a self, id: &'a ModuleId, is_required: bool) -> Lookup<'a> {
         Box::pin(fetch(self, id, is_required))
     }
+
+    fn newest_version<'a>(&'a self, _: &'a Account) -> Lookup<'a, Option<Account>> {
+        Box::pin(std::future::ready(Ok(None)))
+    }
 }
 
 impl Packages for Nodes<Client> {

@@ -106,7 +106,7 @@ impl Header {
         Some(format!("0x{}", hash.to_ascii_lowercase().trim_start_matches("0x")))
     }
 
-    fn time(&self) -> Result<Timestamp, Malformed> {
+    pub fn time(&self) -> Result<Timestamp, Malformed> {
         let micros = self.timestamp["microseconds_since_unix_epoch"].as_i64();
         micros
             .and_then(Timestamp::from_unix_micros)

@@ -20,7 +20,7 @@ use crate::net::{
     ADD_ARCHIVE_NODE, Fault, Limiter, MAX_REPLY_BYTES, Malformed, Node, NodeRules, Outbound,
 };
 use crate::source::abi::PackageAbis;
-use crate::{Error, RawEvent};
+use crate::{Error, RawEvent, Timestamp};
 
 /// Any type serves to read the headers of the events route.
 const PROBE_EVENT: &str = "0x1::coin::CoinDeposit";
@@ -191,6 +191,11 @@ impl Client {
             return Err(Fault::Pruned { oldest: oldest.max(height + 1) });
         }
         Ok(reply)
+    }
+
+    pub(super) async fn block_time(&self, height: Height) -> Result<Timestamp, Fault> {
+        let reply = self.get_block(height, &[]).await?;
+        self.read_block(height, &reply)?.header.time().map_err(|error| self.malformed(&error))
     }
 
     fn read_block<'a>(&self, height: Height, reply: &'a Reply) -> Result<block::Body<'a>, Fault> {

@@ -84,5 +84,7 @@ fn caps(settings: &NodeSettings) -> Caps {
 
 fn clients(settings: &NodeSettings) -> Result<Vec<Client>, Error> {
     let urls = settings.urls_or(|network| format!("https://rpc-{network}.supra.com"))?;
-    urls.into_iter().map(|url| Client::new(url, settings.outbound(caps(settings)))).collect()
+    urls.iter()
+        .map(|url| Client::new(url.clone(), settings.outbound(url, caps(settings))))
+        .collect()
 }

@@ -20,15 +20,15 @@ use super::plain::PlainReader;
 use super::reader::{Budget, EventReader};
 use super::stream::{self, BlockEndpoint};
 use super::{caps, clients};
-use crate::Error;
 use crate::collector_spec::{CollectorSpec, Subscription};
 use crate::config::Settings;
 use crate::height::Height;
 use crate::net::http::Http;
-use crate::net::{NodePool, Nodes};
+use crate::net::{Lane, NodePool, Nodes};
 use crate::source::scanner::Scanner;
 use crate::source::shared::SharedBlocks;
 use crate::source::{Reader, Source, SourceOpener, Storage, StoredBlock, StreamEndpoint, abi};
+use crate::{Error, Timestamp};
 
 pub(super) struct SupraSource {
     nodes: Arc<Nodes<Client>>,
@@ -93,6 +93,14 @@ impl Source for SupraSource {
         let collectors = self.collectors.iter().zip(&*self.filters);
         let events = collectors.map(|(collector, filter)| (&**collector, &filter.ty)).collect();
         abi::check(Chain::Supra, self.nodes.clone(), events).await
+    }
+
+    fn modules(&self) -> Option<Arc<dyn abi::Modules>> {
+        Some(self.nodes.clone())
+    }
+
+    async fn block_time(&self, height: Height) -> Result<Timestamp, Error> {
+        self.nodes.ask_about(height, Lane::Tip, |node| node.block_time(height)).await
     }
 
     fn reader(&self, collector: usize, first: Height, _: &Storage) -> Box<dyn Reader> {

@@ -30,6 +30,12 @@ impl CollectionSettings {
             flags.last_block.and_then(LastBlock::height),
             first.unwrap_or(0)..=highest,
         )?;
+        if let (Some(FirstBlock::Time(first)), Some(LastBlock::Time(last))) =
+            (flags.first_block, flags.last_block)
+            && last < first
+        {
+            return Err(Error::usage("`--last-block` is before `--first-block`", "correct one"));
+        }
         let addresses = AddressBook::parse(&given(&flags.contract_addresses))
             .map_err(|error| Error::usage(format!("bad `--contract-address`: {error}"), ""))?;
         Ok(Self {
@@ -40,5 +46,11 @@ impl CollectionSettings {
             max_undecodable: flags.max_undecodable.unwrap_or(DEFAULT_MAX_UNDECODABLE),
             skips_possible_losses: flags.skip_possible_losses,
         })
+    }
+
+    /// Whether the first or the last block is given by its time.
+    pub fn has_time(&self) -> bool {
+        matches!(self.first_block, Some(FirstBlock::Time(_)))
+            || matches!(self.last_block, Some(LastBlock::Time(_)))
     }
 }

@@ -2,8 +2,9 @@
 
 use supra_indexer_model::names::MAX_SQL_NAME_BYTES;
 
-use super::{not_blank, within};
+use super::{given, not_blank, within};
 use crate::Error;
+use crate::config::KeepRule;
 use crate::config::flags::Flags;
 
 const DEFAULT_URL: &str = "sqlite://indexer.db";
@@ -23,6 +24,9 @@ pub(crate) struct DatabaseSettings {
     pub caches_statements: bool,
     /// What each reducer may keep in memory.
     pub cache_bytes: usize,
+    pub keep: Vec<KeepRule>,
+    /// Whether a rebuild may go without events that are gone.
+    pub allows_loss: bool,
 }
 
 impl DatabaseSettings {
@@ -45,6 +49,11 @@ impl DatabaseSettings {
             literal_schema: flags.literals.schema.clone(),
             migrates: !flags.no_migrate,
             caches_statements: flags.cache_statements,
+            keep: given(&flags.keep)
+                .iter()
+                .map(|rule| KeepRule::parse(rule))
+                .collect::<Result<_, _>>()?,
+            allows_loss: flags.allow_loss,
         })
     }
 }

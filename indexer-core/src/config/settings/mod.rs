@@ -57,6 +57,13 @@ impl IndexerConfig {
 }
 
 impl Settings {
+    /// Whether any node, store or folder is given.
+    pub fn has_source(&self) -> bool {
+        !self.nodes.urls.is_empty()
+            || self.nodes.network.is_some()
+            || self.sui.given_flag().is_some()
+    }
+
     /// Fails if the section of another chain than `chain` has a setting.
     pub fn refuse_flags_of_others(&self, chain: Chain) -> Result<(), Error> {
         for other in Chain::all().filter(|other| *other != chain) {

@@ -1,7 +1,10 @@
 //! The settings of the nodes, which every chain has.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use reqwest::header::HeaderMap;
 use url::Url;
 
@@ -29,6 +32,8 @@ pub(crate) struct NodeSettings {
     max_rps: Option<f64>,
     /// Only `doctor` sets it.
     pub recording: Option<Recording>,
+    /// Clones share these, so that all sources of a process together keep to each node's limits.
+    outbounds: Arc<Mutex<BTreeMap<Url, Outbound>>>,
 }
 
 impl NodeSettings {
@@ -52,6 +57,7 @@ impl NodeSettings {
             max_in_flight: within("--max-in-flight", flags.max_in_flight, 1..=4_096)?,
             max_rps: within("--max-rps", flags.max_rps, 0.01..=1e6)?,
             recording: None,
+            outbounds: Arc::default(),
         })
     }
 
@@ -63,9 +69,10 @@ impl NodeSettings {
         }
     }
 
-    /// The headers and a limiter of its own, for one node.
-    pub fn outbound(&self, caps: Caps) -> Outbound {
-        Outbound::new(self.headers.clone(), caps, self.recording.clone())
+    /// The headers and the limiter of the node at `url`.
+    pub fn outbound(&self, url: &Url, caps: Caps) -> Outbound {
+        let new = || Outbound::new(self.headers.clone(), caps, self.recording.clone());
+        self.outbounds.lock().entry(url.clone()).or_insert_with(new).clone()
     }
 
     /// The WebSocket at `url`. It shares the limits of the one of `nodes` that is on the same host.
@@ -75,7 +82,7 @@ impl NodeSettings {
         let same_host = nodes.iter().find(|node| node.base().host() == url.host());
         match same_port.or(same_host) {
             Some(node) => node.at(url),
-            None => Http::new(url, self.outbound(caps)),
+            None => Http::new(url.clone(), self.outbound(&url, caps)),
         }
     }
 

@@ -1,22 +1,29 @@
 //! `block_heights`: how far each collector, projection and sink has come.
 //!
 //! A *checkpoint* is one row of that table. Projections and sinks are both *consumers*: they read the
-//! tables that collectors fill.
+//! tables that collectors fill. A name with a slash, such as `swap/pruned`, belongs to the name before it.
 //!
-//! Only [`transitions`] and [`revision`] write a checkpoint, apart from its lease and from migrations.
+//! Only this module writes a checkpoint, apart from its lease and from migrations.
 //! A transaction that locks several takes the consumers' first and then the collectors', each in the
-//! order of their names, so that no two wait for each other. The exceptions are rare: a start, and a
-//! collector that writes stored blocks again, have their own checkpoint first. If that ends in a
+//! order of their names, so that no two wait for each other. The exceptions are rare: a start, a swap,
+//! and a collector that writes stored blocks again, have their own checkpoint first. If that ends in a
 //! deadlock, Postgres fails one of the two transactions, and it is tried again.
 
+mod added_version;
+mod lineage;
 mod owner;
 mod problem;
+mod pruned;
+mod rebuild;
 mod revision;
 mod row;
 mod transitions;
 
+use lineage::Lineage;
 pub(crate) use owner::{Generations, Order, Owner, ProjectionDefinition};
 pub(crate) use problem::{EventLocation, Problem, State};
+pub(crate) use pruned::Pruned;
+pub(crate) use rebuild::rebuild_name;
 pub(crate) use revision::Revision;
 pub(crate) use transitions::CollectorStart;
 
@@ -54,16 +61,33 @@ impl Checkpoint {
         matches!(self.owner, Owner::Collector { .. })
     }
 
+    /// Whether it is a consumer's that has begun to read `table`.
+    pub fn has_read(&self, table: &str) -> bool {
+        self.owner.inputs().is_some_and(|inputs| inputs.contains_key(table))
+    }
+
+    /// The table that it is about, if it is none of a collector's or a consumer's own.
+    fn subject_table(&self) -> Option<&str> {
+        let is_about_table = matches!(self.owner, Owner::AddedVersion { .. } | Owner::Pruned);
+        self.name.split_once('/').filter(|_| is_about_table).map(|(table, _)| table)
+    }
+
     /// Whether both are of one collector or consumer, as one version of the program defines it.
     pub fn has_definition_of(&self, other: &Self) -> bool {
         self.name == other.name && self.owner.has_definition_of(&other.owner)
+    }
+
+    /// Whether a consumer's tables were the same at both.
+    pub fn has_output_of(&self, other: &Self) -> bool {
+        (self.generation, self.block_height) == (other.generation, other.block_height)
+            && self.lineage() == other.lineage()
     }
 
     /// A block that a collector has indexed lately, with its hash.
     pub fn reference_block(&self) -> Option<BlockRef> {
         match &self.owner {
             Owner::Collector { reference_block, .. } => reference_block.clone(),
-            Owner::Projection { .. } | Owner::Sink { .. } => None,
+            _ => None,
         }
     }
 
@@ -105,6 +129,8 @@ impl Checkpoint {
                 .iter()
                 .map(|&(table, generation)| (table.to_owned(), generation))
                 .collect(),
+            lineage: Lineage::default(),
+            row_counts: owner::RowCounts::new(),
         };
         Self { owner, ..Self::of_collector(name, 0, block_height) }
     }

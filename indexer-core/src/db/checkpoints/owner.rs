@@ -3,11 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use supra_indexer_model::bookkeeping::writer_mark;
+use supra_indexer_model::table::Table;
 
+use super::Lineage;
+use super::added_version::AddedHistory;
 use crate::net::BlockRef;
 
 /// The generation of each table, by its name, as a consumer has read it.
 pub(crate) type Generations = BTreeMap<String, i64>;
+
+/// How many rows of each table, by its name, a projection has read or found to be pruned. The table must
+/// still account for that many, or some were deleted by hand.
+pub(crate) type RowCounts = BTreeMap<String, u64>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Owner {
@@ -22,11 +29,15 @@ pub(crate) enum Owner {
     Projection {
         definition: ProjectionDefinition,
         inputs: Generations,
+        lineage: Lineage,
+        row_counts: RowCounts,
     },
     /// A sink has one checkpoint for each table.
-    Sink {
-        inputs: Generations,
-    },
+    Sink { inputs: Generations },
+    /// The reading of a version that was added to a table, for the blocks that the table had by then.
+    AddedVersion { event_type: String, history: AddedHistory },
+    /// No worker has it. It is the stored form of [`Pruned`](super::Pruned).
+    Pruned,
 }
 
 /// How a consumer orders the rows of several tables within a block.
@@ -64,9 +75,9 @@ impl ProjectionDefinition {
         Self(self.0.map(|text| format!("{text} into{}", String::from_iter(marks))))
     }
 
-    fn entity_tables(&self) -> impl Iterator<Item = &str> {
-        let words = self.0.iter().flat_map(|text| text.split(' '));
-        words.filter_map(|word| Some(word.split_once('#')?.0))
+    /// The name and the hash of each entity that it writes.
+    fn entities(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().flat_map(|text| text.split(' ')).filter_map(|word| word.split_once('#'))
     }
 
     fn version(&self) -> Option<u32> {
@@ -76,10 +87,21 @@ impl ProjectionDefinition {
 }
 
 impl Owner {
+    /// A projection that has read nothing.
+    pub fn projection(definition: ProjectionDefinition) -> Self {
+        Self::Projection {
+            definition,
+            inputs: Generations::new(),
+            lineage: Lineage::default(),
+            row_counts: RowCounts::new(),
+        }
+    }
+
     /// Whether both are as one version of the program defines them, however far each has come.
     pub fn has_definition_of(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Collector { .. }, Self::Collector { .. }) => {
+            (Self::Collector { .. }, Self::Collector { .. })
+            | (Self::AddedVersion { .. }, Self::AddedVersion { .. }) => {
                 self.event_type() == other.event_type() && self.fingerprint() == other.fingerprint()
             }
             (Self::Projection { definition, .. }, Self::Projection { definition: other, .. }) => {
@@ -90,21 +112,35 @@ impl Owner {
         }
     }
 
+    pub(super) fn definition(&self) -> Option<&ProjectionDefinition> {
+        match self {
+            Self::Projection { definition, .. } => Some(definition),
+            _ => None,
+        }
+    }
+
+    /// The names of the entities that a reducer writes.
+    pub fn entity_tables(&self) -> impl Iterator<Item = &str> {
+        self.definition().into_iter().flat_map(ProjectionDefinition::entities).map(|(name, _)| name)
+    }
+
+    /// Whether it is a reducer that writes `table`, with these very columns.
+    pub fn writes(&self, table: &Table) -> bool {
+        let mut entities = self.definition().into_iter().flat_map(ProjectionDefinition::entities);
+        entities.any(|(name, hash)| name == table.name && hash.starts_with(&table.fingerprint()))
+    }
+
     /// Whether both are reducers that write one table.
     pub(super) fn shares_an_entity_with(&self, other: &Self) -> bool {
-        let (Self::Projection { definition, .. }, Self::Projection { definition: other, .. }) =
-            (self, other)
-        else {
-            return false;
-        };
-        definition.entity_tables().any(|table| other.entity_tables().any(|other| other == table))
+        self.entity_tables().any(|table| other.entity_tables().any(|other| other == table))
     }
 
     /// The event that a collector's table holds.
     pub fn event_type(&self) -> Option<&str> {
         match self {
             Self::Collector { event_type, .. } => event_type.as_deref(),
-            Self::Projection { .. } | Self::Sink { .. } => None,
+            Self::AddedVersion { event_type, .. } => Some(event_type),
+            _ => None,
         }
     }
 
@@ -112,7 +148,7 @@ impl Owner {
     pub fn fingerprint(&self) -> Option<&str> {
         match self {
             Self::Collector { fingerprint, .. } => fingerprint.as_deref(),
-            Self::Projection { .. } | Self::Sink { .. } => None,
+            _ => None,
         }
     }
 
@@ -120,7 +156,7 @@ impl Owner {
     pub fn version(&self) -> Option<u32> {
         match self {
             Self::Projection { definition, .. } => definition.version(),
-            Self::Collector { .. } | Self::Sink { .. } => None,
+            _ => None,
         }
     }
 
@@ -128,8 +164,17 @@ impl Owner {
     pub fn inputs(&self) -> Option<&Generations> {
         match self {
             Self::Projection { inputs, .. } | Self::Sink { inputs } => Some(inputs),
-            Self::Collector { .. } => None,
+            _ => None,
         }
+    }
+
+    /// Only a projection has them.
+    pub fn row_counts(&self) -> Option<&RowCounts> {
+        if let Self::Projection { row_counts, .. } = self { Some(row_counts) } else { None }
+    }
+
+    pub fn row_counts_mut(&mut self) -> Option<&mut RowCounts> {
+        if let Self::Projection { row_counts, .. } = self { Some(row_counts) } else { None }
     }
 
     pub(super) fn set_inputs(&mut self, generations: Generations) {

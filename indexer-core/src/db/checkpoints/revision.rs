@@ -29,6 +29,22 @@ impl Revision {
         self.collector.first_block = self.collector.first_block.min(first_block);
     }
 
+    /// Notes that the change leaves the table with up to `count` fewer rows, which no user has deleted.
+    pub fn note_removed_rows(
+        &mut self,
+        connection: &mut DbConnection<'_>,
+        count: u64,
+    ) -> QueryResult<()> {
+        for consumer in &mut self.consumers {
+            let counts = consumer.owner.row_counts_mut();
+            if let Some(read) = counts.and_then(|counts| counts.get_mut(&self.collector.name)) {
+                *read = read.saturating_sub(count);
+                consumer.save(connection)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Starts a new generation of the table, in which the blocks from `lowest` on may differ.
     pub fn finish(mut self, connection: &mut DbConnection<'_>, lowest: Height) -> QueryResult<()> {
         for consumer in &self.consumers {
@@ -65,14 +81,7 @@ pub(super) fn lock_consumers_of(
     connection: &mut DbConnection<'_>,
     table: &str,
 ) -> QueryResult<Vec<Checkpoint>> {
-    let has_read_table = |stored: &Checkpoint| {
-        stored.owner.inputs().is_some_and(|inputs| inputs.contains_key(table))
-    };
-    let consumers = Checkpoint::all(connection)?.into_iter().filter(has_read_table);
-    let mut names: Vec<_> = consumers.map(|consumer| consumer.name).collect();
-    // The order in which the database gives them depends on its collation.
-    names.sort();
-    names.iter().filter_map(|name| Checkpoint::lock(connection, name).transpose()).collect()
+    Checkpoint::lock_all(connection, |stored| stored.has_read(table))
 }
 
 #[cfg(test)]

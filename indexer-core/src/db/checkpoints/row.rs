@@ -3,8 +3,11 @@
 //! The form cannot change. Users' migrations edit these columns, and a view reads `landmark`.
 
 use diesel::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use super::{Checkpoint, Owner, Problem, ProjectionDefinition};
+use super::added_version::AddedHistory;
+use super::{Checkpoint, Lineage, Owner, Problem, ProjectionDefinition};
 use crate::db::internal_tables::TableSets;
 use crate::db::{DbConnection, Failure, internal_tables, with_connection};
 use crate::height::Height;
@@ -12,6 +15,8 @@ use crate::net::BlockRef;
 
 /// What every sink has in the column `fingerprint`.
 const SINK: &str = "sink";
+const ADDED_VERSION: &str = "added version";
+const PRUNED: &str = "pruned";
 
 diesel::table! {
     block_heights (name) {
@@ -36,14 +41,16 @@ struct Row {
     block_height: Height,
     first_block: Height,
     chain_id: String,
+    /// A projection has its lineage here, in JSON.
     event_type: Option<String>,
     fingerprint: Option<String>,
     generation: i64,
-    /// A consumer's generations, in JSON. Only a collector has NULL.
+    /// A consumer's generations, in JSON. Any other row has NULL.
     inputs: Option<String>,
     /// In JSON.
     problem: Option<String>,
-    /// A collector's reference block, as `HEIGHT HASH`.
+    /// A collector's reference block, as `HEIGHT HASH`. A projection's row counts and an added version's
+    /// history are in JSON.
     landmark: Option<String>,
     holder: i32,
 }
@@ -53,15 +60,23 @@ impl From<Row> for Checkpoint {
         // Inputs that cannot be read match no table, so their consumer starts afresh.
         let inputs = row.inputs.map(|json| serde_json::from_str(&json).unwrap_or_default());
         let owner = match inputs {
+            None if row.fingerprint.as_deref() == Some(PRUNED) => Owner::Pruned,
+            None if row.fingerprint.as_deref() == Some(ADDED_VERSION) => Owner::AddedVersion {
+                event_type: row.event_type.unwrap_or_default(),
+                history: from_json(row.landmark).unwrap_or(AddedHistory::WHOLE_TABLE),
+            },
             None => Owner::Collector {
                 event_type: row.event_type,
                 fingerprint: row.fingerprint,
                 reference_block: row.landmark.as_deref().and_then(parse_block),
             },
             Some(inputs) if row.fingerprint.as_deref() == Some(SINK) => Owner::Sink { inputs },
-            Some(inputs) => {
-                Owner::Projection { definition: ProjectionDefinition(row.fingerprint), inputs }
-            }
+            Some(inputs) => Owner::Projection {
+                definition: ProjectionDefinition(row.fingerprint),
+                inputs,
+                lineage: from_json(row.event_type).unwrap_or_default(),
+                row_counts: from_json(row.landmark).unwrap_or_default(),
+            },
         };
         Self {
             name: row.name,
@@ -70,7 +85,7 @@ impl From<Row> for Checkpoint {
             first_block: row.first_block,
             block_height: row.block_height,
             generation: row.generation,
-            problem: row.problem.and_then(|json| serde_json::from_str(&json).ok()),
+            problem: from_json(row.problem),
             holder: row.holder,
         }
     }
@@ -83,19 +98,32 @@ impl From<&Checkpoint> for Row {
             Owner::Collector { fingerprint, .. } => fingerprint.clone(),
             Owner::Projection { definition, .. } => definition.0.clone(),
             Owner::Sink { .. } => Some(SINK.to_owned()),
+            Owner::AddedVersion { .. } => Some(ADDED_VERSION.to_owned()),
+            Owner::Pruned => Some(PRUNED.to_owned()),
         };
-        let reference_block = checkpoint.reference_block();
+        let event_type = match owner {
+            Owner::Projection { lineage, .. } if *lineage != Lineage::default() => to_json(lineage),
+            _ => owner.event_type().map(str::to_owned),
+        };
+        let landmark = match owner {
+            Owner::Collector { reference_block: Some(BlockRef { height, hash }), .. } => {
+                Some(format!("{height} {hash}"))
+            }
+            Owner::Projection { row_counts, .. } if !row_counts.is_empty() => to_json(row_counts),
+            Owner::AddedVersion { history, .. } => to_json(history),
+            _ => None,
+        };
         Self {
             name: checkpoint.name.clone(),
             block_height: checkpoint.block_height,
             first_block: checkpoint.first_block,
             chain_id: checkpoint.chain_id.clone(),
-            event_type: owner.event_type().map(str::to_owned),
+            event_type,
             fingerprint,
             generation: checkpoint.generation,
-            inputs: owner.inputs().and_then(|inputs| serde_json::to_string(inputs).ok()),
-            problem: checkpoint.problem.as_ref().and_then(problem_json),
-            landmark: reference_block.map(|BlockRef { height, hash }| format!("{height} {hash}")),
+            inputs: owner.inputs().and_then(to_json),
+            problem: checkpoint.problem.as_ref().and_then(to_json),
+            landmark,
             holder: checkpoint.holder,
         }
     }
@@ -106,8 +134,12 @@ fn parse_block(text: &str) -> Option<BlockRef> {
     Some(BlockRef { height: Height::new(height.parse().ok()?)?, hash: hash.to_owned() })
 }
 
-fn problem_json(problem: &Problem) -> Option<String> {
-    serde_json::to_string(problem).ok()
+fn to_json(value: &impl Serialize) -> Option<String> {
+    serde_json::to_string(value).ok()
+}
+
+fn from_json<T: DeserializeOwned>(json: Option<String>) -> Option<T> {
+    serde_json::from_str(&json?).ok()
 }
 
 impl Checkpoint {
@@ -149,6 +181,18 @@ impl Checkpoint {
         }
     }
 
+    /// Locks each checkpoint that `is_wanted`, in the order of their names.
+    pub fn lock_all(
+        connection: &mut DbConnection<'_>,
+        is_wanted: impl Fn(&Self) -> bool,
+    ) -> QueryResult<Vec<Self>> {
+        let wanted = Self::all(connection)?.into_iter().filter(is_wanted);
+        let mut names: Vec<_> = wanted.map(|stored| stored.name).collect();
+        // The order in which the database gives them depends on its collation.
+        names.sort();
+        names.iter().filter_map(|name| Self::lock(connection, name).transpose()).collect()
+    }
+
     /// Writes all of it. The transaction must have locked the row, if there is one.
     pub(super) fn save(&self, connection: &mut DbConnection<'_>) -> QueryResult<()> {
         let row = Row::from(self);
@@ -157,7 +201,7 @@ impl Checkpoint {
         with_connection!(connection, |db| upsert.execute(db).map(drop))
     }
 
-    pub(super) fn delete(&self, connection: &mut DbConnection<'_>) -> QueryResult<()> {
+    pub fn delete(&self, connection: &mut DbConnection<'_>) -> QueryResult<()> {
         let delete = diesel::delete(block_heights::table.find(&self.name));
         with_connection!(connection, |db| delete.execute(db).map(drop))
     }
@@ -196,8 +240,7 @@ impl Checkpoint {
             .filter(block_heights::block_height.eq(row.block_height))
             .filter(block_heights::holder.eq(row.holder))
             .filter(block_heights::fingerprint.eq(&row.fingerprint));
-        let update =
-            diesel::update(unchanged).set(block_heights::problem.eq(problem_json(problem)));
+        let update = diesel::update(unchanged).set(block_heights::problem.eq(to_json(problem)));
         with_connection!(connection, |db| update.execute(db).map(drop))
     }
 }
@@ -233,10 +276,17 @@ mod tests {
         };
         let projection = Row {
             problem: Some(problem.to_owned()),
+            landmark: Some(r#"{"a":7}"#.to_owned()),
             ..row(Some("2 of a, b"), Some(r#"{"a":0,"b":1}"#))
         };
         let others = [
             row(None, None),
+            row(Some("pruned"), None),
+            Row {
+                event_type: Some("0x1::pool::SwapV2".to_owned()),
+                landmark: Some(r#"{"last_block":20,"lowest_change":5}"#.to_owned()),
+                ..row(Some("added version"), None)
+            },
             row(Some("sink"), Some(r#"{"a":0}"#)),
             row(Some("new form"), Some("{}")),
         ];
@@ -253,7 +303,7 @@ mod tests {
 
         let definition = ProjectionDefinition::new(2, Order::ByBlock, &["a", "b"]);
         let projection = owner("2 by block of a, b", Some("{}"));
-        assert_eq!(projection, Owner::Projection { definition, inputs: Generations::new() });
+        assert_eq!(projection, Owner::projection(definition));
         assert_eq!(projection.version(), Some(2));
     }
 }

@@ -2,15 +2,14 @@
 //!
 //! ```text
 //! collector   start ─ create or redefine ─ advance ─ advance ─ …
-//! consumer    claim or restart ─ reset ─ move_to or acknowledge ─ …
+//! consumer    restart ─ reset ─ move_to or acknowledge ─ …
 //! ```
 
 use diesel::QueryResult;
 
 use super::revision::lock_consumers_of;
-use super::{Checkpoint, Generations, Owner, Problem};
-use crate::Error;
-use crate::db::{DbConnection, Failure};
+use super::{Checkpoint, Generations, Lineage, Owner, Problem, Pruned};
+use crate::db::DbConnection;
 use crate::height::Height;
 
 /// What a run is about to collect, and from where.
@@ -64,7 +63,7 @@ impl Checkpoint {
         self.save(connection)
     }
 
-    /// Stores it in place of the one that it [started](Self::start) from, which must be locked.
+    /// Stores it in place of any of its name, which must be locked.
     pub fn redefine(&self, connection: &mut DbConnection<'_>) -> QueryResult<()> {
         self.save(connection)
     }
@@ -95,76 +94,60 @@ impl Checkpoint {
 
 /// The transitions of a projection or sink.
 impl Checkpoint {
-    /// Makes the checkpoint `name` that of `owner`, unless a later version of the projection has it.
-    pub fn claim(
-        connection: &mut DbConnection<'_>,
-        name: &str,
-        owner: &Owner,
-        chain_id: &str,
-    ) -> Result<Self, Failure> {
-        let is_claimed = |stored: &Self| stored.owner.has_definition_of(owner);
-        // A replica that runs it may have it locked for long, so the first look takes no lock.
-        if let Some(claimed) = Self::find(connection, name)?.filter(is_claimed) {
-            return Ok(claimed);
-        }
-        let stored_version = match Self::lock(connection, name)? {
-            Some(stored) if is_claimed(&stored) => return Ok(stored),
-            Some(stored) => stored.owner.version(),
-            None => None,
-        };
-        if let (Some(stored), Some(version)) = (stored_version, owner.version())
-            && stored > version
-        {
-            let problem = format!(
-                "`{name}` was built by its version {stored}, and this program has version {version}"
-            );
-            let help = format!(
-                "run the newer program; or to go back, run the subcommand `rebuild {name}`"
-            );
-            return Err(Error::superseded(problem, help).into());
-        }
-        Self::restart(connection, name, owner, chain_id)
-    }
-
     /// Stores a checkpoint that has read no table, so that whoever runs it next [resets](Self::reset) it.
-    ///
-    /// Any other that has written one of its entities is deleted. So a process that still runs that
-    /// one stops it, and a later one does not take the table for its own work.
     pub fn restart(
         connection: &mut DbConnection<'_>,
         name: &str,
         owner: &Owner,
         chain_id: &str,
-    ) -> Result<Self, Failure> {
+    ) -> QueryResult<()> {
         let stored = Self::lock(connection, name)?;
-        if stored.as_ref().is_some_and(Self::is_collector) {
-            let problem = format!("`{name}` is a projection here, but a collector in the database");
-            return Err(Error::schema(problem, "give the projection another name").into());
+        Self::successor(name.to_owned(), owner, chain_id, stored.as_slice()).save(connection)
+    }
+
+    /// A checkpoint that has read no table, and takes the place of `predecessors`.
+    pub(super) fn successor(
+        name: String,
+        owner: &Owner,
+        chain_id: &str,
+        predecessors: &[Self],
+    ) -> Self {
+        let mut owner = owner.clone();
+        owner.set_inputs(Generations::new());
+        if let Owner::Projection { lineage, .. } = &mut owner {
+            *lineage = Lineage::after(predecessors.iter());
         }
-        for other in Self::all(connection)? {
-            if other.name != name && other.owner.shares_an_entity_with(owner) {
-                other.delete(connection)?;
-            }
+        Self {
+            generation: predecessors.iter().map(|stored| stored.generation).max().unwrap_or(0),
+            holder: predecessors.first().map_or(0, |stored| stored.holder),
+            ..Self::before(Height::GENESIS, name, owner, chain_id.to_owned())
         }
-        let mut checkpoint = Self {
-            name: name.to_owned(),
-            owner: owner.clone(),
-            chain_id: chain_id.to_owned(),
-            first_block: Height::GENESIS,
-            block_height: Height::BEFORE_GENESIS,
-            generation: stored.as_ref().map_or(0, |stored| stored.generation),
-            problem: None,
-            holder: stored.as_ref().map_or(0, |stored| stored.holder),
-        };
-        checkpoint.owner.set_inputs(Generations::new());
-        checkpoint.save(connection)?;
-        Ok(checkpoint)
     }
 
     /// Goes back to before the first row of `inputs`, in their present generations. It must be locked.
-    pub fn reset(&mut self, connection: &mut DbConnection<'_>, inputs: &[Self]) -> QueryResult<()> {
+    ///
+    /// `pruned` says for each input how far it is pruned. A sink begins after that, and a projection before.
+    pub fn reset(
+        &mut self,
+        connection: &mut DbConnection<'_>,
+        inputs: &[Self],
+        pruned: &[Option<Pruned>],
+    ) -> QueryResult<()> {
         let first_blocks = inputs.iter().map(|input| input.first_block);
         self.first_block = first_blocks.min().unwrap_or(Height::GENESIS);
+        let pruned =
+            inputs.iter().zip(pruned).filter_map(|(input, pruned)| Some((input, (*pruned)?)));
+        match self.owner.row_counts_mut() {
+            Some(counts) => {
+                *counts =
+                    pruned.map(|(input, pruned)| (input.name.clone(), pruned.row_count)).collect();
+            }
+            None => {
+                self.first_block = pruned
+                    .map(|(_, pruned)| pruned.through.next())
+                    .fold(self.first_block, Height::max);
+            }
+        }
         let heights = inputs.iter().map(|input| input.block_height);
         self.block_height = heights.fold(self.first_block.previous(), Height::min);
         self.generation = self.generation.saturating_add(1);
@@ -203,8 +186,39 @@ impl Checkpoint {
     }
 }
 
-/// The transition of any checkpoint.
+/// What applies to any checkpoint.
 impl Checkpoint {
+    /// One that has yet to do `first_block`.
+    pub(super) fn before(
+        first_block: Height,
+        name: String,
+        owner: Owner,
+        chain_id: String,
+    ) -> Self {
+        let block_height = first_block.previous();
+        Self {
+            name,
+            owner,
+            chain_id,
+            first_block,
+            block_height,
+            generation: 0,
+            problem: None,
+            holder: 0,
+        }
+    }
+
+    /// Deletes what is noted about each table that a migration has dropped or emptied.
+    pub fn forget_vanished_tables(connection: &mut DbConnection<'_>) -> QueryResult<()> {
+        let all = Self::all(connection)?;
+        let exists = |table: &str| {
+            all.iter().any(|stored| stored.name == table && stored.owner.event_type().is_some())
+        };
+        let mut stale =
+            all.iter().filter(|stored| stored.subject_table().is_some_and(|table| !exists(table)));
+        stale.try_for_each(|stored| stored.delete(connection))
+    }
+
     /// Records why the checkpoint does not move, unless it has moved.
     pub fn report(&self, connection: &mut DbConnection<'_>, problem: &Problem) -> QueryResult<()> {
         self.set_problem_if_unchanged(connection, problem)

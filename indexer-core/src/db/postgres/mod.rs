@@ -6,6 +6,7 @@ mod copy;
 mod options;
 mod parameters;
 mod tls;
+mod vacuum;
 
 use diesel::connection::SimpleConnection;
 use diesel::r2d2::{ConnectionManager, Pool};
@@ -15,6 +16,7 @@ use supra_indexer_model::names::quoted;
 
 pub(crate) use address::Address;
 pub(super) use copy::copy_rows;
+pub(super) use vacuum::vacuum_if_worthwhile;
 
 use super::{BRIEF_LOCK_WAIT, Database, DbConnection, Failure, Role, locks, replicas};
 use crate::StoreError;

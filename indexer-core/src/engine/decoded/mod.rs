@@ -3,6 +3,7 @@
 mod rejections;
 mod trials;
 
+use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ pub(crate) use trials::TrialSize;
 
 use crate::collector_spec::{CollectorSpec, Rows};
 use crate::db::ingestion_errors::{self, IngestionError};
-use crate::db::table::Row;
+use crate::db::table::{self, Row};
 use crate::height::Height;
 use crate::item::Item;
 use crate::{DbConnection, StoreError};
@@ -103,11 +104,52 @@ impl Decoded {
         blocks: RangeInclusive<Height>,
     ) -> Result<(), StoreError> {
         self.store(connection, blocks.clone())?;
-        let with_nul = self.items[self.rows_of(&blocks)].iter().filter(|item| item.had_nul());
-        let notes: Vec<_> = with_nul.map(|item| IngestionError::for_nul(self.name, item)).collect();
+        let notes = self.notes_of_nul(&blocks);
         let errors = self.errors.iter().filter(|error| blocks.contains(&error.block_height));
         let records: Vec<_> = errors.chain(&notes).collect();
         Ok(ingestion_errors::replace(connection, self.name, blocks, &records)?)
+    }
+
+    /// Like [`Self::write`], for the one `version` that it holds. The rows and errors of the others stay, and
+    /// no row is stored before the block `first_stored`. It returns the first block that has gained anything.
+    pub fn write_version(
+        &mut self,
+        connection: &mut DbConnection<'_>,
+        version: &CollectorSpec,
+        blocks: RangeInclusive<Height>,
+        first_stored: Height,
+    ) -> Result<Option<Height>, StoreError> {
+        let stored_blocks = first_stored.max(*blocks.start())..=*blocks.end();
+        table::delete_version(
+            connection,
+            self.name,
+            version.subscription.as_written(),
+            &stored_blocks,
+        )?;
+        if !stored_blocks.is_empty() {
+            self.add_rows(connection, &stored_blocks)?;
+        }
+
+        let mut of_others = ingestion_errors::load(connection, self.name, &blocks)?;
+        of_others.retain(|record| record.version() != version.version);
+        // All versions have the same gaps.
+        let taken = BTreeSet::from_iter(of_others.iter().map(IngestionError::position));
+        let new_errors =
+            Vec::from_iter(self.errors.iter().filter(|error| !taken.contains(&error.position())));
+        let notes = self.notes_of_nul(&blocks);
+        let records =
+            Vec::from_iter(of_others.iter().chain(&notes).chain(new_errors.iter().copied()));
+        ingestion_errors::replace(connection, self.name, blocks, &records)?;
+        Ok(new_errors
+            .iter()
+            .map(|error| error.block_height)
+            .chain(self.items.first().map(Item::height))
+            .min())
+    }
+
+    fn notes_of_nul(&self, blocks: &RangeInclusive<Height>) -> Vec<IngestionError> {
+        let with_nul = self.items[self.rows_of(blocks)].iter().filter(|item| item.had_nul());
+        with_nul.map(|item| IngestionError::for_nul(self.name, item)).collect()
     }
 
     fn rows_of(&self, blocks: &RangeInclusive<Height>) -> Range<usize> {

@@ -36,8 +36,17 @@ impl Decoded {
         connection: &mut DbConnection<'_>,
         blocks: RangeInclusive<Height>,
     ) -> Result<(), StoreError> {
-        let rows = self.rows_of(&blocks);
-        self.rows.store(connection, blocks, rows.start..rows.start)?;
+        self.rows.store(connection, blocks.clone(), 0..0)?;
+        self.add_rows(connection, &blocks)
+    }
+
+    /// Adds its rows of `blocks` to a derived table, and turns the rejected ones into errors.
+    pub(super) fn add_rows(
+        &mut self,
+        connection: &mut DbConnection<'_>,
+        blocks: &RangeInclusive<Height>,
+    ) -> Result<(), StoreError> {
+        let rows = self.rows_of(blocks);
         let add = |rows| self.try_rows(connection, IfAccepted::Keep, &NO_BLOCKS, rows);
         let rejected = find_rejected(rows, &self.trial_size, add)?;
         self.set_aside(rejected);

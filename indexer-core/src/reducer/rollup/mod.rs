@@ -20,7 +20,7 @@ use super::cache::EntityCache;
 use super::guess::{CurrentRow, KeyGuesser};
 use crate::db::stored::StoredRow;
 use crate::height::ChainPosition;
-use crate::projection::read_row;
+use crate::projection::{EntitySpec, read_row};
 use crate::{DecodeError, Entity, Event, StoreError, entity};
 
 /// A struct with `#[derive(Rollup)]`, for [`Indexer::rollup`](crate::Indexer::rollup).
@@ -44,18 +44,20 @@ type Merge<R> = fn(&mut R, &R) -> Result<(), DecodeError>;
 /// The reducer that writes `R` from `Source`. It is rebuilt when the text of its `formula` changes.
 pub fn reducer<R: Entity, Source: Event>(
     formula: &str,
+    periods: &'static [u32],
     version: u32,
     skips_errors: bool,
     of_row: OfRow<R, Source::Row>,
     merge: Merge<R>,
 ) -> Reducer {
     let table = R::table_definition();
-    let fingerprint = format!("{:016x}", stable_hash(&(table.fingerprint() + formula)));
+    let fingerprint = format!("{}-{:016x}", table.fingerprint(), stable_hash(formula));
     let new_cache = move || {
         EntityCache::<R>::new(Box::new(ComputedKeys::<R, Source> { of_row, through: None }))
     };
     let reducer = Reducer { version, skips_errors, ..Reducer::new(&table.name) };
-    reducer.with_cache(fingerprint, new_cache).on::<Source>(move |row, tables| {
+    let entity = EntitySpec { table: R::table_definition(), fingerprint, periods };
+    reducer.with_cache(entity, new_cache).on::<Source>(move |row, tables| {
         of_row(&row, &mut |key, later| {
             let outcome = match tables.change::<R>(key)? {
                 Some(earlier) => merge(earlier, later),

@@ -6,8 +6,9 @@ use std::fmt;
 use serde::Deserialize;
 
 use super::paths::is_migration_name;
-use super::tables::{self, Checked, EntityEntry, EventEntry, checked, list, set_keys};
+use super::tables::{self, list};
 use super::{Lock, LockError, VERSION};
+use crate::lock_entries::{Checked, EntityEntry, EventEntry, checked, set_keys};
 use crate::names::{is_identifier, printable};
 use crate::table::Backend;
 

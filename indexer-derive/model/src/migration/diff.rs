@@ -1,25 +1,24 @@
 //! Which tables were dropped, kept and created.
 
-use super::{Incompatibility, TableDiff, Tables};
+use super::{EntityChange, Incompatibility, TableDiff, Tables};
 use crate::table::{EventOrigin, Origin, Table};
 
 /// What changed between two sets of tables.
 pub struct Diff<'a> {
     /// The tables that only the old set has.
     pub dropped: Vec<&'a Table>,
-    /// The tables that both sets have, changed or not.
+    /// The tables of events that both sets have, changed or not.
     pub kept: Vec<TableDiff<'a>>,
+    /// The entities that both sets have, changed or not.
+    pub entities: Vec<EntityChange<'a>>,
     /// The tables that only the new set has.
     pub created: Vec<&'a Table>,
 }
 
 /// Ways to tell that an old table and a new one are the same, from the surest to the weakest.
-///
-/// An entity's rows can be derived again, so its table is kept only if at most its indexes change.
-const MATCHING_RULES: [fn(&Table, &Table) -> bool; 6] = [
-    |old, new| {
-        are_entities(old, new) && old.name == new.name && old.fingerprint() == new.fingerprint()
-    },
+const MATCHING_RULES: [fn(&Table, &Table) -> bool; 7] = [
+    |old, new| are_entities(old, new) && old.name == new.name,
+    |old, new| are_entities(old, new) && old.rust_struct() == new.rust_struct(),
     |old, new| have_same_event(old, new) && old.name == new.name,
     |old, new| have_same_event(old, new) && have_same_struct(old, new),
     have_same_event,
@@ -33,11 +32,6 @@ fn events<'a>(old: &'a Table, new: &'a Table) -> Option<(&'a EventOrigin, &'a Ev
 
 fn are_entities(old: &Table, new: &Table) -> bool {
     old.entity().is_some() && new.entity().is_some()
-}
-
-/// Whether `new` is the entity `old` with other columns, another key or another name.
-fn replaces_entity(old: &Table, new: &Table) -> bool {
-    are_entities(old, new) && (old.name == new.name || old.rust_struct() == new.rust_struct())
 }
 
 fn have_same_event(old: &Table, new: &Table) -> bool {
@@ -58,17 +52,20 @@ impl<'a> Diff<'a> {
         let mut dropped: Vec<_> = old.values().collect();
         let mut created: Vec<_> = new.values().collect();
         let mut kept = Vec::new();
+        let mut entities = Vec::new();
         for is_same in MATCHING_RULES {
             let mut unmatched = Vec::new();
             for new in created {
-                match dropped.iter().position(|old| is_same(old, new)) {
-                    Some(position) => kept.push(TableDiff::between(dropped.remove(position), new)),
+                let position = dropped.iter().position(|old| is_same(old, new));
+                match position.map(|position| dropped.remove(position)) {
+                    Some(old) if are_entities(old, new) => entities.push(EntityChange { old, new }),
+                    Some(old) => kept.push(TableDiff::between(old, new)),
                     None => unmatched.push(new),
                 }
             }
             created = unmatched;
         }
-        Self { dropped, kept, created }
+        Self { dropped, kept, entities, created }
     }
 
     /// The diff that undoes this one. It keeps the rows wherever the old table can hold them.
@@ -83,6 +80,11 @@ impl<'a> Diff<'a> {
         Self {
             dropped: self.created.clone(),
             kept: self.kept.iter().map(reverse).collect(),
+            entities: self
+                .entities
+                .iter()
+                .map(|&EntityChange { old, new }| EntityChange { old: new, new: old })
+                .collect(),
             created: self.dropped.clone(),
         }
     }
@@ -90,23 +92,19 @@ impl<'a> Diff<'a> {
     /// A line for each change.
     pub fn describe(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        for table in self.dropped_for_good() {
+        for table in &self.dropped {
             lines.push(format!("drop the table `{}`", table.name));
         }
         lines.extend(self.kept.iter().flat_map(|kept| kept.describe()));
-        for table @ Table { name, origin, .. } in self.created.iter().copied() {
-            let replaced = self.dropped.iter().find(|old| replaces_entity(old, table));
+        lines.extend(self.entities.iter().flat_map(|entity| entity.describe()));
+        for Table { name, origin, .. } in &self.created {
             lines.push(match origin {
                 Origin::Event(event) => {
                     format!("create the table `{name}` for `{}`", event.event_type)
                 }
-                Origin::Entity(entity) => match replaced {
-                    Some(old) => format!(
-                        "replace the table `{}` with a new `{name}`, to be rebuilt from stored events",
-                        old.name
-                    ),
-                    None => format!("create the table `{name}` for `{}`", entity.rust_struct),
-                },
+                Origin::Entity(entity) => {
+                    format!("create the table `{name}` for `{}`", entity.rust_struct)
+                }
                 Origin::Internal | Origin::Query(_) => format!("create the table `{name}`"),
             });
         }
@@ -116,7 +114,7 @@ impl<'a> Diff<'a> {
     /// A line for each change that needs `--allow-drop`.
     pub fn losses(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        for table in self.dropped_for_good() {
+        for table in &self.dropped {
             lines.push(format!("no struct has the table `{}` any more", table.name));
         }
         for kept in &self.kept {
@@ -130,7 +128,16 @@ impl<'a> Diff<'a> {
                 }
             }
             // An emptied table needs `--reindex` instead.
-            for old in kept.dropped_built_ins().filter(|_| !kept.is_emptied) {
+            if kept.is_emptied {
+                continue;
+            }
+            for version in kept.dropped_versions() {
+                lines.push(format!(
+                    "no `also` keeps `{version}` in its place in `{}` any more",
+                    kept.old.name
+                ));
+            }
+            for old in kept.dropped_built_ins() {
                 lines.push(format!(
                     "no option asks for the column `{}.{}` any more",
                     kept.old.name, old.name
@@ -138,11 +145,5 @@ impl<'a> Diff<'a> {
             }
         }
         lines
-    }
-
-    /// The dropped tables whose rows will not be derived again.
-    fn dropped_for_good(&self) -> impl Iterator<Item = &'a Table> {
-        let is_replaced = |old: &Table| self.created.iter().any(|new| replaces_entity(old, new));
-        self.dropped.iter().copied().filter(move |old| !is_replaced(old))
     }
 }

@@ -1,8 +1,8 @@
 //! What a migration does to the indexes of a table that it keeps.
 
-use super::TableDiff;
 use super::ddl::hashed_column;
 use super::table_diff::changes_nullability;
+use super::{EntityChange, TableDiff};
 use crate::hash_index;
 use crate::table::Backend;
 
@@ -46,6 +46,12 @@ impl IndexChanges {
             changes.renamed.push((old.key_name(), new.key_name()));
         }
         changes
+    }
+
+    /// Only the name of its key. The library sees to an entity's indexes.
+    pub fn of_entity(EntityChange { old, new }: EntityChange<'_>, backend: Backend) -> Self {
+        let renamed = (backend == Backend::Postgres).then(|| (old.key_name(), new.key_name()));
+        Self { renamed: Vec::from_iter(renamed), ..Self::default() }
     }
 }
 

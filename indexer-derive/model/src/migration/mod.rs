@@ -2,13 +2,16 @@
 
 pub mod ddl;
 mod diff;
+mod entity_change;
 mod index_changes;
 mod script;
 mod table_diff;
+mod versions;
 
 use std::collections::BTreeMap;
 
 pub use diff::Diff;
+pub use entity_change::{EntityChange, changed_entities};
 pub use script::script;
 pub use table_diff::{Incompatibility, TableDiff};
 

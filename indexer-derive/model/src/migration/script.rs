@@ -3,8 +3,8 @@
 use super::ddl::{column_definition, create_index, create_table};
 use super::index_changes::IndexChanges;
 use super::table_diff::changes_nullability;
-use super::{Diff, TableDiff};
-use crate::bookkeeping;
+use super::{Diff, Incompatibility, TableDiff};
+use crate::bookkeeping::{pruned_name, version_name, writer_mark};
 use crate::names::{qualified_list, quoted, quoted_list};
 use crate::table::{Backend, Column, Origin, Table};
 
@@ -13,7 +13,9 @@ use crate::table::{Backend, Column, Origin, Table};
 /// Names are freed before they are taken, so one migration may swap or reuse them.
 pub fn script(diff: &Diff<'_>, backend: Backend) -> String {
     let mut script = Script { backend, paragraphs: Vec::new() };
-    let indexes: Vec<_> = diff.kept.iter().map(|kept| IndexChanges::of(*kept, backend)).collect();
+    let of_events = diff.kept.iter().map(|kept| IndexChanges::of(*kept, backend));
+    let of_entities = diff.entities.iter().map(|entity| IndexChanges::of_entity(*entity, backend));
+    let indexes: Vec<_> = of_events.chain(of_entities).collect();
 
     let renamed =
         diff.kept.iter().filter(|kept| kept.old.name != kept.new.name).map(|kept| kept.old);
@@ -25,7 +27,7 @@ pub fn script(diff: &Diff<'_>, backend: Backend) -> String {
         script.drop_table(table);
     }
     script.drop_indexes(&indexes);
-    script.rename_tables(&diff.kept);
+    script.rename_tables(diff);
     for kept in &diff.kept {
         script.alter_table(*kept);
     }
@@ -35,6 +37,14 @@ pub fn script(diff: &Diff<'_>, backend: Backend) -> String {
     }
     for table in &diff.created {
         script.create_table(table);
+    }
+    for entity in &diff.entities {
+        script.add(entity.comments());
+    }
+    let mut lines = script.paragraphs.iter().flat_map(|paragraph| paragraph.lines());
+    // The Diesel CLI fails on a script that holds only comments.
+    if !script.paragraphs.is_empty() && lines.all(|line| line.starts_with("--")) {
+        script.add(["SELECT 1;".to_owned()]);
     }
     script.paragraphs.join("\n")
 }
@@ -55,8 +65,7 @@ impl Script {
 
     /// Projections and sinks know a table by its name, which another table may take.
     fn reset_readers(&mut self, table: &str) {
-        // LIKE would take `_` for any letter.
-        let reads_it = format!("replace(\"inputs\", '\"{table}\":', '') <> \"inputs\"");
+        let reads_it = reads(table);
         self.add([
             format!("-- What has read \"{table}\" starts over."),
             format!("DELETE FROM \"block_heights\" WHERE \"fingerprint\" = 'sink' AND {reads_it};"),
@@ -84,25 +93,47 @@ impl Script {
                 delete_errors(name),
             ]),
             Origin::Entity(_) => lines.extend([
-                format!("-- What has written \"{name}\" starts over."),
-                format!(
-                    "DELETE FROM \"block_heights\" WHERE replace(\"fingerprint\", '{}', '') <> \"fingerprint\";",
-                    bookkeeping::writer_mark(name)
-                ),
+                format!("-- What has written \"{name}\" is rebuilt without it, or forgotten if it writes nothing else."),
+                replace_in_fingerprints(&writer_mark(name), " "),
+                "DELETE FROM \"block_heights\" WHERE \"fingerprint\" LIKE '% into %' AND \"fingerprint\" NOT LIKE '%#%';".to_owned(),
             ]),
             Origin::Internal | Origin::Query(_) => {}
         }
         self.add(lines);
     }
 
-    fn rename_tables(&mut self, tables: &[TableDiff<'_>]) {
-        let names = tables.iter().map(|kept| (kept.old.name.clone(), kept.new.name.clone()));
-        for (from, to) in rename_steps(names) {
-            self.add([
-                format!("ALTER TABLE {} RENAME TO {};", quoted(&from), quoted(&to)),
-                format!("UPDATE \"block_heights\" SET \"name\" = '{to}' WHERE \"name\" = '{from}';"),
-                format!("UPDATE \"ingestion_errors\" SET \"collector\" = '{to}' WHERE \"collector\" = '{from}';"),
-            ]);
+    fn rename_tables(&mut self, diff: &Diff<'_>) {
+        let events = diff.kept.iter().map(|kept| (kept.old, kept.new));
+        let entities = diff.entities.iter().map(|entity| (entity.old, entity.new));
+        let tables: Vec<_> = events.chain(entities).collect();
+        let renamed = tables.iter().filter(|(old, new)| old.name != new.name);
+        let names = renamed.clone().map(|(old, new)| (old.name.clone(), new.name.clone()));
+        // Where names are exchanged, each table has a second step after all the first ones.
+        for ((from, to), (table, _)) in rename_steps(names).into_iter().zip(renamed.cycle()) {
+            let mut lines =
+                vec![format!("ALTER TABLE {} RENAME TO {};", quoted(&from), quoted(&to))];
+            if table.entity().is_some() {
+                lines.push(replace_in_fingerprints(&writer_mark(&from), &writer_mark(&to)));
+            } else {
+                let rename = |from: &str, to: &str| {
+                    format!(
+                        "UPDATE \"block_heights\" SET \"name\" = '{to}' WHERE \"name\" = '{from}';"
+                    )
+                };
+                lines.push(rename(&from, &to));
+                let notes_about = |name: &str| {
+                    let later_versions = table.event().map_or(0, |event| event.also.len());
+                    let versions =
+                        (1..=later_versions).map(|position| version_name(name, position));
+                    Vec::from_iter(versions.chain([pruned_name(name)]))
+                };
+                for (from, to) in notes_about(&from).iter().zip(notes_about(&to)) {
+                    lines.push(format!("DELETE FROM \"block_heights\" WHERE \"name\" = '{to}';"));
+                    lines.push(rename(from, &to));
+                }
+                lines.push(format!("UPDATE \"ingestion_errors\" SET \"collector\" = '{to}' WHERE \"collector\" = '{from}';"));
+            }
+            self.add(lines);
         }
     }
 
@@ -131,6 +162,15 @@ impl Script {
         if table.is_emptied {
             self.empty_table(&table.new.name);
         }
+        if table
+            .incompatibilities()
+            .iter()
+            .any(|reason| matches!(reason, Incompatibility::OtherEvent { .. }))
+        {
+            self.add([forget_row_counts(&table.new.name)]);
+        }
+        self.add(table.delete_dropped_versions());
+        self.add(table.respell_versions());
         self.alter_columns(table);
         if table.recreates_table(self.backend) {
             self.recreate_sqlite_table(table.new);
@@ -175,8 +215,15 @@ impl Script {
         for (from, to) in rename_steps(names) {
             changes.push(format!("RENAME COLUMN {} TO {}", quoted(&from), quoted(&to)));
         }
-        let added = table.added_built_ins().chain(table.added_columns());
-        for new in added.chain(recreated.iter().map(|(_, new)| *new)) {
+        for new in table.added_built_ins() {
+            let default = table.value_of_stored_rows(new).map(|value| format!(" DEFAULT {value}"));
+            changes.push(format!(
+                "ADD COLUMN {}{}",
+                column_definition(new, self.backend),
+                default.unwrap_or_default()
+            ));
+        }
+        for new in table.added_columns().chain(recreated.iter().map(|(_, new)| *new)) {
             changes.push(format!("ADD COLUMN {}", column_definition(new, self.backend)));
         }
         self.add(changes.iter().map(|change| alter(&table.new.name, change)));
@@ -221,8 +268,25 @@ impl Script {
     }
 }
 
+/// The condition on a row of `block_heights` that it is of a consumer of `table`.
+fn reads(table: &str) -> String {
+    // LIKE would take `_` for any letter.
+    format!("replace(\"inputs\", '\"{table}\":', '') <> \"inputs\"")
+}
+
+/// Keeps the consumers of `table` from taking the rows that a migration deletes for lost ones.
+pub(super) fn forget_row_counts(table: &str) -> String {
+    format!("UPDATE \"block_heights\" SET \"landmark\" = NULL WHERE {};", reads(table))
+}
+
 fn alter(table: &str, change: &str) -> String {
     format!("ALTER TABLE {} {change};", quoted(table))
+}
+
+fn replace_in_fingerprints(from: &str, to: &str) -> String {
+    format!(
+        "UPDATE \"block_heights\" SET \"fingerprint\" = replace(\"fingerprint\", '{from}', '{to}');"
+    )
 }
 
 fn delete_errors(table: &str) -> String {
@@ -232,7 +296,7 @@ fn delete_errors(table: &str) -> String {
 /// The steps that take each old name to its new one.
 ///
 /// If a new name is still in use, everything gets a temporary name first.
-fn rename_steps(names: impl Iterator<Item = (String, String)>) -> Vec<(String, String)> {
+pub(super) fn rename_steps(names: impl Iterator<Item = (String, String)>) -> Vec<(String, String)> {
     let renames: Vec<_> = names.filter(|(from, to)| from != to).collect();
     let is_in_use = |name: &str| renames.iter().any(|(from, _)| from.eq_ignore_ascii_case(name));
     if !renames.iter().any(|(_, to)| is_in_use(to)) {

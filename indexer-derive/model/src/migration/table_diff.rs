@@ -6,9 +6,7 @@ use crate::built_in::BlockOption;
 use crate::move_type::StructType;
 use crate::table::{Backend, Column, Table};
 
-/// One table, before and after. Its columns are matched by their on-chain fields.
-///
-/// Keys are not compared. Those of events are all alike, and an entity with another key is a new table.
+/// The table of one event, before and after. Its columns are matched by their on-chain fields.
 #[derive(Clone, Copy)]
 pub struct TableDiff<'a> {
     /// The table before.
@@ -155,6 +153,12 @@ impl<'a> TableDiff<'a> {
     pub(super) fn describe(self) -> Vec<String> {
         let table = &self.new.name;
         let mut lines = self.describe_replacements();
+        for version in self.dropped_versions() {
+            lines.push(format!("delete the events `{version}` from `{table}`"));
+        }
+        for version in self.added_versions() {
+            lines.push(format!("also keep `{version}` in `{table}`"));
+        }
         for old in self.dropped_columns().chain(self.dropped_built_ins()) {
             lines.push(format!("drop the column `{table}.{}`", old.name));
         }
@@ -200,6 +204,10 @@ impl<'a> TableDiff<'a> {
                 &old.event_type,
                 &new.event_type,
             );
+            for (old, new) in old.also.iter().zip(&new.also).filter(|(old, new)| old.may_equal(new))
+            {
+                add_if_changed(&format!("change a version of `{table}` from"), old, new);
+            }
         }
         for (old, new) in self.kept_columns() {
             add_if_changed(&format!("in `{table}`, rename"), &old.name, &new.name);

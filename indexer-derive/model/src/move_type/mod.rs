@@ -5,6 +5,7 @@
 //! An Anchor program is taken as a module without a name, so its types are `PROGRAM::Name`.
 
 mod text;
+mod versions;
 
 use std::fmt;
 

@@ -8,7 +8,7 @@ use super::attributes::{Options, Place};
 use super::table_struct::TableKind;
 use super::{Errors, Name, TableField, TableStruct};
 use crate::built_in::{BlockOption, BuiltIns};
-use crate::chain::{Chain, Contracts};
+use crate::chain::{Chain, Contracts, Encoding};
 use crate::move_type::{ModuleId, StructType};
 use crate::names::{excerpt, is_identifier};
 use crate::solana::{self, Via};
@@ -22,6 +22,8 @@ pub struct EventStruct {
     pub chain: Chain,
     /// The on-chain type, and where it is written.
     pub event: Option<(StructType, Span)>,
+    /// Its later versions, and where each is written.
+    pub also: Vec<(StructType, Span)>,
     /// On Solana, the bytes that begin it if they are given, and where.
     pub discriminator: Option<(Vec<u8>, Span)>,
     /// On Solana, where it is looked for.
@@ -38,6 +40,7 @@ impl EventStruct {
         let options = Options::read(&input.attrs, Place::Event, errors);
         let name = Name::from(&input.ident);
         let event = read_event_type(&options, &name, chain, errors);
+        let also = read_later_versions(&options, event.as_ref(), chain, errors);
         let via = options.via.as_ref().and_then(|via| errors.take(parse_via(via)));
         let block_option = match chain.spec().block_details.are_optional {
             true => BlockOption::from_flags(
@@ -47,7 +50,11 @@ impl EventStruct {
             false => BlockOption::Nothing,
         };
 
-        let built_ins = BuiltIns::of(chain, event.as_ref().map(|(event, _)| event), block_option);
+        let built_ins = BuiltIns::of(
+            chain,
+            event.iter().chain(&also).map(|(version, _)| version),
+            block_option,
+        );
         let kind = TableKind {
             noun: "event",
             help_if_generic: "put the type arguments in the event's name, \
@@ -59,11 +66,14 @@ impl EventStruct {
             is_reserved_column,
         };
         let (item, _) = TableStruct::read(input, &options, &kind, errors);
-        check_trailing(&item.fields, errors);
+        let has_one_layout = options.also.is_empty()
+            && matches!(chain.spec().encoding, Encoding::Binary(format) if !format.allows_unread_fields());
+        check_trailing(&item.fields, has_one_layout, errors);
         Self {
             item,
             chain,
             event,
+            also,
             via: via.unwrap_or_default(),
             block_option,
             block_option_span: options.block_details.or(options.block_time).unwrap_or(name.span),
@@ -71,10 +81,14 @@ impl EventStruct {
         }
     }
 
+    /// Its event and then each later version, with where it is written.
+    pub fn versions(&self) -> impl Iterator<Item = &(StructType, Span)> {
+        self.event.iter().chain(&self.also)
+    }
+
     /// Which built-in columns its table has.
     pub fn built_ins(&self) -> BuiltIns {
-        let event = self.event.as_ref().map(|(event, _)| event);
-        BuiltIns::of(self.chain, event, self.block_option)
+        BuiltIns::of(self.chain, self.versions().map(|(version, _)| version), self.block_option)
     }
 
     /// The origin of its table, unless its event could not be understood.
@@ -84,16 +98,21 @@ impl EventStruct {
             rust_struct: Name::from(&self.item.ident).text,
             chain: self.chain,
             event_type: event_type.clone(),
+            also: self.also.iter().map(|(version, _)| version.clone()).collect(),
             block_option: self.block_option,
         })
     }
 }
 
-fn check_trailing(fields: &[TableField], errors: &mut Errors) {
+fn check_trailing(fields: &[TableField], has_one_layout: bool, errors: &mut Errors) {
     let mut follows_trailing = false;
     for TableField { field, .. } in fields {
         let is_required = field.apparent.as_ref().is_some_and(|shape| !shape.is_optional());
-        if field.is_trailing && is_required {
+        if field.is_trailing && has_one_layout {
+            let message = "a Move struct never gains a field, so this one is in every event\n\
+                           help: remove `trailing`, or name the later version with `also`";
+            errors.add(field.ty.span(), message);
+        } else if field.is_trailing && is_required {
             let message =
                 "a `trailing` field is absent in older events\nhelp: make its type an `Option`";
             errors.add(field.ty.span(), message);
@@ -131,6 +150,32 @@ fn read_event_type(
         errors.add(name.span, format!("which event is this?\nhelp: add `#[supra({example})]`"));
     }
     None
+}
+
+/// The types that `also` names. On Solana they are of the same program as the `first`.
+fn read_later_versions(
+    options: &Options,
+    first: Option<&(StructType, Span)>,
+    chain: Chain,
+    errors: &mut Errors,
+) -> Vec<(StructType, Span)> {
+    let mut versions = Vec::from_iter(first.cloned());
+    for written in options.also.iter().filter(|_| first.is_some()) {
+        let parsed = match (chain.spec().contracts, &options.program) {
+            (Contracts::Programs, Some(program)) => parse_anchor_event(program, written),
+            _ => parse_event(written),
+        };
+        let Some((version, span)) = errors.take(parsed) else { continue };
+        if versions.iter().any(|(earlier, _)| earlier.may_overlap(&version)) {
+            errors.add(
+                span,
+                "an earlier version takes these events too\nhelp: remove one of the two",
+            );
+        } else {
+            versions.push((version, span));
+        }
+    }
+    versions.into_iter().skip(1).collect()
 }
 
 fn parse_event(event: &Name) -> syn::Result<(StructType, Span)> {

@@ -6,7 +6,6 @@ mod attributes;
 mod entity;
 mod event;
 mod nested;
-mod period;
 mod rollup;
 mod table_struct;
 mod types;

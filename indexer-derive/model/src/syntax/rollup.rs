@@ -9,7 +9,8 @@ use syn::parse::ParseStream;
 use syn::{Ident, Member, Path, token};
 
 use super::attributes::Options;
-use super::{Errors, Field, Name, TableStruct, period};
+use super::{Errors, Field, Name, TableStruct};
+use crate::period::{self, PeriodError};
 use crate::shape::{Scalar, Shape};
 
 /// How a rollup is computed.
@@ -132,7 +133,7 @@ impl Periods {
     fn read(span: Span, written: &[Name], errors: &mut Errors) -> Self {
         let mut seconds = BTreeSet::new();
         for period in written {
-            let Some(length) = errors.take(period::parse(period)) else { continue };
+            let Some(length) = errors.take(parse_period(period)) else { continue };
             if !seconds.insert(length) {
                 errors.add(period.span, "this period is given twice\nhelp: remove one");
             }
@@ -244,4 +245,10 @@ impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", self.ident.unraw(), if self.is_method { "()" } else { "" })
     }
+}
+
+fn parse_period(period: &Name) -> syn::Result<u32> {
+    period::parse(&period.text).map_err(|PeriodError { problem, help }| {
+        syn::Error::new(period.span, format!("{problem}\nhelp: {help}"))
+    })
 }

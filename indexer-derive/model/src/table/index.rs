@@ -61,6 +61,14 @@ impl Table {
         }
         limited
     }
+
+    /// The indexes that hold a column of any length which the key does not.
+    pub fn indexes_that_limit_values(&self) -> impl Iterator<Item = &Vec<String>> {
+        let is_long_value = |name: &String| {
+            !self.key.contains(name) && self.column(name).is_some_and(Column::is_unbounded)
+        };
+        self.indexes.iter().filter(move |index| index.iter().any(is_long_value))
+    }
 }
 
 impl Column {
@@ -74,10 +82,19 @@ impl Column {
     }
 }
 
+/// Whether `name` has the form of those that [`Table::index_name`] gives.
+pub fn is_derived_index_name(name: &str) -> bool {
+    let hash = name.rsplit_once("_idx_").map(|(_, hash)| hash);
+    hash.is_some_and(|hash| hash.len() == 8 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+/// An SQL name made of `parts`, `kind` and a hash.
+///
 /// The hash keeps `a_b(c)` apart from `a(b_c)`, and long names apart once they are cut.
-pub(crate) fn derived_name(parts: &[&str], kind: &str) -> String {
+pub fn derived_name(parts: &[&str], kind: &str) -> String {
     let suffix = format!("_{kind}_{:08x}", stable_hash(&parts.join(",")) as u32);
-    let stem: String = parts.join("_").chars().take(MAX_SQL_NAME_BYTES - suffix.len()).collect();
+    let mut stem = parts.join("_");
+    stem.truncate(stem.floor_char_boundary(MAX_SQL_NAME_BYTES - suffix.len()));
     stem + &suffix
 }
 

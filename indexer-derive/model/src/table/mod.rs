@@ -7,9 +7,10 @@ mod column_type;
 mod index;
 mod reserved;
 
+use std::collections::BTreeSet;
+
 pub use column_type::{Backend, ColumnType};
-pub(crate) use index::derived_name;
-pub use index::{IndexKind, MAX_INDEXED_BYTES};
+pub use index::{IndexKind, MAX_INDEXED_BYTES, derived_name, is_derived_index_name};
 pub use reserved::{is_reserved_column, is_reserved_table, is_system_column};
 
 use crate::built_in::{BlockOption, BuiltIn, BuiltIns, CHANGED_AT, EVENT_KEY, PERIOD_KEY};
@@ -65,6 +66,8 @@ pub struct EventOrigin {
     pub chain: Chain,
     /// The event's type on chain.
     pub event_type: StructType,
+    /// Its later versions, in the order in which they were added.
+    pub also: Vec<StructType>,
     /// What the struct asks to know of blocks.
     pub block_option: BlockOption,
 }
@@ -93,6 +96,18 @@ pub struct Column {
     pub is_sortable: bool,
 }
 
+impl EventOrigin {
+    /// The event's type, and then each later version.
+    pub fn versions(&self) -> impl Iterator<Item = &StructType> {
+        [&self.event_type].into_iter().chain(&self.also)
+    }
+
+    /// Which built-in columns its table has.
+    pub fn built_ins(&self) -> BuiltIns {
+        BuiltIns::of(self.chain, self.versions(), self.block_option)
+    }
+}
+
 impl Table {
     /// The table of an event: the built-in columns of its chain, and then `fields`.
     pub fn of_event(
@@ -101,8 +116,7 @@ impl Table {
         fields: Vec<Column>,
         indexes: Vec<Vec<String>>,
     ) -> Self {
-        let built_ins = BuiltIns::of(event.chain, Some(&event.event_type), event.block_option);
-        let built_ins = built_ins.columns().map(Column::from);
+        let built_ins = event.built_ins().columns().map(Column::from);
         Self {
             name,
             origin: Origin::Event(event),
@@ -211,7 +225,8 @@ impl Table {
         self.column(name)?.field.as_deref()
     }
 
-    /// Changes when the table's fields or an entity's key do, but not when an event's columns are renamed.
+    /// Changes when the table's fields do, but not when an event's columns are renamed. An entity's
+    /// also changes with its key, and with an index that its stored rows may not fit.
     ///
     /// Checkpoints store it, so it can never be computed in another way.
     pub fn fingerprint(&self) -> String {
@@ -224,6 +239,8 @@ impl Table {
         }
         if self.entity().is_some() {
             fields.push(format!("key ({})", self.key.join(", ")));
+            let indexes = self.indexes_that_limit_values().map(|index| index.join(", "));
+            fields.extend(BTreeSet::from_iter(indexes));
         }
         format!("{:016x}", stable_hash(&fields.join(", ")))
     }

@@ -9,7 +9,7 @@ const RESERVED_PREFIXES: [&str; 3] = ["sqlite_", "pg_", "__"];
 
 /// Whether an event's column may not be called `name`: it is built in, or a system column.
 pub fn is_reserved_column(name: &str) -> bool {
-    BuiltIns::ALL.column(&name.to_ascii_lowercase()).is_some() || is_system_column(name)
+    BuiltIns::RESERVED.column(&name.to_ascii_lowercase()).is_some() || is_system_column(name)
 }
 
 /// Whether Postgres keeps the column name `name` for itself.

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::entry::{Content, Entry};
+use super::entry::{Content, Entry, block_time};
 use super::ledger::{Ledger, Position};
 use super::rpc::{Error, base58};
 use super::{Behaviour, Chain, Fault, Release, Request, Transaction};
 
 const MAX_LIMIT: u64 = 1000;
+/// The leader of every slot that is a multiple of this has missed it, unless it has transactions.
+const SKIPPED_EVERY: u64 = 3;
 
 /// The chain as one node sees it while it answers one request.
 struct View<'a> {
@@ -44,6 +46,8 @@ pub(super) fn answer(
         "getFirstAvailableBlock" => json!(oldest),
         "getSlot" => view.check_min_context_slot().map(|()| json!(tip))?,
         "getSignaturesForAddress" => view.signatures()?,
+        "getBlock" => view.block_header()?,
+        "getBlocks" => view.blocks(),
         "getTransaction" => return view.transaction(),
         "" => return Err(Error::new(-32_600, "Invalid request")),
         _ => return Err(Error::method_not_found()),
@@ -162,6 +166,34 @@ impl View<'_> {
             Some(Fault::MalformedTransaction) => with_field(&text, "/transaction", json!(7)),
             _ => text,
         })
+    }
+
+    fn has_block(&self, slot: u64) -> bool {
+        let is_missed =
+            slot.is_multiple_of(SKIPPED_EVERY) && ![0, self.oldest, self.tip].contains(&slot);
+        !is_missed || !self.ledger.block(slot).is_empty()
+    }
+
+    fn block_header(&self) -> Result<Value, Error> {
+        let slot = self.request.params[0].as_u64().ok_or_else(|| Error::invalid_params("slot"))?;
+        if self.request.option("transactionDetails") != "none" {
+            return Err(Error::invalid_params("only blocks without transactions are simulated"));
+        }
+        match slot {
+            _ if slot < self.oldest => Err(Error::new(-32_001, "Block cleaned up")),
+            _ if slot > self.tip => Err(Error::new(-32_004, "Block not available")),
+            _ if !self.has_block(slot) => Err(Error::new(-32_007, "Slot was skipped")),
+            _ => {
+                let parent = (0..slot).rfind(|earlier| self.has_block(*earlier)).unwrap_or(0);
+                Ok(json!({ "blockTime": block_time(slot), "parentSlot": parent }))
+            }
+        }
+    }
+
+    fn blocks(&self) -> Value {
+        let bound = |position: usize| self.request.params[position].as_u64().unwrap_or(self.tip);
+        let slots = bound(0).max(self.oldest)..=bound(1).min(self.tip);
+        slots.filter(|slot| self.has_block(*slot)).collect()
     }
 
     fn check_history(&self) -> Result<(), Error> {

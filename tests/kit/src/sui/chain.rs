@@ -133,6 +133,15 @@ impl Chain {
         self.read().packages.get(&storage_id).map(Package::describe)
     }
 
+    /// Every version of the package that has one at `storage_id`, oldest first.
+    pub(super) fn package_versions(&self, storage_id: sdk::Address) -> Vec<proto::Package> {
+        let Some(known) = self.package(storage_id) else { return Vec::new() };
+        let mut versions = Vec::from_iter(self.read().packages.values().map(Package::describe));
+        versions.retain(|package| package.original_id == known.original_id);
+        versions.sort_by_key(|package| package.version);
+        versions
+    }
+
     fn existing(&self, number: u64) -> Checkpoint {
         self.checkpoint(number).unwrap_or_else(|| panic!("there is no checkpoint {number}"))
     }

@@ -18,6 +18,7 @@ use crate::chain::Chain;
 #[derive(Default)]
 pub(super) struct Options {
     pub event: Option<Name>,
+    pub also: Vec<Name>,
     pub program: Option<Name>,
     pub discriminator: Option<(Vec<u8>, Span)>,
     pub via: Option<Name>,
@@ -110,6 +111,10 @@ impl Options {
         }
         Ok(match &*name {
             "event" => set_once(&mut self.event, assigned(input, string)?),
+            "also" => {
+                self.also.push(assigned(input, string)?);
+                true
+            }
             "program" => set_once(&mut self.program, assigned(input, string)?),
             "discriminator" => set_once(&mut self.discriminator, (assigned(input, bytes)?, span)),
             "via" => set_once(&mut self.via, assigned(input, string)?),

@@ -2,7 +2,7 @@
 
 use syn::Attribute;
 
-use crate::chain::{Chain, Contracts};
+use crate::chain::{Chain, Contracts, Encoding};
 use crate::names::suggest;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,6 +37,7 @@ const OF_COLUMN: &[Choice] = &[
 ];
 const OF_EVENT: &[Choice] = &[
     ("event", "event = \"0x1::coin::CoinDeposit\""),
+    ("also", "also = \"0x1::pool::SwapV2\""),
     ("block_time", "block_time"),
     ("block_details", "block_details"),
 ];
@@ -45,7 +46,7 @@ const OF_PROGRAM_EVENT: &[Choice] = &[
     ("discriminator", "discriminator = [1, 2]"),
     ("via", "via = \"cpi\""),
 ];
-const OF_PROGRAM_FIELD: &[Choice] =
+const OF_BINARY_FIELD: &[Choice] =
     &[("trailing", "trailing"), ("trailing_option", "trailing_option")];
 const OF_ROLLUP: &[Choice] = &[
     ("from", "from = Swap"),
@@ -100,10 +101,11 @@ impl Choices {
             Contracts::MoveModules => false,
             Contracts::Programs => true,
         });
+        let is_binary = self.chain.is_some_and(|chain| chain.spec().encoding != Encoding::Json);
         let lists: &[&[Choice]] = match self.place {
             Place::Event if has_programs => &[OF_EVENT, OF_TABLE, OF_PROGRAM_EVENT],
             Place::Event => &[OF_EVENT, OF_TABLE],
-            Place::EventField if has_programs => &[OF_COLUMN, &[RENAME], OF_PROGRAM_FIELD],
+            Place::EventField if is_binary => &[OF_COLUMN, &[RENAME], OF_BINARY_FIELD],
             Place::EventField => &[OF_COLUMN, &[RENAME]],
             Place::Entity => &[OF_TABLE],
             Place::EntityField => &[&[("key", "key")], OF_COLUMN],

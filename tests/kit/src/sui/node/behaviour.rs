@@ -97,6 +97,8 @@ pub enum Method {
     SubscribeCheckpoints,
     /// `MovePackageService.GetPackage`.
     GetPackage,
+    /// `MovePackageService.ListPackageVersions`.
+    ListPackageVersions,
 }
 
 /// A request that a node received.

@@ -1,15 +1,15 @@
-//! One collector's blocks, from the stream's cache where that has them, and by polling where not.
+//! The blocks of one version of a collector's event, from the stream's cache where that has them, and by polling where not.
 //!
 //! - **Order.** Each batch begins where the last one ended, unless it says that it replaces blocks.
-//! - **Back-pressure.** The reader makes new requests only while [`Feed::next`] is polled.
-//! - **End.** The feed is finished after its last block. Dropping it cancels what is in flight.
+//! - **Back-pressure.** The reader makes new requests only while [`VersionFeed::next`] is polled.
+//! - **End.** It must not be polled after its last block. Dropping it cancels what is in flight.
 
 use std::sync::Arc;
 
 use tokio::sync::watch;
 
-use super::live::StreamCache;
 use crate::Error;
+use crate::engine::live::StreamCache;
 use crate::height::Height;
 use crate::net::{Indexed, Lane};
 use crate::progress::Activity;
@@ -18,7 +18,7 @@ use crate::source::{Batch, Reader, Source, Storage};
 /// A collector that starts at the tip, or has reached it, keeps its priority until it is this far behind.
 const MAX_BLOCKS_BEHIND_AT_TIP: u64 = 500;
 
-pub(crate) struct Feed {
+pub(super) struct VersionFeed {
     cache: watch::Receiver<StreamCache>,
     poller: Poller,
     /// The first block that is not yet delivered.
@@ -38,20 +38,8 @@ struct Poller {
     reader_goal: Height,
 }
 
-impl Feed {
-    /// A feed of blocks that exist already, which needs no stream.
-    pub fn of_history(
-        source: Arc<dyn Source>,
-        storage: Storage,
-        collector: usize,
-        first: Height,
-        last: Height,
-    ) -> Self {
-        let (_, empty_cache) = watch::channel(StreamCache::default());
-        Self::new(source, storage, collector, empty_cache, first, last)
-    }
-
-    pub(super) fn new(
+impl VersionFeed {
+    pub fn new(
         source: Arc<dyn Source>,
         storage: Storage,
         collector: usize,
@@ -65,8 +53,10 @@ impl Feed {
         Self { cache, poller, next: first, last, is_at_tip }
     }
 
-    pub fn is_finished(&self) -> bool {
-        self.next > self.last
+    /// Goes on from the block `first`, which it may have delivered already.
+    pub fn go_back_to(&mut self, first: Height) {
+        self.next = first;
+        self.poller.reader = None;
     }
 
     pub fn is_at_tip(&self) -> bool {
@@ -169,7 +159,7 @@ impl Poller {
     }
 }
 
-impl Drop for Feed {
+impl Drop for VersionFeed {
     fn drop(&mut self) {
         self.poller.source.set_caught_up(self.poller.collector, false);
     }

@@ -1,6 +1,5 @@
-//! The periods of a rollup, as in `every = ["1m", "1h"]`.
+//! Lengths of time, as in a rollup's `every = "1h"` and in `--keep swap=30d`.
 
-use super::Name;
 use crate::names::excerpt;
 
 /// The spellings of each unit, and its seconds.
@@ -12,13 +11,31 @@ const UNITS: [(&[&str], u32); 5] = [
     (&["w", "week", "weeks"], 604_800),
 ];
 
+/// Why a text is no period.
+#[derive(Debug, PartialEq)]
+pub struct PeriodError {
+    /// What is wrong with it.
+    pub problem: String,
+    /// What to write.
+    pub help: &'static str,
+}
+
+/// A period of so many `seconds`, in the largest unit that divides it.
+pub fn to_text(seconds: u32) -> String {
+    let mut units = UNITS[1..].iter().rev();
+    match units.find(|(_, unit_seconds)| seconds.is_multiple_of(*unit_seconds)) {
+        Some((spellings, unit_seconds)) => format!("{}{}", seconds / unit_seconds, spellings[0]),
+        None => format!("{seconds}s"),
+    }
+}
+
 /// The length of `period`, in seconds.
-pub(super) fn parse(period: &Name) -> syn::Result<u32> {
-    let fail = |problem: &str, help: &str| {
-        let message = format!("`{}` {problem}\nhelp: {help}", excerpt(&period.text));
-        syn::Error::new(period.span, message)
+pub fn parse(period: &str) -> Result<u32, PeriodError> {
+    let fail = |problem: &str, help| PeriodError {
+        problem: format!("`{}` {problem}", excerpt(period)),
+        help,
     };
-    let text = period.text.trim();
+    let text = period.trim();
     let unit = text.trim_start_matches(|c: char| c.is_ascii_digit());
     let digits = &text[..text.len() - unit.len()];
     let unit = unit.trim_start();
@@ -44,8 +61,7 @@ mod tests {
     use super::*;
 
     fn seconds(text: &str) -> Result<u32, String> {
-        let period = Name { text: text.to_owned(), span: proc_macro2::Span::call_site() };
-        parse(&period).map_err(|error| error.to_string())
+        parse(text).map_err(|error| error.problem)
     }
 
     #[test]

@@ -1,0 +1,68 @@
+//! Dates and times, as `--first-block` and `--last-block` take them.
+
+use std::ops::RangeInclusive;
+
+use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::Offset;
+
+use crate::Timestamp;
+
+/// The first and the last moment that `text` means. Those differ for a date, which is a whole day in UTC.
+pub(super) fn parse_moments(text: &str) -> Option<RangeInclusive<Timestamp>> {
+    let text = text.trim().to_ascii_uppercase();
+    let text = text.strip_suffix("UTC").unwrap_or(&text).trim_end();
+    let in_utc = |time: DateTime| convert(Offset::UTC.to_timestamp(time).ok()?);
+    if text.len() == "2026-10-19".len() {
+        let date: Date = text.parse().ok()?;
+        return Some(in_utc(date.to_datetime(Time::MIN))?..=in_utc(date.to_datetime(Time::MAX))?);
+    }
+    let moment = match text.parse::<jiff::Timestamp>() {
+        Ok(with_offset) => convert(with_offset)?,
+        // The parser would pass over the name of a zone.
+        Err(_) if text.contains('[') => return None,
+        Err(_) => in_utc(text.parse().ok()?)?,
+    };
+    Some(moment..=moment)
+}
+
+fn convert(time: jiff::Timestamp) -> Option<Timestamp> {
+    Timestamp::from_unix_micros(time.as_microsecond())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ends(text: &str) -> Option<[String; 2]> {
+        parse_moments(text)
+            .map(|moments| [moments.start(), moments.end()].map(Timestamp::to_string))
+    }
+
+    #[test]
+    fn a_date_is_its_whole_day() {
+        let day = ["2026-10-19T00:00:00.000000Z", "2026-10-19T23:59:59.999999Z"];
+        assert_eq!(ends(" 2026-10-19\r").unwrap(), day);
+    }
+
+    #[test]
+    fn a_time_is_in_utc_unless_it_has_an_offset() {
+        let spellings = [
+            "2026-10-19T11:16:00Z",
+            "2026-10-19t11:16z",
+            "2026-10-19 11:16 utc",
+            "2026-10-19T13:16+02:00",
+        ];
+        for text in spellings {
+            assert_eq!(ends(text).unwrap(), ["2026-10-19T11:16:00.000000Z"; 2], "{text}");
+        }
+    }
+
+    #[test]
+    fn what_may_mean_several_moments_is_refused() {
+        for text in
+            ["10/11/2026", "2026-10", "2026-02-30", "1969-12-31", "2026-10-19T11:16[Europe/Rome]"]
+        {
+            assert_eq!(ends(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What a program that starts does about the stored state of one projection.
+//!
+//! | It finds | It |
+//! |---|---|
+//! | its own definition, live or being rebuilt | goes on |
+//! | that of a later program | leaves it to a replica that runs it, or else refuses to start |
+//! | entities that are in use | begins a rebuild beside them |
+//! | anything else | starts afresh, in place |
+
+use std::sync::Arc;
+
+use super::ProjectionSpec;
+use crate::cursor::{Claim, CursorSpec};
+use crate::db::checkpoints::Checkpoint;
+use crate::db::{Failure, entity_tables, live_schema};
+use crate::{DbConnection, Error, replica};
+
+impl ProjectionSpec {
+    /// It takes no lock unless it changes something, since a replica that runs it may have one for long.
+    pub(super) fn claim_checkpoint(
+        &self,
+        connection: &mut DbConnection<'_>,
+        claim: Claim<'_>,
+    ) -> Result<(), Failure> {
+        let CursorSpec { name, owner, .. } = &*self.cursor;
+        let all = Checkpoint::all(connection)?;
+        let predecessors =
+            Vec::from_iter(all.iter().filter(|stored| stored.is_predecessor_of(name, owner)));
+        if predecessors.iter().any(|stored| stored.is_collector()) {
+            let problem = format!("`{name}` is a projection here, but a collector in the database");
+            return Err(Error::schema(problem, "give the projection another name").into());
+        }
+        self.require_tables(connection, claim)?;
+
+        let is_ours = |stored: &&&Checkpoint| self.cursor.defines(stored);
+        let live = predecessors.iter().filter(is_ours).find(|stored| !stored.is_rebuild());
+        let rebuild = predecessors.iter().filter(is_ours).find(|stored| stored.is_rebuild());
+        if claim.starts_afresh {
+            // A new build may have other handlers, whose rows must not be mixed with those so far.
+            if rebuild.is_some_and(|rebuild| rebuild.is_younger_than_program()) {
+                return Ok(());
+            }
+        } else if live.is_some() {
+            return self.update_tables(connection, claim);
+        } else if rebuild.is_some() || self.gives_way(connection, claim, &predecessors)? {
+            return Ok(());
+        }
+
+        if !claim.allows_loss {
+            self.cursor
+                .check_nodes_have_pruned_rows(&all, claim.oldest_at_nodes)
+                .map_err(|refusal| refusal.within(format_args!("`{name}` cannot be built")))?;
+            self.cursor.check_no_row_was_deleted(connection, name, &all)?;
+        }
+        for table in self.entity_tables() {
+            if entity_tables::is_in_use(connection, &table, &all)? {
+                return Ok(Checkpoint::begin_rebuild(connection, name, owner, claim.chain_id)?);
+            }
+        }
+        self.update_tables(connection, claim)?;
+        Ok(Checkpoint::restart(connection, name, owner, claim.chain_id)?)
+    }
+
+    /// Fails if no migration has made one of its tables.
+    fn require_tables(
+        &self,
+        connection: &mut DbConnection<'_>,
+        claim: Claim<'_>,
+    ) -> Result<(), Failure> {
+        let mut missing = Vec::new();
+        for table in self.entity_tables() {
+            if !live_schema::has_table(connection, &table.name)? {
+                missing.push(Arc::clone(&table));
+            }
+        }
+        Ok(Error::all(claim.schema.mismatch_of(connection, &missing)?)?)
+    }
+
+    /// Makes the changes of a migration that the Diesel CLI has applied, and checks the tables.
+    fn update_tables(
+        &self,
+        connection: &mut DbConnection<'_>,
+        claim: Claim<'_>,
+    ) -> Result<(), Failure> {
+        let tables = self.entity_tables();
+        if !claim.schema.migrations.has_unknown_applied(connection)? {
+            tables.iter().try_for_each(|table| entity_tables::update(connection, table))?;
+        }
+        Ok(Error::all(claim.schema.mismatch_of(connection, &tables)?)?)
+    }
+
+    /// Whether one of `predecessors` is a later program's. That is an error unless such a program is running.
+    fn gives_way(
+        &self,
+        connection: &mut DbConnection<'_>,
+        claim: Claim<'_>,
+        predecessors: &[&Checkpoint],
+    ) -> Result<bool, Failure> {
+        let CursorSpec { name, owner, .. } = &*self.cursor;
+        let has_entities = !self.definition.entities.is_empty();
+        let lacks_migration =
+            has_entities && claim.schema.migrations.has_unknown_applied(connection)?;
+        let is_later = |stored: &&&Checkpoint| lacks_migration || stored.is_later_than(name, owner);
+        let later = Vec::from_iter(predecessors.iter().filter(is_later));
+        let Some(first) = later.first() else { return Ok(false) };
+        for stored in &later {
+            if replica::is_run_elsewhere(connection, stored)? {
+                tracing::info!(worker = name, "{name}: a later version runs it on another replica");
+                return Ok(true);
+            }
+        }
+        let problem = match (first.owner.version(), self.definition.version) {
+            (Some(stored), ours) if stored > ours => {
+                format!(
+                    "`{name}` was built by its version {stored}, and this program has version {ours}"
+                )
+            }
+            _ => format!("a later program has replaced `{name}` as this program defines it"),
+        };
+        let help =
+            format!("run the newer program; or to go back, run the subcommand `rebuild {name}`");
+        Err(Error::superseded(problem, help).into())
+    }
+}
