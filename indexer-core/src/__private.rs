@@ -8,7 +8,7 @@ pub use supra_indexer_model::chain::{BinaryFormat, Chain};
 pub use supra_indexer_model::shape::{Against, Inner, Member, Members, Scalar, Shape, compare};
 pub use supra_indexer_model::solana::Via;
 pub use supra_indexer_model::table::Table;
-use supra_indexer_model::table::{Column, EntityOrigin, EventOrigin};
+use supra_indexer_model::table::{Column, EntityOrigin, EventOrigin, Reference};
 
 pub use crate::abi_client::AbiClient;
 pub use crate::config::{Trimmed, read_command_line};
@@ -76,8 +76,20 @@ pub fn entity_table(
     Arc::new(Table::of_entity(name.to_owned(), origin, key_fields, values, owned_indexes(indexes)))
 }
 
+/// Each of `references` is an entity's table, and the columns that hold its key.
+pub fn with_references(table: Arc<Table>, references: &[(&str, &[&str])]) -> Arc<Table> {
+    let references = references
+        .iter()
+        .map(|&(table, columns)| Reference { table: table.to_owned(), columns: owned(columns) });
+    Arc::new(Table { references: references.collect(), ..Arc::unwrap_or_clone(table) })
+}
+
 fn owned_indexes(indexes: &[&[&str]]) -> Vec<Vec<String>> {
-    indexes.iter().map(|index| index.iter().map(|&name| name.to_owned()).collect()).collect()
+    indexes.iter().map(|index| owned(index)).collect()
+}
+
+fn owned(names: &[&str]) -> Vec<String> {
+    names.iter().map(|&name| name.to_owned()).collect()
 }
 
 /// Stands in for code that a derive could not write, so that its own error is the only one.

@@ -27,6 +27,9 @@ pub trait Entity: Sized + Send + 'static {
     type Row: Row;
 
     #[doc(hidden)]
+    const TABLE_NAME: &'static str;
+
+    #[doc(hidden)]
     fn table_definition() -> Arc<Table>;
 
     /// Appends a cell for each field that is not part of the key.

@@ -27,6 +27,7 @@ impl Indexer {
             config,
             registry: Registry::default(),
             pool: None,
+            own_routes: Vec::new(),
             shutdown: None,
             run_progress: Arc::default(),
         };
@@ -165,6 +166,42 @@ impl Indexer {
         self
     }
 
+    /// Serves a table or a view of your own under `/tables`, such as one that a
+    /// [`Projection`](crate::Projection) writes. Its columns are read from the database.
+    pub fn serve_table(mut self, name: impl Into<String>) -> Self {
+        self.process.config = self.process.config.serve_table(name);
+        self
+    }
+
+    /// Adds axum routes of your own to the HTTP API. They get its port, connections, token and CORS.
+    ///
+    /// ```no_run
+    /// # diesel::table! { pool (pair) { pair -> Text } }
+    /// use axum::{Router, extract::State, routing::get};
+    /// use diesel::prelude::*;
+    /// use supra_indexer::prelude::*;
+    /// use supra_indexer::{RouteContext, RouteError};
+    ///
+    /// async fn pool_count(State(context): State<RouteContext>) -> Result<String, RouteError> {
+    ///     let count: i64 =
+    ///         context.read(|db| with_connection!(db, |db| pool::table.count().get_result(db))).await?;
+    ///     Ok(count.to_string())
+    /// }
+    ///
+    /// let indexer = Indexer::new(IndexerConfig::from_args())
+    ///     .routes(|context| Router::new().route("/pool-count", get(pool_count)).with_state(context));
+    /// ```
+    ///
+    /// A route of yours wins over a built-in one with its path. A fallback works only in a router that you have nested.
+    #[cfg(feature = "http")]
+    pub fn routes(
+        mut self,
+        routes: impl FnOnce(crate::RouteContext) -> axum::Router + Send + 'static,
+    ) -> Self {
+        self.process.own_routes.push(crate::api::OwnRoutes::new(Box::new(routes)));
+        self
+    }
+
     /// The HTTP API and the dashboard, to mount in an axum server of your own.
     ///
     /// Call it once the events are registered. It serves whether or not this indexer is then run,
@@ -173,12 +210,14 @@ impl Indexer {
     ///
     /// ```no_run
     /// # async fn mount(indexer: supra_indexer::Indexer) -> Result<(), Box<dyn std::error::Error>> {
-    /// let app = axum::Router::new().nest("/chain", indexer.router()?);
+    /// let app = axum::Router::new().nest_service("/chain", indexer.router()?);
     /// tokio::spawn(indexer.run());
     /// axum::serve(tokio::net::TcpListener::bind("127.0.0.1:8080").await?, app).await?;
     /// # Ok(())
     /// # }
     /// ```
+    ///
+    /// With `nest` in place of `nest_service`, axum hands over every path but `/chain/` itself.
     ///
     /// # Errors
     ///

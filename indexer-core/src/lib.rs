@@ -30,6 +30,7 @@
 //! - [`Entity`](derive@Entity) and [`Reducer`] keep balances, pools and other state up to date from the stored events.
 //! - [`Rollup`](derive@Rollup) keeps candles and leaderboards, and [`Projection`] tables of your own.
 //! - [`Sink`] delivers the stored events elsewhere.
+//! - [`IndexerConfig::listen`] serves every table over HTTP, with filters, aggregates and streams.
 //! - [`sql`] has what queries need for integers wider than 63 bits.
 //! - [`Indexer::register_collector`] takes a decoder and a store of your own.
 //!
@@ -86,6 +87,7 @@ mod pipeline;
 mod process;
 mod progress;
 mod projection;
+mod query;
 mod raw_event;
 mod reducer;
 mod registry;
@@ -101,6 +103,8 @@ pub mod sui;
 mod tasks;
 mod value;
 
+#[cfg(feature = "http")]
+pub use api::{RouteContext, RouteError, RouteSettings};
 pub use chain::Chain;
 pub use config::{FirstBlock, IndexerConfig, LastBlock, LogFormat, Network};
 pub use db::migrations::Migrations;

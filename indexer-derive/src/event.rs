@@ -71,7 +71,7 @@ impl Traits<'_> {
         let event_type = self.event_type();
         let [raw, connection, blocks, rows, definition, limits] =
             ["event", "connection", "blocks", "rows", "TABLE", "INDEX_LIMITS"].map(local);
-        let build_definition = self.table_definition();
+        let build_definition = self.output.with_references(self.table_definition());
         let extract = self.extract(&raw, &limits);
         let chain = self.chain();
         let block_details = event.built_ins().block_details;

@@ -1,9 +1,13 @@
-// Drives the dashboard in headless Chromium: node check.mjs SCENARIO URL SCREENSHOT_DIR
+// Drives the dashboard or the generated client in headless Chromium: node check.mjs SCENARIO URL FOLDER
 //
+// Screenshots go to the folder, and the compiled client is in it.
 // A line on stdout asks the caller to act: `push` adds a block, `stop` kills the server.
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { delimiter, join } from "node:path";
+import { pathToFileURL } from "node:url";
 
 const TIMEOUT_MS = 60_000;
 const WIDE = { width: 1280, height: 800 };
@@ -14,6 +18,7 @@ const [scenario, url, directory] = process.argv.slice(2);
 const faults = [];
 /** Patterns for the failed requests that the scenario has caused so far. */
 const expectedFailures = [];
+const allowedOrigins = [URL.canParse(url) && new URL(url).origin];
 
 function findChromium() {
   const path = (process.env.PATH ?? "")
@@ -38,7 +43,7 @@ function watch(page) {
   });
   page.on("request", (request) => {
     const target = new URL(request.url());
-    if (target.protocol !== "data:" && target.origin !== new URL(url).origin) faults.push(`request to ${target}`);
+    if (target.protocol !== "data:" && !allowedOrigins.includes(target.origin)) faults.push(`request to ${target}`);
   });
 }
 
@@ -232,8 +237,22 @@ async function openapi() {
   // The token is that of the `supra` scenario; a server without one ignores it.
   const response = await fetch(`${url.replace(/\/$/, "")}/openapi.json`, { headers: { Authorization: "Bearer sesame" } });
   assert(response.ok, `/openapi.json answered ${response.status}`);
-  const types = astToString(await generate(await response.json()));
-  assert(types.includes('"/events/deposit"'), "the generated types do not name /events/deposit");
+  const specification = await response.json();
+  const { Validator } = await import("@seriousme/openapi-schema-validator");
+  const { valid, errors } = await new Validator().validate(specification);
+  assert(valid, JSON.stringify(errors));
+  const ids = Object.values(specification.paths).map((path) => path.get.operationId);
+  assert.equal(new Set(ids).size, ids.length, "two operations have one id");
+  for (const [path, { get }] of Object.entries(specification.paths)) {
+    const names = get.parameters.map((parameter) => parameter.name);
+    assert.equal(new Set(names).size, names.length, `${path} has a parameter twice`);
+  }
+
+  const types = astToString(await generate(specification));
+  const tables = await (await fetch(`${url}tables`, { headers: { Authorization: "Bearer sesame" } })).json();
+  for (const { name } of tables.data) {
+    assert(types.includes(`"/tables/${name}/aggregate"`), `the generated types do not name ${name}`);
+  }
 
   const file = join(directory, "api.ts");
   writeFileSync(file, types);
@@ -241,6 +260,27 @@ async function openapi() {
   for (const { messageText } of ts.getPreEmitDiagnostics(program)) {
     faults.push(`${file}: ${ts.flattenDiagnosticMessageText(messageText, "\n")}`);
   }
+}
+
+async function clientInNode() {
+  const { run } = await import(pathToFileURL(join(directory, "main.js")));
+  await run(url, console.log);
+}
+
+/** The client runs in a page of another origin than the API's, which the browser gets from the folder. */
+async function clientInBrowser(page) {
+  expectedFailures.push(/./);
+  const server = createServer((request, response) => {
+    const isScript = ["/main.js", "/client.js"].includes(request.url);
+    response.setHeader("Content-Type", isScript ? "text/javascript" : "text/html");
+    response.end(isScript ? readFileSync(join(directory, request.url)) : "<title>app</title>");
+  });
+  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  allowedOrigins.push(origin);
+  await page.goto(origin);
+  await page.exposeFunction("cue", console.log);
+  await page.evaluate(async (api) => (await import("/main.js")).run(api, globalThis.cue), url);
 }
 
 const run = new Map(
@@ -251,12 +291,14 @@ const run = new Map(
     },
     solana: () => inBrowser(solana),
     picture: () => inBrowser(picture, { colorScheme: "dark" }),
+    "client-in-node": clientInNode,
+    "client-in-browser": () => inBrowser(clientInBrowser),
     openapi,
   }),
 ).get(scenario);
 
 if (!run || !directory) {
-  console.error("usage: node check.mjs supra|solana|openapi|picture URL SCREENSHOT_DIR");
+  console.error("usage: node check.mjs supra|solana|openapi|picture|client-in-node|client-in-browser URL FOLDER");
   process.exit(2);
 }
 mkdirSync(directory, { recursive: true });

@@ -1,9 +1,11 @@
 import js from "@eslint/js";
+import typescript from "typescript-eslint";
 
 const readonly = (names) => Object.fromEntries(names.map((name) => [name, "readonly"]));
 
 export default [
   js.configs.recommended,
+  ...typescript.configs.strict.map((config) => ({ ...config, files: ["**/*.ts"] })),
   {
     // These files are served as one script and share its scope. TypeScript sees them
     // together, so it is the one to find undefined names.

@@ -6,6 +6,7 @@ pub mod changes;
 pub mod events;
 pub mod hosts;
 pub mod journal;
+pub mod queries;
 pub mod recorded;
 pub mod simulated;
 pub mod solana;

@@ -8,6 +8,7 @@ use supra_indexer::prelude::*;
 /// A trade.
 #[derive(SupraEvent)]
 #[supra(event = "dex::liquidity_pool::SwapEvent", block_details)]
+#[supra(index(block_time), index(tx_sender))]
 pub struct SwapEvent {
     pub pair_x: String,
     pub pair_y: String,
@@ -56,6 +57,7 @@ pub struct LiquidityRemovedEvent {
 #[supra(event = "0x1::coin::CoinDeposit")]
 pub struct CoinDeposit {
     pub coin_type: String,
+    #[supra(index)]
     pub account: Address,
     pub amount: u64,
 }
@@ -65,6 +67,7 @@ pub struct CoinDeposit {
 #[supra(event = "0x1::coin::CoinWithdraw")]
 pub struct CoinWithdraw {
     pub coin_type: String,
+    #[supra(index)]
     pub account: Address,
     pub amount: u64,
 }

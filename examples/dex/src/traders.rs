@@ -3,6 +3,7 @@ use supra_indexer::prelude::*;
 
 /// How much of a coin a trader has bought and sold. A trader is who sent the transaction.
 #[derive(Entity)]
+#[entity(index(coin, volume))]
 pub struct TraderVolume {
     #[entity(key)]
     pub trader: Address,

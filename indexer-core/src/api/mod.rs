@@ -1,39 +1,48 @@
-//! The read-only HTTP API, and the dashboard.
+//! The HTTP API, and the dashboard.
 
 mod access;
+mod activity;
+mod aggregate;
 mod budget;
+mod changes;
 mod connections;
+mod dashboard;
 mod descriptors;
-mod hashed;
 mod metrics;
 mod openapi;
+mod own_routes;
 mod page;
-mod query;
 mod reader;
 mod readiness;
-mod relation;
 mod reply;
+mod request;
 mod routes;
 mod server;
 mod shared_read;
 mod status;
 mod stream;
+mod tables;
+mod typescript;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
 use bytes::Bytes;
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 
 use budget::Budget;
+pub(crate) use own_routes::OwnRoutes;
+pub use own_routes::{RouteContext, RouteError, RouteSettings};
 use reader::Reader;
 use readiness::Readiness;
-use relation::Relation;
 use reply::Refusal;
+use request::IndexAdvice;
 use shared_read::SharedRead;
+use stream::Feeds;
+use tables::ServedTables;
 
-use crate::config::{ApiSettings, NodeSettings, Settings};
+use crate::config::{ApiSettings, ClientLanguage, Settings};
 use crate::db::catalog::InternalRoute;
 use crate::db::{Location, internal_tables};
 use crate::progress::RunProgress;
@@ -41,12 +50,8 @@ use crate::registry::Registry;
 use crate::status::Status;
 use crate::{Chain, DbConnection, Error};
 
-const DEFAULT_PAGE_ROWS: usize = 100;
-const MAX_PAGE_ROWS: usize = 1_000;
-const MAX_FILTERS: usize = 32;
 const MAX_QUERY_TIME: Duration = Duration::from_secs(5);
-const MAX_STREAMS: usize = 256;
-/// Of the pages that are a [`reader::Purpose::Search`], this many may run or wait.
+/// Of the queries that are a [`reader::Purpose::Search`], this many may run or wait.
 const MAX_SEARCHES: usize = 256;
 const MAX_PAGE_BYTES: usize = 4 << 20;
 const MAX_BYTES_OF_ALL_PAGES: usize = 48 << 20;
@@ -56,26 +61,22 @@ const MAX_BYTES_OF_ALL_STREAMS: usize = 32 << 20;
 
 pub(crate) struct Api {
     chain: Chain,
-    tables: Vec<EventTable>,
+    tables: ServedTables,
     internal_routes: Vec<InternalRoute>,
     settings: ApiSettings,
-    nodes: NodeSettings,
+    pipeline_settings: Settings,
     run_progress: Arc<RunProgress>,
     readiness: Readiness,
     reader: Reader,
     status: SharedRead<Result<Arc<Status>, Refusal>>,
     streams: Arc<Semaphore>,
+    feeds: Feeds,
     searches: Semaphore,
     page_budget: Budget,
     stream_budget: Budget,
+    index_advice: IndexAdvice,
     /// It is made once, because that takes time that the indexer's tasks would wait for.
-    openapi: OnceLock<Bytes>,
-}
-
-/// A table under `/events`.
-struct EventTable {
-    relation: Arc<Relation>,
-    event_type: &'static str,
+    openapi: OnceCell<Bytes>,
 }
 
 impl Api {
@@ -88,28 +89,26 @@ impl Api {
         run_progress: &Arc<RunProgress>,
     ) -> Result<Self, Error> {
         let catalog = registry.catalog();
-        let tables = catalog.collected.iter().map(|collected| EventTable {
-            relation: Relation::new(&collected.table, false),
-            event_type: collected.event_type,
-        });
         Ok(Self {
             chain: registry.chain(),
-            tables: tables.collect(),
+            tables: ServedTables::new(&catalog, &settings.database.served_tables),
             internal_routes: catalog.internal,
             settings: api_settings.clone(),
-            nodes: settings.nodes.clone(),
+            pipeline_settings: settings.clone(),
             run_progress: Arc::clone(run_progress),
+            streams: Arc::new(Semaphore::new(api_settings.max_streams)),
             readiness: Readiness::new(
                 &registry.clone().narrow(&settings.collection.events)?,
                 api_settings,
             ),
             reader: Reader::new(location.clone(), settings.database.schema.clone()),
             status: SharedRead::new(),
-            streams: Arc::new(Semaphore::new(MAX_STREAMS)),
+            feeds: Feeds::default(),
             searches: Semaphore::new(MAX_SEARCHES),
             page_budget: Budget::new(MAX_PAGE_BYTES, MAX_BYTES_OF_ALL_PAGES),
             stream_budget: Budget::new(MAX_STREAM_BYTES, MAX_BYTES_OF_ALL_STREAMS),
-            openapi: OnceLock::new(),
+            index_advice: IndexAdvice::default(),
+            openapi: OnceCell::new(),
         })
     }
 
@@ -123,11 +122,28 @@ impl Api {
         if let Some(status) = self.reader.probe_database().await?.read(read_status).await? {
             self.readiness.observe(&status);
         }
+        self.read_own_tables().await
+    }
+
+    /// The source of a client. It needs the database only for the user's own tables.
+    pub async fn client(&self, language: ClientLanguage) -> Result<String, Error> {
+        self.read_own_tables().await?;
+        match language {
+            ClientLanguage::Typescript => Ok(typescript::client(&self.tables)),
+        }
+    }
+
+    async fn read_own_tables(&self) -> Result<(), Error> {
+        for table in self.tables.unread() {
+            let database = self.reader.probe_database().await?;
+            database.read(move |connection| table.refresh(connection)).await?;
+        }
         Ok(())
     }
 
-    pub fn into_router(self) -> Result<Router, Error> {
-        let cors = access::cors(&self.settings.cors_origins)?;
-        Ok(routes::all(Arc::new(self)).layer(cors))
+    pub fn into_router(self, own_routes: &[OwnRoutes]) -> Result<Router, Error> {
+        let cors = access::cors(&self.settings.cors_origins, !own_routes.is_empty())?;
+        let api = Arc::new(self);
+        Ok(own_routes::in_front_of(routes::all(&api), own_routes, &api).layer(cors))
     }
 }

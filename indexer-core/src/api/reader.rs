@@ -13,7 +13,7 @@ use super::MAX_QUERY_TIME;
 use super::reply::Refusal;
 use crate::db::{Database, Failure, Location};
 use crate::retry::Throttle;
-use crate::{DbConnection, Error};
+use crate::{DbConnection, Error, StoreError};
 
 /// How long a query may wait behind others.
 const MAX_WAIT: Duration = Duration::from_secs(5);
@@ -49,6 +49,14 @@ pub(super) enum Purpose {
     Lookup,
     /// A query that may read much of a table. Searches leave one connection to look-ups.
     Search,
+    /// A transaction of one of the program's own routes. It takes a connection as a search does.
+    Write,
+}
+
+impl Purpose {
+    pub fn of(is_lookup: bool) -> Self {
+        if is_lookup { Self::Lookup } else { Self::Search }
+    }
 }
 
 impl Reader {
@@ -86,11 +94,15 @@ impl Reader {
         let work = move |connection: &mut DbConnection<'_>| {
             // The work keeps the permits, since it goes on when its client leaves.
             let _permits = permits;
-            clock.get_or_init(Instant::now);
-            work(connection)
+            let began = *clock.get_or_init(Instant::now);
+            let outcome = work(connection)?;
+            // A write must not commit once its client may have been told that it has failed.
+            if purpose == Purpose::Write && began.elapsed() >= MAX_QUERY_TIME {
+                return Err(StoreError::new("the transaction took too long").into());
+            }
+            Ok(outcome)
         };
-        let database = if purpose == Purpose::Probe { &opened.probes } else { &opened.queries };
-        let outcome = timeout(MAX_ANSWER_TIME, database.read(work)).await;
+        let outcome = timeout(MAX_ANSWER_TIME, opened.run(purpose, work)).await;
         self.is_database_down.store(began.get().is_none(), Ordering::Relaxed);
         let is_slow = began.get().is_some_and(|began| began.elapsed() >= MAX_QUERY_TIME);
         match outcome {
@@ -113,7 +125,12 @@ impl Reader {
             let probes = queries.reserve_connection();
             let permits = Arc::new(Semaphore::new(queries.max_transactions()));
             let search_permits = Arc::new(Semaphore::new((queries.max_transactions() - 1).max(1)));
-            Ok(Opened { queries, probes, permits, search_permits })
+            Ok(Opened {
+                queries: queries.for_clients(MAX_QUERY_TIME),
+                probes,
+                permits,
+                search_permits,
+            })
         };
         self.opened.get_or_try_init(open).await
     }
@@ -139,11 +156,27 @@ impl Reader {
 }
 
 impl Opened {
+    async fn run<T: Send + 'static>(
+        &self,
+        purpose: Purpose,
+        work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Error> {
+        match purpose {
+            Purpose::Probe => self.probes.read(work).await,
+            Purpose::Lookup | Purpose::Search => self.queries.read(work).await,
+            Purpose::Write => self
+                .queries
+                .transaction(work)
+                .await
+                .map_err(|failure| self.queries.explain(failure)),
+        }
+    }
+
     async fn take_permits(&self, purpose: Purpose) -> Vec<OwnedSemaphorePermit> {
         let needed = match purpose {
             Purpose::Probe => vec![],
             Purpose::Lookup => vec![&self.permits],
-            Purpose::Search => vec![&self.search_permits, &self.permits],
+            Purpose::Search | Purpose::Write => vec![&self.search_permits, &self.permits],
         };
         let mut taken = Vec::new();
         for permits in needed {

@@ -4,7 +4,11 @@ use axum::body::Body;
 use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, X_CONTENT_TYPE_OPTIONS};
 use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
 use serde_json::{Value, json};
+
+use super::budget::Share;
+use crate::query::QueryError;
 
 pub(super) type Reply = Result<Response, Refusal>;
 
@@ -28,6 +32,40 @@ pub(super) fn with_type(content_type: &'static str, body: impl Into<Body>) -> Re
 
 pub(super) fn json(body: &Value) -> Response {
     with_type(JSON, body.to_string())
+}
+
+/// The JSON of a reply, which keeps its share of memory until the server has sent its last byte.
+pub(super) struct Unsent {
+    json: String,
+    _share: Share,
+}
+
+impl Unsent {
+    pub fn new(json: String, share: Share) -> Self {
+        Self { json, _share: share }
+    }
+
+    /// `{"data": rows}`, and then the other `members`.
+    pub fn list(rows: &[String], members: &[(&str, Value)], share: Share) -> Self {
+        let members = members.iter().map(|(name, value)| format!(r#","{name}":{value}"#));
+        let members = Vec::from_iter(members).concat();
+        let mut parts = vec![r#"{"data":["#];
+        parts.extend(rows.iter().flat_map(|row| [",", row]).skip(1));
+        parts.extend(["]", &members, "}"]);
+        Self::new(parts.concat(), share)
+    }
+}
+
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        self.json.as_bytes()
+    }
+}
+
+impl IntoResponse for Unsent {
+    fn into_response(self) -> Response {
+        with_type(JSON, Bytes::from_owner(self))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -54,12 +92,23 @@ impl Refusal {
         Self { status: StatusCode::TOO_MANY_REQUESTS, ..Self::overload(&cause) }
     }
 
+    /// An overload in which other replies have left no memory for this one.
+    pub fn no_memory() -> Self {
+        Self::overload("other clients have yet to read their large replies")
+    }
+
     pub fn bad_request(message: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, message)
     }
 
     pub fn not_found(message: impl Into<String>) -> Self {
         Self::new(StatusCode::NOT_FOUND, message)
+    }
+}
+
+impl From<QueryError> for Refusal {
+    fn from(QueryError(message): QueryError) -> Self {
+        Self::bad_request(message)
     }
 }
 

@@ -4,76 +4,55 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, RawQuery, State};
-use axum::http::header::CONTENT_SECURITY_POLICY;
+use axum::extract::{FromRequestParts, Path, State};
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
-use axum::middleware::{from_fn, from_fn_with_state};
+use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
-use bytes::Bytes;
 use serde_json::{Value, json};
-use supra_indexer_model::names::{excerpt, suggest};
+use supra_indexer_model::names::excerpt;
 
-use super::access::{LAST_EVENT_ID, require_token};
-use super::budget::Share;
-use super::connections::keep_busy;
 use super::page::Page;
-use super::query::PageQuery;
 use super::reader::Purpose;
-use super::relation::Relation;
-use super::reply::{self, JSON, Refusal, Reply};
+use super::reply::{self, JSON, Refusal, Reply, Unsent};
 use super::status::Overview;
-use super::{Api, EventTable, MAX_SEARCHES, metrics, openapi, stream};
-use crate::DbConnection;
+use super::tables::{self, ServedTable};
+use super::{Api, access, activity, dashboard, metrics, openapi, stream};
 use crate::db::catalog::{InternalRoute, RouteRows};
+use crate::query::parse::{PageRequest, Parameters, Syntax, filter};
+use crate::query::{Aggregate, Condition, QueryError, Relation, RowQuery};
 
-const PAGE: &str = include_str!("dashboard/index.html");
-const STYLE: &str = include_str!("dashboard/style.css");
-const SCRIPT: &str = concat!(
-    include_str!("dashboard/api.js"),
-    include_str!("dashboard/app.js"),
-    include_str!("dashboard/chart.js"),
-    include_str!("dashboard/detail.js"),
-    include_str!("dashboard/dom.js"),
-    include_str!("dashboard/errors.js"),
-    include_str!("dashboard/filters.js"),
-    include_str!("dashboard/format.js"),
-    include_str!("dashboard/grid.js"),
-    include_str!("dashboard/listing.js"),
-    include_str!("dashboard/overview.js"),
-    include_str!("dashboard/programs.js"),
-    include_str!("dashboard/storage.js"),
-    include_str!("dashboard/stream.js"),
-    include_str!("dashboard/tables.js"),
-    include_str!("dashboard/theme.js"),
-    include_str!("dashboard/token.js"),
-    include_str!("dashboard/types.js"),
-);
+/// The parameters of `/events`.
+pub(super) const OF_EVENTS: Syntax = Syntax::ByKey { is_newest_first: false };
 
 type Shared = State<Arc<Api>>;
 type Segment = Result<Path<String>, PathRejection>;
 
-pub(super) fn all(api: Arc<Api>) -> Router {
+pub(super) fn all(api: &Arc<Api>) -> Router {
     let mut guarded = vec![
         ("/status", get(status)),
         ("/metrics", get(prometheus_metrics)),
-        ("/events", get(tables)),
-        ("/events/{table}", get(rows)),
-        ("/events/{table}/stream", get(new_rows)),
+        ("/events", get(list_events)),
+        ("/events/{table}", get(event_page)),
+        ("/events/{table}/stream", get(event_stream)),
+        ("/tables", get(list_tables)),
+        ("/tables/{table}", get(table_page)),
+        ("/tables/{table}/aggregate", get(table_aggregate)),
+        ("/tables/{table}/stream", get(table_stream)),
+        ("/activity", get(activity_page)),
+        ("/activity/stream", get(activity_stream)),
         ("/openapi.json", get(document)),
     ];
     guarded.extend(api.internal_routes.iter().map(|route| (route.path, internal_handler(route))));
     // Probes have no token, and the page is what asks for one.
     let open =
         [("/health", get(async || reply::json(&json!({ "alive": true })))), ("/ready", get(ready))];
-    let router = guarded
-        .into_iter()
-        .fold(Router::new(), add)
-        .route_layer(from_fn(keep_busy))
-        .route_layer(from_fn_with_state(Arc::clone(&api), require_token));
+    let guard = from_fn_with_state(Arc::clone(api), access::guard);
+    let router = guarded.into_iter().fold(Router::new(), add).route_layer(guard);
     open.into_iter()
         .fold(router, add)
-        .route("/", get(dashboard))
+        .route("/", get(dashboard::page))
         .fallback(async |uri: Uri| {
             Refusal::not_found(format!(
                 "there is no route `{}`; see `/openapi.json`",
@@ -86,7 +65,7 @@ pub(super) fn all(api: Arc<Api>) -> Router {
                 format!("the API is read-only, and takes no {}", excerpt(method.as_str())),
             )
         })
-        .with_state(api)
+        .with_state(Arc::clone(api))
 }
 
 /// Adds a route, with and without a trailing slash.
@@ -97,20 +76,12 @@ fn add(
     router.route(&format!("{path}/"), handler.clone()).route(path, handler)
 }
 
-/// Nothing from the chain is ever put in the page, so the nonce only has to differ.
-async fn dashboard() -> Response {
-    let nonce = format!("{:032x}", fastrand::u128(..));
-    let page = PAGE.replace("NONCE", &nonce).replacen("/*STYLE*/", STYLE, 1).replacen(
-        "/*SCRIPT*/",
-        SCRIPT,
-        1,
-    );
-    let policy = format!(
-        "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; connect-src 'self'; \
-         img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
-    );
-    ([(CONTENT_SECURITY_POLICY, policy)], reply::with_type("text/html; charset=utf-8", page))
-        .into_response()
+impl<S: Sync> FromRequestParts<S> for Parameters {
+    type Rejection = std::convert::Infallible;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Self::Rejection> {
+        Ok(Self::new(request.uri.query()))
+    }
 }
 
 async fn ready(State(api): Shared) -> Response {
@@ -135,54 +106,113 @@ async fn prometheus_metrics(State(api): Shared) -> Response {
     )
 }
 
-async fn document(State(api): Shared) -> Response {
-    let document = api.openapi.get_or_init(|| openapi::document(&api).to_string().into());
-    reply::with_type(JSON, document.clone())
+async fn document(State(api): Shared) -> Reply {
+    let make = async || {
+        read_unread_tables(&api).await?;
+        Ok::<_, Refusal>(openapi::document(&api).to_string().into())
+    };
+    Ok(reply::with_type(JSON, api.openapi.get_or_try_init(make).await?.clone()))
 }
 
-async fn tables(State(api): Shared) -> Response {
-    let describe = |EventTable { relation, event_type }: &EventTable| json!({ "name": relation.name(), "event": event_type, "columns": relation.columns });
-    reply::json(&json!({ "data": Value::from_iter(api.tables.iter().map(describe)) }))
+async fn read_unread_tables(api: &Api) -> Result<(), Refusal> {
+    for table in api.tables.unread() {
+        api.refresh(&table).await?;
+    }
+    Ok(())
 }
 
-async fn rows(State(api): Shared, table: Segment, RawQuery(query): RawQuery) -> Reply {
-    list(&api, PageQuery::parse(find_table(&api, table)?, query.as_deref())?).await
+/// The entry in `/tables` of each of `tables`.
+fn describe<'a>(tables: impl Iterator<Item = &'a Arc<ServedTable>>) -> impl Iterator<Item = Value> {
+    tables.filter_map(|table| Some(table.to_json(&*table.relation()?)))
 }
 
-async fn new_rows(
+async fn list_events(State(api): Shared) -> Response {
+    let entries = describe(api.tables.events()).map(
+        |all| json!({ "name": all["name"], "event": all["event"], "columns": all["columns"] }),
+    );
+    reply::json(&json!({ "data": Value::from_iter(entries) }))
+}
+
+async fn event_page(State(api): Shared, name: Segment, parameters: Parameters) -> Reply {
+    page(&api, tables::find(api.tables.events(), &text(name)?)?, OF_EVENTS, parameters).await
+}
+
+async fn event_stream(
     State(api): Shared,
-    table: Segment,
-    RawQuery(query): RawQuery,
+    name: Segment,
+    parameters: Parameters,
     headers: HeaderMap,
 ) -> Reply {
-    let mut query = PageQuery::parse(find_table(&api, table)?, query.as_deref())?;
-    // A browser that reconnects sends its first URL again, so the header has the newer cursor.
-    let cursor = headers.get(LAST_EVENT_ID).filter(|cursor| !cursor.is_empty());
-    if let Some(cursor) = cursor {
-        query.resume("Last-Event-ID", &String::from_utf8_lossy(cursor.as_bytes()))?;
-    }
-    stream::follow(api, query, cursor.is_some()).await
+    let table = tables::find(api.tables.events(), &text(name)?)?;
+    stream::of_table(Arc::clone(&api), table, OF_EVENTS, parameters, &headers).await
+}
+
+async fn list_tables(State(api): Shared) -> Reply {
+    read_unread_tables(&api).await?;
+    Ok(reply::json(&json!({ "data": Value::from_iter(describe(api.tables.all())) })))
+}
+
+async fn table_page(State(api): Shared, name: Segment, parameters: Parameters) -> Reply {
+    page(&api, tables::find(api.tables.all(), &text(name)?)?, Syntax::Full, parameters).await
+}
+
+async fn table_aggregate(State(api): Shared, name: Segment, parameters: Parameters) -> Reply {
+    let table = tables::find(api.tables.all(), &text(name)?)?;
+    api.answer(table, |relation| Aggregate::parse(relation, parameters.clone())).await
+}
+
+async fn table_stream(
+    State(api): Shared,
+    name: Segment,
+    parameters: Parameters,
+    headers: HeaderMap,
+) -> Reply {
+    let table = tables::find(api.tables.all(), &text(name)?)?;
+    stream::of_table(Arc::clone(&api), table, Syntax::Full, parameters, &headers).await
+}
+
+async fn activity_page(State(api): Shared, parameters: Parameters) -> Reply {
+    activity::page(&api, parameters).await
+}
+
+async fn activity_stream(State(api): Shared, parameters: Parameters, headers: HeaderMap) -> Reply {
+    stream::of_activity(api, parameters, &headers).await
+}
+
+async fn page(
+    api: &Arc<Api>,
+    table: &Arc<ServedTable>,
+    syntax: Syntax,
+    parameters: Parameters,
+) -> Reply {
+    api.answer(table, |relation| PageRequest::parse(relation, syntax, parameters.clone())).await
 }
 
 fn internal_handler(route: &InternalRoute) -> MethodRouter<Arc<Api>> {
-    let relation = Relation::new(&route.table, route.rows.is_newest_first());
+    let table = ServedTable::internal(&route.table);
+    let syntax = Syntax::ByKey { is_newest_first: route.rows.is_newest_first() };
     match &route.rows {
-        RouteRows::All { .. } => get(async move |State(api): Shared, RawQuery(query): RawQuery| {
-            list(&api, PageQuery::parse(relation, query.as_deref())?).await
+        RouteRows::All { .. } => get(async move |State(api): Shared, parameters: Parameters| {
+            page(&api, &table, syntax, parameters).await
         }),
         RouteRows::ChildrenOf { parent } => {
-            let parent = Relation::new(parent, false);
-            get(async move |State(api): Shared, key: Segment, RawQuery(query): RawQuery| {
+            let key_name = parent.key[0].clone();
+            let parent = ServedTable::internal(parent);
+            get(async move |State(api): Shared, key: Segment, parameters: Parameters| {
                 let key = text(key)?;
-                let mut query = PageQuery::parse(relation, query.as_deref())?;
-                query.filter(&parent.first_key_column().name, &key)?;
                 // An unknown parent is a 404, and not an empty page.
                 find_row(&api, &parent, &key).await?;
-                list(&api, query).await
+                let parse = |relation: &Arc<Relation>| {
+                    let mut request = PageRequest::parse(relation, syntax, parameters.clone())?;
+                    let column = relation.find_column(&key_name)?;
+                    request.rows.filters.push(has_value(relation, column, &key)?);
+                    Ok(request)
+                };
+                api.answer(&table, parse).await
             })
         }
         RouteRows::ByKey => get(async move |State(api): Shared, key: Segment| {
-            find_row(&api, &relation, &text(key)?).await
+            find_row(&api, &table, &text(key)?).await
         }),
     }
 }
@@ -191,63 +221,20 @@ fn text(segment: Segment) -> Result<String, Refusal> {
     segment.map(|Path(text)| text).map_err(|rejection| Refusal::bad_request(rejection.body_text()))
 }
 
-fn find_table(api: &Api, name: Segment) -> Result<Arc<Relation>, Refusal> {
-    let name = text(name)?;
-    let relations = || api.tables.iter().map(|table| &table.relation);
-    relations().find(|relation| relation.name().eq_ignore_ascii_case(&name)).cloned().ok_or_else(
-        || {
-            let help = suggest(&name, relations().map(|relation| relation.name()));
-            Refusal::not_found(format!("there is no table `{}`; {help}", excerpt(&name)))
-        },
-    )
+fn has_value(relation: &Relation, column: usize, value: &str) -> Result<Condition, QueryError> {
+    filter(relation, column, &relation.columns[column].name, value)
 }
 
 /// For a table whose key is one column.
-async fn find_row(api: &Api, relation: &Arc<Relation>, key: &str) -> Reply {
-    let table = relation.name();
-    let mut query = PageQuery::parse(Arc::clone(relation), None)?;
-    query.filter(&relation.first_key_column().name, key.trim())?;
-    let Page { mut rows, share, .. } = load(api, query).await?;
-    let missing = || Refusal::not_found(format!("`{table}` has no `{}`", excerpt(key)));
-    let row = rows.pop().ok_or_else(missing)?;
-    Ok(Unsent { json: row.json, _share: share }.into_response())
-}
-
-async fn list(api: &Api, query: PageQuery) -> Reply {
-    let page = load(api, query).await?;
-    Ok(Unsent { json: page.to_json(), _share: page.share }.into_response())
-}
-
-async fn load(api: &Api, query: PageQuery) -> Result<Page, Refusal> {
-    let purpose = query.purpose();
-    let budget = api.page_budget.clone();
-    let _search_permit = match purpose {
-        Purpose::Search => {
-            let permit = api.searches.try_acquire();
-            Some(permit.map_err(|_| Refusal::too_many(MAX_SEARCHES, "queries without an index"))?)
-        }
-        Purpose::Lookup | Purpose::Probe => None,
+async fn find_row(api: &Api, table: &Arc<ServedTable>, key: &str) -> Reply {
+    let by_key = |relation: &Arc<Relation>| {
+        let filters = vec![has_value(relation, relation.key[0], key)?];
+        Ok(RowQuery { filters, ..RowQuery::new(relation) })
     };
-    let load = move |db: &mut DbConnection<'_>| Ok(Page::load(db, &query, &budget)?);
-    let page = api.reader.read(purpose, load).await?;
-    page.require_room()?;
-    Ok(page)
-}
-
-/// The body of a reply, which keeps its share of memory until the server has sent its last byte.
-struct Unsent {
-    json: String,
-    _share: Share,
-}
-
-impl AsRef<[u8]> for Unsent {
-    fn as_ref(&self) -> &[u8] {
-        self.json.as_bytes()
-    }
-}
-
-impl IntoResponse for Unsent {
-    fn into_response(self) -> Response {
-        reply::with_type(JSON, Bytes::from_owner(self))
-    }
+    let (_, query) = api.parse_for(table, by_key).await?;
+    let budget = api.page_budget.clone();
+    let page = api.read(Purpose::Lookup, move |db| Page::load(db, &query, &budget)).await?;
+    let Page { mut rows, share, .. } = page?;
+    let missing = || Refusal::not_found(format!("`{}` has no `{}`", table.name, excerpt(key)));
+    Ok(Unsent::new(rows.pop().ok_or_else(missing)?, share).into_response())
 }

@@ -21,7 +21,7 @@ use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::CancellationToken;
 
 use super::connections::{Connections, Usage};
-use super::{Api, descriptors};
+use super::{Api, OwnRoutes, descriptors};
 use crate::Error;
 
 /// The time for the whole head of a request, from the start of the connection or the last reply.
@@ -33,10 +33,15 @@ const BUFFER_BYTES: usize = 64 << 10;
 
 impl Api {
     /// Serves at `address` until the run ends and the result is dropped.
-    pub async fn listen(self, address: &str) -> Result<JoinSet<()>, Error> {
+    pub async fn listen(
+        self,
+        address: &str,
+        own_routes: &[OwnRoutes],
+    ) -> Result<JoinSet<()>, Error> {
         let run_ended = self.run_progress.ended.clone();
-        let limit = descriptors::max_connections(&self.nodes);
-        let router = self.into_router()?;
+        let limit =
+            descriptors::max_connections(&self.pipeline_settings.nodes, self.settings.max_streams);
+        let router = self.into_router(own_routes)?;
         let (address, listener) = bind(address).await.map_err(|error| {
             let kind =
                 if error.kind() == ErrorKind::InvalidInput { Error::usage } else { Error::setup };

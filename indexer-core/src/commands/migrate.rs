@@ -13,7 +13,7 @@ pub(super) async fn run(
     reverts: bool,
 ) -> Result<(), Error> {
     let migrations = registry.migrations;
-    let chain_tables = chains::internal_tables(chain_of(registry, settings)?);
+    let table_sets = registry.internal_tables(chain_of(registry.clone(), settings)?);
     let schema = settings.database.schema.clone();
     let database = Database::open(location, schema.clone()).await?;
     if reverts {
@@ -22,7 +22,7 @@ pub(super) async fn run(
         tracing::info!("reverted the migration {name}");
     } else {
         let apply =
-            move |db: &mut DbConnection<'_>| migrations.apply(db, schema.as_deref(), chain_tables);
+            move |db: &mut DbConnection<'_>| migrations.apply(db, schema.as_deref(), &table_sets);
         log_applied(&database.when_unlocked(Access::Write, |_| (), apply).await?);
         tracing::info!("{} is up to date", database.name());
     }

@@ -110,7 +110,7 @@ fn checkpoint_of<'a>(checkpoints: &'a [Checkpoint], table: &str) -> Result<&'a C
 }
 
 /// Prints a command's result. A reader that has gone, such as `head`, is no failure.
-fn print(text: impl std::fmt::Display) {
+pub(crate) fn print(text: impl std::fmt::Display) {
     use std::io::Write;
 
     let _ = writeln!(std::io::stdout(), "{text}");

@@ -1,14 +1,16 @@
-//! Dates and times, as `--first-block` and `--last-block` take them.
+//! Dates, times and lengths of time, as flags and filters take them.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
+use humantime::DurationError;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::Offset;
 
 use crate::Timestamp;
 
 /// The first and the last moment that `text` means. Those differ for a date, which is a whole day in UTC.
-pub(super) fn parse_moments(text: &str) -> Option<RangeInclusive<Timestamp>> {
+pub(crate) fn parse_moments(text: &str) -> Option<RangeInclusive<Timestamp>> {
     let text = text.trim().to_ascii_uppercase();
     let text = text.strip_suffix("UTC").unwrap_or(&text).trim_end();
     let in_utc = |time: DateTime| convert(Offset::UTC.to_timestamp(time).ok()?);
@@ -23,6 +25,16 @@ pub(super) fn parse_moments(text: &str) -> Option<RangeInclusive<Timestamp>> {
         Err(_) => in_utc(text.parse().ok()?)?,
     };
     Some(moment..=moment)
+}
+
+/// A length of time, as in `90s` or `1h 30m`.
+pub(crate) fn parse_duration(text: &str) -> Result<Duration, DurationError> {
+    // humantime panics on a sum just past the longest `Duration`, which takes more digits than this.
+    const MAX_DIGITS: usize = 18;
+    if text.bytes().filter(u8::is_ascii_digit).count() > MAX_DIGITS {
+        return Err(DurationError::NumberOverflow);
+    }
+    humantime::parse_duration(text)
 }
 
 fn convert(time: jiff::Timestamp) -> Option<Timestamp> {
@@ -55,6 +67,12 @@ mod tests {
         for text in spellings {
             assert_eq!(ends(text).unwrap(), ["2026-10-19T11:16:00.000000Z"; 2], "{text}");
         }
+    }
+
+    #[test]
+    fn a_length_past_the_longest_is_refused() {
+        assert_eq!(parse_duration("1h 30m"), Ok(Duration::from_secs(5_400)));
+        assert!(parse_duration("18446744073709551615s1000000000ns").is_err());
     }
 
     #[test]

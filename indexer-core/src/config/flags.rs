@@ -4,8 +4,9 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
+use super::dates::parse_duration;
 use super::environment::{Trimmed, literal, read_command_line};
 use super::literals::Literals;
 use super::values::parse_height;
@@ -55,12 +56,12 @@ pub(super) struct Flags {
     pub no_streaming: bool,
 
     /// How often to ask for new blocks while polling [default: 1s]
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     #[arg(env = "INDEXER_POLL_INTERVAL", help_heading = "Node")]
     pub poll_interval: Option<Duration>,
 
     /// How long replicas get to catch up before a block is polled [default: 1s on Supra]
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     #[arg(env = "INDEXER_TIP_LAG", help_heading = "Node")]
     pub tip_lag: Option<Duration>,
 
@@ -173,13 +174,23 @@ pub(super) struct Flags {
     )]
     pub api_token: Option<String>,
 
+    /// Also serve this table or view of your own; may be repeated
+    #[arg(long = "serve-table", value_name = "NAME", value_delimiter = ',')]
+    #[arg(global = true, env = "INDEXER_SERVE_TABLE", help_heading = "HTTP API")]
+    pub served_tables: Vec<String>,
+
+    /// The most streams that may be open at once [default: 256]
+    #[arg(long, value_name = "N", value_parser = Trimmed(str::parse::<usize>))]
+    #[arg(global = true, env = "INDEXER_MAX_STREAMS", help_heading = "HTTP API")]
+    pub max_streams: Option<usize>,
+
     /// The most blocks behind that still count as ready [default: 100]
     #[arg(long, value_name = "N", value_parser = Trimmed(str::parse::<u64>))]
     #[arg(global = true, env = "INDEXER_READY_MAX_LAG", help_heading = "HTTP API")]
     pub ready_max_lag: Option<u64>,
 
     /// The longest without progress that still counts as ready; 0 allows any [default: 1min]
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     #[arg(global = true, env = "INDEXER_READY_MAX_AGE", help_heading = "HTTP API")]
     pub ready_max_age: Option<Duration>,
 
@@ -215,8 +226,19 @@ impl Flags {
 pub(crate) enum Mode {
     /// Serve the HTTP API at `--listen`, and index nothing
     Serve,
+    /// Print a client of the HTTP API, as one file
+    Client {
+        #[arg(ignore_case = true)]
+        language: ClientLanguage,
+    },
     #[command(flatten)]
     Command(Command),
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum ClientLanguage {
+    #[value(alias = "ts")]
+    Typescript,
 }
 
 #[derive(Clone, Debug, Subcommand)]

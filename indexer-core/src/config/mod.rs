@@ -12,10 +12,11 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
+pub(crate) use dates::{parse_duration, parse_moments};
 pub(crate) use environment::{QUOTES, variable};
 pub use environment::{Trimmed, read_command_line};
 use flags::Flags;
-pub(crate) use flags::{Command, Mode, Refetch};
+pub(crate) use flags::{ClientLanguage, Command, Mode, Refetch};
 pub(crate) use keep::{KeepRule, Window};
 pub(crate) use settings::{
     ApiSettings, DatabaseSettings, NatsSettings, NodeSettings, ProcessSettings, Settings,
@@ -274,6 +275,18 @@ impl IndexerConfig {
     pub fn api_token(mut self, token: impl Into<String>) -> Self {
         self.flags.api_token = Some(token.into());
         self.flags.literals.api_token = None;
+        self
+    }
+
+    /// Adds a table or a view of your own to those under `/tables`.
+    pub fn serve_table(mut self, name: impl Into<String>) -> Self {
+        self.flags.served_tables.push(name.into());
+        self
+    }
+
+    /// The most streams that may be open at once. The default is 256.
+    pub fn max_streams(mut self, streams: usize) -> Self {
+        self.flags.max_streams = Some(streams);
         self
     }
 

@@ -9,7 +9,7 @@ pub(crate) struct Catalog {
     /// so is not among them.
     pub collected: Vec<CollectedTable>,
     /// The tables that its reducers and rollups write.
-    pub entities: Vec<Arc<Table>>,
+    pub entities: Vec<EntityTable>,
     /// The library's tables that clients may read.
     pub internal: Vec<InternalRoute>,
 }
@@ -18,6 +18,15 @@ pub(crate) struct CollectedTable {
     pub table: Arc<Table>,
     /// The event that its collector asks for, as the program wrote it.
     pub event_type: &'static str,
+}
+
+pub(crate) struct EntityTable {
+    pub table: Arc<Table>,
+    /// The name of its reducer.
+    pub writer: String,
+    pub is_rollup: bool,
+    /// The length of each of a rollup's periods, in seconds.
+    pub periods: &'static [u32],
 }
 
 /// One of the library's tables, and where the API serves it.

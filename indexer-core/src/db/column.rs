@@ -1,11 +1,11 @@
-//! A column as clients see it: its kind of value, from a query string and into JSON.
+//! A column as clients see it: its kind of value, from text and into JSON.
 
 use serde::Serialize;
 use serde_json::Value;
 use supra_indexer_model::shape::{Scalar, Shape};
 use supra_indexer_model::table::{Column, ColumnType, Table};
 
-use crate::value::{Cell, is_pubkey};
+use crate::value::{Cell, decimal, is_pubkey};
 use crate::{Address, Timestamp, U256};
 
 #[derive(Clone, Serialize)]
@@ -18,6 +18,14 @@ pub(crate) struct ClientColumn {
     pub indexed: bool,
     #[serde(skip)]
     pub stored_as: ColumnType,
+    /// Whether Postgres keeps its text in the order of the bytes, as SQLite does.
+    #[serde(skip)]
+    pub has_byte_order: bool,
+    /// Whether a few of its values could fill a page.
+    #[serde(skip)]
+    pub can_be_long: bool,
+    #[serde(skip)]
+    pub is_built_in: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -28,6 +36,8 @@ pub(crate) enum Kind {
     Number,
     /// It goes as a string, since many readers would round it.
     BigInteger,
+    /// A number of any size and precision, as a string. Its cells are text.
+    Decimal,
     Address,
     Pubkey,
     String,
@@ -37,6 +47,14 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    pub fn is_number(self) -> bool {
+        matches!(self, Self::Integer | Self::Number | Self::BigInteger | Self::Decimal)
+    }
+
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::String | Self::Address | Self::Pubkey)
+    }
+
     fn of(column: &Column) -> Self {
         match (column.shape.required(), column.column_type()) {
             (Shape::Scalar(Scalar::Address), _) => Self::Address,
@@ -70,15 +88,34 @@ pub(crate) struct WrongValue {
 }
 
 impl ClientColumn {
+    /// A column that no struct defines. It may hold NULL, and has no index.
+    pub fn new(name: &str, kind: Kind, stored_as: ColumnType) -> Self {
+        Self {
+            name: name.to_owned(),
+            kind,
+            nullable: true,
+            indexed: false,
+            stored_as,
+            has_byte_order: false,
+            can_be_long: matches!(kind, Kind::String | Kind::Bytes | Kind::Json),
+            is_built_in: false,
+        }
+    }
+
     /// The columns of `table`, in its order.
     pub fn all_of(table: &Table) -> Vec<Self> {
-        let key_and_indexes = || [&table.key].into_iter().chain(&table.indexes);
-        let describe = |column: &Column| Self {
-            name: column.name.clone(),
-            kind: Kind::of(column),
-            nullable: column.shape.is_optional(),
-            indexed: key_and_indexes().any(|index| index.first() == Some(&column.name)),
-            stored_as: column.column_type(),
+        let indexes = table.all_indexes();
+        let key_and_indexes = || [&table.key].into_iter().chain(&indexes);
+        let describe = |column: &Column| {
+            let plain = Self::new(&column.name, Kind::of(column), column.column_type());
+            Self {
+                nullable: column.shape.is_optional(),
+                indexed: key_and_indexes().any(|index| index.first() == Some(&column.name)),
+                has_byte_order: column.is_sortable,
+                can_be_long: plain.can_be_long && !table.key.contains(&column.name),
+                is_built_in: column.is_built_in(),
+                ..plain
+            }
         };
         table.columns.iter().map(describe).collect()
     }
@@ -102,10 +139,10 @@ impl ClientColumn {
             (Kind::Number, _) => {
                 (word.parse().ok().filter(|n: &f64| n.is_finite()).map(Cell::Float), "a number")
             }
-            (Kind::Time, _) => (
-                word.parse::<Timestamp>().ok().map(Cell::Time),
-                "a time in UTC, as in `2026-10-19T11:16:32Z`",
-            ),
+            (Kind::Decimal, _) => {
+                (decimal::shortest(word).as_deref().map(plain), "a number, as in `-12.5`")
+            }
+            (Kind::Time, _) => (word.parse::<Timestamp>().ok().map(Cell::Time), "a time"),
             (Kind::Bytes, _) => {
                 let digits = word.strip_prefix("0x").or(word.strip_prefix("0X")).unwrap_or(word);
                 (hex::decode(digits).ok().map(|bytes| Cell::Bytes(bytes.into())), "bytes in hex")
@@ -126,6 +163,27 @@ impl ClientColumn {
         value.map(|cell| cell.in_column(self.stored_as)).ok_or(WrongValue { expected })
     }
 
+    /// A stored value as text, for a cursor. NULL has none.
+    pub fn to_text(&self, cell: &Cell<'_>) -> Option<String> {
+        match (cell, self.to_json(cell.clone())) {
+            (Cell::Null, _) => None,
+            // JSON has no infinity, which a user's own table may hold.
+            (Cell::Float(number), _) => Some(number.to_string()),
+            (_, Value::String(text)) => Some(text),
+            (_, other) => Some(other.to_string()),
+        }
+    }
+
+    /// The reverse of [`Self::to_text`].
+    pub fn cell_of_text(&self, text: Option<&str>) -> Option<Cell<'static>> {
+        let Some(text) = text else { return self.nullable.then_some(Cell::Null) };
+        match self.stored_as {
+            ColumnType::Float => text.parse().ok().map(Cell::Float),
+            ColumnType::Text => (!text.contains('\0')).then(|| Cell::Text(text.to_owned().into())),
+            _ => self.parse(text).ok(),
+        }
+    }
+
     pub fn to_json(&self, cell: Cell<'_>) -> Value {
         match cell {
             Cell::Null => Value::Null,
@@ -136,11 +194,39 @@ impl ClientColumn {
             Cell::BigInt(value) => value.to_string().into(),
             Cell::Uint(value) => value.to_string().into(),
             Cell::Int(value) | Cell::SortableInt(value) => value.to_string().into(),
-            Cell::Float(value) => value.into(),
+            // Adding zero turns -0 into 0, as SQLite does.
+            Cell::Float(value) => (value + 0.0).into(),
+            Cell::Text(text) if self.kind == Kind::Decimal => {
+                decimal::shortest(&text).unwrap_or_else(|| text.into_owned()).into()
+            }
             Cell::Text(text) => text.into(),
             Cell::Bytes(bytes) => format!("0x{}", hex::encode(bytes)).into(),
             Cell::Time(time) => time.to_string().into(),
-            Cell::Json(json) => serde_json::from_str(&json).unwrap_or(Value::String(json)),
+            Cell::Json(json) => {
+                let mut value = serde_json::from_str(&json).unwrap_or(Value::String(json));
+                // Postgres reorders the keys and SQLite does not.
+                value.sort_all_objects();
+                value
+            }
         }
     }
+}
+
+/// The values of a key, or of a place in an order, as a JSON list of texts.
+pub(crate) fn write_values<'a>(
+    values: impl IntoIterator<Item = (&'a ClientColumn, &'a Cell<'a>)>,
+) -> String {
+    Value::from_iter(values.into_iter().map(|(column, cell)| column.to_text(cell))).to_string()
+}
+
+/// The reverse of [`write_values`], unless `json` does not fit the `columns`.
+pub(crate) fn read_values<'a>(
+    columns: impl ExactSizeIterator<Item = &'a ClientColumn>,
+    json: &str,
+) -> Option<Vec<Cell<'static>>> {
+    let texts: Vec<Option<String>> = serde_json::from_str(json).ok()?;
+    if texts.len() != columns.len() {
+        return None;
+    }
+    columns.zip(texts).map(|(column, text)| column.cell_of_text(text.as_deref())).collect()
 }

@@ -9,27 +9,35 @@ use super::{DbConnection, with_connection};
 
 const POSTGRES_COLUMNS: &str = "
     SELECT attname::text AS name, format_type(atttypid, atttypmod) AS sql_type,
-           attnotnull AS is_required, atthasdef OR attidentity <> '' AS has_default
-    FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped";
+           attnotnull AS is_required, atthasdef OR attidentity <> '' AS has_default,
+           attcollation IN (SELECT oid FROM pg_collation WHERE collname IN ('C', 'POSIX')) AS has_byte_order
+    FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped
+    ORDER BY attnum";
 
 const SQLITE_COLUMNS: &str = r#"
     SELECT name, lower(type) AS sql_type,
-           "notnull" AS is_required, dflt_value IS NOT NULL AS has_default
+           "notnull" AS is_required, dflt_value IS NOT NULL AS has_default, true AS has_byte_order
     FROM pragma_table_info(?)"#;
 
 #[derive(QueryableByName)]
-struct LiveColumn {
+pub(crate) struct LiveColumn {
     #[diesel(sql_type = Text)]
-    name: String,
+    pub name: String,
     #[diesel(sql_type = Text)]
-    sql_type: String,
+    pub sql_type: String,
     #[diesel(sql_type = Bool)]
-    is_required: bool,
+    pub is_required: bool,
     #[diesel(sql_type = Bool)]
     has_default: bool,
+    /// Whether the database sorts its text by bytes.
+    #[diesel(sql_type = Bool)]
+    pub has_byte_order: bool,
 }
 
-fn columns(connection: &mut DbConnection<'_>, table: &str) -> QueryResult<Vec<LiveColumn>> {
+pub(super) fn columns(
+    connection: &mut DbConnection<'_>,
+    table: &str,
+) -> QueryResult<Vec<LiveColumn>> {
     let (query, table) = match connection.backend() {
         Backend::Postgres => (POSTGRES_COLUMNS, quoted(table)),
         Backend::Sqlite => (SQLITE_COLUMNS, table.to_owned()),
@@ -42,7 +50,7 @@ pub(crate) fn has_table(connection: &mut DbConnection<'_>, table: &str) -> Query
 }
 
 /// The names of the columns of its primary key, in order.
-fn key(connection: &mut DbConnection<'_>, table: &str) -> QueryResult<Vec<String>> {
+pub(super) fn key(connection: &mut DbConnection<'_>, table: &str) -> QueryResult<Vec<String>> {
     const POSTGRES: &str = "
         SELECT attname::text AS text
         FROM pg_index, unnest(indkey) WITH ORDINALITY AS part (number, position), pg_attribute
@@ -82,7 +90,7 @@ pub(super) fn tables_with_prefix(
 }
 
 /// Runs the one of `[postgres, sqlite]` that fits, with the name of `table` as its parameter.
-fn texts_about(
+pub(super) fn texts_about(
     connection: &mut DbConnection<'_>,
     table: &str,
     [postgres, sqlite]: [&str; 2],
@@ -112,13 +120,19 @@ pub(super) fn texts(
 
 /// Whether the live table has the columns and the key of `table`, and no other column.
 pub(super) fn has_layout_of(connection: &mut DbConnection<'_>, table: &Table) -> QueryResult<bool> {
-    Ok(differences(connection, table)?.is_empty()
-        && columns(connection, &table.name)?.len() == table.columns.len()
-        && key(connection, &table.name)? == table.key)
+    Ok(is_readable_as(connection, table)?
+        && columns(connection, &table.name)?.len() == table.columns.len())
+}
+
+/// Whether the rows of the live table can be loaded and paged through as those of `table`.
+pub(crate) fn is_readable_as(
+    connection: &mut DbConnection<'_>,
+    table: &Table,
+) -> QueryResult<bool> {
+    Ok(differences(connection, table)?.is_empty() && key(connection, &table.name)? == table.key)
 }
 
 /// Whether `table` has the index `name`. One that is still being built does not count.
-#[cfg(feature = "http")]
 pub(crate) fn has_postgres_index(
     connection: &mut DbConnection<'_>,
     table: &str,

@@ -11,7 +11,7 @@ use supra_indexer_model::migration::changed_entities;
 use supra_indexer_model::names::{printable, quoted, stable_hash};
 use supra_indexer_model::table::Backend;
 
-use super::internal_tables::{self, COMMON, TableSets};
+use super::internal_tables::{COMMON, InternalTables};
 use super::live_schema::has_table;
 use super::{DbConnection, Failure, entity_tables, with_connection};
 use crate::error::StoreErrorKind;
@@ -60,15 +60,14 @@ impl Migrations {
         self,
         connection: &mut DbConnection<'_>,
         schema: Option<&str>,
-        chain_tables: TableSets,
+        table_sets: &[&InternalTables],
     ) -> Result<Vec<&'static str>, Failure> {
         let migrations = self.of(connection)?;
         lock_migrations(connection)?;
         if let Some(schema) = schema {
             create_schema(connection, schema)?;
         }
-        internal_tables::with_common(chain_tables)
-            .try_for_each(|tables| tables.upgrade(connection))?;
+        table_sets.iter().try_for_each(|tables| tables.upgrade(connection))?;
         let pending = pending(connection, migrations)?;
         if !pending.is_empty() {
             pause_writers(connection)?;
@@ -105,13 +104,13 @@ impl Migrations {
     pub(crate) fn require_applied(
         self,
         connection: &mut DbConnection<'_>,
-        chain_tables: TableSets,
+        table_sets: &[&InternalTables],
     ) -> Result<(), Failure> {
         let migrations = self.of(connection)?;
         lock_migrations(connection)?;
         let mut missing: Vec<_> = pending(connection, migrations)?.iter().map(|m| m.name).collect();
         let mut internal_are_current = true;
-        for tables in internal_tables::with_common(chain_tables) {
+        for tables in table_sets {
             internal_are_current &= tables.is_current(connection)?;
         }
         if !internal_are_current {

@@ -5,6 +5,7 @@
 pub(crate) mod by_key;
 pub(crate) mod catalog;
 pub(crate) mod checkpoints;
+pub(crate) mod client_reads;
 pub(crate) mod column;
 mod connection;
 pub(crate) mod entity_tables;
@@ -13,6 +14,7 @@ pub(crate) mod ingestion_errors;
 pub(crate) mod internal_tables;
 mod literal_schema;
 pub(crate) mod live_schema;
+pub(crate) mod live_table;
 mod location;
 pub(crate) mod locks;
 pub(crate) mod migrations;
@@ -21,6 +23,7 @@ pub(crate) mod notices;
 mod postgres;
 pub(crate) mod pruning;
 mod read_cells;
+pub(crate) mod removals;
 pub(crate) mod replicas;
 pub(crate) mod row_pages;
 pub(crate) mod schema;
@@ -69,6 +72,8 @@ pub(crate) struct Database {
     secrets: Arc<Secrets>,
     role: Role,
     has_brief_lock_wait: bool,
+    /// Set if its queries are those of clients.
+    client_time_limit: Option<Duration>,
     tracker: Option<Tracker>,
 }
 
@@ -140,6 +145,7 @@ impl Database {
             secrets: Arc::new(secrets),
             role: Role::Command,
             has_brief_lock_wait: false,
+            client_time_limit: None,
             tracker: None,
         })
     }
@@ -157,6 +163,12 @@ impl Database {
     /// The same database, for transactions that fail rather than wait long for a lock.
     pub fn with_brief_lock_wait(&self) -> Self {
         Self { has_brief_lock_wait: true, ..self.clone() }
+    }
+
+    /// The same database, for the queries of clients, which fail once `time_limit` has passed. On
+    /// Postgres the limit is for each query, and on SQLite for the transaction.
+    pub fn for_clients(&self, time_limit: Duration) -> Self {
+        Self { client_time_limit: Some(time_limit), ..self.clone() }
     }
 
     /// The same database, for the transactions of one worker.

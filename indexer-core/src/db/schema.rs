@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use supra_indexer_model::table::Table;
 
-use super::internal_tables::TableSets;
+use super::internal_tables::{InternalTables, TableSets};
+use super::live_table::{self, LiveTable};
 use super::{Database, DbConnection, Failure, internal_tables, live_schema};
 use crate::{Error, Migrations};
 
@@ -18,21 +19,23 @@ pub(crate) struct Schema {
     pub migrations: Migrations,
     /// Whether pending migrations are applied, or are an error.
     pub migrates: bool,
-    /// The library's tables that this program's chain needs.
-    pub chain_tables: TableSets,
+    /// The library's tables that this program needs.
+    pub internal_tables: Vec<&'static InternalTables>,
     /// The library's tables of every chain that is built, none of which may be of a newer format.
     pub tables_of_all_chains: TableSets,
     /// The collected tables. That of an entity may differ from its struct until it is rebuilt.
     pub tables: Vec<Arc<Table>>,
+    /// The user's own tables and views that the API serves.
+    pub served_tables: Vec<String>,
 }
 
 impl Schema {
     /// Returns the names of the migrations that it ran.
     pub fn migrate(&self, connection: &mut DbConnection<'_>) -> Result<Vec<&'static str>, Failure> {
         if self.migrates {
-            return self.migrations.apply(connection, self.name.as_deref(), self.chain_tables);
+            return self.migrations.apply(connection, self.name.as_deref(), &self.internal_tables);
         }
-        self.migrations.require_applied(connection, self.chain_tables).map(|()| Vec::new())
+        self.migrations.require_applied(connection, &self.internal_tables).map(|()| Vec::new())
     }
 
     /// Returns once a newer version has migrated the database to where this one cannot follow.
@@ -53,6 +56,20 @@ impl Schema {
                 return error.within("this version stands down");
             }
         }
+    }
+
+    /// An error for each of the served tables that the database lacks.
+    pub fn missing_served_tables(
+        &self,
+        connection: &mut DbConnection<'_>,
+    ) -> Result<Vec<Error>, Failure> {
+        let mut errors = Vec::new();
+        for name in &self.served_tables {
+            if LiveTable::read(connection, name)?.is_none() {
+                errors.push(live_table::missing(name));
+            }
+        }
+        Ok(errors)
     }
 
     /// How its tables differ from the structs, if they do.

@@ -52,7 +52,6 @@ impl Database {
         self.housekeeping().run(Access::Read, work).await
     }
 
-    #[cfg_attr(not(feature = "sqlite"), allow(unused_variables))]
     pub(super) async fn run<T: Send + 'static>(
         &self,
         access: Access,
@@ -77,11 +76,9 @@ impl Database {
             };
             match &this.pool {
                 #[cfg(feature = "postgres")]
-                AnyPool::Postgres(pool) => super::postgres::transaction(pool, &this, work),
+                AnyPool::Postgres(pool) => super::postgres::transaction(pool, &this, access, work),
                 #[cfg(feature = "sqlite")]
-                AnyPool::Sqlite(pool) => {
-                    super::sqlite::transaction(pool, access, this.has_brief_lock_wait, work)
-                }
+                AnyPool::Sqlite(pool) => super::sqlite::transaction(pool, &this, access, work),
                 #[allow(unreachable_patterns)]
                 _ => unreachable!("every database that was built has an arm"),
             }
@@ -135,7 +132,7 @@ impl Database {
         outcome
     }
 
-    pub(super) fn explain(&self, failure: Failure) -> Error {
+    pub fn explain(&self, failure: Failure) -> Error {
         match failure {
             Failure::Fatal(error) => error,
             Failure::Transient(reason) => Error::database(

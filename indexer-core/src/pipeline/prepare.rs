@@ -88,6 +88,7 @@ impl Preparation {
                 Err(transient) => return Err(transient),
             }
         }
+        self.problems.extend(self.schema.missing_served_tables(connection)?);
         Error::all(self.problems)?;
         shadow::drop_unused(connection)?;
         Ok(prepared)

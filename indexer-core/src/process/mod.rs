@@ -14,8 +14,9 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use exit::ExitPolicy;
+use http::{DatabaseRule, OwnRoutes, Server};
 
-use crate::config::{ApiSettings, Mode, ProcessSettings};
+use crate::config::{Mode, ProcessSettings};
 use crate::db::Location;
 use crate::logging::terminal;
 use crate::pipeline::Pipeline;
@@ -32,6 +33,7 @@ pub(crate) struct Process {
     pub registry: Registry,
     /// The program's pool, in place of the database URL.
     pub pool: Option<Pool>,
+    pub own_routes: Vec<OwnRoutes>,
     /// What the program has in place of SIGINT and SIGTERM.
     pub shutdown: Option<Shutdown>,
     pub run_progress: Arc<RunProgress>,
@@ -52,7 +54,7 @@ impl Process {
         let (ProcessSettings { pipeline: settings, api, .. }, location) = self.check_settings()?;
         let registry = self.registry.clone().complete(&settings.solana.programs)?;
         crate::api::Api::new(&registry, &settings, api, &location, &self.run_progress)?
-            .into_router()
+            .into_router(&self.own_routes)
     }
 
     fn check_settings(&self) -> Result<(ProcessSettings, Location), Error> {
@@ -68,14 +70,20 @@ impl Process {
         let _ends_on_drop = self.run_progress.ended.clone().drop_guard();
         let (ProcessSettings { pipeline: settings, api, mode }, location) =
             self.check_settings()?;
-        let Self { mut registry, shutdown, run_progress, .. } = self;
+        let Self { mut registry, own_routes, shutdown, run_progress, .. } = self;
+        let server = Server { settings: api, own_routes };
         registry.sinks.extend(sink::from_settings(&settings.sinks)?);
 
         let only_serves = match mode {
             Some(Mode::Command(command)) => {
                 return commands::run(command, registry, settings, location).await;
             }
-            Some(Mode::Serve) if api.listen.is_none() => {
+            Some(Mode::Client { language }) => {
+                let registry = registry.complete(&settings.solana.programs)?;
+                let pipeline = Pipeline { registry, settings, location, run_progress };
+                return server.client(&pipeline, language).await.map(commands::print);
+            }
+            Some(Mode::Serve) if server.settings.listen.is_none() => {
                 return Err(Error::usage("`serve` has nowhere to listen", "pass `--listen 8080`"));
             }
             Some(Mode::Serve) => true,
@@ -87,9 +95,9 @@ impl Process {
         let pipeline = Pipeline { registry, settings, location, run_progress };
         let work = async {
             if only_serves {
-                serve(&pipeline, api, &stop).await
+                serve(&pipeline, server, &stop).await
             } else {
-                index(pipeline, api, &stop).await
+                index(pipeline, server, &stop).await
             }
         };
         tokio::select! {
@@ -113,14 +121,10 @@ fn stop_when_told(
     }))
 }
 
-async fn index(
-    pipeline: Pipeline,
-    api: ApiSettings,
-    stop: &CancellationToken,
-) -> Result<(), Error> {
+async fn index(pipeline: Pipeline, server: Server, stop: &CancellationToken) -> Result<(), Error> {
     let run_progress = Arc::clone(&pipeline.run_progress);
     run_progress.begin_indexing();
-    let _server = http::listen(&pipeline, api, http::DatabaseRule::MayBeMissing).await?;
+    let _server = server.listen(&pipeline, DatabaseRule::MayBeMissing).await?;
     let display = terminal::show(&run_progress);
     let outcome = pipeline.run(stop).await;
     display.stop().await;
@@ -128,12 +132,8 @@ async fn index(
     outcome
 }
 
-async fn serve(
-    pipeline: &Pipeline,
-    api: ApiSettings,
-    stop: &CancellationToken,
-) -> Result<(), Error> {
-    let _server = http::listen(pipeline, api, http::DatabaseRule::MustExist).await?;
+async fn serve(pipeline: &Pipeline, server: Server, stop: &CancellationToken) -> Result<(), Error> {
+    let _server = server.listen(pipeline, DatabaseRule::MustExist).await?;
     stop.cancelled().await;
     Ok(())
 }

@@ -10,7 +10,7 @@ mod worker;
 
 pub(crate) use histogram::Histogram;
 pub(crate) use hold_up::{Cause, HoldUp};
-pub(crate) use run::{RunProgress, StreamState};
+pub(crate) use run::{RunProgress, StreamState, WorkerHeights};
 pub(crate) use snapshot::{Snapshot, WorkerStatus};
 use worker::WorkerState;
 pub(crate) use worker::{Activity, WorkerProgress};

@@ -1,5 +1,6 @@
 //! The progress of one run: its workers, its nodes and its stream.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -11,10 +12,13 @@ use crate::db::replicas::HoldUps;
 use crate::height::Height;
 use crate::net::Traffic;
 
+/// The block that each worker has last reached in this run, by its name.
+pub(crate) type WorkerHeights = BTreeMap<String, Height>;
+
 #[derive(Default)]
 pub(crate) struct RunProgress {
-    /// Its receivers hear of each commit of rows.
-    pub new_rows: watch::Sender<()>,
+    /// Its receivers hear of each move of a worker.
+    pub heights: watch::Sender<WorkerHeights>,
     /// Cancelled once the run has ended, however it did.
     pub ended: CancellationToken,
     state: Mutex<State>,
@@ -58,7 +62,7 @@ impl RunProgress {
     fn add_worker(&self, name: &str, inputs: Vec<String>) -> Arc<WorkerProgress> {
         let mut state = self.state.lock();
         let has_end = state.last_block.is_some_and(|last| last < Height::MAX);
-        let progress = Arc::new(WorkerProgress::new(name, inputs, has_end, self.new_rows.clone()));
+        let progress = Arc::new(WorkerProgress::new(name, inputs, has_end, self.heights.clone()));
         state.workers.push(Arc::clone(&progress));
         progress
     }

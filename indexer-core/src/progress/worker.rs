@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use super::run::WorkerHeights;
 use super::{Cause, Histogram, HoldUp};
 use crate::db::ingestion_errors::IngestionError;
 use crate::db::{Tracker, Worker};
@@ -64,7 +65,7 @@ pub(crate) struct WorkerProgress {
     pub(super) state: Mutex<WorkerState>,
     /// Whether it gives up on code that keeps failing, as in a run that has a last block.
     gives_up: bool,
-    new_rows: watch::Sender<()>,
+    heights: watch::Sender<WorkerHeights>,
 }
 
 #[derive(Clone)]
@@ -113,7 +114,7 @@ impl WorkerProgress {
         name: &str,
         inputs: Vec<String>,
         gives_up: bool,
-        new_rows: watch::Sender<()>,
+        heights: watch::Sender<WorkerHeights>,
     ) -> Self {
         let state = WorkerState {
             first_block: Height::GENESIS,
@@ -134,7 +135,7 @@ impl WorkerProgress {
             inputs,
             state: Mutex::new(state),
             gives_up,
-            new_rows,
+            heights,
         }
     }
 
@@ -169,9 +170,7 @@ impl WorkerProgress {
     /// Notes that it has reached `height`, with so many more `rows`.
     pub fn record(&self, height: Height, rows: usize) {
         self.state.lock().add_sample(height, rows);
-        if rows > 0 && self.is_collector() {
-            self.new_rows.send_replace(());
-        }
+        self.heights.send_if_modified(|all| all.insert(self.name.clone(), height) != Some(height));
     }
 
     /// Like [`Self::record`], for a commit that `took` so long.

@@ -10,7 +10,7 @@ mod swap;
 
 pub(crate) use inputs::read_row;
 pub use inputs::{ByBlock, Inputs};
-pub(crate) use session::{NextRow, Session};
+pub(crate) use session::{NextRow, Session, SessionSettings};
 pub(crate) use spec::{Definition, EntitySpec, InputSpec};
 pub use spec::{IntoProjection, ProjectionSpec};
 

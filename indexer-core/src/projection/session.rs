@@ -29,6 +29,14 @@ pub(crate) trait Session: Send {
     fn has_run_own_queries(&self) -> bool;
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct SessionSettings {
+    /// The memory that it may keep rows in.
+    pub cache_bytes: usize,
+    /// Whether readers see what it writes, which they do not of a rebuild.
+    pub is_live: bool,
+}
+
 /// One stored event, for its handler.
 pub(crate) struct NextRow<'a> {
     /// The position of its table among the inputs.

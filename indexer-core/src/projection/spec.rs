@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use supra_indexer_model::table::{Backend, Table};
 
-use super::session::{ProjectionSession, Session};
+use super::session::{ProjectionSession, Session, SessionSettings};
 use super::{Inputs, Projection};
 use crate::Event;
 use crate::collector_spec::CollectorSpec;
@@ -51,8 +51,7 @@ pub(crate) struct Definition {
     pub by_block_syntax: &'static str,
     /// What goes into one transaction.
     pub batch: Limits,
-    /// Takes the bytes that the session may keep.
-    pub new_session: Box<dyn Fn(usize) -> Box<dyn Session> + Send + Sync>,
+    pub new_session: Box<dyn Fn(SessionSettings) -> Box<dyn Session> + Send + Sync>,
 }
 
 /// An event that is read.
@@ -69,6 +68,7 @@ pub(crate) struct EntitySpec {
     pub table: Arc<Table>,
     /// Changes when the table has to be rebuilt. It begins with the fingerprint of `table`.
     pub fingerprint: String,
+    pub is_rollup: bool,
     /// The length of each of a rollup's periods, in seconds.
     pub periods: &'static [u32],
 }

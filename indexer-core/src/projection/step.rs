@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::swap::{PendingSwap, Swap};
-use super::{NextRow, ProjectionSpec, Session};
+use super::{NextRow, ProjectionSpec, Session, SessionSettings};
 use crate::cursor::{Idle, Limits, LockedCursor, Moved, Next, Output, RowBatch};
 use crate::db::Failure;
 use crate::db::checkpoints::Checkpoint;
@@ -156,10 +156,9 @@ impl Step {
     }
 
     fn new_session(&self, checkpoint: Checkpoint) -> KeptSession {
-        KeptSession {
-            session: (self.projection.definition.new_session)(self.cache_bytes),
-            checkpoint,
-        }
+        let settings =
+            SessionSettings { cache_bytes: self.cache_bytes, is_live: !self.is_rebuild() };
+        KeptSession { session: (self.projection.definition.new_session)(settings), checkpoint }
     }
 
     fn handle_all(

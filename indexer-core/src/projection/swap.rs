@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::ProjectionSpec;
 use crate::db::checkpoints::Checkpoint;
 use crate::db::entity_tables::{self, SwapMethod};
+use crate::db::removals;
 use crate::error::StoreErrorKind;
 use crate::height::Height;
 use crate::{DbConnection, StoreError};
@@ -83,6 +84,7 @@ impl PendingSwap {
             return Err(StoreError::of_kind(StoreErrorKind::Lock, reason));
         }
         rebuild.clone().go_live(connection, live)?;
+        tables.iter().try_for_each(|table| removals::forget(connection, &table.name))?;
         // After a failure the methods are chosen again, since a user may have changed the tables.
         let methods = std::mem::take(&mut self.methods);
         entity_tables::swap(connection, tables.iter().map(AsRef::as_ref).zip(methods))?;

@@ -12,6 +12,7 @@ use indexmap::{IndexMap, IndexSet};
 use supra_indexer_model::table::Table;
 
 use super::guess::{CurrentRow, KeyGuesser};
+use super::removal_log::RemovalLog;
 use super::uncached::Uncached;
 use crate::db::by_key::{self, Existing};
 use crate::db::index_limits::IndexLimits;
@@ -32,10 +33,18 @@ pub(super) trait AnyCache: Any + Send {
     /// and not when the row is written, fails the same event whatever the cache holds.
     fn check_last_change(&mut self) -> Result<(), StoreError>;
 
-    fn write_changes(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError>;
+    fn write_changes(
+        &mut self,
+        connection: &mut DbConnection<'_>,
+        log: &mut RemovalLog,
+    ) -> Result<(), StoreError>;
 
     /// Writes the changes, and drops the half of the keys that were used longest ago.
-    fn evict_older_half(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError>;
+    fn evict_older_half(
+        &mut self,
+        connection: &mut DbConnection<'_>,
+        log: &mut RemovalLog,
+    ) -> Result<(), StoreError>;
 
     /// Drops all keys. There must be no change that is yet to be written.
     fn forget(&mut self);
@@ -257,19 +266,26 @@ impl<E: Entity> AnyCache for EntityCache<E> {
         Ok(())
     }
 
-    fn write_changes(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
+    fn write_changes(
+        &mut self,
+        connection: &mut DbConnection<'_>,
+        log: &mut RemovalLog,
+    ) -> Result<(), StoreError> {
         for positions in self.changed.chunks(by_key::MAX_ROWS) {
             let mut new_rows = Vec::new();
             let mut other_rows = Vec::new();
-            let mut removed_keys = Vec::new();
+            let mut removed = Vec::new();
             for (key, slot) in positions.iter().filter_map(|at| self.slots.get_index(at.0)) {
-                match (slot.row.as_ref().zip(slot.changed_at), slot.may_be_stored) {
-                    (Some((row, height)), false) => push_row(key, row, height, &mut new_rows),
-                    (Some((row, height)), true) => push_row(key, row, height, &mut other_rows),
-                    (None, true) => key.push_cells(&mut removed_keys),
+                let Some(height) = slot.changed_at else { continue };
+                match (&slot.row, slot.may_be_stored) {
+                    (Some(row), false) => push_row(key, row, height, &mut new_rows),
+                    (Some(row), true) => push_row(key, row, height, &mut other_rows),
+                    (None, true) => removed.push((key.to_cells(), height)),
                     (None, false) => {}
                 }
             }
+            log.record(connection, &self.table, &removed)?;
+            let removed_keys = removed.into_iter().flat_map(|(key, _)| key).collect();
             by_key::delete(connection, &self.table, removed_keys)?;
             by_key::write(connection, &self.table, other_rows, Existing::Replaced)?;
             by_key::write(connection, &self.table, new_rows, Existing::Impossible)?;
@@ -282,8 +298,12 @@ impl<E: Entity> AnyCache for EntityCache<E> {
         Ok(())
     }
 
-    fn evict_older_half(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
-        self.write_changes(connection)?;
+    fn evict_older_half(
+        &mut self,
+        connection: &mut DbConnection<'_>,
+        log: &mut RemovalLog,
+    ) -> Result<(), StoreError> {
+        self.write_changes(connection, log)?;
         let mut uses: Vec<_> = self.slots.values().map(|slot| slot.last_used).collect();
         let Some(last) = uses.len().checked_sub(1) else {
             self.forget();

@@ -3,18 +3,25 @@
 use std::any::Any;
 
 use super::cache::{AnyCache, EntityCache};
+use super::removal_log::RemovalLog;
+use crate::height::Height;
 use crate::{DbConnection, Entity, StoreError};
 
 pub(super) struct Caches {
     all: Vec<Box<dyn AnyCache>>,
+    log: RemovalLog,
     max_bytes: usize,
     /// Whether a handler has used the database directly.
     pub has_been_bypassed: bool,
 }
 
 impl Caches {
-    pub fn new(all: impl Iterator<Item = Box<dyn AnyCache>>, max_bytes: usize) -> Self {
-        Self { all: all.collect(), max_bytes, has_been_bypassed: false }
+    pub fn new(
+        all: impl Iterator<Item = Box<dyn AnyCache>>,
+        log: RemovalLog,
+        max_bytes: usize,
+    ) -> Self {
+        Self { all: all.collect(), log, max_bytes, has_been_bypassed: false }
     }
 
     pub fn of<E: Entity>(&mut self) -> Result<&mut EntityCache<E>, StoreError> {
@@ -42,6 +49,7 @@ impl Caches {
     /// Checks the row that was last handed out, and then gets back within the budget. It comes before
     /// each access and after each event, so even one event cannot outgrow the budget.
     pub fn settle(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
+        self.log.end_own_queries(connection)?;
         for cache in &mut self.all {
             cache.check_last_change()?;
         }
@@ -50,30 +58,34 @@ impl Caches {
             let Some(largest) = self.all.iter_mut().max_by_key(|cache| cache.bytes()) else {
                 break;
             };
-            largest.evict_older_half(connection)?;
+            largest.evict_older_half(connection, &mut self.log)?;
         }
         Ok(())
     }
 
     pub fn write_changes(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
-        self.all.iter_mut().try_for_each(|cache| cache.write_changes(connection))
+        self.all.iter_mut().try_for_each(|cache| cache.write_changes(connection, &mut self.log))
     }
 
-    /// Leaves the database as the only place that has the rows, so that any SQL may change them.
+    /// Leaves the database as the only place that has the rows, so that any SQL may change them in
+    /// the block `height`.
     pub fn write_and_forget(
         &mut self,
         connection: &mut DbConnection<'_>,
+        height: Height,
     ) -> Result<(), StoreError> {
         self.has_been_bypassed = true;
+        self.log.end_own_queries(connection)?;
         for cache in &mut self.all {
             cache.check_last_change()?;
-            cache.write_changes(connection)?;
+            cache.write_changes(connection, &mut self.log)?;
             cache.forget();
         }
-        Ok(())
+        self.log.begin_own_queries(connection, height)
     }
 
     pub fn delete_all(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
+        self.log.clear(connection)?;
         self.all.iter_mut().try_for_each(|cache| cache.delete_all(connection))
     }
 }

@@ -6,6 +6,7 @@
 mod cache;
 mod caches;
 mod guess;
+mod removal_log;
 pub mod rollup;
 mod tables;
 mod uncached;
@@ -17,6 +18,7 @@ use std::time::Duration;
 use cache::{AnyCache, EntityCache};
 use caches::Caches;
 use guess::{CurrentRow, LearnedKeys};
+use removal_log::RemovalLog;
 pub use rollup::Rollup;
 pub use tables::Tables;
 
@@ -25,7 +27,8 @@ use crate::db::checkpoints::Order;
 use crate::db::table::Cells;
 use crate::entity::HasKey;
 use crate::projection::{
-    Definition, EntitySpec, InputSpec, IntoProjection, NextRow, ProjectionSpec, Session, read_row,
+    Definition, EntitySpec, InputSpec, IntoProjection, NextRow, ProjectionSpec, Session,
+    SessionSettings, read_row,
 };
 use crate::{DbConnection, Entity, Event, StoreError};
 
@@ -96,7 +99,8 @@ impl Reducer {
         if self.entities.iter().any(|known| Arc::ptr_eq(&known.table, &table)) {
             return self;
         }
-        let entity = EntitySpec { fingerprint: table.fingerprint(), table, periods: &[] };
+        let entity =
+            EntitySpec { fingerprint: table.fingerprint(), table, is_rollup: false, periods: &[] };
         self.with_cache(entity, || EntityCache::<E>::new(Box::new(LearnedKeys::default())))
     }
 
@@ -150,8 +154,11 @@ impl IntoProjection for Reducer {
         let Self { name, version, order, skips_errors, inputs, handlers, entities, new_caches } =
             self;
         let handlers: Arc<[Handler]> = handlers.into();
-        let new_session = move |cache_bytes| -> Box<dyn Session> {
-            let caches = Caches::new(new_caches.iter().map(|new_cache| new_cache()), cache_bytes);
+        let tables = Vec::from_iter(entities.iter().map(|entity| Arc::clone(&entity.table)));
+        let new_session = move |SessionSettings { cache_bytes, is_live }| -> Box<dyn Session> {
+            let log = RemovalLog::new(if is_live { &tables } else { &[] });
+            let caches = new_caches.iter().map(|new_cache| new_cache());
+            let caches = Caches::new(caches, log, cache_bytes);
             Box::new(ReducerSession { handlers: Arc::clone(&handlers), caches })
         };
         ProjectionSpec::new(Definition {

@@ -67,7 +67,9 @@ impl<'a> Tables<'a> {
     ///
     /// Only the reducer's own entities are as of this event. Any other table may be at a later block.
     pub fn connection(&mut self) -> Result<&mut DbConnection<'a>, StoreError> {
-        self.attempt(|tables| tables.caches.write_and_forget(&mut tables.connection))?;
+        self.attempt(|tables| {
+            tables.caches.write_and_forget(&mut tables.connection, tables.height)
+        })?;
         Ok(&mut self.connection)
     }
 

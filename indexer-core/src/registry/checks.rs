@@ -152,7 +152,8 @@ impl Registry {
             );
         }
         let is_forgotten_entity = |table: &LockedTable| {
-            table.chain.is_none() && catalog.entities.iter().all(|known| known.name != table.name)
+            table.chain.is_none()
+                && catalog.entities.iter().all(|known| known.table.name != table.name)
         };
         if let Some((first, all)) = self.locked_structs(is_forgotten_entity) {
             tracing::warn!(

@@ -9,8 +9,9 @@ use supra_indexer_model::names::{excerpt, suggest};
 use crate::collector_spec::CollectorSpec;
 use crate::config::DatabaseSettings;
 use crate::cursor::Consumer;
-use crate::db::catalog::{Catalog, CollectedTable};
-use crate::db::internal_tables;
+use crate::db::catalog::{Catalog, CollectedTable, EntityTable};
+use crate::db::internal_tables::{self, InternalTables};
+use crate::db::removals;
 use crate::db::schema::Schema;
 use crate::projection::ProjectionSpec;
 use crate::sink::{AnySink, Publisher};
@@ -135,10 +136,9 @@ impl Registry {
         });
         let internal = internal_tables::with_common(chains::internal_tables(self.chain()))
             .flat_map(|tables| (tables.routes)());
-        let entities = self.projections.iter().flat_map(|projection| projection.entity_tables());
         Catalog {
             collected: collected.collect(),
-            entities: entities.collect(),
+            entities: self.entity_tables().collect(),
             internal: internal.collect(),
         }
     }
@@ -149,9 +149,28 @@ impl Registry {
             name: settings.schema.clone(),
             migrations: self.migrations,
             migrates: settings.migrates,
-            chain_tables: chains::internal_tables(self.chain()),
+            internal_tables: self.internal_tables(self.chain()),
             tables_of_all_chains: chains::all_internal_tables(),
             tables: catalog.collected_tables().cloned().collect(),
+            served_tables: settings.served_tables.clone(),
         }
+    }
+
+    /// The library's tables that it needs on `chain`.
+    pub fn internal_tables(&self, chain: Chain) -> Vec<&'static InternalTables> {
+        let has_entities = self.entity_tables().next().is_some();
+        let of_entities = has_entities.then_some(&removals::TABLES);
+        internal_tables::with_common(chains::internal_tables(chain)).chain(of_entities).collect()
+    }
+
+    fn entity_tables(&self) -> impl Iterator<Item = EntityTable> {
+        self.projections.iter().flat_map(|projection| {
+            projection.definition.entities.iter().map(|entity| EntityTable {
+                table: Arc::clone(&entity.table),
+                writer: projection.name().to_owned(),
+                is_rollup: entity.is_rollup,
+                periods: entity.periods,
+            })
+        })
     }
 }

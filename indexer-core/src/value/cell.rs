@@ -1,6 +1,7 @@
 //! The form of a value that fields and both databases convert to and from.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 
 use supra_indexer_model::table::ColumnType;
 
@@ -33,6 +34,29 @@ impl Cell<'_> {
         match (self, other) {
             (Self::Json(a), Cell::Json(b)) => a == b || parse(a) == parse(b),
             _ => self == other,
+        }
+    }
+
+    /// How two values of one column sort. NULL and JSON have no order.
+    pub(crate) fn compare(&self, other: &Cell<'_>) -> Option<Ordering> {
+        match (self, other) {
+            (Self::Bool(a), Cell::Bool(b)) => Some(a.cmp(b)),
+            (Self::Uint(a), Cell::Uint(b)) => Some(a.cmp(b)),
+            (Self::Float(a), Cell::Float(b)) => a.partial_cmp(b),
+            (Self::Text(a), Cell::Text(b)) => Some(a.as_ref().cmp(b)),
+            (Self::Bytes(a), Cell::Bytes(b)) => Some(a.as_ref().cmp(b)),
+            (Self::Time(a), Cell::Time(b)) => Some(a.cmp(b)),
+            _ => Some(self.signed_integer()?.cmp(&other.signed_integer()?)),
+        }
+    }
+
+    pub(crate) fn signed_integer(&self) -> Option<i128> {
+        match *self {
+            Self::SmallInt(value) => Some(value.into()),
+            Self::Integer(value) => Some(value.into()),
+            Self::BigInt(value) => Some(value.into()),
+            Self::Int(value) | Self::SortableInt(value) => Some(value),
+            _ => None,
         }
     }
 

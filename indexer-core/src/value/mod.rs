@@ -60,6 +60,7 @@ mod binary;
 mod cell;
 mod collections;
 mod containers;
+pub(crate) mod decimal;
 mod input;
 mod json;
 mod normalize;

@@ -79,7 +79,8 @@ impl Traits<'_> {
         let [key, cells, definition] = ["key", "cells", "TABLE"].map(local);
         let key_columns = &self.output.columns[..self.entity.key_columns().len()];
         let key_type = tuple(key_columns.iter().map(|column| column.ty.clone()));
-        let build_definition = self.table_definition();
+        let table_name = &self.entity.item.table.text;
+        let build_definition = self.output.with_references(self.table_definition());
 
         let push_values = self.entity.value_fields().map(|(field, _)| {
             let member = &field.member;
@@ -103,6 +104,8 @@ impl Traits<'_> {
             impl ::supra_indexer::Entity for #name {
                 type Key = #key_type;
                 type Row = #row;
+
+                const TABLE_NAME: &'static ::core::primitive::str = #table_name;
 
                 fn table_definition() -> ::std::sync::Arc<#private::Table> {
                     static #definition: ::std::sync::LazyLock<::std::sync::Arc<#private::Table>> =

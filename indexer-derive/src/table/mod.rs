@@ -61,6 +61,18 @@ impl Output<'_> {
         quote!(&[#(&[#(#indexes),*]),*])
     }
 
+    /// An expression that adds the references to the `Table` that `table` builds.
+    pub fn with_references(&self, table: TokenStream) -> TokenStream {
+        if self.item.references.is_empty() {
+            return table;
+        }
+        let private = private();
+        let references = self.item.references.iter().map(|Reference { entity, columns }| {
+            quote!((<#entity as ::supra_indexer::Entity>::TABLE_NAME, &[#(#columns),*]))
+        });
+        quote!(#private::with_references(#table, &[#(#references),*]))
+    }
+
     /// A constant that fails to evaluate unless the columns of `reference` can hold its entity's key.
     fn check(&self, Reference { entity, columns }: &Reference) -> TokenStream {
         let private = private();

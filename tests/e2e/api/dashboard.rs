@@ -12,11 +12,12 @@ use crate::solana::trades;
 use crate::support::{Api, Db, Process, program, wait_until};
 use crate::values::deposit;
 
-fn check(scenario: &str, api: &Api) -> Process {
+const PICTURES: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/dashboard");
+
+pub fn check(scenario: &str, api: &Api, folder: impl AsRef<Path>) -> Process {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("dashboard/check.mjs");
-    let (url, pictures) =
-        (format!("http://{}/", api.address), concat!(env!("CARGO_TARGET_TMPDIR"), "/dashboard"));
-    Process::start(Command::new("node").arg(script).args([scenario, &url, pictures]))
+    let url = format!("http://{}/", api.address);
+    Process::start(Command::new("node").arg(script).args([scenario, &url]).arg(folder.as_ref()))
 }
 
 #[test]
@@ -32,9 +33,8 @@ fn it_shows_chain_data_as_text_and_follows_new_rows() {
     let node = Node::start(&chain);
     let (indexer, api) = serve("journal", &node, &db, "--api-token sesame");
     db.wait_for("batched", chain.tip());
-    check("openapi", &api).finish().succeeded();
 
-    let mut browser = check("supra", &api);
+    let mut browser = check("supra", &api, PICTURES);
     let mut wait_for =
         |cue: &str| wait_until(cue, || browser.output().contains(cue) || browser.has_exited());
     wait_for("push\n");
@@ -51,5 +51,7 @@ fn it_shows_programs_and_transactions_on_solana() {
     let indexer =
         program("solana", &node.url(), &db, &format!("--listen 0 --first-block 0 --program {id}"));
     db.wait_for(&format!("program:{id}"), chain.tip());
-    check("solana", &Api::of(&indexer)).finish().succeeded();
+    for scenario in ["solana", "openapi"] {
+        check(scenario, &Api::of(&indexer), PICTURES).finish().succeeded();
+    }
 }

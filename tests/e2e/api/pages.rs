@@ -4,7 +4,7 @@ use serde_json::json;
 use supra_indexer_testkit::solana;
 use supra_indexer_testkit::supra::{Chain, Node, samples};
 
-use super::{deposits, serve, texts};
+use super::{deposits, encoded, serve, texts};
 use crate::solana::trades;
 use crate::support::{Api, Db, index, program};
 use crate::values::{SHORT, deposit, everything};
@@ -48,7 +48,7 @@ fn every_type_is_served_and_can_be_filtered_on(db: &Db) {
     let count = |path: &str| api.get(path)["data"].as_array().unwrap().len();
     for (column, value) in row.as_object().unwrap().iter().filter(|(_, value)| !value.is_null()) {
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let text: String = text.bytes().map(|byte| format!("%{byte:02x}")).collect();
+        let text = encoded(&text);
         let found = |operator| count(&format!("/events/everything?{column}{operator}={text}"));
         assert_eq!(found(""), 1, "{column}");
         if !value.is_array() && !value.is_object() {

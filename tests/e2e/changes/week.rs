@@ -223,10 +223,13 @@ impl Week<'_> {
         let line = self
             .db
             .value("block_height, trades, volume", "totals, block_heights WHERE name = 'candle'");
-        let height: u64 = line.split(' ').next().unwrap().parse().unwrap();
-        let is_whole =
-            |factor| line == format!("{height} {height} {}", factor * height * (height + 1) / 2);
-        assert!(is_whole(1) || is_whole(2), "{line}");
+        let is_whole = |line: &str| {
+            let height: u64 = line.split(' ').next().unwrap().parse().unwrap_or_default();
+            let expected =
+                |factor| format!("{height} {height} {}", factor * height * (height + 1) / 2);
+            line == expected(1) || line == expected(2)
+        };
+        assert!(is_whole(&line), "{line}");
 
         let apis = self.replicas.lock().unwrap();
         let mut verdicts = Vec::new();
@@ -236,6 +239,13 @@ impl Week<'_> {
                 page["data"].as_array().unwrap().iter().map(|row| row["amount"].as_u64().unwrap()),
             );
             assert_eq!(amounts, Vec::from_iter((amounts[0] - 89..=amounts[0]).rev()));
+            // One replica's struct has other columns than the table, before the swap and after it.
+            let totals =
+                api.open("/tables/candle/aggregate?sum=trades,volume&max=block_height").json();
+            let total = |name: &str| totals["data"][0][name].to_string().replace('"', "");
+            let line = ["max_block_height", "sum_trades", "sum_volume"].map(total).join(" ");
+            assert!(is_whole(&line), "{totals}");
+            assert_eq!(api.open("/tables/candle").status, 200);
             verdicts.push(api.open("/ready").json());
         }
         assert!(

@@ -17,11 +17,11 @@ fn indexer(config: IndexerConfig) -> Indexer {
     Indexer::new(config).migrations(migrations!())
 }
 
-fn address(number: u32) -> Address {
+pub fn address(number: u32) -> Address {
     format!("{number:#x}").parse().unwrap()
 }
 
-fn step(
+pub fn step(
     action: u8,
     owner: u32,
     name: &str,

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use serde_json::Value;
@@ -15,6 +16,7 @@ pub struct Api {
     pub prefix: &'static str,
     /// Sent with every request, each with its line end.
     pub headers: String,
+    pub document: OnceLock<Value>,
 }
 
 /// A request that has been sent.
@@ -27,9 +29,22 @@ pub struct Response {
     body: BufReader<TcpStream>,
 }
 
+#[derive(Debug, Default)]
+pub struct Frame {
+    pub id: String,
+    /// It is empty for a row.
+    pub name: String,
+    pub data: Value,
+}
+
 impl Api {
     pub fn at(address: impl ToString) -> Self {
-        Self { address: address.to_string(), prefix: "", headers: String::new() }
+        Self {
+            address: address.to_string(),
+            prefix: "",
+            headers: String::new(),
+            document: OnceLock::new(),
+        }
     }
 
     /// That of a process which was given `--listen 0`.
@@ -50,6 +65,7 @@ impl Api {
             address: self.address.clone(),
             prefix: self.prefix,
             headers: format!("{}{header}\r\n", self.headers),
+            document: OnceLock::new(),
         }
     }
 
@@ -126,7 +142,7 @@ impl Api {
 
     #[track_caller]
     fn validate(&self, path: &str, status: u16, body: &Value) {
-        let document = self.open("/openapi.json").json();
+        let document = self.document.get_or_init(|| self.open("/openapi.json").json());
         let segments: Vec<_> =
             path.split('?').next().unwrap().trim_end_matches('/').split('/').collect();
         let is_it = |(template, _): &(&String, &Value)| {
@@ -199,15 +215,25 @@ impl Response {
 
     /// The id and the row of the next server-sent event. One without a row is null.
     pub fn event(&mut self) -> (String, Value) {
-        let (mut id, mut row) = (None, Value::Null);
+        let Frame { id, data, .. } = self.frame();
+        (id, data)
+    }
+
+    /// The next server-sent event that has an id.
+    pub fn frame(&mut self) -> Frame {
+        let began = Instant::now();
+        let mut frame = Frame::default();
         for line in (&mut self.body).lines().map(Result::unwrap) {
+            assert!(began.elapsed() < PATIENCE, "no event came");
             match line.split_once(": ") {
-                Some(("id", text)) => id = Some(text.to_owned()),
-                Some(("data", json)) => row = serde_json::from_str(json).unwrap(),
-                _ if line.is_empty() && id.is_some() => break,
+                Some(("id", id)) => frame.id = id.to_owned(),
+                Some(("event", name)) => frame.name = name.to_owned(),
+                Some(("data", json)) => frame.data = serde_json::from_str(json).unwrap(),
+                _ if line.is_empty() && !frame.id.is_empty() => return frame,
+                _ if line.is_empty() => frame = Frame::default(),
                 _ => {}
             }
         }
-        (id.expect("the stream has ended"), row)
+        panic!("the stream has ended")
     }
 }

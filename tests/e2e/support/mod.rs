@@ -13,7 +13,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 pub use db::Db;
-pub use http::{Api, Response};
+pub use http::{Api, Frame, Response};
 pub use package::{Package, cli};
 pub use process::{Process, command, in_shell, index, indexer, program};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

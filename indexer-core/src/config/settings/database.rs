@@ -1,6 +1,6 @@
 //! The settings of the database.
 
-use supra_indexer_model::names::MAX_SQL_NAME_BYTES;
+use supra_indexer_model::names::{MAX_SQL_NAME_BYTES, excerpt, is_word};
 
 use super::{given, not_blank, within};
 use crate::Error;
@@ -27,6 +27,8 @@ pub(crate) struct DatabaseSettings {
     pub keep: Vec<KeepRule>,
     /// Whether a rebuild may go without events that are gone.
     pub allows_loss: bool,
+    /// The user's own tables and views that the API serves.
+    pub served_tables: Vec<String>,
 }
 
 impl DatabaseSettings {
@@ -54,7 +56,20 @@ impl DatabaseSettings {
                 .map(|rule| KeepRule::parse(rule))
                 .collect::<Result<_, _>>()?,
             allows_loss: flags.allow_loss,
+            served_tables: served_tables(flags)?,
         })
+    }
+}
+
+fn served_tables(flags: &Flags) -> Result<Vec<String>, Error> {
+    let names = given(&flags.served_tables);
+    match names.iter().find(|name| !is_word(name) || name.len() > MAX_SQL_NAME_BYTES) {
+        Some(name) => Err(Error::usage(
+            format!("a table called `{}` cannot be served", excerpt(name)),
+            "give a name of at most 63 letters, digits and `_`; \
+             for any other table, or one in another schema, make a view and serve that",
+        )),
+        None => Ok(names),
     }
 }
 

@@ -60,6 +60,13 @@ impl Checkpoint {
         }
     }
 
+    /// Tells one build of a reducer's tables from the next. It stays the same as the checkpoint moves.
+    pub fn build_id(&self) -> u32 {
+        let since = self.lineage().map_or(0, |lineage| lineage.since);
+        stable_hash(&format!("{} {} {since}", hash(&self.name, &self.owner), self.generation))
+            as u32
+    }
+
     /// Whether it got its definition after this program was built.
     pub fn is_younger_than_program(&self) -> bool {
         self.lineage().is_some_and(|lineage| lineage.since > *BUILT_AT)

@@ -37,6 +37,21 @@ pub(crate) fn is_in_use(
     with_connection!(connection, |db| diesel::select(has_rows).get_result(db))
 }
 
+/// Text that changes when this transaction writes a row of `table`, or on SQLite of any table.
+pub(crate) fn mark_of_writes(
+    connection: &mut DbConnection<'_>,
+    table: &Table,
+) -> QueryResult<String> {
+    // `TRUNCATE` is not counted, but makes a new file. A server that counts nothing always gives a new mark.
+    const POSTGRES: &str = "
+        SELECT concat_ws(' ', pg_stat_get_xact_tuples_inserted(id), pg_stat_get_xact_tuples_updated(id),
+                         pg_stat_get_xact_tuples_deleted(id), pg_relation_filenode(id),
+                         CASE WHEN current_setting('track_counts') = 'off' THEN random() END) AS text
+        FROM to_regclass($1) AS id";
+    const SQLITE: &str = "SELECT ? || ' ' || total_changes() AS text";
+    Ok(live_schema::texts_about(connection, &table.name, [POSTGRES, SQLITE])?.concat())
+}
+
 /// Gives the live table the definition `table`, as far as that takes no rebuild.
 pub(crate) fn update(connection: &mut DbConnection<'_>, table: &Table) -> Result<(), StoreError> {
     let checkpoints = Checkpoint::all(connection)?;
@@ -56,11 +71,12 @@ pub(crate) fn update(connection: &mut DbConnection<'_>, table: &Table) -> Result
 /// Creates the indexes that `table` defines and lacks, and drops those that an earlier definition made.
 fn update_indexes(connection: &mut DbConnection<'_>, table: &Table) -> QueryResult<()> {
     let live = live_schema::index_names(connection, &table.name)?;
-    let is_defined = |name: &str| table.indexes.iter().any(|index| table.index_name(index) == name);
+    let defined = table.all_indexes();
+    let is_defined = |name: &str| defined.iter().any(|index| table.index_name(index) == name);
     for name in live.iter().filter(|name| is_derived_index_name(name) && !is_defined(name)) {
         connection.execute(&format!("DROP INDEX {}", quoted(name)))?;
     }
-    for index in table.indexes.iter().filter(|index| !live.contains(&table.index_name(index))) {
+    for index in defined.iter().filter(|index| !live.contains(&table.index_name(index))) {
         connection.execute(&create_index(table, index, connection.backend()))?;
     }
     Ok(())

@@ -203,7 +203,7 @@ impl<'a> Replacement<'a> {
             |from: &str, to: &str| format!("ALTER INDEX {} RENAME TO {}", quoted(from), quoted(to));
         shadow::add_indexes(connection, table)?;
         let mut last_steps = vec![rename_index(&shadow.key_name(), &table.key_name())];
-        for index in &table.indexes {
+        for index in &table.all_indexes() {
             last_steps.push(rename_index(&shadow.index_name(index), &table.index_name(index)));
         }
 

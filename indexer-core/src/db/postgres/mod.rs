@@ -18,7 +18,9 @@ pub(crate) use address::Address;
 pub(super) use copy::copy_rows;
 pub(super) use vacuum::vacuum_if_worthwhile;
 
-use super::{BRIEF_LOCK_WAIT, Database, DbConnection, Failure, Role, locks, replicas};
+use super::{
+    Access, BRIEF_LOCK_WAIT, Database, DbConnection, Failure, Role, client_reads, locks, replicas,
+};
 use crate::StoreError;
 use crate::error::StoreErrorKind;
 
@@ -27,6 +29,7 @@ type PgPool = Pool<ConnectionManager<PgConnection>>;
 pub(super) fn transaction<T>(
     pool: &PgPool,
     database: &Database,
+    access: Access,
     work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
     let mut unstarted = Some(work);
@@ -40,7 +43,7 @@ pub(super) fn transaction<T>(
         let outcome = db.transaction(|db| {
             let work = unstarted.take().expect("work that has started is not tried again");
             in_schema(db, database.schema.as_deref(), |db| {
-                db.batch_execute(&safeguards(database))?;
+                db.batch_execute(&safeguards(database, access))?;
                 work(&mut db.into())
             })
         });
@@ -79,7 +82,7 @@ fn in_schema<T>(
 
 /// Sees to it that the locks of a transaction do not outlive a process that freezes or is cut off,
 /// and that others can tell whose transaction it is.
-fn safeguards(database: &Database) -> String {
+fn safeguards(database: &Database, access: Access) -> String {
     let idle_seconds = if matches!(database.role, Role::Housekeeping) { 5 } else { 60 };
     let mut statements = format!(
         "SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s';
@@ -87,6 +90,9 @@ fn safeguards(database: &Database) -> String {
     );
     if database.has_brief_lock_wait {
         statements += &format!("SET LOCAL lock_timeout = {};", BRIEF_LOCK_WAIT.as_millis());
+    }
+    if let Some(time_limit) = database.client_time_limit {
+        statements += &client_reads::settings(access, time_limit);
     }
     if let Role::Replica(id) = database.role {
         statements += &replicas::mark(id);

@@ -1,20 +1,24 @@
 //! What is particular to SQLite.
 
 pub(super) mod by_key;
+mod functions;
 mod insert;
 mod statement;
 
+use std::num::NonZeroU32;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use diesel::connection::SimpleConnection;
 use diesel::r2d2::{self, ConnectionManager};
+use diesel::sqlite::ProgressDecision::{Continue, Interrupt};
 use diesel::{Connection as _, SqliteConnection};
 use supra_indexer_model::names::printable;
 
 pub(super) use insert::insert_rows;
 
-use super::{Access, BRIEF_LOCK_WAIT, DbConnection, Failure};
+use super::{Access, BRIEF_LOCK_WAIT, Database, DbConnection, Failure};
 use crate::error::StoreErrorKind;
 use crate::sql::register_exact_sum;
 use crate::{Error, Pool, StoreError};
@@ -114,6 +118,24 @@ pub(super) fn truncate_wal(pool: &SqlitePool) {
     drop(db.batch_execute(WAIT_FOR_LOCKS));
 }
 
+/// Runs `work`, whose statements fail once `limit` has passed.
+fn with_time_limit<T>(
+    db: &mut SqliteConnection,
+    limit: Duration,
+    work: impl FnOnce(&mut SqliteConnection) -> T,
+) -> T {
+    const STEPS_BETWEEN_CHECKS: NonZeroU32 = NonZeroU32::new(10_000).unwrap();
+
+    let began = Instant::now();
+    db.on_progress(STEPS_BETWEEN_CHECKS, move || {
+        if began.elapsed() < limit { Continue } else { Interrupt }
+    });
+    // The connection outlives a panic, and may be a writer's next.
+    let outcome = catch_unwind(AssertUnwindSafe(|| work(db)));
+    db.remove_progress_handler();
+    outcome.unwrap_or_else(|panic| resume_unwind(panic))
+}
+
 fn cannot_open(name: &str, reason: &dyn std::error::Error) -> Error {
     Error::database(
         format!("cannot open {name}: {reason}"),
@@ -123,21 +145,28 @@ fn cannot_open(name: &str, reason: &dyn std::error::Error) -> Error {
 
 pub(super) fn transaction<T>(
     pool: &SqlitePool,
+    database: &Database,
     access: Access,
-    has_brief_lock_wait: bool,
     work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
     let db =
         &mut *pool.get().map_err(|error| StoreError::of_kind(StoreErrorKind::Outage, error))?;
     // Each time, because the pool may be the program's own.
-    match has_brief_lock_wait {
+    match database.has_brief_lock_wait {
         true => {
             db.batch_execute(&format!("PRAGMA busy_timeout = {}", BRIEF_LOCK_WAIT.as_millis()))?
         }
         false => db.batch_execute(WAIT_FOR_LOCKS)?,
     }
+    let work = |db: &mut SqliteConnection| match database.client_time_limit {
+        Some(time_limit) => {
+            functions::register(db)?;
+            with_time_limit(db, time_limit, |db| work(&mut db.into()))
+        }
+        None => work(&mut db.into()),
+    };
     match access {
-        Access::Read => db.transaction(|db| work(&mut db.into())),
-        Access::Write => db.immediate_transaction(|db| work(&mut db.into())),
+        Access::Read => db.transaction(work),
+        Access::Write => db.immediate_transaction(work),
     }
 }

@@ -56,7 +56,7 @@ pub fn reducer<R: Entity, Source: Event>(
         EntityCache::<R>::new(Box::new(ComputedKeys::<R, Source> { of_row, through: None }))
     };
     let reducer = Reducer { version, skips_errors, ..Reducer::new(&table.name) };
-    let entity = EntitySpec { table: R::table_definition(), fingerprint, periods };
+    let entity = EntitySpec { table: R::table_definition(), fingerprint, is_rollup: true, periods };
     reducer.with_cache(entity, new_cache).on::<Source>(move |row, tables| {
         of_row(&row, &mut |key, later| {
             let outcome = match tables.change::<R>(key)? {

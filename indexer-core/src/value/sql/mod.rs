@@ -20,7 +20,7 @@
 mod load;
 #[cfg(feature = "postgres")]
 pub(crate) mod postgres;
-mod sortable_int;
+pub(crate) mod sortable_int;
 #[cfg(feature = "sqlite")]
 pub(crate) mod sqlite;
 mod sum;

@@ -24,7 +24,7 @@ pub(super) fn to_text(value: i128) -> String {
     if value < 0 { format!("-{}", complement(&digits)) } else { digits }
 }
 
-pub(super) fn from_text(text: &str) -> Result<i128, std::num::ParseIntError> {
+pub(crate) fn from_text(text: &str) -> Result<i128, std::num::ParseIntError> {
     match text.strip_prefix('-') {
         Some(digits) => format!("-{}", complement(digits)).parse(),
         None => text.parse(),
@@ -32,7 +32,7 @@ pub(super) fn from_text(text: &str) -> Result<i128, std::num::ParseIntError> {
 }
 
 /// Takes each digit from 9, which reverses the order of numbers of one length.
-fn complement(digits: &str) -> String {
+pub(crate) fn complement(digits: &str) -> String {
     let opposite = |digit: char| char::from_digit(9 - digit.to_digit(10)?, 10);
     digits.chars().map(|digit| opposite(digit).unwrap_or(digit)).collect()
 }

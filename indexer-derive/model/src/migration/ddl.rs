@@ -23,6 +23,10 @@ pub fn create_index(table: &Table, index: &[String], backend: Backend) -> String
         (Backend::Postgres, IndexKind::AnyString) => {
             format!("USING spgist ({})", quoted_list(index))
         }
+        // Every write adds to this one, so it is kept narrow.
+        (Backend::Postgres, _) if table.is_index_of_changes(index) => {
+            format!("({})", quoted_list(index))
+        }
         // With the key at its end, it gives the matching rows in key order. SQLite adds it itself.
         (Backend::Postgres, IndexKind::Bounded | IndexKind::Limited) => {
             let rest_of_key = table.key.iter().filter(|column| !index.contains(column));

@@ -80,7 +80,9 @@ impl Script {
             Origin::Internal | Origin::Query(_) => Vec::new(),
         };
         lines.push(create_table(table, self.backend));
-        lines.extend(table.indexes.iter().map(|index| create_index(table, index, self.backend)));
+        for index in table.all_indexes() {
+            lines.push(create_index(table, &index, self.backend));
+        }
         self.add(lines);
     }
 

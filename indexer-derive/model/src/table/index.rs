@@ -1,6 +1,7 @@
 //! The kinds of index, and the names of indexes and keys.
 
 use super::{Column, ColumnType, Table};
+use crate::built_in::CHANGED_AT;
 use crate::names::{MAX_SQL_NAME_BYTES, stable_hash};
 use crate::shape::{Scalar, Shape};
 
@@ -30,6 +31,20 @@ impl Table {
         let mut parts = vec![self.name.as_str()];
         parts.extend(index.iter().map(String::as_str));
         derived_name(&parts, "idx")
+    }
+
+    /// Its own indexes, and for an entity the one on `block_height`, by which streams find its changes.
+    pub fn all_indexes(&self) -> Vec<Vec<String>> {
+        let mut all = self.indexes.clone();
+        if self.entity().is_some() && !all.iter().any(|index| self.is_index_of_changes(index)) {
+            all.push(vec![CHANGED_AT.name.to_owned()]);
+        }
+        all
+    }
+
+    /// Whether `index` is the one that every entity has.
+    pub fn is_index_of_changes(&self, index: &[String]) -> bool {
+        self.entity().is_some() && index == [CHANGED_AT.name]
     }
 
     /// How `index` copes with long values.

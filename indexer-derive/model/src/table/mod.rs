@@ -41,6 +41,17 @@ pub struct Table {
     pub key: Vec<String>,
     /// The names of the columns of each index.
     pub indexes: Vec<Vec<String>>,
+    /// The entities that its rows name. They change nothing in the database, so no lock has them.
+    pub references: Vec<Reference>,
+}
+
+/// Columns that hold the key of an entity.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reference {
+    /// The entity's table.
+    pub table: String,
+    /// One column for each of that key, in its order.
+    pub columns: Vec<String>,
 }
 
 /// Where the rows of a table come from.
@@ -123,6 +134,7 @@ impl Table {
             columns: built_ins.chain(fields).collect(),
             key: EVENT_KEY.map(str::to_owned).into(),
             indexes,
+            references: Vec::new(),
         }
     }
 
@@ -141,7 +153,7 @@ impl Table {
         let key = columns.iter().map(|column| column.name.clone()).collect();
         columns.extend(values);
         columns.push(CHANGED_AT.into());
-        Self { name, origin: Origin::Entity(entity), columns, key, indexes }
+        Self { name, origin: Origin::Entity(entity), columns, key, indexes, references: Vec::new() }
     }
 
     /// One of the library's tables, without indexes.
@@ -152,6 +164,7 @@ impl Table {
             columns,
             key: key.iter().map(|&column| column.to_owned()).collect(),
             indexes: Vec::new(),
+            references: Vec::new(),
         }
     }
 

@@ -16,7 +16,7 @@ use crate::value::Cell;
 /// A column that the [`hash_index`] is meant for.
 pub(super) struct HashedColumn {
     table: Arc<Table>,
-    pub name: String,
+    name: String,
     lacked_index: AtomicBool,
 }
 
@@ -67,7 +67,5 @@ impl HashedColumn {
         // Two values may have one hash. `coalesce` keeps Postgres from using the SP-GiST index.
         let column = qualified_list(&self.table.name, [&self.name]);
         select.bind_in(&format!(" AND coalesce({column} = ?, false)"), value.clone());
-        // With old statistics, Postgres would fetch all of the value's rows and sort them.
-        select.forbid_bitmap_scans();
     }
 }

@@ -19,12 +19,14 @@ DELETE FROM "block_heights" WHERE "fingerprint" = 'sink' AND replace("inputs", '
 UPDATE "block_heights" SET "inputs" = '{}' WHERE replace("inputs", '"swap_event":', '') <> "inputs";
 
 DROP TABLE "balance";
--- What has written "balance" starts over.
-DELETE FROM "block_heights" WHERE replace("fingerprint", ' balance#', '') <> "fingerprint";
+-- What has written "balance" is rebuilt without it, or forgotten if it writes nothing else.
+UPDATE "block_heights" SET "fingerprint" = replace("fingerprint", ' balance#', ' ');
+DELETE FROM "block_heights" WHERE "fingerprint" LIKE '% into %' AND "fingerprint" NOT LIKE '%#%';
 
 DROP TABLE "candle";
--- What has written "candle" starts over.
-DELETE FROM "block_heights" WHERE replace("fingerprint", ' candle#', '') <> "fingerprint";
+-- What has written "candle" is rebuilt without it, or forgotten if it writes nothing else.
+UPDATE "block_heights" SET "fingerprint" = replace("fingerprint", ' candle#', ' ');
+DELETE FROM "block_heights" WHERE "fingerprint" LIKE '% into %' AND "fingerprint" NOT LIKE '%#%';
 
 DROP TABLE "coin_deposit";
 DELETE FROM "block_heights" WHERE "name" = 'coin_deposit';
@@ -43,13 +45,15 @@ DELETE FROM "block_heights" WHERE "name" = 'liquidity_removed_event';
 DELETE FROM "ingestion_errors" WHERE "collector" = 'liquidity_removed_event';
 
 DROP TABLE "pool";
--- What has written "pool" starts over.
-DELETE FROM "block_heights" WHERE replace("fingerprint", ' pool#', '') <> "fingerprint";
+-- What has written "pool" is rebuilt without it, or forgotten if it writes nothing else.
+UPDATE "block_heights" SET "fingerprint" = replace("fingerprint", ' pool#', ' ');
+DELETE FROM "block_heights" WHERE "fingerprint" LIKE '% into %' AND "fingerprint" NOT LIKE '%#%';
 
 DROP TABLE "swap_event";
 DELETE FROM "block_heights" WHERE "name" = 'swap_event';
 DELETE FROM "ingestion_errors" WHERE "collector" = 'swap_event';
 
 DROP TABLE "trader_volume";
--- What has written "trader_volume" starts over.
-DELETE FROM "block_heights" WHERE replace("fingerprint", ' trader_volume#', '') <> "fingerprint";
+-- What has written "trader_volume" is rebuilt without it, or forgotten if it writes nothing else.
+UPDATE "block_heights" SET "fingerprint" = replace("fingerprint", ' trader_volume#', ' ');
+DELETE FROM "block_heights" WHERE "fingerprint" LIKE '% into %' AND "fingerprint" NOT LIKE '%#%';

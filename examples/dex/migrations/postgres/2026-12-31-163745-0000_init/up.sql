@@ -1,4 +1,4 @@
--- supra-indexer stamp: a78b87d862f6ab40
+-- supra-indexer stamp: 733c6f3d6a42d777
 
 -- Balance
 CREATE TABLE "balance" (
@@ -10,6 +10,8 @@ CREATE TABLE "balance" (
 );
 CREATE INDEX "balance_amount_idx_9ede5889"
     ON "balance" ("amount", "account", "coin_type");
+CREATE INDEX "balance_block_height_idx_614f60d8"
+    ON "balance" ("block_height");
 
 -- Candle
 CREATE TABLE "candle" (
@@ -26,6 +28,8 @@ CREATE TABLE "candle" (
     "block_height" bigint NOT NULL,
     CONSTRAINT "candle_pkey_32c43ef8" PRIMARY KEY ("pair_x", "pair_y", "curve", "period", "start")
 );
+CREATE INDEX "candle_block_height_idx_700a9395"
+    ON "candle" ("block_height");
 
 -- 0x1::coin::CoinDeposit
 CREATE TABLE "coin_deposit" (
@@ -37,6 +41,8 @@ CREATE TABLE "coin_deposit" (
     "amount" numeric(20,0) NOT NULL,
     CONSTRAINT "coin_deposit_pkey_1c547121" PRIMARY KEY ("block_height", "event_index")
 );
+CREATE INDEX "coin_deposit_account_idx_9fc65db2"
+    ON "coin_deposit" ("account", "block_height", "event_index");
 
 -- 0x1::coin::CoinWithdraw
 CREATE TABLE "coin_withdraw" (
@@ -48,6 +54,8 @@ CREATE TABLE "coin_withdraw" (
     "amount" numeric(20,0) NOT NULL,
     CONSTRAINT "coin_withdraw_pkey_6057fb0b" PRIMARY KEY ("block_height", "event_index")
 );
+CREATE INDEX "coin_withdraw_account_idx_732d815c"
+    ON "coin_withdraw" ("account", "block_height", "event_index");
 
 -- dex::liquidity_pool::LiquidityAddedEvent
 CREATE TABLE "liquidity_added_event" (
@@ -98,6 +106,8 @@ CREATE TABLE "pool" (
     "block_height" bigint NOT NULL,
     CONSTRAINT "pool_pkey_a88b1083" PRIMARY KEY ("pair_x", "pair_y", "curve")
 );
+CREATE INDEX "pool_block_height_idx_fa60b260"
+    ON "pool" ("block_height");
 
 -- dex::liquidity_pool::SwapEvent
 CREATE TABLE "swap_event" (
@@ -118,6 +128,10 @@ CREATE TABLE "swap_event" (
     "reserve_y" numeric(20,0) NOT NULL,
     CONSTRAINT "swap_event_pkey_4de2fc71" PRIMARY KEY ("block_height", "event_index")
 );
+CREATE INDEX "swap_event_block_time_idx_a8c77544"
+    ON "swap_event" ("block_time", "block_height", "event_index");
+CREATE INDEX "swap_event_tx_sender_idx_ce4a63dd"
+    ON "swap_event" ("tx_sender", "block_height", "event_index");
 
 -- TraderVolume
 CREATE TABLE "trader_volume" (
@@ -127,6 +141,10 @@ CREATE TABLE "trader_volume" (
     "block_height" bigint NOT NULL,
     CONSTRAINT "trader_volume_pkey_6ec4131c" PRIMARY KEY ("trader", "coin")
 );
+CREATE INDEX "trader_volume_coin_volume_idx_421b2f3d"
+    ON "trader_volume" ("coin", "volume", "trader");
+CREATE INDEX "trader_volume_block_height_idx_47b1c239"
+    ON "trader_volume" ("block_height");
 
 -- The indexer's own tables. It would create them itself, but later migrations need them.
 CREATE TABLE IF NOT EXISTS "block_heights" (

@@ -1,0 +1,30 @@
+//! What sets the transactions of [`Database::for_clients`](super::Database::for_clients) apart on Postgres.
+
+use std::time::Duration;
+
+use diesel::QueryResult;
+use supra_indexer_model::table::Backend;
+
+use super::{Access, DbConnection};
+
+/// The statements that begin one.
+///
+/// Most of its queries are served by an index in its order. With old statistics, Postgres would fetch
+/// all their matches and sort them. Compiling a query would take longer than most of them run.
+#[cfg_attr(not(feature = "postgres"), allow(dead_code))]
+pub(super) fn settings(access: Access, time_limit: Duration) -> String {
+    let mode = if access == Access::Read { "READ ONLY" } else { "READ WRITE" };
+    format!(
+        "SET TRANSACTION {mode}; SET LOCAL statement_timeout = {}; SET LOCAL jit = off;
+         SET LOCAL enable_bitmapscan = off; SET LOCAL enable_seqscan = off;",
+        time_limit.as_millis()
+    )
+}
+
+/// Lets Postgres find the rows of the next queries as it likes.
+pub(crate) fn allow_any_scan(connection: &mut DbConnection<'_>) -> QueryResult<()> {
+    if connection.backend() != Backend::Postgres {
+        return Ok(());
+    }
+    connection.execute("SET LOCAL enable_bitmapscan = DEFAULT; SET LOCAL enable_seqscan = DEFAULT")
+}
