@@ -87,6 +87,7 @@ mod pipeline;
 mod process;
 mod progress;
 mod projection;
+#[cfg(feature = "http")]
 mod query;
 mod raw_event;
 mod reducer;

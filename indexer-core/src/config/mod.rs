@@ -12,6 +12,7 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
+#[cfg(feature = "http")]
 pub(crate) use dates::{parse_duration, parse_moments};
 pub(crate) use environment::{QUOTES, variable};
 pub use environment::{Trimmed, read_command_line};

@@ -10,7 +10,9 @@ mod worker;
 
 pub(crate) use histogram::Histogram;
 pub(crate) use hold_up::{Cause, HoldUp};
-pub(crate) use run::{RunProgress, StreamState, WorkerHeights};
+#[cfg(feature = "http")]
+pub(crate) use run::WorkerHeights;
+pub(crate) use run::{RunProgress, StreamState};
 pub(crate) use snapshot::{Snapshot, WorkerStatus};
 use worker::WorkerState;
 pub(crate) use worker::{Activity, WorkerProgress};
