@@ -6,7 +6,7 @@ use axum::response::IntoResponse;
 use serde_json::Value;
 use supra_indexer_model::names::{excerpt, suggest};
 
-use super::changes::{Events, Found, Interest, Selection, Size};
+use super::changes::{Activity, Found, Interest, Selection, Size};
 use super::reader::Purpose;
 use super::reply::{Refusal, Reply, Unsent};
 use super::request::pruned_through;
@@ -33,7 +33,10 @@ fn address_columns(relation: &Relation) -> impl Iterator<Item = usize> {
 }
 
 /// Reads the parameters `address` and `table`.
-pub(super) fn parse(api: &Api, parameters: &mut Parameters) -> Result<(Events, Interest), Refusal> {
+pub(super) fn parse(
+    api: &Api,
+    parameters: &mut Parameters,
+) -> Result<(Activity, Interest), Refusal> {
     let relations = relations(&api.tables);
     if relations.is_empty() {
         return Err(Refusal::not_found(
@@ -62,23 +65,22 @@ pub(super) fn parse(api: &Api, parameters: &mut Parameters) -> Result<(Events, I
             }
         }
     }
-    Ok((Events { relations, is_activity: true }, Interest { selections, columns: None }))
+    Ok((Activity::new(relations), Interest { selections, columns: None }))
 }
 
 pub(super) async fn page(api: &Api, mut parameters: Parameters) -> Reply {
-    let (events, Interest { selections, .. }) = parse(api, &mut parameters)?;
+    let (activity, interest) = parse(api, &mut parameters)?;
     let rows = parameters.take_limit(MAX_PAGE_ROWS)?.unwrap_or(DEFAULT_PAGE_ROWS);
     let is_descending = parameters.take_direction()?.unwrap_or(true);
     let after = parameters.take("after").filter(|cursor| cursor.trim() != Cursor::START);
-    let after = after.map(|cursor| stream::parse_cursor(&events, "after", &cursor)).transpose()?;
+    let after =
+        after.map(|cursor| stream::parse_cursor(&activity, "after", &cursor)).transpose()?;
     parameters.finish(&["address", "table", "order", "limit", "after"])?;
 
     let size = Size { rows, bytes: api.page_budget.reply_bytes };
     let read = move |db: &mut DbConnection<'_>| {
-        // An oldest-first cursor must not pass rows that a slower table has yet to store.
-        let through = (!is_descending).then(|| events.last_common_block(db)).transpose()?;
-        let found = events.find(db, &selections, after.as_ref(), through, is_descending, size)?;
-        Ok((found, pruned_through(db, &events.relations)?))
+        let found = activity.page(db, &interest, after.as_ref(), is_descending, size)?;
+        Ok((found, pruned_through(db, activity.relations())?))
     };
     let (Found { changes, has_more }, pruned) = api.read(Purpose::Lookup, read).await?;
 

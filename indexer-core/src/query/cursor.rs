@@ -45,8 +45,20 @@ impl Cursor {
         }
         let in_place = |column| columns.iter().position(|sorted| sorted == column);
         let key = relation.key.iter().filter_map(in_place).map(|position| &place[position]);
-        let key = write_values(relation.columns_at(&relation.key).zip(key));
-        format!("{tag}.{}.{:x}", BASE64.encode(key), stable_hash(&json))
+        format!("{tag}.{}.{:x}", Self::write_key(relation, key), stable_hash(&json))
+    }
+
+    /// The `key` of a row, as a part of a cursor.
+    pub fn write_key<'a>(
+        relation: &'a Relation,
+        key: impl IntoIterator<Item = &'a Cell<'a>>,
+    ) -> String {
+        BASE64.encode(write_values(relation.columns_at(&relation.key).zip(key)))
+    }
+
+    /// The reverse of [`Self::write_key`].
+    pub fn parse_key(relation: &Relation, text: &str) -> Option<Vec<Cell<'static>>> {
+        parse_values(relation, &relation.key, text)
     }
 
     /// Reads `text`, which came as `parameter`.
@@ -74,14 +86,10 @@ impl Cursor {
 
     fn parse_tagged(relation: &Relation, order: &Order, text: &str) -> Option<Self> {
         let rest = text.strip_prefix(&tag(relation, order))?.strip_prefix('.')?;
-        let read = |columns: &[usize], encoded: &str| {
-            let json = String::from_utf8(BASE64.decode(encoded).ok()?).ok()?;
-            read_values(relation.columns_at(columns), &json)
-        };
         Some(match rest.split_once('.') {
-            None => Self::Place(read(&order.columns(), rest)?),
+            None => Self::Place(parse_values(relation, &order.columns(), rest)?),
             Some((key, hash)) => Self::Row {
-                key: read(&relation.key, key)?,
+                key: Self::parse_key(relation, key)?,
                 hash: u64::from_str_radix(hash, 16).ok()?,
             },
         })
@@ -106,6 +114,11 @@ impl Cursor {
         };
         Ok(Ok(()))
     }
+}
+
+fn parse_values(relation: &Relation, columns: &[usize], text: &str) -> Option<Vec<Cell<'static>>> {
+    let json = String::from_utf8(BASE64.decode(text).ok()?).ok()?;
+    read_values(relation.columns_at(columns), &json)
 }
 
 fn place_of_row(

@@ -5,22 +5,20 @@
 
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use supra_indexer_model::built_in::CHANGED_AT;
 
 use super::{
     Change, Found, Interest, Message, Notice, Position, ReloadReason, Size, Step, Topic, TopicId,
-    Within,
+    Within, compare_height, height_in,
 };
 use crate::DbConnection;
 use crate::api::tables::ServedTable;
 use crate::db::Failure;
 use crate::db::checkpoints::Checkpoint;
-use crate::db::column::{read_values, write_values};
+use crate::db::column::read_values;
 use crate::db::removals::{self, Removal};
 use crate::height::Height;
-use crate::query::{Condition, Cursor, Order, Relation, RowQuery, Sign, Test};
+use crate::query::{Condition, Cursor, JsonWriter, Order, Relation, RowQuery, Sign};
 use crate::value::Cell;
 
 /// The build of a table that its reducer has yet to write.
@@ -74,27 +72,25 @@ impl EntityChanges {
         size: Size,
     ) -> Result<Found, Failure> {
         let Self { relation, changed_at, .. } = self;
-        let cell = |height: Height| Cell::BigInt(height.to_i64());
-        let bounds = [(Sign::Greater, after.last_whole_block()), (Sign::AtMost, through)].map(
-            |(sign, height)| Condition::Column(*changed_at, Test::Compare(sign, cell(height))),
-        );
+        let bounds = [
+            compare_height(*changed_at, Sign::Greater, after.last_whole_block()),
+            compare_height(*changed_at, Sign::AtMost, through),
+        ];
         let query = RowQuery {
             filters: self.filters_on_key(interest).cloned().chain(bounds).collect(),
             order: Order::by(relation, &[*changed_at], false),
             after: match &after.within {
-                Within::Row { key } => Some([&[cell(after.height)], &key[..]].concat()),
+                Within::Row { key } => {
+                    Some([&[Cell::BigInt(after.height.to_i64())], &key[..]].concat())
+                }
                 _ => None,
             },
             ..RowQuery::new(relation)
         };
-        let columns = query.columns.clone();
-        let describe = |cells: Vec<Cell<'static>>| {
-            let height = match cells[*changed_at] {
-                Cell::BigInt(height) => Height::from_i64(height),
-                _ => through,
-            };
+        let describe = |cells: Vec<Cell<'static>>, json| {
             let key = relation.key.iter().map(|&column| cells[column].clone()).collect();
-            self.change(after.moved_to(height, Within::Row { key }), &columns, cells)
+            let position = after.moved_to(height_in(&cells[*changed_at]), Within::Row { key });
+            Change::of_entity(position, cells, json)
         };
         Ok(Found::read(connection, query, size, describe)?)
     }
@@ -111,26 +107,19 @@ impl EntityChanges {
         let start = (after.height, last_id).max((after.began_at, i64::MAX));
         let removals = removals::read(connection, &relation.name, start, through, size.rows)?;
         let has_more = removals.len() == size.rows;
+        let writer = JsonWriter::new(&relation.columns, relation.key.iter().copied());
         let describe = |Removal { block_height, id, key }| {
             let key = read_values(relation.columns_at(&relation.key), &key)?;
             let mut cells = vec![Cell::Null; relation.columns.len()];
             for (&column, cell) in relation.key.iter().zip(key) {
                 cells[column] = cell;
             }
-            Some(self.change(
-                after.moved_to(block_height, Within::Removal { id }),
-                &relation.key,
-                cells,
-            ))
+            let json = writer.write(&cells);
+            let position = after.moved_to(block_height, Within::Removal { id });
+            Some(Change::of_entity(position, cells, json))
         };
         let changes = Vec::from_iter(removals.into_iter().filter_map(describe));
         Ok(Found { has_more: has_more && !changes.is_empty(), changes })
-    }
-
-    /// Its cursor is left to [`Self::add_cursors`].
-    fn change(&self, position: Position, columns: &[usize], cells: Vec<Cell<'static>>) -> Change {
-        let json = self.relation.row_json(columns, &cells);
-        Change { position, cursor: String::new(), table: 0, cells, json }
     }
 
     /// The last change of a block gets the cursor of that block's end, which is short.
@@ -145,6 +134,13 @@ impl EntityChanges {
             }
             last_whole_block = change.position.height.previous();
         }
+    }
+}
+
+impl Change {
+    /// Its cursor is left to [`EntityChanges::add_cursors`].
+    fn of_entity(position: Position, cells: Vec<Cell<'static>>, json: String) -> Self {
+        Self { position, cursor: String::new(), table: 0, cells, json }
     }
 }
 
@@ -168,10 +164,7 @@ impl Topic for EntityChanges {
         let Some(build) = build else { return Cursor::START.to_owned() };
         let rest = match within {
             Within::Removal { id } => format!(".removal.{id}"),
-            Within::Row { key } => {
-                let key = write_values(self.relation.columns_at(&self.relation.key).zip(key));
-                format!(".row.{}", BASE64.encode(key))
-            }
+            Within::Row { key } => format!(".row.{}", Cursor::write_key(&self.relation, key)),
             Within::Event { .. } | Within::End => String::new(),
         };
         format!("{build:08x}.{began_at}.{height}{rest}")
@@ -184,8 +177,7 @@ impl Topic for EntityChanges {
             [] => Within::End,
             ["removal", id] => Within::Removal { id: id.parse().ok()? },
             ["row", key] => {
-                let json = String::from_utf8(BASE64.decode(key).ok()?).ok()?;
-                let key = read_values(self.relation.columns_at(&self.relation.key), &json);
+                let key = Cursor::parse_key(&self.relation, key);
                 // A key of other columns is of another build, which the first read finds out.
                 key.map_or(Within::Removal { id: 0 }, |key| Within::Row { key })
             }
@@ -252,11 +244,18 @@ impl Topic for EntityChanges {
         if !self.filters_on_key(interest).all(|filter| filter.matches(cells)) {
             return None;
         }
-        if !matches!(position.within, Within::Removal { .. }) && interest.matches(change) {
+        let is_removal = matches!(position.within, Within::Removal { .. });
+        if !is_removal && interest.matches(change) {
             return Some(interest.row_message(&self.relation, change));
         }
-        // A row that no longer meets the filters may be one that the client has.
-        let data = self.relation.row_json(&self.relation.key, cells);
-        (position.height > position.began_at).then_some(Message { name: Some("removed"), data })
+        if position.height <= position.began_at {
+            return None;
+        }
+        let data = match is_removal {
+            true => change.json.clone(),
+            // A row that no longer meets the filters may be one that the client has.
+            false => self.relation.row_json(&self.relation.key, cells),
+        };
+        Some(Message { name: Some("removed"), data })
     }
 }

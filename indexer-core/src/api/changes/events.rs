@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::{
     Change, Found, Interest, Message, Notice, Position, Selection, Size, Step, Topic, TopicId,
-    Within,
+    Within, compare_height, height_in, number_in,
 };
 use crate::DbConnection;
 use crate::db::Failure;
 use crate::db::checkpoints::{Checkpoint, Pruned};
 use crate::db::stored::block_of_row;
 use crate::height::Height;
-use crate::query::{Condition, Cursor, Order, Relation, RowQuery, Sign, Test};
+use crate::query::{Condition, Cursor, Order, Relation, RowQuery, Sign};
 use crate::value::Cell;
 
 /// A filter that matches little reads at most about this many rows in one query.
@@ -24,13 +22,11 @@ const NEAR_BLOCKS: u64 = 1_000;
 
 pub(in crate::api) struct Events {
     pub relations: Vec<Arc<Relation>>,
-    /// Whether each row and each cursor names its table.
-    pub is_activity: bool,
 }
 
 impl Events {
     /// The rows of `selections` after `after`, in the blocks up to `through`.
-    pub fn find(
+    pub(super) fn find(
         &self,
         connection: &mut DbConnection<'_>,
         selections: &[Selection],
@@ -42,48 +38,41 @@ impl Events {
         let mut all = Found::default();
         for Selection { table, filters } in selections {
             let relation = &self.relations[*table];
-            let bound = through.map(|through| {
-                Condition::Column(
-                    relation.key[0],
-                    Test::Compare(Sign::AtMost, Cell::BigInt(through.to_i64())),
-                )
-            });
+            let bound = through.map(|last| compare_height(relation.key[0], Sign::AtMost, last));
             let query = RowQuery {
                 filters: filters.iter().cloned().chain(bound).collect(),
                 order: Order::by_key(relation, is_descending),
                 after: after.map(|after| key_before_next(after, *table, is_descending)),
                 ..RowQuery::new(relation)
             };
-            let found = Found::read(connection, query, size, |cells| self.describe(*table, cells))?;
+            let describe = |cells, json| self.describe(*table, cells, json);
+            let found = Found::read(connection, query, size, describe)?;
             all = all.merge(found, is_descending, size);
         }
         Ok(all)
     }
 
-    fn describe(&self, table: usize, cells: Vec<Cell<'static>>) -> Change {
-        let relation = &self.relations[table];
-        let [height, index] = [0, 1].map(|part| match cells[relation.key[part]] {
-            Cell::BigInt(number) => number,
-            _ => 0,
-        });
-        let position =
-            Position::START.moved_to(Height::from_i64(height), Within::Event { index, table });
-        let mut json = relation.row_json(&Vec::from_iter(relation.visible()), &cells);
-        if self.is_activity {
-            json = format!(r#"{{"row":{json},"table":{}}}"#, Value::from(&*relation.name));
-        }
+    fn describe(&self, table: usize, cells: Vec<Cell<'static>>, json: String) -> Change {
+        let key = &self.relations[table].key;
+        let within = Within::Event { index: number_in(&cells[key[1]]), table };
+        let position = Position::START.moved_to(height_in(&cells[key[0]]), within);
         Change { cursor: self.write_cursor(&position), position, table, cells, json }
     }
 
     /// How far each table has come. One that has never been indexed is left out, and holds up no other.
     fn heights(&self, connection: &mut DbConnection<'_>) -> Result<Vec<Height>, Failure> {
-        let is_ours = |stored: &Checkpoint| self.relations.iter().any(|it| it.name == stored.name);
-        let ours = Checkpoint::all(connection)?.into_iter().filter(is_ours);
-        Ok(ours.map(|stored| stored.block_height).collect())
+        let mut heights = Vec::new();
+        for relation in &self.relations {
+            heights.extend(Checkpoint::find(connection, &relation.name)?.map(|it| it.block_height));
+        }
+        Ok(heights)
     }
 
     /// The last block that all tables have.
-    pub fn last_common_block(&self, connection: &mut DbConnection<'_>) -> Result<Height, Failure> {
+    pub(super) fn last_common_block(
+        &self,
+        connection: &mut DbConnection<'_>,
+    ) -> Result<Height, Failure> {
         Ok(self.heights(connection)?.into_iter().min().unwrap_or(Height::BEFORE_GENESIS))
     }
 
@@ -95,17 +84,47 @@ impl Events {
         interest: &Interest,
     ) -> Result<Option<Height>, Failure> {
         match self.relations.first().and_then(|relation| relation.table.as_ref()) {
-            Some(table) if interest.has_filters() && !self.is_activity => {
+            Some(table) if interest.has_filters() => {
                 Ok(block_of_row(connection, table, after.height.next(), ROWS_PER_SEARCH)?)
             }
             _ => Ok(None),
         }
     }
 
+    /// The next rows of `interest`. With `end_of_search`, none is read past that block.
+    pub(super) fn read_up_to(
+        &self,
+        connection: &mut DbConnection<'_>,
+        after: &Position,
+        end_of_search: Option<Height>,
+        interest: &Interest,
+        size: Size,
+    ) -> Result<Step, Failure> {
+        let present = self.last_common_block(connection)?;
+        if after.height > present {
+            return Ok(Step::without_changes(after.clone()));
+        }
+        let through = end_of_search.map_or(present, |end| end.min(present));
+        let found =
+            self.find(connection, &interest.selections, Some(after), Some(through), false, size)?;
+        let mut step = Step::new(found, after, through);
+        step.is_caught_up &= through == present;
+        // The marks are read after the rows, so that they cover any that were deleted meanwhile.
+        self.pass_pruned_rows(connection, &mut step, after)?;
+        Ok(step)
+    }
+
     /// Leaves out the rows that are being deleted, and says so if the client had yet to get any.
-    fn pass_pruned_rows(&self, step: &mut Step, after: &Position, all: &[Checkpoint]) {
-        let mark_of = |relation: &Arc<Relation>| Some(Pruned::among(all, &relation.name)?.through);
-        let marks = Vec::from_iter(self.relations.iter().map(mark_of));
+    fn pass_pruned_rows(
+        &self,
+        connection: &mut DbConnection<'_>,
+        step: &mut Step,
+        after: &Position,
+    ) -> Result<(), Failure> {
+        let mut marks = Vec::new();
+        for relation in &self.relations {
+            marks.push(Pruned::find(connection, &relation.name)?.map(|mark| mark.through));
+        }
         let highest = marks.iter().flatten().copied().max();
         step.notice = highest.filter(|&mark| after.last_whole_block() < mark).map(Notice::Pruned);
         step.changes.retain(|change| Some(change.position.height) > marks[change.table]);
@@ -114,6 +133,7 @@ impl Events {
         {
             step.next = after.moved_to(lowest, Within::End);
         }
+        Ok(())
     }
 }
 
@@ -135,7 +155,7 @@ fn key_before_next(position: &Position, table: usize, is_descending: bool) -> Ve
 
 impl Topic for Events {
     fn id(&self) -> TopicId {
-        TopicId::new(if self.is_activity { "activity" } else { "events" }, self.relations.first())
+        TopicId::new("events", self.relations.first())
     }
 
     fn writers(&self) -> Vec<&str> {
@@ -145,27 +165,18 @@ impl Topic for Events {
     fn write_cursor(&self, Position { height, within, .. }: &Position) -> String {
         match *within {
             _ if *height < Height::GENESIS => Cursor::START.to_owned(),
-            Within::Event { index, table } if self.is_activity => {
-                format!("{height}-{index}-{}", self.relations[table].name)
-            }
             Within::Event { index, .. } => format!("{height}-{index}"),
             _ => format!("{height}-{}", i64::MAX),
         }
     }
 
     fn parse_cursor(&self, cursor: &str) -> Option<Position> {
-        let mut parts = cursor.splitn(3, '-');
-        let height = Height::from_i64(parts.next()?.parse().ok()?);
-        let within = match (parts.next()?.parse().ok()?, parts.next(), self.is_activity) {
-            (i64::MAX, None, _) => Within::End,
-            (index, None, false) => Within::Event { index, table: 0 },
-            (index, Some(name), true) => Within::Event {
-                index,
-                table: self.relations.iter().position(|it| it.name == name)?,
-            },
-            _ => return None,
+        let (height, index) = cursor.split_once('-')?;
+        let within = match index.parse().ok()? {
+            i64::MAX => Within::End,
+            index => Within::Event { index, table: 0 },
         };
-        Some(Position::START.moved_to(height, within))
+        Some(Position::START.moved_to(Height::from_i64(height.parse().ok()?), within))
     }
 
     fn present(&self, connection: &mut DbConnection<'_>) -> Result<Position, Failure> {
@@ -184,20 +195,8 @@ impl Topic for Events {
         interest: &Interest,
         size: Size,
     ) -> Result<Step, Failure> {
-        let present = self.last_common_block(connection)?;
-        if after.height > present {
-            return Ok(Step::without_changes(after.clone()));
-        }
-        let through = self
-            .end_of_search(connection, after, interest)?
-            .map_or(present, |end| end.min(present));
-        let found =
-            self.find(connection, &interest.selections, Some(after), Some(through), false, size)?;
-        let mut step = Step::new(found, after, through);
-        step.is_caught_up &= through == present;
-        // Read after the rows, so that it covers any that were deleted meanwhile.
-        self.pass_pruned_rows(&mut step, after, &Checkpoint::all(connection)?);
-        Ok(step)
+        let end_of_search = self.end_of_search(connection, after, interest)?;
+        self.read_up_to(connection, after, end_of_search, interest, size)
     }
 
     fn everything(&self) -> Interest {

@@ -4,7 +4,7 @@ use diesel::QueryResult;
 
 use super::{Change, Position, Within};
 use crate::DbConnection;
-use crate::query::RowQuery;
+use crate::query::{JsonWriter, RowQuery};
 use crate::value::Cell;
 
 /// How much to read at once. The first change is taken whatever its size.
@@ -22,18 +22,20 @@ pub(in crate::api) struct Found {
 }
 
 impl Found {
-    /// The rows of `query`, each as `describe` makes it a change.
+    /// The rows of `query`, each as `describe` makes a change of its cells and its JSON.
     pub(super) fn read(
         connection: &mut DbConnection<'_>,
         query: RowQuery,
         size: Size,
-        describe: impl Fn(Vec<Cell<'static>>) -> Change,
+        describe: impl Fn(Vec<Cell<'static>>, String) -> Change,
     ) -> QueryResult<Self> {
         let mut changes = Vec::new();
         let mut bytes = 0;
         let query = RowQuery { limit: size.rows, ..query };
+        let writer = JsonWriter::new(&query.relation.columns, query.columns.iter().copied());
         let has_more = query.read(connection, size.bytes, |cells| {
-            let change = describe(cells);
+            let json = writer.write(&cells);
+            let change = describe(cells, json);
             bytes += change.json.len();
             let fits = changes.is_empty() || bytes <= size.bytes;
             changes.extend(fits.then_some(change));

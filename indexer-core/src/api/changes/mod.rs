@@ -2,12 +2,14 @@
 //!
 //! A *topic* is what a client can follow: one table of events, the activity of several, or an entity.
 
+mod activity;
 mod entity;
 mod events;
 mod found;
 
 use std::sync::Arc;
 
+pub(super) use activity::Activity;
 pub(super) use entity::EntityChanges;
 pub(super) use events::Events;
 pub(super) use found::{Found, Size};
@@ -15,7 +17,7 @@ pub(super) use found::{Found, Size};
 use crate::DbConnection;
 use crate::db::Failure;
 use crate::height::Height;
-use crate::query::{Condition, Relation};
+use crate::query::{Condition, Relation, Sign, Test};
 use crate::value::Cell;
 
 pub(super) trait Topic: Send + Sync {
@@ -93,6 +95,20 @@ impl Interest {
         };
         Message { name: None, data }
     }
+}
+
+/// The condition that the block in `column` stands to `height` as `sign` says.
+fn compare_height(column: usize, sign: Sign, height: Height) -> Condition {
+    Condition::Column(column, Test::Compare(sign, Cell::BigInt(height.to_i64())))
+}
+
+/// The value of a built-in column that places a row in the chain.
+fn number_in(cell: &Cell<'_>) -> i64 {
+    if let Cell::BigInt(number) = cell { *number } else { 0 }
+}
+
+fn height_in(cell: &Cell<'_>) -> Height {
+    Height::from_i64(number_in(cell))
 }
 
 /// A server-sent event, apart from its id.

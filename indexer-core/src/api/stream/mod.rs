@@ -58,7 +58,7 @@ pub(super) async fn of_table(
         Source::Entity { writer, .. } => {
             Arc::new(EntityChanges::new(table, &relation, writer).ok_or_else(|| no_stream(table))?)
         }
-        _ => Arc::new(Events { relations: vec![relation], is_activity: false }),
+        _ => Arc::new(Events { relations: vec![relation] }),
     };
     follow(api, topic, interest, after, headers).await
 }
@@ -68,10 +68,10 @@ pub(super) async fn of_activity(
     mut parameters: Parameters,
     headers: &HeaderMap,
 ) -> Reply {
-    let (events, interest) = activity::parse(&api, &mut parameters)?;
+    let (activity, interest) = activity::parse(&api, &mut parameters)?;
     let after = take_start(&mut parameters)?;
     parameters.finish(&["address", "table", "after"])?;
-    follow(api, Arc::new(events), interest, after, headers).await
+    follow(api, Arc::new(activity), interest, after, headers).await
 }
 
 fn no_stream(table: &ServedTable) -> Refusal {
