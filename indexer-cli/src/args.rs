@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::builder::{BoolishValueParser, StringValueParser};
-use clap::{Parser, Subcommand};
+use clap::{ArgGroup, Parser, Subcommand};
 use clap_complete::Shell;
 use supra_indexer::__private::Trimmed;
 use supra_indexer::{IndexerConfig, Network};
@@ -21,13 +21,16 @@ pub(crate) struct Args {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Create a project that indexes some events
+    /// Create a project that indexes some events, calls or objects
+    #[command(group = ArgGroup::new("types").args(["events", "calls", "objects"]).multiple(true).required(true))]
     New {
         /// The folder to create, which also names the package
         dir: PathBuf,
         /// ADDRESS::module::Name, or ADDRESS[::module] for all the events there; on Solana, PROGRAM[::Name]
-        #[arg(long = "event", value_name = "TYPE", required = true, num_args = 1..)]
+        #[arg(long = "event", value_name = "TYPE", num_args = 1..)]
         events: Vec<String>,
+        #[command(flatten)]
+        others: OtherTypes,
         #[command(flatten)]
         choices: Choices,
         #[command(flatten)]
@@ -36,11 +39,14 @@ pub(crate) enum Command {
         #[arg(long, value_name = "PATH_OR_GIT_URL")]
         sdk: Option<String>,
     },
-    /// Add events to this project, with their ABIs and a migration
+    /// Add events, calls or objects to this project, with their ABIs and a migration
+    #[command(group = ArgGroup::new("types").args(["events", "calls", "objects"]).multiple(true).required(true))]
     Add {
         /// ADDRESS::module::Name, or ADDRESS[::module] for all the events there; on Solana, PROGRAM[::Name]
-        #[arg(value_name = "TYPE", required = true)]
+        #[arg(value_name = "TYPE")]
         events: Vec<String>,
+        #[command(flatten)]
+        others: OtherTypes,
         #[command(flatten)]
         choices: Choices,
         #[command(flatten)]
@@ -61,6 +67,17 @@ pub(crate) enum Command {
     },
 }
 
+/// What is collected beside events.
+#[derive(clap::Args)]
+pub(crate) struct OtherTypes {
+    /// Supra: ADDRESS::module::function, or ADDRESS[::module] for all there; on Solana, PROGRAM[::instruction]
+    #[arg(long = "call", value_name = "TYPE", num_args = 1..)]
+    pub calls: Vec<String>,
+    /// Sui: ADDRESS::module::Name, or ADDRESS[::module] for all the objects there
+    #[arg(long = "object", value_name = "TYPE", num_args = 1..)]
+    pub objects: Vec<String>,
+}
+
 /// What is cheap to choose before the first migration, and costs another one later.
 #[derive(Clone, Copy, clap::Args)]
 pub(crate) struct Choices {
@@ -70,6 +87,12 @@ pub(crate) struct Choices {
     /// Supra: give them `block_details`: a time, a sender, and one order across types
     #[arg(long)]
     pub block_details: bool,
+    /// Supra: give them `tx_sender`
+    #[arg(long)]
+    pub tx_sender: bool,
+    /// Supra: give them `tx_function`, the entry function that their transaction has called
+    #[arg(long)]
+    pub tx_function: bool,
     /// Only for postgres, or only for sqlite [default: both]
     #[arg(long, value_name = "KIND", value_parser = Trimmed(str::parse::<Backend>))]
     pub database: Option<Backend>,
@@ -111,7 +134,7 @@ pub(crate) struct Doctor {
 
 #[derive(Subcommand)]
 pub(crate) enum AbiCommand {
-    /// Save the ABIs of this crate's events, so that every build checks the structs against them
+    /// Save the ABIs of this crate's events, calls, objects and views, so that every build checks the structs against them
     Pull {
         #[command(flatten)]
         source: Source,

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use supra_indexer::__private::{Examination, Subject, examine};
+use supra_indexer::__private::{DoctorSubject, Examination, examine};
 use supra_indexer::IndexerConfig;
 use supra_indexer_model::address::AddressBook;
 use supra_indexer_model::chain::Chain;
@@ -51,7 +51,7 @@ fn config(doctor: &Doctor) -> Result<IndexerConfig> {
     Ok(if doctor.no_streaming { config.no_streaming() } else { config })
 }
 
-fn subject(doctor: &Doctor) -> Result<Subject> {
+fn subject(doctor: &Doctor) -> Result<DoctorSubject> {
     let flags = [
         ("--event", Chain::Supra, doctor.event.is_some()),
         ("--remote-store-url", Chain::Sui, doctor.remote_store_url.is_some()),
@@ -69,10 +69,10 @@ fn subject(doctor: &Doctor) -> Result<Subject> {
     Ok(match chain {
         Chain::Supra => {
             let event = doctor.event.as_deref().map(whole_type).transpose();
-            Subject::Supra { event: event.context("bad `--event`")? }
+            DoctorSubject::Supra { event: event.context("bad `--event`")? }
         }
-        Chain::Sui => Subject::Sui,
-        Chain::Solana => Subject::Solana { program: doctor.program.clone() },
+        Chain::Sui => DoctorSubject::Sui,
+        Chain::Solana => DoctorSubject::Solana { program: doctor.program.clone() },
     })
 }
 

@@ -26,6 +26,7 @@ use supra_indexer_model::names::printable;
 
 use args::{AbiCommand, Args, Command, MigrateCommand};
 use project::Project;
+use scaffold::Types;
 
 /// Runs the command line, and returns the exit status.
 #[doc(hidden)]
@@ -45,11 +46,11 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> anyhow::Result<()> {
     match command {
-        Command::New { dir, events, choices, source, sdk } => {
-            scaffold::new(&dir, &events, choices, &source, sdk.as_deref())
+        Command::New { dir, events, others, choices, source, sdk } => {
+            scaffold::new(&dir, &Types { events, others }, choices, &source, sdk.as_deref())
         }
-        Command::Add { events, choices, source } => {
-            scaffold::add(Project::open()?, &events, choices, &source)
+        Command::Add { events, others, choices, source } => {
+            scaffold::add(Project::open()?, &Types { events, others }, choices, &source)
         }
         Command::Abi(AbiCommand::Pull { source }) => abi::pull(Project::open()?, &source),
         Command::Migrate(MigrateCommand::Generate { name, permissions }) => {

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 pub use diesel;
-pub use supra_indexer_model::built_in::BlockOption;
+pub use supra_indexer_model::built_in::BlockOptions;
 pub use supra_indexer_model::chain::{BinaryFormat, Chain};
 pub use supra_indexer_model::shape::{Against, Inner, Member, Members, Scalar, Shape, compare};
 pub use supra_indexer_model::solana::Via;
+pub use supra_indexer_model::subject::Subject;
 pub use supra_indexer_model::table::Table;
 use supra_indexer_model::table::{Column, EntityOrigin, EventOrigin, Reference};
 
@@ -15,9 +16,12 @@ pub use crate::config::{Trimmed, read_command_line};
 pub use crate::db::index_limits::IndexLimits;
 pub use crate::db::migrations::{LockedTable, Migration};
 pub use crate::db::table::{Cells, Row, replace_blocks};
-pub use crate::doctor::{Examination, Subject, examine};
+pub use crate::doctor::{DoctorSubject, Examination, examine};
 pub use crate::entity::{HasKey, HasZero, is_key_of};
 pub use crate::event::{Derived, HasBlockDetails, HasBlockTime, Version, VersionField};
+pub use crate::lookup::{FromResults, Method};
+#[cfg(feature = "solana")]
+pub use crate::raw_event::accounts::account;
 pub use crate::raw_event::built_in;
 pub use crate::reducer::rollup;
 pub use crate::source::doctor::Report;
@@ -37,13 +41,21 @@ pub mod sql_types {
 pub fn event_origin(
     rust_struct: &str,
     chain: Chain,
+    subject: Subject,
     event_type: &str,
     also: &[&str],
-    block_option: BlockOption,
+    block_options: BlockOptions,
 ) -> EventOrigin {
     let parse = |version: &&str| version.parse().expect("a type reads back as it was written");
     let (event_type, also) = (parse(&event_type), also.iter().map(parse).collect());
-    EventOrigin { rust_struct: rust_struct.to_owned(), chain, event_type, also, block_option }
+    EventOrigin {
+        rust_struct: rust_struct.to_owned(),
+        chain,
+        subject,
+        event_type,
+        also,
+        block_options,
+    }
 }
 
 /// A derived table. Each of `fields` is a column's name, its on-chain field and its shape.

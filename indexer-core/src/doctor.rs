@@ -17,7 +17,7 @@ const GRPC_RESOURCE_EXHAUSTED: u16 = 8;
 
 /// The chain to examine, and what to take samples from, if not from something common.
 #[doc(hidden)]
-pub enum Subject {
+pub enum DoctorSubject {
     Supra { event: Option<StructType> },
     Sui,
     Solana { program: Option<String> },
@@ -37,7 +37,7 @@ pub struct Examination {
 
 /// Examines the node of `config`.
 #[doc(hidden)]
-pub async fn examine(config: IndexerConfig, subject: Subject) -> Examination {
+pub async fn examine(config: IndexerConfig, subject: DoctorSubject) -> Examination {
     let recording = Recording::default();
     let mut arguments = subject.arguments();
     let mut url_flags = Vec::new();
@@ -58,7 +58,7 @@ pub async fn examine(config: IndexerConfig, subject: Subject) -> Examination {
     Examination { report, arguments, exchanges: recording.exchanges(), url_flags }
 }
 
-impl Subject {
+impl DoctorSubject {
     fn chain(&self) -> Chain {
         match self {
             Self::Supra { .. } => Chain::Supra,

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use supra_indexer_model::solana::Via;
+use supra_indexer_model::subject::Subject;
 use supra_indexer_model::table::Table;
 
 use crate::db::table::Row;
@@ -31,6 +32,15 @@ pub trait ExtractEventData<E> {
 
     /// Whether each event comes with its time, even without [`BLOCK_DETAILS`](Self::BLOCK_DETAILS).
     const BLOCK_TIME: bool = false;
+
+    /// Whether each event comes with its sender, even without [`BLOCK_DETAILS`](Self::BLOCK_DETAILS).
+    const TX_SENDER: bool = false;
+
+    /// On Supra, whether each event comes with the function that its transaction has called.
+    const TX_FUNCTION: bool = false;
+
+    #[doc(hidden)]
+    const SUBJECT: Subject = Subject::Event;
 
     /// On Solana, the bytes that begin the event, if they are not Anchor's default for its name.
     const DISCRIMINATOR: Option<&'static [u8]> = None;
@@ -89,7 +99,7 @@ pub trait EventStore<E>: Send + Sync + 'static {
     }
 }
 
-/// A struct with `#[derive(SupraEvent)]` or the derive of another chain, which implements this trait.
+/// A struct that derives an event, a call, an instruction or an object, on any chain.
 ///
 /// It is sealed: nothing but a derive may implement it. Use it as a bound, in code for any event.
 #[diagnostic::on_unimplemented(

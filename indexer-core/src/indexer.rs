@@ -5,11 +5,12 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use crate::collector_spec::CollectorSpec;
+use crate::lookup::LookupSpec;
 use crate::process::Process;
 use crate::registry::Registry;
 use crate::{
     Error, Event, EventStore, ExtractEventData, HasBlockHeight, IndexerConfig, IntoProjection,
-    Migrations, Pool, Rollup, Sink,
+    LookupTable, Migrations, Pool, Rollup, Sink,
 };
 
 /// Collects events into a database: one concurrent collector, with its own checkpoint, for each.
@@ -40,7 +41,8 @@ impl Indexer {
         self
     }
 
-    /// Indexes a struct that derives [`SupraEvent`](crate::SupraEvent) into its table.
+    /// Indexes a struct that derives [`SupraEvent`](crate::SupraEvent), or another event, a call, an
+    /// instruction or an object, into its table.
     ///
     /// It is short for [`register_collector`](Self::register_collector) with the derived parts.
     pub fn index<E: Event>(self) -> Self {
@@ -131,6 +133,20 @@ impl Indexer {
     /// its event. In `status` and `rebuild` it has the name of its table.
     pub fn rollup<R: Rollup>(self) -> Self {
         self.project(R::reducer())
+    }
+
+    /// Fetches the row of `L` for each key that `keys` finds in a stored `E`, and indexes that event.
+    ///
+    /// `L` is [`CoinInfo`](crate::CoinInfo), a [`SupraView`](crate::SupraView) or a
+    /// [`Lookup`](crate::Lookup). Each key is fetched once, however many events or calls of this method
+    /// name it. In `status` and `rebuild` the lookup has the name of its table. After changing `keys`,
+    /// run the subcommand `rebuild` for it, which fetches only the keys that are new.
+    pub fn lookup<L: LookupTable, E: Event>(
+        mut self,
+        keys: impl Fn(E::Row) -> Vec<L::Key> + Send + Sync + 'static,
+    ) -> Self {
+        self.process.registry.add_lookup(LookupSpec::new::<L, E>(keys));
+        self
     }
 
     /// Delivers the rows of every derived table to a [`Sink`], once they are committed.

@@ -29,6 +29,7 @@
 //! - [`IndexerConfig`] lists the settings.
 //! - [`Entity`](derive@Entity) and [`Reducer`] keep balances, pools and other state up to date from the stored events.
 //! - [`Rollup`](derive@Rollup) keeps candles and leaderboards, and [`Projection`] tables of your own.
+//! - [`SupraCall`] collects calls as events are collected, and [`Indexer::lookup`] fetches what no event has, such as a [`CoinInfo`].
 //! - [`Sink`] delivers the stored events elsewhere.
 //! - [`IndexerConfig::listen`] serves every table over HTTP, with filters, aggregates and streams.
 //! - [`sql`] has what queries need for integers wider than 63 bits.
@@ -41,8 +42,8 @@
 //! | `postgres`, `sqlite` | on | That database. Its client library is built from source. |
 //! | `http` | on | The HTTP API and the dashboard, with axum 0.8. |
 //! | `streaming` | on | New blocks by WebSocket. Without it the indexer only polls. |
-//! | `solana` | off | Solana: `SolanaEvent`, `Pubkey`, and the transactions of each `--program`. |
-//! | `sui` | off | Sui: `SuiEvent`, and the module `sui`. |
+//! | `solana` | off | Solana: `SolanaEvent`, `SolanaInstruction`, `Pubkey`, and the transactions of each `--program`. |
+//! | `sui` | off | Sui: `SuiEvent`, `SuiObject`, and the module `sui`. |
 //! | `nats` | off | `--nats-url`, which publishes rows to NATS JetStream. |
 //! | `postgres-tls` | off | TLS to Postgres. It builds OpenSSL, which needs `perl` and `make`. |
 //! | `64-column-tables` | off | Tables of 33 to 64 columns. Diesel takes much longer to build. |
@@ -67,6 +68,7 @@ mod abi_client;
 #[cfg(feature = "http")]
 mod api;
 mod chain;
+mod chain_state;
 mod chains;
 mod collector_spec;
 mod commands;
@@ -82,6 +84,7 @@ mod height;
 mod indexer;
 mod item;
 mod logging;
+mod lookup;
 mod net;
 mod pipeline;
 mod process;
@@ -114,32 +117,37 @@ pub use entity::Entity;
 pub use error::{DecodeError, Error, ErrorKind, StoreError};
 pub use event::{Event, EventStore, ExtractEventData, HasBlockHeight};
 pub use indexer::Indexer;
+pub use lookup::coin_info::{CoinInfo, coin_info};
+pub use lookup::{Lookup, LookupTable};
 pub use projection::{ByBlock, Handler, Inputs, IntoProjection, Projection};
 pub use raw_event::RawEvent;
 pub use reducer::{Reducer, Rollup, Tables};
 pub use sink::{Message, Sink};
+pub use supra_indexer_derive::{
+    Entity, MoveStruct, Rollup, SupraCall, SupraEvent, SupraView, migrations,
+};
 #[cfg(feature = "sui")]
-pub use supra_indexer_derive::SuiEvent;
-pub use supra_indexer_derive::{Entity, MoveStruct, Rollup, SupraEvent, migrations};
+pub use supra_indexer_derive::{SuiEvent, SuiObject};
 pub use value::{Address, Json, ParseAddressError, ParseTimestampError, Timestamp, U256, sql};
 #[cfg(feature = "solana")]
 pub use {
-    supra_indexer_derive::SolanaEvent,
+    supra_indexer_derive::{SolanaEvent, SolanaInstruction},
     value::{ParsePubkeyError, Pubkey},
 };
 
 /// What nearly every indexer needs: `use supra_indexer::prelude::*`.
 pub mod prelude {
-    #[cfg(feature = "sui")]
-    pub use crate::SuiEvent;
     pub use crate::db::with_connection;
     pub use crate::{Address, Json, MoveStruct, SupraEvent, Timestamp, U256};
     pub use crate::{ByBlock, DbConnection, Handler, Projection, StoreError};
+    pub use crate::{CoinInfo, Lookup, SupraCall, SupraView};
     pub use crate::{DecodeError, EventStore, ExtractEventData, HasBlockHeight, RawEvent};
     pub use crate::{Entity, Reducer, Rollup};
     pub use crate::{Indexer, IndexerConfig, migrations};
     #[cfg(feature = "solana")]
-    pub use crate::{Pubkey, SolanaEvent};
+    pub use crate::{Pubkey, SolanaEvent, SolanaInstruction};
+    #[cfg(feature = "sui")]
+    pub use crate::{SuiEvent, SuiObject};
 }
 
 /// Taking one of these away would break users, and nothing else here would notice.

@@ -1,13 +1,15 @@
-//! The derive of an event, for any chain.
+//! The derive of an event, a call, an instruction or an object, for any chain.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
-use supra_indexer_model::built_in::{BlockOption, EVENT_KEY, EVENT_TYPE};
-use supra_indexer_model::chain::{Chain, Encoding};
-use supra_indexer_model::syntax::{Errors, EventStruct, Field};
+use quote::{format_ident, quote, quote_spanned};
+use supra_indexer_model::built_in::{BlockOptions, EVENT_KEY, EVENT_TYPE};
+use supra_indexer_model::chain::Encoding;
+use supra_indexer_model::subject::{EventDerive, Subject};
+use supra_indexer_model::syntax::{Account, Errors, EventStruct, Field};
 use supra_indexer_model::table::Table;
 use syn::DeriveInput;
 use syn::ext::IdentExt;
+use syn::spanned::Spanned;
 
 use crate::checks::{self, Checked};
 use crate::project::{Project, ProjectError};
@@ -17,11 +19,11 @@ use crate::versions::{self, Version};
 
 pub(crate) fn expand(
     input: &DeriveInput,
-    chain: Chain,
+    derive: EventDerive,
     project: &Result<Project, ProjectError>,
     errors: &mut Errors,
 ) -> TokenStream {
-    let event = EventStruct::read(input, chain, errors);
+    let event = EventStruct::read(input, derive, errors);
     let item = &event.item;
     table::check_width(item, errors);
     let mut versions = Vec::new();
@@ -32,6 +34,7 @@ pub(crate) fn expand(
         return checks;
     }
     let name = &item.ident;
+    let noun = derive.subject.noun();
     let output = Output {
         item,
         visibility: &input.vis,
@@ -39,8 +42,8 @@ pub(crate) fn expand(
         row: table::row_name(item),
         columns: columns(&event, locked),
         key_length: EVENT_KEY.len(),
-        table_doc: format!("The Diesel table that holds `{name}` events."),
-        row_doc: format!("A stored `{name}` event: its place in the chain, and then its fields."),
+        table_doc: format!("The Diesel table that holds `{name}` {noun}s."),
+        row_doc: format!("A stored `{name}` {noun}: its place in the chain, and then its fields."),
     };
     let table = output.expand();
     let traits = Traits { event: &event, output: &output, versions: &versions }.expand();
@@ -74,20 +77,27 @@ impl Traits<'_> {
         let build_definition = self.output.with_references(self.table_definition());
         let extract = self.extract(&raw, &limits);
         let chain = self.chain();
-        let block_details = event.built_ins().block_details;
+        let block_details = event.built_ins().options.block_details;
         let via = shapes::variant(event.via);
         let discriminator = event.discriminator.iter().map(|(bytes, _)| quote! {
             const DISCRIMINATOR: ::core::option::Option<&'static [::core::primitive::u8]> = ::core::option::Option::Some(&[#(#bytes),*]);
         });
-        let block_time = (event.block_option == BlockOption::Time).then(|| {
-            quote!(
-                const BLOCK_TIME: ::core::primitive::bool = true;
-            )
+        let BlockOptions { block_time, tx_sender, tx_function, .. } = event.block_options;
+        let options =
+            [("BLOCK_TIME", block_time), ("TX_SENDER", tx_sender), ("TX_FUNCTION", tx_function)];
+        let options = options
+            .into_iter()
+            .filter(|(_, is_on)| *is_on)
+            .map(|(name, _)| format_ident!("{name}"));
+        let subject = (event.subject != Subject::Event).then(|| {
+            let subject = shapes::variant(event.subject);
+            quote!(const SUBJECT: #private::Subject = #private::Subject::#subject;)
         });
         let time = self.time();
         let versions =
             (!self.versions.is_empty()).then(|| versions::describe(self.versions, &self.fields()));
-        let marker = block_details.then(|| quote!(impl #private::HasBlockDetails for #name {}));
+        let is_ordered = event.built_ins().is_ordered_across_tables();
+        let marker = is_ordered.then(|| quote!(impl #private::HasBlockDetails for #name {}));
         quote! {
             const _: () = {
                 static #definition: ::std::sync::LazyLock<::std::sync::Arc<#private::Table>> =
@@ -118,7 +128,8 @@ impl Traits<'_> {
                     const VIA: #private::Via = #private::Via::#via;
                     #(#discriminator)*
                     const BLOCK_DETAILS: ::core::primitive::bool = #block_details;
-                    #block_time
+                    #(const #options: ::core::primitive::bool = true;)*
+                    #subject
                     #versions
 
                     fn extract(#raw: &::supra_indexer::RawEvent) -> ::core::result::Result<#row, ::supra_indexer::DecodeError> {
@@ -162,7 +173,7 @@ impl Traits<'_> {
     fn time(&self) -> Option<TokenStream> {
         let private = private();
         let row = &self.output.row;
-        self.event.built_ins().block_time.then(|| {
+        self.event.built_ins().options.has_time().then(|| {
             quote! {
                 #[automatically_derived]
                 impl #private::HasBlockTime for #row {
@@ -195,7 +206,9 @@ impl Traits<'_> {
         let chain = self.chain();
         let event_type = self.event_type();
         let also = self.event.also.iter().map(|(version, _)| version.to_string());
-        let block_option = shapes::variant(self.event.block_option);
+        let subject = shapes::variant(self.event.subject);
+        let BlockOptions { block_details, block_time, tx_sender, tx_function } =
+            self.event.block_options;
         let fields = self.output.columns.iter().filter_map(|column| {
             let field = column.field?;
             let name = column.name;
@@ -206,7 +219,19 @@ impl Traits<'_> {
         let indexes = self.output.indexes();
         quote!(#private::event_table(
             #table,
-            #private::event_origin(#rust_struct, #private::Chain::#chain, #event_type, &[#(#also),*], #private::BlockOption::#block_option),
+            #private::event_origin(
+                #rust_struct,
+                #private::Chain::#chain,
+                #private::Subject::#subject,
+                #event_type,
+                &[#(#also),*],
+                #private::BlockOptions {
+                    block_details: #block_details,
+                    block_time: #block_time,
+                    tx_sender: #tx_sender,
+                    tx_function: #tx_function,
+                },
+            ),
             &[#(#fields),*],
             #indexes,
         ))
@@ -251,6 +276,9 @@ impl Traits<'_> {
         let this = quote!(Self);
         let has_versions = !self.versions.is_empty();
         match self.event.chain.spec().encoding {
+            Encoding::Json if self.event.subject.is_function() => {
+                shapes::decode_in_order(&quote!(#private::payload(#raw)?), self.fields(), &quote!())
+            }
             Encoding::Json => {
                 let finder = if has_versions { quote!(fields_or_null) } else { quote!(fields) };
                 shapes::decode(&quote!(#private::payload(#raw)?.#finder), &this, self.fields())
@@ -259,10 +287,28 @@ impl Traits<'_> {
                 let format = shapes::variant(format);
                 let read = match has_versions {
                     true => versions::read(&input, version, self.versions, &self.fields()),
-                    false => shapes::read(&input, &this, self.fields()),
+                    false => {
+                        let data = self
+                            .event
+                            .data_fields()
+                            .into_iter()
+                            .map(|field| shapes::read_field(&input, field));
+                        let accounts =
+                            self.fields().into_iter().filter_map(|field| take_account(raw, field));
+                        let values = data.chain(accounts);
+                        quote!(#this { #(#values),* })
+                    }
                 };
                 quote!(#private::read_bytes(#raw, #private::BinaryFormat::#format, |#input| ::core::result::Result::Ok(#read))?)
             }
         }
     }
+}
+
+/// `member: value`, if `field` is an account of the instruction `raw`.
+fn take_account(raw: &Ident, field: &Field) -> Option<TokenStream> {
+    let Account { position, name } = field.account.as_ref()?;
+    let Field { member, ty, is_trailing, .. } = field;
+    let account = quote_spanned!(ty.span()=> ::supra_indexer::__private::account::<#ty>);
+    Some(quote!(#member: #account(#raw, #name, #position, #is_trailing)?))
 }

@@ -17,6 +17,7 @@ mod versions;
 
 use proc_macro::TokenStream;
 use supra_indexer_model::chain::Chain;
+use supra_indexer_model::subject::{EventDerive, Subject};
 use supra_indexer_model::syntax::{EntityDerive, Errors};
 use syn::{DeriveInput, parse_macro_input};
 
@@ -38,6 +39,7 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `references(Entity, a, b)` | Says that these fields hold the key of an [`Entity`]. It makes no foreign key. |
 /// | `block_time` | Adds that column. It costs a request for each block that holds such an event, unless the block is streamed. |
 /// | `block_details` | Adds `block_time` and `tx_sender`, and makes `event_index` the position among all the block's events. It costs what `block_time` does. |
+/// | `tx_sender`, `tx_function` | Each adds just that column, at the same cost. |
 ///
 /// | `#[supra(…)]` on a field | Means |
 /// |---|---|
@@ -51,7 +53,19 @@ use syn::{DeriveInput, parse_macro_input};
 /// [`MoveStruct`], or an `Option`, `Vec` or array of one. The struct may leave on-chain fields out.
 #[proc_macro_derive(SupraEvent, attributes(supra))]
 pub fn derive_supra_event(input: TokenStream) -> TokenStream {
-    derive_event(input, Chain::Supra)
+    derive_event(input, Chain::Supra, Subject::Event)
+}
+
+/// [`SupraEvent`] for the transactions that call an entry function, failed ones too.
+///
+/// `#[supra(function = "ADDRESS::module::name")]` names the function. Without type arguments it takes
+/// the calls with any. The fields are its arguments in their order, without the signer, and may end early.
+///
+/// Every row also has its block details, `type_args`, `success`, `vm_status`, `gas_used`, `tx_kind` and
+/// `multisig_address`. No route finds calls by their function, so the table reads every block.
+#[proc_macro_derive(SupraCall, attributes(supra))]
+pub fn derive_supra_call(input: TokenStream) -> TokenStream {
+    derive_event(input, Chain::Supra, Subject::Call)
 }
 
 /// [`SupraEvent`] for Sui, with the same options in `#[sui(…)]`.
@@ -62,7 +76,21 @@ pub fn derive_supra_event(input: TokenStream) -> TokenStream {
 #[cfg(feature = "sui")]
 #[proc_macro_derive(SuiEvent, attributes(sui))]
 pub fn derive_sui_event(input: TokenStream) -> TokenStream {
-    derive_event(input, Chain::Sui)
+    derive_event(input, Chain::Sui, Subject::Event)
+}
+
+/// [`SuiEvent`] for each version of the objects of a type, and for their removals.
+///
+/// `#[sui(object = "ADDRESS::module::Name")]` names the type. It also takes the dynamic fields whose
+/// value has that type. The struct has all of the type's fields in their order, a `UID` is an `Address`,
+/// and a `Balance` is a `u64`.
+///
+/// Every row also has `block_time`, `object_id`, `version`, `change`, `is_gone`, `owner_kind`, `owner`
+/// and `field_key`.
+#[cfg(feature = "sui")]
+#[proc_macro_derive(SuiObject, attributes(sui))]
+pub fn derive_sui_object(input: TokenStream) -> TokenStream {
+    derive_event(input, Chain::Sui, Subject::Object)
 }
 
 /// [`SupraEvent`] for an Anchor event on Solana, with these options in `#[solana(…)]` as well.
@@ -84,13 +112,35 @@ pub fn derive_sui_event(input: TokenStream) -> TokenStream {
 #[cfg(feature = "solana")]
 #[proc_macro_derive(SolanaEvent, attributes(solana))]
 pub fn derive_solana_event(input: TokenStream) -> TokenStream {
-    derive_event(input, Chain::Solana)
+    derive_event(input, Chain::Solana, Subject::Event)
 }
 
-fn derive_event(input: TokenStream, chain: Chain) -> TokenStream {
+/// [`SolanaEvent`] for the outer and inner instructions of a program, in transactions that succeeded.
+///
+/// | `#[solana(…)]` on the struct | Means |
+/// |---|---|
+/// | `program = "BASE58"` | The program. Required. |
+/// | `instruction = "name"` | Its name in the program. The default is the struct's, in snake case. |
+/// | `discriminator = [3]` | The bytes that begin its data, if they are not Anchor's default. |
+///
+/// | On a field | Means |
+/// |---|---|
+/// | `account`, `account = 6` | It holds the next account, or the one at that position. A `Pubkey` must be there, an `Option<Pubkey>` may be absent, and a `Vec<Pubkey>` takes all the rest. |
+/// | `trailing` | Older calls end before this argument or this account. |
+///
+/// The other fields are the arguments, in their order. Every row also has its block details,
+/// `outer_index` and `inner_index`.
+#[cfg(feature = "solana")]
+#[proc_macro_derive(SolanaInstruction, attributes(solana))]
+pub fn derive_solana_instruction(input: TokenStream) -> TokenStream {
+    derive_event(input, Chain::Solana, Subject::Instruction)
+}
+
+fn derive_event(input: TokenStream, chain: Chain, subject: Subject) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);
+    let derive = EventDerive::find(chain, subject).expect("each macro is listed");
     with_errors(|errors| {
-        let code = event::expand(&input, chain, &project::Project::find(), errors);
+        let code = event::expand(&input, derive, &project::Project::find(), errors);
         errors.reword_for(chain.name());
         code
     })
@@ -128,6 +178,7 @@ pub fn derive_entity(input: TokenStream) -> TokenStream {
 /// | `filter = value` | Passes over the rows for which this is false. |
 /// | `version = N` | Raise it when a method changes, and the next start rebuilds the table. |
 /// | `skip_errors` | Passes over events that are in `ingestion_errors`. |
+/// | `latest` | Each field without an option of its own holds the last value. |
 ///
 /// | `#[rollup(…)]` on each field | It holds |
 /// |---|---|
@@ -141,6 +192,22 @@ pub fn derive_entity(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Rollup, attributes(rollup, entity))]
 pub fn derive_rollup(input: TokenStream) -> TokenStream {
     derive_state(input, EntityDerive::Rollup)
+}
+
+/// Makes a struct the table of a view function's answers, which `Indexer::lookup` fills.
+///
+/// | `#[supra(…)]` | Means |
+/// |---|---|
+/// | `view = "ADDRESS::module::name"` | The function. Required. |
+/// | `refresh = "5m"` | Asks again this often, for the table. Reducers keep getting the first answer. |
+/// | `arg`, on a field | It is the next argument, and part of the key. |
+/// | `type_arg`, on a `String` | It is the next type argument, and part of the key. |
+///
+/// The other fields are the results, in their order. All options of an [`Entity`] but `key` apply too.
+/// A view reads the present state of the chain, and not that at an event's block.
+#[proc_macro_derive(SupraView, attributes(supra))]
+pub fn derive_supra_view(input: TokenStream) -> TokenStream {
+    derive_state(input, EntityDerive::View)
 }
 
 fn derive_state(input: TokenStream, derive: EntityDerive) -> TokenStream {

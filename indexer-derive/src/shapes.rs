@@ -82,6 +82,31 @@ pub(crate) fn decode<'a>(
     constructor: &TokenStream,
     fields: impl IntoIterator<Item = &'a Field>,
 ) -> TokenStream {
+    decode_as(find, constructor, fields, |field| field.on_chain.text.clone(), &quote!())
+}
+
+/// Like [`decode`], for `Self` and the array `input`. `others` gives the members that are not in it.
+pub(crate) fn decode_in_order<'a>(
+    input: &TokenStream,
+    fields: impl IntoIterator<Item = &'a Field>,
+    others: &TokenStream,
+) -> TokenStream {
+    decode_as(
+        &quote!(#input.in_order),
+        &quote!(Self),
+        fields,
+        |field| field.rust_name().text,
+        others,
+    )
+}
+
+fn decode_as<'a>(
+    find: &TokenStream,
+    constructor: &TokenStream,
+    fields: impl IntoIterator<Item = &'a Field>,
+    name_of: fn(&Field) -> String,
+    others: &TokenStream,
+) -> TokenStream {
     let mut names = Vec::new();
     let mut slots = Vec::new();
     let mut values = Vec::new();
@@ -89,13 +114,13 @@ pub(crate) fn decode<'a>(
         let member = &field.member;
         let slot = local(&position.to_string());
         let decode = field_value(field, "decode");
-        names.push(&field.on_chain.text);
+        names.push(name_of(field));
         values.push(quote!(#member: #slot.decode(#decode)?));
         slots.push(slot);
     }
     quote!({
         let [#(#slots),*] = #find([#(#names),*])?;
-        #constructor { #(#values),* }
+        #constructor { #others #(#values),* }
     })
 }
 
@@ -105,15 +130,18 @@ pub(crate) fn read<'a>(
     constructor: &TokenStream,
     fields: impl IntoIterator<Item = &'a Field>,
 ) -> TokenStream {
-    let values = fields.into_iter().map(|field| {
-        let member = &field.member;
-        let name = &field.on_chain.text;
-        let read = field_value(field, "read");
-        match field.is_trailing && field.apparent.as_ref().is_none_or(Shape::is_optional) {
-            true if field.adds_option => quote!(#member: #input.trailing(#name)?),
-            true => quote!(#member: ::core::option::Option::flatten(#input.trailing(#name)?)),
-            false => quote!(#member: #input.field(#name, #read)?),
-        }
-    });
+    let values = fields.into_iter().map(|field| read_field(input, field));
     quote!(#constructor { #(#values),* })
+}
+
+/// `member: value`, for the next field in the bytes `input`.
+pub(crate) fn read_field(input: &Ident, field: &Field) -> TokenStream {
+    let member = &field.member;
+    let name = &field.on_chain.text;
+    let read = field_value(field, "read");
+    match field.is_trailing && field.apparent.as_ref().is_none_or(Shape::is_optional) {
+        true if field.adds_option => quote!(#member: #input.trailing(#name)?),
+        true => quote!(#member: ::core::option::Option::flatten(#input.trailing(#name)?)),
+        false => quote!(#member: #input.field(#name, #read)?),
+    }
 }

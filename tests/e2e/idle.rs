@@ -7,7 +7,7 @@ use supra_indexer_testkit::supra::{Chain, Node};
 
 use crate::support::{Db, Swaps, indexer, program, wait_until};
 
-/// With these, the example has three collectors and three consumers.
+/// With these, the example has three collectors and four consumers.
 const POOL_EVENTS: &str = "--events swap_event,liquidity_added_event,liquidity_removed_event";
 
 /// Adds an empty block as often as mainnet does, and returns how many minutes that went on for.
@@ -41,7 +41,7 @@ fn an_idle_chain_costs_few_commits_and_writes() {
     let ((short, of_short), (long, of_long)) = (run(35), run(125));
     let [commits, updates] = [0, 1].map(|n| (of_long[n] - of_short[n]) / (long - short));
     eprintln!("{commits:.0} commits and {updates:.0} updates a minute");
-    assert!(commits < 496.0 && updates < 155.0);
+    assert!(commits < 496.0 && updates < 167.0);
     assert!(db.checkpoint("candle") > Some(100));
 }
 

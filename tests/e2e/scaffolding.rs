@@ -218,3 +218,55 @@ fn completions_name_the_subcommands() {
     crate::support::cli(&std::env::temp_dir(), "completions bash")
         .exited(0, &["generate", "--allow-drop"]);
 }
+
+#[test]
+fn a_call_is_scaffolded_and_the_compiler_compares_it_and_a_view_with_the_abi() {
+    let chain = samples::exchange(7, 1);
+    let mut router = samples::router_abi();
+    let functions = router["exposed_functions"].as_array_mut().unwrap();
+    functions.push(samples::function_abi("quote", 1, &["u64"], &["u128", "bool"]));
+    chain.publish(&router);
+    chain.answer_view("0xde::router::quote", |_, arguments| Ok(json!([arguments[0], true])));
+    let (node, package) = (Node::start(&chain), Package::planned("calls"));
+    let source = format!("--rpc-url {}", node.url());
+    package
+        .scaffold(&format!("--call 0xde::router::swop {source}"))
+        .exited(1, &["did you mean `swap`?"]);
+    package.scaffold(&format!("--call 0xde::router {source}")).succeeded();
+
+    let file = "src/events/router.rs";
+    let view = "
+#[derive(SupraView)]
+#[supra(view = \"0xde::router::quote\")]
+pub struct Quote {
+    #[supra(type_arg)]
+    pub coin: String,
+    #[supra(arg)]
+    pub amount: u64,
+    pub worth: u128,
+}
+";
+    package.write(file, &(package.read(file) + view));
+    let keys = "|swap| vec![(swap.type_args[0].clone(), swap.arg_0)]";
+    package.edit(
+        "src/main.rs",
+        ".run()",
+        &format!(".lookup::<events::router::Quote, events::router::Swap>({keys}).run()"),
+    );
+    package.cli("migrate generate quotes").succeeded();
+    assert!(!package.build().succeeded().contains("warning"));
+    package.run(&format!("{source} --last-block latest --tip-lag 0s")).succeeded();
+    let db = Db::at(format!("sqlite://{}/indexer.db", package.root.display()));
+    assert_eq!(db.sorted("success, count(*)", "swap GROUP BY success"), ["0 1", "1 7"]);
+    assert_eq!(db.value("count(*)", "quote JOIN swap ON arg_0 = amount AND amount = worth"), "8");
+
+    package.edit(file, "arg_1: u64", "arg_1: Address");
+    package.edit(file, "worth: u128", "worth: String");
+    package.build().exited(
+        101,
+        &[
+            "`arg_1` is `Address` here, but `u64` on chain",
+            "`worth` is `String` here, but `u128` on chain",
+        ],
+    );
+}

@@ -2,10 +2,12 @@
 
 #![allow(missing_docs)]
 
+pub mod calls;
 pub mod changes;
 pub mod events;
 pub mod hosts;
 pub mod journal;
+pub mod lookups;
 pub mod queries;
 pub mod recorded;
 pub mod simulated;

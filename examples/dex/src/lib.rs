@@ -1,6 +1,7 @@
-//! Indexes an exchange, and keeps its pools, their candles, each trader's volume and all balances.
+//! Indexes an exchange, and keeps its pools, their coins and candles, each trader's volume and all balances.
 
 pub mod balances;
+pub mod calls;
 pub mod candles;
 pub mod events;
 pub mod pools;
@@ -19,4 +20,6 @@ pub fn indexer(config: IndexerConfig) -> Indexer {
         .project(traders::reducer())
         .project(balances::reducer())
         .rollup::<candles::Candle>()
+        .index::<calls::SwapCall>()
+        .lookup::<CoinInfo, events::SwapEvent>(|swap| vec![swap.pair_x, swap.pair_y])
 }

@@ -218,7 +218,12 @@ impl Library {
         let [origin] = holders[..] else { return };
 
         say!("`{name}` is taken to be from the package version {}.", id.account);
-        let empty = || Module { id: id.clone(), title: origin.title.clone(), structs: Vec::new() };
+        let empty = || Module {
+            id: id.clone(),
+            title: origin.title.clone(),
+            structs: Vec::new(),
+            functions: None,
+        };
         let mut module = self.abis.get(id).cloned().unwrap_or_else(empty);
         if let Some(declared) = origin.structs.iter().find(|declared| declared.name == name) {
             module.structs.push(declared.clone());

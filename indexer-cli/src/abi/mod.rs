@@ -7,6 +7,8 @@ mod typescript;
 mod upgrades;
 
 use anyhow::{Result, ensure};
+use supra_indexer_model::chain::Chain;
+use supra_indexer_model::subject::{EventDerive, Subject};
 
 pub(crate) use library::Library;
 
@@ -24,11 +26,12 @@ pub(crate) fn pull(mut project: Project, source: &Source) -> Result<()> {
     let mut library = Library::open(source, &project, &found)?;
     let chain = library.abis.chain;
     let origins = found.iter().map(|found| &found.event).filter(|event| event.chain == chain);
-    let wanted: Vec<_> = origins.clone().map(|event| &event.event_type).collect();
+    let views = if chain == Chain::Supra { scan::views(&project)? } else { Vec::new() };
+    let wanted: Vec<_> = origins.clone().map(|event| &event.event_type).chain(&views).collect();
     ensure!(
         !wanted.is_empty(),
         "no struct here has `#[derive({})]`\nhelp: check `--chain`",
-        chain.spec().derive
+        EventDerive::find(chain, Subject::Event).map_or("", |derive| derive.name)
     );
     library.assign_idls(wanted.iter().map(|event| &event.module))?;
 

@@ -1,5 +1,6 @@
 //! `new` and `add`: from a contract's ABI to structs, a migration and a program that runs.
 
+mod accounts;
 mod manifest;
 mod naming;
 mod selection;
@@ -13,13 +14,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use supra_indexer_model::built_in::BlockOption;
+use supra_indexer_model::built_in::BlockOptions;
 use supra_indexer_model::move_type::ModuleId;
 use supra_indexer_model::table::{Backend, DEFAULT_MAX_COLUMNS, WIDE_TABLES_FEATURE};
 
 use naming::Names;
 use selection::Selected;
 use structs::SourceFile;
+pub(crate) use wanted::Types;
 
 use crate::abi::Library;
 use crate::args::{Choices, Permissions, Source};
@@ -40,7 +42,7 @@ async fn main() -> Result<(), supra_indexer::Error> {
 
 pub(crate) fn new(
     dir: &Path,
-    events: &[String],
+    types: &Types,
     choices: Choices,
     source: &Source,
     sdk: Option<&str>,
@@ -66,7 +68,7 @@ pub(crate) fn new(
     project.files.write("src/main.rs", MAIN.to_owned());
     project.files.write(".gitignore", "/target\n/indexer.db*\n".to_owned());
 
-    stage_events(&mut project, events, choices, source, "init")?;
+    stage_events(&mut project, types, choices, source, "init")?;
     let addresses = project.lock.addresses.0.clone();
     project.save()?;
     fs::create_dir_all(target.parent().unwrap_or(nearest))?;
@@ -94,18 +96,18 @@ pub(crate) fn new(
 
 pub(crate) fn add(
     mut project: Project,
-    events: &[String],
+    types: &Types,
     choices: Choices,
     source: &Source,
 ) -> Result<()> {
-    stage_events(&mut project, events, choices, source, "add_events")?;
+    stage_events(&mut project, types, choices, source, "add_events")?;
     project.save_and_report()
 }
 
 /// Adds structs, their registration, their ABIs and their migration to the pending writes.
 fn stage_events(
     project: &mut Project,
-    wanted: &[String],
+    wanted: &Types,
     choices: Choices,
     source: &Source,
     migration: &str,
@@ -120,19 +122,18 @@ fn stage_events(
         existing.iter().all(|found| found.event.chain == chain),
         "this project has events of another chain, and one indexer serves one chain\nhelp: check `--chain`, or start another project with `supra-indexer new`"
     );
-    let block_option = match chain.spec().block_details.are_optional {
-        true => BlockOption::from_flags(choices.block_time, choices.block_details),
-        false => BlockOption::Nothing,
+    let Choices { block_details, block_time, tx_sender, tx_function, .. } = choices;
+    let block_options = match chain.spec().block_details.are_optional {
+        true => BlockOptions { block_details, block_time, tx_sender, tx_function }.simplified(),
+        false => BlockOptions::NONE,
     };
-    let selected = selection::select(&mut library, wanted, block_option, &existing)?;
+    let selected = selection::select(&mut library, wanted, block_options, &existing)?;
     if selected.is_empty() {
         return Ok(());
     }
     let resolved: Vec<_> = selected.iter().map(|event| event.resolved.clone()).collect();
     library.save(project, &resolved);
-    if selected
-        .iter()
-        .any(|event| event.built_ins().count() + event.fields.len() > DEFAULT_MAX_COLUMNS)
+    if selected.iter().any(|event| event.column_count() > DEFAULT_MAX_COLUMNS)
         && manifest::turn_on(&mut project.files, WIDE_TABLES_FEATURE)?
     {
         say!(
@@ -195,8 +196,8 @@ fn write_structs(project: &mut Project, selected: &[Selected], existing: &[Found
         });
         let path = folder.join(format!("{stem}.rs"));
         let mut file = match project.files.exists(&path) {
-            true => SourceFile::extend(events[0].chain, project.files.read(&path)?)?,
-            false => SourceFile::new(events[0].chain, module),
+            true => SourceFile::extend(events[0].derive.chain, project.files.read(&path)?)?,
+            false => SourceFile::new(events[0].derive.chain, module),
         };
         for event in events {
             paths.push((stem.clone(), file.add_event(event, &mut tables)));

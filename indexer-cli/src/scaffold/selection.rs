@@ -1,28 +1,32 @@
-//! From the types on the command line to the events to scaffold.
+//! From the types on the command line to the events, calls and objects to scaffold.
 
 use anyhow::{Result, ensure};
 use supra_indexer_model::abi::{EventField, Layout};
-use supra_indexer_model::built_in::{BlockOption, BuiltIns};
-use supra_indexer_model::chain::{BinaryFormat, Chain, Contracts, Encoding};
+use supra_indexer_model::built_in::{BlockOptions, BuiltIns};
+use supra_indexer_model::chain::{BinaryFormat, Contracts, Encoding};
 use supra_indexer_model::move_type::StructType;
 use supra_indexer_model::names::printable;
+use supra_indexer_model::subject::{EventDerive, Subject};
 use supra_indexer_model::table::WIDE_MAX_COLUMNS;
 
+use super::accounts::{self, AccountField};
 use super::successors;
-use super::wanted::{self, Wanted};
+use super::wanted::{self, Types, Wanted};
 use crate::abi::Library;
 use crate::scan::Found;
 
 pub(super) struct Selected {
-    pub chain: Chain,
+    pub derive: EventDerive,
     /// As the user gave it, with any named address.
     pub written: StructType,
     pub resolved: StructType,
     /// What its module or program is called.
     pub module_title: String,
     pub discriminator: Option<Vec<u8>>,
-    pub block_option: BlockOption,
+    pub block_options: BlockOptions,
     pub fields: Vec<EventField>,
+    /// Those of an instruction.
+    pub accounts: Vec<AccountField>,
     /// The field that the struct ends before, and why that field cannot be read.
     pub early_end: Option<(String, String)>,
 }
@@ -30,36 +34,61 @@ pub(super) struct Selected {
 impl Selected {
     fn new(
         library: &Library,
+        derive: EventDerive,
         written: StructType,
         resolved: StructType,
-        block_option: BlockOption,
+        block_options: BlockOptions,
     ) -> Result<Self> {
         let abis = &library.abis;
-        let fields = abis.event_fields(&resolved).unwrap_or(Ok(Vec::new()));
-        Ok(Self {
-            chain: abis.chain,
+        let fields = abis.fields_of(derive.subject, &resolved).unwrap_or(Ok(Vec::new()));
+        let instruction =
+            abis.function(&resolved).filter(|_| derive.subject == Subject::Instruction);
+        let discriminator = match instruction {
+            Some(instruction) => instruction.discriminator.clone(),
+            None => abis.declaration(&resolved).and_then(|declared| declared.discriminator.clone()),
+        };
+        let mut this = Self {
+            derive,
             module_title: abis
                 .get(&resolved.module)
                 .map(|module| module.title.clone())
                 .unwrap_or_default(),
-            discriminator: abis
-                .declaration(&resolved)
-                .and_then(|declared| declared.discriminator.clone()),
-            block_option,
+            discriminator,
+            block_options: if derive.subject == Subject::Event {
+                block_options
+            } else {
+                BlockOptions::NONE
+            },
             fields: fields?,
+            accounts: Vec::new(),
             early_end: None,
             written,
             resolved,
-        })
+        };
+        if let Some(instruction) = instruction {
+            let free_columns = WIDE_MAX_COLUMNS.saturating_sub(this.column_count());
+            this.accounts = accounts::fields(&instruction.accounts, free_columns);
+        }
+        Ok(this)
     }
 
     pub fn built_ins(&self) -> BuiltIns {
-        BuiltIns::of(self.chain, Some(&self.written), self.block_option)
+        BuiltIns::of(
+            self.derive.chain,
+            self.derive.subject,
+            Some(&self.written),
+            self.block_options,
+        )
+    }
+
+    /// How many columns its table would have, with a column for each field.
+    pub fn column_count(&self) -> usize {
+        self.built_ins().count() + self.fields.len() + self.accounts.len()
     }
 
     /// Keeps what a struct can read of it, and says what is lost. Returns whether anything is left.
     fn keep_readable(&mut self) -> bool {
-        match self.chain.spec().encoding {
+        match self.derive.chain.spec().encoding {
             Encoding::Json => {
                 self.report_unread_json();
                 true
@@ -71,13 +100,13 @@ impl Selected {
     fn keep_readable_bytes(&mut self, format: BinaryFormat) -> bool {
         let event = &self.written;
         let may_end_early = format.allows_unread_fields();
-        if !may_end_early && self.built_ins().count() + self.fields.len() > WIDE_MAX_COLUMNS {
+        if !may_end_early && self.column_count() > WIDE_MAX_COLUMNS {
             say!("Skipped `{event}`: a table has at most {WIDE_MAX_COLUMNS} columns.");
             return false;
         }
         let Some((position, reason)) = self.first_unreadable() else { return true };
         let field = self.fields[position].name.clone();
-        if !may_end_early || position == 0 {
+        if !may_end_early || (position == 0 && self.accounts.is_empty()) {
             say!("Skipped `{event}`, because of its field `{field}`: {reason}.");
             return false;
         }
@@ -101,7 +130,7 @@ impl Selected {
     fn first_unreadable(&self) -> Option<(usize, String)> {
         let reason = |field: &EventField| match field.layout.first_unknown()? {
             Layout::Unsupported(reason) => Some(reason.clone()),
-            Layout::Missing(ty) => Some(match self.chain.spec().contracts {
+            Layout::Missing(ty) => Some(match self.derive.chain.spec().contracts {
                 Contracts::MoveModules => {
                     format!("`{}` needs the ABI of `{}`, from a file or a node", ty.name, ty.module)
                 }
@@ -114,28 +143,46 @@ impl Selected {
     }
 }
 
-/// The events that `texts` name, but for those that the project has already.
+/// What `types` name, but for what the project has already.
 pub(super) fn select(
     library: &mut Library,
-    texts: &[String],
-    block_option: BlockOption,
+    types: &Types,
+    block_options: BlockOptions,
+    existing: &[Found],
+) -> Result<Vec<Selected>> {
+    let mut selected = Vec::new();
+    for wanted in wanted::find(library, types)? {
+        selected.extend(select_of_one_kind(library, wanted, block_options, existing)?);
+    }
+    Ok(selected)
+}
+
+fn select_of_one_kind(
+    library: &mut Library,
+    Wanted { derive, events, named }: Wanted,
+    block_options: BlockOptions,
     existing: &[Found],
 ) -> Result<Vec<Selected>> {
     let mut written = Vec::new();
     let mut resolved = Vec::new();
-    let Wanted { events, named } = wanted::events(library, texts)?;
+    let is_of_this_kind = |found: &&Found| found.event.subject == derive.subject;
     for event in events {
         let on_chain = library.resolve(&event)?;
         let is_it = |version| library.resolve(version).is_ok_and(|other| other == on_chain);
-        if let Some(found) = existing.iter().find(|found| found.event.versions().any(is_it)) {
+        // Only events have versions.
+        let predecessor = successors::predecessor(library, &on_chain, existing)
+            .filter(|earlier| derive.subject == Subject::Event && is_of_this_kind(earlier));
+        if let Some(found) =
+            existing.iter().filter(is_of_this_kind).find(|found| found.event.versions().any(is_it))
+        {
             say!("Skipped `{event}`: {} has it already.", found.file.display());
-        } else if let Some(earlier) = successors::predecessor(library, &on_chain, existing)
+        } else if let Some(earlier) = predecessor
             && !named.contains(&event)
         {
             say!("Skipped `{event}`; name it in full to give it a table of its own.");
             successors::offer_also(library, &event, &on_chain, earlier);
         } else if !resolved.contains(&on_chain) {
-            if let Some(earlier) = successors::predecessor(library, &on_chain, existing) {
+            if let Some(earlier) = predecessor {
                 successors::offer_also(library, &event, &on_chain, earlier);
             }
             written.push(event);
@@ -143,14 +190,16 @@ pub(super) fn select(
         }
     }
     library.complete(&resolved);
-    let select = |(written, resolved)| Selected::new(library, written, resolved, block_option);
+    let select =
+        |(written, resolved)| Selected::new(library, derive, written, resolved, block_options);
     let mut selected: Vec<_> =
         written.into_iter().zip(resolved).map(select).collect::<Result<_>>()?;
     let count = selected.len();
     selected.retain_mut(Selected::keep_readable);
     ensure!(
         count == 0 || !selected.is_empty(),
-        "none of these events can be read\nhelp: see why above"
+        "none of these {}s can be read\nhelp: see why above",
+        derive.subject.noun()
     );
     Ok(selected)
 }

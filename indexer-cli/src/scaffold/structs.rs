@@ -1,4 +1,4 @@
-//! The Rust source of event structs and their nested types.
+//! The Rust source of the structs of events, calls and objects, and their nested types.
 //!
 //! Every name in it was checked to be a plain word when its ABI was read, and every type was parsed.
 
@@ -11,11 +11,13 @@ use supra_indexer_model::abi::Layout;
 use supra_indexer_model::chain::{Chain, Encoding};
 use supra_indexer_model::move_type::{ModuleId, StructType};
 use supra_indexer_model::names::{MAX_SQL_NAME_BYTES, printable};
+use supra_indexer_model::subject::{EventDerive, Subject};
 use supra_indexer_model::syntax::{Name, rust_identifier};
 use supra_indexer_model::table::{WIDE_MAX_COLUMNS, is_reserved_column};
 use syn::{Attribute, Item};
 
-use super::naming::{Names, camel, shortened};
+use super::accounts::AccountField;
+use super::naming::{Names, camel, shortened, snake};
 use super::selection::Selected;
 use super::wiring::imported_names;
 use crate::scan::string_attribute;
@@ -34,7 +36,8 @@ pub(super) struct SourceFile {
 
 impl SourceFile {
     pub fn new(chain: Chain, module: &ModuleId) -> Self {
-        let text = format!("//! The events of `{module}`.\n\nuse supra_indexer::prelude::*;\n");
+        let text =
+            format!("//! What is indexed of `{module}`.\n\nuse supra_indexer::prelude::*;\n");
         Self {
             chain,
             kept: String::new(),
@@ -69,32 +72,46 @@ impl SourceFile {
 
     /// Returns the name of the struct.
     pub fn add_event(&mut self, event: &Selected, tables: &mut Names) -> String {
-        let plain = camel(&event.written.name);
+        let EventDerive { name: derive, subject, .. } = event.derive;
+        let on_chain = &event.written.name;
+        let plain = camel(on_chain);
+        let suffix = camel(subject.noun());
         let name = self.types.take_type(&[
             plain.clone(),
-            if plain.ends_with("Event") { plain } else { plain + "Event" },
+            if plain.ends_with(&suffix) { plain } else { plain + &suffix },
         ]);
-        let table = tables.take_table(self.chain, &event.module_title, &name);
+        let table = tables.take_table(
+            self.chain,
+            &event.module_title,
+            if subject.is_function() { on_chain } else { &name },
+        );
+        let default_name = if subject.is_function() { name.to_snake_case() } else { name.clone() };
+        let option = subject.option();
         let mut options = match event.written.module.as_program() {
-            None => vec![format!("event = \"{}\"", event.written)],
-            Some(program) if name == event.written.name => vec![format!("program = \"{program}\"")],
-            Some(program) => {
-                vec![format!("program = \"{program}\", event = \"{}\"", event.written.name)]
-            }
+            None => vec![format!("{option} = \"{}\"", event.written)],
+            Some(program) if default_name == *on_chain => vec![format!("program = \"{program}\"")],
+            Some(program) => vec![format!("program = \"{program}\", {option} = \"{on_chain}\"")],
         };
         if let Some(bytes) = &event.discriminator {
             options.push(format!("discriminator = {bytes:?}"));
         }
-        options.extend(event.block_option.name().map(str::to_owned));
+        options.extend(event.block_options.names().into_iter().map(str::to_owned));
         if table != name.to_snake_case() {
             options.push(format!("table = \"{table}\""));
         }
 
-        let fields: Vec<_> =
-            event.fields.iter().map(|field| (field.name.clone(), field.layout.clone())).collect();
+        // The arguments of an entry function are named only by their positions.
+        let prefix = if subject == Subject::Call { "arg_" } else { "" };
+        let fields: Vec<_> = event
+            .fields
+            .iter()
+            .map(|field| (format!("{prefix}{}", field.name), field.layout.clone()))
+            .collect();
         let (fields, left_out) =
             fields.split_at(fields.len().min(WIDE_MAX_COLUMNS - event.built_ins().count()));
-        let mut body = self.fields(fields, "    ", Owner::Event);
+        let owner = Owner::Table(event);
+        let mut names = Names::default();
+        let mut body = self.fields(fields, "    ", owner, &mut names);
         for (field, _) in left_out {
             body += &format!(
                 "    // `{field}` is left out: a table has at most {WIDE_MAX_COLUMNS} columns.\n"
@@ -103,7 +120,17 @@ impl SourceFile {
         if let Some((field, reason)) = &event.early_end {
             body += &format!("    // `{field}` and any later fields are left out: {reason}.\n");
         }
-        let derive = self.chain.spec().derive;
+        for AccountField { name, ty, is_trailing } in &event.accounts {
+            let ident = names.take(&[snake(name), format!("{}_account", snake(name))]);
+            let mut options = vec!["account".to_owned()];
+            options.extend(is_trailing.then(|| "trailing".to_owned()));
+            options.extend(naming_options(name, &ident, owner, &mut names));
+            body += &format!(
+                "{}    pub {}: {ty},\n",
+                attribute(self.chain, &options, "    "),
+                rust_identifier(&ident)
+            );
+        }
         let attribute = attribute(self.chain, &options, "");
         self.text += &format!(
             "\n#[derive(Debug, {derive})]\n{attribute}pub struct {name} {}\n",
@@ -113,36 +140,28 @@ impl SourceFile {
         name
     }
 
-    fn fields(&mut self, fields: &[(String, Layout)], indent: &str, owner: Owner) -> String {
+    fn fields(
+        &mut self,
+        fields: &[(String, Layout)],
+        indent: &str,
+        owner: Owner<'_>,
+        names: &mut Names,
+    ) -> String {
         // Move's compiler gives an empty struct this field. In bytes it has to be read.
         let is_empty_struct = matches!(fields, [(only, _)] if only == "dummy_field");
         let fields = match self.chain.spec().encoding {
             Encoding::Json if is_empty_struct => &[],
             Encoding::Json | Encoding::Binary(_) => fields,
         };
-        let mut names = Names::default();
         let idents = names.take_fields(fields.iter().map(|(on_chain, _)| &**on_chain));
 
         let mut text = String::new();
         for ((on_chain, layout), ident) in fields.iter().zip(idents) {
-            let mut options = Vec::new();
-            if ident != *on_chain {
-                options.push(format!("rename = \"{on_chain}\""));
-            }
-            if owner == Owner::Event
-                && (is_reserved_column(&ident) || ident.len() > MAX_SQL_NAME_BYTES)
-            {
-                let column = if is_reserved_column(&ident) {
-                    format!("event_{ident}")
-                } else {
-                    shortened(&ident)
-                };
-                options.push(format!("column = \"{}\"", names.take(&[column])));
-            }
+            let options = naming_options(on_chain, &ident, owner, names);
             if let Some(reason) = why_json(layout) {
                 text += &format!("{indent}// Kept as JSON: {reason}.\n");
             }
-            let visibility = if owner == Owner::Variant { "" } else { "pub " };
+            let visibility = if matches!(owner, Owner::Variant) { "" } else { "pub " };
             let attribute = attribute(self.chain, &options, indent);
             let ident = rust_identifier(&ident);
             let ty = self.rust_type(layout);
@@ -165,7 +184,7 @@ impl SourceFile {
             Layout::Array(item, length) => format!("[{}; {length}]", self.rust_type(item)),
             Layout::Missing(_) | Layout::Unsupported(_) => "Json".to_owned(),
             Layout::Struct(ty, fields) => {
-                let body = self.fields(fields, "    ", Owner::Struct);
+                let body = self.fields(fields, "    ", Owner::Struct, &mut Names::default());
                 self.add_nested(ty, "struct", &body)
             }
             Layout::Enum(ty, variants) => {
@@ -188,7 +207,7 @@ impl SourceFile {
         let name = names.take_type(&[camel(on_chain)]);
         let rename: Vec<_> =
             (name != on_chain).then(|| format!("rename = \"{on_chain}\"")).into_iter().collect();
-        let body = self.fields(fields, "        ", Owner::Variant);
+        let body = self.fields(fields, "        ", Owner::Variant, &mut Names::default());
         let body = if body.is_empty() { body } else { format!(" {}", braces(&body, "    ")) };
         format!("{}    {name}{body},\n", attribute(self.chain, &rename, "    "))
     }
@@ -203,11 +222,27 @@ impl SourceFile {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Owner {
-    Event,
+#[derive(Clone, Copy)]
+enum Owner<'a> {
+    Table(&'a Selected),
     Struct,
     Variant,
+}
+
+/// `rename` and `column`, where the field `ident` needs them. A new column's name is taken from `names`.
+fn naming_options(on_chain: &str, ident: &str, owner: Owner<'_>, names: &mut Names) -> Vec<String> {
+    let mut options =
+        Vec::from_iter((ident != on_chain).then(|| format!("rename = \"{on_chain}\"")));
+    let Owner::Table(table) = owner else { return options };
+    let column = if is_reserved_column(ident) || table.built_ins().column(ident).is_some() {
+        format!("{}_{ident}", table.derive.subject.noun())
+    } else if ident.len() > MAX_SQL_NAME_BYTES {
+        shortened(ident)
+    } else {
+        return options;
+    };
+    options.push(format!("column = \"{}\"", names.take(&[column])));
+    options
 }
 
 /// The Move type that the first doc line of a nested type names.

@@ -1,14 +1,23 @@
-//! From what the command line names to the types of events.
+//! From what the command line names to the types of events and objects, and to functions.
 
-use anyhow::{Result, anyhow, ensure};
-use supra_indexer_model::abi::StructAbi;
+use anyhow::{Context, Result, anyhow, ensure};
+use heck::ToSnakeCase;
+use supra_indexer_model::abi::{FunctionAbi, FunctionKind, StructAbi};
 use supra_indexer_model::address::MoveAddress;
 use supra_indexer_model::chain::{Chain, Contracts};
 use supra_indexer_model::move_type::{ModuleId, MoveType, StructType};
 use supra_indexer_model::names::excerpt;
 use supra_indexer_model::solana::parse_key;
+use supra_indexer_model::subject::{EventDerive, Subject};
 
 use crate::abi::Library;
+use crate::args::OtherTypes;
+
+/// All that the command line names.
+pub(crate) struct Types {
+    pub events: Vec<String>,
+    pub others: OtherTypes,
+}
 
 /// One `TYPE` of the command line.
 enum EventSelector {
@@ -60,56 +69,109 @@ impl EventSelector {
     }
 }
 
+/// What one derive is to collect.
 pub(super) struct Wanted {
+    pub derive: EventDerive,
     pub events: Vec<StructType>,
     /// Those of them that were named in full, and not by their module or package.
     pub named: Vec<StructType>,
 }
 
-/// The events that `texts` name. Of a whole module or package, it prints why any is skipped.
-pub(super) fn events(library: &mut Library, texts: &[String]) -> Result<Wanted> {
+/// What `types` name, for each derive. Of a whole module or package, it prints why any is skipped.
+pub(super) fn find(library: &mut Library, types: &Types) -> Result<Vec<Wanted>> {
     let chain = library.abis.chain;
-    let wanted: Vec<_> =
-        texts.iter().map(|text| EventSelector::parse(text, chain)).collect::<Result<_>>()?;
-    library.assign_idls(wanted.iter().filter_map(EventSelector::module))?;
-
-    let mut events = Vec::new();
-    let mut named = Vec::new();
-    for (wanted, text) in wanted.into_iter().zip(texts) {
-        match wanted {
-            EventSelector::Package(address) => {
-                let modules = library.package(address)?;
-                events.extend(all_events(library, &modules, text)?);
-            }
-            EventSelector::Module(module) => events.extend(all_events(library, &[module], text)?),
-            EventSelector::Event(event) => {
-                if let Some(event) = one_event(library, event)? {
-                    named.push(event.clone());
-                    events.push(event);
-                }
-            }
-        }
-    }
-    events.retain(|event| named.contains(event) || !library.has_moved(event));
-    let help = match chain.spec().contracts {
-        Contracts::Programs => {
-            "see above for any that was skipped, and check that the IDL has `events`"
-        }
-        Contracts::MoveModules => "name a struct in full, as in `ADDRESS::module::Name`",
+    let call = match chain.spec().contracts {
+        Contracts::MoveModules => Subject::Call,
+        Contracts::Programs => Subject::Instruction,
     };
-    ensure!(!events.is_empty(), "there is no event to index in {}\nhelp: {help}", texts.join(", "));
-    Ok(Wanted { events, named })
+    let lists = [
+        (Subject::Event, &types.events, "--event"),
+        (call, &types.others.calls, "--call"),
+        (Subject::Object, &types.others.objects, "--object"),
+    ];
+    let mut groups = Vec::new();
+    for (subject, texts, flag) in lists.into_iter().filter(|(_, texts, _)| !texts.is_empty()) {
+        let derive = EventDerive::find(chain, subject)
+            .with_context(|| format!("`{flag}` is not for {chain}\nhelp: check `--chain`"))?;
+        let selectors: Vec<_> =
+            texts.iter().map(|text| EventSelector::parse(text, chain)).collect::<Result<_>>()?;
+        groups.push((derive, selectors, texts));
+    }
+    let selectors = groups.iter().flat_map(|(_, selectors, _)| selectors);
+    library.assign_idls(selectors.filter_map(EventSelector::module))?;
+    groups
+        .into_iter()
+        .map(|(derive, selectors, texts)| of_one_kind(library, derive, selectors, texts))
+        .collect()
 }
 
-fn all_events(library: &mut Library, modules: &[ModuleId], text: &str) -> Result<Vec<StructType>> {
+fn of_one_kind(
+    library: &mut Library,
+    derive: EventDerive,
+    selectors: Vec<EventSelector>,
+    texts: &[String],
+) -> Result<Wanted> {
+    let EventDerive { chain, subject, .. } = derive;
+    let mut events = Vec::new();
+    let mut named = Vec::new();
+    for (selector, text) in selectors.into_iter().zip(texts) {
+        let modules = match selector {
+            EventSelector::Package(address) => library.package(address)?,
+            EventSelector::Module(module) => vec![module],
+            EventSelector::Event(ty) => {
+                let found = if subject.is_function() {
+                    Some(one_function(library, ty)?)
+                } else {
+                    one_event(library, ty)?
+                };
+                named.extend(found.clone());
+                events.extend(found);
+                continue;
+            }
+        };
+        events.extend(match subject.is_function() {
+            true => all_functions(library, &modules)?,
+            false => all_structs(library, subject, &modules, text)?,
+        });
+    }
+    events.retain(|event| named.contains(event) || !library.has_moved(event));
+    let noun = subject.noun();
+    let help = match chain.spec().contracts {
+        Contracts::Programs => {
+            format!("see above for any that was skipped, and check that the IDL has `{noun}s`")
+        }
+        Contracts::MoveModules if subject.is_function() => {
+            "name a module that has entry functions".to_owned()
+        }
+        Contracts::MoveModules => "name a struct in full, as in `ADDRESS::module::Name`".to_owned(),
+    };
+    ensure!(
+        !events.is_empty(),
+        "there is no {noun} to index in {}\nhelp: {help}",
+        texts.join(", ")
+    );
+    Ok(Wanted { derive, events, named })
+}
+
+fn all_structs(
+    library: &mut Library,
+    subject: Subject,
+    modules: &[ModuleId],
+    text: &str,
+) -> Result<Vec<StructType>> {
     let chain = library.abis.chain;
+    let is_candidate = |declared: &&StructAbi| match subject {
+        Subject::Object => declared.is_object(),
+        _ => declared.may_be_event(chain),
+    };
     let mut candidates = Vec::new();
     for module in modules {
-        let structs = library.module(module)?.structs.iter();
-        let possible = structs.filter(|declared| declared.may_be_event(chain));
+        let possible = library.module(module)?.structs.iter().filter(is_candidate);
         candidates.extend(possible.map(|declared| (module, declared.clone())));
     }
-    if candidates.iter().any(|(_, declared)| !declared.is_marked_as_event()) {
+    if subject == Subject::Event
+        && candidates.iter().any(|(_, declared)| !declared.is_marked_as_event())
+    {
         say!(
             "The ABI of `{}` does not say which structs are events, so any that could be is taken; delete those that you do not need.",
             excerpt(text.trim())
@@ -120,14 +182,44 @@ fn all_events(library: &mut Library, modules: &[ModuleId], text: &str) -> Result
     for (module, declared) in candidates {
         match declared.obstacle() {
             Some(obstacle) => say!("Skipped `{}`: {obstacle}.", declared.name),
-            None => {
-                if let Some(event) = event_type(library, module, &declared, Vec::new())? {
-                    events.push(event);
+            None => events.extend(event_type(library, module, &declared, Vec::new())?),
+        }
+    }
+    Ok(events)
+}
+
+fn all_functions(library: &mut Library, modules: &[ModuleId]) -> Result<Vec<StructType>> {
+    let mut found = Vec::new();
+    for module in modules {
+        for function in
+            functions_of(library, module)?.iter().filter(|it| it.is(FunctionKind::Entry))
+        {
+            let name = function.name.clone();
+            match function.obstacle() {
+                Some(obstacle) => say!("Skipped `{name}`: {obstacle}."),
+                None => {
+                    found.push(StructType { module: module.clone(), name, arguments: Vec::new() })
                 }
             }
         }
     }
-    Ok(events)
+    Ok(found)
+}
+
+/// The look-up of its arguments says what is wrong with a name that the ABI lacks.
+fn one_function(library: &mut Library, mut function: StructType) -> Result<StructType> {
+    functions_of(library, &function.module)?;
+    // What an old IDL calls `swapV2` is `swap_v2` here.
+    if function.module.as_program().is_some() {
+        function.name = function.name.to_snake_case();
+    }
+    Ok(function)
+}
+
+fn functions_of<'a>(library: &'a mut Library, module: &ModuleId) -> Result<&'a [FunctionAbi]> {
+    library.module(module)?.functions.as_deref().with_context(|| {
+        format!("the ABI of `{module}` lists no functions\nhelp: take it from a node, or pass a whole one with `--abi`")
+    })
 }
 
 fn one_event(library: &mut Library, event: StructType) -> Result<Option<StructType>> {

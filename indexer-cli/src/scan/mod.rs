@@ -9,11 +9,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use proc_macro2::Span;
-use supra_indexer_model::syntax::Errors;
+use supra_indexer_model::move_type::StructType;
+use supra_indexer_model::syntax::{EntityDerive, EntityStruct, Errors};
 use supra_indexer_model::table::{EventOrigin, Table, is_reserved_table};
 
 pub(crate) use modules::string_attribute;
-use modules::{ModuleId, Modules};
+use modules::{ModuleId, Modules, TableDerive};
 
 use crate::project::Project;
 
@@ -47,6 +48,15 @@ pub(crate) fn events(project: &Project) -> Result<Vec<Found>> {
         Some(Found { table, event, file })
     };
     Ok(definitions(project)?.into_iter().filter_map(as_event).collect())
+}
+
+/// The function of each `SupraView`.
+pub(crate) fn views(project: &Project) -> Result<Vec<StructType>> {
+    let function_of = |(_, derive, input): &(ModuleId, TableDerive, _)| {
+        let TableDerive::Entity(derive @ EntityDerive::View) = *derive else { return None };
+        Some(EntityStruct::read(input, derive, &mut Errors::default()).view?.function?.0)
+    };
+    Ok(Modules::load(project)?.tables.iter().filter_map(function_of).collect())
 }
 
 fn definitions(project: &Project) -> Result<Vec<Definition>> {

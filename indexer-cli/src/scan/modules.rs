@@ -5,9 +5,9 @@ use std::ops::Index;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use supra_indexer_model::chain::Chain;
 use supra_indexer_model::lock::find_root;
-use supra_indexer_model::syntax::{EntityDerive, Name, named_chain};
+use supra_indexer_model::subject::EventDerive;
+use supra_indexer_model::syntax::{EntityDerive, Name, named_derive};
 use syn::visit::{self, Visit};
 use syn::{Attribute, DeriveInput, Expr, Ident, Item, ItemMod, ItemType, Lit, UseTree};
 
@@ -50,7 +50,7 @@ pub(super) struct Modules {
 
 #[derive(Clone, Copy)]
 pub(super) enum TableDerive {
-    Event(Chain),
+    Event(EventDerive),
     Entity(EntityDerive),
 }
 
@@ -171,9 +171,9 @@ impl Reader<'_> {
 
     fn read_type(&mut self, input: DeriveInput) {
         let derived =
-            Chain::ALL.into_iter().find(|chain| self.derives(&input.attrs, chain.spec().derive));
-        if let Some(chain) = derived.or_else(|| named_chain(&input.attrs)) {
-            self.modules.tables.push((self.id, TableDerive::Event(chain), input.clone()));
+            EventDerive::ALL.into_iter().find(|derive| self.derives(&input.attrs, derive.name));
+        if let Some(derive) = derived.or_else(|| named_derive(&input.attrs)) {
+            self.modules.tables.push((self.id, TableDerive::Event(derive), input.clone()));
         }
         if let Some(derive) = self.entity_derive(&input) {
             self.modules.tables.push((self.id, TableDerive::Entity(derive), input.clone()));

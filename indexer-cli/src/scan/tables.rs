@@ -22,8 +22,8 @@ pub(super) fn read(
     errors: &mut Errors,
 ) -> Option<(Table, Span)> {
     let (table, item) = match derive {
-        TableDerive::Event(chain) => {
-            let event = EventStruct::read(input, chain, errors);
+        TableDerive::Event(derive) => {
+            let event = EventStruct::read(input, derive, errors);
             let shapes = Shapes { modules, module, builtin_shape };
             (event_table(&event, &shapes, errors), event.item)
         }
@@ -45,7 +45,7 @@ impl TableDerive {
     /// The name of its attribute.
     pub(super) fn attribute(self) -> &'static str {
         match self {
-            Self::Event(chain) => chain.name(),
+            Self::Event(derive) => derive.chain.name(),
             Self::Entity(derive) => derive.attribute(),
         }
     }

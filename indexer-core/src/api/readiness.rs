@@ -48,9 +48,12 @@ struct Finding {
 impl Readiness {
     pub fn new(registry: &Registry, limits: ApiSettings) -> Self {
         let collectors = registry.collectors.iter().map(|collector| collector.name);
-        let names =
-            collectors.chain(registry.projections.iter().map(|projection| projection.name()));
-        Self { names: names.map(str::to_owned).collect(), limits, seen: Mutex::default() }
+        let writers = registry.writers().into_iter().map(|writer| writer.cursor().name.clone());
+        Self {
+            names: collectors.map(str::to_owned).chain(writers).collect(),
+            limits,
+            seen: Mutex::default(),
+        }
     }
 
     pub fn observe(&self, status: &Status) {

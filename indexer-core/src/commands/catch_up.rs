@@ -1,4 +1,4 @@
-//! Runs projections and sinks over the stored rows, and collects nothing: for `rebuild`, and after a repair.
+//! Runs projections, lookups and sinks over the stored rows, and collects nothing: for `rebuild`, and after a repair.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -7,10 +7,10 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{Context, checkpoint_of};
-use crate::cursor::{Claim, Consumer, ConsumerContext, PrunedRows, TableCommits};
+use crate::cursor::{Claim, Consumer, ConsumerContext, CursorSpec, PrunedRows};
 use crate::db::checkpoints::{Checkpoint, Pruned};
 use crate::db::entity_tables::shadow;
-use crate::engine::RowsFromNodes;
+use crate::engine::{RowsFromNodes, StateOnDemand};
 use crate::height::Height;
 use crate::logging::terminal;
 use crate::progress::{RunProgress, watchdog};
@@ -80,16 +80,14 @@ fn rows_from_nodes(Context { registry, settings, database }: &Context) -> RowsFr
     }
 }
 
-/// Brings the projections that read any of `tables` up to date, in case no indexer is running.
+/// Brings the lookups and projections that read any of `tables` up to date, in case no indexer is running.
 pub(super) async fn projections_of(context: &Context, tables: &[&str]) -> Result<(), Error> {
     let checkpoints = context.database.read(|db| Ok(Checkpoint::all(db)?)).await?;
-    let mut affected: Vec<Arc<dyn Consumer>> = Vec::new();
-    for projection in &context.registry.projections {
-        let reads_one = projection.cursor.table_names().any(|table| tables.contains(&table));
-        if reads_one {
-            affected.push(projection.clone());
-        }
-    }
+    let mut affected = context.registry.writers();
+    let reads_one = |cursor: &CursorSpec| cursor.table_names().any(|table| tables.contains(&table));
+    let lookups = context.registry.lookups.iter().filter(|lookup| reads_one(&lookup.cursor));
+    let changed = Vec::from_iter(tables.iter().copied().chain(lookups.map(|lookup| lookup.name())));
+    affected.retain(|writer| writer.cursor().input_names().any(|input| changed.contains(&input)));
     run(context, affected, &checkpoints).await
 }
 
@@ -110,11 +108,12 @@ async fn run(
     let shared = ConsumerContext {
         database: &context.database,
         run_progress: &run_progress,
-        commits: &TableCommits::default(),
+        commits: &Arc::default(),
         checkpoints: never_changes,
         collection_ended,
         skips_possible_losses: context.settings.collection.skips_possible_losses,
         pruned_rows: Arc::new(rows_from_nodes(context)),
+        chain_state: Arc::new(StateOnDemand::new(rows_from_nodes(context))),
         allows_loss: context.settings.database.allows_loss,
         cache_bytes: context.settings.database.cache_bytes,
     };

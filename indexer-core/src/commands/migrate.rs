@@ -35,7 +35,7 @@ fn chain_of(registry: Registry, settings: &Settings) -> Result<Chain, Error> {
     let programs = &settings.solana.programs;
     let has_migrations = !postgres.is_empty() || !sqlite.is_empty();
     let has_work =
-        !registry.collectors.is_empty() || !registry.projections.is_empty() || !programs.is_empty();
+        !registry.collectors.is_empty() || !registry.writers().is_empty() || !programs.is_empty();
     if has_work || !has_migrations {
         return Ok(registry.complete(programs)?.chain());
     }

@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use diesel::QueryResult;
+use supra_indexer_model::subject::Subject;
+
 use super::repair::Repair;
 use super::{Context, catch_up, checkpoint_of, print};
 use crate::collector_spec::CollectorSpec;
@@ -14,6 +17,10 @@ use crate::item::possible_loss;
 use crate::{DbConnection, Error, StoreError};
 
 const ERRORS_PER_TRANSACTION: i64 = 200;
+
+/// Reads a page of one collector's records, from a position up to a block.
+type ReadErrors =
+    fn(&mut DbConnection<'_>, &str, ChainPosition, Height, i64) -> QueryResult<Vec<IngestionError>>;
 
 pub(super) async fn run(context: &Context, tables: &[String]) -> Result<(), Error> {
     let collectors = context.registry.select(tables, "replay")?;
@@ -33,6 +40,13 @@ pub(super) async fn run(context: &Context, tables: &[String]) -> Result<(), Erro
                 collector.name,
                 all - replayable
             ));
+        }
+        if collector.subscription.subject() == Subject::Call
+            && let mended @ 1.. =
+                replay.decode_stored_events(ingestion_errors::failed_calls).await?
+        {
+            has_errors = true;
+            print(format_args!("{}: {mended} failed calls now have their row", collector.name));
         }
         if replayable > 0 {
             failures.extend(replay.run(replayable).await?);
@@ -63,7 +77,10 @@ impl Replay<'_> {
         let name = collector.name;
         // A hand-written store takes only whole blocks, and only the node has the rest of each.
         if collector.table.is_some() {
-            self.decode_stored_events().await?;
+            self.decode_stored_events(|db, name, first, last, limit| {
+                ingestion_errors::unresolved(db, name, ErrorFilter::All, first, last, limit)
+            })
+            .await?;
         }
         self.fetch_blocks_again().await?;
 
@@ -89,16 +106,19 @@ impl Replay<'_> {
             .await
     }
 
-    /// Decodes each event from the raw form that its record has.
-    async fn decode_stored_events(&self) -> Result<(), Error> {
+    /// Decodes each event that `read` gives from the raw form that its record has. Returns how many got a row.
+    async fn decode_stored_events(&self, read: ReadErrors) -> Result<usize, Error> {
+        let mut mended = 0;
         let mut next = Some(ChainPosition::start_of(Height::GENESIS));
         while let Some(first) = next {
             let collector = Arc::clone(self.collector);
-            let replay = move |db: &mut DbConnection<'_>| replay_some(db, &collector, first);
-            next =
+            let replay = move |db: &mut DbConnection<'_>| replay_some(db, &collector, read, first);
+            let replayed =
                 self.context.database.transaction_with_retry(self.collector.name, replay).await?;
+            mended += replayed.mended;
+            next = replayed.next;
         }
-        Ok(())
+        Ok(mended)
     }
 
     /// Reads each block again that has an error which its raw form cannot mend.
@@ -144,44 +164,50 @@ fn still_failing(count: i64, first: &IngestionError) -> Error {
     Error::decode(problem, help)
 }
 
-/// Tries some errors from the position `first` on. Returns the position to go on from.
+/// What one transaction of a replay has done.
+#[derive(Default)]
+struct Replayed {
+    mended: usize,
+    /// The position to go on from.
+    next: Option<ChainPosition>,
+}
+
+/// Tries some errors from the position `first` on.
 fn replay_some(
     connection: &mut DbConnection<'_>,
     collector: &CollectorSpec,
+    read: ReadErrors,
     first: ChainPosition,
-) -> Result<Option<ChainPosition>, Failure> {
-    let Some(revision) = Revision::begin(connection, collector.name)? else { return Ok(None) };
+) -> Result<Replayed, Failure> {
+    let Some(revision) = Revision::begin(connection, collector.name)? else {
+        return Ok(Replayed::default());
+    };
     // Errors past the checkpoint are in blocks that the collector will read again.
     let last = revision.collector().block_height;
-    let errors = ingestion_errors::unresolved(
-        connection,
-        collector.name,
-        ErrorFilter::All,
-        first,
-        last,
-        ERRORS_PER_TRANSACTION,
-    )?;
-    let mut lowest_mended = None;
+    let errors = read(connection, collector.name, first, last, ERRORS_PER_TRANSACTION)?;
+    let mut mended_blocks = Vec::new();
     for error in &errors {
         match connection.savepoint(|connection| store(connection, collector, error)) {
             Ok(()) => {
                 error.mark_resolved(connection)?;
-                lowest_mended = lowest_mended.or(Some(error.block_height));
+                mended_blocks.push(error.block_height);
             }
+            // Its reason is what marks a failed call for the next replay.
+            Err(reason) if reason.is_rejection() && error.resolved => {}
             Err(reason) if reason.is_rejection() => {
                 error.set_reason(connection, &reason.to_string())?
             }
             Err(transient) => return Err(transient.into()),
         }
     }
-    if let Some(lowest) = lowest_mended {
+    if let Some(&lowest) = mended_blocks.first() {
         revision.finish(connection, lowest)?;
     }
     let after = |last: &IngestionError| ChainPosition {
         event_index: last.event_index.saturating_add(1),
         ..last.position()
     };
-    Ok(errors.last().map(after))
+    Ok(Replayed { mended: mended_blocks.len(), next: errors.last().map(after) })
 }
 
 /// Adds the row of the event that `error` records to those that its block has.

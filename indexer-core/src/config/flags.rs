@@ -9,6 +9,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use super::dates::parse_duration;
 use super::environment::{Trimmed, literal, read_command_line};
 use super::literals::Literals;
+use super::values::FirstBlockOf;
 use super::values::parse_height;
 use super::{FirstBlock, LastBlock, LogFormat, Network};
 
@@ -94,6 +95,12 @@ pub(super) struct Flags {
     #[arg(long, value_name = "N|DATE|earliest|latest", alias = "first-checkpoint")]
     #[arg(env = "INDEXER_FIRST_BLOCK", help_heading = "Range")]
     pub first_block: Option<FirstBlock>,
+
+    /// Where one table without rows begins, in place of --first-block; may be repeated
+    #[arg(long, value_name = "TABLE=BLOCK", value_delimiter = ',')]
+    #[arg(env = "INDEXER_FIRST_BLOCK_OF", help_heading = "Range")]
+    #[arg(value_parser = Trimmed(str::parse::<FirstBlockOf>))]
+    pub first_block_of: Vec<FirstBlockOf>,
 
     /// Exit once this block is indexed
     #[arg(long, value_name = "N|DATE|latest", alias = "last-checkpoint")]

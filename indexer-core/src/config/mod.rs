@@ -180,6 +180,20 @@ impl IndexerConfig {
         self
     }
 
+    /// Like [`first_block`](Self::first_block), for one table. It lets a table of calls, which reads
+    /// every block, begin later than the others.
+    pub fn first_block_of(
+        mut self,
+        table: impl Into<String>,
+        block: impl Into<FirstBlock>,
+    ) -> Self {
+        // The last one for a table counts, and a flag is to win over the program's choice.
+        self.flags
+            .first_block_of
+            .insert(0, values::FirstBlockOf { table: table.into(), block: block.into() });
+        self
+    }
+
     /// Returns once this block is indexed. By default the indexer follows the chain for ever.
     pub fn last_block(mut self, block: impl Into<LastBlock>) -> Self {
         self.flags.last_block = Some(block.into());

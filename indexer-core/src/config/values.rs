@@ -148,6 +148,23 @@ impl FromStr for Network {
     }
 }
 
+/// One `--first-block-of`.
+#[derive(Clone)]
+pub(crate) struct FirstBlockOf {
+    pub table: String,
+    pub block: FirstBlock,
+}
+
+impl FromStr for FirstBlockOf {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let malformed = || Error::usage("expected a table and a block, as in `swap=latest`", "");
+        let (table, block) = text.split_once('=').ok_or_else(malformed)?;
+        Ok(Self { table: table.trim().to_owned(), block: block.parse()? })
+    }
+}
+
 impl FromStr for FirstBlock {
     type Err = Error;
 

@@ -43,8 +43,17 @@ fn in_common(inputs: &[Checkpoint]) -> Height {
     inputs.iter().map(|input| input.block_height).min().unwrap_or(Height::BEFORE_GENESIS)
 }
 
+/// Whether `input` is a lookup that has yet to read its tables as they are in `all`.
+fn is_about_to_start_afresh(input: &Checkpoint, all: &[Checkpoint]) -> bool {
+    let Some(read) = input.owner.inputs() else { return false };
+    let has_changed = |table: &Checkpoint| {
+        read.get(&table.name).is_some_and(|generation| *generation != table.generation)
+    };
+    read.is_empty() || all.iter().any(has_changed)
+}
+
 impl CursorSpec {
-    /// The checkpoint of each of its tables, out of `all`.
+    /// The checkpoint of each of its tables and then of each of its lookups, out of `all`.
     pub(super) fn inputs(&self, all: &[Checkpoint]) -> Result<Vec<Checkpoint>, Error> {
         let mut inputs = Vec::new();
         for table in &self.tables {
@@ -59,6 +68,11 @@ impl CursorSpec {
             }
             inputs.push(input.clone());
         }
+        for lookup in &self.lookups {
+            inputs.push(
+                all.iter().find(|stored| stored.name == *lookup).ok_or_else(superseded)?.clone(),
+            );
+        }
         Ok(inputs)
     }
 
@@ -69,6 +83,9 @@ impl CursorSpec {
         inputs: &[Checkpoint],
         all: &[Checkpoint],
     ) -> Backlog {
+        if inputs.iter().any(|input| is_about_to_start_afresh(input, all)) {
+            return Backlog::Empty;
+        }
         let backlog = Backlog::of(consumer, inputs);
         let has_readers = self.output == Output::LiveTables && consumer.has_progress();
         if backlog != Backlog::Outdated || !has_readers {

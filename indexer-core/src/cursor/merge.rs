@@ -24,8 +24,27 @@ pub(super) struct Merge {
 struct Rank {
     block_height: Height,
     /// Absent where it does not order the rows of different tables.
-    event_index: Option<i64>,
+    place: Option<PlaceInBlock>,
     input: usize,
+}
+
+/// A call, an instruction or an object comes just before the event that its `next_event_index` names.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct PlaceInBlock {
+    nearest_event: i64,
+    is_that_event: bool,
+    own_index: i64,
+}
+
+impl PlaceInBlock {
+    fn of(row: &StoredRow, own_index: i64) -> Self {
+        let next_event = row.next_event_index();
+        Self {
+            nearest_event: next_event.unwrap_or(own_index),
+            is_that_event: next_event.is_none(),
+            own_index,
+        }
+    }
 }
 
 impl Merge {
@@ -67,8 +86,9 @@ impl Merge {
         for (input, rows) in self.inputs.iter_mut().enumerate() {
             let Some(row) = rows.peek(connection)? else { continue };
             let position = row.chain_position();
-            let event_index = (self.order == Order::Exact).then_some(position.event_index);
-            let rank = Rank { block_height: position.block_height, event_index, input };
+            let place =
+                (self.order == Order::Exact).then(|| PlaceInBlock::of(row, position.event_index));
+            let rank = Rank { block_height: position.block_height, place, input };
             if lowest.is_none_or(|lowest| rank < lowest) {
                 lowest = Some(rank);
             }

@@ -1,6 +1,6 @@
 //! Reading the stored tables in chain order, from a checkpoint on.
 //!
-//! Projections and sinks are both [`Consumer`]s: each is a loop around one [`CursorTask`].
+//! Projections, lookups and sinks are all [`Consumer`]s: each is a loop around one [`CursorTask`].
 //!
 //! - **Order.** A step takes whole blocks, in order, and only those that all of its tables have.
 //! - **Back-pressure.** Nothing is queued. A consumer that is slow reads later, and holds up no collector.
@@ -29,7 +29,7 @@ pub(crate) use losses::pruned_everywhere;
 pub(crate) use pruned_rows::{Chunk, ChunkReader, PrunedRows};
 pub(crate) use row_batch::{Limits, Moved, RowBatch};
 pub(crate) use table_cursor::{Idle, LockedCursor, Next};
-pub(crate) use task::{Attempt, CursorTask, FailedTry, Retries};
+pub(crate) use task::{Attempt, CursorTask, FailedTry, Retries, SideWork};
 pub(crate) use workers::ConsumerContext;
 
 use crate::db::Failure;
@@ -38,7 +38,7 @@ use crate::db::schema::Schema;
 use crate::height::Height;
 use crate::{DbConnection, Error};
 
-/// Whatever reads stored rows and has a checkpoint: a projection, or a sink for one table.
+/// Whatever reads stored rows and has a checkpoint: a projection, a lookup, or a sink for one table.
 #[async_trait]
 pub(crate) trait Consumer: Send + Sync {
     fn cursor(&self) -> &Arc<CursorSpec>;
@@ -85,6 +85,8 @@ pub(crate) struct CursorSpec {
     /// What its checkpoint says that it is.
     pub owner: Owner,
     pub tables: Vec<Arc<Table>>,
+    /// The lookups that it reads. It goes no further than they have, and starts afresh when one does.
+    pub lookups: Vec<String>,
     pub order: Order,
     pub output: Output,
     /// Whether it waits at an event that is in `ingestion_errors`, or passes over it.
@@ -106,5 +108,10 @@ impl CursorSpec {
 
     pub fn table_names(&self) -> impl Iterator<Item = &str> {
         self.tables.iter().map(|table| table.name.as_str())
+    }
+
+    /// The names of the workers that it follows: the collectors of its tables, and then its lookups.
+    pub fn input_names(&self) -> impl Iterator<Item = &str> {
+        self.table_names().chain(self.lookups.iter().map(String::as_str))
     }
 }

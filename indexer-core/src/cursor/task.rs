@@ -11,7 +11,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::pruned_rows::{Missing, OpenReader};
 use super::table_cursor::TableCursor;
-use super::{ConsumerContext, CursorSpec, Idle, LockedCursor, Moved, Output, PrunedRows};
+use super::{
+    ConsumerContext, CursorSpec, Idle, LockedCursor, Moved, Output, PrunedRows, TableCommits,
+};
+use crate::chain_state::ChainState;
 use crate::db::checkpoints::{Checkpoint, EventLocation, Problem, State};
 use crate::db::ingestion_errors::{ErrorFilter, printable_reason};
 use crate::db::{Database, Failure, Worker};
@@ -36,6 +39,7 @@ pub(crate) struct CursorTask {
     pub progress: Arc<WorkerProgress>,
     /// What it may keep in memory from one step to the next.
     pub cache_bytes: usize,
+    pub chain_state: Arc<dyn ChainState>,
     cursor: TableCursor,
     pruned_rows: Arc<dyn PrunedRows>,
     /// For each table, the reader that has given its last chunk.
@@ -43,6 +47,7 @@ pub(crate) struct CursorTask {
     /// One for each step that all consumers together may run at once.
     permits: Arc<Semaphore>,
     commits: watch::Receiver<()>,
+    all_commits: Arc<TableCommits>,
     checkpoints: watch::Receiver<Checkpoints>,
     collection_ended: CancellationToken,
     /// Whether collection had ended when the present step began.
@@ -51,6 +56,14 @@ pub(crate) struct CursorTask {
     logged_error: Option<Problem>,
     polls_of_held_up_replica: u32,
     warnings: Throttle,
+}
+
+/// What a consumer needs for work that runs beside its steps.
+pub(crate) struct SideWork {
+    pub database: Database,
+    pub chain_state: Arc<dyn ChainState>,
+    pub lease: Lease,
+    pub collection_ended: CancellationToken,
 }
 
 /// One try of a step.
@@ -95,17 +108,20 @@ impl CursorTask {
         spec: &Arc<CursorSpec>,
         lease: Lease,
         permits: Arc<Semaphore>,
+        collection_ended: CancellationToken,
     ) -> Self {
-        let progress = context.run_progress.add_consumer(&spec.name, spec.table_names());
+        let progress = context.run_progress.add_consumer(&spec.name, spec.input_names());
         progress.set_hidden(spec.output == Output::ShadowTables);
         Self {
             database: context.database.tracked_by(&progress.transactions),
             progress,
             cache_bytes: context.cache_bytes,
             permits,
-            commits: context.commits.subscribe(spec.table_names()),
+            chain_state: Arc::clone(&context.chain_state),
+            commits: context.commits.subscribe(spec.input_names()),
+            all_commits: Arc::clone(context.commits),
             checkpoints: context.checkpoints.clone(),
-            collection_ended: context.collection_ended.clone(),
+            collection_ended,
             cursor: TableCursor {
                 spec: Arc::clone(spec),
                 lease,
@@ -133,6 +149,20 @@ impl CursorTask {
 
     pub fn has_lease(&self) -> bool {
         self.cursor.lease.is_ours()
+    }
+
+    pub fn side_work(&self) -> SideWork {
+        SideWork {
+            database: self.database.clone(),
+            chain_state: Arc::clone(&self.chain_state),
+            lease: self.cursor.lease.clone(),
+            collection_ended: self.collection_ended.clone(),
+        }
+    }
+
+    /// Tells the consumers that follow this one that its checkpoint has changed.
+    pub fn wake_readers(&self) {
+        self.all_commits.announce(self.name());
     }
 
     /// Returns when the next step may begin.
@@ -193,6 +223,26 @@ impl CursorTask {
             sleep(took.min(LONG_STEP * 8) / 4).await;
         }
         Ok(Attempt::Committed { outcome, took })
+    }
+
+    /// Tries `step` until it commits, and returns its outcome and how long that try took. There is none if
+    /// it has no checkpoint. Once no more rows will come, it gives up after `max_failures`.
+    pub async fn step_until_committed<T: Send + 'static>(
+        &mut self,
+        max_failures: u32,
+        step: impl FnOnce(&mut DbConnection<'_>, LockedCursor) -> Result<T, Failure>
+        + Clone
+        + Send
+        + 'static,
+    ) -> Result<Option<(T, Duration)>, Error> {
+        let mut retries = Retries::new(max_failures);
+        loop {
+            match self.try_step(step.clone()).await? {
+                Attempt::Committed { outcome, took } => return Ok(Some((outcome, took))),
+                Attempt::NoCheckpoint => return Ok(None),
+                Attempt::Failed(failure) => self.back_off(*failure, &mut retries).await?,
+            }
+        }
     }
 
     /// Records a step that `took` so long to move the checkpoint. It returns once there may be more rows.

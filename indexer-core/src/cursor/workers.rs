@@ -1,5 +1,6 @@
-//! The tasks of a run's consumers, and the order in which a reducer and its rebuild end.
+//! The tasks of a run's consumers, and the order in which lookups, reducers and rebuilds end.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tokio::sync::{Semaphore, watch};
@@ -7,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Consumer, CursorSpec, CursorTask, PrunedRows, TableCommits};
 use crate::Error;
+use crate::chain_state::ChainState;
 use crate::db::Database;
 use crate::progress::RunProgress;
 use crate::replica::{Checkpoints, Lease};
@@ -17,13 +19,14 @@ pub(crate) struct ConsumerContext<'a> {
     pub database: &'a Database,
     pub run_progress: &'a RunProgress,
     /// The commits of this process.
-    pub commits: &'a TableCommits,
+    pub commits: &'a Arc<TableCommits>,
     /// Shows the commits of other processes.
     pub checkpoints: watch::Receiver<Checkpoints>,
     /// Cancelled once no more rows will come.
     pub collection_ended: CancellationToken,
     pub skips_possible_losses: bool,
     pub pruned_rows: Arc<dyn PrunedRows>,
+    pub chain_state: Arc<dyn ChainState>,
     pub allows_loss: bool,
     /// What each consumer may keep in memory from one step to the next.
     pub cache_bytes: usize,
@@ -43,17 +46,26 @@ impl ConsumerContext<'_> {
     ) -> TaskGroup {
         // Handlers that hang must leave the collectors some connections.
         let permits = Arc::new(Semaphore::new((self.database.max_transactions() * 3 / 4).max(1)));
+        let tasks = TaskGroup::new();
+        let name_of = |consumer: &Arc<dyn Consumer>| consumer.cursor().name.clone();
+        let ends =
+            BTreeMap::from_iter(consumers.iter().map(|it| (name_of(it), CancellationToken::new())));
         let mut worker = |consumer: Arc<dyn Consumer>| {
             let cursor = consumer.cursor();
-            let task = CursorTask::new(self, cursor, lease(cursor), Arc::clone(&permits));
+            let inputs_ended = self.end_of_inputs(cursor, &ends, &tasks);
+            let task =
+                CursorTask::new(self, cursor, lease(cursor), Arc::clone(&permits), inputs_ended);
             Worker { consumer, task }
         };
-        let tasks = TaskGroup::new();
         for consumer in consumers {
             let rebuilder = consumer.rebuilder();
+            let ended = ends[&name_of(&consumer)].clone();
             let live = worker(consumer);
             let Some(rebuilder) = rebuilder.map(&mut worker) else {
-                tasks.spawn_fallible(live.run_once());
+                tasks.spawn_fallible(async move {
+                    let _ends = ended.drop_guard();
+                    live.run_once().await
+                });
                 continue;
             };
             // At the end of a run, either may leave work to the other just after that has ended.
@@ -65,6 +77,30 @@ impl ConsumerContext<'_> {
             });
         }
         tasks
+    }
+
+    /// A token that is cancelled once collection has ended, and so have the lookups that `cursor` reads.
+    fn end_of_inputs(
+        &self,
+        cursor: &CursorSpec,
+        ends: &BTreeMap<String, CancellationToken>,
+        tasks: &TaskGroup,
+    ) -> CancellationToken {
+        let mut awaited =
+            Vec::from_iter(cursor.lookups.iter().filter_map(|name| ends.get(name)).cloned());
+        if awaited.is_empty() {
+            return self.collection_ended.clone();
+        }
+        awaited.push(self.collection_ended.clone());
+        let all_ended = CancellationToken::new();
+        let cancels = all_ended.clone();
+        tasks.spawn(async move {
+            for token in awaited {
+                token.cancelled().await;
+            }
+            cancels.cancel();
+        });
+        all_ended
     }
 }
 

@@ -8,7 +8,7 @@ pub(crate) struct Catalog {
     /// The tables that the program's collectors fill. A hand-written store has no definition, and
     /// so is not among them.
     pub collected: Vec<CollectedTable>,
-    /// The tables that its reducers and rollups write.
+    /// The tables that its reducers, rollups and lookups write.
     pub entities: Vec<EntityTable>,
     /// The library's tables that clients may read.
     pub internal: Vec<InternalRoute>,
@@ -22,7 +22,7 @@ pub(crate) struct CollectedTable {
 
 pub(crate) struct EntityTable {
     pub table: Arc<Table>,
-    /// The name of its reducer.
+    /// The name of its reducer or its lookup.
     pub writer: String,
     pub is_rollup: bool,
     /// The length of each of a rollup's periods, in seconds.

@@ -148,8 +148,9 @@ impl ClientColumn {
                 (hex::decode(digits).ok().map(|bytes| Cell::Bytes(bytes.into())), "bytes in hex")
             }
             (Kind::Json, _) => {
-                let is_json =
-                    serde_json::from_str::<Value>(word).is_ok() && !word.contains(r"\u0000");
+                // After an escaped backslash, `u0000` is plain text.
+                let has_nul = word.replace(r"\\", "").contains(r"\u0000");
+                let is_json = serde_json::from_str::<Value>(word).is_ok() && !has_nul;
                 (is_json.then(|| Cell::Json(word.to_owned())), "JSON without NUL")
             }
             (_, ColumnType::U64 | ColumnType::U128 | ColumnType::U256) => {
@@ -169,6 +170,7 @@ impl ClientColumn {
             (Cell::Null, _) => None,
             // JSON has no infinity, which a user's own table may hold.
             (Cell::Float(number), _) => Some(number.to_string()),
+            (Cell::Json(json), _) => Some(json.clone()),
             (_, Value::String(text)) => Some(text),
             (_, other) => Some(other.to_string()),
         }
@@ -180,6 +182,10 @@ impl ClientColumn {
         match self.stored_as {
             ColumnType::Float => text.parse().ok().map(Cell::Float),
             ColumnType::Text => (!text.contains('\0')).then(|| Cell::Text(text.to_owned().into())),
+            // A field takes only the kind of cell that it gives.
+            ColumnType::SmallInt if let Ok(number) = text.parse() => Some(Cell::SmallInt(number)),
+            ColumnType::Integer if let Ok(number) = text.parse() => Some(Cell::Integer(number)),
+            ColumnType::SortableI128 => text.parse().ok().map(Cell::Int),
             _ => self.parse(text).ok(),
         }
     }

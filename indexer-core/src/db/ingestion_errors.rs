@@ -44,9 +44,12 @@ pub(crate) struct IngestionError {
     pub raw_event: String,
     /// What its block said of it, in JSON.
     pub details: Option<String>,
-    /// Whether the event has its row all the same.
+    /// Whether the event has its row all the same, or may be passed over.
     pub resolved: bool,
 }
+
+/// What begins the reason of a call that has failed on chain, for as long as it has no row.
+const FAILED_CALL: &str = "a failed call has no row: ";
 
 /// The `details` of a [`Gap`]: those of an event, all empty, and then its reason.
 #[derive(Serialize)]
@@ -129,11 +132,20 @@ impl IngestionError {
         })
     }
 
+    /// The record of a call that has failed on chain and cannot be decoded.
+    ///
+    /// Anyone can send a call with wrong arguments. It changes nothing, so it must hold up nothing.
+    pub fn for_failed_call(collector: &str, item: &Item, reason: impl Display) -> Self {
+        Self { resolved: true, ..Self::new(collector, item, format_args!("{FAILED_CALL}{reason}")) }
+    }
+
     /// Notes that the event has its row now, or may be passed over.
     pub fn mark_resolved(&self, connection: &mut DbConnection<'_>) -> QueryResult<()> {
+        let reason = self.reason.strip_prefix(FAILED_CALL).unwrap_or(&self.reason);
         let row =
             ingestion_errors::table.find((&self.collector, self.block_height, self.event_index));
-        let update = diesel::update(row).set(ingestion_errors::resolved.eq(true));
+        let update = diesel::update(row)
+            .set((ingestion_errors::resolved.eq(true), ingestion_errors::reason.eq(reason)));
         with_connection!(connection, |db| update.execute(db).map(drop))
     }
 
@@ -192,6 +204,27 @@ pub(crate) fn unresolved(
     let query = table
         .filter(ingestion_errors::collector.eq(collector).and(resolved.eq(false)))
         .filter(ingestion_errors::reason.ne_all(filter.excluded_reasons()))
+        .filter(block_height.between(first.block_height, last))
+        .filter(block_height.gt(first.block_height).or(event_index.ge(first.event_index)))
+        .order((block_height, event_index))
+        .limit(limit);
+    with_connection!(connection, |db| query.load(db))
+}
+
+/// Like [`unresolved`], for the records of [`IngestionError::for_failed_call`].
+pub(crate) fn failed_calls(
+    connection: &mut DbConnection<'_>,
+    collector: &str,
+    first: ChainPosition,
+    last: Height,
+    limit: i64,
+) -> QueryResult<Vec<IngestionError>> {
+    use ingestion_errors::{block_height, event_index, reason, table};
+
+    let query = table
+        .filter(
+            ingestion_errors::collector.eq(collector).and(reason.like(format!("{FAILED_CALL}%"))),
+        )
         .filter(block_height.between(first.block_height, last))
         .filter(block_height.gt(first.block_height).or(event_index.ge(first.event_index)))
         .order((block_height, event_index))

@@ -2,6 +2,7 @@
 //!
 //! Everything goes through [`Database::transaction`], so no Diesel call runs on an async worker.
 
+pub(crate) mod answers;
 pub(crate) mod by_key;
 pub(crate) mod catalog;
 pub(crate) mod checkpoints;

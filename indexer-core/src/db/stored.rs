@@ -6,9 +6,9 @@ use std::sync::Arc;
 use diesel::dsl::sql;
 use diesel::prelude::*;
 use diesel::sql_types::BigInt;
-use supra_indexer_model::built_in::{BLOCK_HEIGHT, EVENT_INDEX, TX_HASH};
+use supra_indexer_model::built_in::{BLOCK_HEIGHT, EVENT_INDEX, NEXT_EVENT_INDEX, TX_HASH};
 use supra_indexer_model::names::quoted;
-use supra_indexer_model::table::Table;
+use supra_indexer_model::table::{Column, Table};
 
 use super::row_pages::RowPages;
 use super::table::{Cells, Row};
@@ -28,12 +28,17 @@ pub struct StoredRow {
 pub(super) struct BuiltInPositions {
     block_height: Option<usize>,
     event_index: Option<usize>,
+    next_event_index: Option<usize>,
     tx_hash: Option<usize>,
 }
 
 impl BuiltInPositions {
     pub fn of(table: &Table) -> Self {
+        // The name is free for a field in the tables that lack this built-in column.
+        let is_next_event_index =
+            |column: &Column| column.is_built_in() && column.name == NEXT_EVENT_INDEX.name;
         Self {
+            next_event_index: table.columns.iter().position(is_next_event_index),
             block_height: table.position_of(BLOCK_HEIGHT.name),
             event_index: table.position_of(EVENT_INDEX.name),
             tx_hash: table.position_of(TX_HASH.name),
@@ -62,6 +67,14 @@ impl StoredRow {
         ChainPosition {
             block_height: Height::from_i64(number(self.built_ins.block_height)),
             event_index: number(self.built_ins.event_index),
+        }
+    }
+
+    /// The `event_index` of the first event that comes after it, unless it is an event itself.
+    pub(crate) fn next_event_index(&self) -> Option<i64> {
+        match self.cell(self.built_ins.next_event_index)? {
+            &Cell::BigInt(index) => Some(index),
+            _ => None,
         }
     }
 

@@ -52,8 +52,7 @@ impl ConsecutiveFailures {
     pub fn record(&mut self, decoding: Decoding<'_>) -> Result<(), WrongStruct> {
         match decoding {
             Decoding::Row(height) => self.add_row(height),
-            // What the source could not get says nothing of the struct.
-            Decoding::Gap => {}
+            Decoding::Inconclusive => {}
             Decoding::Failed(height, error) => {
                 if let Some(resume_at) = self.add_failure(height) {
                     return Err(WrongStruct { problem: self.describe(error), height, resume_at });

@@ -21,9 +21,11 @@ mod history;
 mod live;
 mod pending;
 mod pruned_rows;
+mod state_on_demand;
 mod upgrades;
 
 pub(crate) use added_version::AddedVersion;
 pub(crate) use collection::CollectorContext;
 pub(crate) use connect::{Engine, EnginePlan, PlannedCollector, check_chain};
 pub(crate) use pruned_rows::RowsFromNodes;
+pub(crate) use state_on_demand::StateOnDemand;

@@ -11,10 +11,11 @@ use diesel::QueryResult;
 use supra_indexer_model::abi::{Module, StructAbi};
 use supra_indexer_model::chain::{Chain, Encoding};
 use supra_indexer_model::move_type::{Account, ModuleId, StructType};
+use supra_indexer_model::subject::Subject;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::Engine;
+use super::{Engine, PlannedCollector};
 use crate::collector_spec::CollectorSpec;
 use crate::db::Database;
 use crate::db::checkpoints::Checkpoint;
@@ -66,7 +67,9 @@ struct Seen {
 impl Engine {
     fn indexed_types(&self) -> Vec<IndexedType> {
         let mut indexed = Vec::new();
-        for planned in &self.collectors {
+        let is_of_events =
+            |planned: &&PlannedCollector| planned.spec.subscription.subject() == Subject::Event;
+        for planned in self.collectors.iter().filter(is_of_events) {
             let texts = [&planned.event_type].into_iter().chain(&planned.also);
             for (collector, text) in planned.spec.for_each_version().zip(texts) {
                 indexed.extend(text.parse().map(|event| IndexedType { collector, event }));

@@ -12,6 +12,8 @@ use crate::Error;
 use crate::height::Height;
 
 const BRIEF_TIMEOUT: Duration = Duration::from_secs(8);
+/// A node that is up to date has the block that is this far below the tip, and has not pruned it.
+const RECENT_BLOCKS: u64 = 100;
 
 /// A [`NodePool`], and its nodes with their own type, for the requests that only their chain has.
 pub(crate) struct Nodes<N> {
@@ -78,6 +80,54 @@ impl<N: Node> Nodes<N> {
             Ok(Ok((reply, _))) => Some(reply),
             Ok(Err(_)) | Err(_) => None,
         }
+    }
+
+    /// Like [`Self::call`], for the present state of a node that has reached the block `height`. A
+    /// node that is behind would deny what that block has created.
+    pub async fn ask_after<'a, T, F>(
+        &'a self,
+        height: Height,
+        request: impl Fn(&'a N) -> F,
+    ) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, Fault>>,
+    {
+        self.ask_about(self.recent_from(height), Lane::Backfill, request).await
+    }
+
+    /// Like [`Self::ask_after`], and then asks each node in turn while the reply `is_failure`.
+    ///
+    /// That is for a failure which must not count against a node, since it may be about this one request.
+    pub async fn ask_each_after<'a, T, F>(
+        &'a self,
+        height: Height,
+        request: impl Fn(&'a N) -> F,
+        is_failure: fn(&T) -> bool,
+    ) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, Fault>>,
+    {
+        let mut reply = self.ask_after(height, &request).await?;
+        let mut ids = (0..self.clients.len()).map(NodeId);
+        while self.clients.len() > 1
+            && is_failure(&reply)
+            && let Some(id) = ids.next()
+        {
+            let height = self.recent_from(height);
+            let route =
+                Route { lane: Lane::Backfill, blocks: Some(height..=height), pinned_to: Some(id) };
+            let call = self.call(&route, |node, _| request(node));
+            if let Ok(Ok((other, _))) = timeout(self.pool.paced_timeout(BRIEF_TIMEOUT), call).await
+            {
+                reply = other;
+            }
+        }
+        Ok(reply)
+    }
+
+    /// A block from `height` on that every node which is up to date has.
+    fn recent_from(&self, height: Height) -> Height {
+        height.max(self.pool.tip().saturating_sub(RECENT_BLOCKS)).max(self.pool.oldest())
     }
 
     /// Like [`Self::call`], for a request that any node with the block `height` can answer.

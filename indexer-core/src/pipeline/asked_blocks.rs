@@ -1,5 +1,7 @@
 //! `--first-block` and `--last-block`, with any date or time turned into a height.
 
+use std::collections::BTreeMap;
+
 use crate::height::Height;
 use crate::source::Source;
 use crate::source::time_search::{self, Placement};
@@ -13,9 +15,13 @@ pub(super) enum Start {
     At(Height),
 }
 
-#[derive(Clone, Copy)]
+/// The tables that `--first-block-of` names, each with a value.
+pub(super) type OfTables<T> = BTreeMap<&'static str, T>;
+
+#[derive(Clone)]
 pub(super) struct AskedBlocks {
-    pub start: Option<Start>,
+    start: Option<Start>,
+    own_starts: OfTables<Option<Start>>,
     pub last_block: Height,
 }
 
@@ -23,19 +29,19 @@ impl AskedBlocks {
     /// `has_new_table` says whether any collector needs to know where to begin.
     pub async fn resolve(
         first: Option<FirstBlock>,
+        own_firsts: OfTables<FirstBlock>,
         last: Option<LastBlock>,
         source: &dyn Source,
         has_new_table: bool,
     ) -> Result<Self, Error> {
         let start = match first {
+            Some(first) => resolve_start(first, source, has_new_table).await?,
             None => None,
-            Some(FirstBlock::Earliest) => Some(Start::Earliest),
-            Some(FirstBlock::Latest) => Some(Start::Latest),
-            Some(FirstBlock::Height(number)) => Some(Start::At(Height::saturating(number))),
-            Some(FirstBlock::Time(time)) => {
-                first_block_at(time, source, has_new_table).await?.map(Start::At)
-            }
         };
+        let mut own_starts = OfTables::new();
+        for (table, first) in own_firsts {
+            own_starts.insert(table, resolve_start(first, source, has_new_table).await?);
+        }
         let last_block = match last {
             None => Height::MAX,
             Some(LastBlock::Latest) => source.nodes().tip(),
@@ -53,8 +59,30 @@ impl AskedBlocks {
             );
             return Err(Error::usage(problem, "correct one of the two"));
         }
-        Ok(Self { start, last_block })
+        Ok(Self { start, own_starts, last_block })
     }
+
+    pub fn has_own_start(&self, table: &str) -> bool {
+        self.own_starts.contains_key(table)
+    }
+
+    /// Where `table` is asked to begin.
+    pub fn start_of(&self, table: &str) -> Option<Start> {
+        self.own_starts.get(table).copied().unwrap_or(self.start)
+    }
+}
+
+async fn resolve_start(
+    first: FirstBlock,
+    source: &dyn Source,
+    is_needed: bool,
+) -> Result<Option<Start>, Error> {
+    Ok(match first {
+        FirstBlock::Earliest => Some(Start::Earliest),
+        FirstBlock::Latest => Some(Start::Latest),
+        FirstBlock::Height(number) => Some(Start::At(Height::saturating(number))),
+        FirstBlock::Time(time) => first_block_at(time, source, is_needed).await?.map(Start::At),
+    })
 }
 
 /// It is absent if the nodes have pruned that block, and it is not needed.

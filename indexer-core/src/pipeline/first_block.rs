@@ -2,7 +2,7 @@
 //!
 //! Progress that is stored is never given up, and no start leaves a gap in a table.
 
-use super::asked_blocks::Start;
+use super::asked_blocks::{AskedBlocks, Start};
 use crate::Error;
 use crate::db::checkpoints::Checkpoint;
 use crate::height::Height;
@@ -19,8 +19,10 @@ pub(super) struct ChainRange {
 #[derive(Clone, Copy)]
 pub(super) struct StartRules {
     pub chain: ChainRange,
-    /// What `--first-block` says.
+    /// What `--first-block` says, or `--first-block-of`.
     pub asked: Option<Start>,
+    /// Whether that is `--first-block-of`.
+    pub is_own_start: bool,
     pub last_block: Height,
     /// Whether a first run may leave out `--first-block`.
     pub has_default_start: bool,
@@ -29,6 +31,21 @@ pub(super) struct StartRules {
 }
 
 impl StartRules {
+    /// The rules for `table`.
+    pub fn of_table(self, table: &str, asked: &AskedBlocks) -> Self {
+        Self { asked: asked.start_of(table), is_own_start: asked.has_own_start(table), ..self }
+    }
+
+    fn flag(&self) -> &'static str {
+        if self.is_own_start { "--first-block-of" } else { "--first-block" }
+    }
+
+    /// Whether the table of `stored` is itself asked to begin past the blocks that it has read.
+    pub fn skips_ahead_of(&self, stored: &Checkpoint) -> bool {
+        self.is_own_start
+            && matches!(self.asked, Some(Start::At(height)) if height > stored.next_block())
+    }
+
     /// The first block of the table `name`, whose checkpoint so far is `stored`.
     pub fn first_block(&self, name: &str, stored: Option<&Checkpoint>) -> Result<Height, Error> {
         match (stored, self.asked) {
@@ -80,7 +97,7 @@ impl StartRules {
                 format!(
                     "`{name}` has blocks {first_block} to {block_height}, so a start at block {asked} {consequence}"
                 ),
-                format!("leave out `--first-block` to resume; or {way_out}"),
+                format!("leave out `{}` to resume; or {way_out}", self.flag()),
             ))
         };
         if asked < *first_block {
@@ -91,10 +108,11 @@ impl StartRules {
             );
         }
         if asked > stored.next_block() {
-            return refuse(
-                "would leave a gap",
-                "to start only a new event there, add `--events` with its name",
-            );
+            let way_out = match self.is_own_start {
+                true => "to begin there all the same, delete the table's rows",
+                false => "to start only a new event there, add `--events` with its name",
+            };
+            return refuse("would leave a gap", way_out);
         }
         Ok(())
     }
@@ -108,7 +126,8 @@ impl StartRules {
         }
         let mut help = self.archive_help.to_owned();
         if !start.has_progress() {
-            help += &format!(", or start later with `--first-block {oldest}`");
+            let table = if self.is_own_start { format!("{}=", start.name) } else { String::new() };
+            help += &format!(", or start later with `{} {table}{oldest}`", self.flag());
         }
         let problem = format!(
             "`{}` needs block {next}, but the oldest that the node keeps is {oldest}",
@@ -120,6 +139,7 @@ impl StartRules {
     /// What the user should know of the change from `stored` to `start`.
     pub fn notes(&self, stored: &Checkpoint, start: &Checkpoint) -> Vec<String> {
         let Checkpoint { name, first_block, block_height, .. } = start;
+        let flag = self.flag();
         let mut notes = Vec::new();
         let has_changed = stored.fingerprint_of_fields() != start.fingerprint_of_fields();
         // The fields that come with a version are none of the stored rows'.
@@ -132,7 +152,7 @@ impl StartRules {
         }
         if stored.first_block != *first_block {
             notes.push(format!(
-                "it is empty, so `--first-block` moves its start from block {} to {first_block}",
+                "it is empty, so `{flag}` moves its start from block {} to {first_block}",
                 stored.first_block
             ));
         }
@@ -144,7 +164,7 @@ impl StartRules {
         };
         if !is_obeyed {
             notes.push(format!(
-                "it began at block {first_block} and goes on from there; `--first-block` only applies \
+                "it began at block {first_block} and goes on from there; `{flag}` only applies \
                  to a table without a checkpoint"
             ));
         }
@@ -187,6 +207,7 @@ mod tests {
         StartRules {
             chain,
             asked,
+            is_own_start: false,
             last_block: Height::MAX,
             has_default_start: true,
             archive_help: "add an archive",

@@ -42,10 +42,11 @@ impl Pipeline {
     pub async fn run(mut self, stop: &CancellationToken) -> Result<(), Error> {
         self.registry.warn_of_unregistered();
         let rules = Rule::resolve_all(&self.settings.database.keep, &self.registry)?;
+        let own_first_blocks = self.own_first_blocks()?;
         self.registry = self.registry.narrow(&self.settings.collection.events)?;
         let started = tokio::select! {
             biased;
-            started = self.start() => started?,
+            started = self.start(own_first_blocks) => started?,
             () = stop.cancelled() => return Ok(()),
         };
         self.run_workers(started, rules, stop).await
@@ -88,11 +89,12 @@ impl Pipeline {
             checkpoints: checkpoints.clone(),
             has_consumer_of_several_tables: consumers
                 .iter()
-                .any(|consumer| consumer.cursor().tables.len() > 1),
+                .any(|consumer| consumer.cursor().input_names().count() > 1),
             last_block,
             settings,
         };
         let nodes = Arc::clone(engine.nodes());
+        let chain_state = Arc::new(engine.source.state_routes());
         let retention = Retention {
             database: database.with_brief_lock_wait(),
             source: Arc::clone(&engine.source),
@@ -113,6 +115,7 @@ impl Pipeline {
                 settings: settings.clone(),
                 database: database.clone(),
             }),
+            chain_state,
             allows_loss: settings.database.allows_loss,
             cache_bytes: settings.database.cache_bytes,
         };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use supra_indexer_model::bookkeeping::version_name;
 use supra_indexer_model::names::printable;
 
+use super::asked_blocks::AskedBlocks;
 use super::first_block::{ChainRange, StartRules};
 use crate::cursor::{Claim, Consumer};
 use crate::db::Failure;
@@ -12,6 +13,7 @@ use crate::db::checkpoints::{Checkpoint, CollectorStart};
 use crate::db::entity_tables::shadow;
 use crate::db::notices::Notice;
 use crate::db::schema::Schema;
+use crate::db::stored::block_of_row;
 use crate::engine::{AddedVersion, PlannedCollector, check_chain};
 use crate::height::Height;
 use crate::{DbConnection, Error, replica};
@@ -22,6 +24,7 @@ pub(super) struct Preparation {
     pub consumers: Vec<Arc<dyn Consumer>>,
     pub chain_id: String,
     pub rules: StartRules,
+    pub asked: AskedBlocks,
     pub schema: Schema,
     pub allows_loss: bool,
     /// What is known to be wrong so far.
@@ -105,11 +108,18 @@ impl Preparation {
             self.start_of(collector, Some(stored)).is_ok_and(|start| start == *stored)
         };
         let unchanged = Checkpoint::find(connection, name)?.filter(stays);
-        let stored = match unchanged.clone() {
+        let mut stored = match unchanged.clone() {
             Some(unchanged) => Some(unchanged),
             // Without the lock, a write could undo what another process commits in the meantime.
             None => Checkpoint::lock(connection, name)?.filter(Checkpoint::is_collector),
         };
+        // A scan of the chain's early blocks that has found nothing yet may be given up for a later start.
+        if let (Some(stored), Some(table)) = (&mut stored, &collector.spec.table)
+            && self.rules_of(name).skips_ahead_of(stored)
+            && block_of_row(connection, table, Height::GENESIS, 1)?.is_none()
+        {
+            stored.block_height = stored.first_block.previous();
+        }
         let start = self.start_of(collector, stored.as_ref())?;
         match &stored {
             None => start.create(connection)?,
@@ -119,7 +129,7 @@ impl Preparation {
             }
             Some(_) => {}
         }
-        let notes = stored.iter().flat_map(|stored| self.rules.notes(stored, &start));
+        let notes = stored.iter().flat_map(|stored| self.rules_of(name).notes(stored, &start));
         prepared.notes.extend(notes.map(|note| (name.to_owned(), note)));
         let known_versions = stored.as_ref().map_or(1, Checkpoint::version_count);
         prepared.added_versions.extend(prepare_versions(
@@ -133,6 +143,10 @@ impl Preparation {
             Notice::remove(connection, event_type)?;
         }
         Ok(())
+    }
+
+    fn rules_of(&self, table: &str) -> StartRules {
+        self.rules.of_table(table, &self.asked)
     }
 
     /// The checkpoint that `collector` starts from.
@@ -150,10 +164,10 @@ impl Preparation {
             chain_id: self.chain_id.clone(),
             event_type: collector.event_type.clone(),
             fingerprint: collector.fingerprint(),
-            first_block: self.rules.first_block(name, stored)?,
+            first_block: self.rules_of(name).first_block(name, stored)?,
         };
         let checkpoint = Checkpoint::start(start, stored);
-        self.rules.check_not_pruned(&checkpoint)?;
+        self.rules_of(name).check_not_pruned(&checkpoint)?;
         Ok(checkpoint)
     }
 

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::Pipeline;
-use super::asked_blocks::{AskedBlocks, Start};
+use super::asked_blocks::{AskedBlocks, OfTables, Start};
 use super::first_block::{ChainRange, StartRules};
 use super::prepare::{Preparation, Prepared};
 use crate::cursor::Consumer;
@@ -14,7 +14,7 @@ use crate::db::{Access, Database};
 use crate::engine::{AddedVersion, Engine, EnginePlan, PlannedCollector};
 use crate::height::Height;
 use crate::replica::Replica;
-use crate::{DbConnection, Error, LastBlock};
+use crate::{DbConnection, Error, FirstBlock, LastBlock};
 
 /// A first block that is further past the tip is more likely a slip than a plan.
 const FAR_PAST_TIP: u64 = 1_000;
@@ -32,7 +32,21 @@ pub(super) struct Started {
 }
 
 impl Pipeline {
-    pub(super) async fn start(&self) -> Result<Started, Error> {
+    /// `--first-block-of`, by the names of the collectors.
+    pub(super) fn own_first_blocks(&self) -> Result<OfTables<FirstBlock>, Error> {
+        let mut blocks = OfTables::new();
+        for own in &self.settings.collection.first_block_of {
+            let named =
+                self.registry.select(std::slice::from_ref(&own.table), "--first-block-of")?;
+            blocks.extend(named.iter().map(|collector| (collector.name, own.block)));
+        }
+        Ok(blocks)
+    }
+
+    pub(super) async fn start(
+        &self,
+        own_first_blocks: OfTables<FirstBlock>,
+    ) -> Result<Started, Error> {
         let plan =
             EnginePlan::new(self.registry.chain(), &self.registry.collectors, &self.settings)?;
         let schema = self.registry.schema(&self.settings.database);
@@ -45,16 +59,17 @@ impl Pipeline {
             None => Vec::new(),
         };
         let engine = plan.connect(&stored).await?;
-        let asked = self.asked_blocks(&engine, &stored).await?;
-        let problems = self.check_nodes(&engine, &stored, asked).await?;
+        let asked = self.asked_blocks(&engine, &stored, own_first_blocks).await?;
+        let problems = self.check_nodes(&engine, &stored, &asked).await?;
 
         let consumers = self.registry.consumers();
-        let rules = self.start_rules(&engine, asked);
+        let rules = self.start_rules(&engine, &asked);
         let preparation = Preparation {
             collectors: engine.collectors.clone(),
             consumers: consumers.clone(),
             chain_id: engine.chain_id.clone(),
             rules,
+            asked: asked.clone(),
             schema,
             allows_loss: self.settings.database.allows_loss,
             problems,
@@ -78,7 +93,7 @@ impl Pipeline {
             engine.nodes().record_indexed(checkpoint.indexed());
         }
 
-        log_start(&engine, &database, &rules, &prepared);
+        log_start(&engine, &database, &rules, &asked, &prepared);
         engine.warn_of_absent_versions().await;
         Ok(Started {
             engine,
@@ -110,6 +125,7 @@ impl Pipeline {
         &self,
         engine: &Engine,
         stored: &[Checkpoint],
+        own_first_blocks: OfTables<FirstBlock>,
     ) -> Result<AskedBlocks, Error> {
         let has_rows = |collector: &PlannedCollector| {
             stored.iter().any(|stored| stored.name == collector.spec.name && stored.has_progress())
@@ -118,6 +134,7 @@ impl Pipeline {
         let settings = &self.settings.collection;
         AskedBlocks::resolve(
             settings.first_block,
+            own_first_blocks,
             settings.last_block,
             &*engine.source,
             has_new_table,
@@ -130,18 +147,20 @@ impl Pipeline {
         &self,
         engine: &Engine,
         stored: &[Checkpoint],
-        asked: AskedBlocks,
+        asked: &AskedBlocks,
     ) -> Result<Vec<Error>, Error> {
         let find = |collector: &PlannedCollector| {
             stored.iter().find(|stored| stored.name == collector.spec.name)
         };
-        let start_of_new_table = match asked.start {
-            None | Some(Start::Earliest) => Height::GENESIS,
-            Some(Start::At(height)) => height,
-            Some(Start::Latest) => Height::MAX,
+        let start_of_new_table =
+            |collector: &PlannedCollector| match asked.start_of(collector.spec.name) {
+                None | Some(Start::Earliest) => Height::GENESIS,
+                Some(Start::At(height)) => height,
+                Some(Start::Latest) => Height::MAX,
+            };
+        let next_block = |collector| {
+            find(collector).map_or(start_of_new_table(collector), Checkpoint::next_block)
         };
-        let next_block =
-            |collector| find(collector).map_or(start_of_new_table, Checkpoint::next_block);
         // A rebuild may need the pruned blocks too.
         let pruned = stored
             .iter()
@@ -150,7 +169,11 @@ impl Pipeline {
         let lowest_needed =
             engine.collectors.iter().map(next_block).chain(pruned).min().unwrap_or(Height::MAX);
         engine.nodes().confirm_oldest(lowest_needed).await;
-        let problems = engine.check(stored).await;
+        let mut problems = engine.check(stored).await;
+        for lookup in &self.registry.lookups {
+            problems
+                .extend(lookup.check(&*engine.source, &self.settings.collection.addresses).await);
+        }
 
         // A start that changes no table can wait for the nodes later, where `status` shows that.
         let is_unchanged = |collector: &PlannedCollector| {
@@ -166,7 +189,8 @@ impl Pipeline {
         Ok(problems)
     }
 
-    fn start_rules(&self, engine: &Engine, asked: AskedBlocks) -> StartRules {
+    /// The rules for all tables, apart from where each is asked to begin.
+    fn start_rules(&self, engine: &Engine, asked: &AskedBlocks) -> StartRules {
         let nodes = engine.nodes();
         let oldest = nodes.oldest();
         let is_oldest_certain =
@@ -176,7 +200,8 @@ impl Pipeline {
         let ends_at_tip = self.settings.collection.last_block == Some(LastBlock::Latest);
         StartRules {
             chain,
-            asked: asked.start,
+            asked: None,
+            is_own_start: false,
             last_block: if ends_at_tip { chain.tip } else { asked.last_block },
             has_default_start: engine.chain.has_default_start(),
             archive_help: nodes.rules().archive_help,
@@ -184,7 +209,13 @@ impl Pipeline {
     }
 }
 
-fn log_start(engine: &Engine, database: &Database, rules: &StartRules, prepared: &Prepared) {
+fn log_start(
+    engine: &Engine,
+    database: &Database,
+    rules: &StartRules,
+    asked: &AskedBlocks,
+    prepared: &Prepared,
+) {
     let tip = rules.chain.tip;
     log_applied(&prepared.applied);
     tracing::info!(
@@ -204,7 +235,7 @@ fn log_start(engine: &Engine, database: &Database, rules: &StartRules, prepared:
             height,
             "{worker}: {}{also} {}",
             collector.event_type,
-            rules.describe(checkpoint)
+            rules.of_table(worker, asked).describe(checkpoint)
         );
         if next.blocks_above(tip) > FAR_PAST_TIP && !checkpoint.has_progress() {
             tracing::warn!(

@@ -9,6 +9,8 @@
 
 use std::sync::Arc;
 
+use supra_indexer_model::table::Table;
+
 use super::ProjectionSpec;
 use crate::cursor::{Claim, CursorSpec};
 use crate::db::checkpoints::Checkpoint;
@@ -23,14 +25,9 @@ impl ProjectionSpec {
         claim: Claim<'_>,
     ) -> Result<(), Failure> {
         let CursorSpec { name, owner, .. } = &*self.cursor;
+        let claimant = Claimant { cursor: &self.cursor, tables: self.entity_tables(), claim };
         let all = Checkpoint::all(connection)?;
-        let predecessors =
-            Vec::from_iter(all.iter().filter(|stored| stored.is_predecessor_of(name, owner)));
-        if predecessors.iter().any(|stored| stored.is_collector()) {
-            let problem = format!("`{name}` is a projection here, but a collector in the database");
-            return Err(Error::schema(problem, "give the projection another name").into());
-        }
-        self.require_tables(connection, claim)?;
+        let predecessors = claimant.predecessors(connection, &all)?;
 
         let is_ours = |stored: &&&Checkpoint| self.cursor.defines(stored);
         let live = predecessors.iter().filter(is_ours).find(|stored| !stored.is_rebuild());
@@ -41,65 +38,89 @@ impl ProjectionSpec {
                 return Ok(());
             }
         } else if live.is_some() {
-            return self.update_tables(connection, claim);
-        } else if rebuild.is_some() || self.gives_way(connection, claim, &predecessors)? {
+            return claimant.update_tables(connection);
+        } else if rebuild.is_some() || claimant.gives_way(connection, &predecessors)? {
             return Ok(());
         }
 
-        if !claim.allows_loss {
-            self.cursor
-                .check_nodes_have_pruned_rows(&all, claim.oldest_at_nodes)
-                .map_err(|refusal| refusal.within(format_args!("`{name}` cannot be built")))?;
-            self.cursor.check_no_row_was_deleted(connection, name, &all)?;
-        }
+        claimant.check_nothing_is_lost(connection, &all)?;
         for table in self.entity_tables() {
             if entity_tables::is_in_use(connection, &table, &all)? {
                 return Ok(Checkpoint::begin_rebuild(connection, name, owner, claim.chain_id)?);
             }
         }
-        self.update_tables(connection, claim)?;
+        claimant.update_tables(connection)?;
         Ok(Checkpoint::restart(connection, name, owner, claim.chain_id)?)
     }
+}
 
-    /// Fails if no migration has made one of its tables.
-    fn require_tables(
+/// A consumer that asks for its checkpoint: a projection, or a lookup.
+pub(crate) struct Claimant<'a> {
+    pub cursor: &'a CursorSpec,
+    /// The entities that it writes.
+    pub tables: Vec<Arc<Table>>,
+    pub claim: Claim<'a>,
+}
+
+impl Claimant<'_> {
+    /// Those among `all` whose place it would take. It fails if one is a collector's, or if no
+    /// migration has made one of its tables.
+    pub fn predecessors<'c>(
         &self,
         connection: &mut DbConnection<'_>,
-        claim: Claim<'_>,
-    ) -> Result<(), Failure> {
+        all: &'c [Checkpoint],
+    ) -> Result<Vec<&'c Checkpoint>, Failure> {
+        let CursorSpec { name, owner, .. } = self.cursor;
+        let predecessors =
+            Vec::from_iter(all.iter().filter(|stored| stored.is_predecessor_of(name, owner)));
+        if predecessors.iter().any(|stored| stored.is_collector()) {
+            let problem = format!("`{name}` is a projection here, but a collector in the database");
+            return Err(Error::schema(problem, "give the projection another name").into());
+        }
         let mut missing = Vec::new();
-        for table in self.entity_tables() {
+        for table in &self.tables {
             if !live_schema::has_table(connection, &table.name)? {
-                missing.push(Arc::clone(&table));
+                missing.push(Arc::clone(table));
             }
         }
-        Ok(Error::all(claim.schema.mismatch_of(connection, &missing)?)?)
+        Error::all(self.claim.schema.mismatch_of(connection, &missing)?)?;
+        Ok(predecessors)
+    }
+
+    /// Fails if it could not get all the rows again that its predecessors among `all` have read.
+    pub fn check_nothing_is_lost(
+        &self,
+        connection: &mut DbConnection<'_>,
+        all: &[Checkpoint],
+    ) -> Result<(), Failure> {
+        let Self { cursor, claim, .. } = self;
+        if claim.allows_loss {
+            return Ok(());
+        }
+        cursor
+            .check_nodes_have_pruned_rows(all, claim.oldest_at_nodes)
+            .map_err(|refusal| refusal.within(format_args!("`{}` cannot be built", cursor.name)))?;
+        cursor.check_no_row_was_deleted(connection, &cursor.name, all)
     }
 
     /// Makes the changes of a migration that the Diesel CLI has applied, and checks the tables.
-    fn update_tables(
-        &self,
-        connection: &mut DbConnection<'_>,
-        claim: Claim<'_>,
-    ) -> Result<(), Failure> {
-        let tables = self.entity_tables();
+    pub fn update_tables(&self, connection: &mut DbConnection<'_>) -> Result<(), Failure> {
+        let Self { tables, claim, .. } = self;
         if !claim.schema.migrations.has_unknown_applied(connection)? {
             tables.iter().try_for_each(|table| entity_tables::update(connection, table))?;
         }
-        Ok(Error::all(claim.schema.mismatch_of(connection, &tables)?)?)
+        Ok(Error::all(claim.schema.mismatch_of(connection, tables)?)?)
     }
 
     /// Whether one of `predecessors` is a later program's. That is an error unless such a program is running.
-    fn gives_way(
+    pub fn gives_way(
         &self,
         connection: &mut DbConnection<'_>,
-        claim: Claim<'_>,
         predecessors: &[&Checkpoint],
     ) -> Result<bool, Failure> {
-        let CursorSpec { name, owner, .. } = &*self.cursor;
-        let has_entities = !self.definition.entities.is_empty();
-        let lacks_migration =
-            has_entities && claim.schema.migrations.has_unknown_applied(connection)?;
+        let CursorSpec { name, owner, .. } = self.cursor;
+        let lacks_migration = !self.tables.is_empty()
+            && self.claim.schema.migrations.has_unknown_applied(connection)?;
         let is_later = |stored: &&&Checkpoint| lacks_migration || stored.is_later_than(name, owner);
         let later = Vec::from_iter(predecessors.iter().filter(is_later));
         let Some(first) = later.first() else { return Ok(false) };
@@ -109,8 +130,8 @@ impl ProjectionSpec {
                 return Ok(true);
             }
         }
-        let problem = match (first.owner.version(), self.definition.version) {
-            (Some(stored), ours) if stored > ours => {
+        let problem = match (first.owner.version(), owner.version()) {
+            (Some(stored), Some(ours)) if stored > ours => {
                 format!(
                     "`{name}` was built by its version {stored}, and this program has version {ours}"
                 )

@@ -8,10 +8,11 @@ mod spec;
 mod step;
 mod swap;
 
+pub(crate) use claim::Claimant;
 pub(crate) use inputs::read_row;
 pub use inputs::{ByBlock, Inputs};
 pub(crate) use session::{NextRow, Session, SessionSettings};
-pub(crate) use spec::{Definition, EntitySpec, InputSpec};
+pub(crate) use spec::{Definition, EntitySpec, InputSpec, LookupInput};
 pub use spec::{IntoProjection, ProjectionSpec};
 
 use crate::{DbConnection, Event, StoreError};

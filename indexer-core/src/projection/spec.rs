@@ -1,5 +1,6 @@
 //! A projection or a reducer with its types erased, so that their one loop is compiled once.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -47,6 +48,7 @@ pub(crate) struct Definition {
     pub inputs: Vec<InputSpec>,
     /// A hand-written projection declares none.
     pub entities: Vec<EntitySpec>,
+    pub lookups: Vec<LookupInput>,
     /// How its code asks for [`Order::ByBlock`], for advice.
     pub by_block_syntax: &'static str,
     /// What goes into one transaction.
@@ -60,6 +62,14 @@ pub(crate) struct InputSpec {
     pub table: Arc<Table>,
     /// The collector that fills the table.
     pub collector: fn() -> CollectorSpec,
+}
+
+/// A lookup that is read.
+#[derive(Clone)]
+pub(crate) struct LookupInput {
+    pub table: Arc<Table>,
+    /// Changes with the form of its answers, so that no other version of the program reads them.
+    pub fingerprint: String,
 }
 
 /// An entity that is written.
@@ -81,14 +91,20 @@ impl InputSpec {
 
 impl ProjectionSpec {
     pub(crate) fn new(definition: Definition) -> Self {
-        let Definition { name, version, order, inputs, entities, .. } = &definition;
-        let table_names: Vec<_> = inputs.iter().map(|input| input.table.name.as_str()).collect();
+        let Definition { name, version, order, inputs, entities, lookups, .. } = &definition;
+        let of_lookups = BTreeSet::from_iter(
+            lookups.iter().map(|lookup| format!("{}@{}", lookup.table.name, lookup.fingerprint)),
+        );
+        let lookups = BTreeSet::from_iter(lookups.iter().map(|lookup| lookup.table.name.as_str()));
+        let of_events = inputs.iter().map(|input| input.table.name.as_str());
+        let table_names = Vec::from_iter(of_events.chain(of_lookups.iter().map(String::as_str)));
         let written = entities.iter().map(|entity| (&*entity.table.name, &*entity.fingerprint));
         let stored = ProjectionDefinition::new(*version, *order, &table_names).writing(written);
         let cursor = CursorSpec {
             name: name.clone(),
             owner: Owner::projection(stored),
             tables: inputs.iter().map(|input| Arc::clone(&input.table)).collect(),
+            lookups: lookups.into_iter().map(str::to_owned).collect(),
             order: *order,
             output: if entities.is_empty() { Output::RedoneInPlace } else { Output::LiveTables },
             waits_at_errors: !definition.skips_errors,
@@ -138,6 +154,7 @@ impl<P: Projection> IntoProjection for P {
             skips_errors: P::SKIPS_ERRORS,
             inputs: inputs.iter().map(|input| input.spec.clone()).collect(),
             entities: Vec::new(),
+            lookups: Vec::new(),
             by_block_syntax: "type Inputs = ByBlock<(...)>",
             batch: PROJECTION_BATCH,
             new_session: Box::new(move |_| {

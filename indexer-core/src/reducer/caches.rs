@@ -3,12 +3,14 @@
 use std::any::Any;
 
 use super::cache::{AnyCache, EntityCache};
+use super::lookups::LookupCache;
 use super::removal_log::RemovalLog;
 use crate::height::Height;
 use crate::{DbConnection, Entity, StoreError};
 
 pub(super) struct Caches {
     all: Vec<Box<dyn AnyCache>>,
+    pub lookups: Vec<LookupCache>,
     log: RemovalLog,
     max_bytes: usize,
     /// Whether a handler has used the database directly.
@@ -18,10 +20,11 @@ pub(super) struct Caches {
 impl Caches {
     pub fn new(
         all: impl Iterator<Item = Box<dyn AnyCache>>,
+        lookups: Vec<LookupCache>,
         log: RemovalLog,
         max_bytes: usize,
     ) -> Self {
-        Self { all: all.collect(), log, max_bytes, has_been_bypassed: false }
+        Self { all: all.collect(), lookups, log, max_bytes, has_been_bypassed: false }
     }
 
     pub fn of<E: Entity>(&mut self) -> Result<&mut EntityCache<E>, StoreError> {
@@ -31,7 +34,7 @@ impl Caches {
             let table = E::table_definition();
             let name = table.rust_struct().unwrap_or_default();
             StoreError::new(format_args!(
-                "this reducer has not declared `{name}`; add `.writes::<{name}>()` to it, unless another writes that"
+                "this reducer has not declared `{name}`; add `.writes::<{name}>()` to it, unless another writes that, or for a lookup `.reads::<{name}>()`"
             ))
         })
     }

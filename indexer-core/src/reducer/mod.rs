@@ -6,6 +6,7 @@
 mod cache;
 mod caches;
 mod guess;
+mod lookups;
 mod removal_log;
 pub mod rollup;
 mod tables;
@@ -18,6 +19,7 @@ use std::time::Duration;
 use cache::{AnyCache, EntityCache};
 use caches::Caches;
 use guess::{CurrentRow, LearnedKeys};
+use lookups::LookupCache;
 use removal_log::RemovalLog;
 pub use rollup::Rollup;
 pub use tables::Tables;
@@ -26,11 +28,12 @@ use crate::cursor::Limits;
 use crate::db::checkpoints::Order;
 use crate::db::table::Cells;
 use crate::entity::HasKey;
+use crate::lookup::answer_layout;
 use crate::projection::{
-    Definition, EntitySpec, InputSpec, IntoProjection, NextRow, ProjectionSpec, Session,
-    SessionSettings, read_row,
+    Definition, EntitySpec, InputSpec, IntoProjection, LookupInput, NextRow, ProjectionSpec,
+    Session, SessionSettings, read_row,
 };
-use crate::{DbConnection, Entity, Event, StoreError};
+use crate::{DbConnection, Entity, Event, LookupTable, StoreError};
 
 /// A row is written once for each batch that changes it, so long batches write less. The cache bounds the memory.
 const BATCH: Limits =
@@ -73,6 +76,7 @@ pub struct Reducer {
     entities: Vec<EntitySpec>,
     /// One for each entity.
     new_caches: Vec<NewCache>,
+    lookups: Vec<LookupInput>,
 }
 
 type Handler = Box<dyn Fn(Cells, &mut Tables<'_>) -> Result<(), StoreError> + Send + Sync>;
@@ -90,6 +94,7 @@ impl Reducer {
             handlers: Vec::new(),
             entities: Vec::new(),
             new_caches: Vec::new(),
+            lookups: Vec::new(),
         }
     }
 
@@ -102,6 +107,14 @@ impl Reducer {
         let entity =
             EntitySpec { fingerprint: table.fingerprint(), table, is_rollup: false, periods: &[] };
         self.with_cache(entity, || EntityCache::<E>::new(Box::new(LearnedKeys::default())))
+    }
+
+    /// Lets its handlers [`get`](Tables::get) the answers of the lookup `L`, which
+    /// [`Indexer::lookup`](crate::Indexer::lookup) must register. It then waits for that lookup at each block.
+    pub fn reads<L: LookupTable>(mut self) -> Self {
+        let table = L::table_definition();
+        self.lookups.push(LookupInput { fingerprint: answer_layout(&table), table });
+        self
     }
 
     fn with_cache<E: Entity>(
@@ -151,14 +164,25 @@ impl Reducer {
 
 impl IntoProjection for Reducer {
     fn into_spec(self) -> ProjectionSpec {
-        let Self { name, version, order, skips_errors, inputs, handlers, entities, new_caches } =
-            self;
+        let Self {
+            name,
+            version,
+            order,
+            skips_errors,
+            inputs,
+            handlers,
+            entities,
+            new_caches,
+            lookups,
+        } = self;
         let handlers: Arc<[Handler]> = handlers.into();
         let tables = Vec::from_iter(entities.iter().map(|entity| Arc::clone(&entity.table)));
+        let read = lookups.clone();
         let new_session = move |SessionSettings { cache_bytes, is_live }| -> Box<dyn Session> {
             let log = RemovalLog::new(if is_live { &tables } else { &[] });
             let caches = new_caches.iter().map(|new_cache| new_cache());
-            let caches = Caches::new(caches, log, cache_bytes);
+            let lookups = read.iter().map(|lookup| LookupCache::new(&lookup.table)).collect();
+            let caches = Caches::new(caches, lookups, log, cache_bytes);
             Box::new(ReducerSession { handlers: Arc::clone(&handlers), caches })
         };
         ProjectionSpec::new(Definition {
@@ -168,6 +192,7 @@ impl IntoProjection for Reducer {
             skips_errors,
             inputs,
             entities,
+            lookups,
             by_block_syntax: ".by_block()",
             batch: BATCH,
             new_session: Box::new(new_session),
@@ -209,6 +234,7 @@ impl Session for ReducerSession {
     }
 
     fn flush(&mut self, connection: &mut DbConnection<'_>) -> Result<(), StoreError> {
+        self.caches.lookups.iter_mut().for_each(LookupCache::end_step);
         self.caches.write_changes(connection)
     }
 

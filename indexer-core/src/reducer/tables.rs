@@ -42,8 +42,16 @@ impl<'a> Tables<'a> {
     }
 
     /// A copy of the row with this key, if there is one.
+    ///
+    /// For a lookup that the reducer [`reads`](super::Reducer::reads), that is the key's first answer.
+    /// There is none if the key was refused, or if no event up to this block has named it.
     pub fn get<E: HasKey>(&mut self, key: E::Key) -> Result<Option<E>, StoreError> {
         self.attempt(|tables| {
+            if let Some(lookup) =
+                tables.caches.lookups.iter_mut().find(|it| it.name == E::TABLE_NAME)
+            {
+                return lookup.get(&mut tables.connection, key, tables.height);
+            }
             let position = tables.load::<E>(&key)?;
             let Some(row) = tables.caches.of::<E>()?.row(position) else { return Ok(None) };
             entity::copy(key, row).map(Some).map_err(StoreError::new)

@@ -1,8 +1,10 @@
 //! What can be wrong with what a program has registered. All of it is found before anything is started.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use supra_indexer_model::names::{excerpt, is_word};
+use supra_indexer_model::table::Table;
 
 use super::Registry;
 use crate::collector_spec::PROGRAM_PREFIX;
@@ -25,6 +27,7 @@ impl Registry {
         self.check_one_chain()?;
         self.check_names_differ()?;
         self.check_one_writer()?;
+        self.check_lookups()?;
         self.projections.iter().try_for_each(|projection| self.check_order(projection))
     }
 
@@ -69,7 +72,8 @@ impl Registry {
                 return Err(Error::setup(format!("the name of the sink `{name}` is taken"), HELP));
             }
         }
-        for name in self.projections.iter().map(|projection| projection.name()) {
+        for writer in self.writers() {
+            let name = &writer.cursor().name;
             if !names.insert(name.to_lowercase()) {
                 let problem = format!(
                     "the projection `{name}` has the name of a table or of another projection"
@@ -81,7 +85,9 @@ impl Registry {
     }
 
     fn check_one_writer(&self) -> Result<(), Error> {
-        let mut writers = BTreeMap::new();
+        let of_lookups =
+            self.lookups.iter().map(|lookup| (lookup.table.name.clone(), lookup.name()));
+        let mut writers = BTreeMap::from_iter(of_lookups);
         for projection in &self.projections {
             for table in projection.entity_tables() {
                 let Some(other) = writers.insert(table.name.clone(), projection.name()) else {
@@ -100,6 +106,46 @@ impl Registry {
         Ok(())
     }
 
+    fn check_lookups(&self) -> Result<(), Error> {
+        for projection in &self.projections {
+            let is_registered =
+                |table: &&Arc<Table>| self.lookups.iter().any(|it| Arc::ptr_eq(&it.table, table));
+            if let Some(table) = projection
+                .definition
+                .lookups
+                .iter()
+                .map(|lookup| &lookup.table)
+                .find(|table| !is_registered(table))
+            {
+                let lookup = table.rust_struct().unwrap_or_default();
+                return Err(Error::setup(
+                    format!(
+                        "`{}` reads `{lookup}`, but nothing names the keys of that",
+                        projection.name()
+                    ),
+                    format!(
+                        "add `.lookup::<{lookup}, YourEvent>(|event| vec![...])` to the `Indexer`"
+                    ),
+                ));
+            }
+        }
+        let built_in = self.lookups.iter().filter(|lookup| lookup.internal_tables().is_some());
+        for name in built_in.map(|lookup| lookup.name()) {
+            if let Some(ours) =
+                self.migrations.tables.iter().find(|table| table.name.eq_ignore_ascii_case(name))
+            {
+                return Err(Error::setup(
+                    format!(
+                        "the built-in lookup needs the table `{name}`, which `{}` has",
+                        ours.rust_struct
+                    ),
+                    "give that struct another table with the option `table`",
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// Fails if `projection` needs the exact order of several tables' rows, and they do not have one.
     fn check_order(&self, projection: &ProjectionSpec) -> Result<(), Error> {
         let CursorSpec { name, tables, order, .. } = &*projection.cursor;
@@ -109,7 +155,7 @@ impl Registry {
         let by_block = projection.definition.by_block_syntax;
         let events = tables.iter().filter_map(|table| table.event());
         let unordered: Vec<_> = events
-            .filter(|event| !event.built_ins().block_details)
+            .filter(|event| !event.built_ins().is_ordered_across_tables())
             .map(|event| event.rust_struct.as_str())
             .collect();
         if !unordered.is_empty() {
@@ -157,7 +203,7 @@ impl Registry {
         };
         if let Some((first, all)) = self.locked_structs(is_forgotten_entity) {
             tracing::warn!(
-                "nothing writes {all}; add `.rollup::<{first}>()` to the `Indexer`, or a reducer with `.writes::<{first}>()`"
+                "nothing writes {all}; add `.rollup::<{first}>()` or `.lookup::<{first}, _>(...)` to the `Indexer`, or a reducer with `.writes::<{first}>()`"
             );
         }
     }

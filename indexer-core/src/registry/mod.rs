@@ -11,8 +11,9 @@ use crate::config::DatabaseSettings;
 use crate::cursor::Consumer;
 use crate::db::catalog::{Catalog, CollectedTable, EntityTable};
 use crate::db::internal_tables::{self, InternalTables};
-use crate::db::removals;
 use crate::db::schema::Schema;
+use crate::db::{answers, removals};
+use crate::lookup::LookupSpec;
 use crate::projection::ProjectionSpec;
 use crate::sink::{AnySink, Publisher};
 use crate::{Chain, Error, Migrations, chains};
@@ -22,15 +23,27 @@ pub(crate) struct Registry {
     pub migrations: Migrations,
     pub collectors: Vec<Arc<CollectorSpec>>,
     pub projections: Vec<Arc<ProjectionSpec>>,
+    pub lookups: Vec<Arc<LookupSpec>>,
     pub sinks: Vec<Arc<dyn AnySink>>,
 }
 
 impl Registry {
-    /// Adds the collectors that only a projection asks for and those of the `programs` whose
+    /// A table has one lookup, however many events name its keys.
+    pub fn add_lookup(&mut self, new: LookupSpec) {
+        match self.lookups.iter_mut().find(|known| Arc::ptr_eq(&known.table, &new.table)) {
+            Some(known) => *known = Arc::new(known.merged_with(&new)),
+            None => self.lookups.push(Arc::new(new)),
+        }
+    }
+
+    /// Adds the collectors that only a projection or a lookup asks for and those of the `programs` whose
     /// transactions are stored, and refuses what does not fit together.
     pub fn complete(mut self, programs: &[String]) -> Result<Self, Error> {
         self.check_spelling_of_names()?;
-        for input in self.projections.iter().flat_map(|projection| projection.collector_specs()) {
+        let of_projections =
+            self.projections.iter().flat_map(|projection| projection.collector_specs());
+        let of_lookups = self.lookups.iter().flat_map(|lookup| lookup.collector_specs());
+        for input in of_projections.chain(of_lookups) {
             let is_input =
                 |known: &Arc<CollectorSpec>| known.name == input.name && known.table.is_some();
             if !self.collectors.iter().any(is_input) {
@@ -77,12 +90,17 @@ impl Registry {
         Ok(all().filter(is_selected).cloned().collect())
     }
 
-    /// All that reads stored rows: the projections, and each sink once for each derived table.
+    /// The consumers that write tables of the database: the projections and the lookups.
+    pub fn writers(&self) -> Vec<Arc<dyn Consumer>> {
+        let projections = self.projections.iter().map(|it| Arc::clone(it) as Arc<dyn Consumer>);
+        projections
+            .chain(self.lookups.iter().map(|it| Arc::clone(it) as Arc<dyn Consumer>))
+            .collect()
+    }
+
+    /// All that reads stored rows: the writers, and each sink once for each derived table.
     pub fn consumers(&self) -> Vec<Arc<dyn Consumer>> {
-        let mut consumers: Vec<Arc<dyn Consumer>> = Vec::new();
-        for projection in &self.projections {
-            consumers.push(projection.clone());
-        }
+        let mut consumers = self.writers();
         let catalog = self.catalog();
         for sink in &self.sinks {
             for table in catalog.collected_tables() {
@@ -114,12 +132,16 @@ impl Registry {
         Ok(consumers)
     }
 
-    /// Keeps the collectors that `--events` names, and the projections that need no others.
+    /// Keeps the collectors that `--events` names, and the lookups and projections that need no others.
     pub fn narrow(mut self, events: &[String]) -> Result<Self, Error> {
         self.collectors = self.select(events, "--events")?;
         let is_collected =
             |name: &str| self.collectors.iter().any(|collector| collector.name == name);
-        self.projections.retain(|projection| projection.cursor.table_names().all(is_collected));
+        self.lookups.retain(|lookup| lookup.cursor.table_names().all(is_collected));
+        let is_kept = |name: &str| {
+            is_collected(name) || self.lookups.iter().any(|lookup| lookup.name() == name)
+        };
+        self.projections.retain(|projection| projection.cursor.input_names().all(is_kept));
         Ok(self)
     }
 
@@ -134,8 +156,8 @@ impl Registry {
                 event_type: collector.subscription.as_written(),
             })
         });
-        let internal = internal_tables::with_common(chains::internal_tables(self.chain()))
-            .flat_map(|tables| (tables.routes)());
+        let internal =
+            self.internal_tables(self.chain()).into_iter().flat_map(|tables| (tables.routes)());
         Catalog {
             collected: collected.collect(),
             entities: self.entity_tables().collect(),
@@ -160,17 +182,26 @@ impl Registry {
     pub fn internal_tables(&self, chain: Chain) -> Vec<&'static InternalTables> {
         let has_entities = self.entity_tables().next().is_some();
         let of_entities = has_entities.then_some(&removals::TABLES);
-        internal_tables::with_common(chains::internal_tables(chain)).chain(of_entities).collect()
+        let of_answers = (!self.lookups.is_empty()).then_some(&answers::TABLES);
+        let of_lookups = self.lookups.iter().filter_map(|lookup| lookup.internal_tables());
+        let common = internal_tables::with_common(chains::internal_tables(chain));
+        common.chain(of_entities).chain(of_answers).chain(of_lookups).collect()
     }
 
     fn entity_tables(&self) -> impl Iterator<Item = EntityTable> {
-        self.projections.iter().flat_map(|projection| {
+        let of_projections = self.projections.iter().flat_map(|projection| {
             projection.definition.entities.iter().map(|entity| EntityTable {
                 table: Arc::clone(&entity.table),
                 writer: projection.name().to_owned(),
                 is_rollup: entity.is_rollup,
                 periods: entity.periods,
             })
-        })
+        });
+        of_projections.chain(self.lookups.iter().map(|lookup| EntityTable {
+            table: Arc::clone(&lookup.table),
+            writer: lookup.name().to_owned(),
+            is_rollup: false,
+            periods: &[],
+        }))
     }
 }

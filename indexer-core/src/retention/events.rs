@@ -174,6 +174,7 @@ mod tests {
             name: "pools".to_owned(),
             owner: reader("pools", 0).owner,
             tables: Vec::new(),
+            lookups: Vec::new(),
             order: Order::Exact,
             output: Output::LiveTables,
             waits_at_errors: true,

@@ -13,8 +13,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{AnySink, Message};
 use crate::cursor::{
-    Attempt, Claim, Consumer, CursorSpec, CursorTask, FailedTry, Idle, Limits, LockedCursor, Moved,
-    Next, Output, Retries,
+    Claim, Consumer, CursorSpec, CursorTask, FailedTry, Idle, Limits, LockedCursor, Moved, Next,
+    Output, Retries,
 };
 use crate::db::checkpoints::{Checkpoint, Generations, Order, Owner};
 use crate::db::{Failure, Worker};
@@ -69,7 +69,11 @@ impl Consumer for Publisher {
     async fn run(self: Arc<Self>, task: &mut CursorTask) -> Result<(), Error> {
         loop {
             task.begin_step().await;
-            let (outcome, took) = self.load_until_committed(task).await?;
+            let table = Arc::clone(&self.table);
+            let step = move |db: &mut DbConnection<'_>, cursor| load(db, cursor, &table);
+            let committed = task.step_until_committed(MAX_FAILURES, step).await?;
+            let (outcome, took) =
+                committed.unwrap_or((Outcome::Idle(Idle::NoCheckpoint), Duration::ZERO));
             match outcome {
                 Outcome::Reset => {
                     let worker = task.name();
@@ -93,6 +97,7 @@ impl Publisher {
             name: format!("{}:{}", sink.name(), table.name),
             owner: Owner::Sink { inputs: Generations::new() },
             tables: vec![Arc::clone(table)],
+            lookups: Vec::new(),
             order: Order::Exact,
             output: Output::RedoneInPlace,
             // An event that is replayed later is delivered then.
@@ -101,24 +106,6 @@ impl Publisher {
             needs_every_column: true,
         };
         Self { sink: Arc::clone(sink), table: Arc::clone(table), cursor: Arc::new(cursor) }
-    }
-
-    /// Returns the outcome of the first try that commits, and how long that try took.
-    async fn load_until_committed(
-        &self,
-        task: &mut CursorTask,
-    ) -> Result<(Outcome, Duration), Error> {
-        let mut retries = Retries::new(MAX_FAILURES);
-        loop {
-            let table = Arc::clone(&self.table);
-            match task.try_step(move |db, cursor| load(db, cursor, &table)).await? {
-                Attempt::Committed { outcome, took } => return Ok((outcome, took)),
-                Attempt::NoCheckpoint => {
-                    return Ok((Outcome::Idle(Idle::NoCheckpoint), Duration::ZERO));
-                }
-                Attempt::Failed(failure) => task.back_off(*failure, &mut retries).await?,
-            }
-        }
     }
 
     /// Publishes until that works or the lease is lost, and then moves the checkpoint.

@@ -120,22 +120,27 @@ fn differences(abis: &Abis, collector: &CollectorSpec, event: &StructType) -> Ve
     if collector.version > 0 && abis.declaration(event).is_none() {
         return Vec::new();
     }
-    let (on_chain, table) = match (abis.event_fields(event), &collector.table) {
-        (Some(Ok(fields)), Some(table)) => (fields, table),
-        (Some(Err(problem)), _) => return vec![problem.to_string()],
-        _ => return Vec::new(),
-    };
+    let (on_chain, table) =
+        match (abis.fields_of(collector.subscription.subject(), event), &collector.table) {
+            (Some(Ok(fields)), Some(table)) => (fields, table),
+            (Some(Err(problem)), _) => return vec![problem.to_string()],
+            _ => return Vec::new(),
+        };
     let ours = expected_fields(collector, table);
     let names: Vec<_> = ours.iter().map(|field| field.name).collect();
     if let Err(misplaced) = check_order(abis.chain, &names, &on_chain) {
         return vec![misplaced.problem];
     }
     let mut differences = Vec::new();
+    let is_function = collector.subscription.subject().is_function();
     for ExpectedField { name, shape, may_be_absent } in ours {
+        // On chain an argument may have only a position, which would tell the reader little.
+        let column = table.column_of(name).filter(|_| is_function);
+        let label = column.map_or(name, |column| &column.name);
         match on_chain.iter().find(|field| field.name == name) {
             Some(field) => {
                 let report = compare(
-                    name,
+                    label,
                     shape,
                     &field.layout.shape(),
                     abis.chain.spec().encoding.comparison(),
@@ -143,6 +148,9 @@ fn differences(abis: &Abis, collector: &CollectorSpec, event: &StructType) -> Ve
                 differences.extend(report.as_str().lines().map(str::to_owned));
             }
             None if may_be_absent => {}
+            None if is_function => {
+                differences.push(format!("`{}` has no argument for `{label}`", event.name));
+            }
             None => {
                 let help = suggest(name, on_chain.iter().map(|field| &*field.name));
                 differences.push(format!("`{}` has no field `{name}`; {help}", event.name));

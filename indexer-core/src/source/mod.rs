@@ -24,6 +24,7 @@ use async_trait::async_trait;
 pub(crate) use batch::{Batch, Block};
 pub(crate) use support::ChainSupport;
 
+use crate::chain_state::StateRoutes;
 use crate::db::{Access, Database};
 use crate::height::Height;
 use crate::net::{BlockRef, Fault, Lane, NodePool};
@@ -65,6 +66,9 @@ pub(crate) trait Source: Send + Sync {
 
     /// Where to ask for the ABIs of modules, if anywhere.
     fn modules(&self) -> Option<Arc<dyn abi::Modules>>;
+
+    /// What lookups can ask its nodes.
+    fn state_routes(&self) -> StateRoutes;
 
     /// The time of the block `height`. Where a height may have no block, it is that of the next one.
     async fn block_time(&self, height: Height) -> Result<Timestamp, Error>;

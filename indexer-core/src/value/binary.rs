@@ -77,7 +77,12 @@ impl<'a> Binary<'a> {
 
     pub(super) fn take(&mut self, count: usize) -> Result<&'a [u8], DecodeError> {
         let left = self.rest.len();
-        self.rest.split_off(..count).ok_or_else(|| too_short(count, left))
+        self.rest.split_off(..count).ok_or_else(|| match left {
+            0 if self.format.allows_unread_fields() => DecodeError::new(
+                "the data ends here; if older calls or events do, mark the field `trailing`",
+            ),
+            _ => too_short(count, left),
+        })
     }
 
     pub(super) fn array<const N: usize>(&mut self) -> Result<[u8; N], DecodeError> {

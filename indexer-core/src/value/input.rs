@@ -65,6 +65,18 @@ impl<'a> Input<'a> {
         Ok(self.fields(names)?.map(|field| Field { fallback, ..field }))
     }
 
+    /// Pairs `names` with the items of an array, which may have more.
+    pub fn in_order<const N: usize>(
+        self,
+        names: [&'static str; N],
+    ) -> Result<[Field<'a>; N], DecodeError> {
+        let items = self.items()?;
+        if items.len() < N {
+            return Err(self.expected(&format!("at least {N} values")));
+        }
+        Ok(std::array::from_fn(|i| Field { name: names[i], value: Some(items[i]), fallback: None }))
+    }
+
     /// The name of the variant, if this is an enum.
     pub fn variant(self) -> Result<Cow<'a, str>, DecodeError> {
         let [variant] = self.fields([VARIANT_FIELD])?;

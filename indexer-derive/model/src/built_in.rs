@@ -3,52 +3,81 @@
 use crate::chain::Chain;
 use crate::move_type::StructType;
 use crate::shape::{Inner, Scalar, Shape};
+use crate::subject::Subject;
 
 /// The primary key of every event table.
 pub const EVENT_KEY: [&str; 2] = [BLOCK_HEIGHT.name, EVENT_INDEX.name];
 
 /// What a struct asks to know of its events' blocks, on a chain where that costs requests.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum BlockOption {
+pub struct BlockOptions {
+    /// The time, the sender, and an `event_index` that counts the events of all types.
+    pub block_details: bool,
+    /// Just the time.
+    pub block_time: bool,
+    /// Just the sender.
+    pub tx_sender: bool,
+    /// Just the function that the transaction has called.
+    pub tx_function: bool,
+}
+
+impl BlockOptions {
     /// No more than the events route gives.
-    #[default]
-    Nothing,
-    /// The option `block_time`.
-    Time,
-    /// The option `block_details`, which includes the time.
-    Details,
-}
+    pub const NONE: Self =
+        Self { block_details: false, block_time: false, tx_sender: false, tx_function: false };
+    /// The option `block_details` alone.
+    pub const DETAILS: Self = Self { block_details: true, ..Self::NONE };
 
-impl BlockOption {
-    /// The one that has effect when a struct or a command gives these two.
-    pub fn from_flags(block_time: bool, block_details: bool) -> Self {
-        match (block_time, block_details) {
-            (_, true) => Self::Details,
-            (true, false) => Self::Time,
-            (false, false) => Self::Nothing,
+    /// Without the options that `block_details` includes, so that equal ones compare equal.
+    pub fn simplified(self) -> Self {
+        match self.block_details {
+            true => Self { tx_function: self.tx_function, ..Self::DETAILS },
+            false => self,
         }
     }
 
-    /// How an attribute and the lock spell it.
-    pub fn name(self) -> Option<&'static str> {
-        match self {
-            Self::Nothing => None,
-            Self::Time => Some("block_time"),
-            Self::Details => Some("block_details"),
-        }
+    /// Whether an event comes with the time of its block.
+    pub fn has_time(self) -> bool {
+        self.block_time || self.block_details
+    }
+
+    /// Whether an event comes with the sender of its transaction.
+    pub fn has_sender(self) -> bool {
+        self.tx_sender || self.block_details
+    }
+
+    /// Those that are on, as an attribute and the lock spell them.
+    pub fn names(self) -> Vec<&'static str> {
+        let all = [
+            ("block_details", self.block_details),
+            (BLOCK_TIME, self.block_time),
+            (TX_FUNCTION.name, self.tx_function),
+            (TX_SENDER, self.tx_sender),
+        ];
+        all.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect()
+    }
+
+    /// The first column that these options give and the `old` ones do not.
+    pub fn first_new_column(self, old: Self) -> Option<&'static str> {
+        let columns = [
+            (BLOCK_TIME, self.has_time() && !old.has_time()),
+            (TX_SENDER, self.has_sender() && !old.has_sender()),
+            (TX_FUNCTION.name, self.tx_function && !old.tx_function),
+        ];
+        columns.into_iter().find_map(|(name, is_new)| is_new.then_some(name))
     }
 }
 
-/// Which of the optional built-in columns an event's table has.
+/// Which of the optional built-in columns a collected table has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BuiltIns {
     /// Decides the types of the block details.
     pub chain: Chain,
-    /// `block_time`.
-    pub block_time: bool,
-    /// `tx_sender`, beside the time. With it, `event_index` counts the events of all types.
-    pub block_details: bool,
-    /// `type_args`, for an event whose type has a `_`.
+    /// Each subject but the event has columns of its own.
+    pub subject: Subject,
+    /// What its rows know of their blocks, whether or not the struct has had to ask.
+    pub options: BlockOptions,
+    /// `type_args`, for a call or a type with a `_`.
     pub type_args: bool,
     /// `event_type`, for an event in several versions.
     pub event_type: bool,
@@ -66,6 +95,10 @@ pub struct BuiltIn {
 }
 
 const STRING: &Shape = &Shape::Scalar(Scalar::String);
+const ADDRESS: &Shape = &Shape::Scalar(Scalar::Address);
+const BOOL: &Shape = &Shape::Scalar(Scalar::Bool);
+const POSITION: &Shape = &Shape::Scalar(Scalar::I64);
+const U64: &Shape = &Shape::Scalar(Scalar::U64);
 
 /// The column `block_height`.
 pub const BLOCK_HEIGHT: BuiltIn = BuiltIn {
@@ -84,6 +117,13 @@ pub const TX_HASH: BuiltIn =
     BuiltIn { name: "tx_hash", shape: STRING, doc: "The hash of the event's transaction." };
 /// The name of the column for the time of an event's block, whose shape depends on the chain.
 pub const BLOCK_TIME: &str = "block_time";
+/// The name of the column for the sender of an event's transaction, whose shape depends on the chain.
+pub const TX_SENDER: &str = "tx_sender";
+const TX_FUNCTION: BuiltIn = BuiltIn {
+    name: "tx_function",
+    shape: &Shape::Option(Inner::Static(STRING)),
+    doc: "The entry function that the event's transaction has called, if it has called one.",
+};
 /// The column `type_args`.
 pub const TYPE_ARGS: BuiltIn = BuiltIn {
     name: "type_args",
@@ -97,6 +137,79 @@ pub const EVENT_TYPE: BuiltIn = BuiltIn {
     shape: STRING,
     doc: "Which version the event is, as the struct's attribute names it.",
 };
+
+/// The column that places a call, an instruction or an object among the events of its block.
+pub const NEXT_EVENT_INDEX: BuiltIn = BuiltIn {
+    name: "next_event_index",
+    shape: POSITION,
+    doc: "The events of its block came after it, from this `event_index` on.",
+};
+
+const OF_CALL: &[BuiltIn] = &[
+    NEXT_EVENT_INDEX,
+    BuiltIn { name: "success", shape: BOOL, doc: "Whether the call has taken effect." },
+    BuiltIn {
+        name: "vm_status",
+        shape: STRING,
+        doc: "How its transaction ended, in the node's words.",
+    },
+    BuiltIn { name: "gas_used", shape: U64, doc: "The gas that its transaction has used." },
+    BuiltIn { name: "tx_kind", shape: STRING, doc: "`user`, `multisig` or `automated`." },
+    BuiltIn {
+        name: "multisig_address",
+        shape: &Shape::Option(Inner::Static(ADDRESS)),
+        doc: "The account that a multisig call was made for.",
+    },
+];
+
+const OF_INSTRUCTION: &[BuiltIn] = &[
+    NEXT_EVENT_INDEX,
+    BuiltIn {
+        name: "outer_index",
+        shape: POSITION,
+        doc: "The position in its transaction of the outer instruction that it is, or runs within.",
+    },
+    BuiltIn {
+        name: "inner_index",
+        shape: &Shape::Option(Inner::Static(POSITION)),
+        doc: "Its position among the inner instructions of that one, if it is one of them.",
+    },
+];
+
+const OF_OBJECT: &[BuiltIn] = &[
+    NEXT_EVENT_INDEX,
+    BuiltIn {
+        name: "object_id",
+        shape: ADDRESS,
+        doc: "The id of the object, or of its dynamic field.",
+    },
+    BuiltIn { name: "version", shape: U64, doc: "The version that this change has given it." },
+    BuiltIn {
+        name: "change",
+        shape: STRING,
+        doc: "`created`, `changed`, `unwrapped`, `wrapped` or `deleted`.",
+    },
+    BuiltIn {
+        name: "is_gone",
+        shape: BOOL,
+        doc: "Whether it is wrapped or deleted. The row then has its last owner and its last fields.",
+    },
+    BuiltIn {
+        name: "owner_kind",
+        shape: STRING,
+        doc: "`address`, `object`, `shared`, `immutable` or `consensus_address`.",
+    },
+    BuiltIn {
+        name: "owner",
+        shape: &Shape::Option(Inner::Static(ADDRESS)),
+        doc: "The account or the object that owns it. For a dynamic field that is its parent.",
+    },
+    BuiltIn {
+        name: "field_key",
+        shape: &Shape::Option(Inner::Static(STRING)),
+        doc: "The key of the dynamic field whose value it is, if it is one.",
+    },
+];
 
 /// The last column of every entity.
 pub const CHANGED_AT: BuiltIn =
@@ -116,50 +229,64 @@ pub const PERIOD_KEY: [BuiltIn; 2] = [
 ];
 
 impl BuiltIns {
-    /// The columns whose names no field may have. A table of one version leaves `event_type` free.
+    /// The columns whose names no field may have. Any other name is taken only where its column is.
     pub const RESERVED: Self = Self {
         chain: Chain::Supra,
-        block_time: true,
-        block_details: true,
+        subject: Subject::Event,
+        options: BlockOptions::DETAILS,
         type_args: true,
         event_type: false,
     };
 
-    /// The columns of a table of these `versions` of an event.
+    /// The columns of a table of these `versions` of a `subject`.
     pub fn of<'a>(
         chain: Chain,
+        subject: Subject,
         versions: impl IntoIterator<Item = &'a StructType>,
-        asked: BlockOption,
+        asked: BlockOptions,
     ) -> Self {
         let versions = Vec::from_iter(versions);
-        let are_optional = chain.spec().block_details.are_optional;
-        let given = if are_optional { asked } else { BlockOption::Details };
+        let options = match subject {
+            Subject::Event if chain.spec().block_details.are_optional => asked,
+            Subject::Event | Subject::Call | Subject::Instruction => BlockOptions::DETAILS,
+            // Its sender is only in the transaction's own bytes, which an upgrade may make unreadable.
+            Subject::Object => BlockOptions { block_time: true, ..BlockOptions::NONE },
+        };
+        let has_wildcard = versions.iter().any(|version| version.has_wildcard());
         Self {
             chain,
-            block_time: given != BlockOption::Nothing,
-            block_details: given == BlockOption::Details,
-            type_args: versions.iter().any(|version| version.has_wildcard()),
+            subject,
+            options,
+            type_args: has_wildcard || subject == Subject::Call,
             event_type: versions.len() > 1,
         }
+    }
+
+    /// Whether its rows have a known place among those of other tables in their block.
+    pub fn is_ordered_across_tables(self) -> bool {
+        self.options.block_details || self.subject != Subject::Event
     }
 
     /// The columns, in order.
     pub fn columns(self) -> impl Iterator<Item = BuiltIn> {
         let mut columns = vec![BLOCK_HEIGHT, EVENT_INDEX, TX_HASH];
         let shapes = &self.chain.spec().block_details;
-        if self.block_time {
+        if self.options.has_time() {
             columns.push(BuiltIn {
                 name: BLOCK_TIME,
                 shape: shapes.time,
                 doc: "The time of the event's block.",
             });
         }
-        if self.block_details {
+        if self.options.has_sender() {
             columns.push(BuiltIn {
-                name: "tx_sender",
+                name: TX_SENDER,
                 shape: shapes.sender,
                 doc: "Who sent the event's transaction.",
             });
+        }
+        if self.options.tx_function {
+            columns.push(TX_FUNCTION);
         }
         if self.type_args {
             columns.push(TYPE_ARGS);
@@ -167,6 +294,12 @@ impl BuiltIns {
         if self.event_type {
             columns.push(EVENT_TYPE);
         }
+        columns.extend(match self.subject {
+            Subject::Event => &[][..],
+            Subject::Call => OF_CALL,
+            Subject::Instruction => OF_INSTRUCTION,
+            Subject::Object => OF_OBJECT,
+        });
         columns.into_iter()
     }
 

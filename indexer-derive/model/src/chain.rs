@@ -24,8 +24,6 @@ pub enum Chain {
 pub struct ChainSpec {
     /// The name of its attribute, of its cargo feature, and of the chain in the lock.
     pub name: &'static str,
-    /// The name of its derive.
-    pub derive: &'static str,
     /// How a node sends an event's fields.
     pub encoding: Encoding,
     /// The columns `block_time` and `tx_sender`.
@@ -38,8 +36,8 @@ pub struct ChainSpec {
     pub names: NameMatching,
     /// The ability that a struct needs beside `drop` to be an event, if its ABI does not mark it.
     pub event_ability: &'static str,
-    /// The structs that are stored as a plain address.
-    pub address_structs: &'static [&'static str],
+    /// The structs that only wrap one value, and are stored as that. Their type arguments are left out.
+    pub scalar_structs: &'static [(&'static str, Scalar)],
     /// A type argument to show in advice.
     pub example_type_argument: &'static str,
     /// Whether a project must turn on the cargo feature.
@@ -103,7 +101,6 @@ const ADDRESS: &Shape = &Shape::Scalar(Scalar::Address);
 
 const SUPRA: ChainSpec = ChainSpec {
     name: "supra",
-    derive: "SupraEvent",
     encoding: Encoding::Json,
     block_details: BlockDetails {
         are_optional: true,
@@ -115,7 +112,7 @@ const SUPRA: ChainSpec = ChainSpec {
     contracts: Contracts::MoveModules,
     names: NameMatching::Exact,
     event_ability: "store",
-    address_structs: &[],
+    scalar_structs: &[],
     example_type_argument: "0x1::supra_coin::SupraCoin",
     needs_feature: false,
     nodes_serve_abis: true,
@@ -125,14 +122,17 @@ const SUPRA: ChainSpec = ChainSpec {
 
 const SUI: ChainSpec = ChainSpec {
     name: "sui",
-    derive: "SuiEvent",
     encoding: Encoding::Binary(BinaryFormat::Bcs),
     block_details: BlockDetails { are_optional: false, time: TIME, sender: ADDRESS },
     internal_tables: &[],
     contracts: Contracts::MoveModules,
     names: NameMatching::Exact,
     event_ability: "copy",
-    address_structs: &["0x2::object::ID", "0x2::object::UID"],
+    scalar_structs: &[
+        ("0x2::object::ID", Scalar::Address),
+        ("0x2::object::UID", Scalar::Address),
+        ("0x2::balance::Balance", Scalar::U64),
+    ],
     example_type_argument: "0x2::sui::SUI",
     needs_feature: true,
     nodes_serve_abis: true,
@@ -142,7 +142,6 @@ const SUI: ChainSpec = ChainSpec {
 
 const SOLANA: ChainSpec = ChainSpec {
     name: "solana",
-    derive: "SolanaEvent",
     encoding: Encoding::Binary(BinaryFormat::Borsh),
     block_details: BlockDetails {
         are_optional: false,
@@ -160,7 +159,7 @@ const SOLANA: ChainSpec = ChainSpec {
     // Anchor's IDLs have used both cases.
     names: NameMatching::AnyCase,
     event_ability: "store",
-    address_structs: &[],
+    scalar_structs: &[],
     example_type_argument: "0x1::supra_coin::SupraCoin",
     needs_feature: true,
     nodes_serve_abis: false,

@@ -19,6 +19,7 @@ pub mod period;
 mod scanner;
 pub mod shape;
 pub mod solana;
+pub mod subject;
 #[cfg(feature = "project")]
 pub mod syntax;
 pub mod table;

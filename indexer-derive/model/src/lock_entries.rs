@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::built_in::BlockOption;
+use crate::built_in::BlockOptions;
 use crate::names::{excerpt, is_identifier, is_word};
 use crate::table::{Column, EntityOrigin, EventOrigin, Table};
 
@@ -24,7 +24,12 @@ pub(crate) struct EventEntry {
     block_time: bool,
     #[serde(default)]
     block_details: bool,
+    #[serde(default)]
+    tx_sender: bool,
+    #[serde(default)]
+    tx_function: bool,
     chain: Option<String>,
+    kind: Option<String>,
     #[serde(default)]
     columns: BTreeMap<String, ColumnEntry>,
     #[serde(default)]
@@ -71,12 +76,15 @@ pub(crate) fn set_keys(set: BTreeMap<String, bool>) -> impl Iterator<Item = Stri
 impl EventEntry {
     pub fn into_table(self, name: String) -> Checked<Table> {
         let name = checked(name, is_identifier)?;
+        let Self { block_details, block_time, tx_sender, tx_function, .. } = self;
+        let block_options = BlockOptions { block_details, block_time, tx_sender, tx_function };
         let event = EventOrigin {
             rust_struct: checked(self.rust_struct, is_identifier)?,
             chain: self.chain.as_deref().map(str::parse).transpose()?.unwrap_or_default(),
+            subject: self.kind.as_deref().map(str::parse).transpose()?.unwrap_or_default(),
             event_type: self.event.parse()?,
             also: self.also.iter().map(|version| version.parse()).collect::<Result<_, _>>()?,
-            block_option: BlockOption::from_flags(self.block_time, self.block_details),
+            block_options: block_options.simplified(),
         };
         let mut table = Table::of_event(name, event, Vec::new(), Vec::new());
         for (name, ColumnEntry { field, shape }) in self.columns {

@@ -50,9 +50,20 @@ pub fn key_text(key: MoveAddress) -> String {
     key.to_string()
 }
 
+/// The bytes that begin the instruction `name`, in snake case, unless its program has chosen others.
+#[cfg(feature = "solana")]
+pub fn default_instruction_discriminator(name: &str) -> Vec<u8> {
+    start_of_hash(&format!("global:{name}"))
+}
+
 /// The bytes that begin an event called `name`, unless its program has chosen others.
 #[cfg(feature = "solana")]
 pub fn default_discriminator(name: &str) -> Vec<u8> {
+    start_of_hash(&format!("event:{name}"))
+}
+
+#[cfg(feature = "solana")]
+fn start_of_hash(text: &str) -> Vec<u8> {
     use sha2::Digest;
-    sha2::Sha256::digest(format!("event:{name}"))[..8].to_vec()
+    sha2::Sha256::digest(text)[..8].to_vec()
 }

@@ -1,18 +1,18 @@
 //! A struct against the saved ABI of its event.
 
 use proc_macro2::Span;
-use supra_indexer_model::abi::{Abis, EventError, EventField, Misplaced, check_order};
+use supra_indexer_model::abi::{EventField, Misplaced, check_order};
 use supra_indexer_model::chain::Encoding;
-use supra_indexer_model::lock::{LockError, abi_path};
-use supra_indexer_model::move_type::{ModuleId, StructType};
+use supra_indexer_model::move_type::StructType;
 use supra_indexer_model::names::suggest;
 use supra_indexer_model::shape::Shape;
+use supra_indexer_model::subject::Subject;
 use supra_indexer_model::syntax::{EventStruct, Field};
 use supra_indexer_model::table::Table;
 use syn::spanned::Spanned;
 
+use super::saved_abis::{SavedAbis, declared_at};
 use super::{Checks, known_shape};
-use crate::project::Project;
 
 /// How a struct differs from its ABI. Each mismatch has been reported as an error.
 pub(super) enum AbiMismatch {
@@ -22,12 +22,6 @@ pub(super) enum AbiMismatch {
     Fields(Vec<String>),
 }
 
-pub(super) struct SavedAbis {
-    pub abis: Abis,
-    /// The struct's event, with the addresses that the lock has.
-    pub event: StructType,
-}
-
 impl Checks<'_, EventStruct> {
     pub(super) fn against_chain(
         &mut self,
@@ -35,7 +29,7 @@ impl Checks<'_, EventStruct> {
         span: Span,
         locked: Option<&Table>,
     ) -> AbiMismatch {
-        let SavedAbis { abis, event } = match self.load_abis(event) {
+        let SavedAbis { abis, event } = match self.load_abis(self.derived.chain, event) {
             Ok(Some(loaded)) => loaded,
             Ok(None) => return AbiMismatch::Fields(Vec::new()),
             Err(error) => {
@@ -43,10 +37,16 @@ impl Checks<'_, EventStruct> {
                 return AbiMismatch::Event;
             }
         };
-        if let Some(declared) = abis.declaration(&event) {
+        let subject = self.derived.subject;
+        if let Some(function) = abis.function(&event).filter(|_| subject == Subject::Instruction) {
+            self.discriminator_against(&event.name, function.discriminator.as_deref());
+            self.accounts_against(&event.name, &function.accounts);
+        } else if let Some(declared) =
+            abis.declaration(&event).filter(|_| subject == Subject::Event)
+        {
             self.discriminator_against(&event.name, declared.discriminator.as_deref());
         }
-        match abis.event_fields(&event) {
+        match abis.fields_of(subject, &event) {
             None => AbiMismatch::Fields(Vec::new()),
             Some(Ok(on_chain)) => {
                 AbiMismatch::Fields(self.wrong_fields(&event.name, &on_chain, locked))
@@ -58,32 +58,6 @@ impl Checks<'_, EventStruct> {
         }
     }
 
-    pub(super) fn report_event_error(
-        &mut self,
-        span: Span,
-        EventError { problem, help }: EventError,
-    ) {
-        let help = help.map(|help| format!("\nhelp: {help}")).unwrap_or_default();
-        self.errors.add(span, problem + &help);
-    }
-
-    /// The saved ABIs that `event` uses, unless the lock lacks the address of its module.
-    pub(super) fn load_abis(&mut self, event: &StructType) -> Result<Option<SavedAbis>, LockError> {
-        let Project { root, lock } = self.project;
-        let Ok(module) = event.module.resolve(&lock.addresses) else { return Ok(None) };
-        // An address that only a type argument names has no bearing on the event's module.
-        let event = event
-            .resolve(&lock.addresses)
-            .unwrap_or_else(|_| StructType { module, ..event.clone() });
-        let mut abis = Abis::new(self.derived.chain);
-        let is_saved = |module: &ModuleId| lock.abis.contains(module);
-        while let Some(module) = abis.missing_modules(&event).into_iter().find(is_saved) {
-            lock.load_abi(root, &module, &mut abis)?;
-            self.items.extend(self.project.watch(abi_path(&module)));
-        }
-        Ok(Some(SavedAbis { abis, event }))
-    }
-
     /// The on-chain names of the struct's fields that do not fit those `on_chain`.
     fn wrong_fields(
         &mut self,
@@ -92,7 +66,7 @@ impl Checks<'_, EventStruct> {
         locked: Option<&Table>,
     ) -> Vec<String> {
         let chain = self.derived.chain;
-        let fields: Vec<_> = self.item.fields.iter().map(|field| &field.field).collect();
+        let fields = self.derived.data_fields();
         let names: Vec<_> = fields.iter().map(|field| &*field.on_chain.text).collect();
         let declared: Vec<_> = on_chain.iter().map(|theirs| &*theirs.name).collect();
         if let Err(Misplaced { position, problem }) = check_order(chain, &names, on_chain) {
@@ -122,6 +96,10 @@ impl Checks<'_, EventStruct> {
                 Some(theirs) => self.check_type(field, theirs, field.adds_option, locked),
                 // The IDL may be older than the field.
                 None if field.is_trailing => true,
+                None if self.derived.subject == Subject::Call => {
+                    self.report_surplus(field, event, "takes", "argument", on_chain.len());
+                    false
+                }
                 None => {
                     let problem = format!("`{event}` has no field `{name}` on chain");
                     let help = suggest(name, declared.iter().copied());
@@ -156,15 +134,24 @@ impl Checks<'_, EventStruct> {
             // The text of an array's type is read as that of a vector, whose bytes differ.
             Encoding::Binary(_) => matches!(known.required(), Shape::Scalar(_)),
         });
-        let help =
-            format!("change the type to match; the ABI declares `{name}: {}`", theirs.move_type);
+        let help = match self.derived.subject {
+            Subject::Call => declared_at("argument", theirs),
+            _ => {
+                format!("change the type to match; the ABI declares `{name}: {}`", theirs.move_type)
+            }
+        };
         self.compare(field, known, &shape, encoding.comparison(), &help)
     }
 
     /// `on_chain` is absent where it follows from the event's `name`.
     pub(super) fn discriminator_against(&mut self, name: &str, on_chain: Option<&[u8]>) {
         #[cfg(feature = "solana")]
-        let default = supra_indexer_model::solana::default_discriminator(name);
+        let default = match self.derived.subject {
+            Subject::Instruction => {
+                supra_indexer_model::solana::default_instruction_discriminator(name)
+            }
+            _ => supra_indexer_model::solana::default_discriminator(name),
+        };
         #[cfg(not(feature = "solana"))]
         let default = Vec::new();
         let (ours, span) =

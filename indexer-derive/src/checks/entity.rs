@@ -10,7 +10,8 @@ use super::{Checks, known_shape};
 
 impl Checks<'_, EntityStruct> {
     pub fn check_entity(&mut self) {
-        if !self.is_valid {
+        // What the chain contradicts must be corrected, not migrated to.
+        if !self.is_valid || self.derived.view.as_ref().is_some_and(|view| !self.check_view(view)) {
             return;
         }
         let Some(locked) = self.locked.filter(|table| table.entity().is_some()) else {

@@ -2,7 +2,7 @@
 
 use proc_macro2::Span;
 use quote::{quote, quote_spanned};
-use supra_indexer_model::built_in::BlockOption;
+use supra_indexer_model::built_in::BlockOptions;
 use supra_indexer_model::chain::Encoding;
 use supra_indexer_model::lock::FILE_NAME;
 use supra_indexer_model::move_type::StructType;
@@ -24,7 +24,8 @@ impl Checks<'_, EventStruct> {
             Encoding::Binary(_) => self.refuse_json(),
         }
         let Some((event, span)) = &self.derived.event else { return Vec::new() };
-        let locked = self.locked.filter(|table| table.event().is_some());
+        let has_our_subject = |old: &EventOrigin| old.subject == self.derived.subject;
+        let locked = self.locked.filter(|table| table.event().is_some_and(has_our_subject));
         let (mismatch, versions) = match self.derived.also.is_empty() {
             true => (self.against_chain(event, *span, locked), Vec::new()),
             false => self.against_each_version(locked),
@@ -83,7 +84,7 @@ impl Checks<'_, EventStruct> {
             self.needs_migration(span, &problem, &format!("change_{table}{flag}"));
         }
         self.versions_against_lock(table, &origin.also, span);
-        self.block_option_against_lock(table, origin.block_option);
+        self.block_options_against_lock(table, origin.block_options);
         let wrong_fields = match mismatch {
             AbiMismatch::Event => &[][..],
             AbiMismatch::Fields(names) => names,
@@ -137,22 +138,22 @@ impl Checks<'_, EventStruct> {
         self.needs_migration(span, &problem, &format!("change_{table}{flag}"));
     }
 
-    fn block_option_against_lock(&mut self, table: &str, locked: BlockOption) {
-        let ours = self.derived.block_option;
-        let problem = match (ours.name(), locked.name()) {
-            (Some(option), _) if ours != locked => {
-                format!("`{table}` has `{option}` here, but not in {FILE_NAME}")
-            }
+    fn block_options_against_lock(&mut self, table: &str, locked: BlockOptions) {
+        let ours = self.derived.block_options;
+        let only_in = |has: BlockOptions, lacks: BlockOptions| {
+            has.names().into_iter().find(|option| !lacks.names().contains(option))
+        };
+        let problem = match (only_in(ours, locked), only_in(locked, ours)) {
+            (Some(option), _) => format!("`{table}` has `{option}` here, but not in {FILE_NAME}"),
             (None, Some(option)) => {
                 format!("`{table}` lacks `{option}` here, but has it in {FILE_NAME}")
             }
-            _ => return,
+            (None, None) => return,
         };
-        let flag = match (locked, ours) {
-            (BlockOption::Time, BlockOption::Nothing) => "--allow-drop",
-            _ => "--reindex",
-        };
-        let span = self.derived.block_option_span;
+        let keeps_rows =
+            ours.block_details == locked.block_details && ours.first_new_column(locked).is_none();
+        let flag = if keeps_rows { "--allow-drop" } else { "--reindex" };
+        let span = self.derived.block_options_span;
         self.needs_migration(span, &problem, &format!("change_{table} {flag}"));
     }
 

@@ -1,12 +1,15 @@
-//! A struct against the lock, and an event against its saved ABI too.
+//! A struct against the lock, and one that mirrors the chain against its saved ABI too.
 //!
 //! Where a field's type is plain from its text, it is compared here. The compiler compares it
 //! too, through a constant, since only it can see through aliases and into nested types.
 
+mod accounts;
 mod chain;
 mod entity;
 mod event;
+mod saved_abis;
 mod versions;
+mod view;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};

@@ -13,7 +13,8 @@ use supra_indexer_model::syntax::{EventStruct, Field};
 use supra_indexer_model::table::Table;
 use syn::spanned::Spanned;
 
-use super::chain::{AbiMismatch, SavedAbis};
+use super::chain::AbiMismatch;
+use super::saved_abis::SavedAbis;
 use super::{Checks, known_shape};
 use crate::versions::{Version, VersionField};
 
@@ -86,7 +87,7 @@ impl Checks<'_, EventStruct> {
     }
 
     fn declared(&mut self, event: &StructType, span: Span, is_first: bool) -> Declared {
-        let SavedAbis { abis, event } = match self.load_abis(event) {
+        let SavedAbis { abis, event } = match self.load_abis(self.derived.chain, event) {
             Ok(Some(loaded)) => loaded,
             Ok(None) => return Declared::default(),
             Err(error) => {

@@ -1,6 +1,7 @@
-//! The derives `Entity` and `Rollup`.
+//! The derives `Entity`, `Rollup` and `SupraView`.
 
 mod rollup;
+mod view;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
@@ -50,7 +51,8 @@ pub(crate) fn expand(
         None => traits.traits_for_handlers(),
         Some(formula) => rollup::expand(&traits, formula),
     };
-    quote!(#checks #table #entity_trait #of_derive)
+    let of_view = entity.view.as_ref().map(|view| view::expand(&traits, view));
+    quote!(#checks #table #entity_trait #of_derive #of_view)
 }
 
 /// In the order of `Table::of_entity`.
@@ -206,7 +208,7 @@ impl Traits<'_> {
     /// Each field of the key, with the variable that [`Self::key_pattern`] binds to its part.
     fn key_parts(&self) -> impl Iterator<Item = (&Member, Ident)> {
         let fields = self.entity.key_fields().enumerate();
-        fields.map(|(position, (field, _))| (&field.member, local(&position.to_string())))
+        fields.map(|(position, (field, _))| (&field.member, local(&format!("key_{position}"))))
     }
 
     fn key_pattern(&self) -> TokenStream {

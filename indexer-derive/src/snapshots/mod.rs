@@ -9,6 +9,7 @@ use std::{env, fs};
 use proc_macro2::TokenStream;
 use supra_indexer_model::chain::Chain;
 use supra_indexer_model::lock::Lock;
+use supra_indexer_model::subject::{EventDerive, Subject};
 use supra_indexer_model::syntax::{EntityDerive, Errors};
 use syn::{DeriveInput, parse_quote};
 
@@ -45,7 +46,8 @@ fn project_with(locked_table: &str) -> Project {
 
 fn assert_event_expansion(chain: Chain, locked_table: &str, input: &DeriveInput) {
     let project = Ok(project_with(locked_table));
-    assert_expansion(chain.name(), |errors| event::expand(input, chain, &project, errors));
+    let derive = EventDerive::find(chain, Subject::Event).unwrap();
+    assert_expansion(chain.name(), |errors| event::expand(input, derive, &project, errors));
 }
 
 fn assert_entity_expansion(derive: EntityDerive, locked_table: &str, input: &DeriveInput) {
@@ -70,7 +72,8 @@ fn event_in_two_versions() {
         }
     };
     let project = Ok(project_with(locked_table));
-    assert_expansion("versions", |errors| event::expand(&input, Chain::Sui, &project, errors));
+    let derive = EventDerive::find(Chain::Sui, Subject::Event).unwrap();
+    assert_expansion("versions", |errors| event::expand(&input, derive, &project, errors));
 }
 
 #[test]

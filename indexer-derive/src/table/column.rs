@@ -104,7 +104,9 @@ fn rust_type(shape: &Shape) -> TokenStream {
             let item = rust_type(item.get());
             quote!(::std::vec::Vec<#item>)
         }
+        Shape::Scalar(Scalar::Bool) => quote!(::core::primitive::bool),
         Shape::Scalar(Scalar::I64) => quote!(::core::primitive::i64),
+        Shape::Scalar(Scalar::U64) => quote!(::core::primitive::u64),
         Shape::Scalar(Scalar::String) => quote!(::std::string::String),
         ours => {
             let name = format_ident!("{}", ours.to_string());

@@ -14,7 +14,7 @@ pub struct Swap {
     pair_y: String,
     reserve_x: u64,
     reserve_y: u64,
-    timestamp: u64,
+    pub timestamp: u64,
     x_in: u64,
     x_out: u64,
     y_in: u64,

@@ -1,7 +1,9 @@
 //! Anchor and Codama IDLs.
 
 use serde_json::{Value, json};
-use supra_indexer_testkit::solana::{Carrier, Chain, Event, Node, Transaction, samples};
+use supra_indexer_testkit::solana::{
+    Carrier, Chain, Event, Invocation, Node, Transaction, samples,
+};
 
 use super::{index, save};
 use crate::scaffolding::builds_cleanly;
@@ -99,6 +101,85 @@ fn an_awkward_idl_gives_the_right_rows() {
             "`kept` is an `Option` on chain too",
             "`Option<Option<u32>>` on chain",
             "`balances.value` is `u32` here, but `u64` on chain",
+        ],
+    );
+}
+
+#[test]
+fn instructions_of_each_format_give_the_right_rows() {
+    let [new, old, shank, codama] = &[11, 12, 13, 14].map(samples::address);
+    let amount = json!([{"name": "amount", "type": "u16"}]);
+    let group = |name: &str| json!({"name": name, "accounts": [{"name": "mint"}, {"name": "vault", "optional": true}]});
+    let number = |format: &str| json!({"kind": "numberTypeNode", "format": format, "endian": "le"});
+    let idls = [
+        json!({"address": new, "metadata": {"name": "new"}, "instructions": [
+            {"name": "trade", "discriminator": [7, 7, 7], "args": amount,
+             "accounts": [{"name": "user", "signer": true}, group("base"), group("quote")]},
+        ]}),
+        json!({"name": "old", "metadata": {"address": old}, "instructions": [
+            {"name": "addV2Stake", "args": amount, "accounts": [{"name": "stakePool", "isMut": true}]},
+        ]}),
+        json!({"name": "shank", "metadata": {"address": shank, "origin": "shank"}, "instructions": [
+            {"name": "Burn", "args": amount, "accounts": [], "discriminant": {"type": "u8", "value": 9}},
+            {"name": "Freeze", "args": [], "accounts": [{"name": "holder", "isOptional": true}]},
+        ]}),
+        json!({"kind": "rootNode", "standard": "codama", "program": {"name": "codama", "publicKey": codama, "instructions": [{
+            "name": "payRent",
+            "accounts": [{"name": "tenant", "isSigner": "either"}],
+            "arguments": [
+                {"name": "tag", "type": number("u32"), "defaultValue": {"kind": "numberValueNode", "number": 2}},
+                {"name": "amount", "type": number("u16")},
+            ],
+            "discriminators": [{"kind": "fieldDiscriminatorNode", "name": "tag", "offset": 0}],
+        }]}}),
+    ];
+    let project = Package::planned("instructions");
+    let files = (0..)
+        .zip(idls)
+        .map(|(n, idl): (u8, _)| save(&project, &format!("{n}.json"), idl.to_string()));
+    let files = Vec::from_iter(files).join(" --abi ");
+    project
+        .scaffold(&format!(
+            "--chain solana --call {new} {old}::addV2Stake {shank} {codama} --abi {files}"
+        ))
+        .succeeded();
+    builds_cleanly(&project);
+
+    let [a, b, c, d] = &[1, 2, 3, 4].map(samples::address);
+    let calls = [
+        Invocation::of(new).data([7, 7, 7, 1, 0]).accounts(&[a, b, new, c, d, a]),
+        Invocation::of(new).data([7, 7, 7, 2, 0, 0xff]).accounts(&[a, b]),
+        Invocation::named(old, "add_v2_stake", &[3, 0]).accounts(&[b]),
+        Invocation::of(shank).data([9, 4, 0]),
+        Invocation::of(shank).data([1]).accounts(&[shank]),
+        Invocation::of(codama).data([2, 0, 0, 0, 5, 0]).accounts(&[c]),
+    ];
+    let (chain, db) = (Chain::new(), Db::sqlite());
+    chain.push_slot(calls.map(|call| Transaction::new().invoke(call)));
+    index(&project, &Node::start(&chain).url(), &db);
+    assert_eq!(
+        db.rows(
+            "trade",
+            "amount, user, base_mint, base_vault, quote_mint, quote_vault, remaining_accounts"
+        ),
+        [format!(r#"1 {a} {b} NULL {c} {d} ["{a}"]"#), format!("2 {a} {b} NULL NULL NULL []")]
+    );
+    assert_eq!(db.rows("add_v2_stake", "amount, stake_pool"), [format!("3 {b}")]);
+    assert_eq!([db.rows("burn", "amount"), db.rows("freeze", "holder")], [["4"], ["NULL"]]);
+    assert_eq!(db.rows("pay_rent", "amount, tenant"), [format!("5 {c}")]);
+
+    let source = "src/events/new.rs";
+    project.edit(source, "amount: u16", "amount: u32");
+    project.edit(source, "    #[solana(account)]\n    pub user: Pubkey,\n", "");
+    project.edit("src/events/shank.rs", "holder: Option<Pubkey>", "holder: Pubkey");
+    project.cli("migrate generate wrong --allow-drop");
+    project.build().exited(
+        101,
+        &[
+            "`amount` is `u32` here, but `u16` on chain",
+            "`base_mint` is the account at position 1 of `trade`, and not at 0",
+            "write `#[solana(account = 1)]`",
+            "`holder` is optional on chain",
         ],
     );
 }

@@ -20,7 +20,7 @@ const IN_A_BURST: u64 = 600;
 
 /// The instructions of a transaction, which take turns. Each has the number of its event within the
 /// transaction, and whether that event should be stored for it.
-const PLANS: [&[(Order, u64, bool)]; 8] = {
+const PLANS: [&[(Order, u64, bool)]; 10] = {
     use Order::*;
     [
         &[(LogData, 0, true)],
@@ -38,15 +38,24 @@ const PLANS: [&[(Order, u64, bool)]; 8] = {
         &[(CallItself, 0, true), (Log, 1, true), (LogData, 2, true)],
         &[(LogData, 0, false), (CallItself, 1, false), (Fail, 0, false)],
         &[(LogData, 0, true), (Flood, 0, false), (CallItself, 1, true)],
+        &[(Nest, 0, true), (LogData, 1, true), (Nest, 2, true)],
+        &[(Nest, 0, true), (Flood, 0, false), (Nest, 1, false), (CallItself, 2, true)],
     ]
 };
+
+/// The instructions and the events, in the order in which a reducer would get them.
+const STEPS: &str = "(
+    SELECT tx_hash, next_event_index AS place, 0 AS is_event, event_index,
+           printf('%d.%s order %d of %s', outer_index, inner_index, kind, accounts) AS step FROM any_order
+    UNION ALL SELECT tx_hash, event_index, 1, event_index, 'event ' || sequence FROM trade
+) ORDER BY tx_hash, place, is_event, event_index";
 
 /// What has been sent, and so what the database must hold.
 #[derive(Default)]
 struct Sent {
     signatures: Vec<String>,
-    /// A signature and a `sequence`, in the order of each transaction.
-    events: Vec<(String, u64)>,
+    /// A signature, and an instruction or an event as [`STEPS`] gives it, in the order of execution.
+    steps: Vec<(String, String)>,
     failed: Vec<String>,
     truncated: Vec<String>,
 }
@@ -61,8 +70,17 @@ impl Sent {
                 order.instruction(&samples::trade(sequence(*number)))
             };
             let signature = validator.send(&Vec::from_iter(plan.iter().map(instruction)));
-            for (order, number, is_stored) in plan {
-                self.events.extend(is_stored.then(|| (signature.clone(), sequence(*number))));
+            let succeeds = plan.iter().all(|(order, ..)| *order != Order::Fail);
+            for (outer, (order, number, is_stored)) in plan.iter().enumerate() {
+                let steps = [
+                    succeeds
+                        .then(|| format!(r#"{outer}. order {} of ["{PROGRAM}"]"#, *order as u8)),
+                    (*order == Order::Nest)
+                        .then(|| format!("{outer}.0 order {} of []", Order::LogData as u8)),
+                    is_stored.then(|| format!("event {}", sequence(*number))),
+                ];
+                self.steps
+                    .extend(steps.into_iter().flatten().map(|step| (signature.clone(), step)));
                 self.failed.extend((*order == Order::Fail).then(|| signature.clone()));
                 self.truncated.extend((*order == Order::Flood).then(|| signature.clone()));
             }
@@ -76,6 +94,7 @@ impl Sent {
         wait_for_transactions(db, self.signatures.len());
         let last_slot = db.value("max(slot)", "transactions").parse().unwrap();
         db.wait_for("trade", last_slot);
+        db.wait_for("any_order", last_slot);
 
         let sorted = |signatures: &[String]| {
             let mut signatures = signatures.to_vec();
@@ -91,13 +110,11 @@ impl Sent {
         );
 
         // The validator chooses the order of transactions, but not that within one.
-        let mut expected = self.events.clone();
+        let mut expected = self.steps.clone();
         expected.sort_by(|a, b| a.0.cmp(&b.0));
-        let expected = Vec::from_iter(
-            expected.iter().map(|(signature, sequence)| format!("{signature} {sequence}")),
-        );
-        let stored =
-            db.try_lines("tx_hash, sequence", "trade ORDER BY tx_hash, event_index").unwrap();
+        let expected =
+            Vec::from_iter(expected.iter().map(|(signature, step)| format!("{signature} {step}")));
+        let stored = db.try_lines("tx_hash, step", STEPS).unwrap();
         let difference = stored.iter().zip(&expected).find(|(stored, expected)| stored != expected);
         assert_eq!((stored.len(), difference), (expected.len(), None));
     }
@@ -124,14 +141,12 @@ fn kill_between(indexer: Process, db: &Db, count: usize, all: usize) {
 }
 
 #[test]
-fn a_real_validator_gives_exactly_the_events_that_were_sent() {
+fn a_real_validator_gives_exactly_the_events_and_instructions_that_were_sent() {
     let (validator, db, mut sent) = (Validator::start(), Db::sqlite(), Sent::default());
     // It never polls of its own accord, so only the validator's WebSocket can tell it of a new slot.
-    let flags = format!(
-        "--program {PROGRAM} --events trade,{PROGRAM} --first-block earliest --poll-interval 1day"
-    );
+    let flags = format!("--program {PROGRAM} --first-block earliest --poll-interval 1day");
     let start = |more: &str| {
-        Process::start(&mut command("solana", &validator.url, &db, &format!("{flags} {more}")))
+        Process::start(&mut command("agave", &validator.url, &db, &format!("{flags} {more}")))
     };
 
     sent.send(&validator, IN_HISTORY, Duration::from_millis(20));
@@ -154,12 +169,12 @@ fn a_real_validator_gives_exactly_the_events_that_were_sent() {
     });
     sent.check(&db);
     println!(
-        "{all} transactions, of which {} failed and {} have truncated logs, gave exactly their {} events",
+        "{all} transactions, of which {} failed and {} have truncated logs, gave exactly their {} events and instructions",
         sent.failed.len(),
         sent.truncated.len(),
-        sent.events.len()
+        sent.steps.len()
     );
-    crate::support::program("solana", &validator.url, &db, "refetch trade --check")
+    crate::support::program("agave", &validator.url, &db, "refetch trade --check")
         .finish()
         .succeeded();
 

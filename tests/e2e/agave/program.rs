@@ -30,6 +30,8 @@ pub enum Order {
     Log,
     /// `emit_cpi!`.
     CallItself,
+    /// An inner instruction to the program, which then does [`LogData`](Self::LogData).
+    Nest,
     /// Logs until the node truncates.
     Flood,
     Fail,
@@ -42,6 +44,7 @@ impl Order {
             Self::LogData | Self::LogDataInTwoWords => event.bytes().to_vec(),
             Self::Log => BASE64_STANDARD.encode(event.bytes()).into_bytes(),
             Self::CallItself => [&CPI_TAG, event.bytes()].concat(),
+            Self::Nest => Self::LogData.instruction(event),
             Self::Flood => vec![b'.'; FLOOD_LINE_BYTES],
             Self::Fail => Vec::new(),
         };
@@ -124,7 +127,7 @@ fn code_of(order: Order) -> Vec<Instruction> {
         ]
         .concat(),
         Order::Log => log,
-        Order::CallItself => [
+        Order::CallItself | Order::Nest => [
             // The program's own address follows the data.
             vec![copy(3, PAYLOAD), add_register(3, LENGTH), set(4, 0)],
             // The address, a list of no accounts, and the data.
@@ -149,7 +152,7 @@ fn code() -> Vec<u8> {
         add(PAYLOAD, 1),
         set(RESULT, 0),
     ];
-    for order in [LogData, LogDataInTwoWords, Log, CallItself, Flood, Fail] {
+    for order in [LogData, LogDataInTwoWords, Log, CallItself, Nest, Flood, Fail] {
         let own = code_of(order);
         code.push(skip_unless(order, own.len() + 1));
         code.extend(own);

@@ -33,18 +33,24 @@ fn compile(program: &str, db: &Db, flags: &str, source: &str) -> PathBuf {
     folder
 }
 
+const COIN_X: &str = "0xc::coins::X";
+
 fn swap(pair_y: &str, x_in: u64, reserve_y: u64) -> Value {
     let mut swap: Value = serde_json::from_str(&samples::swap(0)).unwrap();
     let numbers = [("x_in", x_in), ("x_out", 0), ("reserve_x", 1), ("reserve_y", reserve_y)];
     numbers.into_iter().for_each(|(name, number)| swap[name] = number.to_string().into());
-    (swap["pair_x"], swap["pair_y"], swap["curve"]) = ("X".into(), pair_y.into(), "Stable".into());
+    (swap["pair_x"], swap["pair_y"], swap["curve"]) =
+        (COIN_X.into(), pair_y.into(), "Stable".into());
     swap
 }
 
 #[test]
-fn the_example_shows_volumes_a_leaderboard_a_feed_and_live_candles() {
+fn the_example_shows_volumes_a_leaderboard_a_feed_failed_swaps_and_live_candles() {
     let chain = Chain::with_block_time(Duration::from_secs(6 * 3_600));
     let trade = |sender: &str, swap: Value| Transaction::new(sender).emit(samples::SWAP, swap);
+    let attempt = |sender: &str, amount: &str| {
+        Transaction::new(sender).call(samples::SWAP_FUNCTION, &[], json!([amount, "1"]))
+    };
     chain.push_block([trade("0xa", swap("OLD", 1_000, 1))]);
     let age = SystemTime::now().duration_since(chain.time_of(1).into()).unwrap();
     chain.grow_to(age.as_secs() / (6 * 3_600));
@@ -53,11 +59,17 @@ fn the_example_shows_volumes_a_leaderboard_a_feed_and_live_candles() {
         trade("0xa", swap("SMALL", 5, 1)),
         trade("0xb", swap("LARGE", u64::MAX, 2)).emit(samples::DEPOSIT, deposit),
         trade("0xb", swap("LARGE", u64::MAX, 3)),
+        attempt("0xb", "8"),
+        attempt("0xb", "9").failed("Out of gas"),
+        attempt("0xa", "10").failed("Out of gas"),
     ]);
+    chain.issue_coin(COIN_X, "The X Coin", "EX", 2);
     let (node, db) = (Node::start(&chain), Db::postgres());
     let (_indexer, api) = serve("dex", &node, &db, "");
     let folder = compile("dex", &db, "", "../examples/dex/app/main.ts");
-    ["candle", "trader_volumes", "balances"].iter().for_each(|name| db.wait_for(name, chain.tip()));
+    ["candle", "trader_volumes", "balances", "coin_info", "swap_call"]
+        .iter()
+        .for_each(|name| db.wait_for(name, chain.tip()));
 
     let url = format!("http://{}/", api.address);
     let app = Process::start(Command::new("node").arg(folder.join("main.js")).args([&url, "0XB"]));
@@ -65,10 +77,11 @@ fn the_example_shows_volumes_a_leaderboard_a_feed_and_live_candles() {
     let (block, max, twice) = (chain.tip(), u64::MAX, 2 * u128::from(u64::MAX));
     let start = chain.time_of(block).floor(Duration::from_secs(3_600));
     let expected = format!(
-        "pool X/LARGE: {twice} in 2 swaps\npool X/SMALL: 5 in 1 swaps\n\
+        "pool EX/LARGE: 368934881474191032.30 EX in 2 swaps\npool EX/SMALL: 0.05 EX in 1 swaps\n\
          trader 0x{:0>64}: {twice}\ntrader 0x{:0>64}: 1005\n\
          wallet, block {block}: swap_event of {max}\nwallet, block {block}: swap_event of {max}\n\
-         wallet, block {block}: coin_deposit of 77\ncandle {start}: from 2 to 3, {twice} sold\n",
+         wallet, block {block}: coin_deposit of 77\nfailed swap of 9: Out of gas\n\
+         candle {start}: from 2 to 3, {twice} sold\n",
         "b", "a"
     );
     assert_eq!(app.output(), expected);

@@ -2,6 +2,7 @@
 
 mod carriers;
 mod events;
+mod instructions;
 mod limits;
 mod listing;
 mod outages;

@@ -113,9 +113,12 @@ fn every_real_idl_scaffolds_and_builds() {
     wide.build().succeeded();
 
     let (project, chain, db) = (Package::planned("mainnet"), Chain::new(), Db::sqlite());
+    let calls = format!("{PUMP}::sell {JUPITER}::route {RAYDIUM}::swap_v2");
     let files = ["pump_2025-08", "jupiter_old_format", "raydium_clmm"].map(idl).join(" --abi ");
     project
-        .scaffold(&format!("--chain solana --event {PUMP} {JUPITER} {RAYDIUM} --abi {files}"))
+        .scaffold(&format!(
+            "--chain solana --event {PUMP} {JUPITER} {RAYDIUM} --call {calls} --abi {files}"
+        ))
         .succeeded();
     assert!(!project.build().succeeded().contains("warning"));
     read("derived/one_slot_json.jsonl").lines().for_each(|line| drop(chain.insert_recorded(line)));
@@ -135,4 +138,14 @@ fn every_real_idl_scaffolds_and_builds() {
         .collect::<Vec<_>>();
     counts.sort_unstable();
     assert_eq!(counts, [13, 26, 53]);
+
+    // The programs have encoded their events apart from the instructions that they were given.
+    let count = |rest: &str| db.value("count(*)", rest);
+    let sales =
+        "sell s JOIN trade_event t USING (tx_hash, mint, user) WHERE s.amount = t.token_amount";
+    assert_eq!([count("sell"), count(sales)], ["4", "4"]);
+    assert_eq!([count("route"), count("swap_v2")], ["10", "16"]);
+    // Jupiter has gained kinds of swaps since its IDL was written.
+    let unknown_swaps = "ingestion_errors WHERE reason LIKE '%route_plan.swap%no variant%'";
+    assert_eq!([count("ingestion_errors"), count(unknown_swaps)], ["14", "14"]);
 }

@@ -1,6 +1,6 @@
 //! Structs from `MovePackageService`, and the checks against it.
 
-use supra_indexer_testkit::sui::{Chain, Datatype, Node, Transaction, samples};
+use supra_indexer_testkit::sui::{Chain, Datatype, Node, Object, Transaction, samples};
 
 use super::{ROUTED, package, sui};
 use crate::support::{Db, Package};
@@ -13,9 +13,18 @@ fn a_scaffolded_project_follows_upgrades_and_is_held_to_the_order_of_fields() {
     // Bytecode names the later type by the package's first address.
     let later =
         Datatype::structure("0xdf::order_info::Later", &[("marker", "0xde::order_info::Marker")]);
-    chain.publish(&package().upgrade("0xdf").with(marker).with(later));
+    let fields =
+        [("id", "0x2::object::UID"), ("funds", "0x2::balance::Balance<T0>"), ("fee", "u16")];
+    let book = Datatype::structure("0xdf::books::Book", &fields).phantom_type_parameter();
+    chain.publish(&package().upgrade("0xdf").with(marker).with(later).with(book));
+    let book = Object::new(
+        "0xb",
+        "0xdf::books::Book<0x2::sui::SUI>",
+        bcs::to_bytes(&(5_u64, 6_u16)).unwrap(),
+    );
     let transaction = Transaction::new("0x1").emit(samples::ORDER_FILLED, samples::order_filled(7));
     chain.push_checkpoint([transaction
+        .create(book)
         .emit(ROUTED, vec![1, 0, 0])
         .emit("0xdf::order_info::Later", vec![0])]);
     let node = Node::start(&chain);
@@ -27,6 +36,7 @@ fn a_scaffolded_project_follows_upgrades_and_is_held_to_the_order_of_fields() {
     project
         .cli(&format!("add 0xdf::order_info {source}"))
         .exited(0, &["`0xde::order_info::Routed<_>`"]);
+    project.cli(&format!("add --object 0xdf::books::Book {source}")).succeeded();
     project.cli(&format!("abi pull {source}")).succeeded();
     assert!(project.read("Cargo.toml").contains(r#"features = ["sui"]"#));
     assert!(!project.build().succeeded().contains("warning"));
@@ -35,7 +45,9 @@ fn a_scaffolded_project_follows_upgrades_and_is_held_to_the_order_of_fields() {
         .succeeded();
     assert_eq!(db.rows("order_filled", "\"timestamp\""), ["7"]);
     assert_eq!([db.rows("routed", "event_index"), db.rows("later", "event_index")], [["1"], ["2"]]);
+    assert_eq!(db.rows("book", "funds, fee, type_args"), [r#"5 6 ["0x2::sui::SUI"]"#]);
 
+    project.edit("src/events/books.rs", "fee: u16", "fee: u8");
     let file = "src/events/order_info.rs";
     project.edit(
         file,
@@ -49,6 +61,7 @@ fn a_scaffolded_project_follows_upgrades_and_is_held_to_the_order_of_fields() {
         &[
             "`quantity` stands where the chain has `price`, and fields are read in order",
             "`side.Sell` stands where the chain has `Buy`",
+            "`fee` is `u8` here, but `u16` on chain",
             "`Json` cannot hold this chain's events",
         ],
     );

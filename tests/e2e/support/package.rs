@@ -137,6 +137,12 @@ impl Package {
             .env("CARGO_TARGET_DIR", target())
             .env("CARGO_PROFILE_DEV_DEBUG", "false")
             .env("CARGO_TERM_COLOR", "never");
+        // Cargo has set these for the tests. `ring` watches them, and it and all above it would be built again.
+        for (name, _) in std::env::vars() {
+            if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
+                command.env_remove(name);
+            }
+        }
         Process::start(command.current_dir(&self.root).args(arguments.split_whitespace()))
             .finish_eventually()
     }

@@ -4,7 +4,7 @@ use supra_indexer::prelude::*;
 use supra_indexer_tests::events::{AnyFee, Deposit, Everything, Order, Swap, TimedDeposit, UsdFee};
 use supra_indexer_tests::journal::{Batched, Direct};
 use supra_indexer_tests::simulated::{Lines, with_readers};
-use supra_indexer_tests::{changes, hosts, queries, solana, state, sui};
+use supra_indexer_tests::{calls, changes, hosts, lookups, queries, solana, state, sui};
 
 #[tokio::main]
 async fn main() -> Result<(), supra_indexer::Error> {
@@ -15,6 +15,12 @@ async fn main() -> Result<(), supra_indexer::Error> {
     let ours = || Indexer::new(config.clone()).migrations(migrations!());
     let indexer = match &*std::env::var("PROGRAM").unwrap_or_default() {
         "dex" => dex::indexer(config.contract_address("dex=0xde")),
+        "agave" => ours().index::<solana::Trade>().index::<calls::AnyOrder>(),
+        "calls" => ours().project(calls::supra_trace()).index::<calls::SupraSale>(),
+        "instructions" => ours().project(calls::solana_trace()).index::<calls::TransferChecked>(),
+        "objects" => ours().project(calls::sui_trace()).rollup::<calls::LatestVault>(),
+        "coin-objects" => ours().index::<calls::CoinObject>().index::<calls::StoredBalance>(),
+        "lookups" => lookups::with_lookups(ours()),
         "details" => ours().index::<TimedDeposit>().index::<AnyFee>().index::<UsdFee>(),
         "host-without-handler" => return hosts::without_handler(config).await,
         "host-with-handler" => {

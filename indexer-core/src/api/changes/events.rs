@@ -11,7 +11,7 @@ use crate::db::Failure;
 use crate::db::checkpoints::{Checkpoint, Pruned};
 use crate::db::stored::block_of_row;
 use crate::height::Height;
-use crate::query::{Condition, Cursor, Order, Relation, RowQuery, Sign};
+use crate::query::{Cursor, Order, Relation, RowQuery, Sign};
 use crate::value::Cell;
 
 /// A filter that matches little reads at most about this many rows in one query.

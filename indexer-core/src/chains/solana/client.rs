@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::method_rates::{MethodRates, Stated};
+use super::mint::Account;
 use super::rpc::{Query, Rpc, SignatureInfo};
 use crate::Timestamp;
 use crate::height::Height;
@@ -135,6 +136,34 @@ impl Client {
                 Height::new(slot).ok_or_else(|| Fault::Busy(format!("{slot} is no slot")))
             }
             Outcome::Null => Err(no_result(method)),
+            Outcome::Error(error) => Err(self.fault(&error)),
+        }
+    }
+
+    /// Each of `addresses` as it is now, at a node that has reached `slot`. `None` means that the
+    /// node takes fewer at once.
+    pub(super) async fn accounts(
+        &self,
+        addresses: &[String],
+        slot: Height,
+    ) -> Result<Option<Vec<Option<Account>>>, Fault> {
+        const METHOD: &str = "getMultipleAccounts";
+
+        #[derive(Deserialize)]
+        struct Accounts {
+            value: Vec<Option<Account>>,
+        }
+
+        let options =
+            json!({ "encoding": "base64", "commitment": "finalized", "minContextSlot": slot });
+        match self.call::<Accounts>(METHOD, json!([addresses, options])).await? {
+            Outcome::Result(Accounts { value }) if value.len() == addresses.len() => {
+                Ok(Some(value))
+            }
+            Outcome::Result(_) | Outcome::Null => Err(no_result(METHOD)),
+            Outcome::Error(error) if error.code == BAD_PARAMETERS && addresses.len() > 2 => {
+                Ok(None)
+            }
             Outcome::Error(error) => Err(self.fault(&error)),
         }
     }

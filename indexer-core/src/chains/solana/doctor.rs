@@ -133,7 +133,8 @@ impl Examiner {
             let json = json.ok_or_else(|| {
                 Fault::Busy(format!("it lists {signature}, but does not have it"))
             })?;
-            let parsed = transaction::parse(&json, signature, &[&self.program]);
+            let programs = transaction::Programs { all: vec![&self.program], ..Default::default() };
+            let parsed = transaction::parse(&json, signature, &programs);
             parsed.map_err(|error| {
                 Fault::Busy(format!("{signature}: {}", self.client.quote(error.reason())))
             })

@@ -14,8 +14,8 @@ use crate::net::Malformed;
 const MAX_DATA_CHARS: usize = 14_000;
 
 /// A transaction has fewer lines of logs, and fewer inner instructions, than these.
-const LINES: usize = 100_000;
-const CALLS: usize = 999;
+pub(super) const LINES: usize = 100_000;
+pub(super) const CALLS: usize = 999;
 
 /// More than the last ordinal that an event can have in its transaction.
 pub(super) const ORDINALS: u64 = (LINES * (CALLS + 1)) as u64;
@@ -37,12 +37,21 @@ pub(super) struct Instruction<'a> {
     pub data: Option<&'a str>,
 }
 
+impl Instruction<'_> {
+    /// Its data, unless that is absent or malformed.
+    pub fn bytes(&self) -> Option<Vec<u8>> {
+        bs58::decode(self.data.filter(|data| data.len() <= MAX_DATA_CHARS)?).into_vec().ok()
+    }
+}
+
 /// The events of one transaction.
 pub(super) struct Emissions {
     /// In the order of their ordinals.
     pub events: Vec<Emitted>,
     /// Whether the logs are cut short or absent.
     pub lacks_logs: bool,
+    /// Each outer instruction that the logs show: its program, and the ordinal of its first line.
+    pub outer_starts: Vec<(String, u64)>,
 }
 
 /// What `programs` emitted.
@@ -57,7 +66,8 @@ pub(super) fn find(
     let lines = &lines[..cut.unwrap_or(lines.len())];
 
     let mut events = Vec::new();
-    let logged_calls = add_from_logs(lines, programs, &mut events);
+    let mut outer_starts = Vec::new();
+    let logged_calls = add_from_logs(lines, programs, &mut events, &mut outer_starts);
     if lines.len() >= LINES || inner.len().max(logged_calls) >= CALLS {
         let reason = format!("it has {LINES} lines of logs or {CALLS} inner instructions, or more");
         return Err(Malformed::new(reason));
@@ -71,7 +81,7 @@ pub(super) fn find(
     }
     mark_copies(&mut events);
     events.sort_by_key(|event| event.ordinal);
-    Ok(Emissions { events, lacks_logs: logs.is_none() || cut.is_some() })
+    Ok(Emissions { events, lacks_logs: logs.is_none() || cut.is_some(), outer_starts })
 }
 
 impl Emitted {
@@ -81,7 +91,12 @@ impl Emitted {
 }
 
 /// Adds the events that `programs` logged. Returns how many inner instructions the lines show.
-fn add_from_logs(lines: &[Cow<'_, str>], programs: &[&str], events: &mut Vec<Emitted>) -> usize {
+fn add_from_logs(
+    lines: &[Cow<'_, str>],
+    programs: &[&str],
+    events: &mut Vec<Emitted>,
+    outer_starts: &mut Vec<(String, u64)>,
+) -> usize {
     let mut call_stack = Vec::new();
     let mut calls = 0;
     let mut line_of_last_call = 0;
@@ -111,7 +126,9 @@ fn add_from_logs(lines: &[Cow<'_, str>], programs: &[&str], events: &mut Vec<Emi
             // A program can print what looks like the lines below, but only after `log:`.
             _ if !subject.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {}
             _ if rest.starts_with("invoke [") => {
-                if !call_stack.is_empty() {
+                if call_stack.is_empty() {
+                    outer_starts.push((subject.to_owned(), ordinal as u64));
+                } else {
                     calls += 1;
                     line_of_last_call = number;
                 }
@@ -128,8 +145,7 @@ fn add_from_logs(lines: &[Cow<'_, str>], programs: &[&str], events: &mut Vec<Emi
 
 /// The event in an inner instruction that `emit_cpi!` made.
 fn cpi_payload(instruction: &Instruction<'_>) -> Option<Payload> {
-    let data = instruction.data.filter(|data| data.len() <= MAX_DATA_CHARS)?;
-    let bytes = bs58::decode(data).into_vec().ok()?;
+    let bytes = instruction.bytes()?;
     let event = bytes.strip_prefix(&CPI_TAG)?;
     Some(Payload::whole(event.to_vec()))
 }
@@ -175,7 +191,7 @@ mod tests {
             .collect();
         let inner: Vec<_> =
             data.iter().map(|data| Instruction { program: "Ours", data: Some(data) }).collect();
-        let Emissions { events: found, lacks_logs: is_cut } =
+        let Emissions { events: found, lacks_logs: is_cut, .. } =
             find(Some(&logs), &inner, &["Ours"]).unwrap();
         let found = found.iter().filter(|event| !event.is_copy);
         (found.map(|event| (event.ordinal, event.via, event.payload.bytes[0])).collect(), is_cut)

@@ -3,16 +3,16 @@
 use std::fmt;
 use std::sync::Arc;
 
-use supra_indexer_model::solana::{Via, default_discriminator};
+use supra_indexer_model::solana::{Via, default_discriminator, default_instruction_discriminator};
 
 use super::data_line::Payload;
 use super::emitted::{Emitted, ORDINALS};
 use super::fetcher::{FetchOutcome, Fetched, ParsedTransaction};
-use super::transaction::Transaction;
+use super::transaction::{Programs, Transaction};
 use super::walk::Listed;
 use crate::collector_spec::{CollectorSpec, Subscription};
 use crate::item::{Gap, Item, RawTransaction, possible_loss};
-use crate::raw_event::{Details, NodeJson};
+use crate::raw_event::{Details, InstructionDetails, NodeJson};
 use crate::{Error, Pubkey, RawEvent};
 
 /// Bytes that begin with a discriminator this long do not do so by chance, as prose may with a short one.
@@ -21,12 +21,24 @@ const UNMISTAKABLE_BYTES: usize = 8;
 #[derive(Clone)]
 pub(super) struct TransactionFilter {
     pub program: String,
-    /// Absent for a collector of the transactions themselves.
-    pub event: Option<EventFilter>,
+    takes: Takes,
 }
 
 #[derive(Clone)]
-pub(super) struct EventFilter {
+enum Takes {
+    Transactions,
+    Events(EventFilter),
+    Instructions(InstructionFilter),
+}
+
+#[derive(Clone)]
+struct InstructionFilter {
+    name: String,
+    discriminator: Vec<u8>,
+}
+
+#[derive(Clone)]
+struct EventFilter {
     name: String,
     discriminator: Vec<u8>,
     via: Via,
@@ -34,29 +46,53 @@ pub(super) struct EventFilter {
 
 impl TransactionFilter {
     pub fn of(collector: &CollectorSpec) -> Result<Self, Error> {
-        match collector.subscription {
-            Subscription::Transactions { program } => {
-                Ok(Self { program: program.to_owned(), event: None })
-            }
+        let split = |written: &'static str| {
+            split_event_type(written).ok_or_else(|| {
+                let problem = format!("the `EVENT_TYPE` of `{}` is malformed", collector.name);
+                Error::setup(problem, "write `PROGRAM::Name`")
+            })
+        };
+        let (program, takes) = match collector.subscription {
+            Subscription::Transactions { program } => return Ok(Self::of_transactions(program)),
             Subscription::AnchorEvent { event_type, discriminator, via } => {
-                let Some((program, name)) = split_event_type(event_type) else {
-                    let problem = format!("the `EVENT_TYPE` of `{}` is malformed", collector.name);
-                    return Err(Error::setup(problem, "write `PROGRAM::Name`"));
-                };
+                let (program, name) = split(event_type)?;
                 let discriminator =
                     discriminator.map_or_else(|| default_discriminator(name), <[u8]>::to_vec);
-                let event = EventFilter { name: name.to_owned(), discriminator, via };
-                Ok(Self { program: program.to_string(), event: Some(event) })
+                (program, Takes::Events(EventFilter { name: name.to_owned(), discriminator, via }))
             }
-            Subscription::MoveEvent { .. } | Subscription::WholeBlocks => {
-                Err(collector.unsupported())
+            Subscription::Instruction { instruction, discriminator } => {
+                let (program, name) = split(instruction)?;
+                let discriminator = discriminator
+                    .map_or_else(|| default_instruction_discriminator(name), <[u8]>::to_vec);
+                (
+                    program,
+                    Takes::Instructions(InstructionFilter { name: name.to_owned(), discriminator }),
+                )
             }
-        }
+            _ => return Err(collector.unsupported()),
+        };
+        Ok(Self { program: program.to_string(), takes })
     }
 
-    /// A transaction that failed has no events, and need not be fetched for them.
+    pub fn of_transactions(program: &str) -> Self {
+        Self { program: program.to_owned(), takes: Takes::Transactions }
+    }
+
+    /// What a transaction has to be parsed for, to serve all `filters`.
+    pub fn programs(filters: &[Self]) -> Programs<'_> {
+        let mut programs = Programs::default();
+        for Self { program, takes } in filters {
+            programs.all.push(program);
+            if matches!(takes, Takes::Instructions(_)) {
+                programs.of_instructions.push(program);
+            }
+        }
+        programs
+    }
+
+    /// The events and instructions of a transaction that failed were undone, so it is not fetched for them.
     pub fn needs(&self, has_failed: bool) -> bool {
-        self.event.is_none() || !has_failed
+        matches!(self.takes, Takes::Transactions) || !has_failed
     }
 
     /// Adds the collector's share of a transaction to `items`.
@@ -68,9 +104,12 @@ impl TransactionFilter {
                 return;
             }
         };
-        match &self.event {
-            Some(event) => event.add_events(&self.program, listed, transaction, items),
-            None => items.push(Item::Transaction(RawTransaction {
+        match &self.takes {
+            Takes::Events(event) => event.add_events(&self.program, listed, transaction, items),
+            Takes::Instructions(filter) => {
+                filter.add_instructions(&self.program, listed, transaction, items)
+            }
+            Takes::Transactions => items.push(Item::Transaction(RawTransaction {
                 height: listed.slot,
                 index: event_index(listed, 0),
                 hash: Arc::clone(&listed.signature),
@@ -173,11 +212,62 @@ impl EventFilter {
     }
 }
 
+impl InstructionFilter {
+    /// Adds the calls of the instruction, and then a gap if the node may have left some out.
+    fn add_instructions(
+        &self,
+        program: &str,
+        listed: &Listed,
+        transaction: &Transaction,
+        items: &mut Vec<Item>,
+    ) {
+        for call in transaction.instructions.iter().filter(|call| call.program == program) {
+            let Some(data) = &call.data else {
+                items.push(gap(
+                    listed,
+                    call.ordinal(),
+                    "the data of this instruction is not base58",
+                ));
+                continue;
+            };
+            let Some(arguments) = data.strip_prefix(&*self.discriminator) else { continue };
+            let Some(accounts) = call.accounts.clone() else {
+                let reason = "an account of this instruction is past the keys of its transaction";
+                items.push(gap(listed, call.ordinal(), reason));
+                continue;
+            };
+            let instruction = InstructionDetails {
+                outer_index: call.outer_index,
+                inner_index: call.inner_index,
+                program: program.to_owned(),
+                accounts,
+            };
+            let details = Details {
+                block_time: transaction.outcome.block_time,
+                tx_sender: transaction.fee_payer.clone(),
+                next_event_index: Some(event_index(listed, call.next_event_ordinal)),
+                instruction: Some(instruction.into()),
+                ..Details::default()
+            };
+            let index = event_index(listed, call.ordinal());
+            let raw =
+                RawEvent::from_bytes(listed.slot, index, Arc::clone(&listed.signature), arguments);
+            items.push(Item::Event(raw.with_details(Some(details.into()))));
+        }
+        if transaction.lacks_inner {
+            items.push(gap(listed, ORDINALS - 1, possible_loss::NO_INNER_INSTRUCTIONS));
+        }
+    }
+}
+
 impl fmt::Display for TransactionFilter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.event {
-            Some(event) => write!(f, "{}::{}", self.program, event.name),
-            None => f.write_str("every transaction"),
+        match &self.takes {
+            Takes::Events(EventFilter { name, .. })
+            | Takes::Instructions(InstructionFilter { name, .. }) => {
+                write!(f, "{}::{name}", self.program)
+            }
+            Takes::Transactions => f.write_str("every transaction"),
         }
     }
 }

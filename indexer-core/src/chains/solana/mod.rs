@@ -3,6 +3,7 @@
 mod activity;
 mod bookmarks;
 mod client;
+mod coins;
 mod data_line;
 mod doctor;
 mod emitted;
@@ -10,7 +11,9 @@ mod emitted;
 mod fake_node;
 mod fetcher;
 mod filter;
+mod instructions;
 mod method_rates;
+mod mint;
 mod notifications;
 mod pages;
 mod reader;

@@ -10,12 +10,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::client::Client;
+use super::coins::Coins;
 use super::fetcher::Fetcher;
 use super::filter::TransactionFilter;
 use super::notifications::{self, Notifications};
 use super::reader::ProgramReader;
 use super::walk::Walk;
 use super::{caps, clients};
+use crate::chain_state::StateRoutes;
 use crate::collector_spec::CollectorSpec;
 use crate::config::Settings;
 use crate::height::Height;
@@ -79,6 +81,10 @@ impl Source for SolanaSource {
     /// A node knows nothing of a program's types.
     fn modules(&self) -> Option<Arc<dyn Modules>> {
         None
+    }
+
+    fn state_routes(&self) -> StateRoutes {
+        StateRoutes { coins: Ok(Arc::new(Coins(Arc::clone(&self.nodes)))), views: None }
     }
 
     async fn block_time(&self, slot: Height) -> Result<Timestamp, Error> {

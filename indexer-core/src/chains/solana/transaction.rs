@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::emitted::{self, Emitted, Instruction};
+use super::instructions::{self, Executed, Listed, Outer};
 use crate::Timestamp;
 use crate::net::Malformed;
 
@@ -26,7 +27,9 @@ pub(super) struct Transaction {
     pub programs: Vec<String>,
     /// What those programs emitted. A transaction that failed shows events too, but they did not happen.
     pub emitted: Vec<Emitted>,
-    /// Those of them that ran, or may have, in a transaction that succeeded.
+    /// The instructions of the programs whose instructions are subscribed to, if it succeeded.
+    pub instructions: Vec<Executed>,
+    /// Those of the subscribed programs that ran, or may have, in a transaction that succeeded.
     pub invoked: Vec<String>,
     /// Whether its logs are cut short or absent.
     pub lacks_logs: bool,
@@ -75,6 +78,8 @@ struct Loaded<'a> {
 
 #[derive(Deserialize)]
 struct InnerGroup<'a> {
+    /// The position of its outer instruction.
+    index: Option<usize>,
     #[serde(borrow)]
     instructions: Vec<Call<'a>>,
 }
@@ -86,6 +91,24 @@ struct Call<'a> {
     program_id_index: Option<usize>,
     program_id: Option<&'a str>,
     data: Option<&'a str>,
+    /// It is read only for a program whose instructions are wanted.
+    #[serde(borrow)]
+    accounts: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum AccountRef<'a> {
+    Index(usize),
+    Key(&'a str),
+}
+
+/// The programs that the collectors subscribe to.
+#[derive(Default)]
+pub(super) struct Programs<'a> {
+    pub all: Vec<&'a str>,
+    /// Those of them whose instructions are wanted.
+    pub of_instructions: Vec<&'a str>,
 }
 
 #[derive(Deserialize)]
@@ -137,7 +160,7 @@ pub(super) fn outcome(json: &RawValue) -> Result<Outcome, Malformed> {
 pub(super) fn parse(
     json: &RawValue,
     signature: &str,
-    programs: &[&str],
+    Programs { all: programs, of_instructions }: &Programs<'_>,
 ) -> Result<Transaction, Malformed> {
     let outcome = outcome(json)?;
     let (traces, _, body) = reply::<Traces<'_>>(json)?;
@@ -165,6 +188,7 @@ pub(super) fn parse(
         fee_payer: keys.first().map(|key| (*key).to_owned()),
         programs: programs_where(&|program| keys.contains(&program)),
         emitted: Vec::new(),
+        instructions: Vec::new(),
         invoked: Vec::new(),
         lacks_logs: false,
         lacks_inner: false,
@@ -180,6 +204,12 @@ pub(super) fn parse(
     )?;
     let logs = traces.log_messages.as_deref();
     let emissions = emitted::find(logs, &inner, programs)?;
+    if !of_instructions.is_empty() {
+        let groups = traces.inner_instructions.as_deref().unwrap_or_default();
+        let all = nest(&body.message.instructions, groups, &keys, of_instructions)?;
+        transaction.instructions =
+            instructions::find(&all, &emissions.outer_starts, of_instructions)?;
+    }
     transaction.emitted = emissions.events;
     transaction.lacks_logs = emissions.lacks_logs;
     let has_calls = || logs.unwrap_or_default().iter().any(|line| line.ends_with(" invoke [2]"));
@@ -196,12 +226,53 @@ fn resolve<'a>(
     calls: impl IntoIterator<Item = &'a Call<'a>>,
     keys: &[&'a str],
 ) -> Result<Vec<Instruction<'a>>, Malformed> {
-    let resolve = |Call { program_id_index, program_id, data }: &Call<'a>| {
-        let program = program_id.or_else(|| keys.get((*program_id_index)?).copied());
+    calls.into_iter().map(|call| call.resolve(keys)).collect()
+}
+
+/// Each `outer` instruction with its inner ones. Only those of `programs` get their accounts.
+fn nest<'a>(
+    outer: &[Call<'a>],
+    groups: &[InnerGroup<'a>],
+    keys: &[&'a str],
+    programs: &[&str],
+) -> Result<Vec<Outer<'a>>, Malformed> {
+    let list = |call: &Call<'a>| {
+        let instruction = call.resolve(keys)?;
+        let is_wanted = programs.contains(&instruction.program);
+        let accounts = if is_wanted { call.accounts(keys)? } else { Vec::new() };
+        Ok::<_, Malformed>(Listed { instruction, accounts })
+    };
+    let mut all = Vec::new();
+    for call in outer {
+        all.push(Outer { itself: list(call)?, inner: Vec::new() });
+    }
+    for InnerGroup { index, instructions } in groups {
+        let owner = index.and_then(|index| all.get_mut(index));
+        let owner =
+            owner.ok_or_else(|| Malformed::new("some inner instructions have no outer one"))?;
+        for call in instructions {
+            owner.inner.push(list(call)?);
+        }
+    }
+    Ok(all)
+}
+
+impl<'a> Call<'a> {
+    fn resolve(&self, keys: &[&'a str]) -> Result<Instruction<'a>, Malformed> {
+        let program = self.program_id.or_else(|| keys.get(self.program_id_index?).copied());
         Ok(Instruction {
             program: program.ok_or_else(|| Malformed::new("an instruction has no program"))?,
-            data: *data,
+            data: self.data,
         })
-    };
-    calls.into_iter().map(resolve).collect()
+    }
+
+    fn accounts(&self, keys: &[&'a str]) -> Result<Vec<Option<&'a str>>, Malformed> {
+        let listed = self.accounts.map_or("[]", RawValue::get);
+        let listed: Vec<AccountRef<'a>> = serde_json::from_str(listed).map_err(malformed)?;
+        let key = |account| match account {
+            AccountRef::Index(index) => keys.get(index).copied(),
+            AccountRef::Key(key) => Some(key),
+        };
+        Ok(listed.into_iter().map(key).collect())
+    }
 }

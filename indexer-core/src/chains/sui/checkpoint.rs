@@ -1,6 +1,6 @@
 //! A checkpoint, reduced to what the collectors subscribe to. Nothing here does I/O.
 //!
-//! Only the BCS of its summary and its events is read, which every source has. Transactions are
+//! Only BCS is read, which every source has. Transactions are
 //! hashed and never decoded, since they gain variants with each upgrade of the protocol.
 
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use sui_sdk_types::{Digest, StructTag, TransactionEvents};
 use supra_indexer_model::address::MoveAddress;
 use supra_indexer_model::move_type::{Account, StructType};
 
+use super::objects::Objects;
 use super::proto;
 use crate::height::Height;
 use crate::item::{Item, WholeBlock};
@@ -22,7 +23,24 @@ use crate::{Address, RawEvent, Timestamp};
 /// What a collector takes from a checkpoint.
 pub(super) enum CheckpointFilter {
     Events(StructType),
+    Objects(StructType),
     Whole,
+}
+
+/// What a checkpoint must come with, beside its events. Objects are two thirds of its bytes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Parts {
+    pub transactions: bool,
+    pub objects: bool,
+}
+
+impl Parts {
+    pub fn for_filters(filters: &[CheckpointFilter]) -> Self {
+        Self {
+            transactions: filters.iter().any(CheckpointFilter::is_whole),
+            objects: filters.iter().any(|filter| matches!(filter, CheckpointFilter::Objects(_))),
+        }
+    }
 }
 
 pub(super) struct Summary {
@@ -166,18 +184,15 @@ pub(super) fn read(
     check_transaction_count(checkpoint, summary)?;
     let mut items = Vec::new();
     let mut index = 0;
-    for transaction in &checkpoint.transactions {
+    let wants_objects = Parts::for_filters(filters).objects;
+    let objects = wants_objects.then(|| Objects::of(checkpoint, summary, filters));
+    for (position, transaction) in (0..).zip(&checkpoint.transactions) {
         // Hashing takes time, so it waits for the first event that passes a filter.
         let mut tx_hash: Option<Arc<str>> = None;
         for event in events(transaction)? {
             for (collector, filter) in filters.iter().enumerate() {
-                let mut details = match filter.compare(&event.type_) {
-                    TypeMatch::Other => continue,
-                    TypeMatch::Same { type_args } => Details { type_args, ..Details::default() },
-                    TypeMatch::Mismatch(reason) => {
-                        Details { mismatch: Some(reason), ..Details::default() }
-                    }
-                };
+                let CheckpointFilter::Events(expected) = filter else { continue };
+                let Some(mut details) = compare(expected, &event.type_) else { continue };
                 details.block_time = Some(summary.time);
                 details.tx_sender = Some(Address::new(event.sender.into_inner()).to_string());
                 let hash = match &tx_hash {
@@ -189,6 +204,9 @@ pub(super) fn read(
                 items.push((collector, Item::Event(raw.with_details(Some(details.into())))));
             }
             index += 1;
+        }
+        if let Some(objects) = &objects {
+            objects.add_changes(transaction, position, index, &mut items)?;
         }
     }
 
@@ -214,48 +232,36 @@ fn whole_block(checkpoint: &proto::Checkpoint, summary: &Summary) -> Result<Whol
     })
 }
 
-/// How the type of an event stands to a filter.
-enum TypeMatch {
-    Other,
-    /// `type_args` are to be stored with the event.
-    Same {
-        type_args: Vec<String>,
-    },
-    /// The name is the filter's, but the event cannot fit the struct, for this reason.
-    Mismatch(String),
-}
-
 impl CheckpointFilter {
     pub fn is_whole(&self) -> bool {
         matches!(self, Self::Whole)
     }
+}
 
-    fn compare(&self, tag: &StructTag) -> TypeMatch {
-        let Self::Events(expected) = self else { return TypeMatch::Other };
-        // An event's `package_id` is that of whoever was called first, and says nothing of its type.
-        let account = Account::Literal(MoveAddress(tag.address().into_inner()));
-        let has_same_name = tag.name().as_str() == expected.name
-            && tag.module().as_str() == expected.module.name
-            && account == expected.module.account;
-        if !has_same_name {
-            return TypeMatch::Other;
-        }
-        let found = match move_type(tag) {
-            Ok(found) => found,
-            Err(error) => return TypeMatch::Mismatch(error.to_string()),
-        };
-        if expected.arguments.len() != found.arguments.len() {
-            // Such a struct would match nothing, for ever. As it is, its events fail to decode.
-            return TypeMatch::Mismatch(format!(
-                "its type is `{found}`; give the struct each type argument, or `_` for any"
-            ));
-        }
-        if !expected.matches(&found) {
-            return TypeMatch::Other;
-        }
-        let stored_arguments = if expected.has_wildcard() { &found.arguments[..] } else { &[] };
-        TypeMatch::Same { type_args: stored_arguments.iter().map(ToString::to_string).collect() }
+/// If `tag` has the name of the `expected` type: the type arguments to store, or why it cannot fit the struct.
+pub(super) fn compare(expected: &StructType, tag: &StructTag) -> Option<Details> {
+    // An event's `package_id` is that of whoever was called first, and says nothing of its type.
+    let account = Account::Literal(MoveAddress(tag.address().into_inner()));
+    let has_same_name = tag.name().as_str() == expected.name
+        && tag.module().as_str() == expected.module.name
+        && account == expected.module.account;
+    if !has_same_name {
+        return None;
     }
+    let mismatch = |reason| Some(Details { mismatch: Some(reason), ..Details::default() });
+    let found = match move_type(tag) {
+        Ok(found) => found,
+        Err(error) => return mismatch(error.to_string()),
+    };
+    if expected.arguments.len() != found.arguments.len() {
+        // Such a struct would match nothing, for ever. As it is, its events fail to decode.
+        return mismatch(format!(
+            "its type is `{found}`; give the struct each type argument, or `_` for any"
+        ));
+    }
+    let stored_arguments = if expected.has_wildcard() { &found.arguments[..] } else { &[] };
+    let type_args = stored_arguments.iter().map(ToString::to_string).collect();
+    expected.matches(&found).then(|| Details { type_args, ..Details::default() })
 }
 
 #[cfg(test)]

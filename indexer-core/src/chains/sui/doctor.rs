@@ -6,6 +6,7 @@ use std::time::Duration;
 use supra_indexer_model::address::MoveAddress;
 use tokio::time::timeout;
 
+use super::checkpoint::Parts;
 use super::checkpoint::{self, Summary};
 use super::endpoint::Endpoint;
 use super::grpc::{Grpc, PackageReply};
@@ -34,13 +35,14 @@ const FRAMEWORK: &str = "0x2";
 pub(super) async fn examine(all_settings: &Settings) -> Result<Report, Error> {
     let settings = &all_settings.nodes;
     let streaming_url = settings.streaming_url.clone().map(websocket::as_http);
-    let node_of_stream = streaming_url.map(|url| node(settings, &url, false)).transpose()?;
+    let node_of_stream =
+        streaming_url.map(|url| node(settings, &url, Parts::default())).transpose()?;
     let hints = SearchHints {
         likely_checkpoints: vec![Height::GENESIS.next()],
         node_of_stream: node_of_stream.clone(),
         ..SearchHints::default()
     };
-    let polled = only(Polled::new(all_settings, false)?.into_endpoints(hints))?;
+    let polled = only(Polled::new(all_settings, Parts::default())?.into_endpoints(hints))?;
     let (chain_id, tip) = identify(&polled, settings).await?;
 
     let mut report = Report::new(polled.name(), &chain_id, tip);

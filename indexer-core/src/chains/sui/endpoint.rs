@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use supra_indexer_model::names::printable;
 use tokio::sync::Semaphore;
 
-use super::checkpoint::{Summary, summary};
-use super::file::{Format, read_within_limit};
+use super::checkpoint::{Parts, Summary, summary};
+use super::file::{Format, decode_protobuf, read_within_limit};
 use super::folder::Folder;
 use super::grpc::Grpc;
 use super::proto;
@@ -30,7 +30,7 @@ enum Download {
     Message(Box<proto::Checkpoint>),
     /// All of the reply is kept, so that its memory is counted until it is decoded.
     Reply(Reply),
-    File(Format, File),
+    File(Format, File, Parts),
 }
 
 impl Download {
@@ -39,7 +39,7 @@ impl Download {
         match self {
             Self::Message(_) => format!("checkpoint {height}"),
             Self::Reply(_) => Format::Protobuf.file_name(height),
-            Self::File(format, _) => format.file_name(height),
+            Self::File(format, ..) => format.file_name(height),
         }
     }
 
@@ -47,8 +47,8 @@ impl Download {
     fn decode(self) -> Result<proto::Checkpoint, Malformed> {
         match self {
             Self::Message(checkpoint) => Ok(*checkpoint),
-            Self::Reply(reply) => Format::Protobuf.decode(&reply.body),
-            Self::File(format, file) => format.decode(&read_within_limit(file)?),
+            Self::Reply(reply) => decode_protobuf(&reply.body),
+            Self::File(format, file, parts) => format.decode(&read_within_limit(file)?, parts),
         }
     }
 }
@@ -89,9 +89,9 @@ impl Endpoint {
         Ok(match self {
             Self::Node(node) => node.checkpoint(height).await?.map(Box::new).map(Download::Message),
             Self::Store(range) => range.store.file(height).await?.map(Download::Reply),
-            Self::Folder(folder) => {
-                folder.open(height)?.map(|(format, file)| Download::File(format, file))
-            }
+            Self::Folder(folder) => folder
+                .open(height)?
+                .map(|(format, file)| Download::File(format, file, folder.parts)),
         })
     }
 

@@ -5,6 +5,7 @@ use std::io::Read;
 use prost::Message;
 use sui_sdk_types::{CheckpointData, CheckpointTransaction};
 
+use super::checkpoint::Parts;
 use super::{MAX_CHECKPOINT_BYTES, proto};
 use crate::height::Height;
 use crate::net::Malformed;
@@ -32,10 +33,11 @@ impl Format {
         (is_known && height.to_string() == number).then_some(height)
     }
 
-    pub fn decode(self, file: &[u8]) -> Result<proto::Checkpoint, Malformed> {
+    /// It may leave out what is not among `parts`.
+    pub fn decode(self, file: &[u8], parts: Parts) -> Result<proto::Checkpoint, Malformed> {
         match self {
             Self::Protobuf => decode_protobuf(file),
-            Self::Legacy => decode_legacy(file),
+            Self::Legacy => decode_legacy(file, parts),
         }
     }
 
@@ -60,12 +62,12 @@ pub(super) fn read_within_limit(source: impl Read) -> Result<Vec<u8>, Malformed>
     }
 }
 
-fn decode_protobuf(file: &[u8]) -> Result<proto::Checkpoint, Malformed> {
+pub(super) fn decode_protobuf(file: &[u8]) -> Result<proto::Checkpoint, Malformed> {
     let message = read_within_limit(zstd::Decoder::with_buffer(file).map_err(corrupt)?)?;
     proto::Checkpoint::decode(prost::bytes::Bytes::from(message)).map_err(corrupt)
 }
 
-fn decode_legacy(file: &[u8]) -> Result<proto::Checkpoint, Malformed> {
+fn decode_legacy(file: &[u8], parts: Parts) -> Result<proto::Checkpoint, Malformed> {
     let data =
         file.strip_prefix(&[1]).ok_or_else(|| corrupt("it does not start with the byte 1"))?;
     let data: CheckpointData = bcs::from_bytes(data).map_err(corrupt)?;
@@ -84,6 +86,12 @@ fn decode_legacy(file: &[u8]) -> Result<proto::Checkpoint, Malformed> {
         Some(proto::Bcs::serialize(&data.checkpoint_summary.checkpoint).map_err(corrupt)?);
     checkpoint.transactions =
         data.transactions.iter().map(transaction).collect::<Result<_, _>>().map_err(corrupt)?;
+    for transaction in data.transactions.iter().filter(|_| parts.objects) {
+        for object in transaction.input_objects.iter().chain(&transaction.output_objects) {
+            let bcs = proto::Bcs::serialize(object).map_err(corrupt)?;
+            checkpoint.objects_mut().objects.push(proto::Object::default().with_bcs(bcs));
+        }
+    }
     Ok(checkpoint)
 }
 

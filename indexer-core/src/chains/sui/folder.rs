@@ -7,11 +7,13 @@ use std::path::PathBuf;
 
 use supra_indexer_model::names::printable;
 
+use super::checkpoint::Parts;
 use super::file::Format;
 use crate::height::Height;
 use crate::net::{Caps, Fault, Limiter};
 
 pub(crate) struct Folder {
+    pub(super) parts: Parts,
     path: PathBuf,
     name: String,
     /// It bounds how many files are read at once.
@@ -19,9 +21,9 @@ pub(crate) struct Folder {
 }
 
 impl Folder {
-    pub(super) fn new(path: PathBuf, caps: Caps) -> Self {
+    pub(super) fn new(path: PathBuf, caps: Caps, parts: Parts) -> Self {
         let name = printable(&format!("the folder {}", path.display()));
-        Self { path, name, limiter: Box::new(Limiter::new(caps)) }
+        Self { parts, path, name, limiter: Box::new(Limiter::new(caps)) }
     }
 
     pub(super) fn limiter(&self) -> &Limiter {

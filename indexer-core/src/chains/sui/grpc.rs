@@ -15,6 +15,7 @@ use tonic::metadata::MetadataMap;
 use tonic::{Code, Status, Streaming};
 use url::Url;
 
+use super::checkpoint::Parts;
 use super::{MAX_CHECKPOINT_BYTES, proto};
 use crate::Error;
 use crate::height::Height;
@@ -40,7 +41,9 @@ const EVENTS: [&str; 5] = [
     "transactions.digest",
     "transactions.events.bcs",
 ];
-const TRANSACTIONS: [&str; 2] = ["transactions.transaction.bcs", "transactions.effects.bcs"];
+const TRANSACTIONS: &str = "transactions.transaction.bcs";
+const EFFECTS: &str = "transactions.effects.bcs";
+const OBJECTS: &str = "objects.objects.bcs";
 
 #[derive(Clone)]
 pub(crate) struct Grpc {
@@ -101,11 +104,7 @@ impl Subscription {
 }
 
 impl Grpc {
-    pub(super) fn new(
-        url: &Url,
-        outbound: Outbound,
-        wants_transactions: bool,
-    ) -> Result<Self, Error> {
+    pub(super) fn new(url: &Url, outbound: Outbound, parts: Parts) -> Result<Self, Error> {
         let name = url.origin().ascii_serialization();
         if !matches!(url.path().trim_matches('/'), "") || url.query().is_some() {
             let problem =
@@ -133,9 +132,11 @@ impl Grpc {
             .with_headers(interceptor)
             .with_response_headers_timeout(HEADERS_TIMEOUT)
             .with_max_decoding_message_size(MAX_CHECKPOINT_BYTES);
-        let mask = FieldMask::from_paths(
-            EVENTS.iter().chain(TRANSACTIONS.iter().filter(|_| wants_transactions)),
-        );
+        let mut paths = Vec::from(EVENTS);
+        paths.extend(parts.transactions.then_some(TRANSACTIONS));
+        paths.extend((parts.transactions || parts.objects).then_some(EFFECTS));
+        paths.extend(parts.objects.then_some(OBJECTS));
+        let mask = FieldMask::from_paths(paths);
         Ok(Self {
             client,
             mask,
@@ -266,6 +267,17 @@ impl Grpc {
             Err(status) if status.code() == Code::Unimplemented => Ok(PackageReply::NotServed),
             Err(status) => Err(self.fault(&status)),
         }
+    }
+
+    /// What it knows of the coin `coin_type` now.
+    pub(super) async fn coin_info(
+        &self,
+        coin_type: &str,
+    ) -> Result<Result<proto::GetCoinInfoResponse, Status>, Fault> {
+        let request = proto::GetCoinInfoRequest::default().with_coin_type(coin_type);
+        let entry = self.begin("GetCoinInfo", &request).await;
+        let mut state = self.client.clone().state_client();
+        Ok(recorded(&entry, self.in_time(state.get_coin_info(request)).await?))
     }
 
     /// The id of the last version that the node lists of the package at `address`, if it lists any.

@@ -2,13 +2,16 @@
 
 mod abi;
 mod checkpoint;
+mod coins;
 mod doctor;
+mod dynamic_field;
 mod endpoint;
 mod fetcher;
 mod file;
 mod folder;
 mod grpc;
 mod hook;
+mod objects;
 mod polled;
 mod source;
 mod store;
@@ -22,6 +25,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use sui_rpc::proto::sui::rpc::v2 as proto;
 
+use checkpoint::Parts;
 pub use hook::CheckpointHandler;
 pub(crate) use hook::hook;
 use polled::Polled;
@@ -78,7 +82,7 @@ impl ChainSupport for Sui {
     }
 
     fn abi_nodes(&self, settings: &Settings) -> Result<Option<AbiNodes>, Error> {
-        let polled = Polled::new(settings, false)?;
+        let polled = Polled::new(settings, Parts::default())?;
         let nodes = Nodes::new(polled.into_endpoints(SearchHints::default()));
         Ok(Some(AbiNodes { pool: Arc::clone(nodes.pool()), packages: nodes }))
     }

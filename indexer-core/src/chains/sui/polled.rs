@@ -2,6 +2,7 @@
 
 use url::Url;
 
+use super::checkpoint::Parts;
 use super::endpoint::Endpoint;
 use super::folder::Folder;
 use super::grpc::Grpc;
@@ -25,8 +26,7 @@ pub(super) enum Polled {
 }
 
 impl Polled {
-    /// `wants_transactions` says whether checkpoints must come with more than their events.
-    pub fn new(settings: &Settings, wants_transactions: bool) -> Result<Self, Error> {
+    pub fn new(settings: &Settings, parts: Parts) -> Result<Self, Error> {
         let Settings { nodes: settings, sui, .. } = settings;
         let caps = settings.caps(IN_FLIGHT, None);
         match (&sui.store_url, &sui.folder, &*settings.urls, settings.network) {
@@ -34,14 +34,14 @@ impl Polled {
                 let http = Http::new(url.clone(), settings.outbound(url, caps))?;
                 Ok(Self::Store(Box::new(Store::new(http))))
             }
-            (None, Some(path), [], _) => Ok(Self::Folder(Folder::new(path.clone(), caps))),
+            (None, Some(path), [], _) => Ok(Self::Folder(Folder::new(path.clone(), caps, parts))),
             (None, None, [], None) => {
                 Err(Error::usage("there is nowhere to poll checkpoints from", CHOICES))
             }
             (None, None, ..) => {
                 let urls =
                     settings.urls_or(|network| format!("https://fullnode.{network}.sui.io"))?;
-                let nodes = urls.iter().map(|url| node(settings, url, wants_transactions));
+                let nodes = urls.iter().map(|url| node(settings, url, parts));
                 let nodes = nodes.collect::<Result<_, _>>()?;
                 Ok(Self::Nodes { nodes, are_all_public: urls.iter().all(is_public) })
             }
@@ -66,13 +66,9 @@ fn is_public(node: &Url) -> bool {
 }
 
 /// The client of the node at `url`.
-pub(super) fn node(
-    settings: &NodeSettings,
-    url: &Url,
-    wants_transactions: bool,
-) -> Result<Grpc, Error> {
+pub(super) fn node(settings: &NodeSettings, url: &Url, parts: Parts) -> Result<Grpc, Error> {
     let caps = settings.caps(IN_FLIGHT, is_public(url).then_some(PUBLIC_RATE));
-    Grpc::new(url, settings.outbound(url, caps), wants_transactions)
+    Grpc::new(url, settings.outbound(url, caps), parts)
 }
 
 #[cfg(test)]
@@ -87,7 +83,7 @@ mod tests {
         let settings = IndexerConfig::new().check().unwrap().pipeline.nodes;
         let is_capped = |url: &str| {
             // No connection is made before the first request.
-            let node = node(&settings, &url.parse().unwrap(), false).unwrap();
+            let node = node(&settings, &url.parse().unwrap(), Parts::default()).unwrap();
             node.limiter().paced_timeout(Duration::ZERO) > Duration::ZERO
         };
         assert!(is_capped("https://fullnode.mainnet.sui.io"));

@@ -12,12 +12,14 @@ use async_trait::async_trait;
 use supra_indexer_model::chain::Chain;
 use tokio::time::timeout;
 
-use super::checkpoint::CheckpointFilter;
+use super::checkpoint::{CheckpointFilter, Parts};
+use super::coins::Coins;
 use super::fetcher::Fetcher;
 use super::grpc::Grpc;
 use super::polled::{Polled, node};
 use super::store_range::SearchHints;
 use super::stream::CheckpointEndpoint;
+use crate::chain_state::{StateRoute, StateRoutes};
 use crate::collector_spec::{CollectorSpec, Subscription};
 use crate::config::Settings;
 use crate::height::Height;
@@ -42,7 +44,8 @@ pub(super) struct SuiOpener {
     streams: bool,
     /// The node of `--streaming-url`.
     node_of_stream: Option<Grpc>,
-    first_block: Option<FirstBlock>,
+    /// Those that are given as numbers.
+    first_blocks: Vec<Height>,
     last_block: Option<Height>,
     /// Whether the oldest checkpoint of a store is worth a search.
     wants_earliest: bool,
@@ -52,21 +55,29 @@ impl SuiOpener {
     pub fn new(settings: &Settings, collectors: &[Arc<CollectorSpec>]) -> Result<Self, Error> {
         let filters = collectors.iter().map(|collector| filter_of(collector, settings));
         let filters = filters.collect::<Result<Arc<[_]>, _>>()?;
-        let wants_transactions = filters.iter().any(CheckpointFilter::is_whole);
+        let parts = Parts::for_filters(&filters);
         let node_of_stream = match &settings.nodes.streaming_url {
             Some(url) if settings.nodes.streams => {
-                Some(node(&settings.nodes, &websocket::as_http(url.clone()), wants_transactions)?)
+                Some(node(&settings.nodes, &websocket::as_http(url.clone()), parts)?)
             }
             _ => None,
         };
         Ok(Self {
             collectors: collectors.to_vec(),
             filters,
-            polled: Polled::new(settings, wants_transactions)?,
+            polled: Polled::new(settings, parts)?,
             streams: settings.nodes.streams,
             node_of_stream,
-            first_block: settings.collection.first_block,
-            wants_earliest: settings.collection.first_block == Some(FirstBlock::Earliest)
+            first_blocks: settings
+                .collection
+                .first_blocks()
+                .filter_map(FirstBlock::height)
+                .map(Height::saturating)
+                .collect(),
+            wants_earliest: settings
+                .collection
+                .first_blocks()
+                .any(|block| block == FirstBlock::Earliest)
                 || settings.collection.has_time(),
             last_block: settings
                 .collection
@@ -78,12 +89,12 @@ impl SuiOpener {
 
     /// What the settings and the database say of where a store's checkpoints are.
     fn search_hints(&self, stored: Option<&StoredBlock>) -> SearchHints {
-        let first = self.first_block.and_then(FirstBlock::height).map(Height::saturating);
-        let mut likely: Vec<_> = self.last_block.into_iter().chain(first).collect();
+        let mut likely = self.first_blocks.clone();
+        likely.extend(self.last_block);
         match stored {
             Some(StoredBlock { block, .. }) => likely.extend([block.height.next(), block.height]),
             // A store may keep checkpoint 0 for good, so only 1 shows that it begins there.
-            None if first.is_none() => likely.push(Height::GENESIS.next()),
+            None if self.first_blocks.is_empty() => likely.push(Height::GENESIS.next()),
             None => {}
         }
         likely.sort_by(|a, b| b.cmp(a));
@@ -98,21 +109,19 @@ impl SuiOpener {
 }
 
 fn filter_of(collector: &CollectorSpec, settings: &Settings) -> Result<CheckpointFilter, Error> {
+    let ty = || collector.move_type(&settings.collection.addresses);
     match collector.subscription {
-        Subscription::MoveEvent { .. } => {
-            Ok(CheckpointFilter::Events(collector.move_type(&settings.collection.addresses)?))
-        }
+        Subscription::MoveEvent { .. } => Ok(CheckpointFilter::Events(ty()?)),
+        Subscription::MoveObject { .. } => Ok(CheckpointFilter::Objects(ty()?)),
         Subscription::WholeBlocks => Ok(CheckpointFilter::Whole),
-        Subscription::AnchorEvent { .. } | Subscription::Transactions { .. } => {
-            Err(collector.unsupported())
-        }
+        _ => Err(collector.unsupported()),
     }
 }
 
 impl SourceOpener for SuiOpener {
     fn event_type(&self, collector: usize) -> String {
         match &self.filters[collector] {
-            CheckpointFilter::Events(ty) => ty.to_string(),
+            CheckpointFilter::Events(ty) | CheckpointFilter::Objects(ty) => ty.to_string(),
             CheckpointFilter::Whole => Subscription::WholeBlocks.as_written().to_owned(),
         }
     }
@@ -187,7 +196,7 @@ impl Source for SuiSource {
         let Some(modules) = self.modules().filter(|_| has_packages) else { return Vec::new() };
         let mut events = Vec::new();
         for (collector, filter) in self.collectors.iter().zip(&*self.fetcher.filters) {
-            if let CheckpointFilter::Events(ty) = filter {
+            if let CheckpointFilter::Events(ty) | CheckpointFilter::Objects(ty) = filter {
                 events.push((&**collector, ty));
             }
         }
@@ -199,6 +208,23 @@ impl Source for SuiSource {
             _ if !self.polled_nodes.is_empty() => Some(self.fetcher.nodes.clone()),
             Some(node) => Some(Arc::new(node.clone())),
             None => None,
+        }
+    }
+
+    fn state_routes(&self) -> StateRoutes {
+        let coins = match &self.node_of_stream {
+            _ if !self.polled_nodes.is_empty() => {
+                Ok(Coins::Polled(Arc::clone(&self.fetcher.nodes)))
+            }
+            Some(node) => Ok(Coins::OfStream(node.clone().into())),
+            None => Err(Error::usage(
+                "a store or a folder of checkpoints knows nothing of coins",
+                "add a node with `--streaming-url`, or poll one with `--rpc-url`",
+            )),
+        };
+        StateRoutes {
+            coins: coins.map(|coins| Arc::new(coins) as Arc<dyn StateRoute<String>>),
+            views: None,
         }
     }
 

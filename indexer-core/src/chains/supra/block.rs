@@ -1,33 +1,45 @@
 //! A block with its transactions, as the stream and the block route send it. Nothing here does I/O.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
-use supra_indexer_model::built_in::BlockOption;
+use supra_indexer_model::built_in::BlockOptions;
 use supra_indexer_model::move_type::StructType;
 
+use super::call::Call;
 use super::page::{Event, may_be_hash};
+use super::transaction::{Output, Transaction};
+use crate::Timestamp;
 use crate::height::Height;
 use crate::item::Item;
 use crate::net::Malformed;
 use crate::raw_event::Details;
 use crate::source::Block;
 use crate::source::shared::Shared;
-use crate::{Address, Timestamp};
-
-/// Such a transaction has not happened, or may run again in a later block.
-pub(super) const UNFINISHED: [&str; 3] = ["Pending", "PendingAfterExecution", "Invalid"];
 
 /// What a collector takes from a block.
-pub(crate) struct EventFilter {
-    pub ty: StructType,
-    pub block_option: BlockOption,
+pub(crate) enum BlockFilter {
+    Events(StructType, BlockOptions),
+    Calls(StructType),
 }
 
-/// A block, reduced to the events that pass the collectors' filters.
+impl BlockFilter {
+    /// The type of its events, or its function.
+    pub fn ty(&self) -> &StructType {
+        let (Self::Events(ty, _) | Self::Calls(ty)) = self;
+        ty
+    }
+
+    fn needs_payloads(&self) -> bool {
+        match self {
+            Self::Events(_, options) => options.tx_function,
+            Self::Calls(_) => true,
+        }
+    }
+}
+
+/// A block, reduced to the events and calls that pass the collectors' filters.
 pub(crate) struct FilteredBlock {
     pub block: Block,
     /// How many more such events there are in unfinished transactions, which the events route may list.
@@ -69,31 +81,6 @@ pub(super) struct Header {
     timestamp: serde_json::Value,
 }
 
-/// Of any kind: every kind can emit events, and new kinds appear.
-#[derive(Deserialize)]
-struct Transaction<'a> {
-    #[serde(borrow)]
-    hash: Option<Cow<'a, str>>,
-    #[serde(default)]
-    status: serde_json::Value,
-    #[serde(borrow)]
-    header: Option<&'a RawValue>,
-    #[serde(borrow)]
-    output: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-struct Output<'a> {
-    #[serde(rename = "Move", borrow)]
-    of_move: Option<MoveOutput<'a>>,
-}
-
-#[derive(Deserialize)]
-struct MoveOutput<'a> {
-    #[serde(borrow)]
-    events: Option<Vec<Event<'a>>>,
-}
-
 impl Header {
     pub fn height(&self) -> Result<Height, Malformed> {
         Height::new(self.height)
@@ -119,65 +106,36 @@ impl Header {
 }
 
 impl Body<'_> {
-    /// The events that pass `filters`, each with the position of its filter.
-    pub fn read(&self, filters: &[EventFilter]) -> Result<FilteredBlock, Malformed> {
-        let height = self.header.height()?;
-        let mut items = Vec::new();
+    /// The events and calls that pass `filters`, each with the position of its filter.
+    pub fn read(&self, filters: &[BlockFilter]) -> Result<FilteredBlock, Malformed> {
+        let mut reading = Reading {
+            header: &self.header,
+            height: self.header.height()?,
+            filters,
+            items: Vec::new(),
+            transaction_count: 0,
+            event_count: 0,
+            count_by_filter: vec![0; filters.len()],
+        };
+        let needs_payloads = filters.iter().any(BlockFilter::needs_payloads);
         let mut unfinished = 0;
-        // An event's index counts all earlier events with block details, and else those of its filter.
-        let mut count_of_all = 0;
-        let mut count_by_filter = vec![0; filters.len()];
         for transaction in self.transactions()? {
             if !transaction.is_finished() {
-                let events = transaction.events().unwrap_or_default();
+                let events = transaction.output().unwrap_or_default().events;
                 unfinished += events.iter().flat_map(|event| subscribers(event, filters)).count();
                 continue;
             }
-            // The events of a transaction share its hash and their details, to save memory.
-            let hash = transaction.hash.as_deref().map(Arc::<str>::from);
-            let mut last_details = None;
-            for event in transaction.events()? {
-                for (collector, ty) in subscribers(&event, filters) {
-                    let filter = &filters[collector];
-                    let index = if filter.block_option == BlockOption::Details {
-                        count_of_all
-                    } else {
-                        count_by_filter[collector]
-                    };
-                    let hash =
-                        hash.clone().ok_or_else(|| Malformed::new("a transaction has no hash"))?;
-                    let raw = event.to_raw(height, index, hash)?;
-                    let details = self.details(filter, transaction, &ty)?;
-                    if details != last_details {
-                        last_details = details;
-                    }
-                    items.push((collector, Item::Event(raw.with_details(last_details.clone()))));
-                    count_by_filter[collector] += 1;
-                }
-                count_of_all += 1;
+            let output = transaction.output()?;
+            let call = if needs_payloads { Call::of(transaction)? } else { None };
+            if let Some(call) = &call {
+                reading.add_call(transaction, &output, call)?;
             }
+            reading.add_events(transaction, &output, call.as_ref())?;
+            reading.transaction_count += 1;
         }
         // One reply's hash may be wrong, so the reference block is asked for apart from the blocks.
-        Ok(FilteredBlock { block: Block { height, hash: None, items }, unfinished })
-    }
-
-    fn details(
-        &self,
-        filter: &EventFilter,
-        transaction: &Transaction<'_>,
-        ty: &StructType,
-    ) -> Result<Option<Arc<Details>>, Malformed> {
-        let mut details = Details::default();
-        if filter.block_option != BlockOption::Nothing {
-            details.block_time = Some(self.header.time()?);
-        }
-        if filter.block_option == BlockOption::Details {
-            details.tx_sender = transaction.sender()?;
-        }
-        if filter.ty.has_wildcard() {
-            details.type_args = ty.arguments.iter().map(ToString::to_string).collect();
-        }
-        Ok((details != Details::default()).then(|| details.into()))
+        let block = Block { height: reading.height, hash: None, items: reading.items };
+        Ok(FilteredBlock { block, unfinished })
     }
 
     /// A missing list means an empty block only where the statistics agree.
@@ -195,43 +153,104 @@ impl Body<'_> {
     }
 }
 
-/// The collectors that want `event`, each with the event's type.
-fn subscribers(event: &Event<'_>, filters: &[EventFilter]) -> Vec<(usize, StructType)> {
-    // Parsing is the only true comparison, but the name rules out most types first.
-    let may_match = filters.iter().any(|filter| event.ty.contains(&filter.ty.name));
-    let Some(Ok(ty)) = may_match.then(|| event.ty.parse::<StructType>()) else {
-        return Vec::new();
-    };
-    let matching = filters.iter().enumerate().filter(|(_, filter)| filter.ty.matches(&ty));
-    matching.map(|(collector, _)| (collector, ty.clone())).collect()
+/// A block while its finished transactions are read.
+struct Reading<'a> {
+    header: &'a Header,
+    height: Height,
+    filters: &'a [BlockFilter],
+    items: Vec<(usize, Item)>,
+    /// So far. It is the index of a call.
+    transaction_count: u64,
+    /// So far. It is the index of an event with block details.
+    event_count: u64,
+    /// So far. Each is the index of an event without them.
+    count_by_filter: Vec<u64>,
 }
 
-impl Transaction<'_> {
-    fn is_finished(&self) -> bool {
-        self.status.as_str().is_none_or(|status| !UNFINISHED.contains(&status))
+impl Reading<'_> {
+    fn add_call(
+        &mut self,
+        transaction: &Transaction<'_>,
+        output: &Output<'_>,
+        call: &Call<'_>,
+    ) -> Result<(), Malformed> {
+        for (collector, filter) in self.filters.iter().enumerate() {
+            if !matches!(filter, BlockFilter::Calls(function) if call.is_of(function)) {
+                continue;
+            }
+            let details = Details {
+                block_time: Some(self.header.time()?),
+                tx_sender: transaction.sender()?,
+                type_args: call.type_arguments(),
+                next_event_index: Some(self.event_count),
+                call: Some(call.details(transaction, output)?.into()),
+                ..Details::default()
+            };
+            let raw = call.to_raw(self.height, self.transaction_count, transaction.hash()?);
+            self.items.push((collector, Item::Event(raw.with_details(Some(details.into())))));
+        }
+        Ok(())
     }
 
-    /// Only user and automated transactions have one.
-    fn sender(&self) -> Result<Option<String>, Malformed> {
-        let header = self.header.map(|header| serde_json::from_str(header.get()));
-        let header: serde_json::Value = header.and_then(Result::ok).unwrap_or_default();
-        let sender = header["sender"]["Move"].as_str().or(header["sender"].as_str());
-        let sender = sender.map(str::parse::<Address>).transpose();
-        let sender = sender.map_err(|error| {
-            Malformed::new(format!("a transaction's sender is malformed: {error}"))
-        })?;
-        Ok(sender.as_ref().map(Address::to_string))
+    fn add_events(
+        &mut self,
+        transaction: &Transaction<'_>,
+        output: &Output<'_>,
+        call: Option<&Call<'_>>,
+    ) -> Result<(), Malformed> {
+        // The events of a transaction share its hash and their details, to save memory.
+        let hash = transaction.hash();
+        let mut last_details = None;
+        for event in &output.events {
+            for Subscriber { collector, options, type_args } in subscribers(event, self.filters) {
+                let index = match options.block_details {
+                    true => self.event_count,
+                    false => self.count_by_filter[collector],
+                };
+                let details = Details {
+                    block_time: options.has_time().then(|| self.header.time()).transpose()?,
+                    tx_sender: if options.has_sender() { transaction.sender()? } else { None },
+                    tx_function: call.filter(|_| options.tx_function).map(Call::function_name),
+                    type_args,
+                    ..Details::default()
+                };
+                let details = (details != Details::default()).then(|| Arc::new(details));
+                if details != last_details {
+                    last_details = details;
+                }
+                let raw = event.to_raw(self.height, index, hash.clone()?)?;
+                self.items.push((collector, Item::Event(raw.with_details(last_details.clone()))));
+                self.count_by_filter[collector] += 1;
+            }
+            self.event_count += 1;
+        }
+        Ok(())
     }
+}
 
-    fn events(&self) -> Result<Vec<Event<'_>>, Malformed> {
-        // The output may also be null, or the string "Empty".
-        let output = self.output.map(RawValue::get).filter(|output| output.starts_with('{'));
-        let Some(output) = output else { return Ok(Vec::new()) };
-        let output: Output<'_> = serde_json::from_str(output).map_err(|error| {
-            Malformed::new(format!("a transaction's output is malformed: {error}"))
-        })?;
-        Ok(output.of_move.and_then(|output| output.events).unwrap_or_default())
-    }
+/// A collector that wants an event.
+struct Subscriber {
+    collector: usize,
+    options: BlockOptions,
+    /// Those to be stored with the event.
+    type_args: Vec<String>,
+}
+
+fn subscribers(event: &Event<'_>, filters: &[BlockFilter]) -> Vec<Subscriber> {
+    // Parsing is the only true comparison, but the name rules out most types first.
+    let may_match = filters.iter().any(|filter| event.ty.contains(&filter.ty().name));
+    let Some(Ok(found)) = may_match.then(|| event.ty.parse::<StructType>()) else {
+        return Vec::new();
+    };
+    let subscriber = |(collector, filter): (usize, &BlockFilter)| match filter {
+        BlockFilter::Events(ty, options) if ty.matches(&found) => {
+            let stored = if ty.has_wildcard() { &found.arguments[..] } else { &[] };
+            let type_args = stored.iter().map(ToString::to_string).collect();
+            Some(Subscriber { collector, options: *options, type_args })
+        }
+        _ => None,
+    };
+    filters.iter().enumerate().filter_map(subscriber).collect()
 }
 
 #[cfg(test)]
@@ -242,8 +261,7 @@ mod tests {
 
     fn read(block: &Value) -> Result<Vec<(u64, String)>, Malformed> {
         let text = block.to_string();
-        let filter =
-            EventFilter { ty: "0xa::m::E".parse().unwrap(), block_option: BlockOption::Nothing };
+        let filter = BlockFilter::Events("0xa::m::E".parse().unwrap(), BlockOptions::NONE);
         let found = serde_json::from_str::<Body<'_>>(&text).unwrap().read(&[filter])?;
         Ok(found
             .block

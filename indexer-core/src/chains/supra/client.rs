@@ -10,7 +10,7 @@ use supra_indexer_model::abi::{Module, read_modules};
 use supra_indexer_model::move_type::{Account, ModuleId, StructType};
 use url::Url;
 
-use super::block::{EventFilter, FilteredBlock};
+use super::block::{BlockFilter, FilteredBlock};
 use super::page_size::PageSize;
 use super::rpc::{ModuleReply, Page, Query, Rpc};
 use super::{block, page};
@@ -74,6 +74,15 @@ impl Client {
     ) -> Result<Reply, Fault> {
         let reply =
             self.http.get_at_most(max_bytes, &[&["rpc", "v3"], route].concat(), query).await?;
+        self.of_known_chain(reply)
+    }
+
+    /// Posts `json` to a route, which begins with its version.
+    pub(super) async fn post(&self, route: &[&str], json: String) -> Result<Reply, Fault> {
+        self.of_known_chain(self.http.post(&[&["rpc"], route].concat(), json).await?)
+    }
+
+    fn of_known_chain(&self, reply: Reply) -> Result<Reply, Fault> {
         let expected = *self.chain_id.lock();
         match (number(&reply, "x-supra-chain-id"), expected) {
             (Some(found), Some(expected)) if found != expected => {
@@ -340,7 +349,7 @@ impl Rpc for Client {
         }
     }
 
-    async fn block(&self, height: Height, filters: &[EventFilter]) -> Result<FilteredBlock, Fault> {
+    async fn block(&self, height: Height, filters: &[BlockFilter]) -> Result<FilteredBlock, Fault> {
         let reply = self.get_block(height, &[("with_finalized_transactions", "true")]).await?;
         self.read_block(height, &reply)?.read(filters).map_err(|error| self.malformed(&error))
     }

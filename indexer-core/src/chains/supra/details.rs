@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::block::{EventFilter, FilteredBlock};
+use super::block::{BlockFilter, FilteredBlock};
 use super::reader::EventReader;
 use super::rpc::Rpc;
 use crate::Error;
@@ -29,7 +29,7 @@ const RETRY_TIME_IF_SHORT: Duration = Duration::from_secs(15);
 
 pub(crate) struct BlockFetcher<R> {
     pub nodes: Arc<Nodes<R>>,
-    pub filters: Arc<[EventFilter]>,
+    pub filters: Arc<[BlockFilter]>,
 }
 
 impl<R: Rpc> BlockFetcher<R> {

@@ -2,7 +2,9 @@
 
 mod abi;
 mod block;
+mod call;
 mod client;
+mod coins;
 mod details;
 mod doctor;
 mod page;
@@ -13,6 +15,8 @@ mod reader;
 mod rpc;
 mod source;
 mod stream;
+mod transaction;
+mod views;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use supra_indexer_model::abi::Module;
 use supra_indexer_model::move_type::{Account, ModuleId, StructType};
 
-use super::block::{EventFilter, FilteredBlock};
+use super::block::{BlockFilter, FilteredBlock};
 use crate::RawEvent;
 use crate::height::Height;
 use crate::net::{Fault, Node};
@@ -24,7 +24,7 @@ pub(crate) trait Rpc: Node {
     fn block(
         &self,
         height: Height,
-        filters: &[EventFilter],
+        filters: &[BlockFilter],
     ) -> impl Future<Output = Result<FilteredBlock, Fault>> + Send;
 
     fn module(&self, id: &ModuleId) -> impl Future<Output = Result<ModuleReply, Fault>> + Send;

@@ -3,23 +3,28 @@
 //! | The collector has | Reader | It asks for |
 //! |---|---|---|
 //! | a whole type | [`PlainReader`] | pages of the events route |
-//! | `block_time` or `block_details` | [`DetailReader`] | those pages, and then each block that has an event |
+//! | an option such as `block_time` | [`DetailReader`] | those pages, and then each block that has an event |
 //! | `_` in its type | [`Scanner`] | every block, since a node finds events only by their whole type |
+//! | a function | [`Scanner`] | every block, since no route finds calls |
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
-use supra_indexer_model::built_in::BlockOption;
+use supra_indexer_model::address::AddressBook;
+use supra_indexer_model::built_in::BlockOptions;
 use supra_indexer_model::chain::Chain;
 
-use super::block::EventFilter;
+use super::block::BlockFilter;
 use super::client::Client;
+use super::coins::Coins;
 use super::details::{BlockFetcher, DetailReader};
 use super::plain::PlainReader;
 use super::reader::{Budget, EventReader};
 use super::stream::{self, BlockEndpoint};
+use super::views::Views;
 use super::{caps, clients};
+use crate::chain_state::StateRoutes;
 use crate::collector_spec::{CollectorSpec, Subscription};
 use crate::config::Settings;
 use crate::height::Height;
@@ -30,11 +35,15 @@ use crate::source::shared::SharedBlocks;
 use crate::source::{Reader, Source, SourceOpener, Storage, StoredBlock, StreamEndpoint, abi};
 use crate::{Error, Timestamp};
 
+/// Reading this many is over before a warning could help.
+const FEW_BLOCKS: u64 = 100;
+
 pub(super) struct SupraSource {
+    addresses: AddressBook,
     nodes: Arc<Nodes<Client>>,
     collectors: Vec<Arc<CollectorSpec>>,
     /// One for each collector.
-    filters: Arc<[EventFilter]>,
+    filters: Arc<[BlockFilter]>,
     budget: Arc<Budget>,
     blocks: Arc<SharedBlocks<BlockFetcher<Client>>>,
     stream_servers: Vec<Http>,
@@ -49,6 +58,7 @@ impl SupraSource {
         let filters = filters.collect::<Result<Arc<[_]>, Error>>()?;
         let fetcher = BlockFetcher { nodes: Arc::clone(&nodes), filters: Arc::clone(&filters) };
         Ok(Self {
+            addresses: settings.collection.addresses.clone(),
             blocks: SharedBlocks::new(fetcher),
             stream_servers: stream::servers(&settings.nodes, nodes.all())?,
             nodes,
@@ -60,22 +70,21 @@ impl SupraSource {
     }
 }
 
-fn filter_of(collector: &CollectorSpec, settings: &Settings) -> Result<EventFilter, Error> {
+fn filter_of(collector: &CollectorSpec, settings: &Settings) -> Result<BlockFilter, Error> {
+    let ty = || collector.move_type(&settings.collection.addresses);
     match collector.subscription {
-        Subscription::MoveEvent { block_option, .. } => Ok(EventFilter {
-            ty: collector.move_type(&settings.collection.addresses)?,
-            block_option,
-        }),
-        Subscription::AnchorEvent { .. }
-        | Subscription::Transactions { .. }
-        | Subscription::WholeBlocks => Err(collector.unsupported()),
+        Subscription::MoveEvent { block_options, .. } => {
+            Ok(BlockFilter::Events(ty()?, block_options))
+        }
+        Subscription::MoveCall { .. } => Ok(BlockFilter::Calls(ty()?)),
+        _ => Err(collector.unsupported()),
     }
 }
 
 /// The source needs nothing from earlier runs, so it is its own opener.
 impl SourceOpener for SupraSource {
     fn event_type(&self, collector: usize) -> String {
-        self.filters[collector].ty.to_string()
+        self.filters[collector].ty().to_string()
     }
 
     fn open(self: Box<Self>, _: Option<StoredBlock>) -> Arc<dyn Source> {
@@ -91,7 +100,7 @@ impl Source for SupraSource {
 
     async fn check(&self, _: &str) -> Vec<Error> {
         let collectors = self.collectors.iter().zip(&*self.filters);
-        let events = collectors.map(|(collector, filter)| (&**collector, &filter.ty)).collect();
+        let events = collectors.map(|(collector, filter)| (&**collector, filter.ty())).collect();
         abi::check(Chain::Supra, self.nodes.clone(), events).await
     }
 
@@ -104,13 +113,13 @@ impl Source for SupraSource {
     }
 
     fn reader(&self, collector: usize, first: Height, _: &Storage) -> Box<dyn Reader> {
-        let EventFilter { ty, block_option } = &self.filters[collector];
-        if ty.has_wildcard() {
-            return Box::new(Scanner::new(&self.blocks, collector, first));
-        }
+        let (ty, options) = match &self.filters[collector] {
+            BlockFilter::Events(ty, options) if !ty.has_wildcard() => (ty, options),
+            _ => return Box::new(Scanner::new(&self.blocks, collector, first)),
+        };
         let events =
             EventReader::new(Arc::clone(&self.nodes), ty.clone(), first, Arc::clone(&self.budget));
-        if *block_option != BlockOption::Nothing || self.lists_unfinished.load(Ordering::Relaxed) {
+        if *options != BlockOptions::NONE || self.lists_unfinished.load(Ordering::Relaxed) {
             return Box::new(DetailReader::new(events, &self.blocks, collector, first));
         }
         let lists_unfinished = Arc::clone(&self.lists_unfinished);
@@ -118,14 +127,35 @@ impl Source for SupraSource {
     }
 
     fn cost_warning(&self, collector: usize, blocks: u64) -> Option<String> {
-        if !self.filters[collector].ty.has_wildcard() {
-            return None;
-        }
-        let hours = blocks as f64 / (100.0 * 3_600.0);
+        let (cause, remedy) = match &self.filters[collector] {
+            BlockFilter::Events(ty, _) if ty.has_wildcard() => {
+                ("`_` in its type", "Full type arguments need far fewer".to_owned())
+            }
+            BlockFilter::Calls(_) if blocks > FEW_BLOCKS => {
+                let name = self.collectors[collector].name;
+                (
+                    "a table of calls",
+                    format!(
+                        "While it has no rows, it can begin later, as with `--first-block-of {name}={}`",
+                        self.nodes.pool().tip()
+                    ),
+                )
+            }
+            _ => return None,
+        };
+        let time = indicatif::HumanDuration(std::time::Duration::from_secs(blocks / 100));
         Some(format!(
-            "`_` in its type means a request for every block that is not streamed: {blocks} to \
-             catch up, or {hours:.1} hours at 100 a second. Full type arguments need far fewer"
+            "{cause} means a request for every block that is not streamed: {blocks} to \
+             catch up, or about {time} at 100 a second. {remedy}"
         ))
+    }
+
+    fn state_routes(&self) -> StateRoutes {
+        let views = Views::new(Arc::clone(&self.nodes), self.addresses.clone());
+        StateRoutes {
+            coins: Ok(Arc::new(Coins(Arc::clone(&self.nodes)))),
+            views: Some(Arc::new(views)),
+        }
     }
 
     fn stream_endpoints(&self) -> Vec<Box<dyn StreamEndpoint>> {

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::block::{self, EventFilter};
+use super::block::{self, BlockFilter};
 use super::client::Client;
 use crate::Error;
 use crate::config::NodeSettings;
@@ -54,7 +54,7 @@ struct Params<'a> {
 
 pub(super) struct BlockEndpoint {
     pub server: Http,
-    pub filters: Arc<[EventFilter]>,
+    pub filters: Arc<[BlockFilter]>,
 }
 
 #[async_trait]
@@ -73,7 +73,7 @@ pub(crate) struct BlockStream {
     socket: WebSocket,
     http: Http,
     chain_id: String,
-    filters: Arc<[EventFilter]>,
+    filters: Arc<[BlockFilter]>,
 }
 
 impl BlockStream {
@@ -81,7 +81,7 @@ impl BlockStream {
     pub(super) async fn subscribe(
         http: Http,
         chain_id: &str,
-        filters: Arc<[EventFilter]>,
+        filters: Arc<[BlockFilter]>,
     ) -> Result<Self, Fault> {
         let socket = WebSocket::open(&http, &[SUBSCRIBE.to_owned()]).await?;
         Ok(Self { socket, http, chain_id: chain_id.to_owned(), filters })

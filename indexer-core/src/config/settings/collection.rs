@@ -4,6 +4,7 @@ use supra_indexer_model::address::AddressBook;
 
 use super::{given, within};
 use crate::config::flags::Flags;
+use crate::config::values::FirstBlockOf;
 use crate::height::Height;
 use crate::{Error, FirstBlock, LastBlock};
 
@@ -15,6 +16,8 @@ pub(crate) struct CollectionSettings {
     /// The collectors to run, or all if it is empty.
     pub events: Vec<String>,
     pub first_block: Option<FirstBlock>,
+    /// The tables that begin elsewhere. Of several entries for one, the last counts.
+    pub first_block_of: Vec<FirstBlockOf>,
     pub last_block: Option<LastBlock>,
     pub max_undecodable: usize,
     pub skips_possible_losses: bool,
@@ -36,21 +39,30 @@ impl CollectionSettings {
         {
             return Err(Error::usage("`--last-block` is before `--first-block`", "correct one"));
         }
+        for FirstBlockOf { block, .. } in &flags.first_block_of {
+            within("--first-block-of", block.height(), 0..=highest)?;
+        }
         let addresses = AddressBook::parse(&given(&flags.contract_addresses))
             .map_err(|error| Error::usage(format!("bad `--contract-address`: {error}"), ""))?;
         Ok(Self {
             addresses,
             events: given(&flags.events),
             first_block: flags.first_block,
+            first_block_of: flags.first_block_of.clone(),
             last_block: flags.last_block,
             max_undecodable: flags.max_undecodable.unwrap_or(DEFAULT_MAX_UNDECODABLE),
             skips_possible_losses: flags.skip_possible_losses,
         })
     }
 
+    /// Each block at which some table is asked to begin.
+    pub fn first_blocks(&self) -> impl Iterator<Item = FirstBlock> {
+        self.first_block_of.iter().map(|own| own.block).chain(self.first_block)
+    }
+
     /// Whether the first or the last block is given by its time.
     pub fn has_time(&self) -> bool {
-        matches!(self.first_block, Some(FirstBlock::Time(_)))
+        self.first_blocks().any(|block| matches!(block, FirstBlock::Time(_)))
             || matches!(self.last_block, Some(LastBlock::Time(_)))
     }
 }

@@ -56,7 +56,16 @@ pub(crate) enum Order {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ProjectionDefinition(pub(super) Option<String>);
 
+/// What ends the hash of a lookup's table.
+const LOOKUP_MARK: &str = "-lookup";
+
 impl ProjectionDefinition {
+    /// That of the lookup which fills `table`, whose definition has this `hash`, with the keys of `inputs`.
+    pub fn of_lookup(table: &str, hash: &str, inputs: &[&str]) -> Self {
+        let hash = format!("{hash}{LOOKUP_MARK}");
+        Self::new(1, Order::ByBlock, inputs).writing([(table, &*hash)].into_iter())
+    }
+
     pub fn new(version: u32, order: Order, tables: &[&str]) -> Self {
         let order = match order {
             Order::Exact => "of",
@@ -128,6 +137,17 @@ impl Owner {
     pub fn writes(&self, table: &Table) -> bool {
         let mut entities = self.definition().into_iter().flat_map(ProjectionDefinition::entities);
         entities.any(|(name, hash)| name == table.name && hash.starts_with(&table.fingerprint()))
+    }
+
+    pub(super) fn is_lookup(&self) -> bool {
+        let mut entities = self.definition().into_iter().flat_map(ProjectionDefinition::entities);
+        entities.any(|(_, hash)| hash.ends_with(LOOKUP_MARK))
+    }
+
+    /// Whether both write the same entities, each with the same definition.
+    pub fn has_entities_of(&self, other: &Self) -> bool {
+        let both = self.definition().zip(other.definition());
+        both.is_some_and(|(ours, theirs)| ours.entities().eq(theirs.entities()))
     }
 
     /// Whether both are reducers that write one table.

@@ -53,21 +53,35 @@ impl Revision {
             }
         }
         self.collector.generation = self.collector.generation.saturating_add(1);
-        self.collector.save(connection)
+        self.collector.save(connection)?;
+
+        // A lookup that has gone back may name other keys from that block on, which its own readers must learn.
+        let has_gone_back =
+            |consumer: &&Checkpoint| consumer.owner.is_lookup() && consumer.block_height >= lowest;
+        for lookup in self.consumers.iter().filter(has_gone_back) {
+            if let Some(revision) = Self::begin(connection, &lookup.name)? {
+                revision.finish(connection, lowest)?;
+            }
+        }
+        Ok(())
     }
 }
 
 /// The checkpoint of `consumer` in the next generation of `table`, if it need not start afresh.
 ///
-/// A projection is carried over if it has yet to reach the block `lowest`. A sink goes back to that
-/// block. Any other consumer later finds that its generation is past, and rebuilds.
+/// A projection is carried over if it has yet to reach the block `lowest`. A sink or a lookup goes back to
+/// that block. Any other consumer later finds that its generation is past, and rebuilds.
 fn carry_over(consumer: &Checkpoint, table: &Checkpoint, lowest: Height) -> Option<Checkpoint> {
     let mut inputs = consumer.owner.inputs()?.clone();
     if inputs.get(&table.name) != Some(&table.generation) {
         return None;
     }
     let mut consumer = consumer.clone();
-    if let Owner::Sink { .. } = consumer.owner {
+    if matches!(consumer.owner, Owner::Sink { .. }) || consumer.owner.is_lookup() {
+        // The rows that it reads again must not count twice.
+        if let Some(counts) = consumer.owner.row_counts_mut() {
+            counts.clear();
+        }
         consumer.block_height = consumer.block_height.min(lowest.previous());
         consumer.first_block = consumer.first_block.min(table.first_block);
     }

@@ -20,7 +20,7 @@ use swap::changes_layout;
 pub(crate) use swap::{SwapMethod, swap};
 
 use super::checkpoints::Checkpoint;
-use super::{DbConnection, live_schema, with_connection};
+use super::{DbConnection, by_key, live_schema, with_connection};
 use crate::StoreError;
 
 /// Whether a reducer has written `table` or is about to, so that it may have readers.
@@ -66,6 +66,18 @@ pub(crate) fn update(connection: &mut DbConnection<'_>, table: &Table) -> Result
         update_indexes(connection, table)?;
     }
     Ok(())
+}
+
+/// Gives the live table the definition `table`, and no rows.
+pub(crate) fn replace_with_empty(
+    connection: &mut DbConnection<'_>,
+    table: &Table,
+) -> Result<(), StoreError> {
+    if !changes_layout(connection, table)? {
+        return Ok(by_key::delete_all(connection, table)?);
+    }
+    shadow::create(connection, table)?;
+    swap(connection, [(table, SwapMethod::Replace)])
 }
 
 /// Creates the indexes that `table` defines and lacks, and drops those that an earlier definition made.

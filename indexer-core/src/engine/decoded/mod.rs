@@ -22,8 +22,8 @@ pub(crate) enum Decoding<'a> {
     Row(Height),
     /// The decoder refused it, and this is its record.
     Failed(Height, &'a IngestionError),
-    /// It was a gap, which is recorded too.
-    Gap,
+    /// It is recorded too, but says nothing of the struct: it was a gap, or a call that has failed.
+    Inconclusive,
 }
 
 /// Each item that was pushed ends up as a row or as an error record. None is dropped.
@@ -61,9 +61,13 @@ impl Decoded {
             self.items.push(item);
             return Decoding::Row(height);
         };
+        if matches!(&item, Item::Event(event) if event.is_failed_call()) {
+            self.errors.push(IngestionError::for_failed_call(self.name, &item, reason));
+            return Decoding::Inconclusive;
+        }
         self.errors.push(IngestionError::new(self.name, &item, reason));
         match item {
-            Item::Gap(_) => Decoding::Gap,
+            Item::Gap(_) => Decoding::Inconclusive,
             _ => Decoding::Failed(height, &self.errors[self.errors.len() - 1]),
         }
     }

@@ -67,7 +67,8 @@ impl FeedSource {
     ) -> Feed {
         let (first, last) = blocks.into_inner();
         let event = collector.spec.table.as_ref().and_then(|table| table.event());
-        let numbers_types_apart = event.is_some_and(|event| !event.built_ins().block_details);
+        let numbers_types_apart =
+            event.is_some_and(|event| !event.built_ins().is_ordered_across_tables());
         let input = |(version, position): (usize, usize)| {
             let Self { source, storage, cache } = self.clone();
             Input {

@@ -109,12 +109,17 @@ impl Layout {
     }
 }
 
-pub(super) fn event_fields(abis: &Abis, event: &StructType, abi: &StructAbi) -> Vec<EventField> {
-    let expand = |field: &FieldAbi| EventField {
+/// A `field` of `owner`, which gives the type arguments.
+pub(super) fn expand(abis: &Abis, owner: &StructType, field: &FieldAbi) -> EventField {
+    EventField {
         name: field.name.clone(),
         move_type: excerpt(&field.ty),
-        layout: Expansion::new(abis).field(field, event, 0),
-    };
+        layout: Expansion::new(abis).field(field, owner, 0),
+    }
+}
+
+pub(super) fn event_fields(abis: &Abis, event: &StructType, abi: &StructAbi) -> Vec<EventField> {
+    let expand = |field: &FieldAbi| expand(abis, event, field);
     if abi.variants.is_empty() {
         return abi.fields.iter().map(expand).collect();
     }
@@ -220,8 +225,10 @@ impl<'a> Expansion<'a> {
         if texts.iter().any(|(module, name)| ty.is_standard(module, name)) {
             return Layout::Scalar(Scalar::String);
         }
-        if self.abis.chain.spec().address_structs.iter().any(|name| *name == ty.to_string()) {
-            return Layout::Scalar(Scalar::Address);
+        let path = format!("{}::{}", ty.module, ty.name);
+        let wrappers = self.abis.chain.spec().scalar_structs;
+        if let Some((_, scalar)) = wrappers.iter().find(|(name, _)| *name == path) {
+            return Layout::Scalar(*scalar);
         }
         if ty.is_standard("object", "Object") {
             return Layout::Object;

@@ -1,7 +1,8 @@
-//! Move ABIs and Solana IDLs: what the chain says that an event holds.
+//! Move ABIs and Solana IDLs: what the chain says that an event holds, or a function takes.
 
 mod errors;
 mod flaws;
+mod function;
 #[cfg(all(feature = "project", feature = "solana"))]
 mod idl;
 mod json;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use errors::EventError;
 use errors::Obstacle;
+pub use function::{AccountAbi, FunctionAbi, FunctionKind, Signature};
 #[cfg(all(feature = "project", feature = "solana"))]
 pub use idl::Idl;
 pub use layout::{EventField, Layout, VARIANT_FIELD};
@@ -26,8 +28,9 @@ pub use sui::{SuiPackage, framework_module};
 use crate::chain::Chain;
 use crate::move_type::{Account, ModuleId, MoveType, StructType};
 use crate::names::suggest;
+use crate::subject::Subject;
 
-/// The structs of one module. Every name in it is a checked identifier.
+/// The structs and functions of one module. Every name in it is a checked identifier.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Module {
     /// Its address and name.
@@ -36,6 +39,8 @@ pub struct Module {
     pub title: String,
     /// Its structs and enums.
     pub structs: Vec<StructAbi>,
+    /// Its entry functions, views or instructions. Absent if its ABI leaves functions out.
+    pub functions: Option<Vec<FunctionAbi>>,
 }
 
 impl Module {
@@ -103,15 +108,22 @@ impl FieldAbi {
 impl StructAbi {
     /// Whether the module may emit it. Most ABIs do not say, so the abilities must do.
     pub fn may_be_event(&self, chain: Chain) -> bool {
-        let has =
-            |ability| self.abilities.iter().any(|listed| listed.eq_ignore_ascii_case(ability));
-        let storable = has("drop") && has(chain.spec().event_ability);
+        let storable = self.has_ability("drop") && self.has_ability(chain.spec().event_ability);
         // Events that go through a handle carry no mark even where `is_event` exists.
         match self.is_event {
             Some(marked) => marked || (storable && self.name.ends_with("Event")),
             // A flaw may have cost it its abilities, and then it is better reported than passed over.
             None => storable || (self.obstacle.is_some() && self.abilities.is_empty()),
         }
+    }
+
+    /// Whether its values are objects, with ids of their own.
+    pub fn is_object(&self) -> bool {
+        self.has_ability("key")
+    }
+
+    fn has_ability(&self, ability: &str) -> bool {
+        self.abilities.iter().any(|listed| listed.eq_ignore_ascii_case(ability))
     }
 
     /// Whether the ABI itself says that it is an event.
@@ -166,23 +178,38 @@ impl Abis {
 
     /// The fields of `event`, or why there is no such event; `None` without its module.
     pub fn event_fields(&self, event: &StructType) -> Option<Result<Vec<EventField>, EventError>> {
-        let module = self.get(&event.module)?;
-        let declared = self.find_event(module, event);
-        Some(declared.map(|declared| layout::event_fields(self, event, declared)))
+        self.fields_of(Subject::Event, event)
+    }
+
+    /// Like [`Self::event_fields`], for any subject. Those of a function are its arguments.
+    pub fn fields_of(
+        &self,
+        subject: Subject,
+        ty: &StructType,
+    ) -> Option<Result<Vec<EventField>, EventError>> {
+        if subject.is_function() {
+            let signature = self.signature(FunctionKind::Entry, ty)?;
+            return Some(signature.map(|signature| signature.arguments));
+        }
+        let declared = self.find_struct(self.get(&ty.module)?, subject, ty);
+        Some(declared.map(|declared| layout::event_fields(self, ty, declared)))
     }
 
     /// The declaration of `event` in its `module`, if events of just that type can exist and be read.
-    fn find_event<'a>(
+    fn find_struct<'a>(
         &self,
         module: &'a Module,
+        subject: Subject,
         event: &StructType,
     ) -> Result<&'a StructAbi, EventError> {
         let name = &event.name;
         let Some(declared) = module.structs.iter().find(|s| s.name == *name) else {
-            let events = module.structs.iter().filter(|s| s.may_be_event(self.chain));
-            let help = suggest(name, events.map(|s| &*s.name));
+            // Any struct can be the value of a dynamic field.
+            let is_choice =
+                |s: &&StructAbi| subject == Subject::Object || s.may_be_event(self.chain);
+            let help = suggest(name, module.structs.iter().filter(is_choice).map(|s| &*s.name));
             return Err(EventError::with_help(
-                format!("`{}` has no event `{name}`", module.id),
+                format!("`{}` has no {} `{name}`", module.id, subject.noun()),
                 help,
             ));
         };
@@ -196,13 +223,20 @@ impl Abis {
             let account = &module.id.account;
             return Err(EventError::with_help(
                 format!(
-                    "no event carries the address {account}, since another version of its package first had `{name}`"
+                    "no {} carries the address {account}, since another version of its package first had `{name}`",
+                    subject.noun()
                 ),
                 format!("write `{package}::{}::{name}`", module.id.name),
             ));
         }
-        let expected = declared.type_parameters();
-        let found = event.arguments.len();
+        self.check_type_arguments(event, declared.type_parameters())?;
+        Ok(declared)
+    }
+
+    /// Fails unless `ty` has the `expected` number of type arguments, and each may exist.
+    fn check_type_arguments(&self, ty: &StructType, expected: usize) -> Result<(), EventError> {
+        let name = &ty.name;
+        let found = ty.arguments.len();
         if expected != found {
             let plural = if expected == 1 { "" } else { "s" };
             let problem = format!(
@@ -216,8 +250,7 @@ impl Abis {
             };
             return Err(EventError::with_help(problem, help));
         }
-        self.check_arguments(event)?;
-        Ok(declared)
+        self.check_arguments(ty)
     }
 
     /// The modules that must be added to see all of `event`.
@@ -227,14 +260,21 @@ impl Abis {
         used
     }
 
-    /// The modules that declare `event`, its arguments and its fields' types, as far as is known.
+    /// The modules that declare `event`, its arguments and its fields' types, as far as is known. It
+    /// may also be a function.
     pub fn used_modules(&self, event: &StructType) -> BTreeSet<ModuleId> {
         let arguments = event.arguments.iter().filter_map(|argument| match argument {
             MoveType::Struct(argument) => Some(&argument.module),
             _ => None,
         });
         let mut used: BTreeSet<_> = arguments.chain([&event.module]).cloned().collect();
-        for field in self.event_fields(event).and_then(Result::ok).unwrap_or_default() {
+        let mut fields = self.event_fields(event).and_then(Result::ok).unwrap_or_default();
+        for kind in [FunctionKind::Entry, FunctionKind::View] {
+            if let Some(Ok(Signature { arguments, results, .. })) = self.signature(kind, event) {
+                fields.extend(arguments.into_iter().chain(results));
+            }
+        }
+        for field in fields {
             field.layout.collect_modules(&mut used);
         }
         used

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::flaws::{check_names, mark_flaws};
 use super::json::text;
-use super::{Module, StructAbi};
+use super::{FunctionAbi, Module, StructAbi};
 use crate::move_type::{Account, ModuleId};
 use crate::names::{excerpt, is_identifier};
 use crate::solana;
@@ -19,10 +19,12 @@ pub const MAX_ABI_BYTES: usize = 32 << 20;
 pub struct AbiError(pub(super) String);
 
 #[derive(Deserialize, Serialize)]
-struct ModuleJson<S> {
+struct ModuleJson<S, F> {
     address: String,
     name: String,
     structs: Vec<S>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exposed_functions: Option<F>,
 }
 
 /// Reads a bare ABI, a node's `{bytecode, abi}` wrapper, or an array of either.
@@ -71,19 +73,20 @@ fn read_struct(json: &Value) -> StructAbi {
 }
 
 impl Module {
-    /// The module as `abi pull` saves it: without functions, so that it changes only with its types.
+    /// The module as `abi pull` saves it, with only those functions that can be reached from outside.
     pub fn to_json(&self) -> String {
         let module = ModuleJson {
             address: self.id.as_program().unwrap_or_else(|| self.id.account.to_string()),
             name: self.title.clone(),
             structs: self.structs.clone(),
+            exposed_functions: self.functions.as_ref(),
         };
         serde_json::to_string_pretty(&module).expect("every key is a string") + "\n"
     }
 
     fn from_json(json: &Value) -> Result<Self, AbiError> {
-        let ModuleJson { address, name, structs } = ModuleJson::<Value>::deserialize(json)
-            .map_err(|error| {
+        let ModuleJson { address, name, structs, exposed_functions } =
+            ModuleJson::<Value, Value>::deserialize(json).map_err(|error| {
                 AbiError(format!("it is not a Move module's ABI: {}", excerpt(&error.to_string())))
             })?;
         let id = match solana::parse_key(&address) {
@@ -93,7 +96,9 @@ impl Module {
                 ModuleId { account: Account::Literal(address), name: name.clone() }
             }
         };
-        Self::checked(id, name, structs.iter().map(read_struct).collect())
+        let functions = exposed_functions.as_ref().and_then(Value::as_array);
+        let module = Self::checked(id, name, structs.iter().map(read_struct).collect())?;
+        Ok(Self { functions: functions.map(|listed| FunctionAbi::read_all(listed)), ..module })
     }
 
     pub(super) fn checked(
@@ -102,7 +107,7 @@ impl Module {
         structs: Vec<StructAbi>,
     ) -> Result<Self, AbiError> {
         check_names("module", [&title], is_identifier).map_err(|obstacle| AbiError(obstacle.0))?;
-        Ok(Self { id, title, structs: mark_flaws(structs) })
+        Ok(Self { id, title, structs: mark_flaws(structs), functions: None })
     }
 }
 

@@ -3,18 +3,20 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use crate::built_in::BlockOption;
+use crate::built_in::BlockOptions;
 use crate::chain::Chain;
+use crate::subject::Subject;
 use crate::table::{Column, EntityOrigin, EventOrigin, Origin, Table};
 
 /// The oldest format that can hold `table`.
 pub(super) fn oldest_version(table: &Table) -> u32 {
+    let is_of_first_release = |event: &EventOrigin| {
+        event.subject == Subject::Event
+            && event.also.is_empty()
+            && [BlockOptions::NONE, BlockOptions::DETAILS].contains(&event.block_options)
+    };
     match &table.origin {
-        Origin::Event(event)
-            if event.block_option == BlockOption::Time || !event.also.is_empty() =>
-        {
-            2
-        }
+        Origin::Event(event) if !is_of_first_release(event) => 2,
         Origin::Entity(_) => 2,
         Origin::Event(_) | Origin::Internal | Origin::Query(_) => 1,
     }
@@ -35,7 +37,10 @@ fn write_event(f: &mut fmt::Formatter<'_>, table: &Table, event: &EventOrigin) -
     if !event.also.is_empty() {
         writeln!(f, "{prefix}.also = {}", list(&event.also))?;
     }
-    if let Some(option) = event.block_option.name() {
+    // The lines are in alphabetical order.
+    let options = event.block_options.names().into_iter();
+    let (of_block, of_transaction): (Vec<_>, Vec<_>) = options.partition(|name| *name < "chain");
+    for option in of_block {
         writeln!(f, "{prefix}.{option} = true")?;
     }
     if event.chain != Chain::default() {
@@ -46,7 +51,11 @@ fn write_event(f: &mut fmt::Formatter<'_>, table: &Table, event: &EventOrigin) -
     }
     writeln!(f, "{prefix}.event = \"{}\"", event.event_type)?;
     write_indexes(f, &prefix, table)?;
-    writeln!(f, "{prefix}.struct = \"{}\"", event.rust_struct)
+    if event.subject != Subject::Event {
+        writeln!(f, "{prefix}.kind = \"{}\"", event.subject.noun())?;
+    }
+    writeln!(f, "{prefix}.struct = \"{}\"", event.rust_struct)?;
+    of_transaction.into_iter().try_for_each(|option| writeln!(f, "{prefix}.{option} = true"))
 }
 
 fn write_entity(f: &mut fmt::Formatter<'_>, table: &Table, entity: &EntityOrigin) -> fmt::Result {

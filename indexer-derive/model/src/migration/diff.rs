@@ -26,8 +26,9 @@ const MATCHING_RULES: [fn(&Table, &Table) -> bool; 7] = [
     |old, new| may_have_same_event(old, new) && have_same_struct(old, new),
 ];
 
+/// A table never changes its subject, since each has other built-in columns.
 fn events<'a>(old: &'a Table, new: &'a Table) -> Option<(&'a EventOrigin, &'a EventOrigin)> {
-    old.event().zip(new.event())
+    old.event().zip(new.event()).filter(|(old, new)| old.subject == new.subject)
 }
 
 fn are_entities(old: &Table, new: &Table) -> bool {

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 
-use crate::built_in::BlockOption;
 use crate::move_type::StructType;
 use crate::table::{Backend, Column, Table};
 
@@ -24,8 +23,8 @@ pub enum Incompatibility<'a> {
     OtherEvent { old: &'a StructType, new: &'a StructType },
     /// `event_index` counts other events.
     OtherNumbering,
-    /// It has gained the option `block_time`.
-    NewTime,
+    /// An option has given it this column.
+    NewBuiltIn(&'static str),
     /// A column is new, and cannot be NULL.
     NewRequired(&'a Column),
     /// A column can no longer be NULL.
@@ -88,13 +87,11 @@ impl<'a> TableDiff<'a> {
                     new: &new.event_type,
                 });
             }
-            match (old.block_option, new.block_option) {
-                (BlockOption::Details, BlockOption::Details) => {}
-                (BlockOption::Details, _) | (_, BlockOption::Details) => {
-                    reasons.push(Incompatibility::OtherNumbering);
-                }
-                (BlockOption::Nothing, BlockOption::Time) => reasons.push(Incompatibility::NewTime),
-                (BlockOption::Nothing | BlockOption::Time, _) => {}
+            let (old, new) = (old.block_options, new.block_options);
+            if old.block_details != new.block_details {
+                reasons.push(Incompatibility::OtherNumbering);
+            } else {
+                reasons.extend(new.first_new_column(old).map(Incompatibility::NewBuiltIn));
             }
         }
         for (new_field, new) in fields_only_in(self.new, self.old) {
@@ -129,8 +126,8 @@ impl<'a> TableDiff<'a> {
             Incompatibility::OtherNumbering => {
                 format!("`block_details` changes what `{table}.event_index` counts")
             }
-            Incompatibility::NewTime => {
-                format!("`{table}.block_time` is new, and stored rows have no value for it")
+            Incompatibility::NewBuiltIn(column) => {
+                format!("`{table}.{column}` is new, and stored rows have no value for it")
             }
             Incompatibility::NewRequired(Column { name, .. }) => {
                 format!(

@@ -176,7 +176,8 @@ impl MoveType {
         }
     }
 
-    fn resolve(&self, book: &AddressBook) -> Result<Self, UnknownAddress> {
+    /// This type with every named address spelled out.
+    pub fn resolve(&self, book: &AddressBook) -> Result<Self, UnknownAddress> {
         Ok(match self {
             Self::Vector(item) => Self::Vector(Box::new(item.resolve(book)?)),
             Self::Struct(ty) => Self::Struct(ty.resolve(book)?),
@@ -184,7 +185,8 @@ impl MoveType {
         })
     }
 
-    fn has_wildcard(&self) -> bool {
+    /// Whether `_` stands anywhere in it.
+    pub fn has_wildcard(&self) -> bool {
         match self {
             Self::Vector(item) => item.has_wildcard(),
             Self::Struct(ty) => ty.has_wildcard(),

@@ -108,6 +108,14 @@ impl FromStr for StructType {
     }
 }
 
+impl FromStr for MoveType {
+    type Err = SyntaxError;
+
+    fn from_str(text: &str) -> Result<Self, SyntaxError> {
+        Scanner::parse(text, |scanner| Self::scan(scanner, false))
+    }
+}
+
 impl FromStr for ModuleId {
     type Err = SyntaxError;
 

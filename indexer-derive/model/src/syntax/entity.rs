@@ -1,11 +1,11 @@
-//! Structs that derive `Entity` or `Rollup`.
+//! Structs that derive `Entity`, `Rollup` or `SupraView`.
 
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput};
 
 use super::attributes::{Options, Place};
 use super::table_struct::TableKind;
-use super::{AggregateKind, Errors, Field, Formula, Name, TableStruct};
+use super::{AggregateKind, Errors, Field, Formula, Name, TableStruct, View};
 use crate::built_in::{BuiltIn, CHANGED_AT, PERIOD_KEY};
 use crate::shape::Shape;
 use crate::table::{ColumnType, EntityOrigin, is_system_column};
@@ -20,17 +20,20 @@ pub enum EntityDerive {
     Entity,
     /// Its attributes say how its rows follow from an event's.
     Rollup,
+    /// A view function on Supra gives its rows.
+    View,
 }
 
 impl EntityDerive {
-    /// Both of them.
-    pub const ALL: [Self; 2] = [Self::Entity, Self::Rollup];
+    /// All of them.
+    pub const ALL: [Self; 3] = [Self::Entity, Self::Rollup, Self::View];
 
     /// The name of the derive.
     pub fn name(self) -> &'static str {
         match self {
             Self::Entity => "Entity",
             Self::Rollup => "Rollup",
+            Self::View => "SupraView",
         }
     }
 
@@ -39,10 +42,11 @@ impl EntityDerive {
         match self {
             Self::Entity => "entity",
             Self::Rollup => "rollup",
+            Self::View => "supra",
         }
     }
 
-    /// Whether `input` has the option that this derive cannot do without: a `key`, or a rollup's `from`.
+    /// Whether `input` has the option that this derive cannot do without: a `key`, a `from` or a `view`.
     pub fn is_configured_in(self, input: &DeriveInput) -> bool {
         let read = |attributes, place| Options::read(attributes, place, &mut Errors::default());
         match (self, &input.data) {
@@ -51,6 +55,7 @@ impl EntityDerive {
             }
             (Self::Entity, _) => false,
             (Self::Rollup, _) => read(&input.attrs, Place::Rollup).from.is_some(),
+            (Self::View, _) => read(&input.attrs, Place::View).event.is_some(),
         }
     }
 }
@@ -63,6 +68,8 @@ pub struct EntityStruct {
     key_positions: Vec<usize>,
     /// How a rollup's rows are computed.
     pub formula: Option<Formula>,
+    /// The function that gives the rows of a `SupraView`.
+    pub view: Option<View>,
 }
 
 impl EntityStruct {
@@ -71,17 +78,18 @@ impl EntityStruct {
         let (place, field_place) = match derive {
             EntityDerive::Entity => (Place::Entity, Place::EntityField),
             EntityDerive::Rollup => (Place::Rollup, Place::RollupField),
+            EntityDerive::View => (Place::View, Place::ViewField),
         };
         let options = Options::read(&input.attrs, place, errors);
         let period_key = if options.every.is_some() { &PERIOD_KEY[..] } else { &[] };
         let kind = TableKind {
-            noun: "entity",
+            noun: if derive == EntityDerive::View { "view" } else { "entity" },
             help_if_generic: "write a struct for each table",
             field_place,
             chain: None,
             built_ins: period_key.iter().chain([&CHANGED_AT]).map(|column| column.name).collect(),
             optional_built_ins: match derive {
-                EntityDerive::Entity => &[],
+                EntityDerive::Entity | EntityDerive::View => &[],
                 EntityDerive::Rollup => &[("period", "every"), ("start", "every")],
             },
             is_reserved_column: is_system_column,
@@ -95,13 +103,27 @@ impl EntityStruct {
             && !options.incomplete
             && !options_of_fields.iter().any(may_have_key);
         if item.is_struct && lacks_key {
-            let message = "which fields identify a row?\n\
-                           help: add `#[supra(key)]` to each; a table of one row needs a key that never varies";
-            errors.add(item.ident.span(), message);
+            let help = match derive {
+                EntityDerive::Entity | EntityDerive::Rollup => {
+                    "add `#[supra(key)]` to each; a table of one row needs a key that never varies"
+                }
+                EntityDerive::View => {
+                    "add `#[supra(arg)]` to each argument of the view, and `#[supra(type_arg)]` to a `String` for each type argument"
+                }
+            };
+            errors.add(item.ident.span(), format!("which fields identify a row?\nhelp: {help}"));
         }
-        let formula = (derive == EntityDerive::Rollup)
-            .then(|| Formula::read(&item, options, options_of_fields, errors));
-        Self { item, key_positions, formula }
+        let (mut formula, mut view) = (None, None);
+        match derive {
+            EntityDerive::Entity => {}
+            EntityDerive::Rollup => {
+                formula = Some(Formula::read(&item, options, options_of_fields, errors))
+            }
+            EntityDerive::View => {
+                view = Some(View::read(&item, &options, &options_of_fields, errors))
+            }
+        }
+        Self { item, key_positions, formula, view }
     }
 
     /// The fields of the key, each with its column's name.
@@ -141,7 +163,8 @@ impl EntityStruct {
 }
 
 fn is_key(options: &Options) -> bool {
-    options.aggregates.iter().any(|(kind, ..)| *kind == AggregateKind::Key)
+    options.arg.or(options.type_arg).is_some()
+        || options.aggregates.iter().any(|(kind, ..)| *kind == AggregateKind::Key)
 }
 
 /// The positions of the key's fields, without those that are refused.

@@ -1,17 +1,19 @@
-//! Structs that derive one of the events.
+//! Structs that derive an event, a call, an instruction or an object.
 
+use heck::ToSnakeCase;
 use proc_macro2::Span;
 use syn::DeriveInput;
 use syn::spanned::Spanned;
 
 use super::attributes::{Options, Place};
 use super::table_struct::TableKind;
-use super::{Errors, Name, TableField, TableStruct};
-use crate::built_in::{BlockOption, BuiltIns};
+use super::{Errors, Field, Name, TableStruct};
+use crate::built_in::{BlockOptions, BuiltIns};
 use crate::chain::{Chain, Contracts, Encoding};
 use crate::move_type::{ModuleId, StructType};
 use crate::names::{excerpt, is_identifier};
 use crate::solana::{self, Via};
+use crate::subject::{EventDerive, Subject};
 use crate::table::{EventOrigin, is_reserved_column};
 
 /// An event struct. After a mistake it holds what could still be understood.
@@ -20,6 +22,8 @@ pub struct EventStruct {
     pub item: TableStruct,
     /// The chain of its derive.
     pub chain: Chain,
+    /// What each of its rows stands for.
+    pub subject: Subject,
     /// The on-chain type, and where it is written.
     pub event: Option<(StructType, Span)>,
     /// Its later versions, and where each is written.
@@ -29,56 +33,72 @@ pub struct EventStruct {
     /// On Solana, where it is looked for.
     pub via: Via,
     /// What it asks to know of blocks. On a chain that tells all anyway, that is nothing.
-    pub block_option: BlockOption,
+    pub block_options: BlockOptions,
     /// Where it asks that, or else its name.
-    pub block_option_span: Span,
+    pub block_options_span: Span,
 }
 
 impl EventStruct {
-    /// Reads the item under the derive of `chain`.
-    pub fn read(input: &DeriveInput, chain: Chain, errors: &mut Errors) -> Self {
-        let options = Options::read(&input.attrs, Place::Event, errors);
+    /// Reads the item under `derive`.
+    pub fn read(input: &DeriveInput, derive: EventDerive, errors: &mut Errors) -> Self {
+        let EventDerive { chain, subject, .. } = derive;
+        let options = Options::read(&input.attrs, Place::Event(subject), errors);
         let name = Name::from(&input.ident);
-        let event = read_event_type(&options, &name, chain, errors);
+        let event = read_event_type(&options, &name, derive, errors);
         let also = read_later_versions(&options, event.as_ref(), chain, errors);
         let via = options.via.as_ref().and_then(|via| errors.take(parse_via(via)));
-        let block_option = match chain.spec().block_details.are_optional {
-            true => BlockOption::from_flags(
-                options.block_time.is_some(),
-                options.block_details.is_some(),
-            ),
-            false => BlockOption::Nothing,
+        let asked =
+            [options.block_details, options.block_time, options.tx_sender, options.tx_function];
+        let block_options = match chain.spec().block_details.are_optional {
+            true => {
+                let [block_details, block_time, tx_sender, tx_function] =
+                    asked.map(|span| span.is_some());
+                BlockOptions { block_details, block_time, tx_sender, tx_function }.simplified()
+            }
+            false => BlockOptions::NONE,
         };
 
-        let built_ins = BuiltIns::of(
-            chain,
-            event.iter().chain(&also).map(|(version, _)| version),
-            block_option,
-        );
+        let versions = event.iter().chain(&also).map(|(version, _)| version);
+        let built_ins = BuiltIns::of(chain, subject, versions, block_options);
         let kind = TableKind {
-            noun: "event",
+            noun: subject.noun(),
             help_if_generic: "put the type arguments in the event's name, \
                               as in `event = \"0x1::m::Swap<0x1::supra_coin::SupraCoin>\"`",
-            field_place: Place::EventField,
+            field_place: Place::EventField(subject),
             chain: Some(chain),
             built_ins: built_ins.columns().map(|column| column.name).collect(),
-            optional_built_ins: &[("block_time", "block_time"), ("tx_sender", "block_details")],
+            optional_built_ins: match (chain, subject) {
+                (Chain::Supra, Subject::Event) => &[
+                    ("block_time", "block_time"),
+                    ("tx_sender", "tx_sender"),
+                    ("tx_function", "tx_function"),
+                ],
+                _ => &[],
+            },
             is_reserved_column,
         };
         let (item, _) = TableStruct::read(input, &options, &kind, errors);
         let has_one_layout = options.also.is_empty()
             && matches!(chain.spec().encoding, Encoding::Binary(format) if !format.allows_unread_fields());
-        check_trailing(&item.fields, has_one_layout, errors);
-        Self {
+        let this = Self {
             item,
             chain,
+            subject,
             event,
             also,
             via: via.unwrap_or_default(),
-            block_option,
-            block_option_span: options.block_details.or(options.block_time).unwrap_or(name.span),
+            block_options,
+            block_options_span: asked.into_iter().flatten().next().unwrap_or(name.span),
             discriminator: options.discriminator,
-        }
+        };
+        check_trailing(&this.data_fields(), has_one_layout, errors);
+        this
+    }
+
+    /// The fields that are read from its JSON or its bytes, which are all but the accounts.
+    pub fn data_fields(&self) -> Vec<&Field> {
+        let fields = self.item.fields.iter().map(|field| &field.field);
+        fields.filter(|field| field.account.is_none()).collect()
     }
 
     /// Its event and then each later version, with where it is written.
@@ -88,7 +108,8 @@ impl EventStruct {
 
     /// Which built-in columns its table has.
     pub fn built_ins(&self) -> BuiltIns {
-        BuiltIns::of(self.chain, self.versions().map(|(version, _)| version), self.block_option)
+        let versions = self.versions().map(|(version, _)| version);
+        BuiltIns::of(self.chain, self.subject, versions, self.block_options)
     }
 
     /// The origin of its table, unless its event could not be understood.
@@ -97,16 +118,17 @@ impl EventStruct {
         Some(EventOrigin {
             rust_struct: Name::from(&self.item.ident).text,
             chain: self.chain,
+            subject: self.subject,
             event_type: event_type.clone(),
             also: self.also.iter().map(|(version, _)| version.clone()).collect(),
-            block_option: self.block_option,
+            block_options: self.block_options,
         })
     }
 }
 
-fn check_trailing(fields: &[TableField], has_one_layout: bool, errors: &mut Errors) {
+fn check_trailing(fields: &[&Field], has_one_layout: bool, errors: &mut Errors) {
     let mut follows_trailing = false;
-    for TableField { field, .. } in fields {
+    for field in fields {
         let is_required = field.apparent.as_ref().is_some_and(|shape| !shape.is_optional());
         if field.is_trailing && has_one_layout {
             let message = "a Move struct never gains a field, so this one is in every event\n\
@@ -129,25 +151,32 @@ fn check_trailing(fields: &[TableField], has_one_layout: bool, errors: &mut Erro
 fn read_event_type(
     options: &Options,
     name: &Name,
-    chain: Chain,
+    EventDerive { chain, subject, .. }: EventDerive,
     errors: &mut Errors,
 ) -> Option<(StructType, Span)> {
+    let text = if subject.is_function() { name.text.to_snake_case() } else { name.text.clone() };
+    let default_name = Name { text, span: name.span };
     let example = match chain.spec().contracts {
         Contracts::MoveModules => match &options.event {
-            Some(event) => return errors.take(parse_event(event)),
-            None => format!("event = \"0x1::module::{}\"", name.text),
+            Some(event) => return errors.take(parse_type(event, subject.option())),
+            None => format!("{} = \"0x1::module::{}\"", subject.option(), default_name.text),
         },
         Contracts::Programs => match &options.program {
             Some(program) => {
-                let event = options.event.as_ref().unwrap_or(name);
-                return errors.take(parse_anchor_event(program, event));
+                let mut event = options.event.clone().unwrap_or(default_name);
+                // An old IDL and Codama spell an instruction in camel case.
+                if subject.is_function() && is_identifier(&event.text) {
+                    event.text = event.text.to_snake_case();
+                }
+                return errors.take(parse_anchor_event(program, &event, subject));
             }
             None => "program = \"BASE58\"".to_owned(),
         },
     };
     // The option may be there but misspelt, which has been reported.
     if !options.incomplete {
-        errors.add(name.span, format!("which event is this?\nhelp: add `#[supra({example})]`"));
+        let question = format!("which {} is this?", subject.option());
+        errors.add(name.span, format!("{question}\nhelp: add `#[supra({example})]`"));
     }
     None
 }
@@ -162,8 +191,10 @@ fn read_later_versions(
     let mut versions = Vec::from_iter(first.cloned());
     for written in options.also.iter().filter(|_| first.is_some()) {
         let parsed = match (chain.spec().contracts, &options.program) {
-            (Contracts::Programs, Some(program)) => parse_anchor_event(program, written),
-            _ => parse_event(written),
+            (Contracts::Programs, Some(program)) => {
+                parse_anchor_event(program, written, Subject::Event)
+            }
+            _ => parse_type(written, "event"),
         };
         let Some((version, span)) = errors.take(parsed) else { continue };
         if versions.iter().any(|(earlier, _)| earlier.may_overlap(&version)) {
@@ -178,20 +209,29 @@ fn read_later_versions(
     versions.into_iter().skip(1).collect()
 }
 
-fn parse_event(event: &Name) -> syn::Result<(StructType, Span)> {
+/// The value of `option`.
+pub(super) fn parse_type(event: &Name, option: &str) -> syn::Result<(StructType, Span)> {
     let help = "write `ADDRESS::module::Name`, where `ADDRESS` is hex, a name, or left out";
     let fail =
-        |error| syn::Error::new(event.span, format!("bad event type: {error}\nhelp: {help}"));
+        |error| syn::Error::new(event.span, format!("bad {option} type: {error}\nhelp: {help}"));
     Ok((event.text.parse().map_err(fail)?, event.span))
 }
 
-fn parse_anchor_event(program: &Name, event: &Name) -> syn::Result<(StructType, Span)> {
+fn parse_anchor_event(
+    program: &Name,
+    event: &Name,
+    subject: Subject,
+) -> syn::Result<(StructType, Span)> {
     let key = solana::parse_key(program.text.trim()).ok_or_else(|| {
         let problem = format!("`{}` is not a program's address", excerpt(&program.text));
         syn::Error::new(program.span, format!("{problem}\nhelp: write its 32 bytes in base58"))
     })?;
     if !is_identifier(&event.text) {
-        let message = "this is not the name of an event\nhelp: write only its name in the program, as in `TradeEvent`";
+        let example = if subject.is_function() { "swap" } else { "TradeEvent" };
+        let message = format!(
+            "this is not the name of an {}\nhelp: write only its name in the program, as in `{example}`",
+            subject.noun()
+        );
         return Err(syn::Error::new(event.span, message));
     }
     let module = ModuleId::program(key);

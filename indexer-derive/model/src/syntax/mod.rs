@@ -9,6 +9,7 @@ mod nested;
 mod rollup;
 mod table_struct;
 mod types;
+mod view;
 
 use std::fmt::Display;
 
@@ -16,15 +17,16 @@ use proc_macro2::Span;
 use syn::Ident;
 use syn::ext::IdentExt;
 
-pub use attributes::named_chain;
+pub use attributes::named_derive;
 pub use entity::{EntityDerive, EntityStruct, key_problem};
 pub use event::EventStruct;
-pub use nested::{Field, NestedType, Variant};
+pub use nested::{Account, Field, NestedType, Variant};
 pub use rollup::{Aggregate, AggregateKind, Formula, Periods, Value};
 pub use table_struct::{Index, Reference, TableField, TableStruct};
 pub use types::{
     Resolve, TypeError, builtin_shape, entity_builtin_shape, shape_of, type_arguments,
 };
+pub use view::View;
 
 /// The mistakes found so far.
 #[derive(Default)]

@@ -8,6 +8,7 @@ use super::types::{TypeError, apparent_shape, declared_shape};
 use super::{Errors, Name};
 use crate::names::{excerpt, is_word};
 use crate::shape::Shape;
+use crate::subject::Subject;
 
 /// A struct or an enum inside an event.
 pub enum NestedType {
@@ -35,8 +36,10 @@ pub struct Field {
     pub ty: Type,
     /// Its doc comments.
     pub docs: Vec<Attribute>,
-    /// Its on-chain name. In an entity it is the Rust name.
+    /// Its on-chain name. In an entity it is the Rust name, and for what pairs by position, that position.
     pub on_chain: Name,
+    /// Set if it holds an account of an instruction, and not an argument.
+    pub account: Option<Account>,
     /// The shape that `stored_as` declares.
     pub declared: Option<Shape>,
     /// The shape that the text of its type suggests, if it names only built-in types.
@@ -47,6 +50,14 @@ pub struct Field {
     pub adds_option: bool,
     /// False if its type was refused, so that no code should rely on it.
     pub is_supported: bool,
+}
+
+/// An account of an instruction.
+pub struct Account {
+    /// Its position among the accounts.
+    pub position: usize,
+    /// Its name in the IDL.
+    pub name: String,
 }
 
 impl NestedType {
@@ -93,7 +104,8 @@ impl Field {
         errors: &mut Errors,
     ) -> Vec<(Self, Options)> {
         let read = |(field, member)| Self::read(field, member, place, errors);
-        let fields: Vec<_> = fields.iter().zip(fields.members()).map(read).collect();
+        let mut fields: Vec<_> = fields.iter().zip(fields.members()).map(read).collect();
+        name_by_position(&mut fields, place);
         if place.is_on_chain() {
             check_on_chain_names(fields.iter().map(|(field, _)| &field.on_chain), errors);
         }
@@ -128,6 +140,7 @@ impl Field {
         };
         let field = Self {
             on_chain: options.rename.clone().unwrap_or_else(|| member_name(&member, &field.ty)),
+            account: None,
             member,
             ty: field.ty.clone(),
             docs: field.attrs.iter().filter(|attr| attr.path().is_ident("doc")).cloned().collect(),
@@ -138,6 +151,23 @@ impl Field {
             is_supported,
         };
         (field, options)
+    }
+}
+
+/// The chain knows a call's arguments and an instruction's accounts only by their positions. With those as
+/// their names, a migration sees a field that has moved as another field.
+fn name_by_position(fields: &mut [(Field, Options)], place: Place) {
+    let mut next_account = 0;
+    for (position, (field, options)) in fields.iter_mut().enumerate() {
+        if place == Place::EventField(Subject::Call) {
+            field.on_chain.text = position.to_string();
+        }
+        if let Some(given) = options.account {
+            let position = given.map_or(next_account, usize::from);
+            next_account = position + 1;
+            let name = std::mem::replace(&mut field.on_chain.text, format!("account_{position}"));
+            field.account = Some(Account { position, name });
+        }
     }
 }
 

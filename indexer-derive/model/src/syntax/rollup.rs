@@ -93,7 +93,11 @@ impl Formula {
         let periods = options.every.map(|(span, written)| Periods::read(span, &written, errors));
 
         let mut aggregates = Vec::new();
-        for (field, options) in item.fields.iter().zip(options_of_fields) {
+        let latest = options.latest;
+        for (field, mut options) in item.fields.iter().zip(options_of_fields) {
+            if latest.is_some() && options.aggregates.is_empty() {
+                options.aggregates.push((AggregateKind::Last, field.field.rust_name().span, None));
+            }
             // A mistake in its options or its column has been reported.
             if let (Some(column), false) = (&field.column, options.incomplete) {
                 aggregates.extend(errors.take(Aggregate::read(&field.field, column, options)));
@@ -247,7 +251,7 @@ impl fmt::Display for Value {
     }
 }
 
-fn parse_period(period: &Name) -> syn::Result<u32> {
+pub(super) fn parse_period(period: &Name) -> syn::Result<u32> {
     period::parse(&period.text).map_err(|PeriodError { problem, help }| {
         syn::Error::new(period.span, format!("{problem}\nhelp: {help}"))
     })

@@ -70,6 +70,13 @@ pub(super) struct TableKind {
     pub is_reserved_column: fn(&str) -> bool,
 }
 
+impl TableKind {
+    fn with_article(&self) -> String {
+        let article = if self.noun.starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" };
+        format!("{article} {}", self.noun)
+    }
+}
+
 impl TableStruct {
     /// Returns the options of each field too. `options` are the struct's.
     pub(super) fn read(
@@ -80,7 +87,10 @@ impl TableStruct {
     ) -> (Self, Vec<Options>) {
         let name = Name::from(&input.ident);
         if !is_identifier(&name.text) {
-            errors.add(name.span, format!("the name of an {} struct must be ASCII", kind.noun));
+            errors.add(
+                name.span,
+                format!("the name of {} struct must be ASCII", kind.with_article()),
+            );
         }
         let default_table = Name { text: name.text.to_snake_case(), ..name };
         let table = options.table.clone().unwrap_or(default_table);
@@ -205,16 +215,16 @@ impl TableStruct {
 }
 
 fn named_fields<'a>(input: &'a DeriveInput, kind: &TableKind) -> syn::Result<&'a Fields> {
-    let TableKind { noun, help_if_generic, .. } = kind;
+    let (noun, help_if_generic) = (kind.with_article(), kind.help_if_generic);
     if let Some(parameter) = input.generics.params.first() {
-        let message = format!("an {noun} struct cannot be generic\nhelp: {help_if_generic}");
+        let message = format!("{noun} struct cannot be generic\nhelp: {help_if_generic}");
         return Err(syn::Error::new(parameter.span(), message));
     }
     match &input.data {
         Data::Struct(data) if !matches!(data.fields, Fields::Unnamed(_)) => Ok(&data.fields),
         _ => Err(syn::Error::new(
             input.ident.span(),
-            format!("an {noun} must be a struct with named fields, which become its columns"),
+            format!("{noun} must be a struct with named fields, which become its columns"),
         )),
     }
 }

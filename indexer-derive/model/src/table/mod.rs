@@ -13,11 +13,12 @@ pub use column_type::{Backend, ColumnType};
 pub use index::{IndexKind, MAX_INDEXED_BYTES, derived_name, is_derived_index_name};
 pub use reserved::{is_reserved_column, is_reserved_table, is_system_column};
 
-use crate::built_in::{BlockOption, BuiltIn, BuiltIns, CHANGED_AT, EVENT_KEY, PERIOD_KEY};
+use crate::built_in::{BlockOptions, BuiltIn, BuiltIns, CHANGED_AT, EVENT_KEY, PERIOD_KEY};
 use crate::chain::{Chain, Encoding};
 use crate::move_type::StructType;
 use crate::names::stable_hash;
 use crate::shape::{Against, Shape, compare};
+use crate::subject::Subject;
 
 /// The most columns that Diesel takes by default.
 pub const DEFAULT_MAX_COLUMNS: usize = 32;
@@ -57,7 +58,7 @@ pub struct Reference {
 /// Where the rows of a table come from.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Origin {
-    /// One row for each event of a type.
+    /// One row for each event, call, instruction or object of a type.
     Event(EventOrigin),
     /// State that a reducer or a rollup derives from other tables.
     Entity(EntityOrigin),
@@ -75,12 +76,14 @@ pub struct EventOrigin {
     pub rust_struct: String,
     /// The chain that emits the event.
     pub chain: Chain,
-    /// The event's type on chain.
+    /// What each row stands for.
+    pub subject: Subject,
+    /// The event's type on chain, or the function that is called.
     pub event_type: StructType,
     /// Its later versions, in the order in which they were added.
     pub also: Vec<StructType>,
     /// What the struct asks to know of blocks.
-    pub block_option: BlockOption,
+    pub block_options: BlockOptions,
 }
 
 /// The struct that defines a table of state.
@@ -115,7 +118,7 @@ impl EventOrigin {
 
     /// Which built-in columns its table has.
     pub fn built_ins(&self) -> BuiltIns {
-        BuiltIns::of(self.chain, self.versions(), self.block_option)
+        BuiltIns::of(self.chain, self.subject, self.versions(), self.block_options)
     }
 }
 

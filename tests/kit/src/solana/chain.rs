@@ -5,9 +5,9 @@ use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use supra_indexer::Timestamp;
 use tokio::sync::watch;
 
-use super::Transaction;
 use super::entry::{Content, Recording, block_time};
 use super::ledger::{Ledger, Series};
+use super::{Transaction, account};
 
 /// A chain that a test writes. Clones are the same chain, and several nodes can serve it.
 ///
@@ -71,6 +71,11 @@ impl Chain {
         });
     }
 
+    /// Describes the coin of `mint`, for `CoinInfo`.
+    pub fn issue_coin(&self, mint: &str, name: &str, symbol: &str, decimals: u8) {
+        self.write().accounts.insert(mint.to_owned(), account::mint(name, symbol, decimals));
+    }
+
     fn store(&self, slot: u64, index: Option<u64>, content: Content) -> String {
         let signature = self.write().store(slot, index, content);
         self.grow_to(slot);
@@ -103,6 +108,11 @@ impl Chain {
     pub fn insert_recorded(&self, json: &str) -> String {
         let recording = Recording::parse(json);
         self.store(recording.slot(), recording.index(), Content::Recorded(recording))
+    }
+
+    /// Puts an account at `address`, as a real node shows it in the `base64` encoding.
+    pub fn insert_account(&self, address: &str, account: serde_json::Value) {
+        self.write().accounts.insert(address.to_owned(), account);
     }
 
     /// The signatures that are listed under `address` up to the tip, oldest first.

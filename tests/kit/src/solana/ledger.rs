@@ -6,6 +6,7 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use fastrand::Rng;
+use serde_json::Value;
 
 use super::Transaction;
 use super::entry::{Content, Entry};
@@ -35,6 +36,8 @@ pub(super) struct Series {
 #[derive(Default)]
 pub(super) struct Ledger {
     pub series: Vec<Series>,
+    /// The present state, by address.
+    pub accounts: HashMap<String, Value>,
     stored: BTreeMap<Position, Entry>,
     by_signature: HashMap<String, Position>,
     by_address: HashMap<String, BTreeSet<Position>>,

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::transaction::{Event, event_discriminator};
+use super::transaction::{Event, discriminator};
 
 /// The program that emits [`trade`].
 pub const PROGRAM: &str = "TestMarket111111111111111111111111111111111";
@@ -73,7 +73,7 @@ pub fn idl() -> Value {
         "address": PROGRAM,
         "metadata": { "name": "market", "version": "0.1.0", "spec": "0.1.0" },
         "instructions": [],
-        "events": [{ "name": TRADE, "discriminator": event_discriminator(TRADE) }],
+        "events": [{ "name": TRADE, "discriminator": discriminator("event", TRADE) }],
         "types": [{ "name": TRADE, "type": { "kind": "struct", "fields": fields } }],
     })
 }

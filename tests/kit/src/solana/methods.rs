@@ -10,6 +10,7 @@ use super::rpc::{Error, base58};
 use super::{Behaviour, Chain, Fault, Release, Request, Transaction};
 
 const MAX_LIMIT: u64 = 1000;
+const MAX_ACCOUNTS: usize = 100;
 /// The leader of every slot that is a multiple of this has missed it, unless it has transactions.
 const SKIPPED_EVERY: u64 = 3;
 
@@ -48,6 +49,7 @@ pub(super) fn answer(
         "getSignaturesForAddress" => view.signatures()?,
         "getBlock" => view.block_header()?,
         "getBlocks" => view.blocks(),
+        "getMultipleAccounts" => view.accounts()?,
         "getTransaction" => return view.transaction(),
         "" => return Err(Error::new(-32_600, "Invalid request")),
         _ => return Err(Error::method_not_found()),
@@ -166,6 +168,19 @@ impl View<'_> {
             Some(Fault::MalformedTransaction) => with_field(&text, "/transaction", json!(7)),
             _ => text,
         })
+    }
+
+    fn accounts(&self) -> Result<Value, Error> {
+        let addresses = self.request.params[0].as_array().filter(|all| all.len() <= MAX_ACCOUNTS);
+        let addresses =
+            addresses.ok_or_else(|| Error::invalid_params("Too many inputs provided; max 100"))?;
+        if self.request.option("encoding") != "base64" {
+            return Err(Error::invalid_params("only the base64 encoding is simulated"));
+        }
+        self.check_min_context_slot()?;
+        let account = |address| Ok(self.ledger.accounts.get(base58(address, 32)?));
+        let accounts = addresses.iter().map(account).collect::<Result<Vec<_>, Error>>()?;
+        Ok(json!({ "context": { "slot": self.tip }, "value": accounts }))
     }
 
     fn has_block(&self, slot: u64) -> bool {

@@ -10,6 +10,7 @@
 //! let config = supra_indexer::IndexerConfig::new().rpc_url(node.url()).first_block(0);
 //! ```
 
+mod account;
 mod behaviour;
 mod chain;
 mod entry;

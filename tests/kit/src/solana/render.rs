@@ -8,7 +8,7 @@ use super::{Invocation, Transaction, Version, made_up};
 
 /// Under version 0 it comes ahead of the programs, so a client that skips writable loaded
 /// addresses resolves the wrong program.
-const WRITABLE_ACCOUNT: &str = "TestVau1t1111111111111111111111111111111111";
+pub(super) const WRITABLE_ACCOUNT: &str = "TestVau1t1111111111111111111111111111111111";
 const LOOKUP_TABLE: &str = "TestLookup111111111111111111111111111111111";
 const BLOCKHASH: &str = "TestHash11111111111111111111111111111111111";
 const ERROR_CODE: u32 = 6001;
@@ -30,6 +30,7 @@ impl Transaction {
         let mut pending: Vec<_> = self.instructions.iter().collect();
         while let Some(invocation) = pending.pop() {
             add(&invocation.program);
+            invocation.accounts.iter().for_each(|account| add(account));
             for step in &invocation.steps {
                 if let Step::Invoke(inner) = step {
                     pending.push(inner);
@@ -122,11 +123,12 @@ struct Trace<'a> {
 
 impl Trace<'_> {
     fn run(&mut self, invocation: &Invocation, depth: usize, fails: bool) {
-        let Invocation { program, data, steps } = invocation;
+        let Invocation { program, data, accounts, steps } = invocation;
+        let index_of = |key: &String| self.accounts.iter().position(|account| account == key);
         self.instructions.push(json!({
-            "accounts": [1],
+            "accounts": Vec::from_iter(accounts.iter().map(index_of)),
             "data": bs58::encode(data).into_string(),
-            "programIdIndex": self.accounts.iter().position(|account| account == program),
+            "programIdIndex": index_of(program),
             "stackHeight": depth,
         }));
         self.log(format!("Program {program} invoke [{depth}]"));

@@ -174,5 +174,5 @@ fn a_subscriber_hears_of_new_transactions_that_mention_its_address() {
 #[test]
 fn the_default_discriminator_is_that_of_anchor() {
     let expected = [0x40, 0xc6, 0xcd, 0xe8, 0x26, 0x08, 0x71, 0xe2];
-    assert_eq!(super::transaction::event_discriminator("SwapEvent"), expected);
+    assert_eq!(super::transaction::discriminator("event", "SwapEvent"), expected);
 }

@@ -4,6 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
 use super::made_up;
+use super::render::WRITABLE_ACCOUNT;
 
 /// A made-up transaction. It gets its signature when it is put on a [`Chain`](super::Chain).
 ///
@@ -96,6 +97,7 @@ pub enum Version {
 pub struct Invocation {
     pub(super) program: String,
     pub(super) data: Vec<u8>,
+    pub(super) accounts: Vec<String>,
     pub(super) steps: Vec<Step>,
 }
 
@@ -110,7 +112,23 @@ pub(super) enum Step {
 impl Invocation {
     /// A run of `program` that does nothing.
     pub fn of(program: &str) -> Self {
-        Self { program: program.to_owned(), data: Vec::new(), steps: Vec::new() }
+        let accounts = vec![WRITABLE_ACCOUNT.to_owned()];
+        Self { program: program.to_owned(), data: Vec::new(), accounts, steps: Vec::new() }
+    }
+
+    /// A run of the Anchor instruction `name`, which is in snake case, with its arguments in Borsh.
+    pub fn named(program: &str, name: &str, borsh: &[u8]) -> Self {
+        Self::of(program).data([&discriminator("global", name), borsh].concat())
+    }
+
+    /// Sets its data: a discriminator, and then its arguments.
+    pub fn data(self, data: impl Into<Vec<u8>>) -> Self {
+        Self { data: data.into(), ..self }
+    }
+
+    /// Sets its accounts. The program's own address stands for an optional one that is absent.
+    pub fn accounts(self, accounts: &[&str]) -> Self {
+        Self { accounts: accounts.iter().map(|&account| account.to_owned()).collect(), ..self }
     }
 
     /// Emits an Anchor event.
@@ -121,7 +139,7 @@ impl Invocation {
                 self.then(Step::Log(format!("Program log: {}", BASE64_STANDARD.encode(event.0))))
             }
             Carrier::Cpi => {
-                let call_to_itself = Self { data: event.cpi_data(), ..Self::of(&self.program) };
+                let call_to_itself = Self::of(&self.program).data(event.cpi_data());
                 self.invoke(call_to_itself)
             }
             Carrier::Both => self.emit(Carrier::Log, event.clone()).emit(Carrier::Cpi, event),
@@ -179,7 +197,7 @@ impl Event {
 
     /// An event with the default discriminator of the struct `name`.
     pub fn named(name: &str, borsh: &[u8]) -> Self {
-        Self::new(&event_discriminator(name), borsh)
+        Self::new(&discriminator("event", name), borsh)
     }
 
     /// Its discriminator and its fields.
@@ -194,7 +212,7 @@ impl Event {
     }
 }
 
-/// The discriminator that Anchor gives the event struct `name` by default.
-pub(super) fn event_discriminator(name: &str) -> [u8; 8] {
-    *Sha256::digest(format!("event:{name}")).first_chunk().expect("a digest of 32 bytes")
+/// The one that Anchor gives by default: to an `event`, or to an instruction, whose namespace is `global`.
+pub(super) fn discriminator(namespace: &str, name: &str) -> [u8; 8] {
+    *Sha256::digest(format!("{namespace}:{name}")).first_chunk().expect("a digest of 32 bytes")
 }

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use super::checkpoint::{Checkpoint, Script, transaction_digest};
 use super::files::Format;
 use super::package::Package;
-use super::{Transaction, proto, sdk};
+use super::{Transaction, proto, sdk, struct_tag};
 
 /// A chain that a test writes. Clones are the same chain, and several servers can serve it.
 #[derive(Clone)]
@@ -28,6 +28,7 @@ struct State {
     checkpoints: BTreeMap<u64, Checkpoint>,
     /// By storage id.
     packages: BTreeMap<sdk::Address, Package>,
+    coins: BTreeMap<sdk::StructTag, proto::CoinMetadata>,
 }
 
 impl Default for Chain {
@@ -47,6 +48,7 @@ impl Chain {
         let state = State {
             checkpoints: BTreeMap::from([(first, empty(first))]),
             packages: Package::standard().map(|package| (package.storage_id, package)).into(),
+            coins: BTreeMap::new(),
         };
         Self {
             seed,
@@ -107,6 +109,19 @@ impl Chain {
     pub fn time_of(&self, number: u64) -> Timestamp {
         let micros = self.existing(number).summary.timestamp_ms.cast_signed() * 1_000;
         Timestamp::from_unix_micros(micros).expect("a time in range")
+    }
+
+    /// Describes the coin `coin_type`, for `CoinInfo`.
+    pub fn issue_coin(&self, coin_type: &str, name: &str, symbol: &str, decimals: u8) {
+        let metadata = proto::CoinMetadata::default()
+            .with_name(name)
+            .with_symbol(symbol)
+            .with_decimals(decimals.into());
+        self.write().coins.insert(struct_tag(coin_type), metadata);
+    }
+
+    pub(super) fn coin(&self, coin_type: &sdk::StructTag) -> Option<proto::CoinMetadata> {
+        self.read().coins.get(coin_type).cloned()
     }
 
     pub(super) fn checkpoint(&self, number: u64) -> Option<Checkpoint> {

@@ -91,13 +91,19 @@ impl Checkpoint {
         let data = self.data();
         let summary = blob("CheckpointSummary", &self.summary);
         let contents = blob("CheckpointContents", &data.checkpoint_contents);
+        let objects = data
+            .transactions
+            .iter()
+            .flat_map(|it| it.input_objects.iter().chain(&it.output_objects));
+        let objects =
+            objects.map(|object| proto::Object::default().with_bcs(blob("Object", object)));
         proto::Checkpoint::default()
             .with_sequence_number(self.summary.sequence_number)
             .with_summary(proto::CheckpointSummary::default().with_bcs(summary))
             .with_signature(data.checkpoint_summary.signature)
             .with_contents(proto::CheckpointContents::default().with_bcs(contents))
             .with_transactions(data.transactions.iter().map(transaction_blobs).collect())
-            .with_objects(proto::ObjectSet::default())
+            .with_objects(proto::ObjectSet::default().with_objects(objects.collect()))
     }
 }
 
@@ -110,12 +116,12 @@ pub(super) fn transaction_digest(executed: &proto::ExecutedTransaction) -> Strin
 }
 
 fn execute(seed: u64, number: u64, script: &Script) -> Vec<sdk::CheckpointTransaction> {
-    let gas_coins = (0..).map(|index| unique_id(seed, number, index));
-    script(number)
-        .into_iter()
-        .zip(gas_coins)
-        .map(|(scripted, coin)| scripted.execute(coin))
-        .collect()
+    let execute_at = |(index, scripted): (u64, Transaction)| {
+        // Versions rise with the chain, and are even. The odd ones are left for what a transaction reads.
+        let version = 2 * (number * 1_000 + index + 1);
+        scripted.execute(unique_id(seed, number, index), version)
+    };
+    (0..).zip(script(number)).map(execute_at).collect()
 }
 
 fn unique_id(seed: u64, number: u64, index: u64) -> sdk::Address {

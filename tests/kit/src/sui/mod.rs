@@ -15,6 +15,7 @@ mod checkpoint;
 mod files;
 mod made_up;
 mod node;
+mod object;
 mod package;
 #[cfg(feature = "internals")]
 mod store;
@@ -28,6 +29,7 @@ use supra_indexer::IndexerConfig;
 
 pub use chain::Chain;
 pub use node::Node;
+pub use object::Object;
 pub use transaction::Transaction;
 #[cfg(feature = "internals")]
 pub use {

@@ -1,23 +1,25 @@
 //! The transactions that a test scripts.
 
+use super::object::{Change, Object};
 use super::{address, sdk, struct_tag};
 
 /// Every transaction calls this, so that a client which matches on `package_id` finds nothing.
 const ROUTER: sdk::Address = sdk::Address::from_static("0x7007e7");
 const ROUTER_MODULE: sdk::Identifier = sdk::Identifier::from_static("router");
 
-/// A successful transaction: its sender, and the events that it emits.
+/// A successful transaction: its sender, the events that it emits and the objects that it changes.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Transaction {
     sender: sdk::Address,
     events: Vec<sdk::Event>,
+    changes: Vec<Change>,
 }
 
 impl Transaction {
     /// A transaction without events, from an address such as `0xa11ce`.
     pub fn new(sender: &str) -> Self {
-        Self { sender: address(sender), events: Vec::new() }
+        Self { sender: address(sender), events: Vec::new(), changes: Vec::new() }
     }
 
     /// Adds an event, from a type such as `0xde::pool::Swap<0x2::sui::SUI>` and its BCS.
@@ -34,8 +36,53 @@ impl Transaction {
         self
     }
 
+    /// Creates `object`.
+    pub fn create(self, object: Object) -> Self {
+        self.with(None, Some(object), sdk::IdOperation::Created)
+    }
+
+    /// Writes a new version of `object`.
+    pub fn change(self, object: Object) -> Self {
+        self.replace(object.clone(), object)
+    }
+
+    /// Like [`change`](Self::change), for a dynamic field whose value gets another type.
+    pub fn replace(self, before: Object, after: Object) -> Self {
+        self.with(Some(before), Some(after), sdk::IdOperation::None)
+    }
+
+    /// Deletes `object`.
+    pub fn delete(self, object: Object) -> Self {
+        self.with(Some(object), None, sdk::IdOperation::Deleted)
+    }
+
+    /// Puts `object` inside another.
+    pub fn wrap_object(self, object: Object) -> Self {
+        self.with(Some(object), None, sdk::IdOperation::None)
+    }
+
+    /// Takes `object` out of another.
+    pub fn unwrap_object(self, object: Object) -> Self {
+        self.with(None, Some(object), sdk::IdOperation::None)
+    }
+
+    fn with(
+        mut self,
+        before: Option<Object>,
+        after: Option<Object>,
+        id_operation: sdk::IdOperation,
+    ) -> Self {
+        self.changes.push(Change { before, after, id_operation });
+        self
+    }
+
     /// What a checkpoint records of it. The gas coin makes its digest differ from that of a twin.
-    pub(super) fn execute(self, gas_coin: sdk::Address) -> sdk::CheckpointTransaction {
+    /// The objects that it writes get `version`.
+    pub(super) fn execute(
+        self,
+        gas_coin: sdk::Address,
+        version: u64,
+    ) -> sdk::CheckpointTransaction {
         let call = sdk::MoveCall {
             package: ROUTER,
             module: ROUTER_MODULE,
@@ -66,8 +113,8 @@ impl Transaction {
             gas_object_index: None,
             events_digest: events.as_ref().map(sdk::TransactionEvents::digest),
             dependencies: Vec::new(),
-            lamport_version: 2,
-            changed_objects: Vec::new(),
+            lamport_version: version,
+            changed_objects: self.changes.iter().map(|change| change.in_effects(version)).collect(),
             unchanged_consensus_objects: Vec::new(),
             auxiliary_data_digest: None,
         };
@@ -75,8 +122,12 @@ impl Transaction {
             transaction: sdk::SignedTransaction { transaction, signatures: Vec::new() },
             effects: sdk::TransactionEffects::V2(Box::new(effects)),
             events,
-            input_objects: Vec::new(),
-            output_objects: Vec::new(),
+            input_objects: self.changes.iter().filter_map(|change| change.input(version)).collect(),
+            output_objects: self
+                .changes
+                .iter()
+                .filter_map(|change| change.output(version))
+                .collect(),
         }
     }
 }

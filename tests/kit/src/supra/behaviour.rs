@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::traffic::at_random;
 
 type FaultScript = dyn FnMut(&Request) -> Option<Fault> + Send;
@@ -12,7 +14,7 @@ type FaultScript = dyn FnMut(&Request) -> Option<Fault> + Send;
 pub struct Behaviour {
     /// The chain that it says it is on. The default is 255, that of a local network.
     pub chain_id: u8,
-    /// Whose paging rules it follows.
+    /// Whose routes it has, and whose paging rules it follows.
     pub version: Version,
     /// How long every reply takes.
     pub latency: Duration,
@@ -24,6 +26,8 @@ pub struct Behaviour {
     pub replica_lag: Duration,
     /// The most events in a page, whatever is asked for.
     pub page_size: u64,
+    /// The most calls in a batch of views. Only version 12 has that route.
+    pub views_per_batch: usize,
     /// It answers 429 to requests past this many a second.
     pub rate_limit: Option<u32>,
     /// How its events route differs from what the indexer assumes, if it does.
@@ -48,6 +52,7 @@ impl Default for Behaviour {
             stuck_at: None,
             replica_lag: Duration::ZERO,
             page_size: 100,
+            views_per_batch: 20,
             rate_limit: None,
             deviation: None,
             compresses: false,
@@ -124,6 +129,8 @@ pub struct Request {
     pub query: BTreeMap<String, String>,
     /// Its headers, by their lower-case names.
     pub headers: BTreeMap<String, String>,
+    /// Its JSON, or null.
+    pub body: Value,
 }
 
 impl Request {
@@ -136,6 +143,11 @@ impl Request {
     pub fn block_height(&self) -> Option<u64> {
         self.query.get("with_finalized_transactions")?;
         self.path.split_once("/rpc/v3/block/height/")?.1.parse().ok()
+    }
+
+    /// Whether it asks for a resource, for a view or for a batch of views.
+    pub fn is_for_state(&self) -> bool {
+        self.path.contains("/resources/") || self.path.contains("/view")
     }
 
     /// Whether it asks for the newest block.

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::Deviation;
-use super::chain::{Event, Sender, hash};
+use super::chain::{Event, hash};
 use super::routes::View;
+use super::transaction::{Call, Sender};
 
 /// How many accounts send the transactions whose sender a test leaves open.
 const ACCOUNTS: u64 = 1_000;
@@ -36,17 +37,23 @@ pub(super) fn block(view: &View, height: u64, header: &Value, with_transactions:
         events.clear();
     }
     let emitting = Vec::from_iter(events.chunk_by(|a, b| a.1.tx_hash == b.1.tx_hash));
-    let statistics = json!({ "user_txn_count": emitting.len() });
+    let recorded = state.recorded.get(&height).map_or(&[][..], Vec::as_slice);
+    let statistics = json!({ "user_txn_count": emitting.len() + recorded.len() });
     let mut json = format!(r#"{{"header":{header},"execution_statistics":{statistics},"#);
     json.push_str(r#""transactions":"#);
     match with_transactions {
-        true => write_transactions(&mut json, height, &emitting),
+        true => write_transactions(&mut json, height, &emitting, recorded),
         false => json.push_str("null"),
     }
     json + "}"
 }
 
-fn write_transactions(json: &mut String, height: u64, emitting: &[&[(&str, Event)]]) {
+fn write_transactions(
+    json: &mut String,
+    height: u64,
+    emitting: &[&[(&str, Event)]],
+    recorded: &[String],
+) {
     json.push('[');
     let kinds = KINDS.iter().cycle().skip(height as usize % KINDS.len());
     for (position, (events, kind)) in emitting.iter().zip(kinds).enumerate() {
@@ -54,8 +61,15 @@ fn write_transactions(json: &mut String, height: u64, emitting: &[&[(&str, Event
         if position == 0 {
             write_transaction(json, kind, UNFINISHED, events);
         }
-        let status = if events[0].1.is_finished { "Success" } else { UNFINISHED };
+        let status = match &events[0].1 {
+            Event { is_finished: false, .. } => UNFINISHED,
+            Event { call: Some(call), .. } if call.failure.is_some() => "Fail",
+            _ => "Success",
+        };
         write_transaction(json, kind, status, events);
+    }
+    for transaction in recorded {
+        json.extend([transaction, ","]);
     }
     let without_move_output = [json!("Empty"), json!({ "Evm": {} }), Value::Null].map(|output| {
         json!({ "txn_type": "automation_record", "hash": hash(0), "status": "Success", "output": output })
@@ -67,8 +81,12 @@ fn write_transactions(json: &mut String, height: u64, emitting: &[&[(&str, Event
 /// Writes it with a comma after it.
 fn write_transaction(json: &mut String, kind: &str, status: &str, events: &[(&str, Event)]) {
     let Event { tx_hash, sender, order, .. } = &events[0].1;
+    // Computed events of several types can share a transaction.
+    let call = events.iter().find_map(|(_, event)| event.call.as_deref());
+    let kind_of_call = call.map(|call| if call.is_automated { "automated" } else { "user" });
+    let kind = kind_of_call.unwrap_or(kind);
     let (kind, sender) = match (sender, kind) {
-        (Sender::Account(account), _) => ("user", Some(account.clone())),
+        (Sender::Account(account), _) => (kind_of_call.unwrap_or("user"), Some(account.clone())),
         (Sender::System, _) => ("block_metadata", None),
         (Sender::Any, "user" | "automated") => (kind, Some(hash(order % ACCOUNTS))),
         (Sender::Any, _) => (kind, None),
@@ -79,7 +97,15 @@ fn write_transaction(json: &mut String, kind: &str, status: &str, events: &[(&st
         let header = json!({ "sender": { "Move": sender }, "sequence_number": 0 });
         json.push_str(&format!(r#""header":{header},"#));
     }
-    json.push_str(r#""output":{"Move":{"gas_used":9,"events":["#);
+    if let Some(Call { payload, .. }) = call {
+        json.push_str(&format!(r#""payload":{{"Move":{payload}}},"#));
+    }
+    json.push_str(r#""output":{"Move":{"gas_used":9,"#);
+    if let Some(Call { failure, .. }) = call {
+        let vm_status = Value::from(failure.as_deref().unwrap_or("Executed successfully"));
+        json.push_str(&format!(r#""vm_status":{vm_status},"#));
+    }
+    json.push_str(r#""events":["#);
     for (position, (event_type, event)) in events.iter().enumerate() {
         json.push_str(if position == 0 { "" } else { "," });
         write_event(json, event_type, event);

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use supra_indexer::Timestamp;
 use tokio::sync::watch;
+
+use super::transaction::{Call, Sender, Transaction};
 
 /// The time of block 0, in Unix microseconds. It is the start of an hour.
 const GENESIS: u64 = 1_789_999_200_000_000;
@@ -21,50 +23,26 @@ pub struct Chain {
     pub(super) resets: u64,
 }
 
-/// A transaction for [`Chain::push_block`].
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Transaction {
-    sender: Sender,
-    events: Vec<(String, Value)>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Sender {
-    Account(String),
-    System,
-    /// The test does not care, so transactions take turns at being each kind.
-    Any,
-}
-
-impl Transaction {
-    /// One that the account `sender` has signed.
-    pub fn new(sender: &str) -> Self {
-        Self { sender: Sender::Account(node_spelling(sender)), events: Vec::new() }
-    }
-
-    /// One that the chain makes itself, and that has no sender.
-    pub fn system() -> Self {
-        Self { sender: Sender::System, events: Vec::new() }
-    }
-
-    /// Adds an event, whose `data` is JSON as a node sends it.
-    pub fn emit(mut self, event_type: &str, data: Value) -> Self {
-        self.events.push((event_type.to_owned(), data));
-        self
-    }
-}
-
 #[derive(Default)]
 pub(super) struct State {
     /// By the event type as a node spells it.
     pub feeds: BTreeMap<String, Feed>,
     /// By address and name.
     pub modules: BTreeMap<(String, String), Value>,
+    /// By the function's name as a node spells it.
+    pub views: BTreeMap<String, Box<ViewFunction>>,
+    /// By address and type.
+    pub resources: BTreeMap<(String, String), Value>,
+    /// For a computed feed, the call that has emitted its event at each position.
+    pub computed_calls: BTreeMap<String, fn(u64) -> Call>,
+    /// The JSON of real transactions, which end the block at their height.
+    pub recorded: BTreeMap<u64, Vec<String>>,
     /// When each height was reached.
     pub reached: BTreeMap<u64, Instant>,
     emitted: u64,
 }
+
+type ViewFunction = dyn Fn(&[String], &[Value]) -> Result<Value, u64> + Send + Sync;
 
 /// The events of one type, in chain order.
 pub(super) enum Feed {
@@ -84,6 +62,7 @@ pub(super) struct Event {
     pub order: u64,
     pub tx_hash: String,
     pub sender: Sender,
+    pub call: Option<Arc<Call>>,
     pub data: String,
     /// Whether its transaction has happened, and is not to run again.
     pub is_finished: bool,
@@ -133,10 +112,12 @@ impl Chain {
     }
 
     fn fill_block(&self, height: u64, transactions: impl IntoIterator<Item = Transaction>) {
-        for (position, Transaction { sender, events }) in (0..).zip(transactions) {
+        for (position, transaction) in (0..).zip(transactions) {
+            let Transaction { sender, events, call } = transaction.executed();
             let hash = hash(height ^ (position << 40));
+            let call = call.map(Arc::new);
             for (ty, data) in &events {
-                self.write().add(height, &hash, &sender, ty, data);
+                self.write().add(height, &hash, &sender, ty, data).call.clone_from(&call);
             }
         }
         self.grow_to(height);
@@ -166,6 +147,29 @@ impl Chain {
             .insert((node_spelling(text("address")), text("name").to_owned()), abi.clone());
     }
 
+    /// Makes nodes answer the view function `function` with `answer`.
+    ///
+    /// That gets the type arguments and the arguments, and gives the array of results or the code of an abort.
+    pub fn answer_view(
+        &self,
+        function: &str,
+        answer: impl Fn(&[String], &[Value]) -> Result<Value, u64> + Send + Sync + 'static,
+    ) {
+        self.write().views.insert(node_spelling(function), Box::new(answer));
+    }
+
+    /// Describes a coin, for `CoinInfo`. `coin` is its type, or the address of a fungible asset.
+    pub fn issue_coin(&self, coin: &str, name: &str, symbol: &str, decimals: u8) {
+        let coin = node_spelling(coin);
+        let place = match coin.split_once("::") {
+            Some((address, _)) => (address.to_owned(), format!("0x1::coin::CoinInfo<{coin}>")),
+            None => (coin, "0x1::fungible_asset::Metadata".to_owned()),
+        };
+        self.write()
+            .resources
+            .insert(place, json!({ "decimals": decimals, "name": name, "symbol": symbol }));
+    }
+
     pub(super) fn hash_of(&self, height: u64) -> String {
         hash(height ^ (self.resets << 48))
     }
@@ -174,7 +178,7 @@ impl Chain {
         self.state.read().expect("no writer panicked")
     }
 
-    fn write(&self) -> RwLockWriteGuard<'_, State> {
+    pub(super) fn write(&self) -> RwLockWriteGuard<'_, State> {
         self.state.write().expect("no writer panicked")
     }
 }
@@ -210,7 +214,19 @@ impl Chain {
     /// Returns the height of the block.
     pub fn push_events(&self, events: &[(&str, Value)]) -> u64 {
         let events = events.iter().map(|(ty, data)| ((*ty).to_owned(), data.clone())).collect();
-        self.push_block([Transaction { sender: Sender::Any, events }])
+        self.push_block([Transaction { sender: Sender::Any, events, call: None }])
+    }
+
+    /// Puts a transaction of a real node at the end of the block at `height`. Only blocks show it.
+    pub fn insert_recorded(&self, height: u64, transaction: &Value) {
+        self.write().recorded.entry(height).or_default().push(transaction.to_string());
+        self.grow_to(height);
+    }
+
+    /// Puts a resource of a real node, with its `type` and its `data`, at `address`.
+    pub fn insert_resource(&self, address: &str, resource: &Value) {
+        let ty = node_spelling(resource["type"].as_str().expect("a resource has a type"));
+        self.write().resources.insert((node_spelling(address), ty), resource["data"].clone());
     }
 }
 
@@ -231,6 +247,7 @@ impl State {
             order: self.emitted,
             tx_hash: tx_hash.to_owned(),
             sender: sender.clone(),
+            call: None,
             data: data.to_string(),
             is_finished: true,
         };
@@ -244,7 +261,13 @@ impl State {
         let mut events = Vec::new();
         for (event_type, feed) in &self.feeds {
             let positions = feed.count_below(height)..feed.count_below(height + 1);
-            events.extend(positions.map(|position| (&**event_type, feed.get(position))));
+            let call_at = self.computed_calls.get(event_type);
+            for position in positions {
+                let mut event = feed.get(position);
+                event.call =
+                    event.call.or_else(|| call_at.map(|call_at| Arc::new(call_at(position))));
+                events.push((&**event_type, event));
+            }
         }
         events.sort_by_key(|(_, event)| event.order);
         events
@@ -274,6 +297,7 @@ impl Feed {
                 order: position,
                 tx_hash: hash(position),
                 sender: Sender::Any,
+                call: None,
                 data: data(position),
                 is_finished: true,
             },

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::Chain;
+use super::transaction::{Call, FEE_STATEMENT, fee_statement};
 
 /// The type of [`deposit`].
 pub const DEPOSIT: &str = "0x1::coin::CoinDeposit";
@@ -18,6 +19,15 @@ pub const LIQUIDITY_ADDED: &str = "0xde::liquidity_pool::LiquidityAddedEvent";
 
 /// The type of [`liquidity_removed`].
 pub const LIQUIDITY_REMOVED: &str = "0xde::liquidity_pool::LiquidityRemovedEvent";
+
+/// The entry function that emits a [`swap`].
+pub const SWAP_FUNCTION: &str = "0xde::router::swap";
+
+const CURVE: &str = "0xde::curves::Uncorrelated";
+
+/// The name, symbol and decimals of each of [`COINS`].
+const COIN_INFOS: [(&str, &str, u8); 3] =
+    [("Supra Coin", "SUPRA", 8), ("Simulated Dollar", "USD", 6), ("Simulated Gold", "GOLD", 4)];
 
 const COINS: [&str; 3] = [
     "0x1::supra_coin::SupraCoin",
@@ -36,13 +46,37 @@ pub fn deposit(seed: u64) -> String {
 
 /// The JSON of a swap on an exchange. Its `timestamp` is the seed.
 pub fn swap(seed: u64) -> String {
-    let mut random = Rng::with_seed(seed);
-    let (x, y) = (COINS[0], COINS[random.usize(1..COINS.len())]);
-    let [reserve_x, reserve_y, x_in, y_out] =
-        [1 << 52, 1 << 46, 1 << 34, 1 << 28].map(|limit| random.u64(..limit));
+    let ([x, y], [reserve_x, reserve_y, x_in, y_out]) = trade(seed);
     format!(
-        r#"{{"curve":"0xde::curves::Uncorrelated","pair_x":"{x}","pair_y":"{y}","reserve_x":"{reserve_x}","reserve_y":"{reserve_y}","timestamp":"{seed}","x_in":"{x_in}","x_out":"0","y_in":"0","y_out":"{y_out}"}}"#
+        r#"{{"curve":"{CURVE}","pair_x":"{x}","pair_y":"{y}","reserve_x":"{reserve_x}","reserve_y":"{reserve_y}","timestamp":"{seed}","x_in":"{x_in}","x_out":"0","y_in":"0","y_out":"{y_out}"}}"#
     )
+}
+
+/// The pair of a swap, and then its reserves and its amounts.
+fn trade(seed: u64) -> ([&'static str; 2], [u64; 4]) {
+    let mut random = Rng::with_seed(seed);
+    let pair = [COINS[0], COINS[random.usize(1..COINS.len())]];
+    (pair, [1 << 52, 1 << 46, 1 << 34, 1 << 28].map(|limit| random.u64(..limit)))
+}
+
+fn swap_call(seed: u64) -> Call {
+    let ([x, y], [.., x_in, y_out]) = trade(seed);
+    Call::of(SWAP_FUNCTION, &[x, y, CURVE], json!([x_in.to_string(), (y_out / 2).to_string()]))
+}
+
+fn failed_swap_call(seed: u64) -> Call {
+    let failure = "Move abort in 0xde::router: ERR_COIN_OUT_TOO_SMALL(0xcd): the price has moved";
+    Call { failure: Some(failure.to_owned()), ..swap_call(!seed) }
+}
+
+/// Gives the swaps their calls and their coins. Every seventh block up to `blocks` gets a swap that fails.
+fn add_calls_and_coins(chain: &Chain, blocks: u64) {
+    chain.compute(FEE_STATEMENT, blocks / 7, |n| 7 + n * 7, |_| fee_statement().to_string());
+    chain.write().computed_calls.insert(SWAP.to_owned(), swap_call);
+    chain.write().computed_calls.insert(FEE_STATEMENT.to_owned(), failed_swap_call);
+    for (coin, (name, symbol, decimals)) in COINS.into_iter().zip(COIN_INFOS) {
+        chain.issue_coin(coin, name, symbol, decimals);
+    }
 }
 
 /// The JSON of a deposit into one of the pools of [`swap`].
@@ -68,11 +102,13 @@ fn liquidity(seed: u64, amounts: [&str; 3]) -> String {
 ///
 /// Its events are `SwapEvent`, `LiquidityAddedEvent` and `LiquidityRemovedEvent` of the module
 /// `liquidity_pool`. Each block has `swaps` swaps, every fifth also a deposit, and every tenth a withdrawal.
+/// Each swap is a call of `router::swap`, and every seventh block has one more, which fails.
 pub fn exchange(blocks: u64, swaps: u64) -> Chain {
     let chain = Chain::with_block_time(Duration::from_secs(60));
     chain.compute(SWAP, blocks * swaps, move |n| 1 + n / swaps, swap);
     chain.compute(LIQUIDITY_ADDED, blocks / 5, |n| 1 + n * 5, liquidity_added);
     chain.compute(LIQUIDITY_REMOVED, blocks / 10, |n| 3 + n * 10, liquidity_removed);
+    add_calls_and_coins(&chain, blocks);
     chain.grow_to(blocks);
     chain
 }
@@ -82,11 +118,12 @@ pub fn exchange(blocks: u64, swaps: u64) -> Chain {
 pub fn endless() -> Chain {
     const EVENTS: u64 = 1 << 40;
     let chain = Chain::new();
-    [coin_abi(), exchange_abi()].iter().for_each(|abi| chain.publish(abi));
+    [coin_abi(), exchange_abi(), router_abi()].iter().for_each(|abi| chain.publish(abi));
     chain.compute(DEPOSIT, EVENTS, |n| 1 + n / 2, deposit);
     chain.compute(SWAP, EVENTS, |n| 1 + n / 4, swap);
     chain.compute(LIQUIDITY_ADDED, EVENTS, |n| 1 + n * 5, liquidity_added);
     chain.compute(LIQUIDITY_REMOVED, EVENTS, |n| 3 + n * 10, liquidity_removed);
+    add_calls_and_coins(&chain, EVENTS);
     chain
 }
 
@@ -112,6 +149,26 @@ pub fn exchange_abi() -> Value {
         event("LiquidityRemovedEvent", &["returned_x_val", "returned_y_val", "lp_tokens_burned"]),
     ];
     json!({ "address": "0xde", "name": "liquidity_pool", "structs": structs })
+}
+
+/// The ABI of the module of [`SWAP_FUNCTION`].
+pub fn router_abi() -> Value {
+    let swap = function_abi("swap", 3, &["&signer", "u64", "u64"], &[]);
+    json!({ "address": "0xde", "name": "router", "structs": [], "exposed_functions": [swap] })
+}
+
+/// An entry for the `exposed_functions` of an ABI. One with `results` is a view, and any other an entry function.
+pub fn function_abi(
+    name: &str,
+    type_parameters: usize,
+    parameters: &[&str],
+    results: &[&str],
+) -> Value {
+    json!({
+        "name": name, "visibility": "public", "is_entry": results.is_empty(), "is_view": !results.is_empty(),
+        "generic_type_params": vec![json!({ "constraints": [] }); type_parameters],
+        "params": parameters, "return": results,
+    })
 }
 
 /// An entry for the `structs` of an ABI, from each field's name and Move type.

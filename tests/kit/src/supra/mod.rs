@@ -7,7 +7,9 @@ mod chain;
 mod made_up;
 mod node;
 mod routes;
+mod state_routes;
 mod stream;
+mod transaction;
 
 use std::any::Any;
 
@@ -17,8 +19,9 @@ use supra_indexer::IndexerConfig;
 pub use behaviour::{Behaviour, Deviation, Fault, Request, StreamFault, Version};
 #[cfg(not(feature = "internals"))]
 use behaviour::{Behaviour, Deviation, Fault, Request, StreamFault, Version};
-pub use chain::{Chain, Transaction};
+pub use chain::Chain;
 pub use node::Node;
+pub use transaction::Transaction;
 
 /// Made-up chains that look like real ones.
 pub mod samples {

@@ -4,6 +4,7 @@ use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use http_body_util::BodyExt;
 use hyper::body::Bytes;
 use percent_encoding::percent_decode_str;
 
@@ -119,8 +120,9 @@ impl Shared {
     }
 
     /// An error closes the connection.
-    async fn handle(self: Arc<Self>, incoming: server::Request) -> io::Result<Response> {
-        let request = describe(&incoming);
+    async fn handle(self: Arc<Self>, mut incoming: server::Request) -> io::Result<Response> {
+        let body = incoming.body_mut().collect().await.map_err(io::Error::other)?.to_bytes();
+        let request = describe(&incoming, &body);
         // Under one lock, so that a test which has seen a request cannot still change its fault.
         let (_in_flight, fault, mut latency) = {
             let behaviour = &mut self.state().behaviour;
@@ -192,12 +194,13 @@ impl Shared {
     }
 }
 
-fn describe(incoming: &server::Request) -> Request {
+fn describe(incoming: &server::Request, body: &[u8]) -> Request {
     Request {
         path: percent_decode_str(incoming.uri().path()).decode_utf8_lossy().into_owned(),
         query: url::form_urlencoded::parse(incoming.uri().query().unwrap_or_default().as_bytes())
             .into_owned()
             .collect(),
         headers: header_texts(incoming.headers()),
+        body: serde_json::from_slice(body).unwrap_or_default(),
     }
 }

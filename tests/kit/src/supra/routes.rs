@@ -6,9 +6,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::block::{block, header, write_event};
-use super::chain::{Sender, node_spelling};
+use super::chain::node_spelling;
 use super::node::{Shared, State};
-use super::{Chain, Deviation, Request, Version};
+use super::transaction::Sender;
+use super::{Chain, Deviation, Request, Version, state_routes};
 use crate::server::Reply;
 
 pub(super) fn error(status: u16, message: &str) -> Reply {
@@ -30,7 +31,8 @@ pub(super) struct View {
     pub compresses: bool,
     pub oldest: u64,
     port: u16,
-    version: Version,
+    pub version: Version,
+    pub views_per_batch: usize,
     pub deviation: Option<Deviation>,
     replica_lag: Duration,
     page_size: u64,
@@ -50,11 +52,12 @@ impl View {
             compresses: behaviour.compresses,
             port: node.port,
             version: behaviour.version,
+            views_per_batch: behaviour.views_per_batch,
             deviation: behaviour.deviation,
             oldest: behaviour.oldest_block,
             replica_lag: behaviour.replica_lag,
             page_size: behaviour.page_size,
-            prefix: format!("{}/rpc/v3/", behaviour.path_prefix),
+            prefix: format!("{}/rpc/", behaviour.path_prefix),
         }
     }
 
@@ -74,22 +77,27 @@ pub(super) fn answer(chain: &Chain, view: &View, request: &Request) -> Reply {
     let route: Vec<_> =
         request.path.strip_prefix(&view.prefix).unwrap_or_default().split('/').collect();
     let reply = match *route {
-        ["transactions", "chain_id"] => Reply::json(view.chain_id.to_string()),
-        ["block"] => Reply::json(
+        ["v3", "transactions", "chain_id"] => Reply::json(view.chain_id.to_string()),
+        ["v3", "block"] => Reply::json(
             json!({ "header": header(view, view.named_tip), "execution_statistics": {} })
                 .to_string(),
         ),
-        ["block", "height", height] => block_at(view, height, request),
-        ["events", event_type] => events(chain, view, &node_spelling(event_type), request),
-        ["accounts", address, "modules", name] => {
+        ["v3", "block", "height", height] => block_at(view, height, request),
+        ["v3", "events", event_type] => events(chain, view, &node_spelling(event_type), request),
+        ["v3", "accounts", address, "modules", name] => {
             let abi =
                 chain.read().modules.get(&(node_spelling(address), name.to_owned())).map(wrap);
             abi.map_or_else(|| view.missing("Module"), |abi| Reply::json(abi.to_string()))
         }
-        ["accounts", address, "modules"] => modules(chain, view, &node_spelling(address), request),
-        ["accounts", "0x1", "resources", ty @ "0x1::block::BlockResource"] => Reply::json(
+        ["v3", "accounts", address, "modules"] => {
+            modules(chain, view, &node_spelling(address), request)
+        }
+        ["v3", "accounts", "0x1", "resources", ty @ "0x1::block::BlockResource"] => Reply::json(
             json!({ "type": ty, "data": { "height": view.tip.to_string() } }).to_string(),
         ),
+        ["v3", "accounts", address, "resources", ty] => state_routes::resource(view, address, ty),
+        ["v3", "view"] => state_routes::single_view(view, request),
+        ["v4", "view", "batch"] => state_routes::batch_of_views(view, request),
         _ => error(404, "Not Found"),
     };
     if reply.status == 200 { reply.with("x-supra-chain-id", view.chain_id) } else { reply }

@@ -14,7 +14,7 @@ use tokio::time::Instant;
 use super::filter::TransactionFilter;
 use super::rpc::{EXTRA_TRIES, Rpc};
 use super::served::{Example, Served};
-use super::transaction::{self, Transaction};
+use super::transaction::{self, Programs, Transaction};
 use crate::Error;
 use crate::height::Height;
 use crate::net::{Fault, Lane, Nodes};
@@ -155,7 +155,7 @@ impl<R: Rpc> Fetcher<R> {
     ) -> Result<ParsedTransaction, Miss> {
         let json = node.transaction(signature, slot).await.map_err(Miss::Failed)?;
         let json = json.ok_or(Miss::Absent)?;
-        let programs: Vec<_> = self.filters.iter().map(|filter| &*filter.program).collect();
+        let programs = TransactionFilter::programs(&self.filters);
         let transaction = transaction::parse(&json, signature, &programs)
             .map_err(|error| Miss::Failed(Fault::Busy(node.quote(error.reason()))))?;
         self.served.lock().add(Arc::clone(signature), slot);
@@ -225,7 +225,9 @@ impl<R: Rpc> Fetcher<R> {
 
 async fn serves_again(node: &impl Rpc, example: &Example) -> bool {
     match node.transaction(&example.signature, example.slot).await {
-        Ok(Some(json)) => transaction::parse(&json, &example.signature, &[]).is_ok(),
+        Ok(Some(json)) => {
+            transaction::parse(&json, &example.signature, &Programs::default()).is_ok()
+        }
         Ok(None) | Err(_) => false,
     }
 }

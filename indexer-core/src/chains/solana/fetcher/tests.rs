@@ -10,7 +10,7 @@ const MINUTE: Duration = Duration::from_secs(60);
 
 async fn connect() -> (FakeNetwork, Fetcher<FakeNode>) {
     let network = FakeNetwork::with_history_to(0).await;
-    let filter = TransactionFilter { program: PROGRAM.to_owned(), event: None };
+    let filter = TransactionFilter::of_transactions(PROGRAM);
     let fetcher = Fetcher::new(Arc::clone(&network.nodes), Arc::new([filter]));
     (network, fetcher)
 }

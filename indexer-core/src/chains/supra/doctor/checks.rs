@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use supra_indexer_model::built_in::BlockOption;
+use supra_indexer_model::built_in::BlockOptions;
 use supra_indexer_model::move_type::StructType;
 use tokio::time::{Instant, timeout};
 
 use super::Examiner;
 use crate::RawEvent;
-use crate::chains::supra::block::EventFilter;
+use crate::chains::supra::block::BlockFilter;
 use crate::chains::supra::plan::MAX_QUERY_BLOCKS;
 use crate::chains::supra::rpc::{ModuleReply, PAGE_EVENTS, Page, Query, Rpc};
 use crate::chains::supra::stream::BlockStream;
@@ -299,9 +299,6 @@ fn events_in(block: &Block) -> impl Iterator<Item = &RawEvent> {
     })
 }
 
-fn filters(events: &[StructType]) -> Arc<[EventFilter]> {
-    events
-        .iter()
-        .map(|ty| EventFilter { ty: ty.clone(), block_option: BlockOption::Details })
-        .collect()
+fn filters(events: &[StructType]) -> Arc<[BlockFilter]> {
+    events.iter().map(|ty| BlockFilter::Events(ty.clone(), BlockOptions::DETAILS)).collect()
 }

@@ -7,8 +7,8 @@ use supra_indexer_model::move_type::StructType;
 
 use super::Examiner;
 use super::checks::Sample;
-use crate::chains::supra::block::UNFINISHED;
 use crate::chains::supra::rpc::PAGE_EVENTS;
+use crate::chains::supra::transaction::UNFINISHED;
 use crate::height::Height;
 use crate::source::doctor::NotConfirmed::{Broken, Untried};
 use crate::source::doctor::{Finding, NotConfirmed, Report};

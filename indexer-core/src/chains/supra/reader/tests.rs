@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use super::*;
 use crate::RawEvent;
-use crate::chains::supra::block::{EventFilter, FilteredBlock};
+use crate::chains::supra::block::{BlockFilter, FilteredBlock};
 use crate::chains::supra::rpc::{ModuleReply, PAGE_EVENTS, Query};
 use crate::item::Item;
 use crate::net::{Caps, Fault, Limiter, Node, NodeRules};
@@ -85,7 +85,7 @@ impl Rpc for Fake {
         self.reply(Page { events: events.collect(), next_cursor, query, limit: PAGE_EVENTS }).await
     }
 
-    async fn block(&self, _: Height, _: &[EventFilter]) -> Result<FilteredBlock, Fault> {
+    async fn block(&self, _: Height, _: &[BlockFilter]) -> Result<FilteredBlock, Fault> {
         Err(Fault::Refused("this reader needs no blocks".to_owned()))
     }
 

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::anchor_padding::padded_types;
-use super::{Body, Definition, Event, Field, Idl, Type, Variant, names, rust_type};
+use super::{
+    Body, Definition, Event, Field, Idl, Type, Variant, anchor_instructions, names, rust_type,
+};
 use crate::abi::Obstacle;
 use crate::abi::json::{list, text, whole_number};
 use crate::names::excerpt;
@@ -38,7 +40,10 @@ pub(super) fn read(json: &Value) -> Idl {
     let events = list(&json["events"]).iter().map(|event| scope.event(event, &padded)).collect();
     let title = json["metadata"]["name"].as_str().unwrap_or(text(&json["name"]));
     let address = json["address"].as_str().unwrap_or(text(&json["metadata"]["address"]));
-    Idl::new(title, address, events, definitions)
+    let arguments =
+        |listed: &Value| scope.fields(listed).map_or_else(Body::Unreadable, Body::Struct);
+    let instructions = anchor_instructions::read(json, arguments);
+    Idl::new(title, address, events, instructions, definitions)
 }
 
 /// Where a type is written.
@@ -103,18 +108,21 @@ impl Scope<'_> {
                 let variants = list(&body["variants"]).iter().map(|variant| self.variant(variant));
                 variants.collect::<Result<_, _>>().map(Body::Enum)
             }
-            "struct" | "" => self.fields(body).map(Body::Struct),
+            "struct" | "" => self.fields(&body["fields"]).map(Body::Struct),
             kind => Err(Obstacle::new(format!("it is of the unknown kind `{}`", excerpt(kind)))),
         };
         read.unwrap_or_else(Body::Unreadable)
     }
 
     fn variant(&self, variant: &Value) -> Result<Variant, Obstacle> {
-        Ok(Variant { name: text(&variant["name"]).to_owned(), fields: self.fields(variant)? })
+        Ok(Variant {
+            name: text(&variant["name"]).to_owned(),
+            fields: self.fields(&variant["fields"])?,
+        })
     }
 
-    fn fields(&self, owner: &Value) -> Result<Vec<Field>, Obstacle> {
-        let listed = match &owner["fields"] {
+    fn fields(&self, listed: &Value) -> Result<Vec<Field>, Obstacle> {
+        let listed = match listed {
             Value::Null => return Ok(Vec::new()),
             fields => {
                 fields.as_array().ok_or_else(|| Obstacle::new("its `fields` are not a list"))?

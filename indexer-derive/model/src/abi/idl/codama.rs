@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use heck::ToUpperCamelCase;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::codama_discriminator::{Split, refuse_overlaps, split};
+use super::instruction::{AbsentAccount, Instruction};
 use super::{Body, Definition, Event, Field, Idl, Type, Variant, names, positional};
-use crate::abi::Obstacle;
 use crate::abi::json::{list, text, whole_number};
+use crate::abi::{AccountAbi, Obstacle};
 use crate::names::excerpt;
 
 pub(super) fn is_idl(json: &Value) -> bool {
@@ -38,7 +39,39 @@ impl Program<'_> {
         let events = list(&self.0["events"]).iter().map(|event| self.event(event, &types));
         let mut events: Vec<_> = events.collect();
         refuse_overlaps(&mut events);
-        Idl::new(text(&self.0["name"]), text(&self.0["publicKey"]), events, definitions)
+        let instructions = self.instructions(&types);
+        Idl::new(
+            text(&self.0["name"]),
+            text(&self.0["publicKey"]),
+            events,
+            instructions,
+            definitions,
+        )
+    }
+
+    fn instructions(&self, types: &BTreeMap<&str, &Value>) -> Vec<Instruction> {
+        let nodes = list(&self.0["instructions"]);
+        let data_of = |node: &Value| {
+            let data = json!({ "kind": "structTypeNode", "fields": node["arguments"] });
+            let as_event = json!({ "name": node["name"], "discriminators": node["discriminators"], "data": data });
+            self.event(&as_event, types)
+        };
+        let mut all_data = Vec::from_iter(nodes.iter().map(data_of));
+        refuse_overlaps(&mut all_data);
+
+        let account = |node: &Value| AccountAbi {
+            name: text(&node["name"]).to_owned(),
+            is_optional: node["isOptional"] == true,
+            is_signer: node["isSigner"] == true,
+        };
+        let with_accounts = |(node, data): (&Value, Event)| {
+            let absent = match text(&node["optionalAccountStrategy"]) {
+                "omitted" => AbsentAccount::Omitted,
+                _ => AbsentAccount::ProgramId,
+            };
+            Instruction::new(data, list(&node["accounts"]).iter().map(account).collect(), absent)
+        };
+        nodes.iter().zip(all_data).map(with_accounts).collect()
     }
 
     fn event(&self, event: &Value, types: &BTreeMap<&str, &Value>) -> Event {

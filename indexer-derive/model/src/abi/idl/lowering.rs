@@ -1,4 +1,4 @@
-//! From an IDL's events and definitions to the structs and enums of a module.
+//! From an IDL's events, definitions and instructions to the structs, enums and functions of a module.
 //!
 //! A module has no aliases, tuples or maps. So aliases are spelled out, and a tuple or a map's entry
 //! becomes a struct that is named after its field and that field's owner. A new event in the IDL then
@@ -11,11 +11,11 @@ use heck::ToUpperCamelCase;
 use serde_json::json;
 
 use super::names::{Namespace, identifier, usable};
-use super::{Body, Definition, Event, Field, Idl, Type, Variant};
-use crate::abi::{AbiError, FieldAbi, Obstacle, StructAbi, VariantAbi};
+use super::{Body, Definition, Event, Field, Idl, Instruction, Type, Variant};
+use crate::abi::{AbiError, FieldAbi, FunctionAbi, Obstacle, StructAbi, VariantAbi};
 use crate::move_type::{ModuleId, MoveType, StructType};
 use crate::names::{excerpt, is_word};
-use crate::solana::default_discriminator;
+use crate::solana::{default_discriminator, default_instruction_discriminator};
 
 /// Ends aliases that lead in a circle.
 const MAX_ALIAS_DEPTH: usize = 16;
@@ -24,7 +24,10 @@ const MAX_ALIAS_SIZE: usize = 200;
 /// How many fields and variants all events may have together. Many may share one large definition.
 const MAX_EVENT_MEMBERS: usize = 100_000;
 
-pub(super) fn lower(idl: &Idl, program: &ModuleId) -> Result<Vec<StructAbi>, AbiError> {
+pub(super) fn lower(
+    idl: &Idl,
+    program: &ModuleId,
+) -> Result<(Vec<StructAbi>, Vec<FunctionAbi>), AbiError> {
     let definitions = idl.definitions.iter().map(|definition| (&*definition.name, definition));
     let mut lowering = Lowering {
         program,
@@ -51,8 +54,9 @@ pub(super) fn lower(idl: &Idl, program: &ModuleId) -> Result<Vec<StructAbi>, Abi
     for (definition, name) in others {
         structs.push(lowering.declare(name, definition.parameters, &definition.body));
     }
+    let functions = lowering.instructions(&idl.instructions);
     structs.append(&mut lowering.inline);
-    Ok(structs)
+    Ok((structs, functions))
 }
 
 struct Lowering<'a> {
@@ -137,6 +141,34 @@ impl<'a> Lowering<'a> {
             Err(Obstacle(reason)) => declared.obstacle = Some(reason.clone()),
         }
         declared
+    }
+
+    fn instructions(&mut self, instructions: &[Instruction]) -> Vec<FunctionAbi> {
+        let wanted = instructions.iter().map(|instruction| &*instruction.data.name);
+        let names = Namespace::default().take_all(wanted, |name| identifier(name, "instruction_"));
+        let lower = |(Instruction { data, accounts }, name): (&Instruction, String)| {
+            let StructAbi { name, fields, mut obstacle, .. } = self.declare(name, 0, &data.body);
+            let mut discriminator = None;
+            match &data.discriminator {
+                // The empty one would take the calls of all other instructions too.
+                Ok(bytes) if bytes.is_empty() && instructions.len() > 1 => {
+                    obstacle = Some("the IDL gives it no discriminator".to_owned());
+                }
+                Ok(bytes) if *bytes == default_instruction_discriminator(&name) => {}
+                Ok(bytes) => discriminator = Some(bytes.clone()),
+                Err(Obstacle(reason)) => obstacle = Some(reason.clone()),
+            }
+            FunctionAbi {
+                name,
+                is_entry: true,
+                discriminator,
+                args: fields,
+                accounts: accounts.clone(),
+                obstacle,
+                ..FunctionAbi::default()
+            }
+        };
+        instructions.iter().zip(names).map(lower).collect()
     }
 
     fn declare(&mut self, name: String, parameters: usize, body: &Body) -> StructAbi {

@@ -3,9 +3,11 @@
 //! A reader for each format fills in an [`Idl`], and `lowering` turns any of them into a module.
 
 mod anchor;
+mod anchor_instructions;
 mod anchor_padding;
 mod codama;
 mod codama_discriminator;
+mod instruction;
 mod lowering;
 mod names;
 mod rust_type;
@@ -15,6 +17,8 @@ mod tests;
 use heck::ToSnakeCase;
 use serde_json::Value;
 
+use instruction::Instruction;
+
 use super::Module;
 use super::read::{AbiError, parse_json};
 use crate::abi::Obstacle;
@@ -22,11 +26,12 @@ use crate::move_type::ModuleId;
 use crate::names::is_identifier;
 use crate::solana::parse_key;
 
-/// The events and types of one program. It need not say which program that is.
+/// The events, instructions and types of one program. It need not say which program that is.
 pub struct Idl {
     title: String,
     program: Option<ModuleId>,
     events: Vec<Event>,
+    instructions: Vec<Instruction>,
     /// No two have the same name.
     definitions: Vec<Definition>,
 }
@@ -115,17 +120,26 @@ impl Idl {
         self.program.clone()
     }
 
-    /// Its events and types, as those of `program`.
+    /// Its events, instructions and types, as those of `program`.
     pub fn to_module(&self, program: &ModuleId) -> Result<Module, AbiError> {
-        Module::checked(program.clone(), self.title.clone(), lowering::lower(self, program)?)
+        let (structs, functions) = lowering::lower(self, program)?;
+        let module = Module::checked(program.clone(), self.title.clone(), structs)?;
+        Ok(Module { functions: Some(functions), ..module })
     }
 
-    fn new(title: &str, address: &str, events: Vec<Event>, definitions: Vec<Definition>) -> Self {
+    fn new(
+        title: &str,
+        address: &str,
+        events: Vec<Event>,
+        instructions: Vec<Instruction>,
+        definitions: Vec<Definition>,
+    ) -> Self {
         let title = names::usable(&title.to_snake_case(), "program");
         Self {
             title: if is_identifier(&title) { title } else { "program".to_owned() },
             program: parse_key(address.trim()).map(ModuleId::program),
             events: names::merge_events(events),
+            instructions,
             definitions: names::merge_definitions(definitions),
         }
     }

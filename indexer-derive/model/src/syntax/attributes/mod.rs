@@ -13,10 +13,11 @@ pub(super) use place::Place;
 use place::{Choices, chain_of};
 
 use super::{AggregateKind, Errors, Name, Value};
-use crate::chain::Chain;
+use crate::subject::{EventDerive, Subject};
 
 #[derive(Default)]
 pub(super) struct Options {
+    /// What `event`, `function`, `instruction`, `object` or `view` names.
     pub event: Option<Name>,
     pub also: Vec<Name>,
     pub program: Option<Name>,
@@ -26,7 +27,15 @@ pub(super) struct Options {
     pub trailing_option: Option<Span>,
     pub block_time: Option<Span>,
     pub block_details: Option<Span>,
+    pub tx_sender: Option<Span>,
+    pub tx_function: Option<Span>,
     pub rename: Option<Name>,
+    /// With the position, if that is given.
+    pub account: Option<Option<u8>>,
+
+    pub refresh: Option<Name>,
+    pub arg: Option<Span>,
+    pub type_arg: Option<Span>,
 
     pub table: Option<Name>,
     pub indexes: Vec<(Span, Vec<Name>)>,
@@ -42,6 +51,7 @@ pub(super) struct Options {
     pub filter: Option<Value>,
     pub version: Option<u32>,
     pub skip_errors: Option<Span>,
+    pub latest: Option<Span>,
     /// `key`, `sum` and the like, each with its value if it has one.
     pub aggregates: Vec<(AggregateKind, Span, Option<Value>)>,
 
@@ -49,10 +59,15 @@ pub(super) struct Options {
     pub incomplete: bool,
 }
 
-/// The chain whose event `attributes` name, under whatever name its derive was imported.
-pub fn named_chain(attributes: &[Attribute]) -> Option<Chain> {
-    let options = Options::read(attributes, Place::Event, &mut Errors::default());
-    options.event.or(options.program).and(attributes.iter().find_map(chain_of))
+/// The derive whose type `attributes` name, under whatever name that derive was imported.
+pub fn named_derive(attributes: &[Attribute]) -> Option<EventDerive> {
+    let chain = attributes.iter().find_map(chain_of)?;
+    let derives = || EventDerive::ALL.into_iter().filter(|derive| derive.chain == chain);
+    let options = |derive: &EventDerive| {
+        Options::read(attributes, Place::Event(derive.subject), &mut Errors::default())
+    };
+    let by_type = derives().find(|derive| options(derive).event.is_some());
+    by_type.or_else(|| derives().find(|derive| options(derive).program.is_some()))
 }
 
 impl Options {
@@ -97,8 +112,7 @@ impl Options {
     ) -> syn::Result<bool> {
         let span = key.span();
         let name = key.to_string();
-        let is_on_field =
-            matches!(place, Place::EventField | Place::EntityField | Place::RollupField);
+        let is_on_field = place.is_column();
         if let Some(kind) = AggregateKind::from_name(&name) {
             let takes_value = place == Place::RollupField && kind != AggregateKind::Count;
             let has_value = takes_value && !input.is_empty();
@@ -110,18 +124,37 @@ impl Options {
             return Ok(is_new);
         }
         Ok(match &*name {
-            "event" => set_once(&mut self.event, assigned(input, string)?),
+            "event" | "function" | "instruction" | "object" | "view" => {
+                set_once(&mut self.event, assigned(input, string)?)
+            }
             "also" => {
                 self.also.push(assigned(input, string)?);
                 true
             }
             "program" => set_once(&mut self.program, assigned(input, string)?),
-            "discriminator" => set_once(&mut self.discriminator, (assigned(input, bytes)?, span)),
+            "discriminator" => {
+                let bytes = assigned(input, bytes)?;
+                // A program with one instruction needs none, but its events have other lines beside them.
+                if bytes.is_empty() && place != Place::Event(Subject::Instruction) {
+                    return Err(input.error("the list is empty"));
+                }
+                set_once(&mut self.discriminator, (bytes, span))
+            }
             "via" => set_once(&mut self.via, assigned(input, string)?),
             "trailing" => set_once(&mut self.trailing, span),
             "trailing_option" => set_once(&mut self.trailing_option, span),
             "block_time" => set_once(&mut self.block_time, span),
             "block_details" => set_once(&mut self.block_details, span),
+            "tx_sender" => set_once(&mut self.tx_sender, span),
+            "tx_function" => set_once(&mut self.tx_function, span),
+            "account" => {
+                let position = (!input.is_empty()).then(|| assigned(input, number)).transpose()?;
+                set_once(&mut self.account, position)
+            }
+            "refresh" => set_once(&mut self.refresh, assigned(input, string)?),
+            "arg" => set_once(&mut self.arg, span),
+            "type_arg" => set_once(&mut self.type_arg, span),
+            "latest" => set_once(&mut self.latest, span),
             "rename" => set_once(&mut self.rename, assigned(input, string)?),
             "table" => set_once(&mut self.table, assigned(input, string)?),
             "column" => set_once(&mut self.column, assigned(input, string)?),
@@ -181,7 +214,7 @@ fn number<N: std::str::FromStr<Err: std::fmt::Display>>(input: ParseStream<'_>) 
 fn bytes(input: ParseStream<'_>) -> syn::Result<Vec<u8>> {
     let content;
     syn::bracketed!(content in input);
-    one_or_more(&content, number)
+    Ok(content.parse_terminated(number, Token![,])?.into_iter().collect())
 }
 
 fn names(input: ParseStream<'_>) -> syn::Result<Vec<Name>> {

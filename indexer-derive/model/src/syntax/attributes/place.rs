@@ -4,15 +4,18 @@ use syn::Attribute;
 
 use crate::chain::{Chain, Contracts, Encoding};
 use crate::names::suggest;
+use crate::subject::Subject;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::syntax) enum Place {
-    Event,
-    EventField,
+    Event(Subject),
+    EventField(Subject),
     Entity,
     EntityField,
     Rollup,
     RollupField,
+    View,
+    ViewField,
     Nested,
     NestedField,
     Variant,
@@ -40,12 +43,19 @@ const OF_EVENT: &[Choice] = &[
     ("also", "also = \"0x1::pool::SwapV2\""),
     ("block_time", "block_time"),
     ("block_details", "block_details"),
+    ("tx_sender", "tx_sender"),
 ];
-const OF_PROGRAM_EVENT: &[Choice] = &[
-    ("program", "program = \"BASE58\""),
-    ("discriminator", "discriminator = [1, 2]"),
-    ("via", "via = \"cpi\""),
-];
+const TX_FUNCTION: Choice = ("tx_function", "tx_function");
+const FUNCTION: Choice = ("function", "function = \"0x1::coin::transfer\"");
+const OBJECT: Choice = ("object", "object = \"0x2::coin::Coin<_>\"");
+const PROGRAM: Choice = ("program", "program = \"BASE58\"");
+const DISCRIMINATOR: Choice = ("discriminator", "discriminator = [1, 2]");
+const INSTRUCTION: Choice = ("instruction", "instruction = \"swap\"");
+const ACCOUNT: Choice = ("account", "account` or `account = 3");
+const OF_VIEW: &[Choice] =
+    &[("view", "view = \"0x1::coin::balance\""), ("refresh", "refresh = \"5m\"")];
+const OF_VIEW_FIELD: &[Choice] = &[("arg", "arg"), ("type_arg", "type_arg")];
+const OF_PROGRAM_EVENT: &[Choice] = &[PROGRAM, DISCRIMINATOR, ("via", "via = \"cpi\"")];
 const OF_BINARY_FIELD: &[Choice] =
     &[("trailing", "trailing"), ("trailing_option", "trailing_option")];
 const OF_ROLLUP: &[Choice] = &[
@@ -55,6 +65,7 @@ const OF_ROLLUP: &[Choice] = &[
     ("filter", "filter = field` or `filter = method()"),
     ("version", "version = 2"),
     ("skip_errors", "skip_errors"),
+    ("latest", "latest"),
 ];
 const OF_ROLLUP_FIELD: &[Choice] = &[
     ("key", "key`, `key = field` or `key = method()"),
@@ -70,6 +81,29 @@ impl Place {
     /// Whether what stands here mirrors a type on chain.
     pub fn is_on_chain(self) -> bool {
         !matches!(self, Self::Entity | Self::EntityField | Self::Rollup | Self::RollupField)
+    }
+
+    /// Whether it is a field of a struct that defines a table.
+    pub fn is_column(self) -> bool {
+        matches!(
+            self,
+            Self::EventField(_) | Self::EntityField | Self::RollupField | Self::ViewField
+        )
+    }
+
+    /// The struct of a field, and the field of a struct.
+    fn counterpart(self) -> Self {
+        match self {
+            Self::Event(subject) => Self::EventField(subject),
+            Self::EventField(subject) => Self::Event(subject),
+            Self::Entity => Self::EntityField,
+            Self::EntityField => Self::Entity,
+            Self::Rollup => Self::RollupField,
+            Self::RollupField => Self::Rollup,
+            Self::View => Self::ViewField,
+            Self::ViewField => Self::View,
+            Self::Nested | Self::NestedField | Self::Variant => self,
+        }
     }
 
     /// The options that `attribute` may hold here, unless it is none of ours.
@@ -103,10 +137,24 @@ impl Choices {
         });
         let is_binary = self.chain.is_some_and(|chain| chain.spec().encoding != Encoding::Json);
         let lists: &[&[Choice]] = match self.place {
-            Place::Event if has_programs => &[OF_EVENT, OF_TABLE, OF_PROGRAM_EVENT],
-            Place::Event => &[OF_EVENT, OF_TABLE],
-            Place::EventField if is_binary => &[OF_COLUMN, &[RENAME], OF_BINARY_FIELD],
-            Place::EventField => &[OF_COLUMN, &[RENAME]],
+            Place::Event(Subject::Event) if has_programs => &[OF_EVENT, OF_TABLE, OF_PROGRAM_EVENT],
+            Place::Event(Subject::Event) if is_binary => &[OF_EVENT, OF_TABLE],
+            Place::Event(Subject::Event) => &[OF_EVENT, &[TX_FUNCTION], OF_TABLE],
+            Place::Event(Subject::Call) => &[&[FUNCTION], OF_TABLE],
+            Place::Event(Subject::Instruction) => {
+                &[&[PROGRAM, INSTRUCTION, DISCRIMINATOR], OF_TABLE]
+            }
+            Place::Event(Subject::Object) => &[&[OBJECT], OF_TABLE],
+            Place::EventField(Subject::Event) if is_binary => {
+                &[OF_COLUMN, &[RENAME], OF_BINARY_FIELD]
+            }
+            Place::EventField(Subject::Event | Subject::Object) => &[OF_COLUMN, &[RENAME]],
+            Place::EventField(Subject::Call) => &[OF_COLUMN],
+            Place::EventField(Subject::Instruction) => {
+                &[&[ACCOUNT, RENAME], OF_COLUMN, OF_BINARY_FIELD]
+            }
+            Place::View => &[OF_VIEW, OF_TABLE],
+            Place::ViewField => &[OF_VIEW_FIELD, OF_COLUMN],
             Place::Entity => &[OF_TABLE],
             Place::EntityField => &[&[("key", "key")], OF_COLUMN],
             Place::Rollup => &[OF_ROLLUP, OF_TABLE],
@@ -125,15 +173,12 @@ impl Choices {
 
     /// The message for an `option` that is not one of them.
     pub fn unknown(self, option: &str) -> String {
-        let belongs = |place| Self { place, ..self }.example(option).is_some();
+        let is_misplaced =
+            Self { place: self.place.counterpart(), ..self }.example(option).is_some();
         let help = match self.place {
             Place::Nested => "a `MoveStruct` takes options only on its fields and variants",
-            Place::Event if belongs(Place::EventField) => "put it on a field",
-            Place::Entity if belongs(Place::EntityField) => "put it on a field",
-            Place::Rollup if belongs(Place::RollupField) => "put it on a field",
-            Place::EventField if belongs(Place::Event) => "put it on the struct",
-            Place::EntityField if belongs(Place::Entity) => "put it on the struct",
-            Place::RollupField if belongs(Place::Rollup) => "put it on the struct",
+            place if is_misplaced && place.is_column() => "put it on the struct",
+            _ if is_misplaced => "put it on a field",
             _ => &suggest(option, self.all().into_iter().map(|(name, _)| name)),
         };
         format!("unknown option `{option}` here\nhelp: {help}")

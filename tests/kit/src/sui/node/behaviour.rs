@@ -99,6 +99,8 @@ pub enum Method {
     GetPackage,
     /// `MovePackageService.ListPackageVersions`.
     ListPackageVersions,
+    /// `StateService.GetCoinInfo`.
+    GetCoinInfo,
 }
 
 /// A request that a node received.
@@ -109,6 +111,8 @@ pub struct Request {
     pub method: Method,
     /// The checkpoint that it asks for by number.
     pub sequence_number: Option<u64>,
+    /// The fields of that checkpoint that it asks for.
+    pub read_mask: Vec<String>,
     /// Its headers, by their lower-case names.
     pub headers: BTreeMap<String, String>,
 }

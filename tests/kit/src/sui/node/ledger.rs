@@ -39,8 +39,7 @@ impl LedgerService for Service {
         request: Request<proto::GetCheckpointRequest>,
     ) -> Result<Response<proto::GetCheckpointResponse>> {
         let (metadata, _, request) = request.into_parts();
-        let fault =
-            self.admit(Method::GetCheckpoint, request.sequence_number_opt(), &metadata).await?;
+        let fault = self.admit(Method::GetCheckpoint, Some(&request), &metadata).await?;
         if let Some(paths) = &request.read_mask {
             paths.validate::<proto::Checkpoint>().map_err(|path| {
                 Status::invalid_argument(format!("Invalid read_mask path: {path}"))

@@ -4,6 +4,7 @@ pub(super) mod behaviour;
 mod ledger;
 mod mask;
 mod packages;
+mod state;
 mod subscription;
 
 use std::future::pending;
@@ -22,8 +23,10 @@ use tonic::transport::server::TcpIncoming;
 
 use self::behaviour::{Behaviour, Fault, Method, Request, StreamFault, Streams};
 use super::Chain;
+use super::proto::GetCheckpointRequest;
 use super::proto::ledger_service_server::LedgerServiceServer;
 use super::proto::move_package_service_server::MovePackageServiceServer;
+use super::proto::state_service_server::StateServiceServer;
 use super::proto::subscription_service_server::SubscriptionServiceServer;
 use crate::server::{Listener, Server, header_texts, pause};
 use crate::traffic::Traffic;
@@ -36,7 +39,7 @@ pub struct Node {
     server: Server,
 }
 
-/// Implements all three gRPC services. Clones share their state.
+/// Implements all the gRPC services. Clones share their state.
 #[derive(Clone)]
 struct Service {
     chain: Chain,
@@ -57,6 +60,7 @@ impl Node {
         let routes = Routes::new(LedgerServiceServer::new(service.clone()))
             .add_service(SubscriptionServiceServer::new(service.clone()))
             .add_service(MovePackageServiceServer::new(service.clone()))
+            .add_service(StateServiceServer::new(service.clone()))
             .into_axum_router()
             .layer(middleware::from_fn_with_state(service.clone(), gateway));
         let router = tonic::transport::Server::builder().add_routes(routes.into());
@@ -138,10 +142,18 @@ impl Service {
     async fn admit(
         &self,
         method: Method,
-        sequence_number: Option<u64>,
+        checkpoint: Option<&GetCheckpointRequest>,
         metadata: &MetadataMap,
     ) -> tonic::Result<Option<Fault>> {
-        let request = Request { method, sequence_number, headers: header_texts(metadata.as_ref()) };
+        let request = Request {
+            method,
+            sequence_number: checkpoint.and_then(GetCheckpointRequest::sequence_number_opt),
+            read_mask: checkpoint
+                .and_then(|asked| asked.read_mask.clone())
+                .unwrap_or_default()
+                .paths,
+            headers: header_texts(metadata.as_ref()),
+        };
         let _in_flight = self.traffic.record(request.clone());
         let (fault, latency) = {
             let mut behaviour = self.behaviour();

@@ -1,11 +1,21 @@
 //! An event before it is decoded.
 
+#[cfg(feature = "solana")]
+pub(crate) mod accounts;
+#[doc(hidden)]
+pub mod built_in;
+mod details;
+
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::value::RawValue;
+
+#[cfg(feature = "sui")]
+pub(crate) use details::ObjectDetails;
+pub(crate) use details::{CallDetails, Details, InstructionDetails};
 
 use crate::height::Height;
 use crate::{DecodeError, Timestamp};
@@ -66,21 +76,6 @@ impl Clone for HadNul {
     fn clone(&self) -> Self {
         Self(self.0.load(Relaxed).into())
     }
-}
-
-/// What only an event's block can tell. It is kept beside a failed event, for `replay`.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default)]
-pub(crate) struct Details {
-    pub block_time: Option<Timestamp>,
-    pub tx_sender: Option<String>,
-    pub type_args: Vec<String>,
-    /// Why the event, as the chain has it, cannot fit the struct. It counts as undecodable.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub mismatch: Option<String>,
-    /// The position of its version, unless that is the first. Migrations look for it at the end of the JSON.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub version: Option<usize>,
 }
 
 impl RawEvent {
@@ -159,9 +154,14 @@ impl RawEvent {
         self.details.as_ref()?.block_time
     }
 
-    /// The sender of its transaction, if block details were asked for and there is one.
+    /// The sender of its transaction, if that or block details were asked for and there is one.
     pub fn tx_sender(&self) -> Option<&str> {
         self.details.as_ref()?.tx_sender.as_deref()
+    }
+
+    /// The entry function that its transaction has called, if that was asked for and there is one.
+    pub fn tx_function(&self) -> Option<&str> {
+        self.details.as_ref()?.tx_function.as_deref()
     }
 
     /// Its type arguments, if its type was given with a `_`.
@@ -209,6 +209,14 @@ impl RawEvent {
         self.details.as_ref()?.mismatch.as_deref()
     }
 
+    /// Whether it is a call that has changed nothing on chain.
+    pub(crate) fn is_failed_call(&self) -> bool {
+        self.details
+            .as_ref()
+            .and_then(|details| details.call.as_ref())
+            .is_some_and(|call| !call.success)
+    }
+
     pub(crate) fn had_nul(&self) -> bool {
         match &self.payload {
             Payload::Json(json) => json.had_nul(),
@@ -224,10 +232,7 @@ impl RawEvent {
 
     /// Roughly the memory that it takes.
     pub(crate) fn size(&self) -> usize {
-        let details = self.details.as_ref().map_or(0, |details| {
-            let texts = details.type_args.iter().chain(&details.tx_sender);
-            size_of::<Details>() + texts.map(String::len).sum::<usize>()
-        });
+        let details = self.details.as_deref().map_or(0, Details::size);
         let payload = match &self.payload {
             Payload::Json(json) => json.clean().get().len(),
             Payload::Bytes(bytes, _) => bytes.len(),
@@ -246,37 +251,6 @@ fn without_nul(json: &RawValue) -> Option<Box<RawValue>> {
         json.get().split(BACKSLASH).map(|part| part.replace(NUL, r"\ufffd")).collect();
     let clean = parts.join(BACKSLASH);
     (clean != json.get()).then(|| RawValue::from_string(clean).ok())?
-}
-
-/// The value of each built-in column, under that column's name.
-#[doc(hidden)]
-pub mod built_in {
-    use super::RawEvent;
-    use crate::value::{Cell, FieldValue};
-
-    pub fn block_height(event: &RawEvent) -> Cell<'_> {
-        Cell::BigInt(event.block_height.to_i64())
-    }
-
-    pub fn event_index(event: &RawEvent) -> Cell<'_> {
-        Cell::BigInt(event.event_index.cast_signed())
-    }
-
-    pub fn tx_hash(event: &RawEvent) -> Cell<'_> {
-        Cell::Text(event.tx_hash().into())
-    }
-
-    pub fn block_time(event: &RawEvent) -> Cell<'_> {
-        event.block_time().map_or(Cell::Null, Cell::Time)
-    }
-
-    pub fn tx_sender(event: &RawEvent) -> Cell<'_> {
-        event.tx_sender().map_or(Cell::Null, |sender| Cell::Text(sender.into()))
-    }
-
-    pub fn type_args(event: &RawEvent) -> Cell<'_> {
-        String::many_to_cell(event.type_args())
-    }
 }
 
 #[cfg(test)]

@@ -14,6 +14,10 @@ UPDATE "block_heights" SET "inputs" = '{}' WHERE replace("inputs", '"liquidity_a
 DELETE FROM "block_heights" WHERE "fingerprint" = 'sink' AND replace("inputs", '"liquidity_removed_event":', '') <> "inputs";
 UPDATE "block_heights" SET "inputs" = '{}' WHERE replace("inputs", '"liquidity_removed_event":', '') <> "inputs";
 
+-- What has read "swap_call" starts over.
+DELETE FROM "block_heights" WHERE "fingerprint" = 'sink' AND replace("inputs", '"swap_call":', '') <> "inputs";
+UPDATE "block_heights" SET "inputs" = '{}' WHERE replace("inputs", '"swap_call":', '') <> "inputs";
+
 -- What has read "swap_event" starts over.
 DELETE FROM "block_heights" WHERE "fingerprint" = 'sink' AND replace("inputs", '"swap_event":', '') <> "inputs";
 UPDATE "block_heights" SET "inputs" = '{}' WHERE replace("inputs", '"swap_event":', '') <> "inputs";
@@ -48,6 +52,10 @@ DROP TABLE "pool";
 -- What has written "pool" is rebuilt without it, or forgotten if it writes nothing else.
 UPDATE "block_heights" SET "fingerprint" = replace("fingerprint", ' pool#', ' ');
 DELETE FROM "block_heights" WHERE "fingerprint" LIKE '% into %' AND "fingerprint" NOT LIKE '%#%';
+
+DROP TABLE "swap_call";
+DELETE FROM "block_heights" WHERE "name" = 'swap_call';
+DELETE FROM "ingestion_errors" WHERE "collector" = 'swap_call';
 
 DROP TABLE "swap_event";
 DELETE FROM "block_heights" WHERE "name" = 'swap_event';

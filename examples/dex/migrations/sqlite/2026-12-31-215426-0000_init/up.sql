@@ -1,4 +1,4 @@
--- supra-indexer stamp: 733c6f3d6a42d777
+-- supra-indexer stamp: 5f925d5c27e81743
 
 -- Balance
 CREATE TABLE "balance" (
@@ -108,6 +108,27 @@ CREATE TABLE "pool" (
 ) WITHOUT ROWID;
 CREATE INDEX "pool_block_height_idx_fa60b260"
     ON "pool" ("block_height");
+
+-- dex::router::swap
+CREATE TABLE "swap_call" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "block_time" text NOT NULL,
+    "tx_sender" text,
+    "type_args" text NOT NULL,
+    "next_event_index" bigint NOT NULL,
+    "success" integer NOT NULL,
+    "vm_status" text NOT NULL,
+    "gas_used" NOT NULL,
+    "tx_kind" text NOT NULL,
+    "multisig_address" text,
+    "amount_in" NOT NULL,
+    "min_amount_out" NOT NULL,
+    PRIMARY KEY ("block_height", "event_index")
+) WITHOUT ROWID;
+CREATE INDEX "swap_call_tx_sender_idx_302da6d7"
+    ON "swap_call" ("tx_sender");
 
 -- dex::liquidity_pool::SwapEvent
 CREATE TABLE "swap_event" (
