@@ -42,6 +42,7 @@
 //! | `postgres`, `sqlite` | on | That database. Its client library is built from source. |
 //! | `http` | on | The HTTP API and the dashboard, with axum 0.8. |
 //! | `streaming` | on | New blocks by WebSocket. Without it the indexer only polls. |
+//! | `graphql` | off | `/graphql`, in the dialect of Hasura, and `client graphql`. |
 //! | `solana` | off | Solana: `SolanaEvent`, `SolanaInstruction`, `Pubkey`, and the transactions of each `--program`. |
 //! | `sui` | off | Sui: `SuiEvent`, `SuiObject`, and the module `sui`. |
 //! | `nats` | off | `--nats-url`, which publishes rows to NATS JetStream. |
@@ -58,7 +59,7 @@
 #![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
 // Parts of the engine serve only what is behind features.
 #![cfg_attr(
-    not(all(feature = "http", feature = "nats", feature = "solana", feature = "sui")),
+    not(all(feature = "graphql", feature = "nats", feature = "solana", feature = "sui")),
     allow(dead_code)
 )]
 

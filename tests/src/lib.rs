@@ -10,6 +10,7 @@ pub mod journal;
 pub mod lookups;
 pub mod queries;
 pub mod recorded;
+pub mod relations;
 pub mod simulated;
 pub mod solana;
 pub mod state;

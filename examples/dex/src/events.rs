@@ -3,12 +3,14 @@
 //! Each event of a pool carries its reserves as it left them. `block_details` gives those events a
 //! time and a sender, and puts the three types in one order.
 
+use crate::pools::Pool;
 use supra_indexer::prelude::*;
 
 /// A trade.
 #[derive(SupraEvent)]
 #[supra(event = "dex::liquidity_pool::SwapEvent", block_details)]
-#[supra(index(block_time), index(tx_sender))]
+#[supra(references(Pool, pair_x, pair_y, curve))]
+#[supra(index(block_time), index(tx_sender), index(pair_x, pair_y, curve))]
 pub struct SwapEvent {
     pub pair_x: String,
     pub pair_y: String,

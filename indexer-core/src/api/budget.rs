@@ -28,6 +28,11 @@ impl Budget {
         Self { reply_bytes, total_bytes, free_bytes: Arc::new(Semaphore::new(total_bytes)) }
     }
 
+    /// The same total, for replies of another size.
+    pub fn with_reply_bytes(&self, reply_bytes: usize) -> Self {
+        Self { reply_bytes, ..self.clone() }
+    }
+
     pub fn empty_share(&self) -> Share {
         Share { budget: self.clone(), bytes: 0, taken: None }
     }

@@ -8,6 +8,11 @@ mod changes;
 mod connections;
 mod dashboard;
 mod descriptors;
+#[cfg(feature = "graphql")]
+mod graphql;
+#[cfg(not(feature = "graphql"))]
+#[path = "graphql/not_built.rs"]
+mod graphql;
 mod metrics;
 mod openapi;
 mod own_routes;
@@ -32,6 +37,7 @@ use bytes::Bytes;
 use tokio::sync::{OnceCell, Semaphore};
 
 use budget::Budget;
+use graphql::Graphql;
 pub(crate) use own_routes::OwnRoutes;
 pub use own_routes::{RouteContext, RouteError, RouteSettings};
 use reader::Reader;
@@ -71,6 +77,7 @@ pub(crate) struct Api {
     status: SharedRead<Result<Arc<Status>, Refusal>>,
     streams: Arc<Semaphore>,
     feeds: Feeds,
+    graphql: Graphql,
     searches: Semaphore,
     page_budget: Budget,
     stream_budget: Budget,
@@ -97,6 +104,7 @@ impl Api {
             pipeline_settings: settings.clone(),
             run_progress: Arc::clone(run_progress),
             streams: Arc::new(Semaphore::new(api_settings.max_streams)),
+            graphql: Graphql::new(&api_settings),
             readiness: Readiness::new(
                 &registry.clone().narrow(&settings.collection.events)?,
                 api_settings,
@@ -130,6 +138,7 @@ impl Api {
         self.read_own_tables().await?;
         match language {
             ClientLanguage::Typescript => Ok(typescript::client(&self.tables)),
+            ClientLanguage::Graphql => self.graphql.schema_text(&self.tables),
         }
     }
 
@@ -142,7 +151,8 @@ impl Api {
     }
 
     pub fn into_router(self, own_routes: &[OwnRoutes]) -> Result<Router, Error> {
-        let cors = access::cors(&self.settings.cors_origins, !own_routes.is_empty())?;
+        let takes_any_request = !own_routes.is_empty() || cfg!(feature = "graphql");
+        let cors = access::cors(&self.settings.cors_origins, takes_any_request)?;
         let api = Arc::new(self);
         Ok(own_routes::in_front_of(routes::all(&api), own_routes, &api).layer(cors))
     }

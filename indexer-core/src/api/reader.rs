@@ -49,6 +49,8 @@ pub(super) enum Purpose {
     Lookup,
     /// A query that may read much of a table. Searches leave one connection to look-ups.
     Search,
+    /// Several queries that see the database at one moment. It is a search unless each is a look-up.
+    Snapshot { is_lookup: bool },
     /// A transaction of one of the program's own routes. It takes a connection as a search does.
     Write,
 }
@@ -56,6 +58,10 @@ pub(super) enum Purpose {
 impl Purpose {
     pub fn of(is_lookup: bool) -> Self {
         if is_lookup { Self::Lookup } else { Self::Search }
+    }
+
+    pub fn is_search(self) -> bool {
+        matches!(self, Self::Search | Self::Write | Self::Snapshot { is_lookup: false })
     }
 }
 
@@ -164,6 +170,7 @@ impl Opened {
         match purpose {
             Purpose::Probe => self.probes.read(work).await,
             Purpose::Lookup | Purpose::Search => self.queries.read(work).await,
+            Purpose::Snapshot { .. } => self.queries.with_one_snapshot().read(work).await,
             Purpose::Write => self
                 .queries
                 .transaction(work)
@@ -175,8 +182,8 @@ impl Opened {
     async fn take_permits(&self, purpose: Purpose) -> Vec<OwnedSemaphorePermit> {
         let needed = match purpose {
             Purpose::Probe => vec![],
-            Purpose::Lookup => vec![&self.permits],
-            Purpose::Search | Purpose::Write => vec![&self.search_permits, &self.permits],
+            _ if purpose.is_search() => vec![&self.search_permits, &self.permits],
+            _ => vec![&self.permits],
         };
         let mut taken = Vec::new();
         for permits in needed {

@@ -15,7 +15,7 @@ pub(super) type Reply = Result<Response, Refusal>;
 pub(super) const JSON: &str = "application/json";
 
 /// How long an overloaded API asks its clients to wait.
-const RETRY_AFTER_SECONDS: &str = "2";
+pub(super) const RETRY_AFTER_SECONDS: &str = "2";
 
 /// Chain data must never be taken for a page, whatever it looks like.
 pub(super) fn with_type(content_type: &'static str, body: impl Into<Body>) -> Response {
@@ -45,6 +45,10 @@ impl Unsent {
         Self { json, _share: share }
     }
 
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+
     /// `{"data": rows}`, and then the other `members`.
     pub fn list(rows: &[String], members: &[(&str, Value)], share: Share) -> Self {
         let members = members.iter().map(|(name, value)| format!(r#","{name}":{value}"#));
@@ -70,7 +74,7 @@ impl IntoResponse for Unsent {
 
 #[derive(Clone, Debug)]
 pub(super) struct Refusal {
-    status: StatusCode,
+    pub status: StatusCode,
     pub message: String,
     pub is_overload: bool,
 }
@@ -95,6 +99,10 @@ impl Refusal {
     /// An overload in which other replies have left no memory for this one.
     pub fn no_memory() -> Self {
         Self::overload("other clients have yet to read their large replies")
+    }
+
+    pub fn keeps_being_replaced() -> Self {
+        Self::overload("the table keeps being replaced")
     }
 
     pub fn bad_request(message: impl Into<String>) -> Self {

@@ -19,7 +19,7 @@ use crate::db::checkpoints::Pruned;
 use crate::query::{QueryError, Relation, RelationKind};
 
 /// A table is replaced so seldom that a second try is always enough.
-const MAX_TRIES: usize = 3;
+pub(super) const MAX_TRIES: usize = 3;
 /// Clients choose their queries, so the log gets only so many lines about them.
 const MAX_ADVICE_LINES: usize = 100;
 
@@ -57,7 +57,7 @@ impl Api {
                 return Ok(answer?.into_response());
             }
         }
-        Err(Refusal::overload("the table keeps being replaced"))
+        Err(Refusal::keeps_being_replaced())
     }
 
     /// Returns the columns of `table` as they were last seen, and what `parse` makes of those.
@@ -84,22 +84,22 @@ impl Api {
         self.reader.read(Purpose::Lookup, move |connection| table.refresh(connection)).await
     }
 
+    pub(super) async fn read_unread_tables(&self) -> Result<(), Refusal> {
+        for table in self.tables.unread() {
+            self.refresh(&table).await?;
+        }
+        Ok(())
+    }
+
     /// Runs `work` on one of the API's connections, unless too many searches wait for those.
     pub(super) async fn read<T: Send + 'static>(
         &self,
         purpose: Purpose,
         work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Refusal> {
-        let _search_permit = match purpose {
-            Purpose::Search | Purpose::Write => {
-                let permit = self.searches.try_acquire();
-                Some(
-                    permit
-                        .map_err(|_| Refusal::too_many(MAX_SEARCHES, "queries without an index"))?,
-                )
-            }
-            Purpose::Lookup | Purpose::Probe => None,
-        };
+        let permit = purpose.is_search().then(|| self.searches.try_acquire()).transpose();
+        let _permit =
+            permit.map_err(|_| Refusal::too_many(MAX_SEARCHES, "queries without an index"))?;
         self.reader.read(purpose, work).await
     }
 }
@@ -123,7 +123,7 @@ pub(super) fn pruned_through<'a>(
 pub(super) struct IndexAdvice(Mutex<HashSet<String>>);
 
 impl IndexAdvice {
-    fn log(&self, advice: Option<String>) {
+    pub fn log(&self, advice: Option<String>) {
         let Some(advice) = advice else { return };
         let mut logged = self.0.lock();
         if logged.len() < MAX_ADVICE_LINES && logged.insert(advice.clone()) {

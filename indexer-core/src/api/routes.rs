@@ -9,7 +9,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodRouter, get};
+use axum::routing::{MethodRouter, any, get};
 use serde_json::{Value, json};
 use supra_indexer_model::names::excerpt;
 
@@ -18,7 +18,7 @@ use super::reader::Purpose;
 use super::reply::{self, JSON, Refusal, Reply, Unsent};
 use super::status::Overview;
 use super::tables::{self, ServedTable};
-use super::{Api, access, activity, dashboard, metrics, openapi, stream};
+use super::{Api, access, activity, dashboard, graphql, metrics, openapi, stream};
 use crate::db::catalog::{InternalRoute, RouteRows};
 use crate::query::parse::{PageRequest, Parameters, Syntax, filter};
 use crate::query::{Aggregate, Condition, QueryError, Relation, RowQuery};
@@ -45,9 +45,12 @@ pub(super) fn all(api: &Arc<Api>) -> Router {
         ("/openapi.json", get(document)),
     ];
     guarded.extend(api.internal_routes.iter().map(|route| (route.path, internal_handler(route))));
-    // Probes have no token, and the page is what asks for one.
-    let open =
-        [("/health", get(async || reply::json(&json!({ "alive": true })))), ("/ready", get(ready))];
+    // Probes have no token, and the page is what asks for one. A socket gives its token once it is open.
+    let open = [
+        ("/health", get(async || reply::json(&json!({ "alive": true })))),
+        ("/ready", get(ready)),
+        ("/graphql", any(graphql::serve)),
+    ];
     let guard = from_fn_with_state(Arc::clone(api), access::guard);
     let router = guarded.into_iter().fold(Router::new(), add).route_layer(guard);
     open.into_iter()
@@ -108,17 +111,10 @@ async fn prometheus_metrics(State(api): Shared) -> Response {
 
 async fn document(State(api): Shared) -> Reply {
     let make = async || {
-        read_unread_tables(&api).await?;
+        api.read_unread_tables().await?;
         Ok::<_, Refusal>(openapi::document(&api).to_string().into())
     };
     Ok(reply::with_type(JSON, api.openapi.get_or_try_init(make).await?.clone()))
-}
-
-async fn read_unread_tables(api: &Api) -> Result<(), Refusal> {
-    for table in api.tables.unread() {
-        api.refresh(&table).await?;
-    }
-    Ok(())
 }
 
 /// The entry in `/tables` of each of `tables`.
@@ -148,7 +144,7 @@ async fn event_stream(
 }
 
 async fn list_tables(State(api): Shared) -> Reply {
-    read_unread_tables(&api).await?;
+    api.read_unread_tables().await?;
     Ok(reply::json(&json!({ "data": Value::from_iter(describe(api.tables.all())) })))
 }
 

@@ -85,7 +85,8 @@ async fn serve(socket: TcpStream, usage: Arc<Usage>, router: Router, run_ended: 
         .timer(TokioTimer::new())
         .header_read_timeout(REQUEST_TIMEOUT)
         .max_buf_size(BUFFER_BYTES)
-        .serve_connection(TokioIo::new(Box::pin(socket)), service);
+        .serve_connection(TokioIo::new(Box::pin(socket)), service)
+        .with_upgrades();
     let mut connection = pin!(connection);
     // A connection fails only through its client, which is nothing to log.
     tokio::select! {

@@ -143,6 +143,11 @@ impl ServedTable {
         live.or_else(|| self.defined.clone())
     }
 
+    /// As the program defines it, unless it is one of the user's own.
+    pub fn definition(&self) -> Option<&Relation> {
+        self.defined.as_deref()
+    }
+
     /// Whether `relation` is that of another version of the program.
     pub fn is_of_other_version(&self, relation: &Arc<Relation>) -> bool {
         self.defined.as_ref().is_some_and(|defined| !Arc::ptr_eq(defined, relation))
@@ -195,10 +200,12 @@ impl ServedTable {
 
     /// Its entry in `/tables`.
     pub fn to_json(&self, relation: &Relation) -> Value {
-        let names = |columns| Value::from_iter(relation.columns_at(columns).map(|it| &*it.name));
+        let names =
+            |columns: &[usize]| Value::from_iter(relation.columns_at(columns).map(|it| &*it.name));
         let has_key = relation.key.iter().all(|column| relation.visible().contains(column));
-        let references = relation.references.iter().map(|Reference { name, columns, target }| {
-            json!({ "name": name, "table": target.name, "columns": names(columns) })
+        let references = relation.references.iter().map(|Reference { name, link }| {
+            let columns = names(&Vec::from_iter(link.own_columns()));
+            json!({ "name": name, "table": link.target.name, "columns": columns })
         });
         let mut json = json!({
             "name": self.name,

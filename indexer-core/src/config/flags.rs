@@ -246,6 +246,8 @@ pub(crate) enum Mode {
 pub(crate) enum ClientLanguage {
     #[value(alias = "ts")]
     Typescript,
+    /// The schema of `/graphql`
+    Graphql,
 }
 
 #[derive(Clone, Debug, Subcommand)]

@@ -7,6 +7,8 @@ use supra_indexer_model::table::Backend;
 
 use super::{Access, DbConnection};
 
+const PREFER_INDEXES: &str = "SET LOCAL enable_bitmapscan = off; SET LOCAL enable_seqscan = off";
+
 /// The statements that begin one.
 ///
 /// Most of its queries are served by an index in its order. With old statistics, Postgres would fetch
@@ -16,15 +18,27 @@ pub(super) fn settings(access: Access, time_limit: Duration) -> String {
     let mode = if access == Access::Read { "READ ONLY" } else { "READ WRITE" };
     format!(
         "SET TRANSACTION {mode}; SET LOCAL statement_timeout = {}; SET LOCAL jit = off;
-         SET LOCAL enable_bitmapscan = off; SET LOCAL enable_seqscan = off;",
+         {PREFER_INDEXES};",
         time_limit.as_millis()
     )
 }
 
 /// Lets Postgres find the rows of the next queries as it likes.
 pub(crate) fn allow_any_scan(connection: &mut DbConnection<'_>) -> QueryResult<()> {
-    if connection.backend() != Backend::Postgres {
-        return Ok(());
+    on_postgres(
+        connection,
+        "SET LOCAL enable_bitmapscan = DEFAULT; SET LOCAL enable_seqscan = DEFAULT",
+    )
+}
+
+/// Undoes [`allow_any_scan`].
+pub(crate) fn prefer_indexes(connection: &mut DbConnection<'_>) -> QueryResult<()> {
+    on_postgres(connection, PREFER_INDEXES)
+}
+
+fn on_postgres(connection: &mut DbConnection<'_>, statements: &str) -> QueryResult<()> {
+    match connection.backend() {
+        Backend::Postgres => connection.execute(statements),
+        Backend::Sqlite => Ok(()),
     }
-    connection.execute("SET LOCAL enable_bitmapscan = DEFAULT; SET LOCAL enable_seqscan = DEFAULT")
 }

@@ -73,6 +73,7 @@ pub(crate) struct Database {
     secrets: Arc<Secrets>,
     role: Role,
     has_brief_lock_wait: bool,
+    reads_one_snapshot: bool,
     /// Set if its queries are those of clients.
     client_time_limit: Option<Duration>,
     tracker: Option<Tracker>,
@@ -146,6 +147,7 @@ impl Database {
             secrets: Arc::new(secrets),
             role: Role::Command,
             has_brief_lock_wait: false,
+            reads_one_snapshot: false,
             client_time_limit: None,
             tracker: None,
         })
@@ -164,6 +166,11 @@ impl Database {
     /// The same database, for transactions that fail rather than wait long for a lock.
     pub fn with_brief_lock_wait(&self) -> Self {
         Self { has_brief_lock_wait: true, ..self.clone() }
+    }
+
+    /// The same database, for transactions whose queries all see one moment, as any of SQLite's does.
+    pub fn with_one_snapshot(&self) -> Self {
+        Self { reads_one_snapshot: true, ..self.clone() }
     }
 
     /// The same database, for the queries of clients, which fail once `time_limit` has passed. On

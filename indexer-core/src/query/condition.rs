@@ -2,13 +2,31 @@
 
 use std::cmp::Ordering;
 
+use super::{Link, LinkedCount, Pattern};
 use crate::value::Cell;
 
+/// As in SQL, a test of NULL is neither met nor failed, and so neither is its negation.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Condition {
     Column(usize, Test),
-    /// The entity of the relation's reference at this position exists, and meets the condition.
-    Related(usize, Box<Condition>),
+    /// The text in this column fits the pattern.
+    Like(usize, Pattern),
+    Json(usize, JsonTest),
+    All(Vec<Condition>),
+    Any(Vec<Condition>),
+    Not(Box<Condition>),
+    /// One of the linked rows meets these.
+    Related(Link, Vec<Condition>),
+    /// The count meets these, in which it is the column 0.
+    Count(LinkedCount, Vec<Condition>),
+}
+
+/// Each has the meaning that Postgres gives it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum JsonTest {
+    Contains(Cell<'static>),
+    IsContainedIn(Cell<'static>),
+    HasKey(Cell<'static>),
 }
 
 /// NULL passes none but [`Test::IsNull`], as in SQL.
@@ -16,6 +34,8 @@ pub(crate) enum Condition {
 pub(crate) enum Test {
     /// It is one value, in any of these spellings.
     Is(Vec<Cell<'static>>),
+    /// It is the value at this position in the key of the row's [parent](super::row_set::Parents).
+    IsParents(usize),
     In(Vec<Cell<'static>>),
     NotIn(Vec<Cell<'static>>),
     Compare(Sign, Cell<'static>),
@@ -37,20 +57,21 @@ impl Condition {
         Self::Column(column, Test::Is(vec![value]))
     }
 
-    /// The column that it tests, unless that is another table's.
+    pub fn negated(self) -> Self {
+        Self::Not(Box::new(self))
+    }
+
+    /// The column that it tests, if it is one [`Test`].
     pub fn column(&self) -> Option<usize> {
         match self {
             Self::Column(column, _) => Some(*column),
-            Self::Related(..) => None,
+            _ => None,
         }
     }
 
-    /// What the database would say of a `row` of a derived table. The row alone meets no condition on another.
+    /// Whether it is a [`Test`] that a `row` of a derived table passes. Any other takes the database.
     pub fn matches(&self, row: &[Cell<'_>]) -> bool {
-        match self {
-            Self::Column(column, test) => test.passes(&row[*column]),
-            Self::Related(..) => false,
-        }
+        matches!(self, Self::Column(column, test) if test.passes(&row[*column]))
     }
 }
 
@@ -70,7 +91,7 @@ impl Test {
             (Self::Prefix(starts), Cell::Text(text)) => {
                 starts.iter().any(|start| text.starts_with(start))
             }
-            (Self::Prefix(_), _) => false,
+            (Self::Prefix(_) | Self::IsParents(_), _) => false,
         }
     }
 }

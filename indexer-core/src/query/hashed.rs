@@ -11,7 +11,6 @@ use supra_indexer_model::table::Table;
 use crate::DbConnection;
 use crate::db::live_schema;
 use crate::db::select::Select;
-use crate::value::Cell;
 
 /// A column that the [`hash_index`] is meant for.
 pub(super) struct HashedColumn {
@@ -57,15 +56,15 @@ impl HashedColumn {
         hash_of(&qualified_list(&self.table.name, [&self.name]))
     }
 
-    /// Adds the condition that the column equals `value`, such that Postgres uses the index.
+    /// Adds the condition that the column equals a value, such that Postgres uses the index.
+    /// `add_value` adds some text, with that value in place of its `?`.
     ///
     /// Postgres assumes that a value is spread evenly, and so would read the table in key order.
-    pub fn require(&self, select: &mut Select, value: &Cell<'static>) {
+    pub fn require(&self, select: &mut Select, add_value: impl Fn(&mut Select, &str)) {
         // With a plain `=`, Postgres would drop the hash from the order, which the key then gives.
-        select.sql(&format!("{} = ANY (ARRAY[", self.hash()));
-        select.bind_in(&hash_of("?"), value.clone()).sql("])");
+        add_value(select.sql(&format!("{} = ANY (ARRAY[", self.hash())), &hash_of("?"));
         // Two values may have one hash. `coalesce` keeps Postgres from using the SP-GiST index.
         let column = qualified_list(&self.table.name, [&self.name]);
-        select.bind_in(&format!(" AND coalesce({column} = ?, false)"), value.clone());
+        add_value(select.sql(&format!("]) AND coalesce({column} = ")), "?, false)");
     }
 }

@@ -29,15 +29,20 @@ impl<'a> JsonWriter<'a> {
             }
             json.extend_from_slice(name.as_bytes());
             json.push(b':');
-            let outcome = match &row[*position] {
-                // This saves a copy of the text.
-                Cell::Text(text) if column.kind.is_text() => serde_json::to_writer(&mut json, text),
-                cell => serde_json::to_writer(&mut json, &column.to_json(cell.clone())),
-            };
-            outcome.expect("memory takes any JSON");
+            write_cell(&mut json, column, &row[*position]);
         }
         json.push(b'}');
         json.shrink_to_fit();
         String::from_utf8(json).expect("JSON is UTF-8")
     }
+}
+
+/// Adds a `cell` of `column` to `json`.
+pub(crate) fn write_cell(json: &mut Vec<u8>, column: &ClientColumn, cell: &Cell<'_>) {
+    let outcome = match cell {
+        // This saves a copy of the text.
+        Cell::Text(text) if column.kind.is_text() => serde_json::to_writer(json, text),
+        cell => serde_json::to_writer(json, &column.to_json(cell.clone())),
+    };
+    outcome.expect("memory takes any JSON");
 }

@@ -1,36 +1,49 @@
 //! Clients' queries: a typed tree between the catalog and SQL.
 //!
 //! ```text
-//! query string ─ parse ─┬─ RowQuery ─ statement ─┬─ sql ─ Select, with every value bound
-//!                       └─ Aggregate ────────────┘
+//! query string ─ parse ─┬─ Aggregate ──────────────┬─ sql ─ Select, with every value bound
+//!                       └─┬─ RowQuery ─ statement ─┘
+//! GraphQL ─ RowSet ───────┘
 //! ```
 //!
 //! A query names columns by their position in its [`Relation`], and holds values as cells. So no
 //! text of a client's reaches the SQL, and whatever differs between the databases is in [`sql`].
+
+// Only GraphQL uses some of what is exported here.
+#![cfg_attr(not(feature = "graphql"), allow(unused_imports))]
 
 mod aggregate;
 mod condition;
 mod cursor;
 mod hashed;
 mod json;
+mod link;
 mod live_relation;
+mod measure;
 mod order;
 pub mod parse;
+mod pattern;
 mod plan;
 mod relation;
+mod row_set;
 mod rows;
 mod sql;
+mod sql_conditions;
 mod statement;
 mod stored_spellings;
 
 use supra_indexer_model::names::excerpt;
 
-pub(crate) use aggregate::{Aggregate, Function};
-pub(crate) use condition::{Condition, Sign, Test};
+pub(crate) use aggregate::Aggregate;
+pub(crate) use condition::{Condition, JsonTest, Sign, Test};
 pub(crate) use cursor::Cursor;
-pub(crate) use json::JsonWriter;
-pub(crate) use order::Order;
+pub(crate) use json::{JsonWriter, write_cell};
+pub(crate) use link::{Link, LinkedCount};
+pub(crate) use measure::{Function, Measure};
+pub(crate) use order::{Nulls, Order};
+pub(crate) use pattern::Pattern;
 pub(crate) use relation::{Reference, Relation, RelationKind};
+pub(crate) use row_set::{RowSet, SortKey, SortValue};
 pub(crate) use rows::RowQuery;
 
 pub(crate) const DEFAULT_PAGE_ROWS: usize = 100;

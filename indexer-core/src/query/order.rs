@@ -9,14 +9,34 @@ use crate::value::Cell;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Order {
     pub(super) terms: Vec<Term>,
-    /// Nulls come last in either direction, and so first for a client that pages back.
-    pub(super) has_nulls_first: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Term {
     pub column: usize,
     pub is_descending: bool,
+    pub nulls: Nulls,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Nulls {
+    First,
+    Last,
+}
+
+impl Term {
+    /// Nulls come last in either direction.
+    pub fn new(column: usize, is_descending: bool) -> Self {
+        Self { column, is_descending, nulls: Nulls::Last }
+    }
+
+    fn reversed(&self) -> Self {
+        let nulls = match self.nulls {
+            Nulls::First => Nulls::Last,
+            Nulls::Last => Nulls::First,
+        };
+        Self { column: self.column, is_descending: !self.is_descending, nulls }
+    }
 }
 
 impl Order {
@@ -26,7 +46,10 @@ impl Order {
 
     /// By `columns`, and then by the key, all in one direction.
     pub fn by(relation: &Relation, columns: &[usize], is_descending: bool) -> Self {
-        Self::new(relation, columns.iter().map(|&column| Term { column, is_descending }).collect())
+        Self::new(
+            relation,
+            columns.iter().map(|&column| Term::new(column, is_descending)).collect(),
+        )
     }
 
     /// The key follows `terms` in the direction of the last, as it does in an index.
@@ -34,18 +57,14 @@ impl Order {
         let is_descending = terms.last().is_some_and(|last| last.is_descending);
         for &column in &relation.key {
             if terms.iter().all(|term| term.column != column) {
-                terms.push(Term { column, is_descending });
+                terms.push(Term::new(column, is_descending));
             }
         }
-        Self { terms, has_nulls_first: false }
+        Self { terms }
     }
 
     pub fn reversed(&self) -> Self {
-        let reverse = |term: &Term| Term { is_descending: !term.is_descending, ..*term };
-        Self {
-            terms: self.terms.iter().map(reverse).collect(),
-            has_nulls_first: !self.has_nulls_first,
-        }
+        Self { terms: self.terms.iter().map(Term::reversed).collect() }
     }
 
     pub fn columns(&self) -> Vec<usize> {
@@ -66,12 +85,6 @@ pub(super) struct SqlTerm {
     pub nulls: Option<Nulls>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Nulls {
-    First,
-    Last,
-}
-
 impl SqlTerm {
     /// Its text in `ORDER BY`, where `value` is what it sorts.
     pub fn sql(self, value: &str) -> String {
@@ -85,7 +98,7 @@ impl SqlTerm {
     }
 }
 
-/// Adds the condition that a row comes after `place`, which has a value for each term.
+/// Adds the condition that a row comes after `place`, which has a value for each of the first terms.
 ///
 /// Terms of one direction are compared as one row, and a bound comes before any `OR`. An index can
 /// then start at the place.

@@ -45,7 +45,8 @@ impl<'a> Demand<'a> {
     }
 
     fn is_fixed(self, column: usize) -> bool {
-        self.tests(column).any(|test| matches!(test, Test::Is(_) | Test::IsNull(true)))
+        self.tests(column)
+            .any(|test| matches!(test, Test::Is(_) | Test::IsParents(_) | Test::IsNull(true)))
     }
 
     fn is_ordered(self, column: usize) -> bool {
@@ -63,7 +64,7 @@ impl<'a> Demand<'a> {
         if rest.is_empty() {
             return true;
         }
-        let lacks_hash = index.hashed.as_ref().is_some_and(HashedColumn::lacked_index);
+        let lacks_hash = index.hashed.as_deref().is_some_and(HashedColumn::lacked_index);
         let terms = Vec::from_iter(self.free_terms());
         let is_next = |(term, column): (&&Term, &usize)| {
             term.column == *column
@@ -84,7 +85,7 @@ impl<'a> Demand<'a> {
     fn is_narrowed_by(self, index: &Index) -> bool {
         let first = index.columns[0];
         self.tests(first).any(|test| match test {
-            Test::Is(_) | Test::In(_) | Test::IsNull(_) => true,
+            Test::Is(_) | Test::IsParents(_) | Test::In(_) | Test::IsNull(_) => true,
             Test::Compare(..) | Test::Prefix(_) => self.is_ordered(first),
             Test::NotIn(_) => false,
         })

@@ -9,10 +9,11 @@ use supra_indexer_model::names::{excerpt, quoted, suggest};
 use supra_indexer_model::table::{self, Origin, Table};
 
 use super::hashed::HashedColumn;
-use super::{JsonWriter, QueryError};
+use super::{JsonWriter, Link, QueryError};
 use crate::db::column::ClientColumn;
 use crate::value::Cell;
 
+#[derive(Clone)]
 pub(crate) struct Relation {
     pub name: String,
     pub kind: RelationKind,
@@ -21,7 +22,7 @@ pub(crate) struct Relation {
     /// The SQL after `FROM`: a quoted name, or a query in brackets.
     pub(super) source: String,
     pub columns: Vec<ClientColumn>,
-    /// How many of the first columns clients see. Any other only tells equal rows apart.
+    /// How many of the first columns clients see. Any other only orders the rows.
     pub(super) visible_count: usize,
     /// The columns that identify a row.
     pub key: Vec<usize>,
@@ -43,20 +44,21 @@ pub(crate) enum RelationKind {
     Internal,
 }
 
+#[derive(Clone)]
 pub(super) struct Index {
     /// Its own columns, and then the rest of the key.
     pub columns: Vec<usize>,
     /// Set if it takes a second index to give the rows of one value in order, on Postgres.
-    pub hashed: Option<HashedColumn>,
+    pub hashed: Option<Arc<HashedColumn>>,
 }
 
 /// Columns that hold the key of an entity.
+#[derive(Clone)]
 pub(crate) struct Reference {
     /// What a filter calls it.
     pub name: String,
-    pub columns: Vec<usize>,
-    /// The entity, without its own references.
-    pub target: Arc<Relation>,
+    /// Its target is the entity, without that one's own references.
+    pub link: Link,
 }
 
 impl Relation {
@@ -88,6 +90,21 @@ impl Relation {
         this
     }
 
+    /// A result of a query, which has no source of its own.
+    pub(super) fn of_result(columns: Vec<ClientColumn>) -> Self {
+        Self {
+            name: String::new(),
+            kind: RelationKind::View,
+            table: None,
+            source: String::new(),
+            visible_count: columns.len(),
+            columns,
+            key: Vec::new(),
+            indexes: Vec::new(),
+            references: Vec::new(),
+        }
+    }
+
     /// Adds those references of its definition whose entity `find_entity` knows.
     pub fn with_references(mut self, find_entity: impl Fn(&str) -> Option<Self>) -> Self {
         let all = self.table.as_ref().map_or(&[][..], |table| &table.references);
@@ -98,7 +115,8 @@ impl Relation {
                 false => format!("{table}_by_{}", columns.join("_")),
             };
             let target = Arc::new(find_entity(table)?);
-            Some(Reference { name, columns: self.positions_of(columns), target })
+            let columns = self.positions_of(columns).into_iter().zip(target.key.clone()).collect();
+            Some(Reference { name, link: Link { target, columns } })
         };
         self.references = all.iter().filter_map(resolve).collect();
         self
@@ -108,7 +126,7 @@ impl Relation {
         let mut columns = self.positions_of(names);
         let rest_of_key = self.key.iter().filter(|column| !columns.contains(column));
         columns.extend(Vec::from_iter(rest_of_key));
-        self.indexes.push(Index { columns, hashed });
+        self.indexes.push(Index { columns, hashed: hashed.map(Arc::new) });
     }
 
     /// The positions of the columns that clients see.

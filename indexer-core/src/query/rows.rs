@@ -16,7 +16,7 @@ pub(crate) struct RowQuery {
     pub relation: Arc<Relation>,
     pub filters: Vec<Condition>,
     pub order: Order,
-    /// The place in that order after which the rows begin.
+    /// The place in that order after which the rows begin, or the start of one.
     pub after: Option<Vec<Cell<'static>>>,
     /// The columns to read, beside those of the order. A row has NULL in each other one.
     pub columns: Vec<usize>,

@@ -1,17 +1,17 @@
-//! Columns, values and conditions in SQL, such that both databases give the same answer.
+//! Columns and values in SQL, such that both databases give the same answer.
 //!
-//! The functions whose names begin with `__` are those of `db::sqlite::functions`.
+//! The functions whose names begin with `__` are those of `db::sqlite`.
 
 use supra_indexer_model::names::{qualified_list, quoted};
 use supra_indexer_model::table::{Backend, ColumnType};
 
-use super::{Condition, Reference, Relation, Sign, Test};
+use super::{Link, Relation};
 use crate::db::column::{ClientColumn, Kind};
 use crate::db::select::Select;
 use crate::value::{Cell, decimal};
 
-/// What a subquery calls a referenced entity, which may be the queried table too.
-const RELATED: &str = "__related";
+/// What a statement calls its list of [parents](super::row_set::Parents). Each has its number, and then its key.
+pub(super) const PARENT: &str = "__parent";
 
 /// A relation, under its name in one query.
 #[derive(Clone, Copy)]
@@ -19,6 +19,8 @@ pub(super) struct Scope<'a> {
     pub relation: &'a Relation,
     pub backend: Backend,
     pub alias: &'a str,
+    /// How many subqueries it lies within.
+    depth: usize,
 }
 
 /// Whether an index on `column` has its values in the order that clients get.
@@ -48,9 +50,14 @@ pub(super) fn readable(value: &str, column: &ClientColumn) -> String {
     }
 }
 
+/// The value at `position` in the key of the parent. Both databases number the columns of `VALUES` from 1.
+pub(super) fn of_parent(position: usize) -> String {
+    format!("{PARENT}.column{}", position + 2)
+}
+
 impl<'a> Scope<'a> {
     pub fn new(relation: &'a Relation, backend: Backend) -> Self {
-        Self { relation, backend, alias: &relation.name }
+        Self { relation, backend, alias: &relation.name, depth: 0 }
     }
 
     /// What follows `FROM`.
@@ -112,114 +119,38 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// Adds ` AND condition` for each of `conditions`.
-    pub fn require_all<'c>(
-        self,
-        select: &mut Select,
-        conditions: impl IntoIterator<Item = &'c Condition>,
-    ) {
-        for condition in conditions {
-            select.sql(" AND ");
-            match condition {
-                Condition::Column(column, test) => self.test(select, *column, test),
-                Condition::Related(reference, condition) => {
-                    self.related(select, &self.relation.references[*reference], condition);
-                }
+    /// What a subquery of this scope calls the table that it reads, which may be this one too.
+    pub fn alias_within(self) -> String {
+        format!("__related_{}", self.depth + 1)
+    }
+
+    /// The scope of a subquery on `relation`.
+    pub fn within<'b>(self, relation: &'b Relation, alias: &'b str) -> Scope<'b> {
+        Scope { relation, backend: self.backend, alias, depth: self.depth + 1 }
+    }
+
+    /// What follows `FROM` in a subquery on the rows of `target` that `link` leads to.
+    pub fn linked_source(self, link: &Link, target: Scope<'_>) -> String {
+        let equalities =
+            link.columns.iter().map(|&(ours, theirs)| self.equality(ours, target, theirs));
+        format!("{} WHERE {}", target.source(), Vec::from_iter(equalities).join(" AND "))
+    }
+
+    /// That our column equals that of `target`, in a form that an index of `target` serves.
+    fn equality(self, ours: usize, target: Scope<'_>, theirs: usize) -> String {
+        let (our_column, their_column) =
+            (&self.relation.columns[ours], &target.relation.columns[theirs]);
+        match self.backend {
+            // An event and an entity hold an `i128` in different forms.
+            Backend::Sqlite if our_column.stored_as != their_column.stored_as => {
+                let (ours, theirs) = (self.number_on_sqlite(ours), target.number_on_sqlite(theirs));
+                format!("__decimal({theirs}) = __decimal({ours})")
             }
+            // The collation of an entity's key would win, and an event's index has the default one.
+            Backend::Postgres if our_column.kind.is_text() && !their_column.has_byte_order => {
+                format!(r#"{} = {} COLLATE "default""#, target.name(theirs), self.name(ours))
+            }
+            _ => format!("{} = {}", target.name(theirs), self.name(ours)),
         }
-    }
-
-    fn test(self, select: &mut Select, column: usize, test: &Test) {
-        let name = self.name(column);
-        match test {
-            Test::Is(values) | Test::In(values) => self.is_any(select, column, values),
-            Test::NotIn(values) => {
-                select.sql(&format!("{name} IS NOT NULL AND NOT "));
-                self.is_any(select, column, values);
-            }
-            Test::Compare(sign, value) => self.compare(select, column, *sign, value),
-            Test::IsNull(is_null) => {
-                select.sql(&name).sql(if *is_null { " IS NULL" } else { " IS NOT NULL" });
-            }
-            Test::Prefix(starts) => {
-                let begins_with = |select: &mut Select, start: &String| {
-                    self.compare(select, column, Sign::AtLeast, &Cell::Text(start.clone().into()));
-                    if let Some(end) = first_text_past(start) {
-                        self.compare(
-                            select.sql(" AND "),
-                            column,
-                            Sign::Less,
-                            &Cell::Text(end.into()),
-                        );
-                    }
-                };
-                select.sql("(").join(" OR ", starts, begins_with).sql(")");
-            }
-        }
-    }
-
-    pub fn compare(self, select: &mut Select, column: usize, sign: Sign, value: &Cell<'static>) {
-        select.sql(&format!("{} {} ", self.in_order(column), sign.sql()));
-        self.bind_in_order(select, column, value);
-    }
-
-    fn is_any(self, select: &mut Select, column: usize, values: &[Cell<'static>]) {
-        let name = self.name(column);
-        let bind = |select: &mut Select, value| self.bind(select, column, value);
-        match (self.backend, values) {
-            (_, []) => select.sql("false"),
-            (Backend::Sqlite, [Cell::Json(_), ..]) => {
-                // The same leaves at the same paths, whatever the order of keys.
-                const LEAVES: &str = "SELECT json_group_array(json_array(fullkey, type, atom) \
-                                      ORDER BY fullkey) FROM json_tree";
-                let is_equal = |select: &mut Select, value: &Cell<'static>| {
-                    select.bind_in(&format!("({LEAVES}({name})) = ({LEAVES}(?))"), value.clone());
-                };
-                select.sql("(").join(" OR ", values, is_equal).sql(")")
-            }
-            _ => select.sql(&format!("({name} IN (")).join(", ", values, bind).sql("))"),
-        };
-    }
-
-    fn related(self, select: &mut Select, reference: &Reference, condition: &Condition) {
-        let target = Scope { relation: &reference.target, backend: self.backend, alias: RELATED };
-        select.sql(&format!("EXISTS (SELECT 1 FROM {} WHERE true", target.source()));
-        for (&ours, &theirs) in reference.columns.iter().zip(&target.relation.key) {
-            // On SQLite, an event and an entity hold an `i128` in different forms.
-            let has_other_form = self.backend == Backend::Sqlite
-                && self.relation.columns[ours].stored_as == ColumnType::I128;
-            let (ours, theirs) = match has_other_form {
-                true => {
-                    (format!("__decimal({})", self.name(ours)), target.number_on_sqlite(theirs))
-                }
-                false => (self.name(ours), target.name(theirs)),
-            };
-            select.sql(&format!(" AND {theirs} = {ours}"));
-        }
-        target.require_all(select, [condition]);
-        select.sql(")");
-    }
-}
-
-/// The least text that is greater than all which begin with `start`, if there is one.
-fn first_text_past(start: &str) -> Option<String> {
-    let mut text = start.to_owned();
-    loop {
-        if let Some(next) = (text.pop()?..=char::MAX).nth(1) {
-            text.push(next);
-            return Some(text);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_end_of_a_prefix_passes_over_what_is_no_character() {
-        let ends = ["ab", "a\u{d7ff}", "a\u{10ffff}", "\u{10ffff}", ""].map(first_text_past);
-        let expected = [Some("ac"), Some("a\u{e000}"), Some("b"), None, None];
-        assert_eq!(ends.each_ref().map(Option::as_deref), expected);
     }
 }

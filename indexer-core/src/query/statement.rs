@@ -1,5 +1,7 @@
 //! The SQL of a [`RowQuery`], in the form in which an index can serve it.
 
+use std::cmp::Ordering;
+
 use diesel::QueryResult;
 use supra_indexer_model::names::quoted;
 use supra_indexer_model::table::{Backend, ColumnType};
@@ -7,7 +9,7 @@ use supra_indexer_model::table::{Backend, ColumnType};
 use super::hashed::HashedColumn;
 use super::order::{Nulls, SqlTerm, Term, require_after};
 use super::relation::Index;
-use super::sql::{Scope, readable};
+use super::sql::{Scope, of_parent, readable};
 use super::{Condition, RowQuery, Test, stored_spellings};
 use crate::DbConnection;
 use crate::db::client_reads;
@@ -18,13 +20,44 @@ use crate::value::Cell;
 #[derive(Clone)]
 pub(super) struct Statement<'a> {
     query: &'a RowQuery,
-    scope: Scope<'a>,
+    pub scope: Scope<'a>,
+    /// Whether planning it has let Postgres find rows as it likes, from now on.
+    pub allows_any_scan: bool,
     filters: Vec<Condition>,
     /// The column that is found by its hash, and its value. No filter is left for it.
-    hashed: Option<(&'a HashedColumn, Cell<'static>)>,
+    hashed: Option<(&'a HashedColumn, OnlyValue)>,
     terms: Vec<SqlTerm>,
-    /// One value for each term.
+    /// One value for each of the first terms.
     after: Option<Vec<&'a Cell<'static>>>,
+}
+
+/// The one value that a filter leaves to a column.
+#[derive(Clone)]
+enum OnlyValue {
+    Given(Cell<'static>),
+    /// The one at this position in the key of the parent.
+    OfParent(usize),
+}
+
+impl OnlyValue {
+    fn of(filter: &Condition, column: usize) -> Option<Self> {
+        match filter {
+            Condition::Column(tested, _) if *tested != column => None,
+            Condition::Column(_, Test::Is(values)) if let [value] = &values[..] => {
+                Some(Self::Given(value.clone()))
+            }
+            Condition::Column(_, Test::IsParents(position)) => Some(Self::OfParent(*position)),
+            _ => None,
+        }
+    }
+
+    /// Adds `text`, with the value in place of its `?`.
+    fn add_in(&self, select: &mut Select, text: &str) {
+        match self {
+            Self::Given(value) => select.bind_in(text, value.clone()),
+            Self::OfParent(position) => select.sql(&text.replace('?', &of_parent(*position))),
+        };
+    }
 }
 
 impl<'a> Statement<'a> {
@@ -38,7 +71,8 @@ impl<'a> Statement<'a> {
             stored_spellings::keep(connection, this.scope, &mut this.filters, demand.fixed(index))?;
             this.use_hash(connection, index)?;
         }
-        if exact_index.is_none() && this.hashed.is_none() {
+        this.allows_any_scan = exact_index.is_none() && this.hashed.is_none();
+        if this.allows_any_scan {
             client_reads::allow_any_scan(connection)?;
         }
         this.drop_fixed_terms();
@@ -46,14 +80,14 @@ impl<'a> Statement<'a> {
     }
 
     fn new(query: &'a RowQuery, backend: Backend) -> Self {
-        let nulls = if query.order.has_nulls_first { Nulls::First } else { Nulls::Last };
         let with_nulls = |&term: &Term| SqlTerm {
             term,
-            nulls: query.relation.columns[term.column].nullable.then_some(nulls),
+            nulls: query.relation.columns[term.column].nullable.then_some(term.nulls),
         };
         Self {
             query,
             scope: Scope::new(&query.relation, backend),
+            allows_any_scan: false,
             filters: query.filters.clone(),
             hashed: None,
             terms: query.order.terms.iter().map(with_nulls).collect(),
@@ -67,37 +101,33 @@ impl<'a> Statement<'a> {
         if let Some(hashed) = &index.hashed
             && self.scope.backend == Backend::Postgres
             && is_key_order
-            && let Some(value) = self.only_value(column).cloned()
+            && let Some((filter, value)) = self.only_value(column)
             && hashed.has_index(connection)?
         {
-            self.filters.retain(|filter| *filter != Condition::equals(column, value.clone()));
+            self.filters.remove(filter);
             self.hashed = Some((hashed, value));
         }
         Ok(())
     }
 
-    /// The one value that the filters leave to `column`, if they leave it one.
-    fn only_value(&self, column: usize) -> Option<&Cell<'static>> {
-        self.filters.iter().find_map(|filter| match filter {
-            Condition::Column(tested, Test::Is(values)) if *tested == column => {
-                values.first().filter(|_| values.len() == 1)
-            }
-            _ => None,
-        })
+    /// The position of a filter that leaves one value to `column`, and that value.
+    fn only_value(&self, column: usize) -> Option<(usize, OnlyValue)> {
+        let mut filters = self.filters.iter().enumerate();
+        filters.find_map(|(position, filter)| Some((position, OnlyValue::of(filter, column)?)))
     }
 
     /// A column with one value sorts nothing, and would keep an index from starting at the place.
     fn drop_fixed_terms(&mut self) {
         for position in (0..self.terms.len()).rev() {
-            let Some(value) = self.only_value(self.terms[position].term.column) else { continue };
-            let is_in_place =
-                |place: &Vec<&Cell<'_>>| place[position].compare(value).is_some_and(|o| o.is_eq());
-            if self.after.as_ref().is_none_or(is_in_place) {
-                self.terms.remove(position);
-                if let Some(place) = &mut self.after {
-                    place.remove(position);
+            let column = self.terms[position].term.column;
+            let Some((_, OnlyValue::Given(value))) = self.only_value(column) else { continue };
+            if let Some(place) = self.after.as_mut().filter(|place| position < place.len()) {
+                if place[position].compare(&value).is_none_or(Ordering::is_ne) {
+                    continue;
                 }
+                place.remove(position);
             }
+            self.terms.remove(position);
         }
     }
 
@@ -124,12 +154,7 @@ impl<'a> Statement<'a> {
     /// The statement, and the types of its result.
     pub fn select(&self, limit: usize, max_bytes: usize) -> (Select, Vec<ColumnType>) {
         let columns = &self.query.relation.columns;
-        let mut types = Vec::from_iter(columns.iter().map(|column| column.stored_as));
-        let output = |position: usize| match self.is_read(position) {
-            true => readable(&self.scope.name(position), &columns[position]),
-            false => "NULL".to_owned(),
-        };
-        let outputs = Vec::from_iter((0..columns.len()).map(output)).join(", ");
+        let (outputs, mut types) = self.outputs();
         let mut select = Select::new();
         let sizes = self.sizes_of_long_values();
         if self.scope.backend == Backend::Sqlite || sizes.is_empty() {
@@ -139,7 +164,7 @@ impl<'a> Statement<'a> {
 
         // A client cannot make Postgres stop, so the statement itself ends at `max_bytes`. A last
         // column says whether another row follows, sent or not.
-        let (table, order) = (quoted(self.scope.alias), self.order_by(None));
+        let (table, order) = (quoted(self.scope.alias), self.order_by());
         select.sql(&format!(
             r#"SELECT {outputs}, "has next" FROM (
                SELECT *, lead(true, 1, false) OVER earlier AS "has next",
@@ -156,6 +181,17 @@ impl<'a> Statement<'a> {
         ));
         types.push(ColumnType::Bool);
         (select, types)
+    }
+
+    /// What follows `SELECT` to give a cell for each column, and the types of those.
+    pub fn outputs(&self) -> (String, Vec<ColumnType>) {
+        let columns = &self.query.relation.columns;
+        let output = |position: usize| match self.is_read(position) {
+            true => readable(&self.scope.name(position), &columns[position]),
+            false => "NULL".to_owned(),
+        };
+        let outputs = Vec::from_iter((0..columns.len()).map(output));
+        (outputs.join(", "), columns.iter().map(|column| column.stored_as).collect())
     }
 
     fn is_read(&self, column: usize) -> bool {
@@ -177,20 +213,34 @@ impl<'a> Statement<'a> {
     }
 
     fn add_rows(&self, select: &mut Select, outputs: &str, limit: usize) {
-        select.sql(&format!("SELECT {outputs} FROM {} WHERE true", self.scope.source()));
+        self.add_source(select.sql(&format!("SELECT {outputs} FROM ")));
+        select.sql(&format!(" {} LIMIT {limit}", self.order_of_source()));
+    }
+
+    /// Adds what follows `FROM`, up to the end of the conditions.
+    pub fn add_source(&self, select: &mut Select) {
+        select.sql(&format!("{} WHERE true", self.scope.source()));
         self.scope.require_all(select, &self.filters);
         if let Some((column, value)) = &self.hashed {
-            column.require(select.sql(" AND "), value);
+            column.require(select.sql(" AND "), |select, text| value.add_in(select, text));
         }
         if let Some(after) = &self.after {
             let place = Vec::from_iter(self.terms.iter().copied().zip(after.iter().copied()));
             require_after(select.sql(" AND "), self.scope, &place);
         }
-        let hash = self.hashed.as_ref().map(|(column, _)| column.hash());
-        select.sql(&format!(" {} LIMIT {limit}", self.order_by(hash)));
     }
 
-    fn order_by(&self, hash: Option<String>) -> String {
+    /// The `ORDER BY` that follows [`Self::add_source`], in the form that its index serves.
+    pub fn order_of_source(&self) -> String {
+        self.order_after(self.hashed.as_ref().map(|(column, _)| column.hash()))
+    }
+
+    /// The `ORDER BY` for rows that a subquery has found.
+    pub fn order_by(&self) -> String {
+        self.order_after(None)
+    }
+
+    fn order_after(&self, hash: Option<String>) -> String {
         let Some(first) = self.terms.first() else { return String::new() };
         let hash = hash.map(|hash| first.sql(&hash));
         let terms = self.terms.iter().map(|sort| sort.sql(&self.scope.in_order(sort.term.column)));

@@ -36,7 +36,12 @@ pub(super) fn keep(
         }
     }
     let counts = choices.iter().map(|(_, spellings)| spellings.len());
-    if choices.is_empty() || counts.fold(1, usize::saturating_mul) > MAX_COMBINATIONS {
+    let needs_parent =
+        certain.iter().any(|it| matches!(it, Condition::Column(_, Test::IsParents(_))));
+    if choices.is_empty()
+        || needs_parent
+        || counts.fold(1, usize::saturating_mul) > MAX_COMBINATIONS
+    {
         return Ok(());
     }
 

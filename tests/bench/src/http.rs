@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::figures::print_percentiles;
 
-const SAMPLES: usize = 500;
+pub const SAMPLES: usize = 500;
 
 pub fn free_port() -> Result<u16> {
     Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
@@ -17,15 +17,29 @@ pub fn free_port() -> Result<u16> {
 
 /// Sends a request on a new connection. The reply has no framing, and ends with that connection.
 pub fn send(port: u16, path: &str) -> Result<TcpStream> {
+    send_request(port, &format!("GET {path} HTTP/1.0\r\n\r\n"))
+}
+
+fn send_request(port: u16, request: &str) -> Result<TcpStream> {
     let mut socket = TcpStream::connect(("127.0.0.1", port))?;
-    socket.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())?;
+    socket.write_all(request.as_bytes())?;
     Ok(socket)
 }
 
 /// The reply, and how long it took.
 pub fn get(port: u16, path: &str) -> Result<(Value, Duration)> {
+    exchange(port, &format!("GET {path} HTTP/1.0\r\n\r\n"))
+}
+
+/// The same for a POST of JSON.
+pub fn post(port: u16, path: &str, body: &str) -> Result<(Value, Duration)> {
+    let head = format!("Content-Type: application/json\r\nContent-Length: {}", body.len());
+    exchange(port, &format!("POST {path} HTTP/1.0\r\n{head}\r\n\r\n{body}"))
+}
+
+fn exchange(port: u16, request: &str) -> Result<(Value, Duration)> {
     let (began, mut reply) = (Instant::now(), String::new());
-    send(port, path)?.read_to_string(&mut reply)?;
+    send_request(port, request)?.read_to_string(&mut reply)?;
     let time = began.elapsed();
     Ok((serde_json::from_str(reply.split_once("\r\n\r\n").context("a reply has a body")?.1)?, time))
 }

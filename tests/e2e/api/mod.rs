@@ -6,6 +6,7 @@ mod aggregates;
 mod client;
 mod dashboard;
 mod entity_streams;
+mod graphql;
 mod health;
 mod memory;
 mod overload;

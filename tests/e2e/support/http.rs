@@ -78,6 +78,15 @@ impl Api {
         self.ask_on(TcpStream::connect(&self.address).unwrap(), "GET", path)
     }
 
+    /// Like [`Self::ask`], for a POST of JSON.
+    pub fn ask_with_body(&self, path: &str, json: &str) -> Asked {
+        let head = format!("Content-Type: application/json\r\nContent-Length: {}", json.len());
+        let mut asked =
+            self.with(&head).ask_on(TcpStream::connect(&self.address).unwrap(), "POST", path);
+        asked.0.write_all(json.as_bytes()).unwrap();
+        asked
+    }
+
     /// Like [`Self::ask`], on a connection whose buffers in the system hold little of the reply.
     pub fn ask_slowly(&self, path: &str) -> Asked {
         let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();

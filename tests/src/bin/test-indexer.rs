@@ -4,7 +4,7 @@ use supra_indexer::prelude::*;
 use supra_indexer_tests::events::{AnyFee, Deposit, Everything, Order, Swap, TimedDeposit, UsdFee};
 use supra_indexer_tests::journal::{Batched, Direct};
 use supra_indexer_tests::simulated::{Lines, with_readers};
-use supra_indexer_tests::{calls, changes, hosts, lookups, queries, solana, state, sui};
+use supra_indexer_tests::{calls, changes, hosts, lookups, queries, relations, solana, state, sui};
 
 #[tokio::main]
 async fn main() -> Result<(), supra_indexer::Error> {
@@ -34,6 +34,7 @@ async fn main() -> Result<(), supra_indexer::Error> {
         "ledger-2" => ours().project(changes::ledger(2)),
         "bars" => ours().rollup::<state::Bar>(),
         "queries" => queries::with_tables(ours()),
+        "relations" => relations::with_tables(ours()),
         "sales" => ours().index::<changes::Sale>().index::<changes::DetailedSale>(),
         "sui-sales" => ours().index::<changes::SuiSale>(),
         "solana-sales" => ours().index::<changes::SolanaSale>(),

@@ -60,7 +60,7 @@ pub(super) fn filters(relation: &Relation, reserved: &[&str]) -> Vec<Value> {
 pub(super) fn related_filters(relation: &Relation) -> Vec<Value> {
     let mut parameters = Vec::new();
     for reference in &relation.references {
-        for column in reference.target.visible_columns() {
+        for column in reference.link.target.visible_columns() {
             parameters.extend(filters_on(column, &format!("{}.", reference.name), &[]));
         }
     }

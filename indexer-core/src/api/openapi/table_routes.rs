@@ -13,7 +13,7 @@ use crate::api::tables::{ServedTable, Source};
 use crate::db::catalog::{InternalRoute, RouteRows};
 use crate::db::column::{ClientColumn, Kind};
 use crate::query::parse::{AGGREGATE_PARAMETERS, Syntax};
-use crate::query::{Aggregate, Function, MAX_GROUPS, Relation, RelationKind};
+use crate::query::{Function, MAX_GROUPS, Measure, Relation, RelationKind};
 
 impl Document {
     pub(super) fn add_internal_route(&mut self, route: &InternalRoute) {
@@ -125,7 +125,7 @@ impl Document {
         let limit = json!({ "type": "integer", "minimum": 1, "maximum": MAX_GROUPS });
         let mut parameters = vec![query("count", plain("boolean")), query("limit", limit)];
         parameters.extend(names("group", outputs.iter().map(name_of)));
-        let mut measures = vec![Aggregate::count_column()];
+        let mut measures = vec![Measure::count_column()];
         for function in Function::ALL {
             let inputs = columns.iter().filter(|column| function.output(column).is_some());
             parameters.extend(names(function.name(), inputs.map(name_of)));

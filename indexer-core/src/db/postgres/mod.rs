@@ -40,13 +40,17 @@ pub(super) fn transaction<T>(
         let connection = pool.get();
         let db =
             &mut *connection.map_err(|error| StoreError::of_kind(StoreErrorKind::Outage, error))?;
-        let outcome = db.transaction(|db| {
+        let run = |db: &mut PgConnection| {
             let work = unstarted.take().expect("work that has started is not tried again");
             in_schema(db, database.schema.as_deref(), |db| {
                 db.batch_execute(&safeguards(database, access))?;
                 work(&mut db.into())
             })
-        });
+        };
+        let outcome = match database.reads_one_snapshot {
+            true => db.build_transaction().repeatable_read().run(run),
+            false => db.transaction(run),
+        };
         if unstarted.is_none() {
             return outcome;
         }

@@ -3,6 +3,7 @@
 pub(super) mod by_key;
 mod functions;
 mod insert;
+mod json_tests;
 mod statement;
 
 use std::num::NonZeroU32;
@@ -161,6 +162,7 @@ pub(super) fn transaction<T>(
     let work = |db: &mut SqliteConnection| match database.client_time_limit {
         Some(time_limit) => {
             functions::register(db)?;
+            json_tests::register(db)?;
             with_time_limit(db, time_limit, |db| work(&mut db.into()))
         }
         None => work(&mut db.into()),

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::Parameters;
 use super::filter::flag;
 use crate::db::column::Kind;
-use crate::query::aggregate::Measure;
 use crate::query::{
-    Aggregate, Function, MAX_GROUP_COLUMNS, MAX_GROUPS, MAX_MEASURES, QueryError, Relation, at_most,
+    Aggregate, Function, MAX_GROUP_COLUMNS, MAX_GROUPS, MAX_MEASURES, Measure, QueryError,
+    Relation, at_most,
 };
 
 /// A column with one of these names is filtered only with an operator, as in `count.eq`.

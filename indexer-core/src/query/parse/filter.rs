@@ -119,7 +119,7 @@ impl Subject {
         if let Some((name, column)) = path.split_once('.')
             && let Some(reference) = find_reference(name)
         {
-            let column = relation.references[reference].target.find_column(column)?;
+            let column = relation.references[reference].link.target.find_column(column)?;
             return Ok(Self {
                 reference: Some(reference),
                 column,
@@ -127,7 +127,7 @@ impl Subject {
             });
         }
         let is_related_column = |reference: usize| {
-            relation.references[reference].target.position_of(operator).is_some()
+            relation.references[reference].link.target.position_of(operator).is_some()
         };
         if find_reference(path).is_some_and(is_related_column) && Operator::parse(operator).is_err()
         {
@@ -138,7 +138,7 @@ impl Subject {
     }
 
     fn column(self, relation: &Relation) -> &ClientColumn {
-        let owner = self.reference.map_or(relation, |at| &relation.references[at].target);
+        let owner = self.reference.map_or(relation, |at| &relation.references[at].link.target);
         &owner.columns[self.column]
     }
 
@@ -160,7 +160,7 @@ impl Subject {
         };
         let condition = Condition::Column(self.column, test);
         Ok(match self.reference {
-            Some(reference) => Condition::Related(reference, Box::new(condition)),
+            Some(at) => Condition::Related(relation.references[at].link.clone(), vec![condition]),
             None => condition,
         })
     }

@@ -3,7 +3,7 @@
 mod aggregate;
 mod filter;
 mod page;
-mod pasted;
+pub mod pasted;
 mod spellings;
 
 pub(crate) use aggregate::AGGREGATE_PARAMETERS;
@@ -85,7 +85,7 @@ impl Parameters {
             if terms.iter().any(|term| term.column == column) {
                 return Err(QueryError(format!("`sort` names `{}` twice", excerpt(name))));
             }
-            terms.push(Term { column, is_descending: word.starts_with('-') });
+            terms.push(Term::new(column, word.starts_with('-')));
         }
         Ok(terms)
     }
@@ -98,7 +98,7 @@ impl Parameters {
     }
 }
 
-fn require_order(column: &ClientColumn) -> Result<(), QueryError> {
+pub(crate) fn require_order(column: &ClientColumn) -> Result<(), QueryError> {
     match column.kind {
         Kind::Json => Err(QueryError(format!("`{}` holds JSON, which has no order", column.name))),
         _ => Ok(()),
@@ -106,7 +106,7 @@ fn require_order(column: &ClientColumn) -> Result<(), QueryError> {
 }
 
 /// `items` without those that equal an earlier one.
-fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+pub(crate) fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut kept = Vec::new();
     for item in items {
         if !kept.contains(&item) {

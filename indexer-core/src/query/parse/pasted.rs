@@ -14,7 +14,7 @@ const A_TIME: &str = "a time, as in `2026-10-19T11:16:32Z`, `2026-10-19 11:16`, 
                       `1792408592` or `-24h`";
 
 /// The value of `column` that `text` means.
-pub(super) fn value(column: &ClientColumn, text: &str) -> Result<Cell<'static>, QueryError> {
+pub(crate) fn value(column: &ClientColumn, text: &str) -> Result<Cell<'static>, QueryError> {
     let word = text.trim();
     let [period_column, _] = PERIOD_KEY;
     let outcome = match column.kind {
@@ -34,7 +34,7 @@ pub(super) fn value(column: &ClientColumn, text: &str) -> Result<Cell<'static>, 
 /// Each way in which `column` may hold the value that `text` means.
 ///
 /// A contract writes an address into a string as it likes, so a column of strings has no one form.
-pub(super) fn all_spellings(
+pub(crate) fn all_spellings(
     column: &ClientColumn,
     text: &str,
 ) -> Result<Vec<Cell<'static>>, QueryError> {

@@ -1,6 +1,6 @@
 //! Random queries and walks of pages. Both databases must give the same bytes, and the rows of a plain model.
 
-mod model;
+pub mod model;
 
 use fastrand::Rng;
 use serde_json::Value;
@@ -16,20 +16,20 @@ const ROUNDS: usize = 300;
 const NARROW: i128 = i64::MAX as i128;
 const AMOUNTS: [i128; 11] =
     [i128::MIN, -NARROW * 20, -NARROW - 2, -10, -9, 0, 9, 10, NARROW + 1, NARROW * 20, i128::MAX];
-const NAMES: [&str; 9] = ["", " b", "B", "_", "a", "a, b", "ab", "é", "'\"%"];
+pub const NAMES: [&str; 9] = ["", " b", "B", "_", "a", "a, b", "ab", "é", "'\"%"];
 
 /// A view with equal rows, and a table with a key of its own.
-const OWN_TABLES: &str = "
+pub const OWN_TABLES: &str = "
     CREATE VIEW fees AS SELECT name, fee, block_time FROM step;
     CREATE TABLE notes (id integer PRIMARY KEY, price numeric, is_open boolean, body text);
     INSERT INTO notes SELECT block_height * 10 + event_index, (fee - 2) * 0.25, fee > 1, nullif(name, 'a')
     FROM step;";
 
-fn random_chain(random: &mut Rng) -> Chain {
+pub fn random_chain(names: &[&str], random: &mut Rng) -> Chain {
     let chain = Chain::new();
     for _ in 0..25 {
         let steps = Vec::from_iter((0..random.usize(..6)).map(|_| {
-            let name = random.choice(NAMES).unwrap();
+            let name = random.choice(names).unwrap();
             let fee = Some(random.u32(..5)).filter(|_| random.u8(..3) > 0);
             step(random.u8(..4), random.u32(1..7), name, random.choice(AMOUNTS).unwrap(), fee)
         }));
@@ -76,7 +76,7 @@ impl Both {
 fn both_databases_give_what_the_model_does() {
     let seed = std::env::var("SEED").map_or(21, |seed| seed.parse().unwrap());
     let random = &mut Rng::with_seed(seed);
-    let chain = random_chain(random);
+    let chain = random_chain(&NAMES, random);
     let databases = [Db::postgres(), Db::sqlite()];
     let [(_first, postgres), (_second, sqlite)] = databases.each_ref().map(|db| {
         let Served { node, .. } = Served::start(&chain, db, "");
@@ -109,7 +109,7 @@ fn both_databases_give_what_the_model_does() {
 }
 
 /// Up to `most` different ones of `items`.
-fn some_of<T>(items: impl IntoIterator<Item = T>, most: usize, random: &mut Rng) -> Vec<T> {
+pub fn some_of<T>(items: impl IntoIterator<Item = T>, most: usize, random: &mut Rng) -> Vec<T> {
     let mut items = Vec::from_iter(items);
     random.shuffle(&mut items);
     items.truncate(random.usize(..=most));

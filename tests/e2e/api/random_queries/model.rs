@@ -15,7 +15,7 @@ pub struct Table {
     pub name: String,
     /// Each with its type.
     columns: Vec<(String, String)>,
-    key: Vec<String>,
+    pub key: Vec<String>,
     pub rows: Vec<Value>,
 }
 
@@ -32,6 +32,14 @@ pub fn text_of(value: &Value) -> String {
 
 fn number(value: &Value) -> BigDecimal {
     text_of(value).parse().unwrap()
+}
+
+/// How two values of the type `ty` sort.
+pub fn compare(ty: &str, a: &Value, b: &Value) -> Ordering {
+    match NUMBERS.contains(&ty) {
+        true => number(a).cmp(&number(b)),
+        false => text_of(a).cmp(&text_of(b)),
+    }
 }
 
 impl Table {
@@ -55,15 +63,12 @@ impl Table {
             .collect()
     }
 
-    fn type_of(&self, column: &str) -> &str {
+    pub fn type_of(&self, column: &str) -> &str {
         &self.columns.iter().find(|(name, _)| name == column).unwrap().1
     }
 
     fn compare(&self, column: &str, a: &Value, b: &Value) -> Ordering {
-        match NUMBERS.contains(&self.type_of(column)) {
-            true => number(a).cmp(&number(b)),
-            false => text_of(a).cmp(&text_of(b)),
-        }
+        compare(self.type_of(column), a, b)
     }
 
     fn passes(&self, row: &Value, Filter { column, operator, values }: &Filter) -> bool {
@@ -145,7 +150,7 @@ impl Table {
         }
     }
 
-    fn measure(&self, function: &str, column: &str, rows: &[&Value]) -> Value {
+    pub fn measure(&self, function: &str, column: &str, rows: &[&Value]) -> Value {
         let mut values =
             Vec::from_iter(rows.iter().map(|row| &row[column]).filter(|it| !it.is_null()));
         values.sort_by(|a, b| self.compare(column, a, b));
