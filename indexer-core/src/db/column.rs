@@ -151,7 +151,10 @@ impl ClientColumn {
                 // After an escaped backslash, `u0000` is plain text.
                 let has_nul = word.replace(r"\\", "").contains(r"\u0000");
                 let is_json = serde_json::from_str::<Value>(word).is_ok() && !has_nul;
-                (is_json.then(|| Cell::Json(word.to_owned())), "JSON without NUL")
+                (
+                    is_json.then(|| Cell::Json(word.to_owned())),
+                    "JSON without NUL or a number past 10^308",
+                )
             }
             (_, ColumnType::U64 | ColumnType::U128 | ColumnType::U256) => {
                 (word.parse::<U256>().ok().map(Cell::Uint), "a whole number from 0 to 2^256 - 1")

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{Link, LinkedCount, Pattern};
-use crate::value::Cell;
+use crate::value::{Cell, canonical_json};
 
 /// As in SQL, a test of NULL is neither met nor failed, and so neither is its negation.
 #[derive(Clone, Debug, PartialEq)]
@@ -77,8 +77,11 @@ impl Condition {
 
 impl Test {
     fn passes(&self, cell: &Cell<'_>) -> bool {
-        let is_equal = |value: &Cell<'_>| {
-            cell.compare(value).map_or_else(|| cell.is_same(value), Ordering::is_eq)
+        let is_equal = |value: &Cell<'_>| match (cell, value) {
+            (Cell::Json(ours), Cell::Json(theirs)) => {
+                canonical_json(ours) == canonical_json(theirs)
+            }
+            _ => cell.compare(value).is_some_and(Ordering::is_eq),
         };
         match (self, cell) {
             (Self::IsNull(is_null), _) => *is_null == matches!(cell, Cell::Null),

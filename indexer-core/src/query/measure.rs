@@ -1,6 +1,7 @@
 //! One value that is computed from many rows: a count, a sum, a minimum, a maximum or an average.
 //!
 //! Sums are exact, those of floats too, so they depend neither on the database nor on the order of the rows.
+//! A sum of floats that no float can hold is NULL.
 
 use supra_indexer_model::table::{Backend, ColumnType};
 
@@ -108,8 +109,11 @@ impl Function {
         match (self, scope.backend, is_float) {
             (Self::Min | Self::Max, ..) => scope.extreme(self.name(), column),
             (Self::Avg, _, true) => format!("{} / count({name})", Self::Sum.sql(scope, column)),
-            // A direct cast would keep only 15 digits.
-            (Self::Sum, Backend::Postgres, true) => format!("sum({name}::text::numeric)::float8"),
+            (Self::Sum, Backend::Postgres, true) => {
+                // A direct cast would keep only 15 digits.
+                let sum = format!("sum({name}::text::numeric)");
+                format!("CASE WHEN abs({sum}) <= {:e} THEN {sum}::float8 END", f64::MAX)
+            }
             (Self::Sum, Backend::Postgres, false) => format!("sum({name})::numeric"),
             (Self::Avg, Backend::Postgres, false) => {
                 format!("div(sum({name})::numeric * 1e18, count({name})) * 1e-18")

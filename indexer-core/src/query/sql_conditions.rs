@@ -91,14 +91,11 @@ impl Scope<'_> {
         match (self.backend, values) {
             (_, []) => select.sql("false"),
             (Backend::Sqlite, [Cell::Json(_), ..]) => {
-                // The same leaves at the same paths, whatever the order of keys.
-                const LEAVES: &str = "SELECT json_group_array(json_array(fullkey, type, atom) \
-                                      ORDER BY fullkey) FROM json_tree";
-                let is_equal = |select: &mut Select, value: &Cell<'static>| {
-                    select.bind_in(&format!("({LEAVES}({name})) = ({LEAVES}(?))"), value.clone());
+                let bind = |select: &mut Select, value: &Cell<'static>| {
+                    select.bind_in("__canonical_json(?)", value.clone());
                 };
-                select.sql(&format!("CASE WHEN {name} IS NOT NULL THEN "));
-                select.join(" OR ", values, is_equal).sql(" END")
+                select.sql(&format!("(__canonical_json({name}) IN ("));
+                select.join(", ", values, bind).sql("))")
             }
             _ => select.sql(&format!("({name} IN (")).join(", ", values, bind).sql("))"),
         };

@@ -5,7 +5,9 @@ use supra_indexer_testkit::supra::{Chain, Node};
 use super::{serve, table_counter, texts};
 use crate::support::{Db, Package, index};
 
-const HASH_INDEXES: &str = "pg_indexes WHERE indexdef LIKE '%hashtextextended%'";
+/// The tests' own migrations have one on `entry`.
+const HASH_INDEXES: &str =
+    "pg_indexes WHERE tablename <> 'entry' AND indexdef LIKE '%hashtextextended%'";
 
 fn source(table: &str, fields: &str) -> String {
     format!(

@@ -5,17 +5,18 @@ use std::time::{Duration, Instant};
 
 use serde_json::Map;
 use supra_indexer_model::names::stable_hash;
+use tokio::time::timeout;
 
 use super::error::{Code, GraphqlError, Path};
 use super::execute::{Batch, Execution, Stop};
 use super::limits;
 use super::plan::Plan;
 use super::request::Request;
-use crate::api::Api;
 use crate::api::reader::Purpose;
 use crate::api::reply::{Refusal, Unsent};
 use crate::api::request::{MAX_TRIES, pruned_through};
 use crate::api::tables::ServedTable;
+use crate::api::{Api, MAX_QUERY_TIME};
 use crate::{DbConnection, Error};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,7 +41,7 @@ pub(super) enum Operation {
     Stream(Batch),
 }
 
-/// A stream that has sent rows goes on after `place`.
+/// A stream that has been read before goes on after `place`.
 pub(super) async fn answer(
     api: &Arc<Api>,
     request: &Arc<Request>,
@@ -71,7 +72,8 @@ async fn plan(
     request: &Arc<Request>,
     place: Option<&str>,
 ) -> Result<Plan, GraphqlError> {
-    let turn = Arc::clone(&api.graphql.planner).acquire_owned().await;
+    let turn = timeout(MAX_QUERY_TIME, Arc::clone(&api.graphql.planner).acquire_owned()).await;
+    let turn = turn.map_err(|_| Refusal::overload("too many queries are waiting to be parsed"))?;
     let (api, request, place) = (Arc::clone(api), Arc::clone(request), place.map(str::to_owned));
     let planning = tokio::task::spawn_blocking(move || {
         let _turn = turn;

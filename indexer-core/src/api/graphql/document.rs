@@ -13,9 +13,9 @@ use supra_indexer_model::names::excerpt;
 
 use super::error::{Code, GraphqlError, Path};
 use super::input::{Input, Variables};
-use super::limits;
 use super::request::Request;
 use super::schema::Schema;
+use super::{limits, size};
 
 pub(super) struct Document {
     pub definitions: Valid<ExecutableDocument>,
@@ -29,23 +29,27 @@ impl Document {
     pub fn new(schema: &Schema, request: &Request) -> Result<Self, GraphqlError> {
         let mut parser = Parser::new().recursion_limit(limits::DEPTH_OF_SYNTAX);
         let syntax = (parser.parse_ast(&request.query, "query"))
-            .map_err(|invalid| first_error(&invalid.errors, &invalid.partial))?;
+            .map_err(|invalid| first_error(&invalid.errors, &invalid.partial, &request.query))?;
         refuse_mutations(&syntax)?;
+        size::check(&syntax)?;
         // An unknown field is reported first, since it causes other errors, such as an empty selection.
         let definitions = syntax.to_executable(&schema.types);
         let definitions = (definitions.and_then(|it| it.validate(&schema.types)))
-            .map_err(|invalid| first_error(&invalid.errors, &syntax))?;
+            .map_err(|invalid| first_error(&invalid.errors, &syntax, &request.query))?;
         let operation = definitions.operations.get(request.operation_name.as_deref())?.clone();
 
         // This first reading of the variables refuses any that are nested too deeply for the second.
         let given = serde_json::from_str(&request.variables).map_err(unreadable_variables)?;
         let checked_variables = coerce_variable_values(&schema.types, &operation, &given)?;
         let given = Input::members_of_json(&request.variables).map_err(unreadable_variables)?;
-        let defaults = operation.variables.iter().filter_map(|variable| {
-            let default = Input::of_literal(variable.default_value.as_ref()?, &Variables::new());
-            Some((variable.name.to_string(), default))
+        let mut given = Variables::from_iter(given);
+        let variables = operation.variables.iter().filter_map(|variable| {
+            let default =
+                || Some(Input::of_literal(variable.default_value.as_ref()?, &Variables::new()));
+            let value = given.remove(variable.name.as_str()).or_else(default)?;
+            Some((variable.name.to_string(), value))
         });
-        let variables = defaults.chain(given).collect();
+        let variables = variables.collect();
         Ok(Self { definitions, operation, variables, checked_variables })
     }
 
@@ -74,13 +78,21 @@ fn refuse_mutations(syntax: &ast::Document) -> Result<(), GraphqlError> {
     Ok(())
 }
 
-fn first_error(errors: &DiagnosticList, syntax: &ast::Document) -> GraphqlError {
+fn first_error(errors: &DiagnosticList, syntax: &ast::Document, query: &str) -> GraphqlError {
     let Some(first) = errors.iter().next() else {
         return Path::root().invalid("the query is not valid");
     };
-    let path = first.error.location().map_or_else(Path::root, |span| path_of(span, syntax));
+    let span = first.error.location();
+    let path = span.map_or_else(Path::root, |span| path_of(span, syntax));
+    let mut message = excerpt(&first.error.to_string());
+    // The library's words read as if no variable were allowed there.
+    if let Some(start) = message.strip_suffix("a variable")
+        && let Some(name) = span.and_then(|span| query.get(span.offset()..span.end_offset()))
+    {
+        message = format!("{start}`{}`; declare that variable with this type", excerpt(name));
+    }
     let location = first.line_column_range().map(|range| range.start);
-    path.invalid(excerpt(&first.error.to_string())).at(location)
+    path.invalid(message).at(location)
 }
 
 /// The innermost field or argument that has `span`. In a fragment, the path begins at that fragment.
@@ -97,7 +109,7 @@ fn path_of(span: SourceSpan, syntax: &ast::Document) -> Path {
     while let Some(selection) = selections.iter().find(|it| has_it(it.location())) {
         selections = match selection {
             ast::Selection::Field(field) => {
-                path = path.field(&field.name);
+                path = path.field(field.alias.as_ref().unwrap_or(&field.name));
                 if let Some(argument) = field.arguments.iter().find(|it| has_it(it.location())) {
                     return path.argument(&argument.name);
                 }

@@ -13,6 +13,7 @@ use crate::api::budget::Share;
 use crate::api::reply::{Refusal, Unsent};
 use crate::api::request::IndexAdvice;
 use crate::db::Failure;
+use crate::db::column::write_values;
 use crate::value::Cell;
 use crate::{DbConnection, StoreError};
 
@@ -35,8 +36,9 @@ pub(super) struct Execution<'a> {
 
 /// What the read of a stream has found.
 pub(super) struct Batch {
-    /// Of its last row, if it has any.
+    /// Where the next read begins. A start such as `now` thereby keeps its first value.
     pub last_place: Option<String>,
+    pub is_empty: bool,
     pub is_full: bool,
 }
 
@@ -157,10 +159,16 @@ impl<'a> Execution<'a> {
             self.truncated.push(json!({ "path": path, "limit": cut_at }));
         }
         if matches!(shape, Shape::Batch) {
-            let last_place =
-                last_row.map(|row| text_of(&rows.relation.columns, &rows.place_columns(), &row));
+            let columns = rows.place_columns();
+            let last_place = match (&last_row, &rows.after) {
+                (Some(row), _) => Some(text_of(&rows.relation.columns, &columns, row)),
+                (None, Some(start)) => {
+                    Some(write_values(rows.relation.columns_at(&columns).zip(start)))
+                }
+                (None, None) => None,
+            };
             let is_full = drafts.first().map(Vec::len) == rows.limit;
-            self.batch = Some(Batch { last_place, is_full });
+            self.batch = Some(Batch { last_place, is_empty: last_row.is_none(), is_full });
         }
         Ok(drafts)
     }

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::fmt;
 use std::rc::Rc;
 
-use apollo_compiler::ast;
+use apollo_compiler::{Name, ast};
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
+use supra_indexer_model::names::excerpt;
 
 use super::error::{GraphqlError, Path};
 
@@ -14,6 +15,8 @@ use super::error::{GraphqlError, Path};
 #[derive(Clone)]
 pub(super) enum Input {
     Null,
+    /// A variable without a value. It counts as null, as in Hasura, so it never drops a condition in silence.
+    Unset(Name),
     Bool(bool),
     Number(Rc<str>),
     /// A string, or a value of an enum.
@@ -26,12 +29,11 @@ pub(super) enum Input {
 pub(super) type Variables = HashMap<String, Input>;
 
 impl Input {
-    /// A variable without a value is null, as it is in Hasura. So it never drops a condition in silence.
     pub fn of_literal(value: &ast::Value, variables: &Variables) -> Self {
         match value {
             ast::Value::Null => Self::Null,
             ast::Value::Variable(name) => {
-                variables.get(name.as_str()).cloned().unwrap_or(Self::Null)
+                variables.get(name.as_str()).cloned().unwrap_or_else(|| Self::Unset(name.clone()))
             }
             ast::Value::Boolean(flag) => Self::Bool(*flag),
             ast::Value::Int(number) => Self::Number(number.as_str().into()),
@@ -71,7 +73,17 @@ impl Input {
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(self, Self::Null)
+        matches!(self, Self::Null | Self::Unset(_))
+    }
+
+    /// The first variable without a value, at any depth.
+    pub fn find_unset(&self) -> Option<&Name> {
+        match self {
+            Self::Unset(name) => Some(name),
+            Self::List(items) => items.iter().find_map(Self::find_unset),
+            Self::Object(members) => members.iter().find_map(|(_, value)| value.find_unset()),
+            Self::Null | Self::Bool(_) | Self::Number(_) | Self::Text(_) => None,
+        }
     }
 
     pub fn members(&self, path: &Path) -> Result<&[(String, Self)], GraphqlError> {
@@ -94,7 +106,7 @@ impl Input {
         path: &'a Path,
     ) -> Result<impl ExactSizeIterator<Item = (&'a Self, Path)>, GraphqlError> {
         let items = match self {
-            Self::Null => return Err(self.unexpected("a list", path)),
+            Self::Null | Self::Unset(_) => return Err(self.unexpected("a list", path)),
             Self::List(items) => &items[..],
             one => std::slice::from_ref(one),
         };
@@ -124,9 +136,10 @@ impl Input {
 
     pub fn unexpected(&self, expected: &str, path: &Path) -> GraphqlError {
         let found = match self {
-            Self::Null => "null, or a variable without a value",
+            Self::Null => "null",
+            Self::Unset(name) => &format!("`${}`, which has no value", excerpt(name)),
             Self::Bool(_) => "a boolean",
-            Self::Number(_) => "another number",
+            Self::Number(digits) => &excerpt(digits),
             Self::Text(_) => "a string",
             Self::List(_) => "a list",
             Self::Object(_) => "an object",
@@ -141,7 +154,7 @@ impl Input {
             None => size,
         };
         match self {
-            Self::Null | Self::Bool(_) => 1,
+            Self::Null | Self::Unset(_) | Self::Bool(_) => 1,
             Self::Number(text) | Self::Text(text) => 1 + text.len(),
             Self::List(items) => items.iter().fold(1, add),
             Self::Object(members) => {
@@ -156,7 +169,7 @@ impl fmt::Display for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let string = |text: &str| serde_json::Value::from(text);
         match self {
-            Self::Null => f.write_str("null"),
+            Self::Null | Self::Unset(_) => f.write_str("null"),
             Self::Bool(flag) => write!(f, "{flag}"),
             Self::Number(digits) => f.write_str(digits),
             Self::Text(text) => write!(f, "{}", string(text)),

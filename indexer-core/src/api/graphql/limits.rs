@@ -48,7 +48,7 @@ impl Counted {
             Self::Reads => (100, "fields that read a table"),
             Self::Conditions => (500, "conditions"),
             Self::ListedValues => (1_000, "values in `_in` and `_nin`"),
-            Self::BytesOfValues => (BYTES_OF_VALUES, "bytes in the values of its conditions"),
+            Self::BytesOfValues => (BYTES_OF_VALUES, "bytes in the values of its arguments"),
         }
     }
 }

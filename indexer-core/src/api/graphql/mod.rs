@@ -23,6 +23,7 @@ mod plan;
 mod request;
 mod schema;
 mod selection;
+mod size;
 mod socket;
 mod subscription;
 mod template;

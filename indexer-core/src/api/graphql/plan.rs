@@ -24,7 +24,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    /// A stream that has sent rows goes on after `place`.
+    /// A stream that has been read before goes on after `place`.
     pub fn new(
         schema: &Schema,
         request: &Request,

@@ -11,6 +11,9 @@ use supra_indexer_model::names::excerpt;
 use super::error::{Code, GraphqlError};
 use crate::query::parse::Parameters;
 
+/// The extension with which a client sends a hash in place of its query.
+const PERSISTED: &str = "persistedQuery";
+
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Request {
     pub query: String,
@@ -27,8 +30,7 @@ struct Body<'a> {
     #[serde(borrow)]
     variables: Option<&'a RawValue>,
     /// Clients say here which library they are.
-    #[serde(rename = "extensions")]
-    _extensions: Option<BTreeMap<String, IgnoredAny>>,
+    extensions: Option<BTreeMap<String, IgnoredAny>>,
 }
 
 impl Request {
@@ -41,12 +43,19 @@ impl Request {
             let message = format!("the request cannot be read: {}", excerpt(&error.to_string()));
             refuse(Code::InvalidJson, message)
         })?;
+        if body.query.is_none() && body.extensions.is_some_and(|it| it.contains_key(PERSISTED)) {
+            return Err(no_persisted_queries());
+        }
         Self::new(body.query, body.operation_name, body.variables.map(RawValue::get))
     }
 
     pub fn of_query_string(mut parameters: Parameters) -> Result<Self, GraphqlError> {
-        let variables = parameters.take("variables");
-        Self::new(parameters.take("query"), parameters.take("operationName"), variables.as_deref())
+        let (query, variables) = (parameters.take("query"), parameters.take("variables"));
+        if query.is_none() && parameters.take("extensions").is_some_and(|it| it.contains(PERSISTED))
+        {
+            return Err(no_persisted_queries());
+        }
+        Self::new(query, parameters.take("operationName"), variables.as_deref())
     }
 
     fn new(
@@ -65,6 +74,11 @@ impl Request {
         let operation_name = operation_name.filter(|name| !name.is_empty());
         Ok(Self { query, operation_name, variables: variables.to_owned() })
     }
+}
+
+/// On these very words, Apollo's clients send the query itself.
+fn no_persisted_queries() -> GraphqlError {
+    refuse(Code::NotSupported, "PersistedQueryNotSupported")
 }
 
 fn refuse(code: Code, message: impl Into<String>) -> GraphqlError {

@@ -82,7 +82,7 @@ impl<'a> Selector<'a> {
             parent_type: parent_type.clone(),
             arguments: Input::Object(arguments.collect()),
             fields: Vec::new(),
-            path: level.path.field(&first.name),
+            path: level.path.field(first.response_key()),
         };
         limits::check_depth(level.depth, &field.path)?;
         let lists_in_introspection = self.count(&field, level)?;
@@ -117,7 +117,6 @@ impl<'a> Selector<'a> {
         // The next selection is the last of these.
         let mut waiting = Vec::from_iter(sets.iter().flat_map(|set| &set.selections).rev());
         while let Some(selection) = waiting.pop() {
-            self.counts.add(Counted::Fields, 1, path)?;
             if !self.is_included(selection.directives(), path)? {
                 continue;
             }

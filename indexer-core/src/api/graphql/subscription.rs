@@ -61,7 +61,8 @@ type NextUpdate = OnceCell<Result<Update, GraphqlError>>;
 
 #[derive(Clone)]
 struct Update {
-    reply: Arc<Unsent>,
+    /// A batch without rows is not sent.
+    reply: Option<Arc<Unsent>>,
     sent: Sent,
     next_read: Arc<NextRead>,
 }
@@ -121,9 +122,18 @@ impl Subscriber {
 
     /// Waits for the next reply. There is none once a query has had its one.
     pub async fn next(&mut self) -> Result<Option<Arc<Unsent>>, GraphqlError> {
-        if self.interest.sent == Sent::All {
-            return Ok(None);
+        while self.interest.sent != Sent::All {
+            let Update { reply, sent, next_read } = self.next_update().await?;
+            self.interest.sent = sent;
+            self.next_read = Some(next_read);
+            if reply.is_some() {
+                return Ok(reply);
+            }
         }
+        Ok(None)
+    }
+
+    async fn next_update(&mut self) -> Result<Update, GraphqlError> {
         let waiting = &self.api.graphql.subscriptions.waiting;
         let awaited = Arc::clone(waiting.lock().entry(self.interest.clone()).or_default());
         let read_for_all = async || {
@@ -134,10 +144,7 @@ impl Subscriber {
         };
         let outcome = self.awaited.insert(awaited).get_or_init(read_for_all).await.clone();
         self.awaited = None;
-        let Update { reply, sent, next_read } = outcome?;
-        self.interest.sent = sent;
-        self.next_read = Some(next_read);
-        Ok(Some(reply))
+        outcome
     }
 }
 
@@ -175,13 +182,12 @@ impl Interest {
                 outcome => outcome?,
             };
             let following = Arc::new(NextRead::after(&answer, heights));
+            let is_empty =
+                matches!(answer.operation, Operation::Stream(Batch { is_empty: true, .. }));
             match Sent::with(answer.operation).filter(|sent| *sent != self.sent) {
                 Some(sent) => {
-                    return Ok(Update {
-                        reply: Arc::new(answer.reply),
-                        sent,
-                        next_read: following,
-                    });
+                    let reply = (!is_empty).then(|| Arc::new(answer.reply));
+                    return Ok(Update { reply, sent, next_read: following });
                 }
                 None => next_read = Some(following),
             }
@@ -190,7 +196,7 @@ impl Interest {
 }
 
 impl Sent {
-    /// What a client has once it gets the reply to `operation`. A batch without rows is not sent.
+    /// What a client has once it gets the reply to `operation`.
     fn with(operation: Operation) -> Option<Self> {
         Some(match operation {
             Operation::Query => Self::All,

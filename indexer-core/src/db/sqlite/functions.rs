@@ -5,7 +5,7 @@
 //! | `__decimal(x)` | A number in any of our stored forms, as decimal text. Other text stays as it is. |
 //! | `__decimal_of_sortable(x)` | The same for the form of an entity's `i128`. |
 //! | `__sum(x)`, `__mean(x)` | The exact sum, and the mean cut off at 18 places, as decimal text. |
-//! | `__float(x)` | The float nearest to decimal text. SQLite's own cast may miss it. |
+//! | `__float(x)` | The float nearest to decimal text, or NULL past the largest. SQLite's own cast may miss it. |
 //! | `__sort_key(x)` | Text that sorts as the number does. Its decimal text follows the first space. |
 
 use bigdecimal::{BigDecimal, RoundingMode};
@@ -51,7 +51,9 @@ pub(super) fn register(db: &mut SqliteConnection) -> QueryResult<()> {
     sort_key_utils::register_impl(db, |value: Option<Stored>| {
         Some(decimal::sort_key(&value?.into_text()))
     })?;
-    nearest_float_utils::register_impl(db, |text: Option<String>| text?.parse::<f64>().ok())?;
+    nearest_float_utils::register_impl(db, |text: Option<String>| {
+        text?.parse::<f64>().ok().filter(|float| float.is_finite())
+    })?;
     decimal_sum_utils::register_impl::<Sum, _>(db)?;
     decimal_mean_utils::register_impl::<Mean, _>(db)
 }

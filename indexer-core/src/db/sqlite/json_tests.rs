@@ -5,10 +5,13 @@
 //! | `__contains(a, b)` | `a @> b` |
 //! | `__is_contained(a, b)` | `a <@ b` |
 //! | `__has_key(a, key)` | `a ? key` |
+//! | `__canonical_json(a) = __canonical_json(b)` | `a = b` |
 
 use diesel::sql_types::{Nullable, Text};
 use diesel::{QueryResult, SqliteConnection};
 use serde_json::Value;
+
+use crate::value::canonical_json;
 
 #[diesel::declare_sql_function]
 extern "SQL" {
@@ -18,6 +21,8 @@ extern "SQL" {
     fn json_is_contained(part: Nullable<Text>, whole: Nullable<Text>) -> Nullable<Bool>;
     #[sql_name = "__has_key"]
     fn json_has_key(json: Nullable<Text>, key: Nullable<Text>) -> Nullable<Bool>;
+    #[sql_name = "__canonical_json"]
+    fn json_canonical(json: Nullable<Text>) -> Nullable<Text>;
 }
 
 pub(super) fn register(db: &mut SqliteConnection) -> QueryResult<()> {
@@ -27,6 +32,7 @@ pub(super) fn register(db: &mut SqliteConnection) -> QueryResult<()> {
     json_is_contained_utils::register_impl(db, |part: Option<String>, whole: Option<String>| {
         Some(contains(&parse(whole)?, &parse(part)?))
     })?;
+    json_canonical_utils::register_impl(db, |json: Option<String>| canonical_json(&json?))?;
     json_has_key_utils::register_impl(db, |json: Option<String>, key: Option<String>| {
         Some(has_key(&parse(json)?, &key?))
     })

@@ -10,7 +10,7 @@ use crate::query::QueryError;
 use crate::value::Cell;
 use crate::{Address, Timestamp};
 
-const A_TIME: &str = "a time, as in `2026-10-19T11:16:32Z`, `2026-10-19 11:16`, `2026-10-19`, \
+const A_TIME: &str = "a time since 1970, as in `2026-10-19T11:16:32Z`, `2026-10-19 11:16`, `2026-10-19`, \
                       `1792408592` or `-24h`";
 
 /// The value of `column` that `text` means.
@@ -81,7 +81,7 @@ fn address(word: &str) -> Result<Address, &'static str> {
 }
 
 fn time(word: &str) -> Result<Timestamp, &'static str> {
-    if word.eq_ignore_ascii_case("now") {
+    if word.trim_end_matches("()").eq_ignore_ascii_case("now") {
         return Ok(Timestamp::now());
     }
     if let Some(age) = word.strip_prefix('-') {

@@ -27,7 +27,7 @@ fn nested(before: &str, innermost: &str, after: &str, depth: usize) -> String {
 fn a_query_at_each_limit_runs_and_one_past_it_is_refused(db: &Db) {
     let Served { api, .. } = &start(&small_chain(), db, "");
     let filtered = |filter: String| format!("{{ tag(where: {filter}) {{ name }} }}");
-    let cases: [(&str, usize, QueryOfSize<'_>); 11] = [
+    let cases: [(&str, usize, QueryOfSize<'_>); 12] = [
         ("2000 fields", 1_999, &|n| format!("{{ tag {{ {} }} }}", "name ".repeat(n))),
         ("200 aliases", 200, &|n| format!("{{ tag {{ {} }} }}", numbered("a#: name", n))),
         ("20 aliases", 20, &|n| format!("{{ __schema {{ {} }} }}", numbered("a#: description", n))),
@@ -35,8 +35,11 @@ fn a_query_at_each_limit_runs_and_one_past_it_is_refused(db: &Db) {
         ("500 conditions", 498, &|n| {
             filtered(format!("{{_or: [{{name: {{}}}} {}]}}", "{} ".repeat(n)))
         }),
-        ("500 conditions", 498, &|n| {
-            filtered(format!("{{details: {{_in: [{}]}}}}", numbered("#", n)))
+        ("500 conditions", 249, &|n| {
+            filtered(format!("{{_or: [{}]}}", numbered(r##"{name: {_neq: "#"}}"##, n)))
+        }),
+        ("1000 values", 1_000, &|n| {
+            filtered(format!("{{details: {{_in: [{}]}}}}", numbered(r#"["0x#::a::B"]"#, n)))
         }),
         ("1000 values", 1_000, &|n| {
             filtered(format!("{{name: {{_in: [{}]}}}}", numbered(r#""0x#::a::B<u8, u8>""#, n)))
@@ -71,6 +74,27 @@ fn a_short_request_that_would_grow_is_refused() {
     let fragments = String::from_iter((0..60).map(twice));
     let doubling = format!("{{ tag {{ ...f0 }} }} {fragments} fragment f60 on tag {{ name }}");
     api.refuses_query(&doubling, "node-limit-exceeded", "2000 fields");
+    // Only the first operation is run, but all are validated.
+    let with_others = |fields: &str| {
+        let others = numbered("query q# { ...f }", 100);
+        let query =
+            format!("query run {{ __typename }} {others} fragment f on query_root {{ {fields} }}");
+        api.graphql_body(&json!({ "query": query, "operationName": "run" }).to_string())
+    };
+    assert_eq!(with_others("__typename")["data"]["__typename"], "query_root");
+    check_error(&with_others(&"__typename ".repeat(20)), "node-limit-exceeded", "2000 fields");
+    let long_argument = format!("tag(order_by: [{}]) {{ name }}", "{} ".repeat(1_000));
+    check_error(&with_others(&long_argument), "node-limit-exceeded", "bytes in the values");
+    let link = |n: usize| format!("fragment f{n} on tag {{ ...f{} }}", n + 1);
+    let links = String::from_iter((0..3_000).map(link)) + "fragment f3000 on tag { name }";
+    api.refuses_query(
+        &format!("{{ tag {{ ...f0 }} }} {links}"),
+        "node-limit-exceeded",
+        "100 levels",
+    );
+    api.refuses_query(&format!("{{ tag {{ name }} }} {links}"), "validation-failed", "`f0`");
+    let cycle = "{ tag { ...f } } fragment f on tag { ...f }";
+    api.refuses_query(cycle, "validation-failed", "itself");
     let types = "{ __schema { types { fields { type { fields { name } } } } } }";
     api.refuses_query(types, "node-limit-exceeded", "lists of types");
     api.refuses_query(&nested("{ a ", "", "}", 20_000), "validation-failed", "recursion limit");
@@ -122,9 +146,9 @@ fn a_reply_is_cut_or_refused_and_says_so(db: &Db) {
         );
         assert_eq!(reply["extensions"], extensions, "{arguments}");
     }
-    let reply = api.graphql("{ entry_aggregate { aggregate { count } nodes { action } } }");
+    let reply = api.graphql("{ entry_aggregate { aggregate { count } rows: nodes { action } } }");
     assert_eq!(reply["data"]["entry_aggregate"]["aggregate"]["count"], 11_001);
-    assert_eq!(reply["extensions"], cut("entry_aggregate.selectionSet.nodes", 1_000));
+    assert_eq!(reply["extensions"], cut("entry_aggregate.selectionSet.rows", 1_000));
 
     // These parents have more values than one statement takes.
     let entries = api.data("{ entry(limit: 10000) { owner holding { owner entries { owner } } } }")

@@ -65,6 +65,13 @@ fn a_request_in_a_wrong_form_is_told_the_right_one() {
         (api.send("PUT", "/graphql"), 405, "bad-request", "a GET or a POST"),
         (api.send("POST", "/graphql"), 415, "bad-request", "Content-Type"),
         (post(r#"[{"query": "{ __typename }"}]"#), 400, "not-supported", "batches"),
+        (post(r#"{"extensions": {"persistedQuery": {}}}"#), 400, "not-supported", "Persisted"),
+        (
+            api.open("/graphql?extensions=%7B%22persistedQuery%22:1%7D"),
+            400,
+            "not-supported",
+            "Persisted",
+        ),
         (post("{ __typename }"), 400, "invalid-json", "cannot be read"),
         (post(r#"{"query": "{ __typename }", "variables": 1}"#), 400, "bad-request", "JSON object"),
     ] {

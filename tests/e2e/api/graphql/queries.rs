@@ -14,6 +14,7 @@ on_both_databases!(
     a_reply_has_the_shape_of_its_query,
     a_value_is_exact_in_each_form,
     json_is_tested_as_postgres_does,
+    a_sum_that_no_float_holds_is_null,
     a_table_of_another_version_keeps_its_relationships,
 );
 
@@ -57,6 +58,7 @@ fn a_value_is_exact_in_each_form(db: &Db) {
     for filter in [
         format!("amount: {{_eq: {wide}}}"),
         format!(r#"amount: {{_in: ["{wide}"]}}"#),
+        r#"amount: {_gt: 1.7e+38}, block_height: {_gte: "3.0"}"#.to_owned(),
         r#"owner: {_eq: " 0XB0B"}"#.to_owned(),
         r#"block_height: {_gt: "2"}, block_time: {_gt: "1970-01-02"}"#.to_owned(),
         r#"tariff: {bytes: {_in: ["\\x03", "0xff"]}}"#.to_owned(),
@@ -86,7 +88,7 @@ fn json_is_tested_as_postgres_does(db: &Db) {
     let names = documents.iter().chain(&["no JSON"]);
     chain.push_events(&Vec::from_iter(names.map(|name| step(1, 1, name, 0, None))));
     let Served { api, .. } = &start(&chain, db, "");
-    let cases: [(&str, &[usize]); 15] = [
+    let cases: [(&str, &[usize]); 19] = [
         ("_contains: {}", &[0]),
         ("_contains: {a: {b: [2.50, 1.0]}}", &[0]),
         ("_contains: {a: {b: 1}}", &[]),
@@ -101,6 +103,10 @@ fn json_is_tested_as_postgres_does(db: &Db) {
         (r#"_has_keys_all: ["a", "c"]"#, &[0]),
         (r#"_has_keys_any: ["c", "1"]"#, &[0]),
         ("_eq: {c: null, a: {b: [1, 2.5]}}", &[0]),
+        ("_eq: {c: null, a: {b: [1.0, 25e-1]}}", &[0]),
+        ("_in: [1.0, 2]", &[3]),
+        ("_has_keys_all: []", &[0, 1, 2, 3]),
+        ("_has_keys_any: []", &[]),
         (r#"_nin: [1, "a"]"#, &[0, 1]),
     ];
     let find = |filter: String| {
@@ -117,6 +123,18 @@ fn json_is_tested_as_postgres_does(db: &Db) {
         let others = Vec::from_iter((0..documents.len()).filter(|it| !expected.contains(it)));
         assert_eq!(find(format!("{{_not: {{details: {{{test}}}}}}}")), others, "not {test}");
     }
+}
+
+fn a_sum_that_no_float_holds_is_null(db: &Db) {
+    let Served { api, .. } = &start(&small_chain(), db, "");
+    db.execute("UPDATE holding SET ratio = 1e308");
+    let sum = |limit: usize| {
+        let query = format!(
+            "{{ holding_aggregate(limit: {limit}) {{ aggregate {{ sum {{ ratio }} }} }} }}"
+        );
+        api.data(&query)["holding_aggregate"]["aggregate"]["sum"]["ratio"].take()
+    };
+    assert_eq!([sum(1), sum(2)], [json!(1e308), Value::Null]);
 }
 
 /// As a replica finds it before its own swap, or after that of a newer one.
@@ -163,9 +181,14 @@ fn what_is_wrong_or_not_supported_is_refused_by_name() {
         ("query @cached { __typename }", "cached"),
         ("{ tag(order_by: {details: asc}) { name } }", "`details`"),
         ("{ tag(where: {name: {_eq: null}}) { name } }", "`_is_null`"),
-        ("query ($n: String) { tag(where: {name: {_eq: $n}}) { name } }", "without a value"),
+        ("query ($n: String) { tag(where: {name: {_eq: $n}}) { name } }", "`$n` has no value"),
+        ("{ tag(where: {details: {_contains: {a: $typo}}}) { name } }", "`$typo` has no value"),
+        (
+            "query ($n: Int) { tag(where: {block_height: {_eq: $n}}) { name } }",
+            "bigint, found `$n`",
+        ),
         ("{ tag(where: {_not: null}) { name } }", "found null"),
-        ("{ tag(limit: -1) { name } }", "not negative"),
+        ("{ tag(limit: -1) { name } }", "not negative, but found -1"),
         ("{ entry(distinct_on: name, order_by: {fee: asc}) { name } }", "begin with the columns"),
         ("{ tag(where: {name: {}, name: {_gte: {a: 1}}}) { name } }", "one value"),
         ("query A { __typename } query B { __typename }", "operation"),
@@ -183,7 +206,8 @@ fn what_is_wrong_or_not_supported_is_refused_by_name() {
         (r#"name: {_like: "a\\"}"#, "backslash"),
         (r#"name: {_eq: "\u0000"}"#, "NUL"),
         (r#"details: {_has_key: "\u0000"}"#, "NUL"),
-        ("block_height: {_gt: 1e3}", "whole number"),
+        ("block_height: {_gt: 1.5}", "whole number"),
+        ("block_height: {_gt: 1e999999999}", "whole number"),
     ] {
         api.refuses_query(
             &format!("{{ tag(where: {{{filter}}}) {{ name }} }}"),

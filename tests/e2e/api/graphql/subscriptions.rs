@@ -1,12 +1,15 @@
 //! Live queries and streams.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
 use serde_json::{Value, json};
 use supra_indexer_testkit::supra::Chain;
 
 use super::socket::Socket;
 use super::{Served, check_error, serve, small_chain, start};
 use crate::state::step;
-use crate::support::Db;
+use crate::support::{Db, wait_until};
 
 on_both_databases!(
     a_live_query_is_sent_again_only_when_its_result_changes,
@@ -86,6 +89,31 @@ fn a_stream_misses_no_row_among_equal_values(db: &Db) {
     for (socket, (_, cursor, _, new)) in sockets.iter_mut().zip(cases) {
         assert_eq!(amounts(socket, "s", new.len()), new, "{cursor}");
     }
+}
+
+#[test]
+fn a_stream_that_begins_now_keeps_that_moment() {
+    let db = Db::postgres();
+    let Served { api, .. } = &start(&small_chain(), &db, "");
+    db.execute("UPDATE entry SET block_time = '2020-01-01'");
+    let mut socket = Socket::open(api);
+    let cursor = r#"{initial_value: {block_time: "now()"}}"#;
+    let field = format!("rows: entry_stream(batch_size: 2, cursor: {cursor})");
+    socket.subscribe("s", &format!("subscription {{ {field} {{ amount }} }}"));
+    // Each time is already past when a read finds it. One of them is later than the first read.
+    let is_sent = AtomicBool::new(false);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            wait_until("a row is sent", || {
+                db.execute(
+                    "UPDATE entry SET block_time = now() - interval '1 s' WHERE amount = -7",
+                );
+                is_sent.load(Ordering::Relaxed)
+            });
+        });
+        assert_eq!(amounts(&mut socket, "s", 1), [-7]);
+        is_sent.store(true, Ordering::Relaxed);
+    });
 }
 
 #[test]

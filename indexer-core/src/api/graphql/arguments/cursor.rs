@@ -109,7 +109,10 @@ fn read_place(
     place: &str,
     path: &Path,
 ) -> Result<Vec<Cell<'static>>, GraphqlError> {
-    read_values(batch.relation.columns_at(&batch.place_columns()), place).ok_or_else(|| {
+    let columns = batch.place_columns();
+    let read = |count| read_values(batch.relation.columns_at(&columns).take(count), place);
+    // Until there is a row, the place has only the cursor's own columns.
+    read(columns.len()).or_else(|| read(batch.sort.len())).ok_or_else(|| {
         path.error(Code::Unexpected, "the table has been rebuilt with another key; subscribe again")
     })
 }

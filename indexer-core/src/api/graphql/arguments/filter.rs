@@ -9,6 +9,7 @@ use crate::api::graphql::limits::{self, Counted};
 use crate::api::graphql::model::{Member, Relationship, Table};
 use crate::db::column::{ClientColumn, Kind};
 use crate::query::{Condition, JsonTest, LinkedCount, Measure, Pattern, Sign, Test};
+use crate::value::Cell;
 
 type Conditions = Result<Vec<Condition>, GraphqlError>;
 
@@ -138,16 +139,16 @@ impl Arguments<'_> {
         value: &Input,
         path: &Path,
     ) -> Result<Condition, GraphqlError> {
+        if matches!(operator, "_neq" | "_nin" | "_nlike" | "_nilike") {
+            let positive = operator.replacen("_n", "_", 1);
+            return Ok(self.comparison(subject, &positive, value, path)?.negated());
+        }
         self.counts.add(Counted::Conditions, 1, path)?;
         let (column, position) = subject;
         let is_json = column.kind == Kind::Json;
         let mut compare =
             |sign| Ok::<_, GraphqlError>(Test::Compare(sign, self.value(column, value, path)?));
         let test = match operator {
-            "_neq" | "_nin" | "_nlike" | "_nilike" => {
-                let positive = operator.replacen("_n", "_", 1);
-                return Ok(self.comparison(subject, &positive, value, path)?.negated());
-            }
             "_gt" if !is_json => compare(Sign::Greater)?,
             "_gte" if !is_json => compare(Sign::AtLeast)?,
             "_lt" if !is_json => compare(Sign::Less)?,
@@ -171,10 +172,7 @@ impl Arguments<'_> {
         path: &Path,
     ) -> Result<Test, GraphqlError> {
         let items = list.items(path)?;
-        // SQLite compares each value of JSON in a condition of its own.
-        let kind =
-            if column.kind == Kind::Json { Counted::Conditions } else { Counted::ListedValues };
-        self.counts.add(kind, items.len(), path)?;
+        self.counts.add(Counted::ListedValues, items.len(), path)?;
         let spellings = items.map(|(item, path)| self.spellings(column, item, &path));
         Ok(Test::In(spellings.collect::<Result<Vec<_>, _>>()?.concat()))
     }
@@ -194,6 +192,12 @@ impl Arguments<'_> {
                 let key = ClientColumn::new(operator, Kind::String, ColumnType::Text);
                 JsonTest::HasKey(self.value(&key, value, path)?)
             }
+            "_has_keys_any" if value.items(path)?.len() == 0 => {
+                return Ok(true_unless_null(position).negated());
+            }
+            "_has_keys_all" if value.items(path)?.len() == 0 => {
+                return Ok(true_unless_null(position));
+            }
             "_has_keys_any" => return Ok(Condition::Any(self.has_each_key(subject, value, path)?)),
             "_has_keys_all" => return Ok(Condition::All(self.has_each_key(subject, value, path)?)),
             _ => return Err(path.unknown(operator)),
@@ -206,6 +210,12 @@ impl Arguments<'_> {
             .map(|(key, path)| self.comparison(subject, "_has_key", key, &path))
             .collect()
     }
+}
+
+/// A null in the JSON column at `position` meets neither this nor its negation.
+fn true_unless_null(position: usize) -> Condition {
+    let any_test = Condition::Json(position, JsonTest::HasKey(Cell::Text("".into())));
+    Condition::Any(vec![any_test.clone(), any_test.negated()])
 }
 
 fn pattern(value: &Input, ignores_case: bool, path: &Path) -> Result<Pattern, GraphqlError> {

@@ -8,6 +8,9 @@ mod order;
 
 use std::collections::BTreeSet;
 
+use bigdecimal::BigDecimal;
+use supra_indexer_model::names::excerpt;
+
 use super::error::{Code, GraphqlError, Path};
 use super::input::Input;
 use super::limits::{self, Counted, Counts};
@@ -107,11 +110,18 @@ impl<'a> Arguments<'a> {
         path: &Path,
     ) -> Result<String, GraphqlError> {
         self.counts.add(Counted::BytesOfValues, input.size(limits::BYTES_OF_VALUES), path)?;
+        if let Some(name) = input.find_unset() {
+            let help = "declare it and give it one, or leave out the comparison";
+            return Err(path.invalid(format!("`${}` has no value; {help}", excerpt(name))));
+        }
         match (column.kind, input) {
-            (_, Input::Null) => Err(path.invalid(
-                "the value is null, or a variable without a value; \
-                 leave out the comparison, or use `_is_null` to find nulls",
+            (_, Input::Null | Input::Unset(_)) => Err(path.invalid(
+                "the value is null; leave out the comparison, or use `_is_null` to find nulls",
             )),
+            (
+                Kind::Integer | Kind::BigInteger | Kind::Decimal,
+                Input::Number(text) | Input::Text(text),
+            ) => Ok(in_plain_digits(text).unwrap_or_else(|| text.to_string())),
             (Kind::Json, _) | (_, Input::Bool(_) | Input::Number(_)) => Ok(input.to_string()),
             // Postgres and Hasura begin bytes with `\x`.
             (Kind::Bytes, Input::Text(text)) => Ok(text.trim_start_matches("\\x").to_owned()),
@@ -119,6 +129,19 @@ impl<'a> Arguments<'a> {
             (_, Input::List(_) | Input::Object(_)) => Err(input.unexpected("one value", path)),
         }
     }
+}
+
+/// A `number` without its exponent, which JavaScript writes from 10^21 on.
+fn in_plain_digits(number: &str) -> Option<String> {
+    /// Any more would take long to convert.
+    const MAX_DIGITS: usize = 1_000;
+
+    if number.len() > MAX_DIGITS {
+        return None;
+    }
+    let number: BigDecimal = number.trim().parse().ok()?;
+    let places = number.fractional_digit_count().unsigned_abs();
+    (places <= MAX_DIGITS as u64).then(|| number.normalized().to_plain_string())
 }
 
 fn wrong_value(path: &Path) -> impl Fn(QueryError) -> GraphqlError {
