@@ -19,8 +19,9 @@ const FILL_TABLES: &str = "
            '0x' || lpad(to_hex(n % 1000), 64, '0'), '0x1::supra_coin::SupraCoin',
            '0x' || md5(pool::text) || md5(pool::text) || '::coin::Coin', '0xde::curves::Uncorrelated',
            n, 0, 0, n * 3, n, n * 1000, n * 3000
-    FROM generate_series(1000000, 1, -1) AS n, LATERAL (SELECT floor(sqrt(n / 400.01) * (n % 4 > 0)::int) AS pool) AS it;
-    INSERT INTO pool SELECT pair_x, pair_y, curve, 1, 1, count(*), 0 FROM swap_event GROUP BY 1, 2, 3";
+    FROM generate_series(1000000::bigint, 1, -1) AS n, LATERAL (SELECT floor(sqrt(n / 400.01) * (n % 4 > 0)::int) AS pool) AS it;
+    INSERT INTO pool SELECT pair_x, pair_y, curve, 1, 1, count(*), 0
+    FROM swap_event WHERE block_height < 0 GROUP BY 1, 2, 3";
 
 const ALL_COLUMNS: &str = "block_height event_index tx_hash block_time tx_sender pair_x pair_y curve \
                            x_in x_out y_in y_out timestamp reserve_x reserve_y";
@@ -28,10 +29,11 @@ const ALL_COLUMNS: &str = "block_height event_index tx_hash block_time tx_sender
 pub fn measure(postgres: &Postgres) -> Result<()> {
     println!("GraphQL on a million swaps");
     let chain = samples::exchange(0, 1);
+    chain.compute(samples::SWAP, 5, |n| 1 + n, samples::swap);
     chain.grow_to(5);
     let (node, port) = (Node::start(&chain), free_port()?);
     let flags = format!("--rpc-url {} --contract-address dex=0xde --listen {port}", node.url());
-    let mut indexer = Contestant::start("dex", "pools", &flags, &postgres.create_database())?;
+    let mut indexer = Contestant::start("dex", "pool", &flags, &postgres.create_database())?;
     indexer.wait_for(chain.tip(), GLANCE)?;
     indexer.execute(FILL_TABLES)?;
     // As autovacuum and the checkpointer would within minutes.

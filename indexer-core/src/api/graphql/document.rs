@@ -33,9 +33,9 @@ impl Document {
         refuse_mutations(&syntax)?;
         size::check(&syntax)?;
         // An unknown field is reported first, since it causes other errors, such as an empty selection.
-        let definitions = syntax.to_executable(&schema.types);
-        let definitions = (definitions.and_then(|it| it.validate(&schema.types)))
-            .map_err(|invalid| first_error(&invalid.errors, &syntax, &request.query))?;
+        let refuse = |errors: DiagnosticList| first_error(&errors, &syntax, &request.query);
+        let definitions = syntax.to_executable(&schema.types).map_err(|it| refuse(it.errors))?;
+        let definitions = definitions.validate(&schema.types).map_err(|it| refuse(it.errors))?;
         let operation = definitions.operations.get(request.operation_name.as_deref())?.clone();
 
         // This first reading of the variables refuses any that are nested too deeply for the second.
