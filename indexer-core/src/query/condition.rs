@@ -3,7 +3,8 @@
 use std::cmp::Ordering;
 
 use super::{Link, LinkedCount, Pattern};
-use crate::value::{Cell, canonical_json};
+use crate::value::Cell;
+use crate::value::canonical_json::canonical_json;
 
 /// As in SQL, a test of NULL is neither met nor failed, and so neither is its negation.
 #[derive(Clone, Debug, PartialEq)]

@@ -57,7 +57,7 @@ macro_rules! key_as_field {
 
 mod address;
 mod binary;
-mod canonical_json;
+pub(crate) mod canonical_json;
 mod cell;
 mod collections;
 mod containers;
@@ -76,7 +76,6 @@ use supra_indexer_model::shape::Shape;
 
 pub use address::{Address, ParseAddressError};
 pub use binary::Binary;
-pub(crate) use canonical_json::canonical_json;
 pub use cell::Cell;
 pub use input::Input;
 pub use json::Json;

@@ -11,7 +11,7 @@ use diesel::sql_types::{Nullable, Text};
 use diesel::{QueryResult, SqliteConnection};
 use serde_json::Value;
 
-use crate::value::canonical_json;
+use crate::value::canonical_json::canonical_json;
 
 #[diesel::declare_sql_function]
 extern "SQL" {
