@@ -199,15 +199,9 @@ pub(crate) fn unresolved(
     last: Height,
     limit: i64,
 ) -> QueryResult<Vec<IngestionError>> {
-    use ingestion_errors::{block_height, event_index, resolved, table};
-
-    let query = table
-        .filter(ingestion_errors::collector.eq(collector).and(resolved.eq(false)))
-        .filter(ingestion_errors::reason.ne_all(filter.excluded_reasons()))
-        .filter(block_height.between(first.block_height, last))
-        .filter(block_height.gt(first.block_height).or(event_index.ge(first.event_index)))
-        .order((block_height, event_index))
-        .limit(limit);
+    let query = page(collector, first, last, limit)
+        .filter(ingestion_errors::resolved.eq(false))
+        .filter(ingestion_errors::reason.ne_all(filter.excluded_reasons()));
     with_connection!(connection, |db| query.load(db))
 }
 
@@ -219,17 +213,27 @@ pub(crate) fn failed_calls(
     last: Height,
     limit: i64,
 ) -> QueryResult<Vec<IngestionError>> {
-    use ingestion_errors::{block_height, event_index, reason, table};
-
-    let query = table
-        .filter(
-            ingestion_errors::collector.eq(collector).and(reason.like(format!("{FAILED_CALL}%"))),
-        )
-        .filter(block_height.between(first.block_height, last))
-        .filter(block_height.gt(first.block_height).or(event_index.ge(first.event_index)))
-        .order((block_height, event_index))
-        .limit(limit);
+    let is_failed_call = ingestion_errors::reason.like(format!("{FAILED_CALL}%"));
+    let query = page(collector, first, last, limit).filter(is_failed_call);
     with_connection!(connection, |db| query.load(db))
+}
+
+/// The first `limit` records of `collector` from the position `first` to the block `last`. A filter
+/// that is added applies before the limit.
+#[diesel::dsl::auto_type(no_type_alias)]
+fn page<'a>(collector: &'a str, first: ChainPosition, last: Height, limit: i64) -> _ {
+    let first_block: Height = first.block_height;
+    let first_index: i64 = first.event_index;
+    ingestion_errors::table
+        .filter(ingestion_errors::collector.eq(collector))
+        .filter(ingestion_errors::block_height.between(first_block, last))
+        .filter(
+            ingestion_errors::block_height
+                .gt(first_block)
+                .or(ingestion_errors::event_index.ge(first_index)),
+        )
+        .order((ingestion_errors::block_height, ingestion_errors::event_index))
+        .limit(limit)
 }
 
 /// The blocks up to `last` in which `collector` has an event without a row, or only those with a gap.
