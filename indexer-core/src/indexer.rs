@@ -8,9 +8,10 @@ use crate::collector_spec::CollectorSpec;
 use crate::lookup::LookupSpec;
 use crate::process::Process;
 use crate::registry::Registry;
+use crate::sink::SinkSpec;
 use crate::{
     Error, Event, EventStore, ExtractEventData, HasBlockHeight, IndexerConfig, IntoProjection,
-    LookupTable, Migrations, Pool, Rollup, Sink,
+    LookupTable, Migrations, Pool, Rollup, Sink, Webhook,
 };
 
 /// Collects events into a database: one concurrent collector, with its own checkpoint, for each.
@@ -149,9 +150,15 @@ impl Indexer {
         self
     }
 
-    /// Delivers the rows of every derived table to a [`Sink`], once they are committed.
+    /// Delivers committed rows to a [`Sink`]: those of every collected table, unless its options say otherwise.
     pub fn sink(mut self, sink: impl Sink) -> Self {
-        self.process.registry.sinks.push(Arc::new(sink));
+        self.process.registry.sinks.push(SinkSpec::of(sink));
+        self
+    }
+
+    /// Posts committed rows to a [`Webhook`]. A program may have several, each with a name of its own.
+    pub fn webhook(mut self, webhook: Webhook) -> Self {
+        self.process.registry.webhooks.push(webhook);
         self
     }
 

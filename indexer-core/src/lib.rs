@@ -30,7 +30,7 @@
 //! - [`Entity`](derive@Entity) and [`Reducer`] keep balances, pools and other state up to date from the stored events.
 //! - [`Rollup`](derive@Rollup) keeps candles and leaderboards, and [`Projection`] tables of your own.
 //! - [`SupraCall`] collects calls as events are collected, and [`Indexer::lookup`] fetches what no event has, such as a [`CoinInfo`].
-//! - [`Sink`] delivers the stored events elsewhere.
+//! - [`Webhook`] and [`Sink`] deliver the stored rows elsewhere.
 //! - [`IndexerConfig::listen`] serves every table over HTTP, with filters, aggregates and streams.
 //! - [`sql`] has what queries need for integers wider than 63 bits.
 //! - [`Indexer::register_collector`] takes a decoder and a store of your own.
@@ -46,6 +46,7 @@
 //! | `solana` | off | Solana: `SolanaEvent`, `SolanaInstruction`, `Pubkey`, and the transactions of each `--program`. |
 //! | `sui` | off | Sui: `SuiEvent`, `SuiObject`, and the module `sui`. |
 //! | `nats` | off | `--nats-url`, which publishes rows to NATS JetStream. |
+//! | `parquet` | off | `--parquet-url`, which writes the tables as Parquet files to a folder or to S3. |
 //! | `postgres-tls` | off | TLS to Postgres. It builds OpenSSL, which needs `perl` and `make`. |
 //! | `64-column-tables` | off | Tables of 33 to 64 columns. Diesel takes much longer to build. |
 //!
@@ -59,7 +60,13 @@
 #![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
 // Parts of the engine serve only what is behind features.
 #![cfg_attr(
-    not(all(feature = "graphql", feature = "nats", feature = "solana", feature = "sui")),
+    not(all(
+        feature = "graphql",
+        feature = "nats",
+        feature = "parquet",
+        feature = "solana",
+        feature = "sui"
+    )),
     allow(dead_code)
 )]
 
@@ -91,7 +98,6 @@ mod pipeline;
 mod process;
 mod progress;
 mod projection;
-#[cfg(feature = "http")]
 mod query;
 mod raw_event;
 mod reducer;
@@ -111,7 +117,9 @@ mod value;
 #[cfg(feature = "http")]
 pub use api::{RouteContext, RouteError, RouteSettings};
 pub use chain::Chain;
-pub use config::{FirstBlock, IndexerConfig, LastBlock, LogFormat, Network};
+pub use config::{
+    FirstBlock, IndexerConfig, LastBlock, LogFormat, Network, OnRefusal, SinkOptions, SinkStart,
+};
 pub use db::migrations::Migrations;
 pub use db::{DbConnection, Pool};
 pub use entity::Entity;
@@ -123,7 +131,9 @@ pub use lookup::{Lookup, LookupTable};
 pub use projection::{ByBlock, Handler, Inputs, IntoProjection, Projection};
 pub use raw_event::RawEvent;
 pub use reducer::{Reducer, Rollup, Tables};
-pub use sink::{Message, Sink};
+#[doc(no_inline)]
+pub use serde_json::json;
+pub use sink::{Message, Sink, Webhook};
 pub use supra_indexer_derive::{
     Entity, MoveStruct, Rollup, SupraCall, SupraEvent, SupraView, migrations,
 };
@@ -144,7 +154,7 @@ pub mod prelude {
     pub use crate::{CoinInfo, Lookup, SupraCall, SupraView};
     pub use crate::{DecodeError, EventStore, ExtractEventData, HasBlockHeight, RawEvent};
     pub use crate::{Entity, Reducer, Rollup};
-    pub use crate::{Indexer, IndexerConfig, migrations};
+    pub use crate::{Indexer, IndexerConfig, Webhook, migrations};
     #[cfg(feature = "solana")]
     pub use crate::{Pubkey, SolanaEvent, SolanaInstruction};
     #[cfg(feature = "sui")]
@@ -158,6 +168,6 @@ const _: () = {
     const fn is_unwind_safe<T: std::panic::UnwindSafe + std::panic::RefUnwindSafe>() {}
     is_shareable::<(DecodeError, Error, StoreError)>();
     is_unwind_safe::<(DecodeError, Error, StoreError)>();
-    is_shareable::<(IndexerConfig, Message, Migrations, Pool, RawEvent)>();
+    is_shareable::<(IndexerConfig, Message, Migrations, Pool, RawEvent, SinkOptions, Webhook)>();
     is_sendable::<(Indexer, Reducer)>();
 };

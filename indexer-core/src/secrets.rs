@@ -48,6 +48,28 @@ impl Secrets {
     }
 }
 
+/// `text` without its URLs, where it is not known which of them are secrets. Even a host can be one.
+pub(crate) fn hide_urls(text: &str) -> String {
+    let ends_url = |c: char| c.is_whitespace() || "\"<>`".contains(c);
+    let text = hide_from(text, "://", |rest| {
+        let word = &rest[..rest.find(ends_url).unwrap_or(rest.len())];
+        word.trim_end_matches([')', ',', ':', ';', '.', '\'']).len()
+    });
+    // This is how `Debug` writes the type `Url`.
+    hide_from(&text, "Url { ", |rest| rest.find(" }").unwrap_or(rest.len()))
+}
+
+/// Hides what follows each `mark`. `length` says how many bytes of the rest those are.
+fn hide_from(text: &str, mark: &str, length: impl Fn(&str) -> usize) -> String {
+    let mut hidden = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once(mark) {
+        hidden.extend([before, mark, "***"]);
+        rest = &after[length(after)..];
+    }
+    hidden + rest
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -60,6 +82,22 @@ mod tests {
             secrets.hide("GET /key-in-path/rpc?key=key-in-query as user, p@ss or p%40ss at host"),
             "GET /***/rpc?key=*** as ***, *** or *** at host"
         );
+    }
+
+    #[test]
+    fn any_url_is_hidden_as_clients_write_it() {
+        let url: Url = "https://key.host/a(b),c?d=e#f".parse().unwrap();
+        for (text, hidden) in [
+            (format!("error for url ({url}): refused"), "error for url (https://***): refused"),
+            (
+                format!("{{ url: \"{url}\", then: {url} }}"),
+                "{ url: \"https://***\", then: https://*** }",
+            ),
+            (format!("at {url:?}."), "at Url { *** }."),
+            ("é: no address".to_owned(), "é: no address"),
+        ] {
+            assert_eq!(hide_urls(&text), hidden);
+        }
     }
 
     #[test]

@@ -6,7 +6,7 @@ use crate::DbConnection;
 use crate::db::checkpoints::{Checkpoint, Generations, Owner, Problem, Pruned, State};
 use crate::db::ingestion_errors::{ErrorFilter, count_unresolved};
 use crate::db::notices::Notice;
-use crate::db::{Failure, replicas};
+use crate::db::{Failure, replicas, set_aside};
 use crate::height::Height;
 
 #[derive(Serialize)]
@@ -52,6 +52,9 @@ pub(crate) enum Kind {
         lag_blocks: u64,
         #[serde(skip_serializing_if = "Option::is_none")]
         rebuild: Option<Rebuild>,
+        /// The rows that a sink's receiver has refused, if there are any.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        set_aside: Option<set_aside::Summary>,
     },
 }
 
@@ -83,8 +86,14 @@ impl Status {
                         .collectors
                         .push(Entry::of_collector(connection, checkpoint, pruned, hold_up)?)
                 }
-                Owner::Projection { inputs, .. } | Owner::Sink { inputs } => {
-                    status.projections.push(Entry::of_consumer(checkpoint, inputs, &all, hold_up))
+                Owner::Projection { inputs, .. } => status
+                    .projections
+                    .push(Entry::of_consumer(checkpoint, inputs, &all, hold_up, None)),
+                Owner::Sink { inputs, .. } => {
+                    let set_aside = set_aside::summary(connection, &checkpoint.name)?;
+                    status
+                        .projections
+                        .push(Entry::of_consumer(checkpoint, inputs, &all, hold_up, set_aside))
                 }
             }
         }
@@ -100,6 +109,17 @@ impl Entry {
     pub fn rebuild(&self) -> Option<&Rebuild> {
         match &self.kind {
             Kind::Consumer { rebuild, .. } => rebuild.as_ref(),
+            Kind::Collector { .. } => None,
+        }
+    }
+
+    pub fn is_sink(&self) -> bool {
+        matches!(self.kind, Kind::Consumer { version: None, .. })
+    }
+
+    pub fn set_aside(&self) -> Option<&set_aside::Summary> {
+        match &self.kind {
+            Kind::Consumer { set_aside, .. } => set_aside.as_ref(),
             Kind::Collector { .. } => None,
         }
     }
@@ -132,6 +152,7 @@ impl Entry {
         read: &Generations,
         all: &[Checkpoint],
         hold_up: Option<Problem>,
+        set_aside: Option<set_aside::Summary>,
     ) -> Self {
         let inputs = || all.iter().filter(|input| read.contains_key(&input.name));
         let available = inputs().map(|input| input.block_height).min();
@@ -147,8 +168,13 @@ impl Entry {
         };
         let inputs = read.keys().cloned().collect();
         let rebuild = checkpoint.is_rebuild().then(|| Rebuild::of(checkpoint, available, all));
-        let kind =
-            Kind::Consumer { version: checkpoint.owner.version(), inputs, lag_blocks, rebuild };
+        let kind = Kind::Consumer {
+            version: checkpoint.owner.version(),
+            inputs,
+            lag_blocks,
+            rebuild,
+            set_aside,
+        };
         Self::new(checkpoint, kind, state, hold_up)
     }
 
@@ -162,7 +188,7 @@ impl Entry {
         // A failure that the checkpoint records names its event, but a lock may have come since.
         let problem = match hold_up {
             Some(blocked @ Problem { state: State::Blocked, .. }) => Some(blocked),
-            failing => checkpoint.problem.clone().or(failing),
+            failing => checkpoint.disabled_problem().or(checkpoint.problem.clone()).or(failing),
         };
         let state = match problem.as_ref().map(|problem| problem.state) {
             Some(State::Failing) => "failing",
@@ -206,7 +232,7 @@ mod tests {
 
     fn state_of(consumer: &Checkpoint, hold_up: Option<Problem>) -> &'static str {
         let all = [Checkpoint::of_collector("swap", 0, 90)];
-        Entry::of_consumer(consumer, consumer.owner.inputs().unwrap(), &all, hold_up).state
+        Entry::of_consumer(consumer, consumer.owner.inputs().unwrap(), &all, hold_up, None).state
     }
 
     #[test]

@@ -4,6 +4,7 @@
 
 pub mod calls;
 pub mod changes;
+pub mod delivery;
 pub mod events;
 pub mod hosts;
 pub mod journal;

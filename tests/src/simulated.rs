@@ -37,15 +37,14 @@ impl Numbered for Trade {
 
 /// The numbers with one remainder, in their order, since the last that was a multiple of 11.
 #[derive(Entity)]
-struct Tally {
+pub struct Tally {
     #[entity(key)]
-    remainder: u64,
-    digest: u64,
+    pub remainder: u64,
+    pub digest: u64,
 }
 
-/// Adds a reducer of `E`, a projection, another that always fails, and a sink to the file that `SINK` names.
-pub fn with_readers<E: Numbered>(indexer: Indexer) -> Indexer {
-    let tallies = Reducer::new("tallies").skip_errors().writes::<Tally>().on::<E>(|row, tables| {
+pub fn tallies<E: Numbered>() -> Reducer {
+    Reducer::new("tallies").skip_errors().writes::<Tally>().on::<E>(|row, tables| {
         let number = E::number(&row);
         if number.is_multiple_of(11) {
             return tables.remove::<Tally>(number % 17);
@@ -53,8 +52,13 @@ pub fn with_readers<E: Numbered>(indexer: Indexer) -> Indexer {
         let tally = tables.entry::<Tally>(number % 17)?;
         tally.digest = (tally.digest * 31 + number) % 1_000_003;
         Ok(())
-    });
-    let indexer = indexer.project(tallies).project(Numbers::<E, false>(PhantomData)).sink(Lines);
+    })
+}
+
+/// Adds a reducer of `E`, a projection, another that always fails, and a sink to the file that `SINK` names.
+pub fn with_readers<E: Numbered>(indexer: Indexer) -> Indexer {
+    let indexer =
+        indexer.project(tallies::<E>()).project(Numbers::<E, false>(PhantomData)).sink(Lines);
     // The one that fails would keep every row from being pruned.
     match std::env::var_os("INDEXER_KEEP") {
         Some(_) => indexer,

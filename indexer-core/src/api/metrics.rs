@@ -49,6 +49,15 @@ pub(super) fn render(live: &Snapshot, stored: Option<&Overview>) -> String {
         "Unresolved errors that only say that a transaction may have had more events.",
         entries().filter_map(possible_losses),
     );
+    let set_aside = entries()
+        .filter(|entry| entry.is_sink())
+        .map(|sink| (named(&sink.name), sink.set_aside().map_or(0, |it| it.rows)));
+    text.family(
+        "set_aside_rows",
+        "gauge",
+        "Rows that a sink's receiver has refused for good.",
+        set_aside,
+    );
 
     let each = |value: fn(&WorkerStatus) -> f64| {
         live.workers.iter().map(move |worker| (named(&worker.name), value(worker)))

@@ -128,8 +128,8 @@ impl Readiness {
                 &format!("is {}, so its table lacks some of the past", past.state),
             ));
         }
-        let is_sink = |entry: &&Entry| matches!(entry.kind, Kind::Consumer { version: None, .. });
-        let sinks = status.projections.iter().filter(is_sink).filter(|sink| sink.problem.is_some());
+        let sinks =
+            status.projections.iter().filter(|entry| entry.is_sink() && entry.problem.is_some());
         verdict.warnings.extend(sinks.filter_map(|sink| problem(sink, worker_named(&sink.name))));
     }
 

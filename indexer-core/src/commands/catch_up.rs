@@ -6,24 +6,38 @@ use std::sync::Arc;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::{Context, checkpoint_of};
+use super::{Context, checkpoint_of, print};
 use crate::cursor::{Claim, Consumer, ConsumerContext, CursorSpec, PrunedRows};
+use crate::db::Database;
 use crate::db::checkpoints::{Checkpoint, Pruned};
 use crate::db::entity_tables::shadow;
 use crate::engine::{RowsFromNodes, StateOnDemand};
 use crate::height::Height;
 use crate::logging::terminal;
 use crate::progress::{RunProgress, watchdog};
-use crate::replica::Lease;
+use crate::replica::{Lease, Replica, is_run_elsewhere};
 use crate::{DbConnection, Error};
 
 /// `rebuild`: has the consumers called `names` start afresh.
 pub(super) async fn rebuild(context: &Context, names: &[String]) -> Result<(), Error> {
-    let consumers = context.registry.select_consumers(names)?;
+    let mut consumers = context.registry.select_consumers(names)?;
     let checkpoints = context.prepare().await?;
+    // The name of a sink stands for all its tables, of which `--events` may have left some out.
+    let has_no_table = |consumer: &Arc<dyn Consumer>| {
+        let cursor = consumer.cursor();
+        cursor.owner.sink_state().is_some()
+            && cursor.input_names().any(|input| checkpoint_of(&checkpoints, input).is_err())
+    };
+    if !consumers.iter().all(has_no_table) {
+        consumers.retain(|consumer| !has_no_table(consumer));
+    }
     let mut chain_id = String::new();
-    for table in consumers.iter().flat_map(|consumer| consumer.cursor().table_names()) {
-        chain_id.clone_from(&checkpoint_of(&checkpoints, table)?.chain_id);
+    for cursor in consumers.iter().map(|consumer| consumer.cursor()) {
+        // A sink of an entity reads no collected table.
+        let writers = cursor.writers.iter().filter(|_| cursor.tables.is_empty());
+        for input in cursor.table_names().chain(writers.map(String::as_str)) {
+            chain_id.clone_from(&checkpoint_of(&checkpoints, input)?.chain_id);
+        }
     }
     let allows_loss = context.settings.database.allows_loss;
     if !allows_loss {
@@ -40,6 +54,7 @@ pub(super) async fn rebuild(context: &Context, names: &[String]) -> Result<(), E
                 schema: &schema,
                 starts_afresh: true,
                 allows_loss,
+                tip: None,
                 oldest_at_nodes: Height::GENESIS,
             };
             consumer.claim(db, claim)?;
@@ -52,7 +67,41 @@ pub(super) async fn rebuild(context: &Context, names: &[String]) -> Result<(), E
         };
         workers.push(context.database.transaction_with_retry(&*name, claim).await?);
     }
-    run(context, workers, &checkpoints).await
+    let (sinks, writers) =
+        workers.into_iter().partition(|it| it.cursor().owner.sink_state().is_some());
+    run(context, &context.database, writers, None).await?;
+    deliver(context, sinks).await.map(drop)
+}
+
+/// Runs those of `sinks` that no indexer is running, since one process at a time may deliver. It returns their names.
+pub(super) async fn deliver(
+    context: &Context,
+    sinks: Vec<Arc<dyn Consumer>>,
+) -> Result<Vec<String>, Error> {
+    if sinks.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut database = context.database.clone();
+    let replica = Replica::join_at_once(&mut database).await?;
+    let mut ours = Vec::new();
+    for sink in sinks {
+        let name = sink.cursor().name.clone();
+        let is_run = |db: &mut DbConnection<'_>, name: &str| match Checkpoint::find(db, name)? {
+            Some(stored) => Ok(is_run_elsewhere(db, &stored)?),
+            None => Ok(false),
+        };
+        let of = name.clone();
+        if replica.is_none()
+            || database.transaction_with_retry(&*name, move |db| is_run(db, &of)).await?
+        {
+            print(format_args!("{name}: an indexer is running, so the delivery is left to it"));
+        } else {
+            ours.push(sink);
+        }
+    }
+    let names = ours.iter().map(|sink| sink.cursor().name.clone()).collect();
+    run(context, &database, ours, replica).await?;
+    Ok(names)
 }
 
 /// Fails unless a node has the pruned rows that the projections among `consumers` were built from.
@@ -82,20 +131,25 @@ fn rows_from_nodes(Context { registry, settings, database }: &Context) -> RowsFr
 
 /// Brings the lookups and projections that read any of `tables` up to date, in case no indexer is running.
 pub(super) async fn projections_of(context: &Context, tables: &[&str]) -> Result<(), Error> {
-    let checkpoints = context.database.read(|db| Ok(Checkpoint::all(db)?)).await?;
     let mut affected = context.registry.writers();
     let reads_one = |cursor: &CursorSpec| cursor.table_names().any(|table| tables.contains(&table));
     let lookups = context.registry.lookups.iter().filter(|lookup| reads_one(&lookup.cursor));
     let changed = Vec::from_iter(tables.iter().copied().chain(lookups.map(|lookup| lookup.name())));
     affected.retain(|writer| writer.cursor().input_names().any(|input| changed.contains(&input)));
-    run(context, affected, &checkpoints).await
+    run(context, &context.database, affected, None).await
 }
 
+/// With a `replica`, each of `consumers` needs its lease. Without one, it works beside any indexer.
 async fn run(
     context: &Context,
+    database: &Database,
     consumers: Vec<Arc<dyn Consumer>>,
-    checkpoints: &[Checkpoint],
+    mut replica: Option<Replica>,
 ) -> Result<(), Error> {
+    if consumers.is_empty() {
+        return Ok(());
+    }
+    let checkpoints = database.read(|db| Ok(Checkpoint::all(db)?)).await?;
     let run_progress = Arc::new(RunProgress::default());
     let collectors = checkpoints.iter().filter(|stored| stored.is_collector());
     run_progress
@@ -104,12 +158,12 @@ async fn run(
     // Nothing is collected here, so nothing wakes a consumer, and each ends once it has caught up.
     let collection_ended = CancellationToken::new();
     collection_ended.cancel();
-    let (_, never_changes) = watch::channel(Arc::default());
+    let (checkpoints_sender, checkpoints) = watch::channel(Arc::default());
     let shared = ConsumerContext {
-        database: &context.database,
+        database,
         run_progress: &run_progress,
         commits: &Arc::default(),
-        checkpoints: never_changes,
+        checkpoints,
         collection_ended,
         skips_possible_losses: context.settings.collection.skips_possible_losses,
         pruned_rows: Arc::new(rows_from_nodes(context)),
@@ -117,11 +171,24 @@ async fn run(
         allows_loss: context.settings.database.allows_loss,
         cache_bytes: context.settings.database.cache_bytes,
     };
-    let tasks = shared.spawn_all(consumers, |_| Lease::unshared());
+    let tasks = shared.spawn_all(consumers, |cursor| match &mut replica {
+        Some(replica) => replica.lease(&cursor.name, &cursor.owner),
+        None => Lease::unshared(),
+    });
+    let heartbeat = async {
+        match &replica {
+            Some(replica) => replica.run_heartbeat(&run_progress, checkpoints_sender).await,
+            None => std::future::pending().await,
+        }
+    };
     let display = terminal::show(&run_progress);
     tokio::select! {
         () = tasks.wait() => {}
-        () = watchdog::watch(Arc::clone(&run_progress), context.database.with_brief_lock_wait()) => {}
+        () = watchdog::watch(Arc::clone(&run_progress), database.with_brief_lock_wait()) => {}
+        never = heartbeat => match never {},
+    }
+    if let Some(replica) = replica {
+        replica.leave().await;
     }
     display.stop().await;
     run_progress.log_totals();

@@ -5,7 +5,8 @@ use supra_indexer_model::names::{excerpt, printable, suggest};
 use super::{Context, print};
 use crate::db::checkpoints::Checkpoint;
 use crate::db::entity_tables::shadow;
-use crate::db::{Access, Failure};
+use crate::db::{Access, Failure, set_aside};
+use crate::registry::meant_by;
 use crate::{DbConnection, Error, replica};
 
 pub(super) async fn run(context: &Context, names: Vec<String>) -> Result<(), Error> {
@@ -18,10 +19,12 @@ pub(super) async fn run(context: &Context, names: Vec<String>) -> Result<(), Err
         ));
     }
     let drop_all = move |connection: &mut DbConnection<'_>| {
-        let dropped = names
-            .iter()
-            .map(|name| drop_one(connection, name.trim()))
-            .collect::<Result<Vec<_>, _>>()?;
+        let mut dropped = Vec::new();
+        for name in &names {
+            for checkpoint in checkpoints_of(connection, name)? {
+                dropped.push(drop_one(connection, &checkpoint)?);
+            }
+        }
         shadow::drop_unused(connection)?;
         Ok(dropped)
     };
@@ -29,6 +32,15 @@ pub(super) async fn run(context: &Context, names: Vec<String>) -> Result<(), Err
         print(format_args!("{}: dropped; no live table was changed", printable(&name)));
     }
     Ok(())
+}
+
+/// The checkpoints of all tables of the sink `name`, or else that name itself.
+fn checkpoints_of(connection: &mut DbConnection<'_>, name: &str) -> Result<Vec<String>, Failure> {
+    let consumers =
+        Checkpoint::all(connection)?.into_iter().filter(|stored| stored.owner.inputs().is_some());
+    let all = Vec::from_iter(consumers.map(|stored| stored.name));
+    let meant = Vec::from_iter(meant_by(name, &all).into_iter().map(str::to_owned));
+    Ok(if meant.is_empty() { vec![name.trim().to_owned()] } else { meant })
 }
 
 /// Deletes the checkpoint of the consumer `name` and that of its rebuild, and returns the name as it was stored.
@@ -54,6 +66,7 @@ fn drop_one(connection: &mut DbConnection<'_>, name: &str) -> Result<String, Fai
             return Err(Error::setup(problem, "stop that one first").into());
         }
         stored.delete(connection)?;
+        set_aside::delete_all(connection, &stored.name)?;
     }
     Ok(first.name.clone())
 }

@@ -10,6 +10,7 @@ mod patch;
 mod refetch;
 mod repair;
 mod replay;
+mod resend;
 mod status;
 
 use crate::collector_spec::PROGRAM_PREFIX;

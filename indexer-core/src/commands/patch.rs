@@ -78,14 +78,16 @@ impl Patch {
         let blocks = before.changed_blocks(&after);
         let removed_rows = before.rows.len().saturating_sub(after.rows.len());
         revision.note_removed_rows(connection, removed_rows as u64)?;
+        let highest = blocks.last().copied().unwrap_or(Height::BEFORE_GENESIS);
         if extends_history {
             revision.extend_history(self.repair_began_at);
-            revision.finish(connection, self.repair_began_at)?;
+            revision
+                .finish(connection, self.repair_began_at..=highest.max(first_block.previous()))?;
         } else if let Some(lowest) =
             blocks.iter().find(|block| **block >= revision.collector().first_block)
         {
             // No consumer reads the blocks below the first, so a change to those alone concerns none.
-            revision.finish(connection, *lowest)?;
+            revision.finish(connection, *lowest..=highest)?;
         }
         Ok(Differences { blocks, new_errors })
     }

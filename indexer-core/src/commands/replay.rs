@@ -6,7 +6,7 @@ use diesel::QueryResult;
 use supra_indexer_model::subject::Subject;
 
 use super::repair::Repair;
-use super::{Context, catch_up, checkpoint_of, print};
+use super::{Context, catch_up, checkpoint_of, print, resend};
 use crate::collector_spec::CollectorSpec;
 use crate::db::checkpoints::{Checkpoint, Revision};
 use crate::db::ingestion_errors::{self, ErrorFilter, IngestionError};
@@ -22,8 +22,8 @@ const ERRORS_PER_TRANSACTION: i64 = 200;
 type ReadErrors =
     fn(&mut DbConnection<'_>, &str, ChainPosition, Height, i64) -> QueryResult<Vec<IngestionError>>;
 
-pub(super) async fn run(context: &Context, tables: &[String]) -> Result<(), Error> {
-    let collectors = context.registry.select(tables, "replay")?;
+pub(super) async fn run(context: &Context, names: &[String]) -> Result<(), Error> {
+    let collectors = select_collectors(context, names).await?;
     let checkpoints = context.prepare().await?;
     let filter = ErrorFilter::blocking(context.settings.collection.skips_possible_losses);
     let mut failures = Vec::new();
@@ -52,13 +52,31 @@ pub(super) async fn run(context: &Context, tables: &[String]) -> Result<(), Erro
             failures.extend(replay.run(replayable).await?);
         }
     }
-    if !has_errors {
+    let resent = resend::run(context, names).await;
+    if !has_errors && matches!(resent, Ok(false)) {
         print("There is nothing to replay.");
     }
     // This is needed even without errors, since an earlier replay may have been killed at this point.
-    let names: Vec<_> = collectors.iter().map(|collector| collector.name).collect();
-    let caught_up = catch_up::projections_of(context, &names).await;
-    Error::all(failures).and(caught_up)
+    let tables: Vec<_> = collectors.iter().map(|collector| collector.name).collect();
+    let caught_up = catch_up::projections_of(context, &tables).await;
+    Error::all(failures.into_iter().chain(resent.err())).and(caught_up)
+}
+
+/// The collectors among `names`, which may also have those of sinks. Without any name, all are meant.
+async fn select_collectors(
+    context: &Context,
+    names: &[String],
+) -> Result<Vec<Arc<CollectorSpec>>, Error> {
+    let stored = context.database.read(|db| Ok(Checkpoint::all(db)?)).await?;
+    let is_only_of_sinks = |name: &String| {
+        context.registry.select(std::slice::from_ref(name), "replay").is_err()
+            && stored.iter().any(|sink| resend::is_name_of(name, sink))
+    };
+    let tables = Vec::from_iter(names.iter().filter(|name| !is_only_of_sinks(name)).cloned());
+    if tables.is_empty() && !names.is_empty() {
+        return Ok(Vec::new());
+    }
+    context.registry.select(&tables, "replay")
 }
 
 /// The replay of one collector's errors.
@@ -200,8 +218,8 @@ fn replay_some(
             Err(transient) => return Err(transient.into()),
         }
     }
-    if let Some(&lowest) = mended_blocks.first() {
-        revision.finish(connection, lowest)?;
+    if let Some((&lowest, &highest)) = mended_blocks.first().zip(mended_blocks.last()) {
+        revision.finish(connection, lowest..=highest)?;
     }
     let after = |last: &IngestionError| ChainPosition {
         event_index: last.event_index.saturating_add(1),

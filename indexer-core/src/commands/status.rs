@@ -6,6 +6,7 @@ use super::print;
 use crate::Error;
 use crate::db::Database;
 use crate::db::checkpoints::Problem;
+use crate::db::set_aside::Summary;
 use crate::status::{Entry, Kind, Status};
 
 const HEADINGS: [&str; 6] = ["NAME", "STATE", "FIRST BLOCK", "AT BLOCK", "ERRORS", "SOURCE"];
@@ -17,6 +18,7 @@ pub(super) async fn run(database: &Database, as_json: bool) -> Result<(), Error>
     } else {
         let mut paragraphs = vec![table(&status)];
         paragraphs.extend(status.entries().filter_map(describe_problem));
+        paragraphs.extend(status.projections.iter().filter_map(describe_set_aside));
         paragraphs.extend(status.collectors.iter().filter_map(describe_possible_losses));
         paragraphs.extend(status.collectors.iter().filter_map(describe_pruning));
         paragraphs.extend(
@@ -41,6 +43,7 @@ fn table(status: &Status) -> String {
 fn cells(entry: &Entry) -> [String; 6] {
     let errors = match &entry.kind {
         Kind::Collector { unresolved_errors, .. } => unresolved_errors.to_string(),
+        Kind::Consumer { set_aside: Some(set_aside), .. } => set_aside.rows.to_string(),
         Kind::Consumer { .. } => "-".to_owned(),
     };
     let source = match &entry.kind {
@@ -64,6 +67,14 @@ fn describe_problem(Entry { name, state, problem, .. }: &Entry) -> Option<String
     let at_event = event.as_ref().map(|event| format!(" at {event}")).unwrap_or_default();
     let text = format!("`{name}` is {state}{at_event}: {reason}");
     Some(text.lines().map(printable).collect::<Vec<_>>().join("\n"))
+}
+
+fn describe_set_aside(entry: &Entry) -> Option<String> {
+    let Summary { rows, block_height, reason } = entry.set_aside()?;
+    Some(printable(&format!(
+        "`{}` has rows set aside, which `replay` sends again: {rows}. The first is of block {block_height}: {reason}",
+        entry.name
+    )))
 }
 
 fn describe_possible_losses(entry: &Entry) -> Option<String> {

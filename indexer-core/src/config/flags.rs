@@ -9,8 +9,8 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use super::dates::parse_duration;
 use super::environment::{Trimmed, literal, read_command_line};
 use super::literals::Literals;
-use super::values::FirstBlockOf;
-use super::values::parse_height;
+use super::sink_flags::{NatsFlags, ParquetFlags, WebhookFlags};
+use super::values::{FirstBlockOf, parse_height};
 use super::{FirstBlock, LastBlock, LogFormat, Network};
 
 /// Indexes blockchain events into a database.
@@ -151,16 +151,6 @@ pub(super) struct Flags {
     #[arg(global = true, env = "INDEXER_ALLOW_LOSS", help_heading = "Database")]
     pub allow_loss: bool,
 
-    /// Publish committed rows to NATS JetStream at this URL; repeat it for a cluster
-    #[arg(long = "nats-url", value_name = "URL", value_delimiter = ',', hide = !cfg!(feature = "nats"))]
-    #[arg(env = "INDEXER_NATS_URL", hide_env_values = true, help_heading = "Broker")]
-    pub nats_urls: Vec<String>,
-
-    /// Publish each table to the subject PREFIX.TABLE [default: indexer]
-    #[arg(long, value_name = "PREFIX", hide = !cfg!(feature = "nats"))]
-    #[arg(env = "INDEXER_NATS_PREFIX", help_heading = "Broker")]
-    pub nats_prefix: Option<String>,
-
     /// Serve the API and the dashboard here; a port alone is on loopback
     #[arg(long, value_name = "[HOST:]PORT")]
     #[arg(global = true, env = "INDEXER_LISTEN", help_heading = "HTTP API")]
@@ -204,6 +194,15 @@ pub(super) struct Flags {
     /// How the log is written [default: text]
     #[arg(long, value_name = "text|json", global = true, env = "INDEXER_LOG_FORMAT")]
     pub log_format: Option<LogFormat>,
+
+    #[command(flatten)]
+    pub webhook: WebhookFlags,
+
+    #[command(flatten)]
+    pub nats: NatsFlags,
+
+    #[command(flatten)]
+    pub parquet: ParquetFlags,
 
     #[command(subcommand)]
     pub mode: Option<Mode>,
@@ -264,9 +263,9 @@ pub(crate) enum Command {
         #[arg(long)]
         revert: bool,
     },
-    /// Try the events in `ingestion_errors` again
+    /// Try the events in `ingestion_errors` again, and the rows that sinks have set aside
     Replay {
-        /// Only those of these tables [default: all]
+        /// Only those of these tables or sinks; a disabled webhook that is named goes on [default: all]
         #[arg(value_name = "TABLE")]
         tables: Vec<String>,
     },

@@ -6,13 +6,15 @@ mod flags;
 mod keep;
 mod literals;
 mod settings;
+mod sink_flags;
+mod sink_methods;
+mod sink_options;
 mod values;
 
 use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-#[cfg(feature = "http")]
 pub(crate) use dates::{parse_duration, parse_moments};
 pub(crate) use environment::{QUOTES, variable};
 pub use environment::{Trimmed, read_command_line};
@@ -20,9 +22,11 @@ use flags::Flags;
 pub(crate) use flags::{ClientLanguage, Command, Mode, Refetch};
 pub(crate) use keep::{KeepRule, Window};
 pub(crate) use settings::{
-    ApiSettings, DatabaseSettings, NatsSettings, NodeSettings, ProcessSettings, Settings,
-    SinkSettings, check_schema,
+    ApiSettings, DatabaseSettings, NatsSettings, NodeSettings, ParquetPlace, ParquetSettings,
+    ProcessSettings, Settings, SinkSettings, WebhookSettings, check_schema,
 };
+pub use sink_options::{OnRefusal, SinkOptions, SinkStart};
+pub(crate) use values::parse_url;
 pub use values::{FirstBlock, LastBlock, LogFormat, Network};
 
 use crate::Error;
@@ -259,18 +263,6 @@ impl IndexerConfig {
     /// event, but needs a direct connection, or a pooler that supports prepared statements.
     pub fn cache_statements(mut self) -> Self {
         self.flags.cache_statements = true;
-        self
-    }
-
-    /// Adds a NATS server, to whose JetStream committed rows are published. It needs the feature `nats`.
-    pub fn nats_url(mut self, url: impl Into<String>) -> Self {
-        self.flags.nats_urls.push(url.into());
-        self
-    }
-
-    /// Publishes each table to the subject `PREFIX.TABLE`. The default is `indexer`.
-    pub fn nats_prefix(mut self, prefix: impl Into<String>) -> Self {
-        self.flags.nats_prefix = Some(prefix.into());
         self
     }
 

@@ -197,7 +197,7 @@ impl FromStr for LastBlock {
 }
 
 /// Reads a URL given with `flag`. No error repeats it, since it may hold a key.
-pub(super) fn parse_url(text: &str, flag: &str, schemes: &[&str]) -> Result<Url, Error> {
+pub(crate) fn parse_url(text: &str, flag: &str, schemes: &[&str]) -> Result<Url, Error> {
     let problem = match Url::parse(text) {
         Ok(url) if schemes.contains(&url.scheme()) => return Ok(url),
         _ if text.starts_with(QUOTES) => "it begins with a quote".to_owned(),

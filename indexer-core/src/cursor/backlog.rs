@@ -45,7 +45,7 @@ fn in_common(inputs: &[Checkpoint]) -> Height {
 
 /// Whether `input` is a lookup that has yet to read its tables as they are in `all`.
 fn is_about_to_start_afresh(input: &Checkpoint, all: &[Checkpoint]) -> bool {
-    let Some(read) = input.owner.inputs() else { return false };
+    let Some(read) = input.owner.inputs().filter(|_| input.owner.is_lookup()) else { return false };
     let has_changed = |table: &Checkpoint| {
         read.get(&table.name).is_some_and(|generation| *generation != table.generation)
     };
@@ -53,7 +53,7 @@ fn is_about_to_start_afresh(input: &Checkpoint, all: &[Checkpoint]) -> bool {
 }
 
 impl CursorSpec {
-    /// The checkpoint of each of its tables and then of each of its lookups, out of `all`.
+    /// The checkpoint of each of its tables and then of each of its writers, out of `all`.
     pub(super) fn inputs(&self, all: &[Checkpoint]) -> Result<Vec<Checkpoint>, Error> {
         let mut inputs = Vec::new();
         for table in &self.tables {
@@ -68,9 +68,9 @@ impl CursorSpec {
             }
             inputs.push(input.clone());
         }
-        for lookup in &self.lookups {
+        for writer in &self.writers {
             inputs.push(
-                all.iter().find(|stored| stored.name == *lookup).ok_or_else(superseded)?.clone(),
+                all.iter().find(|stored| stored.name == *writer).ok_or_else(superseded)?.clone(),
             );
         }
         Ok(inputs)
@@ -102,11 +102,11 @@ impl CursorSpec {
     pub(super) fn needs_step(&self, all: &[Checkpoint]) -> bool {
         let Some(consumer) = all.iter().find(|stored| self.owns(stored)) else { return true };
         let Ok(inputs) = self.inputs(all) else { return true };
-        self.backlog(consumer, &inputs, all) != Backlog::Empty
+        consumer.has_rows_to_resend() || self.backlog(consumer, &inputs, all) != Backlog::Empty
     }
 }
 
-fn superseded() -> Error {
+pub(crate) fn superseded() -> Error {
     Error::superseded(
         "a migration or another version of this program has taken one of its inputs",
         "run the newer version, and stop this one",

@@ -24,11 +24,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use supra_indexer_model::table::Table;
 
+pub(crate) use backlog::superseded;
 pub(crate) use commits::TableCommits;
 pub(crate) use losses::pruned_everywhere;
 pub(crate) use pruned_rows::{Chunk, ChunkReader, PrunedRows};
 pub(crate) use row_batch::{Limits, Moved, RowBatch};
-pub(crate) use table_cursor::{Idle, LockedCursor, Next};
+pub(crate) use table_cursor::{Blocks, Idle, LockedCursor, Next};
 pub(crate) use task::{Attempt, CursorTask, FailedTry, Retries, SideWork};
 pub(crate) use workers::ConsumerContext;
 
@@ -63,6 +64,8 @@ pub(crate) struct Claim<'a> {
     /// Whether it is the subcommand `rebuild`, which starts afresh whatever is stored.
     pub starts_afresh: bool,
     pub allows_loss: bool,
+    /// The newest block of the chain. A subcommand does not know it.
+    pub tip: Option<Height>,
     /// The nodes may have the blocks from this one on.
     pub oldest_at_nodes: Height,
 }
@@ -85,8 +88,9 @@ pub(crate) struct CursorSpec {
     /// What its checkpoint says that it is.
     pub owner: Owner,
     pub tables: Vec<Arc<Table>>,
-    /// The lookups that it reads. It goes no further than they have, and starts afresh when one does.
-    pub lookups: Vec<String>,
+    /// The lookups or the reducer whose tables it reads. It goes no further than they have, and starts
+    /// afresh when one does.
+    pub writers: Vec<String>,
     pub order: Order,
     pub output: Output,
     /// Whether it waits at an event that is in `ingestion_errors`, or passes over it.
@@ -110,8 +114,8 @@ impl CursorSpec {
         self.tables.iter().map(|table| table.name.as_str())
     }
 
-    /// The names of the workers that it follows: the collectors of its tables, and then its lookups.
+    /// The names of the workers that it follows: the collectors of its tables, and then its writers.
     pub fn input_names(&self) -> impl Iterator<Item = &str> {
-        self.table_names().chain(self.lookups.iter().map(String::as_str))
+        self.table_names().chain(self.writers.iter().map(String::as_str))
     }
 }

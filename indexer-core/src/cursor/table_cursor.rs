@@ -3,6 +3,7 @@
 //! A step begins by locking the consumer's checkpoint, and learns all else after that. So any number
 //! of processes can take steps, and each row is still taken once.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use diesel::QueryResult;
@@ -13,7 +14,7 @@ use super::merge::Merge;
 use super::pruned_rows::{Chunk, Missing};
 use super::row_batch::{Limits, RowBatch, Tally};
 use crate::DbConnection;
-use crate::db::checkpoints::{Checkpoint, EventLocation, Problem, Pruned, State};
+use crate::db::checkpoints::{Checkpoint, EventLocation, Problem, Pruned, SinkState, State};
 use crate::db::ingestion_errors::{self, ErrorFilter, IngestionError};
 use crate::db::row_pages::RowPages;
 use crate::db::stored::block_of_row;
@@ -38,12 +39,33 @@ pub(crate) struct LockedCursor {
     checkpoint: Checkpoint,
 }
 
-/// What a step finds.
-pub(crate) enum Next {
-    Rows(RowBatch),
+/// What a step finds. It is matched at once, so its size does not matter.
+#[allow(clippy::large_enum_variant)]
+pub(crate) enum Next<Rows = RowBatch> {
+    Rows(Rows),
     /// The consumer has to undo all that it has done, and then apply this.
     Reset(Reset),
     Idle(Idle),
+}
+
+/// The next blocks of a consumer that reads their rows by itself.
+pub(crate) struct Blocks {
+    pub checkpoint: Checkpoint,
+    /// If it is empty, the checkpoint may go to its end.
+    pub due: RangeInclusive<Height>,
+    /// The first block that it wants and all its tables still have.
+    pub first_stored: Height,
+    /// The last block that all its tables have.
+    pub available: Height,
+}
+
+/// A cursor that has blocks to read.
+struct Ready {
+    cursor: LockedCursor,
+    inputs: Vec<Checkpoint>,
+    /// How far each of `inputs` is pruned.
+    pruned: Vec<Option<Pruned>>,
+    available: Height,
 }
 
 /// Why a step has nothing to do.
@@ -53,6 +75,8 @@ pub(crate) enum Idle {
     AtError(Problem),
     /// The next rows are pruned, and have yet to come from the nodes. It has the checkpoint as it is.
     NeedsPrunedRows(Missing, Box<Checkpoint>),
+    /// The receiver of a sink has asked for no more rows.
+    Disabled(Problem),
     /// No checkpoint has its name and its definition.
     NoCheckpoint,
     /// There is work, but another replica has the lease. With what holds that replica up, if anything does.
@@ -84,7 +108,57 @@ impl LockedCursor {
         self.cursor.allows_loss
     }
 
+    /// Whether this process has the lease, as the checkpoint says.
+    pub fn is_ours(&self) -> bool {
+        self.cursor.lease.covers(&self.checkpoint)
+    }
+
+    pub fn change_sink_state(
+        &mut self,
+        connection: &mut DbConnection<'_>,
+        change: impl FnOnce(&mut SinkState),
+    ) -> QueryResult<()> {
+        self.checkpoint.change_sink_state(connection, change)
+    }
+
     pub fn next(self, connection: &mut DbConnection<'_>, limits: Limits) -> Result<Next, Failure> {
+        Ok(match self.look_ahead(connection)? {
+            Next::Rows(Ready { cursor, inputs, pruned, available }) => {
+                cursor.next_rows(connection, &inputs, &pruned, available, limits)?
+            }
+            Next::Reset(reset) => Next::Reset(reset),
+            Next::Idle(idle) => Next::Idle(idle),
+        })
+    }
+
+    /// Like [`Self::next`], without the rows. It passes over those that are pruned.
+    pub fn next_blocks(self, connection: &mut DbConnection<'_>) -> Result<Next<Blocks>, Failure> {
+        let Ready { cursor, inputs, pruned, available } = match self.look_ahead(connection)? {
+            Next::Rows(ready) => ready,
+            Next::Reset(reset) => return Ok(Next::Reset(reset)),
+            Next::Idle(idle) => return Ok(Next::Idle(idle)),
+        };
+        let first_blocks = inputs.iter().map(|input| input.first_block);
+        let after_pruned = pruned.iter().flatten().map(|pruned| pruned.through.next());
+        let wanted = cursor.checkpoint.owner.sink_state().map(|state| state.first_block);
+        let first_stored = first_blocks.chain(after_pruned).chain(wanted).max().unwrap_or_default();
+        let (first, last) = cursor.due_blocks(available).into_inner();
+        let due = first.max(first_stored)..=last;
+        Ok(Next::Rows(Blocks { checkpoint: cursor.checkpoint, due, first_stored, available }))
+    }
+
+    fn due_blocks(&self, available: Height) -> RangeInclusive<Height> {
+        let done = self.checkpoint.block_height;
+        match self.checkpoint.owner.sink_state() {
+            Some(state) => state.next_blocks(done, available),
+            None => done.next()..=available,
+        }
+    }
+
+    fn look_ahead(self, connection: &mut DbConnection<'_>) -> Result<Next<Ready>, Failure> {
+        if let Some(problem) = self.checkpoint.disabled_problem() {
+            return Ok(Next::Idle(Idle::Disabled(problem)));
+        }
         let all = Checkpoint::all(connection)?;
         let inputs = self.cursor.spec.inputs(&all)?;
         let pruned = Vec::from_iter(inputs.iter().map(|input| Pruned::among(&all, &input.name)));
@@ -94,19 +168,17 @@ impl LockedCursor {
         }
         Ok(match backlog {
             Backlog::Empty => Next::Idle(Idle::CaughtUp),
-            _ if !self.cursor.lease.covers(&self.checkpoint) => {
-                Next::Idle(Idle::NotOurs(self.checkpoint.problem))
-            }
+            _ if !self.is_ours() => Next::Idle(Idle::NotOurs(self.checkpoint.problem)),
             Backlog::Outdated => self.reset(connection, inputs, pruned, &all)?,
             Backlog::NeedsRebuild => {
                 // A rebuild that no replica runs is given up, and does not count as replaced.
                 self.rebuilds(&all).try_for_each(|abandoned| abandoned.delete(connection))?;
                 let Checkpoint { name, owner, chain_id, .. } = &self.checkpoint;
                 Checkpoint::begin_rebuild(connection, name, owner, chain_id)?;
-                self.next(connection, limits)?
+                self.look_ahead(connection)?
             }
             Backlog::Through(available) => {
-                self.next_rows(connection, &inputs, &pruned, available, limits)?
+                Next::Rows(Ready { cursor: self, inputs, pruned, available })
             }
         })
     }
@@ -133,7 +205,7 @@ impl LockedCursor {
         inputs: Vec<Checkpoint>,
         pruned: Vec<Option<Pruned>>,
         all: &[Checkpoint],
-    ) -> Result<Next, Failure> {
+    ) -> Result<Next<Ready>, Failure> {
         let is_projection = self.checkpoint.owner.row_counts().is_some();
         if is_projection && !self.cursor.allows_loss {
             let starts = Vec::from_iter(inputs.iter().map(|input| input.first_block));
@@ -177,10 +249,9 @@ impl LockedCursor {
         available: Height,
         limits: Limits,
     ) -> QueryResult<Next> {
-        let next_block = self.checkpoint.block_height.next();
+        let (next_block, mut last) = self.due_blocks(available).into_inner();
         // Rows below a table's first block are those of a `refetch` that has yet to finish.
         let starts: Vec<_> = inputs.iter().map(|input| input.first_block.max(next_block)).collect();
-        let mut last = available;
         if let Some(before) = limits.before {
             last = last.min(before.previous()).max(next_block);
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use supra_indexer_model::names::printable;
 use tokio::sync::{Semaphore, watch};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::pruned_rows::{Missing, OpenReader};
@@ -30,6 +30,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// After a step that takes longer, SQLite's one write lock is left to other processes for a moment.
 const LONG_STEP: Duration = Duration::from_millis(50);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
+/// Once collection has ended, a receiver that asks for a longer wait ends the run.
+const LONGEST_WAIT_AT_END: Duration = Duration::from_secs(60);
 /// Once collection has ended, the run fails after finding this often in a row that the replica which
 /// has the lease is held up. That is longer than the replica takes to give up by itself.
 const MAX_POLLS_OF_HELD_UP_REPLICA: u32 = 50;
@@ -52,6 +54,8 @@ pub(crate) struct CursorTask {
     collection_ended: CancellationToken,
     /// Whether collection had ended when the present step began.
     collection_had_ended: bool,
+    /// Whether it had the lease when [`Self::begin_step_alone`] last returned.
+    is_alone: bool,
     /// The record of `ingestion_errors` at which the log last said that it waits.
     logged_error: Option<Problem>,
     polls_of_held_up_replica: u32,
@@ -132,6 +136,7 @@ impl CursorTask {
             pruned_rows: Arc::clone(&context.pruned_rows),
             readers: spec.tables.iter().map(|_| None).collect(),
             collection_had_ended: false,
+            is_alone: false,
             logged_error: None,
             polls_of_held_up_replica: 0,
             warnings: Throttle::default(),
@@ -178,6 +183,45 @@ impl CursorTask {
         }
         self.collection_had_ended = self.collection_ended.is_cancelled();
         self.commits.mark_unchanged();
+    }
+
+    /// Like [`Self::begin_step`], for a sink, whose work no commit can refuse. After taking a lease, it
+    /// leaves the last holder the time to learn of that.
+    pub async fn begin_step_alone(&mut self) {
+        let has_kept_lease = self.is_alone && self.has_lease();
+        self.begin_step().await;
+        self.is_alone = self.has_lease();
+        if self.is_alone && !has_kept_lease {
+            self.cursor.lease.wait_for_last_holder(&self.database).await;
+        }
+    }
+
+    /// Runs `work`, unless the lease is lost first.
+    pub fn while_leased<W: Future>(
+        &self,
+        work: W,
+    ) -> impl Future<Output = Option<W::Output>> + use<W> {
+        let lease = self.cursor.lease.clone();
+        async move {
+            tokio::select! {
+                biased;
+                () = lease.lost() => None,
+                outcome = work => Some(outcome),
+            }
+        }
+    }
+
+    /// Whether work that began at `checkpoint` may go on. While the database is away, it may.
+    pub async fn is_still_at(&mut self, checkpoint: &Checkpoint) -> bool {
+        let checkpoint = checkpoint.clone();
+        let is_current = self.database.try_read(move |db| Ok(checkpoint.is_current(db)?));
+        self.has_lease() && is_current.await.unwrap_or(true)
+    }
+
+    /// Waits for `time`, or until no more rows will come.
+    pub async fn rest(&mut self, time: Duration) {
+        self.progress.set_activity(Activity::Idle);
+        self.collection_ended.run_until_cancelled(sleep(time)).await;
     }
 
     /// Runs `step` once, in a transaction that has locked the checkpoint.
@@ -266,6 +310,8 @@ impl CursorTask {
             Idle::CaughtUp => self.wait_for_rows().await,
             Idle::AtError(problem) if self.collection_had_ended => return Err(explain(&problem)),
             Idle::AtError(problem) => self.wait_at_error(problem).await,
+            Idle::Disabled(problem) if self.collection_had_ended => return Err(explain(&problem)),
+            Idle::Disabled(problem) => self.wait_until_enabled(&problem).await,
             Idle::NeedsPrunedRows(missing, checkpoint) => {
                 self.read_pruned_rows(missing, *checkpoint).await?
             }
@@ -315,15 +361,8 @@ impl CursorTask {
     async fn wait_for_rows(&mut self) {
         self.forget_pruned_rows();
         self.progress.set_activity(Activity::Idle);
-        let commit_of_another_process = async {
-            self.checkpoints.mark_unchanged();
-            while self.checkpoints.changed().await.is_ok() {
-                if self.cursor.spec.needs_step(&self.checkpoints.borrow_and_update()) {
-                    return;
-                }
-            }
-            std::future::pending().await
-        };
+        let commit_of_another_process =
+            next_reading(&mut self.checkpoints, |all| self.cursor.spec.needs_step(all));
         tokio::select! {
             Ok(()) = self.commits.changed() => {}
             () = commit_of_another_process => {}
@@ -340,18 +379,12 @@ impl CursorTask {
         if self.collection_had_ended {
             return ControlFlow::Break(());
         }
-        // What was last read may be older than the step that has found no checkpoint.
-        self.checkpoints.mark_unchanged();
         let spec = &self.cursor.spec;
-        let is_back = async {
-            while self.checkpoints.changed().await.is_ok() {
-                if self.checkpoints.borrow_and_update().iter().any(|stored| spec.owns(stored)) {
-                    return self.progress.set_hidden(false);
-                }
-            }
-            std::future::pending().await
-        };
-        self.collection_ended.run_until_cancelled(is_back).await;
+        let is_back =
+            next_reading(&mut self.checkpoints, |all| all.iter().any(|stored| spec.owns(stored)));
+        if self.collection_ended.run_until_cancelled(is_back).await.is_some() {
+            self.progress.set_hidden(false);
+        }
         ControlFlow::Continue(())
     }
 
@@ -370,6 +403,17 @@ impl CursorTask {
             Ok(()) = self.commits.changed() => {}
             () = self.collection_ended.cancelled() => {}
         }
+    }
+
+    async fn wait_until_enabled(&mut self, problem: &Problem) {
+        self.progress.halt(Activity::Stopped, &problem.reason);
+        let worker = self.name();
+        tracing::warn!(worker, "{worker}: {}", problem.reason);
+        let spec = &self.cursor.spec;
+        let is_disabled =
+            |stored: &Checkpoint| spec.owns(stored) && stored.disabled_problem().is_some();
+        let is_enabled = next_reading(&mut self.checkpoints, |all| !all.iter().any(is_disabled));
+        self.collection_ended.run_until_cancelled(is_enabled).await;
     }
 
     async fn wait_for_other_replica(&mut self, problem: Option<Problem>) -> Result<(), Error> {
@@ -419,7 +463,12 @@ impl CursorTask {
             }
         }
         self.warn(height, format_args!("{}; trying again", error.problem()));
-        retries.backoff.wait().await;
+        let next_try = Instant::now() + retries.backoff.delay().max(reason.asked_wait());
+        self.collection_ended.run_until_cancelled(sleep_until(next_try)).await;
+        if next_try > Instant::now() + LONGEST_WAIT_AT_END {
+            return Err(error);
+        }
+        sleep_until(next_try).await;
         Ok(())
     }
 
@@ -432,7 +481,25 @@ impl CursorTask {
     }
 }
 
+/// Returns once a heartbeat has read checkpoints that `are_awaited`. The last reading does not count,
+/// since it may be older than the step that has just ended.
+async fn next_reading(
+    checkpoints: &mut watch::Receiver<Checkpoints>,
+    are_awaited: impl Fn(&[Checkpoint]) -> bool,
+) {
+    checkpoints.mark_unchanged();
+    while checkpoints.changed().await.is_ok() {
+        if are_awaited(&checkpoints.borrow_and_update()) {
+            return;
+        }
+    }
+    std::future::pending().await
+}
+
 fn explain(Problem { state, reason, event }: &Problem) -> Error {
+    if *state == State::Stopped {
+        return Error::handler(reason, "do one of those, or remove the sink and `drop` it");
+    }
     let at_event = event.as_ref().map(|event| format!(" at {event}")).unwrap_or_default();
     if *state != State::Waiting {
         let help = "remove the cause and start again, which resumes there";

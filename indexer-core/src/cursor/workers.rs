@@ -1,4 +1,4 @@
-//! The tasks of a run's consumers, and the order in which lookups, reducers and rebuilds end.
+//! The tasks of a run's consumers, and the order in which lookups, reducers, rebuilds and sinks end.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -59,27 +59,32 @@ impl ConsumerContext<'_> {
         };
         for consumer in consumers {
             let rebuilder = consumer.rebuilder();
-            let ended = ends[&name_of(&consumer)].clone();
+            let ends_on_drop = Arc::new(ends[&name_of(&consumer)].clone().drop_guard());
             let live = worker(consumer);
             let Some(rebuilder) = rebuilder.map(&mut worker) else {
                 tasks.spawn_fallible(async move {
-                    let _ends = ended.drop_guard();
+                    let _ends = ends_on_drop;
                     live.run_once().await
                 });
                 continue;
             };
             // At the end of a run, either may leave work to the other just after that has ended.
             let [live_ended, rebuilder_ended] = [(); 2].map(|()| CancellationToken::new());
-            tasks.spawn_fallible(live.run_around(live_ended.clone(), rebuilder_ended.clone()));
+            let live_run = live.run_around(live_ended.clone(), rebuilder_ended.clone());
+            let ends_with_live = Arc::clone(&ends_on_drop);
             tasks.spawn_fallible(async move {
-                let _ends = rebuilder_ended.drop_guard();
+                let _ends = ends_with_live;
+                live_run.await
+            });
+            tasks.spawn_fallible(async move {
+                let _ends = (rebuilder_ended.drop_guard(), ends_on_drop);
                 rebuilder.run_around(CancellationToken::new(), live_ended).await
             });
         }
         tasks
     }
 
-    /// A token that is cancelled once collection has ended, and so have the lookups that `cursor` reads.
+    /// A token that is cancelled once collection has ended, and so have the writers that `cursor` follows.
     fn end_of_inputs(
         &self,
         cursor: &CursorSpec,
@@ -87,7 +92,7 @@ impl ConsumerContext<'_> {
         tasks: &TaskGroup,
     ) -> CancellationToken {
         let mut awaited =
-            Vec::from_iter(cursor.lookups.iter().filter_map(|name| ends.get(name)).cloned());
+            Vec::from_iter(cursor.writers.iter().filter_map(|name| ends.get(name)).cloned());
         if awaited.is_empty() {
             return self.collection_ended.clone();
         }

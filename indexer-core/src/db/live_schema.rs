@@ -132,6 +132,18 @@ pub(crate) fn is_readable_as(
     Ok(differences(connection, table)?.is_empty() && key(connection, &table.name)? == table.key)
 }
 
+/// Whether the keys of the live table can be compared with those of `table`.
+pub(super) fn has_key_of(connection: &mut DbConnection<'_>, table: &Table) -> QueryResult<bool> {
+    let live = columns(connection, &table.name)?;
+    let backend = connection.backend();
+    let has_type = |position: usize| {
+        let ours = &table.columns[position];
+        live.iter().any(|it| it.name == ours.name && it.sql_type == ours.column_type().sql(backend))
+    };
+    Ok(key(connection, &table.name)? == table.key
+        && table.key_positions().into_iter().all(has_type))
+}
+
 /// Whether `table` has the index `name`. One that is still being built does not count.
 pub(crate) fn has_postgres_index(
     connection: &mut DbConnection<'_>,

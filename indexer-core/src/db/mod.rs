@@ -29,6 +29,7 @@ pub(crate) mod replicas;
 pub(crate) mod row_pages;
 pub(crate) mod schema;
 pub(crate) mod select;
+pub(crate) mod set_aside;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 pub(crate) mod stored;

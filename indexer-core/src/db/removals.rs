@@ -1,4 +1,4 @@
-//! `__supra_indexer_removals`: the keys of the rows that reducers have lately removed, for streams.
+//! `__supra_indexer_removals`: the keys of the rows that reducers have lately removed, for streams and sinks.
 //!
 //! A changed row shows in its own `block_height`, but a removed one leaves nothing behind. A record
 //! without a key is its entity's *horizon*: the changes up to that block are not all known.
@@ -10,6 +10,7 @@ use supra_indexer_model::shape::{Scalar, Shape};
 use supra_indexer_model::table::{Backend, Column, Table};
 
 use super::by_key::{self, Existing};
+use super::checkpoints::Checkpoint;
 use super::column::{ClientColumn, write_values};
 use super::internal_tables::InternalTables;
 use super::{DbConnection, with_connection};
@@ -103,15 +104,14 @@ fn insert(
     by_key::write(connection, &table, cells.collect(), Existing::Impossible)
 }
 
-/// Forgets the removals of `entity` up to the block `height`, and makes that its horizon.
+/// Makes the block `height` the horizon of `entity`, and forgets the removals up to it.
 pub(crate) fn move_horizon(
     connection: &mut DbConnection<'_>,
     entity: &str,
     height: Height,
 ) -> Result<(), StoreError> {
     let height = horizon(connection, entity)?.map_or(height, |horizon| horizon.max(height));
-    let old = removals::entity.eq(entity).and(removals::block_height.le(height));
-    with_connection!(connection, |db| diesel::delete(removals::table.filter(old)).execute(db)?);
+    forget_through(connection, entity, height)?;
     insert(connection, entity, [(Cell::Null, height)].into_iter())
 }
 
@@ -135,8 +135,30 @@ pub(crate) fn trim(connection: &mut DbConnection<'_>, entity: &str) -> Result<()
 
 /// For a table that begins anew. Its streams learn of that from its checkpoint.
 pub(crate) fn forget(connection: &mut DbConnection<'_>, entity: &str) -> QueryResult<()> {
-    let delete = diesel::delete(removals::table.filter(removals::entity.eq(entity)));
+    forget_through(connection, entity, Height::MAX)
+}
+
+/// Deletes the horizon, and the removals up to the block `height` that every sink has delivered.
+fn forget_through(
+    connection: &mut DbConnection<'_>,
+    entity: &str,
+    height: Height,
+) -> QueryResult<()> {
+    let height =
+        slowest_sink(connection, entity)?.map_or(height, |delivered| delivered.min(height));
+    let is_old = removals::block_height.le(height).or(removals::key.is_null());
+    let delete = diesel::delete(removals::table.filter(removals::entity.eq(entity).and(is_old)));
     with_connection!(connection, |db| delete.execute(db).map(drop))
+}
+
+/// The block that the slowest sink of `entity` is at, if it has any.
+pub(crate) fn slowest_sink(
+    connection: &mut DbConnection<'_>,
+    entity: &str,
+) -> QueryResult<Option<Height>> {
+    let is_its_sink =
+        |stored: &&Checkpoint| stored.sink_and_table().is_some_and(|(_, table)| table == entity);
+    Ok(Checkpoint::all(connection)?.iter().filter(is_its_sink).map(|sink| sink.block_height).min())
 }
 
 pub(crate) fn horizon(

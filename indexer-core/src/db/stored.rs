@@ -149,8 +149,17 @@ pub(crate) fn count_rows(
     table: &Table,
     last: Height,
 ) -> QueryResult<u64> {
+    count_rows_in(connection, table, Height::GENESIS..=last)
+}
+
+pub(crate) fn count_rows_in(
+    connection: &mut DbConnection<'_>,
+    table: &Table,
+    blocks: RangeInclusive<Height>,
+) -> QueryResult<u64> {
+    let (name, first, last) = (quoted(&table.name), blocks.start(), blocks.end());
     let count =
-        format!("(SELECT count(*) FROM {} WHERE block_height <= {last})", quoted(&table.name));
+        format!("(SELECT count(*) FROM {name} WHERE block_height BETWEEN {first} AND {last})");
     let count: i64 =
         with_connection!(connection, |db| diesel::select(sql::<BigInt>(&count)).get_result(db)?);
     Ok(count.unsigned_abs())

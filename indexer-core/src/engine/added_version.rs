@@ -191,15 +191,18 @@ impl VersionHistory {
     /// Revises the table. It returns false if the checkpoint is no longer as `expected` has it.
     async fn finish(&self, expected: Checkpoint) -> Result<bool, Error> {
         let added = self.added.clone();
-        let lowest_change = expected.added_history().and_then(|history| history.lowest_change);
+        let changed = expected
+            .added_history()
+            .and_then(|history| Some(history.lowest_change?..=history.last_block));
+        let lowest_change = changed.as_ref().map(|changed| *changed.start());
         let finish = move |connection: &mut DbConnection<'_>| {
             let revision = Revision::begin(connection, added.collector.name)?;
             let (_, mut stored) = added.lock(connection)?;
             if stored.block_height != expected.block_height {
                 return Ok(false);
             }
-            if let Some((revision, lowest)) = revision.zip(lowest_change) {
-                revision.finish(connection, lowest)?;
+            if let Some((revision, changed)) = revision.zip(changed.clone()) {
+                revision.finish(connection, changed)?;
             }
             stored.complete(connection)?;
             Ok(true)

@@ -85,7 +85,7 @@ impl Pending {
             && let Some(mut revision) = Revision::begin(connection, &stored.name)?
         {
             revision.note_removed_rows(connection, u64::MAX)?;
-            revision.finish(connection, lowest_changed)?;
+            revision.finish(connection, lowest_changed..=Height::MAX)?;
         }
         self.decoded.write(connection, first..=self.last_block.max(stored.block_height))?;
         Ok(true)

@@ -145,7 +145,8 @@ impl NodeReader {
     async fn take_back(&mut self, wrong: Height) -> Error {
         let table = self.collector.name;
         let revise = move |db: &mut DbConnection<'_>| {
-            Revision::begin(db, table)?.map_or(Ok(()), |revision| Ok(revision.finish(db, wrong)?))
+            let Some(revision) = Revision::begin(db, table)? else { return Ok(()) };
+            Ok(revision.finish(db, wrong..=Height::MAX)?)
         };
         let problem = format!("the node has given block {wrong} of `{table}` in two ways");
         let outcome = self.database.transaction_with_retry(table, revise).await;

@@ -1,6 +1,7 @@
 //! Why a transaction or a delivery failed, and whether another try may work.
 
 use std::fmt;
+use std::time::Duration;
 
 use diesel::result::{DatabaseErrorKind, Error as DieselError};
 use tokio::task::JoinError;
@@ -35,6 +36,10 @@ pub(crate) enum StoreErrorKind {
     Lock,
     /// The database is away, full or overloaded.
     Outage,
+    /// The receiver of a sink has asked for this wait before the next try.
+    Throttled(Duration),
+    /// The receiver of a sink has asked for no more rows.
+    Gone,
     /// Most likely the code or the tables are wrong, and no wait will help.
     Other,
 }
@@ -51,7 +56,8 @@ impl StoreError {
 
     /// Some of the events can never be stored.
     ///
-    /// The indexer finds out which, moves them to `ingestion_errors`, and stores the rest.
+    /// The indexer finds out which, moves them to `ingestion_errors`, and stores the rest. From a
+    /// [`Sink`](crate::Sink) it means that a row is [refused for good](crate::OnRefusal).
     pub fn rejection(reason: impl fmt::Display) -> Self {
         Self::of_kind(StoreErrorKind::Rejection, reason)
     }
@@ -85,6 +91,16 @@ impl StoreError {
     /// Whether it ends by itself, however long that takes.
     pub(crate) fn is_worth_waiting_out(&self) -> bool {
         matches!(self.kind, StoreErrorKind::Lock | StoreErrorKind::Outage)
+    }
+
+    /// The least time that must pass before another try.
+    pub(crate) fn asked_wait(&self) -> Duration {
+        if let StoreErrorKind::Throttled(wait) = self.kind { wait } else { Duration::ZERO }
+    }
+
+    /// Like [`Self::cleaned`], and a rejection stays one.
+    pub(crate) fn cleaned_in_kind(&self, clean: impl Fn(&str) -> String) -> Self {
+        Self { kind: self.kind, ..self.cleaned(clean) }
     }
 
     /// The same failure in other words. It is no longer a rejection, so no row is set aside for it.

@@ -111,7 +111,7 @@ impl LookupSpec {
             name: table.name.clone(),
             owner: Owner::projection(definition),
             tables,
-            lookups: Vec::new(),
+            writers: Vec::new(),
             order: Order::ByBlock,
             output: Output::RedoneInPlace,
             // An event that is replayed later takes it back to that block.

@@ -61,26 +61,35 @@ pub(crate) fn install_tls_provider() {
 }
 
 fn builder(base: &Url, headers: &HeaderMap) -> ClientBuilder {
+    plain_builder(base).default_headers(headers.clone()).read_timeout(READ_TIMEOUT)
+}
+
+/// For requests to `base`, whose time the caller limits.
+pub(crate) fn plain_builder(base: &Url) -> ClientBuilder {
     install_tls_provider();
     let builder = Client::builder()
         .user_agent(concat!("supra-indexer/", env!("CARGO_PKG_VERSION")))
-        .default_headers(headers.clone())
         // Another crate may turn HTTP/2 on, and that cannot upgrade to a WebSocket.
         .http1_only()
         // Following one would take the user's keys to another host.
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
-        .read_timeout(READ_TIMEOUT)
         .pool_idle_timeout(IDLE_TIMEOUT);
     // Plain HTTP must work on a machine that has no root certificates.
     if base.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
 }
 
-fn build(builder: ClientBuilder) -> Result<Client, Error> {
+pub(crate) fn build(builder: ClientBuilder) -> Result<Client, Error> {
     builder.build().map_err(|error| {
         let problem = format!("cannot set up TLS: {}", root_cause(&error));
         Error::setup(problem, "install the system's root certificates (`ca-certificates`)")
     })
+}
+
+/// The header that `client` makes of a user and password in `url`.
+pub(crate) fn implied_headers(client: &Client, url: &Url) -> HeaderMap {
+    let request = client.get(url.clone()).build();
+    request.map(|request| request.headers().clone()).unwrap_or_default()
 }
 
 impl Http {
@@ -90,12 +99,7 @@ impl Http {
         secrets.add_url(&base);
 
         let client = build(builder(&base, headers))?;
-        // The client turns a user and password in the URL into a header of its own.
-        let implied = client
-            .get(base.clone())
-            .build()
-            .map(|request| request.headers().clone())
-            .unwrap_or_default();
+        let implied = implied_headers(&client, &base);
         [headers, &implied].into_iter().for_each(|headers| secrets.add_headers(headers));
         Ok(Self { client, name: base.origin().ascii_serialization(), base, secrets, outbound })
     }
@@ -295,7 +299,7 @@ fn join(mut base: Url, path: &[&str], query: &[(&str, &str)]) -> Url {
     base
 }
 
-fn parse_retry_after(value: &str) -> Option<Duration> {
+pub(crate) fn parse_retry_after(value: &str) -> Option<Duration> {
     match value.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok(),
@@ -303,7 +307,7 @@ fn parse_retry_after(value: &str) -> Option<Duration> {
 }
 
 /// The outer error only repeats the URL.
-fn root_cause(error: &reqwest::Error) -> String {
+pub(crate) fn root_cause(error: &reqwest::Error) -> String {
     let causes = std::iter::successors(error.source(), |cause| (*cause).source());
     causes.last().map_or_else(|| "the request failed".to_owned(), ToString::to_string)
 }

@@ -69,12 +69,13 @@ impl Preparation {
             self.chain_id.clone_from(&stored.chain_id);
         }
 
-        let ChainRange { oldest, is_oldest_certain, .. } = self.rules.chain;
+        let ChainRange { oldest, tip, is_oldest_certain } = self.rules.chain;
         let claim = Claim {
             chain_id: &self.chain_id,
             schema: &self.schema,
             starts_afresh: false,
             allows_loss: self.allows_loss,
+            tip: Some(tip),
             oldest_at_nodes: if is_oldest_certain { oldest } else { Height::GENESIS },
         };
         for consumer in &self.consumers {

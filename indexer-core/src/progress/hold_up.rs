@@ -71,7 +71,7 @@ impl HoldUp {
         let cause = match error.kind() {
             StoreErrorKind::Lock => Cause::Lock,
             StoreErrorKind::Outage => Cause::Database,
-            StoreErrorKind::Rejection | StoreErrorKind::Other => Cause::FailingCode,
+            _ => Cause::FailingCode,
         };
         Self { cause, reason: error.to_string(), since: began }
     }

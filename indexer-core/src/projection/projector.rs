@@ -72,6 +72,9 @@ impl Projector<'_> {
             return self.after_catching_up(swap, outcome).await;
         }
         self.pending_swap = None;
+        if !matches!(outcome, Outcome::Idle(_)) {
+            self.task.wake_readers();
+        }
         match outcome {
             Outcome::Reset { has_run_before } => self.log_reset(has_run_before),
             Outcome::Moved(moved) => self.task.record_move(moved, took).await,

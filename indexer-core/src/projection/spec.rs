@@ -104,7 +104,7 @@ impl ProjectionSpec {
             name: name.clone(),
             owner: Owner::projection(stored),
             tables: inputs.iter().map(|input| Arc::clone(&input.table)).collect(),
-            lookups: lookups.into_iter().map(str::to_owned).collect(),
+            writers: lookups.into_iter().map(str::to_owned).collect(),
             order: *order,
             output: if entities.is_empty() { Output::RedoneInPlace } else { Output::LiveTables },
             waits_at_errors: !definition.skips_errors,

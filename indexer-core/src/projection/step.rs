@@ -65,8 +65,7 @@ impl Outcome {
         match self {
             Self::Moved(moved) => moved.is_caught_up,
             Self::Idle(Idle::CaughtUp | Idle::AtError(_)) => true,
-            Self::Idle(Idle::NeedsPrunedRows(..) | Idle::NoCheckpoint | Idle::NotOurs(_))
-            | Self::Reset { .. } => false,
+            Self::Idle(_) | Self::Reset { .. } => false,
         }
     }
 }

@@ -84,7 +84,12 @@ impl PendingSwap {
             return Err(StoreError::of_kind(StoreErrorKind::Lock, reason));
         }
         rebuild.clone().go_live(connection, live)?;
-        tables.iter().try_for_each(|table| removals::forget(connection, &table.name))?;
+        // No sink has passed this block.
+        let unsent_block = rebuild.block_height.max(live_height.next());
+        for table in &tables {
+            removals::forget(connection, &table.name)?;
+            entity_tables::record_vanishing_rows(connection, table, unsent_block)?;
+        }
         // After a failure the methods are chosen again, since a user may have changed the tables.
         let methods = std::mem::take(&mut self.methods);
         entity_tables::swap(connection, tables.iter().map(AsRef::as_ref).zip(methods))?;

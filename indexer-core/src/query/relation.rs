@@ -10,7 +10,7 @@ use supra_indexer_model::table::{self, Origin, Table};
 
 use super::hashed::HashedColumn;
 use super::{JsonWriter, Link, QueryError};
-use crate::db::column::ClientColumn;
+use crate::db::column::{ClientColumn, read_values};
 use crate::value::Cell;
 
 #[derive(Clone)]
@@ -159,6 +159,16 @@ impl Relation {
             let help = suggest(name, self.visible_columns().iter().map(|column| &*column.name));
             QueryError(format!("`{}` has no column `{}`; {help}", self.name, excerpt(name)))
         })
+    }
+
+    /// A row that has `key`, as a removal records it, and NULL in all other columns.
+    pub fn row_with_key(&self, key: &str) -> Option<Vec<Cell<'static>>> {
+        let values = read_values(self.columns_at(&self.key), key)?;
+        let mut cells = vec![Cell::Null; self.columns.len()];
+        for (&column, value) in self.key.iter().zip(values) {
+            cells[column] = value;
+        }
+        Some(cells)
     }
 
     /// The given columns of a row, as a JSON object.

@@ -18,7 +18,7 @@ impl Registry {
     pub(super) fn check_spelling_of_names(&self) -> Result<(), Error> {
         let collectors = self.collectors.iter().map(|collector| collector.name);
         let projections = self.projections.iter().map(|projection| projection.name());
-        let sinks = self.sinks.iter().map(|sink| sink.name());
+        let sinks = self.sinks.iter().map(|sink| &*sink.name);
         collectors.chain(projections).chain(sinks).try_for_each(check_name)
     }
 
@@ -67,7 +67,7 @@ impl Registry {
         }
         // The name of a sink comes before a colon in those of its checkpoints.
         let mut prefixes = BTreeSet::from([PROGRAM_PREFIX.replace(':', "")]);
-        for name in self.sinks.iter().map(|sink| sink.name()) {
+        for name in self.sinks.iter().map(|sink| &*sink.name) {
             if !prefixes.insert(name.to_lowercase()) {
                 return Err(Error::setup(format!("the name of the sink `{name}` is taken"), HELP));
             }

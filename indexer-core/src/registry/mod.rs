@@ -12,10 +12,10 @@ use crate::cursor::Consumer;
 use crate::db::catalog::{Catalog, CollectedTable, EntityTable};
 use crate::db::internal_tables::{self, InternalTables};
 use crate::db::schema::Schema;
-use crate::db::{answers, removals};
+use crate::db::{answers, removals, set_aside};
 use crate::lookup::LookupSpec;
 use crate::projection::ProjectionSpec;
-use crate::sink::{AnySink, Publisher};
+use crate::sink::{SinkSpec, Webhook};
 use crate::{Chain, Error, Migrations, chains};
 
 #[derive(Clone, Default)]
@@ -24,7 +24,9 @@ pub(crate) struct Registry {
     pub collectors: Vec<Arc<CollectorSpec>>,
     pub projections: Vec<Arc<ProjectionSpec>>,
     pub lookups: Vec<Arc<LookupSpec>>,
-    pub sinks: Vec<Arc<dyn AnySink>>,
+    pub sinks: Vec<SinkSpec>,
+    /// [`Self::complete`] checks them, and moves them to the sinks.
+    pub webhooks: Vec<Webhook>,
 }
 
 impl Registry {
@@ -36,14 +38,19 @@ impl Registry {
         }
     }
 
-    /// Adds the collectors that only a projection or a lookup asks for and those of the `programs` whose
+    /// Adds the collectors that only a projection, a lookup or a webhook asks for and those of the `programs` whose
     /// transactions are stored, and refuses what does not fit together.
     pub fn complete(mut self, programs: &[String]) -> Result<Self, Error> {
+        let webhooks = std::mem::take(&mut self.webhooks);
+        for webhook in &webhooks {
+            self.sinks.push(webhook.clone().into_spec()?);
+        }
         self.check_spelling_of_names()?;
+        let of_webhooks = webhooks.iter().flat_map(Webhook::collector_specs);
         let of_projections =
             self.projections.iter().flat_map(|projection| projection.collector_specs());
         let of_lookups = self.lookups.iter().flat_map(|lookup| lookup.collector_specs());
-        for input in of_projections.chain(of_lookups) {
+        for input in of_projections.chain(of_lookups).chain(of_webhooks) {
             let is_input =
                 |known: &Arc<CollectorSpec>| known.name == input.name && known.table.is_some();
             if !self.collectors.iter().any(is_input) {
@@ -56,6 +63,8 @@ impl Registry {
             self.collectors.extend(added.into_iter().map(Arc::new));
         }
         self.check_consistency()?;
+        let catalog = self.catalog();
+        self.sinks.iter_mut().try_for_each(|sink| sink.select_tables(&catalog))?;
         Ok(self)
     }
 
@@ -98,37 +107,30 @@ impl Registry {
             .collect()
     }
 
-    /// All that reads stored rows: the writers, and each sink once for each derived table.
-    pub fn consumers(&self) -> Vec<Arc<dyn Consumer>> {
-        let mut consumers = self.writers();
+    /// Each sink, once for each of its tables.
+    pub fn sink_consumers(&self) -> Vec<Arc<dyn Consumer>> {
         let catalog = self.catalog();
-        for sink in &self.sinks {
-            for table in catalog.collected_tables() {
-                consumers.push(Arc::new(Publisher::new(sink, table)));
-            }
-        }
-        consumers
+        self.sinks.iter().flat_map(|sink| sink.consumers(&catalog)).collect()
     }
 
-    /// The consumers that `names` names.
+    /// All that reads stored rows.
+    pub fn consumers(&self) -> Vec<Arc<dyn Consumer>> {
+        [self.writers(), self.sink_consumers()].concat()
+    }
+
+    /// The consumers that `names` names. The name of a sink stands for all its tables, unless a projection has it.
     pub fn select_consumers(&self, names: &[String]) -> Result<Vec<Arc<dyn Consumer>>, Error> {
         let mut consumers = self.consumers();
-        let is_called = |consumer: &Arc<dyn Consumer>, name: &str| {
-            consumer.cursor().name.eq_ignore_ascii_case(name.trim())
-        };
-        let is_known = |name: &str| consumers.iter().any(|consumer| is_called(consumer, name));
-        if let Some(unknown) = names.iter().find(|name| !is_known(name)) {
-            let help = if consumers.is_empty() {
-                "add one with `Indexer::project`".to_owned()
-            } else {
-                suggest(unknown, consumers.iter().map(|consumer| &*consumer.cursor().name))
-            };
-            return Err(Error::usage(
-                format!("this program has no projection `{}`", excerpt(unknown)),
-                help,
-            ));
+        let all = Vec::from_iter(consumers.iter().map(|consumer| consumer.cursor().name.clone()));
+        let mut selected = Vec::new();
+        for name in names {
+            let meant = meant_by(name, &all);
+            if meant.is_empty() {
+                return Err(unknown_consumer(name, &all));
+            }
+            selected.extend(meant);
         }
-        consumers.retain(|consumer| names.iter().any(|name| is_called(consumer, name)));
+        consumers.retain(|consumer| selected.contains(&&*consumer.cursor().name));
         Ok(consumers)
     }
 
@@ -185,7 +187,9 @@ impl Registry {
         let of_answers = (!self.lookups.is_empty()).then_some(&answers::TABLES);
         let of_lookups = self.lookups.iter().filter_map(|lookup| lookup.internal_tables());
         let common = internal_tables::with_common(chains::internal_tables(chain));
-        common.chain(of_entities).chain(of_answers).chain(of_lookups).collect()
+        let of_sinks =
+            self.sinks.iter().any(SinkSpec::sets_rows_aside).then_some(&set_aside::TABLES);
+        common.chain(of_entities).chain(of_answers).chain(of_lookups).chain(of_sinks).collect()
     }
 
     fn entity_tables(&self) -> impl Iterator<Item = EntityTable> {
@@ -204,4 +208,28 @@ impl Registry {
             periods: &[],
         }))
     }
+}
+
+/// The checkpoint among `all` that a user calls `name`, or else those of the sink that is called so.
+pub(crate) fn meant_by<'a>(name: &str, all: &'a [String]) -> Vec<&'a str> {
+    let is_name = |text: &str| text.eq_ignore_ascii_case(name.trim());
+    let all = all.iter().map(String::as_str);
+    match all.clone().find(|checkpoint| is_name(checkpoint)) {
+        Some(checkpoint) => vec![checkpoint],
+        None => {
+            all.filter(|it| it.split_once(':').is_some_and(|(sink, _)| is_name(sink))).collect()
+        }
+    }
+}
+
+fn unknown_consumer(name: &str, all: &[String]) -> Error {
+    let sink = name.trim().split(':').next().unwrap_or_default();
+    let help = if ["webhook", "nats", "parquet"].contains(&sink) && meant_by(sink, all).is_empty() {
+        "a sink that flags add needs those flags here too".to_owned()
+    } else if all.is_empty() {
+        "add one with `Indexer::project`".to_owned()
+    } else {
+        suggest(name, all.iter().map(String::as_str))
+    };
+    Error::usage(format!("this program has no projection or sink `{}`", excerpt(name)), help)
 }

@@ -1,9 +1,11 @@
 //! One worker's right to run, as its task sees it.
 
 use tokio::sync::watch;
+use tokio::time::sleep;
 
-use crate::db::Worker;
+use super::HEARTBEAT_INTERVAL;
 use crate::db::checkpoints::Checkpoint;
+use crate::db::{Database, Worker, replicas};
 use crate::height::Height;
 use crate::progress::{Activity, WorkerProgress};
 
@@ -86,6 +88,15 @@ impl Lease {
             if self.state.changed().await.is_err() {
                 std::future::pending().await
             }
+        }
+    }
+
+    /// Returns once any replica that has had this lease knows that it is lost, unless that one is frozen.
+    pub async fn wait_for_last_holder(&self, database: &Database) {
+        let Some(holder) = self.holder else { return };
+        let members = database.try_read(|db| Ok(replicas::all(db)?)).await;
+        if !members.is_ok_and(|members| members.iter().all(|member| member.id == holder)) {
+            sleep(2 * HEARTBEAT_INTERVAL).await;
         }
     }
 

@@ -46,6 +46,14 @@ impl Replica {
         })
     }
 
+    /// Like [`Self::join`], without the wait. There is none while another process has the SQLite file.
+    pub async fn join_at_once(database: &mut Database) -> Result<Option<Self>, Error> {
+        Ok(match database.backend() {
+            Backend::Sqlite => SqliteWriter::take_file(database).await?.map(Self::Sqlite),
+            Backend::Postgres => Some(Self::Postgres(PostgresReplica::new(database))),
+        })
+    }
+
     /// The `holder` of the checkpoints that it runs, where there may be other replicas.
     pub fn id(&self) -> Option<i32> {
         match self {

@@ -35,13 +35,36 @@ pub(crate) struct SqliteWriter {
 
 impl SqliteWriter {
     pub(super) async fn wait_for_file(database: &Database) -> Result<Self, Error> {
-        let path = database.read::<String>(|connection| {
-            let path = sql::<Text>("(SELECT file FROM pragma_database_list WHERE name = 'main')");
-            Ok(with_connection!(connection, |db| diesel::select(path).get_result::<String>(db)?))
-        });
-        let path = path.await?;
-        let lock = if path.is_empty() { None } else { Some(wait_for_lock(database, &path).await?) };
-        Ok(Self { database: database.with_brief_lock_wait(), path, _lock: lock })
+        let path = read_path(database).await?;
+        let mut has_waited = false;
+        loop {
+            if let Some(writer) = Self::lock(database, &path)? {
+                return Ok(writer);
+            }
+            if !has_waited {
+                let name = database.name();
+                tracing::info!("another process indexes into {name}; waiting as its standby");
+                has_waited = true;
+            }
+            sleep(RETRY_INTERVAL).await;
+        }
+    }
+
+    /// There is none while another process has the file.
+    pub(super) async fn take_file(database: &Database) -> Result<Option<Self>, Error> {
+        Self::lock(database, &read_path(database).await?)
+    }
+
+    fn lock(database: &Database, path: &str) -> Result<Option<Self>, Error> {
+        let writer = |lock| Self {
+            database: database.with_brief_lock_wait(),
+            path: path.to_owned(),
+            _lock: lock,
+        };
+        if path.is_empty() {
+            return Ok(Some(writer(None)));
+        }
+        Ok(try_lock(path)?.map(|lock| writer(Some(lock))))
     }
 
     pub(super) async fn run_heartbeat(
@@ -94,8 +117,17 @@ impl SqliteWriter {
     }
 }
 
-/// Returns a file whose lock the system frees when it is closed, however the process ends.
-async fn wait_for_lock(database: &Database, path: &str) -> Result<File, Error> {
+async fn read_path(database: &Database) -> Result<String, Error> {
+    let read = |connection: &mut DbConnection<'_>| {
+        let path = sql::<Text>("(SELECT file FROM pragma_database_list WHERE name = 'main')");
+        Ok(with_connection!(connection, |db| diesel::select(path).get_result::<String>(db)?))
+    };
+    database.read(read).await
+}
+
+/// Returns a file whose lock the system frees when it is closed, however the process ends. There is none
+/// while another process has that lock.
+fn try_lock(path: &str) -> Result<Option<File>, Error> {
     // Closing the database's own file would drop SQLite's locks on it.
     let path = format!("{path}-lock");
     let cannot_lock = |error: std::io::Error| {
@@ -103,20 +135,9 @@ async fn wait_for_lock(database: &Database, path: &str) -> Result<File, Error> {
         Error::database(format!("cannot lock {}: {error}", printable(&path)), help)
     };
     let file = File::options().append(true).create(true).open(&path).map_err(cannot_lock)?;
-    let mut has_waited = false;
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(file),
-            Err(TryLockError::Error(error)) => return Err(cannot_lock(error)),
-            Err(TryLockError::WouldBlock) if has_waited => {}
-            Err(TryLockError::WouldBlock) => {
-                tracing::info!(
-                    "another process indexes into {}; waiting as its standby",
-                    database.name()
-                );
-                has_waited = true;
-            }
-        }
-        sleep(RETRY_INTERVAL).await;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(cannot_lock(error)),
     }
 }

@@ -83,7 +83,7 @@ impl KeptEvents {
     }
 
     /// The last block of `table` that no consumer still needs. One that is not this program's counts only
-    /// while some replica runs it.
+    /// while some replica runs it, unless it writes the files that keep the rows.
     fn last_read_by_all(
         &self,
         table: &str,
@@ -100,9 +100,11 @@ impl KeptEvents {
             let inputs = consumer.owner.inputs()?;
             let is_ours = self.is_of_reader(consumer);
             let may_read = inputs.is_empty() || inputs.contains_key(table);
+            let is_archive = consumer.owner.sink_state().is_some_and(|state| state.is_archive)
+                && consumer.sink_and_table().is_some_and(|(_, own)| own == table);
             let is_up_to_date = inputs.get(table) == Some(&collector.generation);
             let height = if is_up_to_date { consumer.block_height } else { Height::BEFORE_GENESIS };
-            (is_ours || may_read && is_running(&consumer.name)).then_some(height)
+            (is_ours || is_archive || may_read && is_running(&consumer.name)).then_some(height)
         };
         all.iter().filter_map(last_read).fold(collector.block_height, Height::min)
     }
@@ -174,7 +176,7 @@ mod tests {
             name: "pools".to_owned(),
             owner: reader("pools", 0).owner,
             tables: Vec::new(),
-            lookups: Vec::new(),
+            writers: Vec::new(),
             order: Order::Exact,
             output: Output::LiveTables,
             waits_at_errors: true,

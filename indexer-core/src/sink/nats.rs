@@ -1,21 +1,26 @@
 //! NATS JetStream: a subject for each table.
 
 use std::collections::BTreeSet;
+use std::error::Error as _;
+use std::path::Path;
 use std::time::Duration;
 
 use async_nats::jetstream::context::{
-    CreateStreamError, CreateStreamErrorKind, GetStreamByNameErrorKind, PublishErrorKind,
+    CreateStreamError, CreateStreamErrorKind, GetStreamByNameErrorKind, PublishError,
+    PublishErrorKind,
 };
 use async_nats::jetstream::message::PublishMessage;
 use async_nats::jetstream::{self, Context, ErrorCode, stream};
 use async_nats::{ConnectOptions, ServerAddr};
 use percent_encoding::percent_decode_str;
+use supra_indexer_model::names::printable;
 use tokio::sync::{Mutex, OnceCell, Semaphore};
 
 use super::{Message, Sink};
-use crate::StoreError;
 use crate::config::NatsSettings;
+use crate::error::StoreErrorKind;
 use crate::secrets::Secrets;
+use crate::{Error, SinkOptions, StoreError};
 
 /// How many messages are sent before their acknowledgements are awaited.
 const MAX_CHUNK_MESSAGES: usize = 512;
@@ -28,6 +33,9 @@ const COPIES_IN_A_CLUSTER: usize = 3;
 const SECONDS_FOR_PEERS: u32 = 8;
 /// Two missed pings end the connection to a server that has frozen.
 const PING_INTERVAL: Duration = Duration::from_secs(5);
+
+/// The message of a removed row has this header.
+const REMOVED: (&str, &str) = ("Indexer-Change", "removed");
 
 pub(super) struct Nats {
     settings: NatsSettings,
@@ -42,27 +50,36 @@ pub(super) struct Nats {
 impl Sink for Nats {
     const NAME: &str = "nats";
 
+    fn options(&self) -> SinkOptions {
+        self.settings.options.clone()
+    }
+
     async fn publish(&self, messages: &[Message]) -> Result<(), StoreError> {
         let Some(&Message { table, .. }) = messages.first() else { return Ok(()) };
         let Err(error) = self.try_publish(table, messages).await else { return Ok(()) };
         self.ready.lock().await.remove(table);
-        Err(StoreError::new(self.secrets.hide(&format!("cannot publish to NATS: {error}"))))
+        let reason = self.secrets.hide(&format!("cannot publish to NATS: {error}"));
+        Err(StoreError::of_kind(error.kind(), reason))
     }
 }
 
 impl Nats {
-    pub fn new(settings: &NatsSettings) -> Self {
+    pub fn new(settings: &NatsSettings) -> Result<Self, Error> {
+        if let Some(path) = &settings.credentials_file {
+            let help = "give the `.creds` file of a NATS user, which has a JWT and a seed";
+            signed_in_with(path).map_err(|error| Error::setup(error.to_string(), help))?;
+        }
         let mut secrets = Secrets::default();
         for url in &settings.urls {
             secrets.add(url.password().unwrap_or(url.username()));
         }
-        Self {
+        Ok(Self {
             settings: settings.clone(),
             secrets,
             jetstream: OnceCell::new(),
             ready: Mutex::default(),
             chunk_permits: Semaphore::new(MAX_CHUNKS_IN_FLIGHT),
-        }
+        })
     }
 
     async fn try_publish(
@@ -90,7 +107,9 @@ impl Nats {
     async fn connect(&self) -> Result<Context, StoreError> {
         crate::net::http::install_tls_provider();
         let urls = &self.settings.urls;
-        let options = ConnectOptions::new().name("supra-indexer").ping_interval(PING_INTERVAL);
+        let options = self.settings.credentials_file.as_deref().map(signed_in_with).transpose()?;
+        let options =
+            options.unwrap_or_default().name("supra-indexer").ping_interval(PING_INTERVAL);
         let decoded = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
         let account = urls.iter().find(|url| !url.username().is_empty());
         let options = match account.map(|url| (url.username(), url.password())) {
@@ -109,6 +128,15 @@ impl Nats {
         let servers: Vec<_> = urls.iter().map(without_account).collect::<Result<_, _>>()?;
         Ok(jetstream::new(options.connect(servers).await?))
     }
+}
+
+fn signed_in_with(credentials_file: &Path) -> Result<ConnectOptions, StoreError> {
+    let text = std::fs::read_to_string(credentials_file);
+    // The client finds a section only by the line break after it.
+    text.and_then(|text| ConnectOptions::with_credentials(&(text + "\n"))).map_err(|error| {
+        let path = printable(&credentials_file.to_string_lossy());
+        StoreError::new(format_args!("`--nats-credentials {path}` cannot be used: {error}"))
+    })
 }
 
 /// Creates a stream for `subject`, unless the user has one that takes it.
@@ -174,13 +202,17 @@ async fn send(
 ) -> Result<usize, StoreError> {
     let mut acknowledgements = Vec::new();
     let mut previous_id = None;
-    for Message { id, json, .. } in messages {
+    for Message { id, json, is_removal, .. } in messages {
         let mut message = PublishMessage::build().message_id(id).payload(json.clone().into());
+        if *is_removal {
+            message = message.header(REMOVED.0, REMOVED.1);
+        }
         if let Some(previous_id) = previous_id {
             message = message.expected_last_message_id(previous_id);
         }
         previous_id = Some(id);
-        acknowledgements.push(jetstream.send_publish(subject.to_owned(), message).await?);
+        let sent = jetstream.send_publish(subject.to_owned(), message).await;
+        acknowledgements.push(sent.map_err(explain)?);
     }
     for (stored, acknowledgement) in acknowledgements.into_iter().enumerate() {
         match acknowledgement.await {
@@ -195,8 +227,18 @@ async fn send(
             Err(error) if stored > 0 && error.kind() == PublishErrorKind::WrongLastMessageId => {
                 return Ok(stored);
             }
-            Err(error) => return Err(error.into()),
+            Err(error) => return Err(explain(error)),
         }
     }
     Ok(messages.len())
+}
+
+/// A message that is too large for the server or for its stream is refused for good.
+fn explain(error: PublishError) -> StoreError {
+    let answer = error.source().and_then(|source| source.downcast_ref::<jetstream::Error>());
+    let is_too_large = error.kind() == PublishErrorKind::MaxPayloadExceeded
+        || answer
+            .is_some_and(|answer| answer.error_code() == ErrorCode::STREAM_MESSAGE_EXCEEDS_MAXIMUM);
+    let kind = if is_too_large { StoreErrorKind::Rejection } else { StoreErrorKind::Other };
+    StoreError::of_kind(kind, error)
 }

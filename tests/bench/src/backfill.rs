@@ -51,10 +51,10 @@ pub fn run(who: &str, flags: &str, workload: Workload, database: &str) -> Result
     Ok(Run { rate: events as f64 / (ended - indexer.started).as_secs_f64(), requests, peak_mib })
 }
 
-type Entrant<'a> = (&'a str, &'a dyn Fn() -> Result<Run>);
+pub type Entrant<'a> = (&'a str, &'a dyn Fn() -> Result<Run>);
 
 /// Runs each in turn, round after round, and prints how they did.
-fn race<const N: usize>(title: &str, entrants: [Entrant<'_>; N]) -> Result<[Vec<Run>; N]> {
+pub fn race<const N: usize>(title: &str, entrants: [Entrant<'_>; N]) -> Result<[Vec<Run>; N]> {
     println!("{title}");
     let mut results = [(); N].map(|()| Vec::new());
     for _ in 0..rounds() {
@@ -78,7 +78,7 @@ fn race<const N: usize>(title: &str, entrants: [Entrant<'_>; N]) -> Result<[Vec<
     Ok(results)
 }
 
-fn rates(runs: Vec<Run>) -> Vec<f64> {
+pub fn rates(runs: Vec<Run>) -> Vec<f64> {
     runs.iter().map(|run| run.rate).collect()
 }
 

@@ -16,7 +16,7 @@ use crate::node::EVENTS_PER_BLOCK;
 const BLOCK_TIME: Duration = Duration::from_millis(220);
 
 /// A chain whose swaps fill blocks 1 and on, grown to `tip`.
-fn chain(events: u64, tip: u64) -> Chain {
+pub fn chain(events: u64, tip: u64) -> Chain {
     let chain = Chain::new();
     chain.compute(samples::SWAP, events, |n| 1 + n / EVENTS_PER_BLOCK, samples::swap);
     chain.grow_to(tip);

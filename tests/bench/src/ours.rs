@@ -9,16 +9,16 @@ use supra_indexer::{DecodeError, RawEvent};
 #[derive(SupraEvent)]
 #[supra(event = "0xde::liquidity_pool::SwapEvent", table = "swaps")]
 pub struct Swap {
-    curve: String,
-    pair_x: String,
-    pair_y: String,
-    reserve_x: u64,
-    reserve_y: u64,
+    pub curve: String,
+    pub pair_x: String,
+    pub pair_y: String,
+    pub reserve_x: u64,
+    pub reserve_y: u64,
     pub timestamp: u64,
-    x_in: u64,
-    x_out: u64,
-    y_in: u64,
-    y_out: u64,
+    pub x_in: u64,
+    pub x_out: u64,
+    pub y_in: u64,
+    pub y_out: u64,
 }
 
 pub fn indexer(config: IndexerConfig) -> Indexer {

@@ -1,14 +1,13 @@
 //! The indexer's processes, which are killed and frozen, and restarted as a supervisor would.
 
-use std::fs;
 use std::net::TcpStream;
 use std::process::Command;
 use std::time::Duration;
 
 use fastrand::Rng;
-use tempfile::NamedTempFile;
 
 use super::SECRET;
+use super::outlets::Outlets;
 use super::storage::{Storage, limit_file_size};
 use super::worlds::{PROCESS_HEADER, World};
 use crate::support::{Api, Db, Process, command, in_shell, raise_descriptor_limit, wait_until};
@@ -27,7 +26,7 @@ pub struct Fleet {
 
 struct Launcher {
     command: Command,
-    sink: NamedTempFile,
+    outlets: Outlets,
     /// The rules for `--keep`, if any.
     keep: Option<String>,
     started: usize,
@@ -53,7 +52,7 @@ impl Fleet {
         let flags = format!("{} --first-block 0 --listen 0 --header x-key:{SECRET}", world.flags());
         let mut launcher = Launcher {
             command: command(world.program(), "", &Db::at(storage.url()), &flags),
-            sink: NamedTempFile::new().unwrap(),
+            outlets: Outlets::new(world.tables()),
             keep: kept_blocks.map(|count| rules(count).join(",")),
             started: 0,
         };
@@ -116,6 +115,10 @@ impl Fleet {
         );
     }
 
+    pub fn outlets(&self) -> &Outlets {
+        &self.launcher.outlets
+    }
+
     pub fn has_frozen(&self) -> bool {
         self.members.iter().any(|member| member.is_frozen)
     }
@@ -145,11 +148,11 @@ impl Fleet {
         }
     }
 
-    /// Kills all, and returns what the sink has received.
-    pub fn stop(self) -> String {
+    /// Kills all, and returns what they have delivered to.
+    pub fn stop(self) -> Outlets {
         self.members.iter().for_each(Member::check_log);
         drop(self.members);
-        fs::read_to_string(self.launcher.sink.path()).unwrap()
+        self.launcher.outlets
     }
 
     fn replace(&mut self, n: usize) -> Member {
@@ -175,7 +178,7 @@ impl Launcher {
         command.args(["--header", &format!("{PROCESS_HEADER}:{}", self.started)]);
         // A reducer's cache holds every row, a few of them, or none.
         command.args(["--cache-mib", ["0", "32", "0.002"][self.started % 3]]);
-        command.env("SINK", self.sink.path());
+        self.outlets.add_to(&mut command);
         command.envs(self.keep.iter().map(|rules| ("INDEXER_KEEP", rules)));
         command
     }

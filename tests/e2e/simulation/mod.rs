@@ -5,6 +5,7 @@
 
 mod fleet;
 mod model;
+mod outlets;
 mod proxy;
 mod storage;
 mod watch;
@@ -16,7 +17,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use crate::support::{Db, wait_until};
+use crate::support::{Db, Receiver, wait_until};
 use fleet::Fleet;
 use model::Model;
 use storage::Storage;
@@ -24,7 +25,7 @@ use watch::Watch;
 use worlds::{Event, World};
 
 /// It is in every URL and header, and must come out nowhere.
-const SECRET: &str = "hunter2-secret";
+const SECRET: &str = Receiver::KEY;
 
 const QUICK_SEEDS: std::ops::Range<u64> = 0..12;
 /// Each of these once showed a fault.
@@ -75,8 +76,9 @@ fn run_lane(lane: u64, is_postgres: bool, world: fn(&mut Rng) -> Box<dyn World>)
 }
 
 fn simulate(world: &dyn World, storage: &Storage, random: &mut Rng) {
-    // Rebuilds and pruning draw from a sequence of their own, so that each kept seed keeps its faults.
+    // Rebuilds, pruning and the receiver draw from sequences of their own, so that each kept seed keeps its faults.
     let changes = &mut Rng::with_seed(!random.get_seed());
+    let answers = &mut Rng::with_seed(random.get_seed().rotate_left(32));
     let kept_blocks = changes.bool().then(|| changes.u64(1..30));
     let (mut model, mut fleet) =
         (Model::new(world), Fleet::new(world, storage, random.usize(1..=3), kept_blocks));
@@ -95,6 +97,7 @@ fn simulate(world: &dyn World, storage: &Storage, random: &mut Rng) {
             6..9 => world.trouble(random),
             _ => world.calm(),
         }
+        fleet.outlets().strike(answers);
         if storage.is_readable(&fleet) && storage.db.checkpoint("tallies").is_some() {
             fleet.start_or_kill_rebuild(changes);
         }
@@ -105,11 +108,13 @@ fn simulate(world: &dyn World, storage: &Storage, random: &mut Rng) {
         if storage.is_readable(&fleet) {
             model.check_so_far(&storage.db);
         }
+        model.check_files_so_far(fleet.outlets());
     }
 
     fleet.kill_rebuild();
     world.calm();
     storage.calm();
+    fleet.outlets().calm();
     // On Postgres, one that is frozen stays so until the others have done its work.
     fleet.heal(usize::from(storage.db.is_postgres()));
     for _ in 0..2 {
@@ -130,8 +135,8 @@ fn simulate(world: &dyn World, storage: &Storage, random: &mut Rng) {
     if random.u8(..4) == 0 {
         world.reset(&mut fleet, &storage.db);
     }
-    let sink = fleet.stop();
-    model.check_end(&storage.db, &sink);
+    let outlets = fleet.stop();
+    model.check_end(&storage.db, &outlets);
     if is_audited {
         storage.check_audit();
     }
@@ -183,7 +188,7 @@ fn the_last_check_fails_on_an_sql_error() {
     let (mut model, mut fleet) = (Model::new(&world), Fleet::new(&world, &storage, 1, None));
     model.grow(random, 3);
     wait_for_tip(&mut fleet, &model, &storage.db);
-    let sink = fleet.stop();
+    let outlets = fleet.stop();
     storage.db.execute("ALTER TABLE journal RENAME COLUMN entry TO other");
-    model.check_end(&storage.db, &sink);
+    model.check_end(&storage.db, &outlets);
 }

@@ -1,12 +1,12 @@
 //! What should be stored, and the comparison.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
-use serde_json::Value;
 
 use super::SECRET;
+use super::outlets::Outlets;
 use super::worlds::{Event, World};
 use crate::support::Db;
 
@@ -53,6 +53,17 @@ impl<'a> Model<'a> {
     pub fn check_so_far(&self, db: &Db) {
         if self.has_tables(db) {
             self.check_tables(db);
+        }
+    }
+
+    /// At any moment, the files of each table are whole, and have no row twice.
+    pub fn check_files_so_far(&self, outlets: &Outlets) {
+        for (table, column) in self.world.tables() {
+            // A listing may miss a file that comes while it is made, and yet have the next.
+            let mut found = outlets.in_files(table, column);
+            let mut all = self.lines(0..=END, false).into_iter();
+            found.retain(|line| !all.any(|expected| expected == *line));
+            assert_eq!(found, [""; 0], "in the files");
         }
     }
 
@@ -118,7 +129,7 @@ impl<'a> Model<'a> {
         self.world.tables().iter().all(|(table, _)| old_rows(table) == "0")
     }
 
-    pub fn check_end(&self, db: &Db, sink: &str) {
+    pub fn check_end(&self, db: &Db, outlets: &Outlets) {
         assert!(self.is_reached(db));
         self.check_tables(db);
         self.world.check_extras(db);
@@ -131,19 +142,12 @@ impl<'a> Model<'a> {
             let first = db.checkpoint(&format!("{table}/pruned")).map_or(0, |pruned| pruned + 1);
             let rows = db.sorted("1", &format!("{table} WHERE block_height >= {first}"));
             assert_eq!(rows.len(), self.lines(first..=END, false).len());
-            let mut ids = BTreeSet::new();
-            let first_arrival = |line| {
-                let (id, json) = str::split_once(line, ' ')?;
-                let row: Value = serde_json::from_str(json).ok()?;
-                let is_new = id.starts_with(&format!("{table}:")) && ids.insert(id);
-                is_new.then(|| format!("{} {}", row["block_height"], row[column].as_str().unwrap()))
-            };
-            same(
-                "the sink",
-                &Vec::from_iter(sink.lines().filter_map(first_arrival)),
-                &self.lines(0..=END, false),
-            );
+            let all = self.lines(0..=END, false);
+            same("the sink", &outlets.in_sink(table, column), &all);
+            same("the receiver", &outlets.at_receiver(table, column), &all);
+            same("the files", &outlets.in_files(table, column), &all);
         }
+        same("the receiver's tallies", &outlets.tallies_at_receiver(), &self.tallies(END));
     }
 }
 

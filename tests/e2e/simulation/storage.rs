@@ -15,7 +15,8 @@ use super::proxy::{Cut, Proxy};
 use crate::support::{Db, indexer};
 
 /// Notes each checkpoint that moves back, or is moved by a replica that does not hold it.
-/// A swap begins a new generation, and the subcommand `rebuild` and the pruning have no lease.
+/// A swap begins a new generation, for the reducer and for its sink. The subcommand
+/// `rebuild` and the pruning have no lease.
 const POSTGRES_AUDIT: &str = "
     CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
         IF NEW.block_height < OLD.block_height OR NOT EXISTS (
@@ -25,12 +26,13 @@ const POSTGRES_AUDIT: &str = "
     END $$;
     CREATE TRIGGER audit AFTER UPDATE ON block_heights FOR EACH ROW
     WHEN (NEW.block_height <> OLD.block_height AND NEW.name NOT LIKE '%/%'
-          AND (NEW.name <> 'tallies' OR NEW.generation = OLD.generation))
+          AND (NEW.name NOT IN ('tallies', 'webhook:tally') OR NEW.generation = OLD.generation))
     EXECUTE FUNCTION audit()";
 
 const SQLITE_AUDIT: &str = "
     CREATE TRIGGER audit AFTER UPDATE ON block_heights
     WHEN NEW.block_height < OLD.block_height AND NEW.name <> 'tallies/rebuild'
+         AND (NEW.name <> 'webhook:tally' OR NEW.generation = OLD.generation)
     BEGIN INSERT INTO breaches VALUES (NEW.name); END";
 
 pub struct Storage {

@@ -4,6 +4,7 @@ mod db;
 mod http;
 mod package;
 mod process;
+mod receiver;
 
 use std::net::TcpListener;
 use std::path::PathBuf;
@@ -16,6 +17,7 @@ pub use db::Db;
 pub use http::{Api, Frame, Response};
 pub use package::{Package, cli};
 pub use process::{Process, command, in_shell, index, indexer, program};
+pub use receiver::{Answer, Receiver, Request};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use supra_indexer_testkit::supra::{Chain, samples};
 

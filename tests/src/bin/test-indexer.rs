@@ -1,9 +1,10 @@
 //! The indexers of the tests that need a process of their own. `PROGRAM` says which.
 
 use supra_indexer::prelude::*;
+use supra_indexer_tests::delivery::{Careless, alerts, with_two_webhooks};
 use supra_indexer_tests::events::{AnyFee, Deposit, Everything, Order, Swap, TimedDeposit, UsdFee};
 use supra_indexer_tests::journal::{Batched, Direct};
-use supra_indexer_tests::simulated::{Lines, with_readers};
+use supra_indexer_tests::simulated::{Lines, tallies, with_readers};
 use supra_indexer_tests::{calls, changes, hosts, lookups, queries, relations, solana, state, sui};
 
 #[tokio::main]
@@ -39,6 +40,13 @@ async fn main() -> Result<(), supra_indexer::Error> {
         "sui-sales" => ours().index::<changes::SuiSale>(),
         "solana-sales" => ours().index::<changes::SolanaSale>(),
         "sink" => ours().index::<Deposit>().sink(Lines),
+        "tallies" => ours().project(tallies::<Deposit>()),
+        "alerts" => ours().webhook(alerts()),
+        "two-webhooks" => with_two_webhooks(ours()),
+        "careless" => ours()
+            .index::<Deposit>()
+            .sink(Careless { panics: false })
+            .sink(Careless { panics: true }),
         "sui" => ours().index::<sui::Fill>().index::<sui::Routed>().on_checkpoint(sui::Scribe),
         "deepbook" => ours()
             .index::<sui::OrderFilled>()

@@ -15,7 +15,6 @@ use crate::DbConnection;
 use crate::api::tables::ServedTable;
 use crate::db::Failure;
 use crate::db::checkpoints::Checkpoint;
-use crate::db::column::read_values;
 use crate::db::removals::{self, Removal};
 use crate::height::Height;
 use crate::query::{Condition, Cursor, JsonWriter, Order, Relation, RowQuery, Sign};
@@ -109,11 +108,7 @@ impl EntityChanges {
         let has_more = removals.len() == size.rows;
         let writer = JsonWriter::new(&relation.columns, relation.key.iter().copied());
         let describe = |Removal { block_height, id, key }| {
-            let key = read_values(relation.columns_at(&relation.key), &key)?;
-            let mut cells = vec![Cell::Null; relation.columns.len()];
-            for (&column, cell) in relation.key.iter().zip(key) {
-                cells[column] = cell;
-            }
+            let cells = relation.row_with_key(&key)?;
             let json = writer.write(&cells);
             let position = after.moved_to(block_height, Within::Removal { id });
             Some(Change::of_entity(position, cells, json))

@@ -51,18 +51,17 @@ impl Document {
                 integer(),
             ),
         );
-        let projection = self.define(
-            "Projection",
-            with_optional(
-                entry(vec![
-                    ("version", or_null(integer())),
-                    ("inputs", array(&text())),
-                    ("lag_blocks", integer()),
-                ]),
-                "rebuild",
-                object([("of", text()), ("share_done", number())]),
-            ),
-        );
+        let consumer = entry(vec![
+            ("version", or_null(integer())),
+            ("inputs", array(&text())),
+            ("lag_blocks", integer()),
+        ]);
+        let rebuild = object([("of", text()), ("share_done", number())]);
+        let set_aside =
+            object([("rows", integer()), ("block_height", integer()), ("reason", text())]);
+        let projection =
+            with_optional(with_optional(consumer, "rebuild", rebuild), "set_aside", set_aside);
+        let projection = self.define("Projection", projection);
         let verdict =
             || [("ready", flag()), ("reasons", array(&text())), ("warnings", array(&text()))];
         let status = [

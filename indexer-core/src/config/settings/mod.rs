@@ -16,7 +16,9 @@ use chains::{SolanaSettings, SuiSettings};
 use collection::CollectionSettings;
 pub(crate) use database::{DatabaseSettings, check_schema};
 pub(crate) use nodes::NodeSettings;
-pub(crate) use sinks::{NatsSettings, SinkSettings};
+pub(crate) use sinks::{
+    NatsSettings, ParquetPlace, ParquetSettings, SinkSettings, WebhookSettings,
+};
 
 use super::{IndexerConfig, Mode, literals};
 use crate::{Chain, Error};

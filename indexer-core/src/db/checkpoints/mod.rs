@@ -17,6 +17,7 @@ mod pruned;
 mod rebuild;
 mod revision;
 mod row;
+mod sink;
 mod transitions;
 
 use lineage::Lineage;
@@ -25,6 +26,7 @@ pub(crate) use problem::{EventLocation, Problem, State};
 pub(crate) use pruned::Pruned;
 pub(crate) use rebuild::rebuild_name;
 pub(crate) use revision::Revision;
+pub(crate) use sink::{SinkState, Start, sink_checkpoint_name};
 pub(crate) use transitions::CollectorStart;
 
 use crate::height::Height;

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use supra_indexer_model::bookkeeping::writer_mark;
 use supra_indexer_model::table::Table;
 
-use super::Lineage;
 use super::added_version::AddedHistory;
+use super::{Lineage, SinkState};
 use crate::net::BlockRef;
 
 /// The generation of each table, by its name, as a consumer has read it.
@@ -33,7 +33,7 @@ pub(crate) enum Owner {
         row_counts: RowCounts,
     },
     /// A sink has one checkpoint for each table.
-    Sink { inputs: Generations },
+    Sink { inputs: Generations, state: Box<SinkState> },
     /// The reading of a version that was added to a table, for the blocks that the table had by then.
     AddedVersion { event_type: String, history: AddedHistory },
     /// No worker has it. It is the stored form of [`Pruned`](super::Pruned).
@@ -139,7 +139,7 @@ impl Owner {
         entities.any(|(name, hash)| name == table.name && hash.starts_with(&table.fingerprint()))
     }
 
-    pub(super) fn is_lookup(&self) -> bool {
+    pub fn is_lookup(&self) -> bool {
         let mut entities = self.definition().into_iter().flat_map(ProjectionDefinition::entities);
         entities.any(|(_, hash)| hash.ends_with(LOOKUP_MARK))
     }
@@ -183,7 +183,7 @@ impl Owner {
     /// The tables that a consumer has read.
     pub fn inputs(&self) -> Option<&Generations> {
         match self {
-            Self::Projection { inputs, .. } | Self::Sink { inputs } => Some(inputs),
+            Self::Projection { inputs, .. } | Self::Sink { inputs, .. } => Some(inputs),
             _ => None,
         }
     }
@@ -198,7 +198,7 @@ impl Owner {
     }
 
     pub(super) fn set_inputs(&mut self, generations: Generations) {
-        if let Self::Projection { inputs, .. } | Self::Sink { inputs } = self {
+        if let Self::Projection { inputs, .. } | Self::Sink { inputs, .. } = self {
             *inputs = generations;
         }
     }

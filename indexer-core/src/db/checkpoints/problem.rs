@@ -23,7 +23,7 @@ pub(crate) enum State {
     Blocked,
     /// The next event is in `ingestion_errors`.
     Waiting,
-    /// A collector has given up.
+    /// A collector has given up, or a sink is disabled.
     Stopped,
 }
 

@@ -1,8 +1,10 @@
 //! Changing rows that are already behind a checkpoint, and what that means for their consumers.
 
+use std::ops::RangeInclusive;
+
 use diesel::QueryResult;
 
-use super::{Checkpoint, Owner};
+use super::Checkpoint;
 use crate::db::DbConnection;
 use crate::height::Height;
 
@@ -45,10 +47,15 @@ impl Revision {
         Ok(())
     }
 
-    /// Starts a new generation of the table, in which the blocks from `lowest` on may differ.
-    pub fn finish(mut self, connection: &mut DbConnection<'_>, lowest: Height) -> QueryResult<()> {
+    /// Starts a new generation of the table, in which the blocks `changed` may differ.
+    pub fn finish(
+        mut self,
+        connection: &mut DbConnection<'_>,
+        changed: RangeInclusive<Height>,
+    ) -> QueryResult<()> {
+        let lowest = *changed.start();
         for consumer in &self.consumers {
-            if let Some(carried_over) = carry_over(consumer, &self.collector, lowest) {
+            if let Some(carried_over) = carry_over(consumer, &self.collector, &changed) {
                 carried_over.save(connection)?;
             }
         }
@@ -60,7 +67,7 @@ impl Revision {
             |consumer: &&Checkpoint| consumer.owner.is_lookup() && consumer.block_height >= lowest;
         for lookup in self.consumers.iter().filter(has_gone_back) {
             if let Some(revision) = Self::begin(connection, &lookup.name)? {
-                revision.finish(connection, lowest)?;
+                revision.finish(connection, lowest..=Height::MAX)?;
             }
         }
         Ok(())
@@ -69,21 +76,31 @@ impl Revision {
 
 /// The checkpoint of `consumer` in the next generation of `table`, if it need not start afresh.
 ///
-/// A projection is carried over if it has yet to reach the block `lowest`. A sink or a lookup goes back to
-/// that block. Any other consumer later finds that its generation is past, and rebuilds.
-fn carry_over(consumer: &Checkpoint, table: &Checkpoint, lowest: Height) -> Option<Checkpoint> {
+/// A projection is carried over if it has yet to reach the blocks `changed`. A sink or a lookup goes back to
+/// the first of them. Any other consumer later finds that its generation is past, and rebuilds.
+fn carry_over(
+    consumer: &Checkpoint,
+    table: &Checkpoint,
+    changed: &RangeInclusive<Height>,
+) -> Option<Checkpoint> {
+    let lowest = *changed.start();
     let mut inputs = consumer.owner.inputs()?.clone();
     if inputs.get(&table.name) != Some(&table.generation) {
         return None;
     }
     let mut consumer = consumer.clone();
-    if matches!(consumer.owner, Owner::Sink { .. }) || consumer.owner.is_lookup() {
+    if consumer.owner.sink_state().is_some() || consumer.owner.is_lookup() {
+        let mut first_block = table.first_block;
+        if let Some(state) = consumer.owner.sink_state_mut() {
+            state.note_repair(consumer.block_height, changed);
+            first_block = first_block.max(state.first_block);
+        }
         // The rows that it reads again must not count twice.
         if let Some(counts) = consumer.owner.row_counts_mut() {
             counts.clear();
         }
         consumer.block_height = consumer.block_height.min(lowest.previous());
-        consumer.first_block = consumer.first_block.min(table.first_block);
+        consumer.first_block = consumer.first_block.min(first_block);
     }
     inputs.insert(table.name.clone(), table.generation.saturating_add(1));
     consumer.owner.set_inputs(inputs);
@@ -101,12 +118,12 @@ pub(super) fn lock_consumers_of(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::db::checkpoints::Generations;
+    use crate::db::checkpoints::{Generations, Owner};
 
     /// The height and the generation of `swap` that `consumer` has after a repair from block 50 on.
     fn after_repair(consumer: &Checkpoint) -> Option<(u64, i64)> {
         let table = Checkpoint { generation: 3, ..Checkpoint::of_collector("swap", 10, 90) };
-        let carried_over = carry_over(consumer, &table, Height::saturating(50))?;
+        let carried_over = carry_over(consumer, &table, &(Height::saturating(50)..=Height::MAX))?;
         Some((carried_over.block_height.to_u64(), carried_over.owner.inputs()?["swap"]))
     }
 
@@ -119,7 +136,8 @@ mod tests {
 
     #[test]
     fn a_sink_goes_back_to_the_change() {
-        let owner = Owner::Sink { inputs: Generations::from([("swap".to_owned(), 3)]) };
+        let inputs = Generations::from([("swap".to_owned(), 3)]);
+        let owner = Owner::Sink { inputs, state: Box::default() };
         let sink = Checkpoint { owner, ..Checkpoint::of_projection("nats:swap", 80, &[]) };
         assert_eq!(after_repair(&sink), Some((49, 4)));
     }

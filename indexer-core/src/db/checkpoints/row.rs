@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::added_version::AddedHistory;
-use super::{Checkpoint, Lineage, Owner, Problem, ProjectionDefinition};
+use super::{Checkpoint, Lineage, Owner, Problem, ProjectionDefinition, SinkState};
 use crate::db::internal_tables::TableSets;
 use crate::db::{DbConnection, Failure, internal_tables, with_connection};
 use crate::height::Height;
@@ -41,7 +41,7 @@ struct Row {
     block_height: Height,
     first_block: Height,
     chain_id: String,
-    /// A projection has its lineage here, in JSON.
+    /// A projection has its lineage here, and a sink its state, in JSON.
     event_type: Option<String>,
     fingerprint: Option<String>,
     generation: i64,
@@ -70,7 +70,9 @@ impl From<Row> for Checkpoint {
                 fingerprint: row.fingerprint,
                 reference_block: row.landmark.as_deref().and_then(parse_block),
             },
-            Some(inputs) if row.fingerprint.as_deref() == Some(SINK) => Owner::Sink { inputs },
+            Some(inputs) if row.fingerprint.as_deref() == Some(SINK) => {
+                Owner::Sink { inputs, state: from_json(row.event_type).unwrap_or_default() }
+            }
             Some(inputs) => Owner::Projection {
                 definition: ProjectionDefinition(row.fingerprint),
                 inputs,
@@ -103,6 +105,7 @@ impl From<&Checkpoint> for Row {
         };
         let event_type = match owner {
             Owner::Projection { lineage, .. } if *lineage != Lineage::default() => to_json(lineage),
+            Owner::Sink { state, .. } if **state != SinkState::default() => to_json(state),
             _ => owner.event_type().map(str::to_owned),
         };
         let landmark = match owner {
@@ -248,7 +251,7 @@ impl Checkpoint {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::db::checkpoints::{Generations, Order};
+    use crate::db::checkpoints::Order;
 
     fn row(fingerprint: Option<&str>, inputs: Option<&str>) -> Row {
         Row {
@@ -299,7 +302,7 @@ mod tests {
     fn the_owner_follows_from_the_inputs_and_the_fingerprint() {
         let owner = |fingerprint, inputs| Checkpoint::from(row(Some(fingerprint), inputs)).owner;
         assert!(matches!(owner("sink", None), Owner::Collector { .. }));
-        assert_eq!(owner("sink", Some("damaged")), Owner::Sink { inputs: Generations::new() });
+        assert_eq!(owner("sink", Some("damaged")), Owner::sink(SinkState::default()));
 
         let definition = ProjectionDefinition::new(2, Order::ByBlock, &["a", "b"]);
         let projection = owner("2 by block of a, b", Some("{}"));

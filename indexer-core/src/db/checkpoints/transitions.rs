@@ -148,6 +148,10 @@ impl Checkpoint {
                     .fold(self.first_block, Height::max);
             }
         }
+        if let Some(state) = self.owner.sink_state_mut() {
+            state.note_reset(self.block_height);
+            self.first_block = self.first_block.max(state.first_block);
+        }
         let heights = inputs.iter().map(|input| input.block_height);
         self.block_height = heights.fold(self.first_block.previous(), Height::min);
         self.generation = self.generation.saturating_add(1);
@@ -166,23 +170,6 @@ impl Checkpoint {
         self.block_height = height;
         self.problem = None;
         self.save(connection)
-    }
-
-    /// Like [`Self::move_to`], in a later transaction than the one that read the rows. It returns
-    /// false, and changes nothing, if a repair or another replica has come between the two.
-    pub fn acknowledge(
-        &self,
-        connection: &mut DbConnection<'_>,
-        height: Height,
-    ) -> QueryResult<bool> {
-        let Some(mut stored) = Self::lock(connection, &self.name)? else { return Ok(false) };
-        // A failure to deliver those rows may have been reported meanwhile.
-        stored.problem.clone_from(&self.problem);
-        if stored != *self {
-            return Ok(false);
-        }
-        stored.move_to(connection, height)?;
-        Ok(true)
     }
 }
 

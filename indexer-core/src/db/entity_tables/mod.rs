@@ -17,7 +17,7 @@ use supra_indexer_model::table::{Table, is_derived_index_name};
 
 pub(crate) use postgres::open_snapshots;
 use swap::changes_layout;
-pub(crate) use swap::{SwapMethod, swap};
+pub(crate) use swap::{SwapMethod, record_vanishing_rows, swap};
 
 use super::checkpoints::Checkpoint;
 use super::{DbConnection, by_key, live_schema, with_connection};

@@ -10,8 +10,10 @@ use supra_indexer_model::table::{Backend, Table};
 
 use super::{postgres, shadow, sqlite, update_indexes};
 use crate::StoreError;
-use crate::db::by_key::{insert_into, on_conflict_update};
-use crate::db::{DbConnection, live_schema, with_connection};
+use crate::db::by_key::{MAX_ROWS, insert_into, key_types, on_conflict_update};
+use crate::db::select::Select;
+use crate::db::{DbConnection, live_schema, removals, with_connection};
+use crate::height::Height;
 
 /// The live tables stand still during a merge, and Postgres takes about a second for this many rows.
 const MAX_MERGED_ROWS: usize = 50_000;
@@ -98,14 +100,45 @@ pub(crate) fn swap<'a>(
     }
 }
 
+/// Records a removal in the block `height` for each row of the live `table` that its shadow lacks, if a
+/// sink follows that table. A stream loads all rows again instead.
+pub(crate) fn record_vanishing_rows(
+    connection: &mut DbConnection<'_>,
+    table: &Table,
+    height: Height,
+) -> Result<(), StoreError> {
+    if removals::slowest_sink(connection, &table.name)?.is_none()
+        || !live_schema::has_key_of(connection, table)?
+    {
+        return Ok(());
+    }
+    let mut select = Select::new();
+    select.sql(&format!(
+        "SELECT {} {}",
+        qualified_list(&table.name, &table.key),
+        from_vanishing_rows(table)
+    ));
+    let mut keys = Vec::new();
+    select.read_while(connection, &key_types(table), |key| {
+        keys.push((key, height));
+        true
+    })?;
+    keys.chunks(MAX_ROWS).try_for_each(|keys| removals::record(connection, table, keys))
+}
+
+/// The end of a statement on the rows of the live `table` that its shadow lacks.
+fn from_vanishing_rows(table: &Table) -> String {
+    let [live, shadow] = [&table.name, &shadow::name_of(&table.name)].map(|name| quoted(name));
+    format!("FROM {live} WHERE NOT EXISTS (SELECT 1 FROM {shadow} WHERE {})", has_same_key(table))
+}
+
 fn merge(connection: &mut DbConnection<'_>, table: &Table) -> QueryResult<()> {
-    let shadow = shadow::name_of(&table.name);
-    let [live, shadow] = [&table.name, &shadow].map(|name| quoted(name));
+    let shadow = quoted(&shadow::name_of(&table.name));
     connection.execute(&format!(
-        "DELETE FROM {live} WHERE NOT EXISTS (SELECT 1 FROM {shadow} WHERE {});
+        "DELETE {};
          {} {} {};
          DROP TABLE {shadow};",
-        has_same_key(table),
+        from_vanishing_rows(table),
         insert_into(table),
         differing_rows(table),
         on_conflict_update(table)

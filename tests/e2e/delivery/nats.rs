@@ -4,11 +4,15 @@ use std::fs;
 use std::process::Command;
 
 use async_nats::jetstream::{self, Context, stream};
-use serde_json::Value;
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use nkeys::KeyPair;
+use serde_json::{Value, json};
 use supra_indexer_testkit::supra::{Chain, Node, samples};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
+use super::{Scene, TO_TIP};
 use crate::support::{Db, Process, Swaps, for_each_at_once, free_port, indexer, wait_until};
 use crate::values::deposit;
 
@@ -209,4 +213,106 @@ fn a_sink_stands_down_when_a_newer_version_has_redefined_its_table() {
     db.wait_for("nats:swap", 9);
     db.execute("UPDATE block_heights SET fingerprint = 'newer' WHERE name = 'swap'");
     old.wait_for_line("`nats:swap` stopped: a migration or another version");
+}
+
+#[test]
+fn it_has_the_options_of_any_sink() {
+    let (db, mut cluster) = (Db::sqlite(), Cluster::of(1));
+    cluster.start_with(0, "max_payload: 2048");
+    let scene = Scene::new(&db, 11);
+    let mut large = deposit(12);
+    large["coin_type"] = "x".repeat(2_048).into();
+    scene.chain.push_events(&[(samples::DEPOSIT, large)]);
+    scene.grow(2);
+    let flags = format!(
+        "{} --nats-filter deposit?amount.ne=13 --nats-filter tally?remainder=11 --nats-from 10 \
+         --nats-batch-rows 3 --nats-timeout 1min --nats-on-refusal set-aside",
+        cluster.flags()
+    );
+    scene
+        .run("tallies", &format!("{flags} {TO_TIP}"))
+        .finish()
+        .exited(0, &["block 12 is set aside"]);
+    assert_eq!(cluster.values("indexer_deposit", "indexer.deposit", "amount"), ["10", "11", "14"]);
+
+    cluster.servers[0] = None;
+    cluster.start(0);
+    scene.run("tallies", &format!("{flags} replay")).finish().exited(0, &["1 of 1 rows"]);
+    assert_eq!(cluster.values("indexer_deposit", "indexer.deposit", "amount")[3], "12");
+
+    // The deposit of 28 makes the tally 11, and that of 198 removes it.
+    for amount in [28, 198] {
+        scene.chain.push_events(&[(samples::DEPOSIT, deposit(amount))]);
+        scene.run("tallies", &format!("{flags} {TO_TIP}")).finish().succeeded();
+    }
+    let last = cluster.ask(async |jetstream| {
+        Ok(jetstream
+            .get_stream("indexer_tally")
+            .await?
+            .get_last_raw_message_by_subject("indexer.tally")
+            .await?)
+    });
+    assert_eq!(last.payload, r#"{"remainder":"11"}"#);
+    assert_eq!(last.headers.get("Indexer-Change").unwrap().as_str(), "removed");
+}
+
+/// A JWT of NATS, in which `issuer` says `claims` of `subject`.
+fn jwt(issuer: &KeyPair, subject: &KeyPair, mut claims: Value) -> String {
+    claims["version"] = 2.into();
+    let header = json!({ "typ": "JWT", "alg": "ed25519-nkey" });
+    let body = json!({ "jti": "1", "iat": 1, "iss": issuer.public_key(), "sub": subject.public_key(), "nats": claims });
+    let signed =
+        [header, body].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+    format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(issuer.sign(signed.as_bytes()).unwrap()))
+}
+
+#[test]
+fn a_credentials_file_signs_in_however_it_was_saved() {
+    let [operator, system, account, user] =
+        [KeyPair::new_operator, KeyPair::new_account, KeyPair::new_account, KeyPair::new_user]
+            .map(|new| new());
+    let unlimited = |names: &[&str]| Value::from_iter(names.iter().map(|name| (*name, -1)));
+    let limits =
+        unlimited(&["subs", "data", "payload", "conn", "disk_storage", "streams", "consumer"]);
+    let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
+    let settings = format!(
+        "listen: \"127.0.0.1:{port}\"\njetstream {{ store_dir: {:?} }}\noperator: {}\nsystem_account: {}\n\
+         resolver: MEMORY\nresolver_preload {{\n{}: {}\n{}: {}\n}}",
+        folder.path(),
+        jwt(&operator, &operator, json!({ "type": "operator" })),
+        system.public_key(),
+        system.public_key(),
+        jwt(&operator, &system, json!({ "type": "account" })),
+        account.public_key(),
+        jwt(&operator, &account, json!({ "type": "account", "limits": limits })),
+    );
+    let [settings_file, credentials_file] =
+        ["server.conf", "user.creds"].map(|name| folder.path().join(name));
+    fs::write(&settings_file, settings).unwrap();
+    let server = Process::start(Command::new("nats-server").arg("-c").arg(settings_file));
+    server.wait_for_line("Server is ready");
+
+    let db = Db::sqlite();
+    let scene = Scene::new(&db, 0);
+    let flags = format!(
+        "--nats-url 127.0.0.1:{port} --nats-credentials {} {TO_TIP}",
+        credentials_file.display()
+    );
+    scene.run("tallies", &flags).finish().exited(1, &["`--nats-credentials", "No such file"]);
+    let mut claims = unlimited(&["subs", "data", "payload"]);
+    claims["type"] = "user".into();
+    let seed = user.seed().unwrap();
+    let clean = format!(
+        "-----BEGIN NATS USER JWT-----\n{}\n------END NATS USER JWT------\n\n\
+         -----BEGIN USER NKEY SEED-----\n{seed}\n------END USER NKEY SEED------\n",
+        jwt(&account, &user, claims)
+    );
+    for text in [clean.replace('\n', "\r\n"), format!("\u{feff}{}", clean.trim_end()), clean] {
+        fs::write(&credentials_file, text).unwrap();
+        scene.grow(1);
+        scene.run("tallies", &flags).finish().succeeded();
+        assert_eq!(db.checkpoint("nats:deposit"), db.checkpoint("deposit"));
+    }
+    fs::write(&credentials_file, &seed).unwrap();
+    assert!(!scene.run("tallies", &flags).finish().exited(1, &["`.creds` file"]).contains(&seed));
 }
