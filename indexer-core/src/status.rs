@@ -1,5 +1,7 @@
 //! How far everything has come, from the database alone. The subcommand and the API both show it.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::DbConnection;
@@ -72,6 +74,9 @@ impl Status {
         let all = Checkpoint::all(connection)?;
         let mut hold_ups = replicas::hold_ups(connection)?;
         let chain_id = all.first().map(|first| first.chain_id.clone());
+        let has_sinks = all.iter().any(|stored| stored.owner.sink_state().is_some());
+        let mut set_aside =
+            if has_sinks { set_aside::summaries(connection)? } else { BTreeMap::new() };
         let notices = Notice::recent(connection)?;
         let mut status =
             Self { chain_id, collectors: Vec::new(), projections: Vec::new(), notices };
@@ -90,7 +95,7 @@ impl Status {
                     .projections
                     .push(Entry::of_consumer(checkpoint, inputs, &all, hold_up, None)),
                 Owner::Sink { inputs, .. } => {
-                    let set_aside = set_aside::summary(connection, &checkpoint.name)?;
+                    let set_aside = set_aside.remove(&checkpoint.name);
                     status
                         .projections
                         .push(Entry::of_consumer(checkpoint, inputs, &all, hold_up, set_aside))

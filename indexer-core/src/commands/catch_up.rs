@@ -15,7 +15,7 @@ use crate::engine::{RowsFromNodes, StateOnDemand};
 use crate::height::Height;
 use crate::logging::terminal;
 use crate::progress::{RunProgress, watchdog};
-use crate::replica::{Lease, Replica, is_run_elsewhere};
+use crate::replica::{Lease, Replica, jobs_of_others};
 use crate::{DbConnection, Error};
 
 /// `rebuild`: has the consumers called `names` start afresh.
@@ -81,22 +81,20 @@ pub(super) async fn deliver(
     if sinks.is_empty() {
         return Ok(Vec::new());
     }
+    let running = jobs_of_others(&context.database).await?;
     let mut database = context.database.clone();
     let replica = Replica::join_at_once(&mut database).await?;
     let mut ours = Vec::new();
     for sink in sinks {
-        let name = sink.cursor().name.clone();
-        let is_run = |db: &mut DbConnection<'_>, name: &str| match Checkpoint::find(db, name)? {
-            Some(stored) => Ok(is_run_elsewhere(db, &stored)?),
-            None => Ok(false),
-        };
-        let of = name.clone();
-        if replica.is_none()
-            || database.transaction_with_retry(&*name, move |db| is_run(db, &of)).await?
-        {
-            print(format_args!("{name}: an indexer is running, so the delivery is left to it"));
-        } else {
-            ours.push(sink);
+        let name = &sink.cursor().name;
+        match (running.contains(name), &replica) {
+            (true, _) => print(format_args!(
+                "{name}: an indexer is running it, so the delivery is left to that one"
+            )),
+            (false, None) => print(format_args!(
+                "{name}: an indexer without this sink has the SQLite file, so the delivery waits for one that has it"
+            )),
+            (false, Some(_)) => ours.push(sink),
         }
     }
     let names = ours.iter().map(|sink| sink.cursor().name.clone()).collect();

@@ -1,11 +1,14 @@
 //! `drop`: forgets a projection or sink that the program no longer has, or a rebuild that was given up.
 
+use std::collections::BTreeSet;
+
 use supra_indexer_model::names::{excerpt, printable, suggest};
 
 use super::{Context, print};
 use crate::db::checkpoints::Checkpoint;
 use crate::db::entity_tables::shadow;
 use crate::db::{Access, Failure, set_aside};
+use crate::height::Height;
 use crate::registry::meant_by;
 use crate::{DbConnection, Error, replica};
 
@@ -18,11 +21,12 @@ pub(super) async fn run(context: &Context, names: Vec<String>) -> Result<(), Err
             "remove it from the program first; or to start it afresh, run `rebuild`",
         ));
     }
+    let running = replica::jobs_of_others(&context.database).await?;
     let drop_all = move |connection: &mut DbConnection<'_>| {
         let mut dropped = Vec::new();
         for name in &names {
             for checkpoint in checkpoints_of(connection, name)? {
-                dropped.push(drop_one(connection, &checkpoint)?);
+                dropped.push(drop_one(connection, &checkpoint, &running)?);
             }
         }
         shadow::drop_unused(connection)?;
@@ -44,7 +48,11 @@ fn checkpoints_of(connection: &mut DbConnection<'_>, name: &str) -> Result<Vec<S
 }
 
 /// Deletes the checkpoint of the consumer `name` and that of its rebuild, and returns the name as it was stored.
-fn drop_one(connection: &mut DbConnection<'_>, name: &str) -> Result<String, Failure> {
+fn drop_one(
+    connection: &mut DbConnection<'_>,
+    name: &str,
+    running: &BTreeSet<String>,
+) -> Result<String, Failure> {
     let is_consumer = |stored: &Checkpoint| stored.owner.inputs().is_some();
     let named = Checkpoint::lock_all(connection, |stored| {
         is_consumer(stored)
@@ -61,12 +69,12 @@ fn drop_one(connection: &mut DbConnection<'_>, name: &str) -> Result<String, Fai
         .into());
     };
     for stored in &named {
-        if replica::is_run_elsewhere(connection, stored)? {
+        if running.contains(&stored.name) {
             let problem = format!("another replica still runs `{}`", excerpt(name));
             return Err(Error::setup(problem, "stop that one first").into());
         }
         stored.delete(connection)?;
-        set_aside::delete_all(connection, &stored.name)?;
+        set_aside::delete_from(connection, &stored.name, Height::GENESIS)?;
     }
     Ok(first.name.clone())
 }

@@ -77,8 +77,7 @@ fn ask_sinks(connection: &mut DbConnection<'_>, names: &[String]) -> Result<Vec<
 
 /// Says how many of the `rows` of the checkpoint `name` were taken. If some are left, it returns what to say of them.
 async fn report(context: &Context, name: &str, rows: usize) -> Result<Option<Error>, Error> {
-    let of = name.to_owned();
-    let left = context.database.read(move |db| Ok(set_aside::summary(db, &of)?)).await?;
+    let left = context.database.read(|db| Ok(set_aside::summaries(db)?)).await?.remove(name);
     let left_rows = left.as_ref().map_or(0, |left| left.rows.unsigned_abs());
     let taken = (rows as u64).saturating_sub(left_rows);
     print(format_args!("{name}: {taken} of {rows} rows that were set aside are now taken"));

@@ -10,7 +10,7 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
 
 /// A blank one of these is refused later, with its reason.
-const NEVER_BLANK: [&str; 3] = ["api_token", "database_url", "schema"];
+const NEVER_BLANK: [&str; 4] = ["api_token", "database_url", "schema", "webhook_secrets"];
 
 pub(crate) const QUOTES: [char; 2] = ['"', '\''];
 

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
+use clap::error::{ContextKind, ContextValue};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use super::dates::parse_duration;
@@ -12,6 +13,7 @@ use super::literals::Literals;
 use super::sink_flags::{NatsFlags, ParquetFlags, WebhookFlags};
 use super::values::{FirstBlockOf, parse_height};
 use super::{FirstBlock, LastBlock, LogFormat, Network};
+use crate::secrets::hide_urls;
 
 /// Indexes blockchain events into a database.
 #[derive(Clone, Default, Parser)]
@@ -215,7 +217,7 @@ impl Flags {
     /// Reads `arguments` and the environment.
     pub fn read(arguments: impl IntoIterator<Item = OsString>) -> Result<Self, clap::Error> {
         let command = Self::command();
-        let matches = read_command_line(command.clone(), arguments)?;
+        let matches = read_command_line(command.clone(), arguments).map_err(without_secrets)?;
         let literal = |id| literal(&command, &matches, id);
         let literals = Literals {
             database_url: literal("database_url"),
@@ -225,6 +227,18 @@ impl Flags {
         };
         Ok(Self { literals, ..Self::from_arg_matches(&matches)? })
     }
+}
+
+/// A second URL or secret after one flag is taken for a subcommand, which the error would repeat.
+fn without_secrets(mut error: clap::Error) -> clap::Error {
+    for kind in [ContextKind::InvalidSubcommand, ContextKind::InvalidArg] {
+        if let Some(ContextValue::String(word)) = error.get(kind) {
+            let hidden =
+                if word.starts_with("whsec_") { "whsec_***".to_owned() } else { hide_urls(word) };
+            error.insert(kind, ContextValue::String(hidden));
+        }
+    }
+    error
 }
 
 /// What to do in place of indexing.

@@ -156,9 +156,6 @@ impl LockedCursor {
     }
 
     fn look_ahead(self, connection: &mut DbConnection<'_>) -> Result<Next<Ready>, Failure> {
-        if let Some(problem) = self.checkpoint.disabled_problem() {
-            return Ok(Next::Idle(Idle::Disabled(problem)));
-        }
         let all = Checkpoint::all(connection)?;
         let inputs = self.cursor.spec.inputs(&all)?;
         let pruned = Vec::from_iter(inputs.iter().map(|input| Pruned::among(&all, &input.name)));

@@ -413,7 +413,11 @@ impl CursorTask {
         let is_disabled =
             |stored: &Checkpoint| spec.owns(stored) && stored.disabled_problem().is_some();
         let is_enabled = next_reading(&mut self.checkpoints, |all| !all.iter().any(is_disabled));
-        self.collection_ended.run_until_cancelled(is_enabled).await;
+        tokio::select! {
+            () = is_enabled => {}
+            () = self.collection_ended.cancelled() => {}
+            () = self.cursor.lease.clone().lost() => {}
+        }
     }
 
     async fn wait_for_other_replica(&mut self, problem: Option<Problem>) -> Result<(), Error> {

@@ -3,7 +3,8 @@
 //! A replica is alive for as long as it has a row. Only the server's clock is ever read.
 //!
 //! The row also says what holds up the replica's workers, since a worker that waits or runs slowly has
-//! its checkpoint locked. The one process of an SQLite file has a row only while it has that to say.
+//! its checkpoint locked. The one process of an SQLite file has a row only while it has that to say,
+//! or runs sinks, which the subcommands must leave to it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -98,18 +99,15 @@ fn is_recent(connection: &mut DbConnection<'_>, id: i32, jobs: &str) -> QueryRes
     with_connection!(connection, |db| query.get_result(db))
 }
 
-/// Makes `hold_ups` all that the table of an SQLite file says.
-pub(crate) fn replace_hold_ups(
-    connection: &mut DbConnection<'_>,
-    hold_ups: HoldUps,
-) -> QueryResult<()> {
+/// Makes `member` all that the table of an SQLite file has.
+pub(crate) fn replace_all(connection: &mut DbConnection<'_>, member: &Member) -> QueryResult<()> {
     connection.execute("DELETE FROM __supra_indexer_replicas")?;
-    if hold_ups.is_empty() {
+    if *member == Member::default() {
         return Ok(());
     }
     let insert =
         diesel::sql_query("INSERT INTO __supra_indexer_replicas VALUES (0, datetime(), 0, ?)");
-    let insert = insert.bind::<Text, _>(Member { hold_ups, ..Member::default() }.to_column());
+    let insert = insert.bind::<Text, _>(member.to_column());
     with_connection!(connection, |db| insert.execute(db).map(drop))
 }
 

@@ -2,12 +2,16 @@
 //!
 //! A record has the whole message, since its row may be pruned or changed before `replay` sends it again.
 
+use std::collections::BTreeMap;
+
+use diesel::dsl::count_star;
 use diesel::prelude::*;
 use serde::Serialize;
 
 use super::internal_tables::InternalTables;
 use super::live_schema::has_table;
 use super::{DbConnection, with_connection};
+use crate::height::Height;
 
 const TABLE: &str = "__supra_indexer_set_aside";
 
@@ -83,20 +87,25 @@ impl Record {
     }
 }
 
-/// Absent if `sink` has no records.
-pub(crate) fn summary(
+/// One for each checkpoint that has records, by its name.
+pub(crate) fn summaries(
     connection: &mut DbConnection<'_>,
-    sink: &str,
-) -> QueryResult<Option<Summary>> {
+) -> QueryResult<BTreeMap<String, Summary>> {
     if !has_table(connection, TABLE)? {
-        return Ok(None);
+        return Ok(BTreeMap::new());
     }
-    let of_sink = set_aside::table.filter(set_aside::sink.eq(sink));
-    let first = of_sink.order(KEY).select((set_aside::block_height, set_aside::reason));
-    with_connection!(connection, |db| {
-        let Some((block_height, reason)) = first.first(db).optional()? else { return Ok(None) };
-        Ok(Some(Summary { rows: of_sink.count().get_result(db)?, block_height, reason }))
-    })
+    let counts = set_aside::table.group_by(set_aside::sink).select((set_aside::sink, count_star()));
+    let counts: Vec<(String, i64)> = with_connection!(connection, |db| counts.load(db)?);
+    let mut summaries = BTreeMap::new();
+    for (sink, rows) in counts {
+        let of_sink = set_aside::table.filter(set_aside::sink.eq(&sink));
+        let first = of_sink.order(KEY).select((set_aside::block_height, set_aside::reason));
+        let first = with_connection!(connection, |db| first.first(db).optional()?);
+        summaries.extend(
+            first.map(|(block_height, reason)| (sink, Summary { rows, block_height, reason })),
+        );
+    }
+    Ok(summaries)
 }
 
 /// Makes every record of `sink` due, and returns how many there are.
@@ -119,21 +128,30 @@ pub(crate) fn due(
     with_connection!(connection, |db| due.order(KEY).limit(limit).load(db))
 }
 
-/// Deletes the records of these messages that are still due, and so were not refused again.
-pub(crate) fn delete_taken(
+/// Deletes the records of the messages with these `ids`.
+pub(crate) fn delete(
     connection: &mut DbConnection<'_>,
     sink: &str,
-    ids: &[&str],
+    ids: &[String],
 ) -> QueryResult<()> {
-    let due = set_aside::table.filter(set_aside::sink.eq(sink)).filter(set_aside::is_due);
-    let delete = diesel::delete(due.filter(set_aside::id.eq_any(ids)));
+    if ids.is_empty() {
+        return Ok(());
+    }
+    let of_sink = set_aside::table.filter(set_aside::sink.eq(sink));
+    let delete = diesel::delete(of_sink.filter(set_aside::id.eq_any(ids)));
     with_connection!(connection, |db| delete.execute(db).map(drop))
 }
 
-pub(crate) fn delete_all(connection: &mut DbConnection<'_>, sink: &str) -> QueryResult<()> {
+/// Deletes the records of `sink` from the block `first` on.
+pub(crate) fn delete_from(
+    connection: &mut DbConnection<'_>,
+    sink: &str,
+    first: Height,
+) -> QueryResult<()> {
     if !has_table(connection, TABLE)? {
         return Ok(());
     }
-    let delete = diesel::delete(set_aside::table.filter(set_aside::sink.eq(sink)));
+    let of_sink = set_aside::table.filter(set_aside::sink.eq(sink));
+    let delete = diesel::delete(of_sink.filter(set_aside::block_height.ge(first)));
     with_connection!(connection, |db| delete.execute(db).map(drop))
 }

@@ -144,6 +144,13 @@ impl Registry {
             is_collected(name) || self.lookups.iter().any(|lookup| lookup.name() == name)
         };
         self.projections.retain(|projection| projection.cursor.input_names().all(is_kept));
+        let catalog = self.catalog();
+        for sink in self.sinks.iter().filter(|sink| sink.consumers(&catalog).is_empty()) {
+            tracing::warn!(
+                "the sink `{}` delivers nothing, since this run has none of its tables",
+                sink.name
+            );
+        }
         Ok(self)
     }
 

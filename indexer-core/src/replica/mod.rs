@@ -9,6 +9,7 @@ mod lease;
 mod postgres;
 mod sqlite;
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,10 +22,10 @@ use postgres::PostgresReplica;
 pub(crate) use postgres::is_run_elsewhere;
 use sqlite::SqliteWriter;
 
-use crate::Error;
-use crate::db::Database;
 use crate::db::checkpoints::{Checkpoint, Owner};
+use crate::db::{Access, Database, replicas};
 use crate::progress::RunProgress;
+use crate::{DbConnection, Error};
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -35,6 +36,21 @@ pub(crate) type Checkpoints = Arc<[Checkpoint]>;
 pub(crate) enum Replica {
     Sqlite(SqliteWriter),
     Postgres(PostgresReplica),
+}
+
+/// The checkpoints that other processes can run. Of the indexer of an SQLite file, only its sinks are known.
+pub(crate) async fn jobs_of_others(database: &Database) -> Result<BTreeSet<String>, Error> {
+    if database.backend() == Backend::Sqlite {
+        return match SqliteWriter::take_file(database).await? {
+            Some(_) => Ok(BTreeSet::new()),
+            None => database.read(|db| Ok(replicas::running_jobs(db)?)).await,
+        };
+    }
+    let read = |connection: &mut DbConnection<'_>| {
+        replicas::remove_dead(connection, Duration::ZERO)?;
+        Ok(replicas::running_jobs(connection)?)
+    };
+    database.when_unlocked(Access::Write, |_| (), read).await
 }
 
 impl Replica {
@@ -73,7 +89,10 @@ impl Replica {
     /// Offers to run the worker `name` while its checkpoint is that of `owner`, until the result is dropped.
     pub fn lease(&mut self, name: &str, owner: &Owner) -> Lease {
         match self {
-            Self::Sqlite(_) => Lease::unshared(),
+            Self::Sqlite(writer) => {
+                writer.sinks.extend(owner.sink_state().map(|_| name.to_owned()));
+                Lease::unshared()
+            }
             Self::Postgres(replica) => replica.offer(name, owner),
         }
     }

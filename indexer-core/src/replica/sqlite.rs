@@ -1,5 +1,6 @@
 //! An SQLite file has one indexer at a time. Any other waits as a standby.
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::fs::{File, TryLockError};
 use std::time::Duration;
@@ -13,7 +14,7 @@ use tokio::time::sleep;
 
 use super::{Checkpoints, HEARTBEAT_INTERVAL};
 use crate::db::checkpoints::Checkpoint;
-use crate::db::replicas::{self, HoldUps};
+use crate::db::replicas::{self, Member};
 use crate::db::{Database, Failure, with_connection};
 use crate::progress::RunProgress;
 use crate::{DbConnection, Error};
@@ -30,6 +31,8 @@ pub(crate) struct SqliteWriter {
     pub(super) database: Database,
     /// It is empty for a database in memory.
     path: String,
+    /// The checkpoints of its sinks.
+    pub(super) sinks: BTreeSet<String>,
     _lock: Option<File>,
 }
 
@@ -59,6 +62,7 @@ impl SqliteWriter {
         let writer = |lock| Self {
             database: database.with_brief_lock_wait(),
             path: path.to_owned(),
+            sinks: BTreeSet::new(),
             _lock: lock,
         };
         if path.is_empty() {
@@ -73,13 +77,14 @@ impl SqliteWriter {
         checkpoints: watch::Sender<Checkpoints>,
     ) -> Infallible {
         let heartbeats = async {
-            // A process that was killed may have left hold-ups, so the first heartbeat always writes.
+            // A process that was killed may have left its row, so the first heartbeat always writes.
             let mut stored = None;
             loop {
-                let hold_ups = run_progress.hold_ups();
-                if stored.as_ref() != Some(&hold_ups) {
-                    let is_stored = self.store_hold_ups(hold_ups.clone()).await.is_ok();
-                    stored = is_stored.then_some(hold_ups);
+                let member =
+                    Member { id: 0, jobs: self.sinks.clone(), hold_ups: run_progress.hold_ups() };
+                if stored.as_ref() != Some(&member) {
+                    let is_stored = self.store(member.clone()).await.is_ok();
+                    stored = is_stored.then_some(member);
                 }
                 if let Ok(all) = self.database.try_read(|db| Ok(Checkpoint::all(db)?)).await {
                     checkpoints.send_replace(all.into());
@@ -93,16 +98,13 @@ impl SqliteWriter {
         }
     }
 
-    /// Removes its hold-ups, and frees the file. If the former fails, the next process does it.
+    /// Removes its row, and frees the file. If the former fails, the next process does it.
     pub(super) async fn leave(self) {
-        let _ = self.store_hold_ups(HoldUps::new()).await;
+        let _ = self.store(Member::default()).await;
     }
 
-    async fn store_hold_ups(&self, hold_ups: HoldUps) -> Result<(), Failure> {
-        let replace = |connection: &mut DbConnection<'_>| {
-            Ok(replicas::replace_hold_ups(connection, hold_ups)?)
-        };
-        self.database.transaction(replace).await
+    async fn store(&self, member: Member) -> Result<(), Failure> {
+        self.database.transaction(move |db| Ok(replicas::replace_all(db, &member)?)).await
     }
 
     /// The log grows for as long as some reader keeps a transaction open.

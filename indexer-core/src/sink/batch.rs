@@ -3,13 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use diesel::QueryResult;
+
 use super::entity_changes;
 use super::message::{Message, MessageWriter};
 use super::selection::Selection;
 use super::table_sink::TableSink;
 use crate::DbConnection;
-use crate::cursor::{Blocks, Idle, Limits, LockedCursor, Moved, Next, superseded};
-use crate::db::checkpoints::Checkpoint;
+use crate::cursor::{Blocks, Idle, Limits, LockedCursor, Moved, Next, Reset, superseded};
+use crate::db::checkpoints::{Checkpoint, SinkState};
 use crate::db::{Failure, set_aside};
 use crate::height::Height;
 
@@ -46,12 +48,14 @@ pub(super) enum Origin {
 pub(super) struct Loader {
     selection: Arc<Selection>,
     rows: usize,
+    /// See [`SinkSpec`](super::SinkSpec).
+    receiver: u64,
 }
 
 impl Loader {
     pub fn new(sink: &TableSink) -> Self {
         let rows = sink.spec.options.batch_rows.unwrap_or(0).max(DEFAULT_ROWS);
-        Self { selection: Arc::clone(&sink.selection), rows }
+        Self { selection: Arc::clone(&sink.selection), rows, receiver: sink.spec.receiver }
     }
 
     pub fn load(
@@ -60,49 +64,80 @@ impl Loader {
         mut cursor: LockedCursor,
     ) -> Result<Outcome, Failure> {
         let checkpoint = cursor.checkpoint();
-        if checkpoint.has_rows_to_resend() && checkpoint.disabled_problem().is_none() {
+        let state = checkpoint.owner.sink_state().cloned().unwrap_or_default();
+        if let Some(problem) =
+            checkpoint.disabled_problem().filter(|_| state.disabled_by == Some(self.receiver))
+        {
+            return Ok(Outcome::Idle(Idle::Disabled(problem)));
+        }
+        if state.has_rows_to_resend || state.disabled_by.is_some() {
             if !cursor.is_ours() {
-                return Ok(Outcome::Idle(Idle::NotOurs(checkpoint.problem.clone())));
+                return Ok(Outcome::Idle(Idle::NotOurs(
+                    checkpoint.disabled_problem().or(checkpoint.problem.clone()),
+                )));
             }
-            if let Some(batch) = self.rows_to_resend(connection, checkpoint)? {
-                return Ok(Outcome::Loaded(Box::new(batch)));
+            let messages = if state.has_rows_to_resend {
+                self.rows_to_resend(connection, &checkpoint.name)?
+            } else {
+                Vec::new()
+            };
+            cursor.change_sink_state(connection, |state| {
+                // What has disabled it was another receiver than ours.
+                state.disabled_by = None;
+                state.has_rows_to_resend = !messages.is_empty();
+            })?;
+            if !messages.is_empty() {
+                return Ok(Outcome::of(messages, cursor.checkpoint().clone(), Origin::SetAside));
             }
-            cursor.change_sink_state(connection, |state| state.has_rows_to_resend = false)?;
         }
         match &self.selection.writer {
-            None => self.collected_rows(connection, cursor),
+            None => self.collected_rows(connection, cursor, &state),
             Some(writer) => self.changes(connection, cursor, writer),
         }
     }
 
+    /// The first of the rows that `replay` has asked for.
     fn rows_to_resend(
         &self,
         connection: &mut DbConnection<'_>,
-        checkpoint: &Checkpoint,
-    ) -> Result<Option<Batch>, Failure> {
-        let records = set_aside::due(connection, &checkpoint.name, RESENT_ROWS)?;
-        let to_message = |record| Message::of_record(&self.selection.table, record);
-        let messages: Arc<[_]> = records.into_iter().map(to_message).collect();
-        let batch = Batch { messages, checkpoint: checkpoint.clone(), origin: Origin::SetAside };
-        Ok(Some(batch).filter(|batch| !batch.messages.is_empty()))
+        sink: &str,
+    ) -> QueryResult<Vec<Message>> {
+        loop {
+            let mut messages = Vec::new();
+            let mut stale_ids = Vec::new();
+            for record in set_aside::due(connection, sink, RESENT_ROWS)? {
+                let message = Message::of_record(&self.selection.table, record);
+                match self.selection.writer.is_some()
+                    && entity_changes::is_superseded(connection, &self.selection, &message)?
+                {
+                    true => stale_ids.push(message.id),
+                    false => messages.push(message),
+                }
+            }
+            set_aside::delete(connection, sink, &stale_ids)?;
+            if !messages.is_empty() || stale_ids.is_empty() {
+                return Ok(messages);
+            }
+        }
     }
 
     fn collected_rows(
         &self,
         connection: &mut DbConnection<'_>,
         cursor: LockedCursor,
+        state: &SinkState,
     ) -> Result<Outcome, Failure> {
         let limits =
             Limits { rows: Some(self.rows), bytes: MAX_BYTES, time: Duration::MAX, before: None };
         let mut rows = match cursor.next(connection, limits)? {
             Next::Rows(rows) => rows,
             Next::Idle(idle) => return Ok(Outcome::Idle(idle)),
-            Next::Reset(reset) => return Ok(Outcome::Reset(Box::new(reset.apply(connection)?))),
+            Next::Reset(reset) => return Ok(Outcome::after(connection, reset)?),
         };
         let writer = MessageWriter::new(&self.selection.table, &self.selection.relation);
         let mut messages = Vec::new();
         while let Some((_, row)) = rows.next(connection)? {
-            if self.selection.includes(row.cells()) {
+            if self.selection.includes(row.cells()) && !state.has_delivered(row.chain_position()) {
                 messages.push(writer.row(row.chain_position(), row.cells()));
             }
         }
@@ -111,7 +146,7 @@ impl Loader {
             return Ok(Outcome::Moved(Moved { row_count: 0, ..moved }));
         }
         let (checkpoint, last_block) = rows.leave_unfinished();
-        Ok(Outcome::of_blocks(messages, checkpoint, last_block))
+        Ok(Outcome::of(messages, checkpoint, Origin::BlocksThrough(last_block)))
     }
 
     fn changes(
@@ -126,7 +161,7 @@ impl Loader {
         let Blocks { mut checkpoint, due, available, .. } = match cursor.next_blocks(connection)? {
             Next::Rows(blocks) => blocks,
             Next::Idle(idle) => return Ok(Outcome::Idle(idle)),
-            Next::Reset(reset) => return Ok(Outcome::Reset(Box::new(reset.apply(connection)?))),
+            Next::Reset(reset) => return Ok(Outcome::after(connection, reset)?),
         };
         let (messages, height) =
             entity_changes::read(connection, &self.selection, due, self.rows, MAX_BYTES)?;
@@ -138,7 +173,7 @@ impl Loader {
                 is_caught_up: height == available,
             }));
         }
-        Ok(Outcome::of_blocks(messages, checkpoint, height))
+        Ok(Outcome::of(messages, checkpoint, Origin::BlocksThrough(height)))
     }
 
     /// Whether the entity's live table has this program's columns. It fails unless a rebuild will give it those.
@@ -159,8 +194,14 @@ impl Loader {
 }
 
 impl Outcome {
-    fn of_blocks(messages: Vec<Message>, checkpoint: Checkpoint, last_block: Height) -> Self {
-        let origin = Origin::BlocksThrough(last_block);
+    fn of(messages: Vec<Message>, checkpoint: Checkpoint, origin: Origin) -> Self {
         Self::Loaded(Box::new(Batch { messages: messages.into(), checkpoint, origin }))
+    }
+
+    /// Applies `reset`. The rows that it will deliver again are no longer set aside.
+    fn after(connection: &mut DbConnection<'_>, reset: Reset) -> QueryResult<Self> {
+        let checkpoint = reset.apply(connection)?;
+        set_aside::delete_from(connection, &checkpoint.name, checkpoint.first_block)?;
+        Ok(Self::Reset(Box::new(checkpoint)))
     }
 }

@@ -1,11 +1,11 @@
 //! One batch on its way through the calls of a sink, with its retries and the rows that are set aside.
 
 use std::ops::{ControlFlow, Range};
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::Message;
 use super::batch::{Batch, Origin};
 use super::publisher::Publisher;
 use super::table_sink::MAX_FAILURES;
@@ -18,8 +18,8 @@ use crate::height::Height;
 use crate::progress::{Activity, Cause};
 use crate::{DbConnection, Error, StoreError};
 
-/// The checkpoint moves this often within a batch, which bounds what is sent again after a kill.
-const RECORD_INTERVAL: Duration = Duration::from_millis(200);
+/// The checkpoint moves this often within a batch, which bounds what is sent again after a stop.
+const RECORD_INTERVAL: Duration = Duration::from_millis(20);
 
 const SLOW_SINK: &str = "its sink has yet to take a batch";
 
@@ -32,6 +32,8 @@ pub(super) struct Delivery<'a> {
     /// How many of those the database knows of, and since when.
     recorded: usize,
     recorded_at: Instant,
+    /// The ids of the rows that were set aside, and have been taken since then.
+    resent: Vec<String>,
     /// The most rows in the next call. It is halved to find a row that is refused.
     call_rows: usize,
     retries: Retries,
@@ -46,6 +48,7 @@ impl<'a> Delivery<'a> {
             done: 0,
             recorded: 0,
             recorded_at: Instant::now(),
+            resent: Vec::new(),
             call_rows: usize::MAX,
             retries: Retries::new(MAX_FAILURES),
         }
@@ -74,7 +77,7 @@ impl<'a> Delivery<'a> {
         let may_set_aside = sink.spec.sets_rows_aside() || self.batch.origin == Origin::SetAside;
         match outcome {
             None => return Ok(ControlFlow::Break(())),
-            Some(Ok(())) => self.call_rows = self.call_rows.saturating_mul(2),
+            Some(Ok(())) => self.note_taken(rows.clone()),
             Some(Err(refusal)) if refusal.is_rejection() && may_set_aside && rows.len() > 1 => {
                 self.call_rows = rows.len() / 2;
                 return Ok(ControlFlow::Continue(()));
@@ -95,6 +98,13 @@ impl<'a> Delivery<'a> {
         Ok(ControlFlow::Continue(()))
     }
 
+    fn note_taken(&mut self, rows: Range<usize>) {
+        self.call_rows = self.call_rows.saturating_mul(2);
+        if self.batch.origin == Origin::SetAside {
+            self.resent.extend(self.batch.messages[rows].iter().map(|message| message.id.clone()));
+        }
+    }
+
     /// Sets the next message aside.
     async fn set_aside(&mut self, refusal: &StoreError) -> Result<(), Error> {
         let reason = printable_reason(&refusal.to_string());
@@ -107,7 +117,9 @@ impl<'a> Delivery<'a> {
     }
 
     async fn disable(&mut self) -> Result<ControlFlow<()>, Error> {
-        let _ = self.record_progress().await?;
+        if self.recorded < self.done {
+            let _ = self.record_progress().await?;
+        }
         let spec = &self.publisher.sink.spec;
         let (name, receiver) = (spec.name.clone(), spec.receiver);
         self.commit(move |db| Ok(Checkpoint::disable_sink(db, &name, receiver)?)).await?;
@@ -144,26 +156,39 @@ impl<'a> Delivery<'a> {
         Ok(if may_go_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
     }
 
+    /// The last block whose messages are all done, and the last row that is done of the block after it.
+    fn position(&self) -> (Height, Option<(Height, i64)>) {
+        let Batch { messages, checkpoint, origin } = &self.batch;
+        let (done, to_come) = messages.split_at(self.done);
+        match (origin, to_come.first()) {
+            (Origin::SetAside, _) => (
+                checkpoint.block_height,
+                checkpoint.owner.sink_state().and_then(|state| state.last_row),
+            ),
+            (Origin::BlocksThrough(last), None) => (*last, None),
+            (Origin::BlocksThrough(_), Some(next)) => {
+                let block = Height::from_i64(next.block_height);
+                // The changes of an entity have no place within their block.
+                let is_before_next = |last: &&Message| {
+                    last.block_height == next.block_height && last.event_index < next.event_index
+                };
+                (
+                    block.previous(),
+                    done.last().filter(is_before_next).map(|last| (block, last.event_index)),
+                )
+            }
+        }
+    }
+
     /// Stores which messages are done. It breaks if the checkpoint is no longer that of the batch.
     async fn record_progress(&mut self) -> Result<ControlFlow<()>, Error> {
-        let Batch { messages, checkpoint, origin } = &self.batch;
-        let height = match (origin, messages.get(self.done)) {
-            (Origin::BlocksThrough(last), None) => *last,
-            (Origin::BlocksThrough(_), Some(next)) => {
-                Height::from_i64(next.block_height).previous()
-            }
-            (Origin::SetAside, _) => checkpoint.block_height,
-        };
-        let newly_done = self.recorded..self.done;
-        let rows = newly_done.len();
-        let resent = (*origin == Origin::SetAside).then(|| Arc::clone(messages));
-        let checkpoint = checkpoint.clone();
+        let (height, last_row) = self.position();
+        let rows = self.done - self.recorded;
+        let resent = std::mem::take(&mut self.resent);
+        let checkpoint = self.batch.checkpoint.clone();
         let record = move |db: &mut DbConnection<'_>| {
-            let moved = checkpoint.acknowledge(db, height)?;
-            if let Some(messages) = &resent {
-                let ids = Vec::from_iter(messages[newly_done.clone()].iter().map(|it| &*it.id));
-                set_aside::delete_taken(db, &checkpoint.name, &ids)?;
-            }
+            let moved = checkpoint.acknowledge(db, height, last_row)?;
+            set_aside::delete(db, &checkpoint.name, &resent)?;
             Ok(moved)
         };
         let Some(moved) = self.commit(record).await? else { return Ok(ControlFlow::Break(())) };

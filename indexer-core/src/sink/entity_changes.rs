@@ -8,6 +8,7 @@ use std::ops::RangeInclusive;
 use diesel::QueryResult;
 use supra_indexer_model::built_in::CHANGED_AT;
 use supra_indexer_model::names::{qualified_list, quoted};
+use supra_indexer_model::table::Table;
 
 use super::message::{Message, MessageWriter};
 use super::selection::Selection;
@@ -97,12 +98,10 @@ fn changed_rows(
         quoted(&table.name),
         qualified_list(&table.name, &table.key),
     ));
-    let height_column = table.position_of(CHANGED_AT.name);
     let mut messages: Vec<Message> = Vec::new();
     let mut bytes = 0;
     select.read_while(connection, &table.column_types(), |cells| {
-        let height = height_column.and_then(|column| cells.get(column));
-        let height = if let Some(&Cell::BigInt(height)) = height { height } else { 0 };
+        let height = height_of(table, &cells);
         let begins_block = messages.last().is_some_and(|previous| previous.block_height < height);
         let height = Height::from_i64(height);
         if begins_block && bytes >= max_bytes {
@@ -117,4 +116,27 @@ fn changed_rows(
         true
     })?;
     Ok((messages, last))
+}
+
+/// Whether the row of `message` has changed since. Sending that now would undo the later change.
+pub(super) fn is_superseded(
+    connection: &mut DbConnection<'_>,
+    selection: &Selection,
+    message: &Message,
+) -> QueryResult<bool> {
+    let Selection { table, relation, .. } = selection;
+    let Ok(key) = message.cells(relation.columns_at(&relation.key)) else { return Ok(true) };
+    let mut changed_at = None;
+    by_key::read(connection, table, key, |row| {
+        changed_at = Some(height_of(table, &row));
+        false
+    })?;
+    Ok(changed_at != (!message.is_removal).then_some(message.block_height))
+}
+
+fn height_of(table: &Table, row: &[Cell<'_>]) -> i64 {
+    match table.position_of(CHANGED_AT.name).and_then(|column| row.get(column)) {
+        Some(&Cell::BigInt(height)) => height,
+        _ => 0,
+    }
 }

@@ -55,13 +55,19 @@ impl Message {
         if self.table != table.name || self.is_removal {
             return Ok(None);
         }
-        let row = self.cells(table).and_then(|cells| R::from_cells(cells.into_iter()));
+        let row = self
+            .cells(ClientColumn::all_of(table).iter())
+            .and_then(|cells| R::from_cells(cells.into_iter()));
         let does_not_fit =
             |error| StoreError::rejection(format_args!("its row cannot be read: {error}"));
         row.map(Some).map_err(does_not_fit)
     }
 
-    fn cells(&self, table: &Table) -> Result<Vec<Cell<'static>>, DecodeError> {
+    /// Its values of `columns`.
+    pub(super) fn cells<'a>(
+        &self,
+        columns: impl Iterator<Item = &'a ClientColumn>,
+    ) -> Result<Vec<Cell<'static>>, DecodeError> {
         let mut values: Map<String, Value> = serde_json::from_str(&self.json)?;
         let cell_of = |column: &ClientColumn| {
             let cell = match values.remove(&column.name).unwrap_or_default() {
@@ -72,7 +78,7 @@ impl Message {
             };
             cell.ok_or_else(|| DecodeError::new(format_args!("`{}` has another type", column.name)))
         };
-        ClientColumn::all_of(table).iter().map(cell_of).collect()
+        columns.map(cell_of).collect()
     }
 
     pub(super) fn of_record(table: &Table, record: Record) -> Self {

@@ -12,7 +12,7 @@ use super::table_sink::TableSink;
 use crate::cursor::Consumer;
 use crate::db::catalog::Catalog;
 use crate::query::QueryError;
-use crate::{Error, OnRefusal, SinkOptions};
+use crate::{Error, OnRefusal, SinkOptions, SinkStart};
 
 /// A batch is held in memory, and has at most 8 MiB of rows in any case.
 const MAX_BATCH_ROWS: usize = 100_000;
@@ -31,6 +31,8 @@ pub(super) trait Destination: Send + Sync {
 pub(crate) struct SinkSpec {
     pub name: String,
     pub(super) options: SinkOptions,
+    /// Where it begins if its options do not say.
+    pub(super) default_start: SinkStart,
     /// Stands for the address of its receiver. A sink that is disabled goes on once this changes.
     pub(super) receiver: u64,
     /// See [`SinkState`](crate::db::checkpoints::SinkState) for these two.
@@ -56,6 +58,7 @@ impl SinkSpec {
         Self {
             name: options.name.as_deref().unwrap_or(default_name).to_owned(),
             options,
+            default_start: SinkStart::Earliest,
             receiver: 0,
             repeats_only_changes: false,
             is_archive: false,

@@ -48,26 +48,34 @@ impl TableSink {
         let stored = find(connection, name)?.and_then(|stored| stored.owner.sink_state().cloned());
         let start = self.start(stored.as_ref(), claim.tip)?;
         if let Some(stored) = stored.as_ref().filter(|_| !claim.starts_afresh) {
-            return self.resume(connection, stored, start);
+            self.warn_if_start_differs(stored.start, start);
+            return Ok(());
         }
+        let SinkState { disabled_by, begun_file, .. } = stored.unwrap_or_default();
         let state = SinkState {
             start,
             first_block: start.first_block(),
             repeats_only_changes: self.spec.repeats_only_changes || matches!(start, Start::Tip(_)),
             is_archive: self.spec.is_archive,
-            begun_file: stored.and_then(|stored| stored.begun_file),
+            disabled_by,
+            begun_file,
             ..SinkState::default()
         };
         Ok(Checkpoint::restart(connection, name, &Owner::sink(state), claim.chain_id)?)
     }
 
-    /// The start that its options ask for. The tip is `tip` only if it has not begun at an earlier one.
+    /// The start that its options ask for, or else the one that it has. It keeps the tip of its first start.
     fn start(&self, stored: Option<&SinkState>, tip: Option<Height>) -> Result<Start, Error> {
-        match (self.spec.options.start, stored.map(|stored| stored.start)) {
-            (Some(SinkStart::Earliest) | None, _) => Ok(Start::Earliest),
-            (Some(SinkStart::Block(height)), _) => Ok(Start::Block(Height::saturating(height))),
-            (Some(SinkStart::Tip), Some(first @ Start::Tip(_))) => Ok(first),
-            (Some(SinkStart::Tip), _) => tip.map(Start::Tip).ok_or_else(|| {
+        let asked = match (self.spec.options.start, stored.map(|stored| stored.start)) {
+            (None, Some(first)) | (Some(SinkStart::Tip), Some(first @ Start::Tip(_))) => {
+                return Ok(first);
+            }
+            (asked, _) => asked.unwrap_or(self.spec.default_start),
+        };
+        match asked {
+            SinkStart::Earliest => Ok(Start::Earliest),
+            SinkStart::Block(height) => Ok(Start::Block(Height::saturating(height))),
+            SinkStart::Tip => tip.map(Start::Tip).ok_or_else(|| {
                 Error::usage(
                     format!("`{}` has never begun at the tip, so it cannot go back there", self.cursor.name),
                     "give it the start `earliest` or a block; or to begin at the tip, `drop` it and start the indexer",
@@ -76,25 +84,17 @@ impl TableSink {
         }
     }
 
-    fn resume(
-        &self,
-        connection: &mut DbConnection<'_>,
-        stored: &SinkState,
-        asked: Start,
-    ) -> Result<(), Failure> {
+    fn warn_if_start_differs(&self, stored: Start, asked: Start) {
         let worker = &*self.cursor.name;
-        if asked != stored.start && self.spec.options.start != Some(SinkStart::Tip) {
-            tracing::warn!(
-                worker,
-                "{worker}: it goes on where it was; to begin again at {asked}, run `rebuild {worker}`"
-            );
-        }
-        if stored.disabled_by.is_some_and(|receiver| receiver != self.spec.receiver)
-            && let Some(mut checkpoint) = Checkpoint::lock(connection, worker)?
-        {
-            checkpoint.change_sink_state(connection, |state| state.disabled_by = None)?;
-        }
-        Ok(())
+        let advice = match asked {
+            _ if asked == stored => return,
+            Start::Tip(_) => format!("to go on from the tip, stop it and run `drop {worker}`"),
+            _ => format!("to begin again at {asked}, run `rebuild {worker}`"),
+        };
+        tracing::warn!(
+            worker,
+            "{worker}: it has begun at {stored}, and goes on where it was; {advice}"
+        );
     }
 
     /// Says where it goes on after a reset, which has left it at `checkpoint`.

@@ -81,3 +81,23 @@ fn a_row_that_a_rebuild_takes_away_is_removed_from_the_copy(db: &Db) {
         (["1 1", "3 3", "4 4"].map(String::from).into(), 5)
     );
 }
+
+#[test]
+fn a_replay_undoes_no_later_change() {
+    let db = Db::sqlite();
+    let scene = Scene::new(&db, 15);
+    let run = |flags: &str| {
+        let all = format!(
+            "--webhook-filter tally --webhook-from earliest --webhook-on-refusal set-aside {flags}"
+        );
+        scene.hook(&all).finish().succeeded()
+    };
+    scene.receiver.answer(|_| 422);
+    run(TO_TIP);
+    scene.receiver.answer(|_| 200);
+    scene.grow(14);
+    run(TO_TIP);
+    run("replay");
+    assert_eq!(copy_from(&scene.receiver.take()), db.sorted("remainder, digest", "tally"));
+    assert_eq!(db.value("count(*)", "__supra_indexer_set_aside"), "0");
+}

@@ -48,7 +48,10 @@ fn a_run_with_a_last_block_does_not_wait_an_hour_for_its_receiver() {
         header: Some(("retry-after", "3600".into())),
         ..Answer::default()
     });
-    scene.hook(&format!("{FROM_START} {TO_TIP}")).finish().exited(1, &["503 Service Unavailable"]);
+    scene
+        .hook(&format!("{FROM_START} {TO_TIP}"))
+        .finish()
+        .exited(1, &["503 Service Unavailable", "a wait of 3600 s"]);
     assert_eq!(scene.receiver.requests().len(), 1);
 }
 
@@ -135,5 +138,31 @@ fn a_refused_row_stops_its_table_or_is_set_aside_until_it_is_replayed(db: &Db) {
     scene.hook("drop webhook").finish().exited(2, &["this program still has"]);
     scene.run("tallies", "rebuild webhook:deposit").finish().exited(2, &["needs those flags"]);
     scene.run("tallies", "drop Webhook").finish().exited(0, &["webhook:deposit: dropped"]);
+    assert_eq!(db.value("count(*)", "__supra_indexer_set_aside"), "0");
+}
+
+#[test]
+fn a_row_stays_set_aside_until_it_is_taken_however_often_it_is_replayed() {
+    let db = Db::sqlite();
+    let scene = Scene::new(&db, 3);
+    scene.receiver.answer(|_| 422);
+    let flags = format!("{FROM_START} --webhook-on-refusal set-aside");
+    let running = scene.hook(&flags);
+    db.wait_for("webhook:deposit", 3);
+
+    // As if a second replay came at the very moment of each refusal.
+    db.execute(
+        "CREATE TRIGGER second_replay AFTER UPDATE ON __supra_indexer_set_aside WHEN NOT NEW.is_due
+         BEGIN UPDATE __supra_indexer_set_aside SET is_due = true WHERE id = NEW.id; END",
+    );
+    scene.run("tallies", "replay").finish().succeeded();
+    scene.receiver.wait_for_requests(9);
+    drop(running);
+    db.execute("DROP TRIGGER second_replay");
+    assert_eq!(db.value("count(*)", "__supra_indexer_set_aside"), "3");
+
+    scene.receiver.answer(|_| 200);
+    scene.hook(&format!("{flags} rebuild webhook")).finish().succeeded();
+    assert_eq!(scene.taken_blocks(), [1, 2, 3]);
     assert_eq!(db.value("count(*)", "__supra_indexer_set_aside"), "0");
 }

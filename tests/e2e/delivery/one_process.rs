@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use supra_indexer_testkit::supra::samples::DEPOSIT;
+
 use super::{Scene, block_of};
-use crate::support::{Answer, Db, wait_until};
+use crate::support::{Answer, Db, Request, wait_until};
+use crate::values::deposit;
 
 on_both_databases!(a_rebuild_beside_an_indexer_delivers_each_row_once_more);
 
@@ -22,7 +25,8 @@ fn a_rebuild_beside_an_indexer_delivers_each_row_once_more(db: &Db) {
     assert_eq!(scene.taken_blocks(), Vec::from_iter(1..=100));
 
     slowly(&scene);
-    scene.hook("--webhook-from earliest rebuild webhook").finish().exited(0, &["left to it"]);
+    scene.hook("--webhook-from earliest rebuild webhook").finish().exited(0, &["left to that one"]);
+    scene.run("tallies", "drop webhook").finish().exited(1, &["still runs `webhook:deposit`"]);
     scene.receiver.wait_for_requests(100);
     db.wait_for("webhook:deposit", 100);
     assert_eq!(scene.taken_blocks(), Vec::from_iter(1..=100));
@@ -53,23 +57,39 @@ fn a_replica_that_takes_a_sink_over_waits_for_its_last_holder() {
 }
 
 #[test]
-fn after_a_kill_it_goes_on_within_its_batch() {
+fn after_a_kill_it_goes_on_within_its_block() {
     let db = Db::sqlite();
-    let scene = Scene::new(&db, 150);
-    scene.run("tallies", super::TO_TIP).finish().succeeded();
-    slowly(&scene);
-    let killed = scene.hook("--webhook-from earliest");
-    scene.receiver.wait_for_requests(80);
-    drop(killed);
-    let checkpoint = db.checkpoint("webhook:deposit").unwrap();
-    assert!((1..150).contains(&checkpoint), "{checkpoint}");
-
-    scene.hook("--webhook-from earliest --last-block latest").finish().succeeded();
-    let runs = runs(&scene.taken_blocks(), 1);
-    let is_whole = match runs[..] {
-        [only] => only == (1, 150),
-        [(1, _), second] => second == (checkpoint.unsigned_abs() + 1, 150),
-        _ => false,
+    let scene = Scene::new(&db, 0);
+    scene.chain.push_events(&Vec::from_iter((0..40).map(|amount| (DEPOSIT, deposit(amount)))));
+    let amount_of = |request: &Request| {
+        request.json()["data"]["amount"].as_str().unwrap().parse::<u64>().unwrap()
     };
-    assert!(is_whole, "{runs:?}");
+    scene.receiver.answer(move |request| {
+        let delay = Duration::from_millis(if amount_of(request) == 25 { 3_600_000 } else { 25 });
+        Answer { status: 200, delay, ..Answer::default() }
+    });
+    let killed = scene.hook("--webhook-from earliest");
+    scene.receiver.wait_for_requests(26);
+    drop(killed);
+
+    scene.receiver.answer(|_| 200);
+    scene.hook("--last-block latest").finish().succeeded();
+    let amounts = Vec::from_iter(scene.receiver.take().iter().map(amount_of));
+    assert_eq!(runs(&amounts, 1), [(0, 25), (25, 39)]);
+}
+
+#[test]
+fn a_replica_with_a_new_url_goes_on_after_the_old_one_has_got_a_410() {
+    let db = Db::postgres();
+    let scene = Scene::new(&db, 0);
+    scene.receiver.answer(|request| if request.path.ends_with("/new") { 200 } else { 410 });
+    let old = scene.hook("");
+    db.wait_for("webhook:deposit", 0);
+    let _new = scene.run("tallies", &format!("--webhook {}/new", scene.receiver.url));
+    wait_until("both are running", || db.value("count(*)", "__supra_indexer_replicas") == "2");
+    scene.grow(1);
+    old.wait_for_line("410 Gone");
+    drop(old);
+    db.wait_for("webhook:deposit", 1);
+    assert_eq!(scene.taken_blocks(), [1]);
 }

@@ -285,3 +285,23 @@ fn a_file_that_was_begun_is_finished_with_the_same_blocks() {
     scene.run("", &format!("{flags} {TO_TIP}")).finish().succeeded();
     assert!(lake.ranges().ends_with(&[(6, 6), (7, 9)]), "{:?}", lake.ranges());
 }
+
+#[test]
+fn no_name_claims_blocks_whose_rows_are_gone() {
+    let (db, lake) = (Db::sqlite(), Lake::new());
+    let scene = Scene::new(&db, 20);
+    let flags = format!("--events deposit --parquet-file-rows 10 {}", lake.flag());
+    scene.run("", &format!("{flags} --keep deposit=5blocks {TO_TIP}")).finish().succeeded();
+    let damaged = lake.path().join("deposit/000000000011-000000000020.parquet");
+    fs::write(&damaged, "damaged").unwrap();
+
+    let rebuild = scene.run("", &format!("{flags} rebuild parquet"));
+    rebuild.wait_for_line("to go on without them, move that file away");
+    fs::remove_file(damaged).unwrap();
+    rebuild.finish().succeeded();
+    assert_eq!(lake.ranges(), [(0, 10), (16, 20)]);
+    scene
+        .run("", &format!("{flags} rebuild parquet"))
+        .finish()
+        .exited(0, &["blocks 11 to 15 are pruned and in no file"]);
+}

@@ -89,7 +89,12 @@ fn it_begins_at_the_tip_and_never_goes_back_before_it(db: &Db) {
     assert_eq!(taken(), [41, 42, 43]);
     run("--webhook-from earliest rebuild webhook:deposit");
     assert_eq!(taken(), Vec::from_iter(1..=43));
-    scene.hook("rebuild webhook").finish().exited(2, &["has never begun at the tip"]);
+    run("rebuild webhook:deposit");
+    assert_eq!(taken(), Vec::from_iter(1..=43));
+    scene
+        .hook("--webhook-from tip rebuild webhook")
+        .finish()
+        .exited(2, &["has never begun at the tip"]);
 }
 
 #[test]
@@ -134,15 +139,27 @@ fn a_wrong_setting_is_refused_before_the_database_is_made() {
         ("--webhook-filter deposit?amount.gte=much", 2, "a whole number"),
         ("--webhook-filter deposit?amount.above=1", 2, "is not an operator"),
         ("--webhook-secret hunter2", 1, "a secret"),
+        ("--webhook-secret=", 2, "`--webhook-secret` is empty"),
+        ("--webhook-secret whsec_old, whsec_hunter2", 2, "whsec_***"),
+        ("https://127.0.0.1/hunter2", 2, "https://***"),
         ("--webhook-timeout 0s", 2, "cannot be zero"),
         ("--webhook-from yesterday", 2, "`tip`, `earliest` or a height"),
         ("--parquet-url files --parquet-table tally", 2, "name only collected tables"),
     ] {
         assert!(!scene.hook(flags).finish().exited(code, &[cause]).contains("hunter2"));
     }
-    let refusal =
-        scene.run("tallies", "--webhook example/hunter2").finish().exited(1, &["`https://`"]);
-    assert!(!refusal.contains("hunter2"));
+    for (url, cause) in [
+        ("example/hunter2", "`https://`"),
+        ("http://127.0.0.1:1,http://127.0.0.1:1/hunter2", "several URLs"),
+    ] {
+        assert!(
+            !scene
+                .run("tallies", &format!("--webhook {url}"))
+                .finish()
+                .exited(1, &[cause])
+                .contains("hunter2")
+        );
+    }
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }
 
@@ -165,11 +182,12 @@ fn a_url_shows_nowhere() {
     let db = Db::sqlite();
     let scene = Scene::new(&db, 1);
     scene.receiver.answer(|_| 404);
-    let flags = format!("--webhook {} --webhook-from earliest --listen 0", scene.receiver.url);
+    let flags =
+        format!("--webhook {}/a?b=c&d --webhook-from earliest --listen 0", scene.receiver.url);
     let running = scene.run("careless", &flags);
     let api = Api::of(&running);
     for reason in
-        ["Cannot POST /***/***", "`failing:deposit` is failing", "`panicking:deposit` is failing"]
+        ["Cannot POST ***?***", "`failing:deposit` is failing", "`panicking:deposit` is failing"]
     {
         api.wait_for("/status", reason);
     }

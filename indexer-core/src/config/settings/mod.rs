@@ -88,7 +88,8 @@ fn given<'a>(values: impl IntoIterator<Item = &'a String>) -> Vec<String> {
     trimmed.filter(|value| !value.is_empty()).map(str::to_owned).collect()
 }
 
-/// A blank value has failed to load. It must not open the API to all, or send the rows elsewhere.
+/// A blank value has failed to load. It must not open the API to all, leave requests unsigned, or send
+/// the rows elsewhere.
 fn not_blank(flag: &str, value: Option<&str>) -> Result<Option<String>, Error> {
     match value.map(str::trim) {
         Some("") => Err(Error::usage(

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use url::Url;
 
-use super::{given, within};
+use super::{given, not_blank, within};
 use crate::Error;
 use crate::config::SinkOptions;
 use crate::config::flags::Flags;
@@ -60,7 +60,7 @@ pub(crate) enum ParquetPlace {
 impl SinkSettings {
     pub(super) fn new(flags: &Flags) -> Result<Self, Error> {
         Ok(Self {
-            webhook: WebhookSettings::new(&flags.webhook),
+            webhook: WebhookSettings::new(&flags.webhook)?,
             nats: NatsSettings::new(&flags.nats)?,
             parquet: ParquetSettings::new(&flags.parquet)?,
         })
@@ -68,7 +68,7 @@ impl SinkSettings {
 }
 
 impl WebhookSettings {
-    fn new(flags: &WebhookFlags) -> Option<Self> {
+    fn new(flags: &WebhookFlags) -> Result<Option<Self>, Error> {
         let secrets = given(&flags.webhook_secrets);
         let options = SinkOptions {
             tables: given(&flags.webhook_filters),
@@ -79,9 +79,12 @@ impl WebhookSettings {
         };
         let Some(url) = given(&flags.webhook).pop() else {
             warn_if_unused("--webhook", !secrets.is_empty() || chooses_rows(&options));
-            return None;
+            return Ok(None);
         };
-        Some(Self { url, secrets, options })
+        if secrets.is_empty() {
+            not_blank("--webhook-secret", flags.webhook_secrets.first().map(String::as_str))?;
+        }
+        Ok(Some(Self { url, secrets, options }))
     }
 }
 
@@ -141,15 +144,30 @@ impl ParquetSettings {
 impl ParquetPlace {
     /// No error repeats `text`, in case it holds a key.
     fn parse(text: &str) -> Result<Self, Error> {
-        if !text.contains("://") {
-            return Ok(Self::Folder(text.into()));
-        }
         let refuse = |problem, help| {
             Error::setup(
                 format!("the URL given for `--parquet-url` cannot be used: {problem}"),
                 help,
             )
         };
+        if text.starts_with('~') {
+            return Err(refuse(
+                "only a shell knows what `~` stands for",
+                "write the folder in full",
+            ));
+        }
+        // One letter before a colon is a drive of Windows.
+        let has_scheme = Url::parse(text).is_ok_and(|url| url.scheme().len() > 1);
+        match (has_scheme, text.contains("://")) {
+            (false, false) => return Ok(Self::Folder(text.into())),
+            (true, false) => {
+                return Err(refuse(
+                    "it lacks `//`",
+                    "write `s3://BUCKET/PATH`, or begin a folder with `./`",
+                ));
+            }
+            (_, true) => {}
+        }
         // Spark's users know the second of these.
         let url = parse_url(text, "--parquet-url", &["s3", "s3a", "file"])?;
         if url.scheme() == "file" {
@@ -198,7 +216,14 @@ mod tests {
         ] {
             assert_eq!(ParquetPlace::parse(text).unwrap(), place);
         }
-        for text in ["s3://id:hunter2@lake", "s3:///hunter2", "gs://hunter2", "file://hunter2/a"] {
+        for text in [
+            "s3://id:hunter2@lake",
+            "s3:///hunter2",
+            "gs://hunter2",
+            "file://hunter2/a",
+            "s3:/hunter2",
+            "~/hunter2",
+        ] {
             assert!(!ParquetPlace::parse(text).unwrap_err().to_string().contains("hunter2"));
         }
     }

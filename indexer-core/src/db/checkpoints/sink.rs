@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Checkpoint, Generations, Owner, Problem, State};
 use crate::db::DbConnection;
-use crate::height::Height;
+use crate::height::{ChainPosition, Height};
 
 /// The default is that of a sink without options, and is stored as the first release stores it.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -17,6 +17,8 @@ pub(crate) struct SinkState {
     pub start: Start,
     /// No row before this block is delivered. It begins as the block of `start`.
     pub first_block: Height,
+    /// The block and the `event_index` of the last row that it has delivered, if that block has more.
+    pub last_row: Option<(Height, i64)>,
     /// Whether a repair has it deliver the changed blocks alone, and not all from the first of those on.
     pub repeats_only_changes: bool,
     /// The blocks after such a repair that it has delivered already.
@@ -78,8 +80,16 @@ impl SinkState {
         }
     }
 
+    /// Whether the row at `position` is among the first of its block that are delivered.
+    pub fn has_delivered(&self, position: ChainPosition) -> bool {
+        self.last_row.is_some_and(|(height, index)| {
+            position.block_height == height && position.event_index <= index
+        })
+    }
+
     /// Notes that the blocks `changed` are repaired, while the checkpoint is still at `done`.
     pub(super) fn note_repair(&mut self, done: Height, changed: &RangeInclusive<Height>) {
+        self.last_row = None;
         if !self.repeats_only_changes {
             return;
         }
@@ -94,6 +104,7 @@ impl SinkState {
 
     /// Notes that its table begins anew, while the checkpoint is still at `done`.
     pub(super) fn note_reset(&mut self, done: Height) {
+        self.last_row = None;
         let delivered = self.delivered_ahead.take().map_or(done, |ahead| done.max(*ahead.end()));
         // The blocks that it has passed are old by now, and a sink that began at the tip wants none of those.
         if matches!(self.start, Start::Tip(_)) {
@@ -189,6 +200,7 @@ impl Checkpoint {
         &self,
         connection: &mut DbConnection<'_>,
         height: Height,
+        last_row: Option<(Height, i64)>,
     ) -> QueryResult<Option<Self>> {
         let stored = Self::lock(connection, &self.name)?;
         let Some(mut stored) = stored.filter(|stored| self.is_still(stored)) else {
@@ -197,6 +209,7 @@ impl Checkpoint {
         if let Some(state) = stored.owner.sink_state_mut() {
             state.begun_file.take_if(|blocks| *blocks.end() <= height);
             state.waiting_since = None;
+            state.last_row = last_row;
         }
         stored.move_to(connection, height)?;
         Ok(Some(stored))

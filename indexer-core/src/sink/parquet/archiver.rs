@@ -14,6 +14,7 @@ use super::store::{Blocks, file_name};
 use crate::cursor::{Claim, Consumer, CursorSpec, CursorTask, FailedTry, Idle, Retries};
 use crate::db::checkpoints::Checkpoint;
 use crate::db::{Failure, Worker};
+use crate::height::Height;
 use crate::progress::{Activity, Cause};
 use crate::secrets::hide_urls;
 use crate::sink::table_sink::{MAX_FAILURES, TableSink};
@@ -38,6 +39,13 @@ impl Consumer for Archiver {
     }
 
     async fn run(self: Arc<Self>, task: &mut CursorTask) -> Result<(), Error> {
+        let worker = task.name();
+        tracing::info!(
+            worker,
+            "{worker}: its files go to {}/{}",
+            self.archive.store.name,
+            self.sink.selection.table.name
+        );
         let mut known = None;
         while self.take_step(task, &mut known).await?.is_continue() {}
         Ok(())
@@ -69,7 +77,12 @@ impl Archiver {
 
         let files = known.as_ref().map(|known| Arc::clone(&known.files)).unwrap_or_default();
         match outcome {
-            Outcome::Reset(checkpoint) => self.sink.log_reset(&checkpoint),
+            Outcome::Reset(checkpoint, pruned) => {
+                self.sink.log_reset(&checkpoint);
+                if let Some(pruned) = pruned {
+                    self.warn_of_missing_blocks(task, &checkpoint, pruned).await?;
+                }
+            }
             Outcome::NeedsFiles(checkpoint) => {
                 let files = self.list_files(task, &checkpoint).await?;
                 *known = files.map(|files| Known::new(checkpoint, files.into()));
@@ -97,6 +110,26 @@ impl Archiver {
             Outcome::Idle(idle) => return task.wait(idle).await,
         }
         Ok(ControlFlow::Continue(()))
+    }
+
+    /// Warns unless the stored files reach the block `pruned`, after which the table's rows begin.
+    async fn warn_of_missing_blocks(
+        &self,
+        task: &mut CursorTask,
+        checkpoint: &Checkpoint,
+        pruned: Height,
+    ) -> Result<(), Error> {
+        let Some(files) = self.list_files(task, checkpoint).await? else { return Ok(()) };
+        let last_file = files.iter().rfind(|file| *file.start() <= pruned);
+        let first_missing = last_file.map_or(Height::GENESIS, |file| file.end().next());
+        if first_missing <= pruned {
+            let worker = task.name();
+            tracing::warn!(
+                worker,
+                "{worker}: the blocks {first_missing} to {pruned} are pruned and in no file, so the files lack any rows of those"
+            );
+        }
+        Ok(())
     }
 
     async fn list_files(
@@ -149,7 +182,8 @@ impl Archiver {
             "{worker}: wrote {rows} rows to `{}`",
             file_name(&blocks)
         );
-        let acknowledge = move |db: &mut DbConnection<'_>| Ok(checkpoint.acknowledge(db, height)?);
+        let acknowledge =
+            move |db: &mut DbConnection<'_>| Ok(checkpoint.acknowledge(db, height, None)?);
         let moved = database.transaction_with_retry(&*progress, acknowledge).await?;
         if moved.is_some() {
             progress.record(height, rows);

@@ -32,7 +32,7 @@ pub(super) struct FileWriter<'a> {
 }
 
 impl FileWriter<'_> {
-    /// Returns how many rows the file has. There is none if a repair or pruning has come between.
+    /// Returns how many rows the file has. There is none if its plan is no longer right.
     pub async fn write(self) -> Result<Option<usize>, StoreError> {
         let mut upload = self.store.begin_upload(&self.table.name, &self.plan.blocks);
         match self.fill(&mut upload).await {
@@ -51,22 +51,28 @@ impl FileWriter<'_> {
             Encoder::new(Vec::new(), schema::of_table(self.table)?, properties.build().into())?;
         let mut row_count = 0;
 
-        let mut old_rows = self.old_rows().await?;
-        while let Some(mut rows) = old_rows.take() {
-            let (group, rows) = on_thread(move || Ok((rows.next_group()?, rows)))
-                .await
-                .map_err(|error| self.explain_old_file(&error))?;
-            row_count += group.row_count();
-            old_rows = Some(rows).filter(|_| group.is_full());
-            encoder = self.append(encoder, group, upload).await?;
+        if self.plan.first_stored > *self.plan.blocks.start() {
+            let Some(mut old_rows) = self.old_rows().await? else { return Ok(None) };
+            let mut has_more = true;
+            while has_more {
+                let read = on_thread(move || Ok((old_rows.next_group()?, old_rows))).await;
+                let group;
+                (group, old_rows) = read.map_err(|error| self.explain_old_file(&error))?;
+                row_count += group.row_count();
+                has_more = group.is_full();
+                (encoder, _) = self.append(encoder, group, upload).await?;
+            }
         }
 
         let pages = RowPages::new(self.table, self.plan.first_stored..=*self.plan.blocks.end());
-        let (mut group, mut pages) = self.read_group(pages).await?;
-        while group.row_count() > 0 {
-            row_count += group.row_count();
-            (encoder, (group, pages)) =
-                tokio::try_join!(self.append(encoder, group, upload), self.read_group(pages))?;
+        let (mut filled, mut pages) = self.read_into(RowGroup::new(self.table), pages).await?;
+        let mut empty = RowGroup::new(self.table);
+        while filled.row_count() > 0 {
+            row_count += filled.row_count();
+            ((encoder, empty), (filled, pages)) = tokio::try_join!(
+                self.append(encoder, filled, upload),
+                self.read_into(empty, pages)
+            )?;
         }
         self.wait_for_store(upload.append(encoder.into_inner()?)).await?;
 
@@ -75,12 +81,9 @@ impl FileWriter<'_> {
         Ok(is_whole.then_some(row_count))
     }
 
-    /// The rows that only the stored file still has.
+    /// The rows that only the stored file still has, unless that is gone.
     async fn old_rows(&self) -> Result<Option<OldRows>, StoreError> {
         let FilePlan { blocks, first_stored, .. } = self.plan;
-        if first_stored == blocks.start() {
-            return Ok(None);
-        }
         let Some(file) = self.wait_for_store(self.store.read(&self.table.name, blocks)).await?
         else {
             return Ok(None);
@@ -92,15 +95,18 @@ impl FileWriter<'_> {
 
     fn explain_old_file(&self, error: &StoreError) -> StoreError {
         StoreError::new(format_args!(
-            "the rows before block {} are only in `{}`, and cannot be kept: {error}; move that file away",
+            "the rows before block {} are only in `{}`, and cannot be kept: {error}; to go on without them, move that file away",
             self.plan.first_stored,
             file_name(&self.plan.blocks)
         ))
     }
 
-    /// The group is empty once all rows are read.
-    async fn read_group(&self, mut pages: RowPages) -> Result<(RowGroup, RowPages), StoreError> {
-        let mut group = RowGroup::new(self.table);
+    /// The group stays empty once all rows are read.
+    async fn read_into(
+        &self,
+        mut group: RowGroup,
+        mut pages: RowPages,
+    ) -> Result<(RowGroup, RowPages), StoreError> {
         let read = move |db: &mut DbConnection<'_>| {
             while !group.is_full()
                 && let Some(row) = pages.pop(db)?
@@ -112,23 +118,24 @@ impl FileWriter<'_> {
         self.read(read).await
     }
 
+    /// Returns the encoder, and the group without its rows.
     async fn append(
         &self,
         mut encoder: Encoder,
-        group: RowGroup,
+        mut group: RowGroup,
         upload: &mut Upload<'_>,
-    ) -> Result<Encoder, StoreError> {
+    ) -> Result<(Encoder, RowGroup), StoreError> {
         if group.row_count() == 0 {
-            return Ok(encoder);
+            return Ok((encoder, group));
         }
         let encode = move || {
-            group.write_to(&mut encoder)?;
+            group.move_to(&mut encoder)?;
             encoder.flush()?;
-            Ok((std::mem::take(encoder.inner_mut()), encoder))
+            Ok((encoder, group))
         };
-        let (bytes, encoder) = on_thread(encode).await?;
-        self.wait_for_store(upload.append(bytes)).await?;
-        Ok(encoder)
+        let (mut encoder, group) = on_thread(encode).await?;
+        self.wait_for_store(upload.append(std::mem::take(encoder.inner_mut()))).await?;
+        Ok((encoder, group))
     }
 
     async fn read<T: Send + 'static>(

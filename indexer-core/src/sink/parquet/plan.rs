@@ -15,7 +15,8 @@ use crate::height::Height;
 use crate::{DbConnection, Timestamp};
 
 pub(super) enum Outcome {
-    Reset(Checkpoint),
+    /// With the last block that it wants and the table has pruned, if there is one.
+    Reset(Checkpoint, Option<Height>),
     /// Another process or a repair has had the checkpoint, so it is not known which files there are.
     NeedsFiles(Checkpoint),
     Write(FilePlan),
@@ -84,7 +85,13 @@ impl Planner {
         let next = match cursor.next_blocks(connection)? {
             Next::Rows(blocks) => blocks,
             Next::Idle(idle) => return Ok(Outcome::Idle(idle)),
-            Next::Reset(reset) => return Ok(Outcome::Reset(reset.apply(connection)?)),
+            Next::Reset(reset) => {
+                let checkpoint = reset.apply(connection)?;
+                let wanted = checkpoint.owner.sink_state().map(|state| state.first_block);
+                let pruned =
+                    Pruned::find(connection, &self.table.name)?.map(|pruned| pruned.through);
+                return Ok(Outcome::Reset(checkpoint, pruned.filter(|_| pruned >= wanted)));
+            }
         };
         let Some(known) =
             self.known.as_ref().filter(|known| known.checkpoint.is_still(&next.checkpoint))
@@ -95,8 +102,10 @@ impl Planner {
         if first > last {
             return Ok(pass_over(connection, next, last)?);
         }
-        let begun = next.checkpoint.owner.sink_state().and_then(|state| state.begun_file.as_ref());
-        let files_ahead = known.files.iter().chain(begun).filter(|file| *file.end() >= first);
+        // A file that was begun and is not stored can have no block that the database lacks.
+        let begun = next.checkpoint.owner.sink_state().and_then(|state| state.begun_file.clone());
+        let begun = begun.map(|file| next.first_stored.max(*file.start())..=*file.end());
+        let files_ahead = known.files.iter().chain(&begun).filter(|file| *file.end() >= first);
         Ok(match files_ahead.min_by_key(|file| file.start()).cloned() {
             Some(file) if *file.start() > first => {
                 self.plan_new_file(connection, known, next, last.min(file.start().previous()))?
@@ -137,9 +146,10 @@ impl Planner {
         if time_left.is_zero() || !can_grow {
             return begin_file(connection, next, first..=last);
         }
-        if waiting_since.is_none() {
-            next.checkpoint
-                .change_sink_state(connection, |state| state.waiting_since = Some(now))?;
+        // The store has listed its files, so a failure that was reported before that is over.
+        if next.checkpoint.problem.take().is_some() || waiting_since.is_none() {
+            let since = waiting_since.or(Some(now));
+            next.checkpoint.change_sink_state(connection, |state| state.waiting_since = since)?;
         }
         let files = Arc::clone(&known.files);
         let known = Known { checkpoint: next.checkpoint, files, counted: Some((rows, last)) };

@@ -1,13 +1,12 @@
 //! Rows turned into columns, which is how Parquet stores them.
 
 use std::io::Write;
+use std::ops::Range;
 
 use bytes::Bytes;
 use parquet::basic::Type as Physical;
-use parquet::column::writer::ColumnWriterImpl;
 use parquet::data_type::{
-    BoolType, ByteArray, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, Int32Type,
-    Int64Type,
+    BoolType, ByteArray, ByteArrayType, DoubleType, FixedLenByteArrayType, Int32Type, Int64Type,
 };
 use parquet::errors::Result as ParquetResult;
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
@@ -21,6 +20,10 @@ use crate::value::Cell;
 const MAX_ROWS: usize = 122_880;
 /// Two groups are in memory at once: one is read while the other is compressed.
 const MAX_BYTES: usize = 16 << 20;
+
+/// The writer gets a column's bytes in parts of this many rows. Its statistics keep the parts that have
+/// the least and the greatest value until the file ends, so those must be small.
+const PART_ROWS: usize = 256;
 
 pub(super) struct RowGroup {
     columns: Vec<ColumnValues>,
@@ -87,14 +90,37 @@ impl RowGroup {
         Ok(())
     }
 
-    pub fn write_to(self, file: &mut SerializedFileWriter<Vec<u8>>) -> ParquetResult<()> {
+    /// Leaves it empty. It keeps its memory for the next rows.
+    pub fn move_to(&mut self, file: &mut SerializedFileWriter<Vec<u8>>) -> ParquetResult<()> {
         let mut group = file.next_row_group()?;
-        for ColumnValues { levels, values, .. } in self.columns {
-            let Some(mut column) = group.next_column()? else { break };
-            values.write_to(&mut column, levels.as_deref())?;
-            column.close()?;
+        for column in &mut self.columns {
+            let Some(mut writer) = group.next_column()? else { break };
+            column.move_to(&mut writer, self.rows)?;
+            writer.close()?;
         }
+        (self.rows, self.bytes) = (0, 0);
         group.close().map(drop)
+    }
+}
+
+impl ColumnValues {
+    fn move_to(
+        &mut self,
+        writer: &mut SerializedColumnWriter<'_>,
+        row_count: usize,
+    ) -> ParquetResult<()> {
+        let mut first_value = 0;
+        for first_row in (0..row_count).step_by(PART_ROWS) {
+            let rows = first_row..row_count.min(first_row + PART_ROWS);
+            let levels = self.levels.as_ref().map(|levels| &levels[rows.clone()]);
+            let null_count = levels.unwrap_or_default().iter().filter(|level| **level == 0).count();
+            let values = first_value..first_value + rows.len() - null_count;
+            first_value = values.end;
+            self.values.write(writer, values, levels)?;
+        }
+        self.levels.iter_mut().for_each(Vec::clear);
+        self.values.clear();
+        Ok(())
     }
 }
 
@@ -132,27 +158,35 @@ impl Values {
         Some(size_of::<i64>())
     }
 
-    fn write_to(
-        self,
-        column: &mut SerializedColumnWriter<'_>,
+    fn write(
+        &self,
+        writer: &mut SerializedColumnWriter<'_>,
+        part: Range<usize>,
         levels: Option<&[i16]>,
-    ) -> ParquetResult<()> {
-        fn write<T: DataType>(
-            column: &mut ColumnWriterImpl<'_, T>,
-            values: &[T::T],
-            levels: Option<&[i16]>,
-        ) -> ParquetResult<()> {
-            column.write_batch(values, levels, None).map(drop)
-        }
-
+    ) -> ParquetResult<usize> {
         match self {
-            Self::Bool(values) => write::<BoolType>(column.typed(), &values, levels),
-            Self::Int32(values) => write::<Int32Type>(column.typed(), &values, levels),
-            Self::Int64(values) => write::<Int64Type>(column.typed(), &values, levels),
-            Self::Double(values) => write::<DoubleType>(column.typed(), &values, levels),
-            Self::Bytes(values) => write::<ByteArrayType>(column.typed(), &values.unpack(), levels),
-            Self::Decimal(values) => {
-                write::<FixedLenByteArrayType>(column.typed(), &values.unpack(), levels)
+            Self::Bool(all) => writer.typed::<BoolType>().write_batch(&all[part], levels, None),
+            Self::Int32(all) => writer.typed::<Int32Type>().write_batch(&all[part], levels, None),
+            Self::Int64(all) => writer.typed::<Int64Type>().write_batch(&all[part], levels, None),
+            Self::Double(all) => writer.typed::<DoubleType>().write_batch(&all[part], levels, None),
+            Self::Bytes(all) => {
+                writer.typed::<ByteArrayType>().write_batch(&all.copy(part), levels, None)
+            }
+            Self::Decimal(all) => {
+                writer.typed::<FixedLenByteArrayType>().write_batch(&all.copy(part), levels, None)
+            }
+        }
+    }
+
+    fn clear(&mut self) {
+        match self {
+            Self::Bool(all) => all.clear(),
+            Self::Int32(all) => all.clear(),
+            Self::Int64(all) => all.clear(),
+            Self::Double(all) => all.clear(),
+            Self::Bytes(all) | Self::Decimal(all) => {
+                all.bytes.clear();
+                all.ends.clear();
             }
         }
     }
@@ -176,12 +210,15 @@ impl Packed {
         self.bytes.len() - start + size_of::<usize>()
     }
 
-    fn unpack<T: From<ByteArray>>(self) -> Vec<T> {
-        let bytes = Bytes::from(self.bytes);
-        let starts = [0].into_iter().chain(self.ends.iter().copied());
-        starts
-            .zip(&self.ends)
-            .map(|(start, &end)| ByteArray::from(bytes.slice(start..end)).into())
-            .collect()
+    /// The values at the positions `part`, which share one allocation.
+    fn copy<T: From<ByteArray>>(&self, part: Range<usize>) -> Vec<T> {
+        let end_before =
+            |position: usize| position.checked_sub(1).map_or(0, |before| self.ends[before]);
+        let mut rest =
+            Bytes::copy_from_slice(&self.bytes[end_before(part.start)..end_before(part.end)]);
+        let take = |position| {
+            ByteArray::from(rest.split_to(self.ends[position] - end_before(position))).into()
+        };
+        part.map(take).collect()
     }
 }

@@ -11,7 +11,7 @@ use object_store::buffered::BufWriter;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, RetryConfig};
-use supra_indexer_model::names::excerpt;
+use supra_indexer_model::names::{excerpt, printable};
 use tokio::io::AsyncWriteExt;
 
 use crate::config::{ParquetPlace, variable};
@@ -30,6 +30,8 @@ const PART_BYTES: usize = 8 << 20;
 const PARTS_IN_FLIGHT: usize = 2;
 
 pub(super) struct FileStore {
+    /// Its absolute folder or its URL, to print.
+    pub name: String,
     store: Arc<dyn ObjectStore>,
     root: Path,
     /// Set for a folder, where a file shows while it is being written. It is written here, and then moved.
@@ -64,6 +66,7 @@ impl FileStore {
         let existing = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&folder);
         let folder = existing.canonicalize()?.join(folder.strip_prefix(existing)?);
         Ok(Self {
+            name: printable(folder.to_string_lossy().trim_end_matches('/')),
             // The rows are pruned once they are in a file, so it must outlast a loss of power.
             store: Arc::new(LocalFileSystem::new().with_fsync(true)),
             root: Path::from_absolute_path(&folder)?,
@@ -84,7 +87,13 @@ impl FileStore {
         // The sink tries again by itself, and names the failure while it does.
         let retries = RetryConfig { max_retries: 2, ..RetryConfig::default() };
         let store = builder.with_bucket_name(bucket).with_retry(retries).build()?;
-        Ok(Self { store: Arc::new(store), root: Path::from_url_path(path)?, unfinished: None })
+        let name = printable(format!("s3://{bucket}/{path}").trim_end_matches('/'));
+        Ok(Self {
+            name,
+            store: Arc::new(store),
+            root: Path::from_url_path(path)?,
+            unfinished: None,
+        })
     }
 
     /// The files that `table` has, in order. Only the process that is to write its next file may call this.

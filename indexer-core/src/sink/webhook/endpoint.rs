@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Client, Response, StatusCode};
 use supra_indexer_model::names::stable_hash;
+use tokio::time::Instant;
 use url::Url;
 
 use super::signature::Signer;
@@ -25,17 +27,38 @@ pub(super) struct Endpoint {
     signer: Signer,
     /// The parts of the URL, which a receiver or a TLS error may repeat.
     secrets: Secrets,
+    /// Until when its receiver has asked to be left alone, by all tables.
+    quiet_until: Mutex<Instant>,
 }
 
 impl Endpoint {
     pub fn new(url: &str, signing_secrets: &[String]) -> Result<Self, Error> {
+        // The first receiver would get the second URL as a part of its path.
+        if url
+            .split([',', ' ', '\n'])
+            .filter(|part| part.starts_with("http") && part.contains("://"))
+            .count()
+            > 1
+        {
+            return Err(Error::setup(
+                "it has several URLs",
+                "give one; a program can add more with `Indexer::webhook`",
+            ));
+        }
         let url = parse_url(url.trim(), "--webhook", &["https", "http"])?;
         let client = http::build(http::plain_builder(&url))?;
         let mut secrets = Secrets::default();
         secrets.add_url(&url);
-        secrets.add(url.host_str().unwrap_or_default());
+        let parts = [url.host_str(), url.query(), Some(url.path())];
+        parts.into_iter().flatten().for_each(|part| secrets.add(part));
         secrets.add_headers(&http::implied_headers(&client, &url));
-        Ok(Self { client, url, signer: Signer::new(signing_secrets)?, secrets })
+        Ok(Self {
+            client,
+            url,
+            signer: Signer::new(signing_secrets)?,
+            secrets,
+            quiet_until: Mutex::new(Instant::now()),
+        })
     }
 
     /// Tells its URL from another, and may be stored.
@@ -44,6 +67,10 @@ impl Endpoint {
     }
 
     pub async fn post(&self, id: &str, body: String) -> Result<(), StoreError> {
+        let wait = self.quiet_until.lock().saturating_duration_since(Instant::now());
+        if !wait.is_zero() {
+            return Err(throttled("its receiver has failed for another row", wait));
+        }
         let unix_seconds = Timestamp::now().unix_micros() / 1_000_000;
         let mut request = self
             .client
@@ -76,7 +103,11 @@ impl Endpoint {
         let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
         let kind = match (status, retry_after.and_then(http::parse_retry_after)) {
             (StatusCode::GONE, _) => StoreErrorKind::Gone,
-            (_, Some(wait)) => StoreErrorKind::Throttled(wait.min(LONGEST_WAIT)),
+            (_, Some(wait)) => {
+                let wait = wait.min(LONGEST_WAIT);
+                *self.quiet_until.lock() = Instant::now() + wait;
+                return throttled(&reason, wait);
+            }
             // Any other refusal, such as a 401 or a 404, would be the same for every row.
             (
                 StatusCode::BAD_REQUEST
@@ -88,6 +119,11 @@ impl Endpoint {
         };
         StoreError::of_kind(kind, reason)
     }
+}
+
+fn throttled(reason: &str, wait: Duration) -> StoreError {
+    let reason = format!("{reason}; it has asked for a wait of {} s", wait.as_secs_f64().ceil());
+    StoreError::of_kind(StoreErrorKind::Throttled(wait), reason)
 }
 
 /// The start of the body. The status alone decides, so a body that is cut short or slow is no failure.

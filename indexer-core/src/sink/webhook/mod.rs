@@ -134,12 +134,12 @@ impl Webhook {
                 options.tables.push(table.clone());
             }
         }
-        options.start.get_or_insert(SinkStart::Tip);
         options.timeout.get_or_insert(DEFAULT_TIMEOUT);
         options.batch_rows = Some(1);
 
         let receiver = endpoint.fingerprint();
         let mut spec = SinkSpec::of(Poster { endpoint, options, bodies });
+        spec.default_start = SinkStart::Tip;
         spec.receiver = receiver;
         spec.repeats_only_changes = true;
         Ok(spec)
