@@ -19,7 +19,7 @@ def rows_in_duckdb(sql: str) -> list[str]:
 def rows_in_clickhouse(sql: str) -> list[str]:
     import chdb
 
-    lines = chdb.query(sql, "TabSeparatedRaw").bytes().decode().splitlines()
+    lines = chdb.query(sql, "TabSeparatedRaw").bytes().decode(errors="replace").splitlines()
     return [line.replace("\t", " ").replace("\\N", "NULL") for line in lines]
 
 

@@ -63,37 +63,37 @@ impl Loader {
         connection: &mut DbConnection<'_>,
         mut cursor: LockedCursor,
     ) -> Result<Outcome, Failure> {
-        let checkpoint = cursor.checkpoint();
-        let state = checkpoint.owner.sink_state().cloned().unwrap_or_default();
-        if let Some(problem) =
-            checkpoint.disabled_problem().filter(|_| state.disabled_by == Some(self.receiver))
-        {
-            return Ok(Outcome::Idle(Idle::Disabled(problem)));
+        if let Some(idle) = self.reason_to_wait(&cursor) {
+            return Ok(Outcome::Idle(idle));
         }
-        if state.has_rows_to_resend || state.disabled_by.is_some() {
-            if !cursor.is_ours() {
-                return Ok(Outcome::Idle(Idle::NotOurs(
-                    checkpoint.disabled_problem().or(checkpoint.problem.clone()),
-                )));
-            }
-            let messages = if state.has_rows_to_resend {
-                self.rows_to_resend(connection, &checkpoint.name)?
-            } else {
-                Vec::new()
-            };
-            cursor.change_sink_state(connection, |state| {
-                // What has disabled it was another receiver than ours.
-                state.disabled_by = None;
-                state.has_rows_to_resend = !messages.is_empty();
-            })?;
+        let state = cursor.checkpoint().owner.sink_state().cloned().unwrap_or_default();
+        // The receiver that has disabled it is another than ours.
+        if state.disabled_by.is_some() {
+            cursor.change_sink_state(connection, |state| state.disabled_by = None)?;
+        }
+        if state.has_rows_to_resend {
+            let messages = self.rows_to_resend(connection, &cursor.checkpoint().name)?;
             if !messages.is_empty() {
                 return Ok(Outcome::of(messages, cursor.checkpoint().clone(), Origin::SetAside));
             }
+            cursor.change_sink_state(connection, |state| state.has_rows_to_resend = false)?;
         }
         match &self.selection.writer {
             None => self.collected_rows(connection, cursor, &state),
             Some(writer) => self.changes(connection, cursor, writer),
         }
+    }
+
+    /// Why this process must leave the sink's state as it is, if it must.
+    fn reason_to_wait(&self, cursor: &LockedCursor) -> Option<Idle> {
+        let checkpoint = cursor.checkpoint();
+        let state = checkpoint.owner.sink_state()?;
+        if state.disabled_by == Some(self.receiver) {
+            return checkpoint.disabled_problem().map(Idle::Disabled);
+        }
+        let has_work = state.has_rows_to_resend || state.disabled_by.is_some();
+        let problem = checkpoint.disabled_problem().or(checkpoint.problem.clone());
+        (has_work && !cursor.is_ours()).then_some(Idle::NotOurs(problem))
     }
 
     /// The first of the rows that `replay` has asked for.
@@ -107,11 +107,13 @@ impl Loader {
             let mut stale_ids = Vec::new();
             for record in set_aside::due(connection, sink, RESENT_ROWS)? {
                 let message = Message::of_record(&self.selection.table, record);
-                match self.selection.writer.is_some()
+                let is_change = self.selection.writer.is_some();
+                if is_change
                     && entity_changes::is_superseded(connection, &self.selection, &message)?
                 {
-                    true => stale_ids.push(message.id),
-                    false => messages.push(message),
+                    stale_ids.push(message.id);
+                } else {
+                    messages.push(message);
                 }
             }
             set_aside::delete(connection, sink, &stale_ids)?;

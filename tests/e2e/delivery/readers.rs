@@ -104,6 +104,7 @@ fn files_reach_s3_whole_through_an_outage_a_kill_and_a_repair() {
     let running = minio.indexer(&node, &db, PASSWORD, "");
     running.wait_for_line("cannot write its files");
     let server = minio.start();
+    db.wait_for("deposit", 699);
     db.wait_for("parquet:deposit", 299);
     drop((server, running));
 

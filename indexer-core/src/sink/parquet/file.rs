@@ -131,6 +131,7 @@ impl FileWriter<'_> {
         let encode = move || {
             group.move_to(&mut encoder)?;
             encoder.flush()?;
+            release_free_memory();
             Ok((encoder, group))
         };
         let (mut encoder, group) = on_thread(encode).await?;
@@ -157,4 +158,15 @@ async fn on_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, StoreError> + Send + 'static,
 ) -> Result<T, StoreError> {
     spawn_blocking(work).await.map_err(StoreError::crash)?
+}
+
+/// Each group is handled by any of several threads, and glibc keeps what each has freed for that thread
+/// alone. That would come to more than the memory which is in use.
+#[allow(unsafe_code)]
+fn release_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and any thread may call it at any time.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }

@@ -26,8 +26,9 @@ pub(super) type Blocks = RangeInclusive<Height>;
 const CHAIN_FILE: &str = "_chain_id";
 const UNFINISHED_FOLDER: &str = "_unfinished";
 
-const PART_BYTES: usize = 8 << 20;
-const PARTS_IN_FLIGHT: usize = 2;
+/// The least that S3 takes. One part is sent while the next is filled.
+const PART_BYTES: usize = 5 << 20;
+const PARTS_IN_FLIGHT: usize = 1;
 
 pub(super) struct FileStore {
     /// Its absolute folder or its URL, to print.
