@@ -154,7 +154,7 @@ pub mod prelude {
     pub use crate::{CoinInfo, Lookup, SupraCall, SupraView};
     pub use crate::{DecodeError, EventStore, ExtractEventData, HasBlockHeight, RawEvent};
     pub use crate::{Entity, Reducer, Rollup};
-    pub use crate::{Indexer, IndexerConfig, Webhook, migrations};
+    pub use crate::{Indexer, IndexerConfig, migrations};
     #[cfg(feature = "solana")]
     pub use crate::{Pubkey, SolanaEvent, SolanaInstruction};
     #[cfg(feature = "sui")]

@@ -1,7 +1,7 @@
 //! Webhooks and sinks that are written in Rust. `HOOK` is their URL.
 
 use supra_indexer::prelude::*;
-use supra_indexer::{Message, Sink, SinkOptions, SinkStart, json};
+use supra_indexer::{Message, Sink, SinkOptions, SinkStart, Webhook, json};
 
 use crate::events::Deposit;
 use crate::simulated::{Tally, tallies};

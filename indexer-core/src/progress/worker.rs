@@ -232,9 +232,17 @@ impl WorkerProgress {
         work: impl Future<Output = T>,
     ) -> T {
         self.state.lock().waiting = Some(HoldUp { cause, reason, since: Instant::now() });
-        let outcome = work.await;
-        self.state.lock().waiting = None;
-        outcome
+        let _ends_on_drop = Waiting(self);
+        work.await
+    }
+}
+
+/// A wait also ends when its work is given up, as at the loss of a lease.
+struct Waiting<'a>(&'a WorkerProgress);
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.state.lock().waiting = None;
     }
 }
 

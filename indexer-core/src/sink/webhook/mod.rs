@@ -22,7 +22,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Posts rows to a URL, in order and at least once. Give it to [`Indexer::webhook`](crate::Indexer::webhook).
 ///
 /// ```
-/// use supra_indexer::{json, prelude::*};
+/// use supra_indexer::{Webhook, json, prelude::*};
 /// # #[derive(SupraEvent)]
 /// # #[supra(event = "0x1::coin::CoinDeposit")]
 /// # struct CoinDeposit { coin_type: String, #[supra(index)] account: Address, amount: u64 }
