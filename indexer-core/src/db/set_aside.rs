@@ -100,7 +100,8 @@ pub(crate) fn summaries(
     for (sink, rows) in counts {
         let of_sink = set_aside::table.filter(set_aside::sink.eq(&sink));
         let first = of_sink.order(KEY).select((set_aside::block_height, set_aside::reason));
-        let first = with_connection!(connection, |db| first.first(db).optional()?);
+        let first: Option<(i64, String)> =
+            with_connection!(connection, |db| first.first(db).optional()?);
         summaries.extend(
             first.map(|(block_height, reason)| (sink, Summary { rows, block_height, reason })),
         );
