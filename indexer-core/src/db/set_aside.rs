@@ -98,15 +98,18 @@ pub(crate) fn summaries(
     let counts: Vec<(String, i64)> = with_connection!(connection, |db| counts.load(db)?);
     let mut summaries = BTreeMap::new();
     for (sink, rows) in counts {
-        let of_sink = set_aside::table.filter(set_aside::sink.eq(&sink));
-        let first = of_sink.order(KEY).select((set_aside::block_height, set_aside::reason));
-        let first: Option<(i64, String)> =
-            with_connection!(connection, |db| first.first(db).optional()?);
-        summaries.extend(
-            first.map(|(block_height, reason)| (sink, Summary { rows, block_height, reason })),
-        );
+        if let Some((block_height, reason)) = first_of(connection, &sink)? {
+            summaries.insert(sink, Summary { rows, block_height, reason });
+        }
     }
     Ok(summaries)
+}
+
+/// The block and the reason of the first record of `sink`.
+fn first_of(connection: &mut DbConnection<'_>, sink: &str) -> QueryResult<Option<(i64, String)>> {
+    let of_sink = set_aside::table.filter(set_aside::sink.eq(sink));
+    let query = of_sink.order(KEY).select((set_aside::block_height, set_aside::reason));
+    with_connection!(connection, |db| query.first(db).optional())
 }
 
 /// Makes every record of `sink` due, and returns how many there are.
