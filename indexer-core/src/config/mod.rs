@@ -21,9 +21,11 @@ pub use environment::{Trimmed, read_command_line};
 use flags::Flags;
 pub(crate) use flags::{ClientLanguage, Command, Mode, Refetch};
 pub(crate) use keep::{KeepRule, Window};
+#[cfg(feature = "parquet")]
+pub(crate) use settings::ParquetPlace;
 pub(crate) use settings::{
-    ApiSettings, DatabaseSettings, NatsSettings, NodeSettings, ParquetPlace, ParquetSettings,
-    ProcessSettings, Settings, SinkSettings, WebhookSettings, check_schema,
+    ApiSettings, DatabaseSettings, NatsSettings, NodeSettings, ParquetSettings, ProcessSettings,
+    Settings, SinkSettings, WebhookSettings, check_schema,
 };
 pub use sink_options::{OnRefusal, SinkOptions, SinkStart};
 pub(crate) use values::parse_url;

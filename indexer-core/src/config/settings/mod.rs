@@ -16,9 +16,9 @@ use chains::{SolanaSettings, SuiSettings};
 use collection::CollectionSettings;
 pub(crate) use database::{DatabaseSettings, check_schema};
 pub(crate) use nodes::NodeSettings;
-pub(crate) use sinks::{
-    NatsSettings, ParquetPlace, ParquetSettings, SinkSettings, WebhookSettings,
-};
+#[cfg(feature = "parquet")]
+pub(crate) use sinks::ParquetPlace;
+pub(crate) use sinks::{NatsSettings, ParquetSettings, SinkSettings, WebhookSettings};
 
 use super::{IndexerConfig, Mode, literals};
 use crate::{Chain, Error};
