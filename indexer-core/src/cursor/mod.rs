@@ -29,7 +29,9 @@ pub(crate) use commits::TableCommits;
 pub(crate) use losses::pruned_everywhere;
 pub(crate) use pruned_rows::{Chunk, ChunkReader, PrunedRows};
 pub(crate) use row_batch::{Limits, Moved, RowBatch};
-pub(crate) use table_cursor::{Blocks, Idle, LockedCursor, Next, Reset};
+#[cfg(feature = "parquet")]
+pub(crate) use table_cursor::Blocks;
+pub(crate) use table_cursor::{Idle, LockedCursor, Next, Reset};
 pub(crate) use task::{Attempt, CursorTask, FailedTry, Retries, SideWork};
 pub(crate) use workers::ConsumerContext;
 

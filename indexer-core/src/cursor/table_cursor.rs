@@ -12,7 +12,7 @@ use super::CursorSpec;
 use super::backlog::Backlog;
 use super::merge::Merge;
 use super::pruned_rows::{Chunk, Missing};
-use super::row_batch::{Limits, RowBatch, Tally};
+use super::row_batch::{Limits, Moved, RowBatch, Tally};
 use crate::DbConnection;
 use crate::db::checkpoints::{Checkpoint, EventLocation, Problem, Pruned, SinkState, State};
 use crate::db::ingestion_errors::{self, ErrorFilter, IngestionError};
@@ -57,6 +57,18 @@ pub(crate) struct Blocks {
     pub first_stored: Height,
     /// The last block that all its tables have.
     pub available: Height,
+}
+
+impl Blocks {
+    /// Moves the checkpoint to `height`, past blocks that have no rows for the consumer.
+    pub fn pass_over(
+        &mut self,
+        connection: &mut DbConnection<'_>,
+        height: Height,
+    ) -> QueryResult<Moved> {
+        self.checkpoint.move_to(connection, height)?;
+        Ok(Moved { height, row_count: 0, is_caught_up: height == self.available })
+    }
 }
 
 /// A cursor that has blocks to read.

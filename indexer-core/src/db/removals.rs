@@ -156,9 +156,8 @@ pub(crate) fn slowest_sink(
     connection: &mut DbConnection<'_>,
     entity: &str,
 ) -> QueryResult<Option<Height>> {
-    let is_its_sink =
-        |stored: &&Checkpoint| stored.sink_and_table().is_some_and(|(_, table)| table == entity);
-    Ok(Checkpoint::all(connection)?.iter().filter(is_its_sink).map(|sink| sink.block_height).min())
+    let sinks = Checkpoint::all(connection)?.into_iter().filter(|stored| stored.is_sink_of(entity));
+    Ok(sinks.map(|sink| sink.block_height).min())
 }
 
 pub(crate) fn horizon(

@@ -121,6 +121,12 @@ pub(crate) fn running_jobs(connection: &mut DbConnection<'_>) -> QueryResult<BTr
     Ok(all(connection)?.into_iter().flat_map(|member| member.jobs).collect())
 }
 
+/// Like [`running_jobs`] on Postgres, without those of replicas that have died since the last heartbeat.
+pub(crate) fn jobs_of_living(connection: &mut DbConnection<'_>) -> QueryResult<BTreeSet<String>> {
+    remove_dead(connection, Duration::ZERO)?;
+    running_jobs(connection)
+}
+
 pub(crate) fn remove(connection: &mut DbConnection<'_>, id: i32) -> QueryResult<()> {
     connection.execute(&format!("DELETE FROM __supra_indexer_replicas WHERE id = {id}"))
 }

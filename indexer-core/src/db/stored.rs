@@ -60,10 +60,7 @@ impl StoredRow {
 
     /// Its `block_height` and `event_index`. A column that its table lacks counts as 0.
     pub(crate) fn chain_position(&self) -> ChainPosition {
-        let number = |position| match self.cell(position) {
-            Some(&Cell::BigInt(number)) => number,
-            _ => 0,
-        };
+        let number = |position| self.cell(position).map_or(0, Cell::place_in_chain);
         ChainPosition {
             block_height: Height::from_i64(number(self.built_ins.block_height)),
             event_index: number(self.built_ins.event_index),

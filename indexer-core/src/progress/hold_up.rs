@@ -71,7 +71,10 @@ impl HoldUp {
         let cause = match error.kind() {
             StoreErrorKind::Lock => Cause::Lock,
             StoreErrorKind::Outage => Cause::Database,
-            _ => Cause::FailingCode,
+            StoreErrorKind::Rejection
+            | StoreErrorKind::Throttled(_)
+            | StoreErrorKind::Gone
+            | StoreErrorKind::Other => Cause::FailingCode,
         };
         Self { cause, reason: error.to_string(), since: began }
     }

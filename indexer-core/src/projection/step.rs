@@ -65,7 +65,13 @@ impl Outcome {
         match self {
             Self::Moved(moved) => moved.is_caught_up,
             Self::Idle(Idle::CaughtUp | Idle::AtError(_)) => true,
-            Self::Idle(_) | Self::Reset { .. } => false,
+            Self::Idle(
+                Idle::NeedsPrunedRows(..)
+                | Idle::Disabled(_)
+                | Idle::NoCheckpoint
+                | Idle::NotOurs(_),
+            )
+            | Self::Reset { .. } => false,
         }
     }
 }

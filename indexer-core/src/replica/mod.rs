@@ -22,10 +22,10 @@ use postgres::PostgresReplica;
 pub(crate) use postgres::is_run_elsewhere;
 use sqlite::SqliteWriter;
 
+use crate::Error;
 use crate::db::checkpoints::{Checkpoint, Owner};
 use crate::db::{Access, Database, replicas};
 use crate::progress::RunProgress;
-use crate::{DbConnection, Error};
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -46,11 +46,7 @@ pub(crate) async fn jobs_of_others(database: &Database) -> Result<BTreeSet<Strin
             None => database.read(|db| Ok(replicas::running_jobs(db)?)).await,
         };
     }
-    let read = |connection: &mut DbConnection<'_>| {
-        replicas::remove_dead(connection, Duration::ZERO)?;
-        Ok(replicas::running_jobs(connection)?)
-    };
-    database.when_unlocked(Access::Write, |_| (), read).await
+    database.when_unlocked(Access::Write, |_| (), |db| Ok(replicas::jobs_of_living(db)?)).await
 }
 
 impl Replica {

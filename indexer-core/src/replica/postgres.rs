@@ -176,6 +176,5 @@ pub(crate) fn is_run_elsewhere(
     if connection.backend() == Backend::Sqlite {
         return Ok(false);
     }
-    replicas::remove_dead(connection, Duration::ZERO)?;
-    Ok(replicas::running_jobs(connection)?.contains(&stored.name))
+    Ok(replicas::jobs_of_living(connection)?.contains(&stored.name))
 }

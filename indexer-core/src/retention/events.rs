@@ -101,7 +101,7 @@ impl KeptEvents {
             let is_ours = self.is_of_reader(consumer);
             let may_read = inputs.is_empty() || inputs.contains_key(table);
             let is_archive = consumer.owner.sink_state().is_some_and(|state| state.is_archive)
-                && consumer.sink_and_table().is_some_and(|(_, own)| own == table);
+                && consumer.is_sink_of(table);
             let is_up_to_date = inputs.get(table) == Some(&collector.generation);
             let height = if is_up_to_date { consumer.block_height } else { Height::BEFORE_GENESIS };
             (is_ours || is_archive || may_read && is_running(&consumer.name)).then_some(height)

@@ -10,7 +10,7 @@ use super::message::{Message, MessageWriter};
 use super::selection::Selection;
 use super::table_sink::TableSink;
 use crate::DbConnection;
-use crate::cursor::{Blocks, Idle, Limits, LockedCursor, Moved, Next, Reset, superseded};
+use crate::cursor::{Idle, Limits, LockedCursor, Moved, Next, Reset, superseded};
 use crate::db::checkpoints::{Checkpoint, SinkState};
 use crate::db::{Failure, set_aside};
 use crate::height::Height;
@@ -160,22 +160,22 @@ impl Loader {
         if !self.has_live_table(connection, writer)? {
             return Ok(Outcome::Idle(Idle::CaughtUp));
         }
-        let Blocks { mut checkpoint, due, available, .. } = match cursor.next_blocks(connection)? {
+        let mut blocks = match cursor.next_blocks(connection)? {
             Next::Rows(blocks) => blocks,
             Next::Idle(idle) => return Ok(Outcome::Idle(idle)),
             Next::Reset(reset) => return Ok(Outcome::after(connection, reset)?),
         };
-        let (messages, height) =
-            entity_changes::read(connection, &self.selection, due, self.rows, MAX_BYTES)?;
+        let (messages, height) = entity_changes::read(
+            connection,
+            &self.selection,
+            blocks.due.clone(),
+            self.rows,
+            MAX_BYTES,
+        )?;
         if messages.is_empty() {
-            checkpoint.move_to(connection, height)?;
-            return Ok(Outcome::Moved(Moved {
-                height,
-                row_count: 0,
-                is_caught_up: height == available,
-            }));
+            return Ok(Outcome::Moved(blocks.pass_over(connection, height)?));
         }
-        Ok(Outcome::of(messages, checkpoint, Origin::BlocksThrough(height)))
+        Ok(Outcome::of(messages, blocks.checkpoint, Origin::BlocksThrough(height)))
     }
 
     /// Whether the entity's live table has this program's columns. It fails unless a rebuild will give it those.

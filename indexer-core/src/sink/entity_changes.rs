@@ -135,8 +135,6 @@ pub(super) fn is_superseded(
 }
 
 fn height_of(table: &Table, row: &[Cell<'_>]) -> i64 {
-    match table.position_of(CHANGED_AT.name).and_then(|column| row.get(column)) {
-        Some(&Cell::BigInt(height)) => height,
-        _ => 0,
-    }
+    let cell = table.position_of(CHANGED_AT.name).and_then(|column| row.get(column));
+    cell.map_or(0, Cell::place_in_chain)
 }

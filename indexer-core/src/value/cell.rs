@@ -50,6 +50,11 @@ impl Cell<'_> {
         }
     }
 
+    /// The value of a built-in column that places a row in the chain. Any other cell counts as 0.
+    pub(crate) fn place_in_chain(&self) -> i64 {
+        if let Self::BigInt(number) = self { *number } else { 0 }
+    }
+
     pub(crate) fn signed_integer(&self) -> Option<i128> {
         match *self {
             Self::SmallInt(value) => Some(value.into()),

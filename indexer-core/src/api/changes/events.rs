@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     Change, Found, Interest, Message, Notice, Position, Selection, Size, Step, Topic, TopicId,
-    Within, compare_height, height_in, number_in,
+    Within, compare_height, height_in,
 };
 use crate::DbConnection;
 use crate::db::Failure;
@@ -54,7 +54,7 @@ impl Events {
 
     fn describe(&self, table: usize, cells: Vec<Cell<'static>>, json: String) -> Change {
         let key = &self.relations[table].key;
-        let within = Within::Event { index: number_in(&cells[key[1]]), table };
+        let within = Within::Event { index: cells[key[1]].place_in_chain(), table };
         let position = Position::START.moved_to(height_in(&cells[key[0]]), within);
         Change { cursor: self.write_cursor(&position), position, table, cells, json }
     }

@@ -102,13 +102,8 @@ fn compare_height(column: usize, sign: Sign, height: Height) -> Condition {
     Condition::Column(column, Test::Compare(sign, Cell::BigInt(height.to_i64())))
 }
 
-/// The value of a built-in column that places a row in the chain.
-fn number_in(cell: &Cell<'_>) -> i64 {
-    if let Cell::BigInt(number) = cell { *number } else { 0 }
-}
-
 fn height_in(cell: &Cell<'_>) -> Height {
-    Height::from_i64(number_in(cell))
+    Height::from_i64(cell.place_in_chain())
 }
 
 /// A server-sent event, apart from its id.

@@ -140,6 +140,10 @@ impl Checkpoint {
         self.owner.sink_state().and(self.name.split_once(':'))
     }
 
+    pub fn is_sink_of(&self, table: &str) -> bool {
+        self.sink_and_table().is_some_and(|(_, own)| own == table)
+    }
+
     pub fn has_rows_to_resend(&self) -> bool {
         self.owner.sink_state().is_some_and(|state| state.has_rows_to_resend)
     }

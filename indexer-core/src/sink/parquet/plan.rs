@@ -171,13 +171,9 @@ fn begin_file(
 /// Moves the checkpoint to `height`, with no file.
 fn pass_over(
     connection: &mut DbConnection<'_>,
-    next: cursor::Blocks,
+    mut next: cursor::Blocks,
     height: Height,
 ) -> QueryResult<Outcome> {
-    let cursor::Blocks { mut checkpoint, available, .. } = next;
-    checkpoint.move_to(connection, height)?;
-    Ok(Outcome::Moved(
-        checkpoint,
-        Moved { height, row_count: 0, is_caught_up: height == available },
-    ))
+    let moved = next.pass_over(connection, height)?;
+    Ok(Outcome::Moved(next.checkpoint, moved))
 }
