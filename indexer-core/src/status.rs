@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::DbConnection;
-use crate::db::checkpoints::{Checkpoint, Generations, Owner, Problem, Pruned, State};
+use crate::db::checkpoints::{
+    Checkpoint, Generations, HELP_FOR_ERRORS, Owner, Problem, Pruned, State,
+};
 use crate::db::ingestion_errors::{ErrorFilter, count_unresolved};
 use crate::db::notices::Notice;
 use crate::db::{Failure, replicas, set_aside};
@@ -33,6 +35,9 @@ pub(crate) struct Entry {
     #[serde(flatten)]
     pub kind: Kind,
     pub problem: Option<Problem>,
+    /// What to do about its problem, or else about its errors or the rows that it has set aside.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub help: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -50,6 +55,8 @@ pub(crate) enum Kind {
     Consumer {
         /// A sink has none.
         version: Option<u32>,
+        #[serde(skip)]
+        is_lookup: bool,
         inputs: Vec<String>,
         lag_blocks: u64,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -118,6 +125,12 @@ impl Entry {
         }
     }
 
+    /// A consumer that has yet to read anything is `outdated` too.
+    #[cfg(feature = "http")]
+    pub fn is_outdated_by_a_change(&self) -> bool {
+        self.state == "outdated" && self.block_height.is_some()
+    }
+
     pub fn is_sink(&self) -> bool {
         matches!(self.kind, Kind::Consumer { version: None, .. })
     }
@@ -175,6 +188,7 @@ impl Entry {
         let rebuild = checkpoint.is_rebuild().then(|| Rebuild::of(checkpoint, available, all));
         let kind = Kind::Consumer {
             version: checkpoint.owner.version(),
+            is_lookup: checkpoint.owner.is_lookup(),
             inputs,
             lag_blocks,
             rebuild,
@@ -202,8 +216,15 @@ impl Entry {
             Some(State::Stopped) => "stopped",
             None => state,
         };
+        let help = match (&problem, &kind) {
+            (Some(problem), _) => Some(problem.reason_and_help().1),
+            (None, Kind::Collector { unresolved_errors: 1.., .. }) => Some(HELP_FOR_ERRORS),
+            (None, Kind::Consumer { set_aside: Some(_), .. }) => Some(set_aside::HELP),
+            (None, _) => None,
+        };
         Self {
             name: checkpoint.name.clone(),
+            help: help.map(str::to_owned),
             state,
             first_block: checkpoint.first_block,
             block_height: checkpoint.has_progress().then_some(checkpoint.block_height),
@@ -232,7 +253,7 @@ mod tests {
     use super::*;
 
     fn problem(state: State) -> Option<Problem> {
-        Some(Problem { state, reason: String::new(), event: None })
+        Some(Problem::new(state, String::new(), None))
     }
 
     fn state_of(consumer: &Checkpoint, hold_up: Option<Problem>) -> &'static str {

@@ -4,16 +4,14 @@ import typescript from "typescript-eslint";
 const readonly = (names) => Object.fromEntries(names.map((name) => [name, "readonly"]));
 
 export default [
+  { ignores: ["**/vendor/*.js"] },
   js.configs.recommended,
   ...typescript.configs.strict.map((config) => ({ ...config, files: ["**/*.ts"] })),
   {
-    // These files are served as one script and share its scope. TypeScript sees them
-    // together, so it is the one to find undefined names.
+    // TypeScript knows the browser's names, so it is the one to find undefined ones.
     files: ["**/*.js"],
-    languageOptions: { sourceType: "script" },
     rules: {
       "no-undef": "off",
-      "no-unused-vars": ["error", { vars: "local" }],
       "no-restricted-properties": [
         "error",
         ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({

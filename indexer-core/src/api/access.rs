@@ -30,7 +30,8 @@ pub(super) async fn guard(State(api): State<Arc<Api>>, request: Request, next: N
 }
 
 pub(super) fn authorization(headers: &HeaderMap) -> Option<&str> {
-    headers.get(AUTHORIZATION)?.to_str().ok()
+    // `to_str` would refuse a token with any letter outside of ASCII.
+    str::from_utf8(headers.get(AUTHORIZATION)?.as_bytes()).ok()
 }
 
 /// `header` is the value of `Authorization`.

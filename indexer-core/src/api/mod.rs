@@ -37,6 +37,7 @@ use bytes::Bytes;
 use tokio::sync::{OnceCell, Semaphore};
 
 use budget::Budget;
+use dashboard::ProgramWorkers;
 use graphql::Graphql;
 pub(crate) use own_routes::OwnRoutes;
 pub use own_routes::{RouteContext, RouteError, RouteSettings};
@@ -73,6 +74,7 @@ pub(crate) struct Api {
     pipeline_settings: Settings,
     run_progress: Arc<RunProgress>,
     readiness: Readiness,
+    program_workers: ProgramWorkers,
     reader: Reader,
     status: SharedRead<Result<Arc<Status>, Refusal>>,
     streams: Arc<Semaphore>,
@@ -96,6 +98,7 @@ impl Api {
         run_progress: &Arc<RunProgress>,
     ) -> Result<Self, Error> {
         let catalog = registry.catalog();
+        let narrowed = registry.clone().narrow(&settings.collection.events)?;
         Ok(Self {
             chain: registry.chain(),
             tables: ServedTables::new(&catalog, &settings.database.served_tables),
@@ -105,10 +108,8 @@ impl Api {
             run_progress: Arc::clone(run_progress),
             streams: Arc::new(Semaphore::new(api_settings.max_streams)),
             graphql: Graphql::new(&api_settings),
-            readiness: Readiness::new(
-                &registry.clone().narrow(&settings.collection.events)?,
-                api_settings,
-            ),
+            readiness: Readiness::new(&narrowed, api_settings),
+            program_workers: ProgramWorkers::new(registry, &narrowed),
             reader: Reader::new(location.clone(), settings.database.schema.clone()),
             status: SharedRead::new(),
             feeds: Feeds::default(),

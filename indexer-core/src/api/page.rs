@@ -9,7 +9,7 @@ use super::reply::{Refusal, Unsent};
 use super::request::{Answer, Request, pruned_through};
 use crate::DbConnection;
 use crate::db::Failure;
-use crate::query::parse::{PageRequest, Syntax};
+use crate::query::parse::PageRequest;
 use crate::query::{Cursor, JsonWriter, RowQuery};
 use crate::value::Cell;
 
@@ -88,7 +88,7 @@ impl Request for PageRequest {
             rows.reverse();
         }
         let mut members = vec![("next", Value::from(next))];
-        members.extend((syntax == Syntax::Full).then(|| ("previous", previous.into())));
+        members.extend(syntax.can_go_back().then(|| ("previous", previous.into())));
         members.extend(pruned_through(connection, [&query.relation])?);
         Ok(Ok(Unsent::list(&rows, &members, share)))
     }

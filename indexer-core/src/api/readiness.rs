@@ -71,7 +71,7 @@ impl Readiness {
     pub fn evaluate(&self, status: Option<&Status>, live: &Snapshot) -> Verdict {
         let mut verdict = Verdict::default();
         if live.is_starting {
-            let detail = live.start_waits_for.clone();
+            let detail = live.start_waits_for.as_ref().map(|wait| wait.reason.clone());
             verdict.reasons.push(Finding { summary: "the indexer is starting".to_owned(), detail });
         }
         if let Some(time) = live.traffic.as_ref().and_then(|traffic| traffic.failing_for)

@@ -23,11 +23,8 @@ use crate::db::catalog::{InternalRoute, RouteRows};
 use crate::query::parse::{PageRequest, Parameters, Syntax, filter};
 use crate::query::{Aggregate, Condition, QueryError, Relation, RowQuery};
 
-/// The parameters of `/events`.
-pub(super) const OF_EVENTS: Syntax = Syntax::ByKey { is_newest_first: false };
-
-type Shared = State<Arc<Api>>;
-type Segment = Result<Path<String>, PathRejection>;
+pub(super) type Shared = State<Arc<Api>>;
+pub(super) type Segment = Result<Path<String>, PathRejection>;
 
 pub(super) fn all(api: &Arc<Api>) -> Router {
     let mut guarded = vec![
@@ -44,6 +41,7 @@ pub(super) fn all(api: &Arc<Api>) -> Router {
         ("/activity/stream", get(activity_stream)),
         ("/openapi.json", get(document)),
     ];
+    guarded.extend(dashboard::data_routes());
     guarded.extend(api.internal_routes.iter().map(|route| (route.path, internal_handler(route))));
     // Probes have no token, and the page is what asks for one. A socket gives its token once it is open.
     let open = [
@@ -55,7 +53,7 @@ pub(super) fn all(api: &Arc<Api>) -> Router {
     let router = guarded.into_iter().fold(Router::new(), add).route_layer(guard);
     open.into_iter()
         .fold(router, add)
-        .route("/", get(dashboard::page))
+        .merge(dashboard::files())
         .fallback(async |uri: Uri| {
             Refusal::not_found(format!(
                 "there is no route `{}`; see `/openapi.json`",
@@ -130,7 +128,7 @@ async fn list_events(State(api): Shared) -> Response {
 }
 
 async fn event_page(State(api): Shared, name: Segment, parameters: Parameters) -> Reply {
-    page(&api, tables::find(api.tables.events(), &text(name)?)?, OF_EVENTS, parameters).await
+    page(&api, tables::find(api.tables.events(), &text(name)?)?, Syntax::Forward, parameters).await
 }
 
 async fn event_stream(
@@ -140,7 +138,7 @@ async fn event_stream(
     headers: HeaderMap,
 ) -> Reply {
     let table = tables::find(api.tables.events(), &text(name)?)?;
-    stream::of_table(Arc::clone(&api), table, OF_EVENTS, parameters, &headers).await
+    stream::of_table(Arc::clone(&api), table, Syntax::Forward, parameters, &headers).await
 }
 
 async fn list_tables(State(api): Shared) -> Reply {
@@ -186,7 +184,7 @@ async fn page(
 
 fn internal_handler(route: &InternalRoute) -> MethodRouter<Arc<Api>> {
     let table = ServedTable::internal(&route.table);
-    let syntax = Syntax::ByKey { is_newest_first: route.rows.is_newest_first() };
+    let syntax = Syntax::BothWays { is_newest_first: route.rows.is_newest_first() };
     match &route.rows {
         RouteRows::All { .. } => get(async move |State(api): Shared, parameters: Parameters| {
             page(&api, &table, syntax, parameters).await
@@ -213,7 +211,7 @@ fn internal_handler(route: &InternalRoute) -> MethodRouter<Arc<Api>> {
     }
 }
 
-fn text(segment: Segment) -> Result<String, Refusal> {
+pub(super) fn text(segment: Segment) -> Result<String, Refusal> {
     segment.map(|Path(text)| text).map_err(|rejection| Refusal::bad_request(rejection.body_text()))
 }
 

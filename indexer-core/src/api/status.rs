@@ -64,7 +64,7 @@ pub(super) fn stream_name(stream: &StreamState) -> &'static str {
     match stream {
         StreamState::Off => "off",
         StreamState::Down(_) => "down",
-        StreamState::Flowing => "flowing",
+        StreamState::Flowing | StreamState::Silent => "flowing",
     }
 }
 

@@ -12,7 +12,7 @@ use supra_indexer_model::table::{ColumnType, Table};
 
 use super::reply::Refusal;
 use crate::DbConnection;
-use crate::db::catalog::{Catalog, CollectedTable, EntityTable};
+use crate::db::catalog::{Catalog, CollectedTable, ColumnFormula, EntityTable};
 use crate::db::column::{ClientColumn, Kind};
 use crate::db::live_table::{self, LiveTable};
 use crate::db::{Failure, live_schema};
@@ -35,6 +35,8 @@ pub(super) enum Source {
     },
     Entity {
         writer: String,
+        is_lookup: bool,
+        formulas: &'static [ColumnFormula],
         periods: &'static [u32],
     },
     /// It comes with the columns of the other tables, which a view may pass on.
@@ -46,10 +48,10 @@ pub(super) enum Source {
 
 impl ServedTables {
     pub fn new(catalog: &Catalog, own_names: &[String]) -> Self {
-        let of_entity = |EntityTable { table, is_rollup, .. }: &EntityTable| {
+        let of_entity = |EntityTable { table, formulas, .. }: &EntityTable| {
             Relation::of(
                 table,
-                if *is_rollup { RelationKind::Rollup } else { RelationKind::Entity },
+                if formulas.is_empty() { RelationKind::Entity } else { RelationKind::Rollup },
             )
         };
         let find_entity = |name: &str| {
@@ -59,7 +61,12 @@ impl ServedTables {
             (Relation::of(table, RelationKind::Event), Source::Event { event_type })
         });
         let entities = catalog.entities.iter().map(|entity| {
-            let source = Source::Entity { writer: entity.writer.clone(), periods: entity.periods };
+            let source = Source::Entity {
+                writer: entity.writer.clone(),
+                is_lookup: entity.is_lookup,
+                formulas: entity.formulas,
+                periods: entity.periods,
+            };
             (of_entity(entity), source)
         });
         let derived = events.chain(entities).map(|(relation, source)| {

@@ -5,8 +5,9 @@ use supra_indexer_model::names::printable;
 use super::print;
 use crate::Error;
 use crate::db::Database;
-use crate::db::checkpoints::Problem;
+use crate::db::checkpoints::HELP_FOR_ERRORS;
 use crate::db::set_aside::Summary;
+use crate::progress::ShownState;
 use crate::status::{Entry, Kind, Status};
 
 const HEADINGS: [&str; 6] = ["NAME", "STATE", "FIRST BLOCK", "AT BLOCK", "ERRORS", "SOURCE"];
@@ -19,6 +20,7 @@ pub(super) async fn run(database: &Database, as_json: bool) -> Result<(), Error>
         let mut paragraphs = vec![table(&status)];
         paragraphs.extend(status.entries().filter_map(describe_problem));
         paragraphs.extend(status.projections.iter().filter_map(describe_set_aside));
+        paragraphs.extend(status.collectors.iter().filter_map(describe_errors));
         paragraphs.extend(status.collectors.iter().filter_map(describe_possible_losses));
         paragraphs.extend(status.collectors.iter().filter_map(describe_pruning));
         paragraphs.extend(
@@ -49,6 +51,7 @@ fn cells(entry: &Entry) -> [String; 6] {
     let source = match &entry.kind {
         Kind::Collector { event_type, .. } => event_type.clone().unwrap_or_default(),
         Kind::Consumer { version: None, inputs, .. } => format!("sink: {}", inputs.join(", ")),
+        Kind::Consumer { is_lookup: true, inputs, .. } => format!("lookup: {}", inputs.join(", ")),
         Kind::Consumer { version: Some(version), inputs, .. } => {
             format!("projection, version {version}: {}", inputs.join(", "))
         }
@@ -63,10 +66,23 @@ fn cells(entry: &Entry) -> [String; 6] {
 }
 
 fn describe_problem(Entry { name, state, problem, .. }: &Entry) -> Option<String> {
-    let Problem { reason, event, .. } = problem.as_ref()?;
-    let at_event = event.as_ref().map(|event| format!(" at {event}")).unwrap_or_default();
-    let text = format!("`{name}` is {state}{at_event}: {reason}");
+    let problem = problem.as_ref()?;
+    let at_event = problem.event.as_ref().map(|event| format!(" at {event}")).unwrap_or_default();
+    let (reason, help) = problem.reason_and_help();
+    // `blocked` alone would hide the words that the dashboard has for the two faults of a node.
+    let shown = ShownState::of_problem(problem).words();
+    let in_other_words = if shown == *state { String::new() } else { format!(" ({shown})") };
+    let text = format!("`{name}` is {state}{in_other_words}{at_event}: {reason}\nhelp: {help}");
     Some(text.lines().map(printable).collect::<Vec<_>>().join("\n"))
+}
+
+fn describe_errors(entry: &Entry) -> Option<String> {
+    let Kind::Collector { unresolved_errors, possible_losses, .. } = entry.kind else {
+        return None;
+    };
+    let count = Some(unresolved_errors - possible_losses).filter(|count| *count > 0)?;
+    let name = printable(&entry.name);
+    Some(format!("`{name}` has events in `ingestion_errors`: {count}.\nhelp: {HELP_FOR_ERRORS}"))
 }
 
 fn describe_set_aside(entry: &Entry) -> Option<String> {

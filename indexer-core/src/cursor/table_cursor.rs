@@ -345,7 +345,7 @@ impl LockedCursor {
 fn waiting_at(error: IngestionError) -> Problem {
     let IngestionError { collector: table, block_height, event_index, reason, .. } = error;
     let event = EventLocation { table, block_height, event_index };
-    Problem { state: State::Waiting, reason, event: Some(event) }
+    Problem::new(State::Waiting, reason, Some(event))
 }
 
 impl Reset {

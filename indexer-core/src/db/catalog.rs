@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::Serialize;
 use supra_indexer_model::table::Table;
 
 pub(crate) struct Catalog {
@@ -24,9 +25,22 @@ pub(crate) struct EntityTable {
     pub table: Arc<Table>,
     /// The name of its reducer or its lookup.
     pub writer: String,
-    pub is_rollup: bool,
+    pub is_lookup: bool,
+    /// What each of a rollup's own columns holds. Any other entity has none.
+    pub formulas: &'static [ColumnFormula],
     /// The length of each of a rollup's periods, in seconds.
     pub periods: &'static [u32],
+}
+
+/// What one column of a rollup holds, as in `open = first(price())`.
+#[derive(Serialize)]
+pub struct ColumnFormula {
+    /// The name of the column.
+    pub column: &'static str,
+    /// The name of its option, as in `first`.
+    pub function: &'static str,
+    /// The field or the method of the event's row. A count has none.
+    pub value: &'static str,
 }
 
 /// One of the library's tables, and where the API serves it.

@@ -3,11 +3,15 @@
 //! A record has the whole message, since its row may be pruned or changed before `replay` sends it again.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use diesel::dsl::count_star;
 use diesel::prelude::*;
 use serde::Serialize;
+use supra_indexer_model::shape::{Scalar, Shape};
+use supra_indexer_model::table::{Column, Table};
 
+use super::catalog::{InternalRoute, RouteRows};
 use super::internal_tables::InternalTables;
 use super::live_schema::has_table;
 use super::{DbConnection, with_connection};
@@ -15,13 +19,16 @@ use crate::height::Height;
 
 const TABLE: &str = "__supra_indexer_set_aside";
 
+/// What to do about the records.
+pub(crate) const HELP: &str = "correct the receiver, and run the subcommand `replay`";
+
 /// Only a program with a sink that sets rows aside has them.
 pub(crate) const TABLES: InternalTables = InternalTables {
     versions: "__supra_indexer_sink_versions",
     marker_table: None,
     steps: &[|_| CREATE_TABLE.to_owned()],
     newest_version: 1,
-    routes: Vec::new,
+    routes,
 };
 
 const CREATE_TABLE: &str = "CREATE TABLE __supra_indexer_set_aside (
@@ -35,6 +42,27 @@ const CREATE_TABLE: &str = "CREATE TABLE __supra_indexer_set_aside (
     is_due boolean NOT NULL,
     PRIMARY KEY (sink, block_height, event_index, id)
 );";
+
+fn routes() -> Vec<InternalRoute> {
+    let column = |name, scalar| Column::built_in(name, Shape::Scalar(scalar));
+    let columns = vec![
+        column("sink", Scalar::String),
+        column("block_height", Scalar::I64),
+        column("event_index", Scalar::I64),
+        column("id", Scalar::String),
+        column("is_removal", Scalar::Bool),
+        column("row_json", Scalar::String),
+        column("reason", Scalar::String),
+    ];
+    let key = ["sink", "block_height", "event_index", "id"];
+    vec![InternalRoute {
+        table: Arc::new(Table::internal(TABLE, &key, columns)),
+        path: "/set-aside",
+        operation_id: "list_set_aside",
+        summary: "The rows that receivers have refused, by their sink and newest first",
+        rows: RouteRows::All { is_newest_first: true },
+    }]
+}
 
 diesel::table! {
     #[sql_name = "__supra_indexer_set_aside"]

@@ -226,11 +226,7 @@ impl VersionHistory {
     /// Stores why it has stopped, for `status`, if the database allows that at once.
     async fn report(&self, error: &Error) {
         let added = self.added.clone();
-        let problem = Problem {
-            state: State::Stopped,
-            reason: printable_reason(&error.in_one_line()),
-            event: None,
-        };
+        let problem = Problem::new(State::Stopped, printable_reason(&error.in_one_line()), None);
         let report = move |db: &mut DbConnection<'_>| Ok(added.lock(db)?.1.report(db, &problem)?);
         let _ = self.database.with_brief_lock_wait().transaction(report).await;
     }

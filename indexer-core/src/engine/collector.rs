@@ -297,7 +297,7 @@ impl Collector {
             cached.stored.clone()
         };
         let reason = error.to_string().lines().map(printable_reason).collect::<Vec<_>>().join("\n");
-        let problem = Problem { state: State::Stopped, reason, event: None };
+        let problem = Problem::new(State::Stopped, reason, None);
         let report =
             move |connection: &mut DbConnection<'_>| Ok(stored.report(connection, &problem)?);
         let _ = self.database.with_brief_lock_wait().transaction(report).await;

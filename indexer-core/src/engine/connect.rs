@@ -11,6 +11,7 @@ use crate::collector_spec::CollectorSpec;
 use crate::config::{NodeSettings, Settings};
 use crate::db::checkpoints::Checkpoint;
 use crate::net::{Indexed, NodePool, UNKNOWN_CHAIN};
+use crate::progress::RunProgress;
 use crate::source::{ChainSupport, Source, SourceOpener, StoredBlock};
 use crate::tasks::TaskGroup;
 use crate::{Chain, Error, chains};
@@ -76,8 +77,19 @@ impl EnginePlan {
 
     /// Starts following the nodes, and returns once they have answered. `stored` are the database's checkpoints.
     pub async fn connect(self, stored: &[Checkpoint]) -> Result<Engine, Error> {
+        self.connect_for(&RunProgress::default(), stored).await
+    }
+
+    /// Like [`Self::connect`], and `run_progress` sees the nodes from their first request on.
+    pub async fn connect_for(
+        self,
+        run_progress: &RunProgress,
+        stored: &[Checkpoint],
+    ) -> Result<Engine, Error> {
         let Self { chain, opener, collectors, settings } = self;
         let source = opener.open(newest_reference_block(stored));
+        let nodes = Arc::clone(source.nodes());
+        run_progress.observe_nodes(move || nodes.traffic());
         let services = TaskGroup::new();
         let tip_lag = settings.tip_lag.unwrap_or(chain.default_tip_lag());
         let chain_id = source.nodes().connect(&services, settings.poll_interval, tip_lag).await?;

@@ -198,6 +198,9 @@ impl Connection<'_> {
             return block;
         }
         self.cache.send_if_modified(StreamCache::stop_flowing);
+        if self.last_height.is_some() {
+            self.run_progress.set_stream(StreamState::Silent);
+        }
         tokio::select! {
             block = stream.next() => block,
             () = self.nodes.wait_passively_for(due) => {
@@ -209,9 +212,9 @@ impl Connection<'_> {
     /// Puts `block` in the cache, or holds it until its successor confirms its height.
     fn accept(&mut self, block: Block) -> Result<(), StreamEnded> {
         let height = block.height;
+        self.run_progress.set_stream(StreamState::Flowing);
         match self.last_height {
             None => {
-                self.run_progress.set_stream(StreamState::Flowing);
                 tracing::info!(height = height.to_i64(), "streaming from block {height}");
                 self.hold(block);
             }

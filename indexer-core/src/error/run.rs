@@ -101,6 +101,11 @@ impl Error {
         self.to_string().replace("\nhelp: ", "; ")
     }
 
+    #[cfg(feature = "http")]
+    pub(crate) fn help(&self) -> &str {
+        &self.help
+    }
+
     pub(crate) fn problem(&self) -> &str {
         &self.problem
     }

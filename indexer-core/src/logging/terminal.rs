@@ -7,7 +7,7 @@ use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressFinish, Progress
 use tokio::time::sleep;
 
 use crate::height::Height;
-use crate::progress::{Activity, RunProgress, WorkerStatus};
+use crate::progress::{Activity, NEAR_BLOCKS, RunProgress, ShownState, Tone, WorkerStatus};
 use crate::tasks::TaskGroup;
 
 const LINE_INTERVAL: Duration = Duration::from_secs(5);
@@ -50,8 +50,8 @@ async fn log_lines(run_progress: &RunProgress) {
 }
 
 fn is_worth_a_line(worker: &WorkerStatus) -> bool {
-    let is_behind = worker.lag > 100 || worker.activity == Activity::Retrying;
-    (is_behind || worker.events_per_second > 0.0) && worker.activity != Activity::Stopped
+    let is_behind = worker.lag > NEAR_BLOCKS || worker.activity == Activity::Retrying;
+    (is_behind || worker.events_per_second > 0.0) && worker.shown != ShownState::Stopped
 }
 
 async fn draw_bars(run_progress: &RunProgress, all: &MultiProgress) {
@@ -63,11 +63,12 @@ async fn draw_bars(run_progress: &RunProgress, all: &MultiProgress) {
         let width =
             workers.iter().map(|worker| worker.name.len()).max().unwrap_or(0).min(MAX_NAME_CHARS);
         for (bar, worker) in bars.iter().zip(&workers) {
-            let colour = match worker.activity {
-                Activity::Stopped => "red",
-                Activity::Retrying | Activity::Waiting => "yellow",
-                Activity::Starting | Activity::Backfilling | Activity::CatchingUp => "cyan",
-                _ => "green",
+            let colour = match worker.shown.tone() {
+                Tone::Plain => "white",
+                Tone::Good => "green",
+                Tone::Busy => "cyan",
+                Tone::Warning => "yellow",
+                Tone::Bad => "red",
             };
             let template = format!("{{prefix:{width}!.bold}} {{bar:16.{colour}}} {{wide_msg}}");
             if let Ok(style) = ProgressStyle::with_template(&template) {
@@ -81,13 +82,16 @@ async fn draw_bars(run_progress: &RunProgress, all: &MultiProgress) {
     }
 }
 
-/// Rounded down, so that 100 means done.
+/// Rounded down, so that 100 means done or up to date.
 fn percent(worker: &WorkerStatus) -> u8 {
-    (worker.share_done * 100.0) as u8
+    match worker.shown.tone() {
+        Tone::Good => 100,
+        _ => (worker.share_done * 100.0) as u8,
+    }
 }
 
 fn describe(worker: &WorkerStatus) -> String {
-    let mut text = worker.activity.name().replace('_', " ");
+    let mut text = worker.shown.words().to_owned();
     if worker.height >= Height::GENESIS {
         text += &format!(" at block {}", HumanCount(worker.height.to_u64()));
     }

@@ -95,7 +95,7 @@ impl Asker {
     pub fn hold_up(&self) -> (Cause, &'static str) {
         match self {
             Self::Coins { .. } | Self::Views { .. } => {
-                (Cause::Node, "no node has yet answered for its next keys")
+                (Cause::NodeAway, "no node has yet answered for its next keys")
             }
             Self::Function { .. } => (Cause::SlowCode, "its `fetch` has yet to return"),
         }

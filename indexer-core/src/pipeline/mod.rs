@@ -127,8 +127,7 @@ impl Pipeline {
             pruning.spawn(retention.clone().run(rule));
         }
 
-        let traffic_of = Arc::clone(&nodes);
-        run_progress.observe_nodes(move || traffic_of.traffic());
+        run_progress.end_start();
         let watchdog = TaskGroup::new();
         watchdog.spawn(watchdog::watch(Arc::clone(run_progress), replica.database().clone()));
 

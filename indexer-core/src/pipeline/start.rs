@@ -13,6 +13,7 @@ use crate::db::schema::{Schema, log_applied};
 use crate::db::{Access, Database};
 use crate::engine::{AddedVersion, Engine, EnginePlan, PlannedCollector};
 use crate::height::Height;
+use crate::progress::ShownState;
 use crate::replica::Replica;
 use crate::{DbConnection, Error, FirstBlock, LastBlock};
 
@@ -58,7 +59,7 @@ impl Pipeline {
             Some(database) => self.read_checkpoints(database, &schema).await?,
             None => Vec::new(),
         };
-        let engine = plan.connect(&stored).await?;
+        let engine = plan.connect_for(&self.run_progress, &stored).await?;
         let asked = self.asked_blocks(&engine, &stored, own_first_blocks).await?;
         let problems = self.check_nodes(&engine, &stored, &asked).await?;
 
@@ -81,9 +82,10 @@ impl Pipeline {
                 self.open_database().await?
             }
         };
-        let replica = Replica::join(&mut database).await?;
+        let replica = self.join_replicas(&mut database).await?;
         let prepare = move |connection: &mut DbConnection<'_>| preparation.apply(connection);
-        let report_lock = |reason: &str| self.run_progress.start_waits_for(reason);
+        let report_lock =
+            |reason: &str| self.run_progress.start_waits_for(ShownState::Blocked, reason);
         let prepared = tokio::select! {
             prepared = database.when_unlocked(Access::Write, report_lock, prepare) => prepared?,
             never = replica.evict_dead_regularly() => match never {},
@@ -110,6 +112,18 @@ impl Pipeline {
         Database::open(self.location.clone(), self.settings.database.schema.clone()).await
     }
 
+    async fn join_replicas(&self, database: &mut Database) -> Result<Replica, Error> {
+        if let Some(replica) = Replica::join_at_once(database).await? {
+            return Ok(replica);
+        }
+        let reason =
+            "another process indexes into this SQLite file, and this one takes over when that ends";
+        self.run_progress.start_waits_for(ShownState::Standby, reason);
+        let replica = Replica::join(database).await?;
+        self.run_progress.start_goes_on();
+        Ok(replica)
+    }
+
     async fn read_checkpoints(
         &self,
         database: &Database,
@@ -117,8 +131,11 @@ impl Pipeline {
     ) -> Result<Vec<Checkpoint>, Error> {
         let internal_tables = schema.tables_of_all_chains;
         let read = move |db: &mut DbConnection<'_>| Checkpoint::all_if_any(db, internal_tables);
-        let report_lock = |reason: &str| self.run_progress.start_waits_for(reason);
-        database.when_unlocked(Access::Read, report_lock, read).await
+        let report_lock =
+            |reason: &str| self.run_progress.start_waits_for(ShownState::Blocked, reason);
+        let stored = database.when_unlocked(Access::Read, report_lock, read).await;
+        self.run_progress.start_goes_on();
+        stored
     }
 
     async fn asked_blocks(
@@ -182,9 +199,11 @@ impl Pipeline {
         };
         if problems.is_empty() && !engine.collectors.iter().all(is_unchanged) {
             self.run_progress.start_waits_for(
+                ShownState::NodeBehind,
                 "no node has yet shown that it has the database's chain; it is behind, or its chain has been reset",
             );
             engine.nodes().wait_until_checked().await?;
+            self.run_progress.start_goes_on();
         }
         Ok(problems)
     }

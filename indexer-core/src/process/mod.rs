@@ -10,7 +10,9 @@ mod signals;
 use std::convert::Infallible;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Duration;
 
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use exit::ExitPolicy;
@@ -20,9 +22,12 @@ use crate::config::{Mode, ProcessSettings};
 use crate::db::Location;
 use crate::logging::terminal;
 use crate::pipeline::Pipeline;
-use crate::progress::RunProgress;
+use crate::progress::{Ending, RunProgress};
 use crate::registry::Registry;
 use crate::{Error, IndexerConfig, Pool, commands, logging, sink};
+
+/// An open dashboard asks for the progress at least this often, in a hidden tab too.
+const DASHBOARD_INTERVAL: Duration = Duration::from_millis(2_500);
 
 /// A future whose end stops the run.
 pub(crate) type Shutdown = Pin<Box<dyn Future<Output = ()> + Send>>;
@@ -52,7 +57,9 @@ impl Process {
     #[cfg(feature = "http")]
     pub fn router(&self) -> Result<axum::Router, Error> {
         let (ProcessSettings { pipeline: settings, api, .. }, location) = self.check_settings()?;
-        let registry = self.registry.clone().complete(&settings.solana.programs)?;
+        let mut registry = self.registry.clone();
+        registry.sinks.extend(sink::from_settings(&settings.sinks)?);
+        let registry = registry.complete(&settings.solana.programs)?;
         crate::api::Api::new(&registry, &settings, api, &location, &self.run_progress)?
             .into_router(&self.own_routes)
     }
@@ -129,6 +136,15 @@ async fn index(pipeline: Pipeline, server: Server, stop: &CancellationToken) -> 
     let outcome = pipeline.run(stop).await;
     display.stop().await;
     run_progress.log_totals();
+    run_progress.end(match &outcome {
+        Err(error) => Ending::Failed(error.clone()),
+        Ok(()) if stop.is_cancelled() => Ending::ToldToStop,
+        Ok(()) => Ending::AtLastBlock,
+    });
+    // Without this wait, a dashboard could not tell the end of the run from an outage.
+    if run_progress.was_watched_within(DASHBOARD_INTERVAL) {
+        stop.run_until_cancelled(sleep(DASHBOARD_INTERVAL)).await;
+    }
     outcome
 }
 

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use super::WorkerState;
 use crate::StoreError;
 use crate::db::Phase;
-use crate::db::checkpoints::{Problem, State};
+use crate::db::checkpoints::{Cause, Problem, State};
 use crate::db::locks::SQLITE_LOCK;
 use crate::error::StoreErrorKind;
 use crate::net::Traffic;
@@ -18,46 +18,11 @@ pub(super) const THRESHOLD: Duration = Duration::from_secs(4);
 /// Longer than any wait between two tries of a request.
 pub(super) const FAULT_MEMORY: Duration = Duration::from_secs(12);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Cause {
-    Lock,
-    Database,
-    Node,
-    /// A store, hook, handler or sink returns errors.
-    FailingCode,
-    /// A store, hook, handler, sink or statement is slow.
-    SlowCode,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct HoldUp {
     pub cause: Cause,
     pub reason: String,
     pub since: Instant,
-}
-
-impl Cause {
-    /// Its label in the metrics.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Lock => "lock",
-            Self::Database => "database",
-            Self::Node => "node",
-            Self::FailingCode => "failure",
-            Self::SlowCode => "slow",
-        }
-    }
-
-    /// What ends "it is held up by".
-    pub fn phrase(self) -> &'static str {
-        match self {
-            Self::Lock => "a lock",
-            Self::Database => "the database",
-            Self::Node => "a node",
-            Self::FailingCode => "a failure",
-            Self::SlowCode => "slow work",
-        }
-    }
 }
 
 impl HoldUp {
@@ -113,35 +78,33 @@ impl HoldUp {
         let has_block_to_give = traffic.settled.is_some_and(|last| last > height);
         let is_listing = traffic.since_listing.is_some_and(|age| age < THRESHOLD);
 
-        let reason = match (lower_tip, recent_fault) {
-            (_, Some(fault)) if traffic.failing_for.is_some() => fault,
-            (Some(tip), _) if height < state.first_block => format!(
+        let away = |reason| Some(Self::new(Cause::NodeAway, reason, Duration::ZERO));
+        let behind = |reason| Some(Self::new(Cause::NodeBehind, reason, Duration::ZERO));
+        match (lower_tip, recent_fault) {
+            (_, Some(fault)) if traffic.failing_for.is_some() => away(fault),
+            (Some(tip), _) if height < state.first_block => behind(format!(
                 "the chain is at block {tip}, and has yet to reach the first block, {}",
                 state.first_block
-            ),
-            (Some(tip), _) => format!(
+            )),
+            (Some(tip), _) => behind(format!(
                 "the node is at block {tip}, but block {height} is indexed: it is behind, or its chain has been reset"
-            ),
-            (None, Some(fault)) if has_block_to_give || !traffic.has_checked_node => fault,
+            )),
+            (None, Some(fault)) if has_block_to_give || !traffic.has_checked_node => away(fault),
             _ if !traffic.has_checked_node => {
-                "no node has yet shown that it has the database's chain".to_owned()
+                behind("no node has yet shown that it has the database's chain".to_owned())
             }
             _ if has_block_to_give && !is_listing => {
-                format!("no node has yet answered for block {}", height.next())
+                away(format!("no node has yet answered for block {}", height.next()))
             }
-            _ => return None,
-        };
-        Some(Self::new(Cause::Node, reason, Duration::ZERO))
+            _ => None,
+        }
     }
 
     /// How `status` shows it.
     pub fn to_problem(&self) -> Problem {
         let state = if self.cause == Cause::FailingCode { State::Failing } else { State::Blocked };
-        Problem {
-            state,
-            reason: crate::db::ingestion_errors::printable_reason(&self.reason),
-            event: None,
-        }
+        let reason = crate::db::ingestion_errors::printable_reason(&self.reason);
+        Problem { state, reason, event: None, cause: Some(self.cause) }
     }
 }
 

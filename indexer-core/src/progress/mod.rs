@@ -4,15 +4,19 @@
 mod histogram;
 mod hold_up;
 mod run;
+mod shown_state;
 mod snapshot;
 pub(crate) mod watchdog;
 mod worker;
 
 pub(crate) use histogram::Histogram;
-pub(crate) use hold_up::{Cause, HoldUp};
+pub(crate) use hold_up::HoldUp;
 #[cfg(feature = "http")]
 pub(crate) use run::WorkerHeights;
-pub(crate) use run::{RunProgress, StreamState};
-pub(crate) use snapshot::{Snapshot, WorkerStatus};
+pub(crate) use run::{Ending, RunProgress, StreamState};
+pub(crate) use shown_state::{ShownState, Tone};
+pub(crate) use snapshot::{NEAR_BLOCKS, Snapshot, WorkerStatus};
 use worker::WorkerState;
 pub(crate) use worker::{Activity, WorkerProgress};
+
+pub(crate) use crate::db::checkpoints::Cause;

@@ -10,8 +10,8 @@ use std::time::Duration;
 use supra_indexer_model::table::Backend;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::hold_up::{Cause, HoldUp, LockLookUp, THRESHOLD};
-use super::{RunProgress, WorkerProgress};
+use super::hold_up::{HoldUp, LockLookUp, THRESHOLD};
+use super::{Cause, RunProgress, WorkerProgress};
 use crate::db::locks::SQLITE_LOCK;
 use crate::db::{Database, Phase};
 use crate::height::Height;

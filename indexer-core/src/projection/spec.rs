@@ -11,6 +11,7 @@ use super::{Inputs, Projection};
 use crate::Event;
 use crate::collector_spec::CollectorSpec;
 use crate::cursor::{CursorSpec, Limits, Output};
+use crate::db::catalog::ColumnFormula;
 use crate::db::checkpoints::{Order, Owner, ProjectionDefinition, rebuild_name};
 
 /// A batch on SQLite takes no longer, since there the collectors are waiting.
@@ -78,7 +79,8 @@ pub(crate) struct EntitySpec {
     pub table: Arc<Table>,
     /// Changes when the table has to be rebuilt. It begins with the fingerprint of `table`.
     pub fingerprint: String,
-    pub is_rollup: bool,
+    /// What each of a rollup's own columns holds. Any other entity has none.
+    pub formulas: &'static [ColumnFormula],
     /// The length of each of a rollup's periods, in seconds.
     pub periods: &'static [u32],
 }

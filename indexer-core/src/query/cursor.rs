@@ -145,8 +145,11 @@ fn place_of_row(
 }
 
 fn is_plain(relation: &Relation, order: &Order) -> bool {
+    // Text may hold the `-` that separates the values, so only the last may be text.
+    let mut leading = relation.columns_at(&relation.key[..relation.key.len().saturating_sub(1)]);
     matches!(relation.kind, RelationKind::Event | RelationKind::Internal)
         && order.columns() == relation.key
+        && leading.all(|column| !column.kind.is_text())
 }
 
 fn tag(relation: &Relation, order: &Order) -> String {

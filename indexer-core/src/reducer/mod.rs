@@ -105,7 +105,7 @@ impl Reducer {
             return self;
         }
         let entity =
-            EntitySpec { fingerprint: table.fingerprint(), table, is_rollup: false, periods: &[] };
+            EntitySpec { fingerprint: table.fingerprint(), table, formulas: &[], periods: &[] };
         self.with_cache(entity, || EntityCache::<E>::new(Box::new(LearnedKeys::default())))
     }
 

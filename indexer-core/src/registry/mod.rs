@@ -204,14 +204,16 @@ impl Registry {
             projection.definition.entities.iter().map(|entity| EntityTable {
                 table: Arc::clone(&entity.table),
                 writer: projection.name().to_owned(),
-                is_rollup: entity.is_rollup,
+                is_lookup: false,
+                formulas: entity.formulas,
                 periods: entity.periods,
             })
         });
         of_projections.chain(self.lookups.iter().map(|lookup| EntityTable {
             table: Arc::clone(&lookup.table),
             writer: lookup.name().to_owned(),
-            is_rollup: false,
+            is_lookup: true,
+            formulas: &[],
             periods: &[],
         }))
     }

@@ -18,9 +18,10 @@ pub(super) fn expand(traits: &Traits<'_>, formula: &Formula) -> TokenStream {
             let Formula { version, skips_errors, .. } = formula;
             let text = formula.text();
             let periods = formula.periods.iter().flat_map(|periods| &periods.seconds);
+            let columns = formula.aggregates.iter().map(column_formula);
             let of_row = of_row(traits, formula, source.span());
             let merge = merge(formula);
-            quote_spanned!(source.span()=> ::supra_indexer::__private::rollup::reducer::<Self, #source>(#text, &[#(#periods),*], #version, #skips_errors, #of_row, #merge))
+            quote_spanned!(source.span()=> ::supra_indexer::__private::rollup::reducer::<Self, #source>(#text, &[#(#periods),*], &[#(#columns),*], #version, #skips_errors, #of_row, #merge))
         }
         _ => quote!(::supra_indexer::__private::refused()),
     };
@@ -32,6 +33,13 @@ pub(super) fn expand(traits: &Traits<'_>, formula: &Formula) -> TokenStream {
             }
         }
     }
+}
+
+fn column_formula(Aggregate { column, kind, value, .. }: &Aggregate) -> TokenStream {
+    let private = private();
+    let function = kind.name();
+    let value = value.as_ref().map(Value::to_string).unwrap_or_default();
+    quote!(#private::rollup::ColumnFormula { column: #column, function: #function, value: #value })
 }
 
 /// A closure that gives the rollup of one row to `add`, once for each key that the row counts under.

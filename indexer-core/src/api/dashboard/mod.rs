@@ -1,45 +1,46 @@
-//! The dashboard's one page, which holds its style and its script.
+//! The dashboard: the files of its page, and the routes that only that page reads.
+//!
+//! Those routes are under `/_dashboard`. They are no part of the API, and change with the page.
 
-use axum::http::header::CONTENT_SECURITY_POLICY;
-use axum::response::{IntoResponse, Response};
+mod catalog;
+mod files;
+mod history;
+mod overview;
+mod series;
+mod summary;
+mod workers;
 
-use super::reply;
+use std::sync::Arc;
 
-const PAGE: &str = include_str!("index.html");
-const STYLE: &str = include_str!("style.css");
-const SCRIPT: &str = concat!(
-    include_str!("api.js"),
-    include_str!("app.js"),
-    include_str!("chart.js"),
-    include_str!("detail.js"),
-    include_str!("dom.js"),
-    include_str!("errors.js"),
-    include_str!("filters.js"),
-    include_str!("format.js"),
-    include_str!("grid.js"),
-    include_str!("listing.js"),
-    include_str!("overview.js"),
-    include_str!("programs.js"),
-    include_str!("storage.js"),
-    include_str!("stream.js"),
-    include_str!("tables.js"),
-    include_str!("theme.js"),
-    include_str!("token.js"),
-    include_str!("types.js"),
-);
+use axum::extract::State;
+use axum::routing::{MethodRouter, get};
 
-/// Nothing from the chain is ever put in the page, so the nonce only has to differ.
-pub(super) async fn page() -> Response {
-    let nonce = format!("{:032x}", fastrand::u128(..));
-    let page = PAGE.replace("NONCE", &nonce).replacen("/*STYLE*/", STYLE, 1).replacen(
-        "/*SCRIPT*/",
-        SCRIPT,
-        1,
-    );
-    let policy = format!(
-        "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; connect-src 'self'; \
-         img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
-    );
-    ([(CONTENT_SECURITY_POLICY, policy)], reply::with_type("text/html; charset=utf-8", page))
-        .into_response()
+pub(super) use files::files;
+use history::History;
+use series::SeriesKeys;
+pub(super) use workers::ProgramWorkers;
+
+use super::reply::Reply;
+use super::routes::{Segment, Shared, text};
+use super::{Api, tables};
+use crate::query::parse::Parameters;
+
+/// The routes that need the token.
+pub(super) fn data_routes() -> [(&'static str, MethodRouter<Arc<Api>>); 4] {
+    [
+        ("/_dashboard/overview", get(overview::reply)),
+        ("/_dashboard/catalog", get(catalog::reply)),
+        ("/_dashboard/history/{table}", get(history)),
+        ("/_dashboard/series/{table}", get(series_keys)),
+    ]
+}
+
+async fn history(State(api): Shared, name: Segment, parameters: Parameters) -> Reply {
+    let table = tables::find(api.tables.events(), &text(name)?)?;
+    api.answer(table, |relation| History::parse(relation, parameters.clone())).await
+}
+
+async fn series_keys(State(api): Shared, name: Segment, parameters: Parameters) -> Reply {
+    let table = tables::find(api.tables.all(), &text(name)?)?;
+    api.answer(table, |relation| SeriesKeys::parse(relation, parameters.clone())).await
 }

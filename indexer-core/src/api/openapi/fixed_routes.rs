@@ -12,10 +12,8 @@ impl Document {
             ["string", "integer", "number", "boolean"].map(|ty| move || plain(ty));
         let event =
             object([("table", text()), ("block_height", integer()), ("event_index", integer())]);
-        let problem = self.define(
-            "Problem",
-            object([("state", text()), ("reason", text()), ("event", or_null(event))]),
-        );
+        let problem = object([("state", text()), ("reason", text()), ("event", or_null(event))]);
+        let problem = self.define("Problem", with_optional(problem, "cause", text()));
         let live = self.define(
             "Live",
             object([
@@ -37,7 +35,7 @@ impl Document {
                 ("problem", or_null(problem.clone())),
                 ("live", or_null(live.clone())),
             ];
-            object(common.into_iter().chain(specific))
+            with_optional(object(common.into_iter().chain(specific)), "help", text())
         };
         let collector = self.define(
             "Collector",

@@ -8,7 +8,6 @@ use super::Document;
 use super::parameters::{self, cursor, filters, names, paging, query, related_filters, resuming};
 use super::schemas::{self, array, object, or_null, partial, plain, with_optional};
 use crate::api::reply::JSON;
-use crate::api::routes::OF_EVENTS;
 use crate::api::tables::{ServedTable, Source};
 use crate::db::catalog::{InternalRoute, RouteRows};
 use crate::db::column::{ClientColumn, Kind};
@@ -21,7 +20,8 @@ impl Document {
         let relation = Relation::of(table, RelationKind::Internal);
         match rows {
             RouteRows::All { .. } | RouteRows::ChildrenOf { .. } => {
-                self.add_list(path, operation_id, summary, &relation, rows.is_newest_first());
+                let syntax = Syntax::BothWays { is_newest_first: rows.is_newest_first() };
+                self.add_list(path, operation_id, summary, &relation, syntax);
             }
             RouteRows::ByKey => {
                 let row = self.row(&relation);
@@ -38,11 +38,16 @@ impl Document {
             Source::Event { event_type } => {
                 let (path, id) = (format!("/events/{name}"), format!("events_{name}"));
                 let summary = format!("Stored `{event_type}` events");
-                self.add_list(&path, &format!("list_{id}"), &summary, relation, false);
+                self.add_list(&path, &format!("list_{id}"), &summary, relation, Syntax::Forward);
                 let summary = format!(
                     "New `{event_type}` events as server-sent events, each a row with its cursor as the id"
                 );
-                self.add_stream(&path, &id, &summary, filters(relation, OF_EVENTS.parameters()));
+                self.add_stream(
+                    &path,
+                    &id,
+                    &summary,
+                    filters(relation, Syntax::Forward.parameters()),
+                );
                 summary
             }
             Source::Entity { .. } => format!(
@@ -90,11 +95,15 @@ impl Document {
         id: &str,
         summary: &str,
         relation: &Relation,
-        is_newest_first: bool,
+        syntax: Syntax,
     ) {
-        let reserved = Syntax::ByKey { is_newest_first }.parameters();
-        let parameters = [paging(is_newest_first), filters(relation, reserved)].concat();
-        let page = schemas::page(&self.row(relation));
+        let mut parameters = paging(syntax.is_newest_first());
+        let mut page = schemas::page(&self.row(relation));
+        if syntax.can_go_back() {
+            parameters.push(cursor("before", "first"));
+            page = with_optional(page, "previous", or_null(plain("string")));
+        }
+        parameters.extend(filters(relation, syntax.parameters()));
         let page = self.define(&format!("{}_page", relation.name), page);
         self.add(path, id, summary, parameters, (JSON, page));
     }

@@ -295,7 +295,9 @@ function endpoint(server: Server, path: string, read: (row: Fields) => Fields, t
 }
 
 async function get(server: Server, path: string, parameters: URLSearchParams, signal?: AbortSignal): Promise<Response> {
-  const headers: Record<string, string> = server.token === undefined ? {} : { Authorization: `Bearer ${server.token}` };
+  // `fetch` sends each character of a header as one byte, and the server reads UTF-8.
+  const token = String.fromCharCode(...new TextEncoder().encode(server.token));
+  const headers: Record<string, string> = server.token === undefined ? {} : { Authorization: `Bearer ${token}` };
   const send = server.fetch ?? fetch;
   const response = await send(`${server.url}${path}?${parameters}`, { headers, signal: signal ?? null });
   if (response.ok) return response;

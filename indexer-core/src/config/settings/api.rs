@@ -25,10 +25,17 @@ pub(crate) struct ApiSettings {
 impl ApiSettings {
     pub(super) fn new(flags: &Flags) -> Result<Self, Error> {
         let max_streams = within("--max-streams", flags.max_streams, 0..=100_000)?;
+        let token = not_blank("--api-token", flags.api_token.as_deref())?;
+        if token.iter().flat_map(|token| token.chars()).any(|c| c.is_ascii_control() && c != '\t') {
+            return Err(Error::usage(
+                "`--api-token` has a line break or another control character, which no client can send",
+                "remove that character",
+            ));
+        }
         Ok(Self {
             listen: given(&flags.listen).pop(),
             cors_origins: given(&flags.cors_origins),
-            token: not_blank("--api-token", flags.api_token.as_deref())?,
+            token,
             literal_token: flags.literals.api_token.clone(),
             max_streams: max_streams.unwrap_or(DEFAULT_MAX_STREAMS),
             ready_max_lag: flags.ready_max_lag.unwrap_or(DEFAULT_READY_MAX_LAG),

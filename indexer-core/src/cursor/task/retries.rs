@@ -9,7 +9,6 @@ use super::CursorTask;
 use crate::db::Worker;
 use crate::db::checkpoints::{Checkpoint, EventLocation, Problem, State};
 use crate::db::ingestion_errors::printable_reason;
-use crate::item::possible_loss;
 use crate::retry::Backoff;
 use crate::{DbConnection, Error, StoreError};
 
@@ -52,8 +51,7 @@ impl CursorTask {
     ) -> Result<(), Error> {
         let FailedTry { reason, began, checkpoint, event } = failure;
         let height = event.as_ref().map(|event| event.block_height.to_i64());
-        let problem =
-            Problem { state: State::Failing, reason: printable_reason(&reason.to_string()), event };
+        let problem = Problem::new(State::Failing, printable_reason(&reason.to_string()), event);
         let reason = reason.cleaned(printable);
         let error = explain(&problem).with_source_of(&reason);
         self.progress.record_failure(&reason.reworded(error.problem()), began);
@@ -84,7 +82,8 @@ impl CursorTask {
     }
 }
 
-pub(super) fn explain(Problem { state, reason, event }: &Problem) -> Error {
+pub(super) fn explain(problem: &Problem) -> Error {
+    let Problem { state, reason, event, .. } = problem;
     if *state == State::Stopped {
         return Error::handler(reason, "do one of those, or remove the sink and `drop` it");
     }
@@ -93,12 +92,6 @@ pub(super) fn explain(Problem { state, reason, event }: &Problem) -> Error {
         let help = "remove the cause and start again, which resumes there";
         return Error::handler(format!("it fails{at_event}: {reason}"), help);
     }
-    let help = if possible_loss::ALL.contains(&reason.as_str()) {
-        "run the subcommand `replay` with a node that has all of the transaction; or pass \
-         `--skip-possible-losses`, to go on without what may be missing"
-    } else {
-        "correct the cause and run the subcommand `replay`; or set `SKIPS_ERRORS` on the projection, \
-         which for a reducer or a rollup is `skip_errors`"
-    };
+    let (_, help) = problem.reason_and_help();
     Error::decode(format!("it waits{at_event}, which is in `ingestion_errors`: {reason}"), help)
 }

@@ -54,7 +54,7 @@ impl CursorTask {
             format!("no node has yet given block {} of `{table}`, which is pruned", blocks.start());
         let reading =
             OpenReader::read(self.readers[input].take(), &*self.pruned_rows, table, blocks);
-        match self.progress.time_waiting(Cause::Node, waits_for, reading).await {
+        match self.progress.time_waiting(Cause::NodeAway, waits_for, reading).await {
             Ok((chunk, reader)) => {
                 self.cursor.chunks[input] = Some((chunk, generation));
                 self.readers[input] = reader;

@@ -22,9 +22,9 @@ mod transitions;
 
 use lineage::Lineage;
 pub(crate) use owner::{Generations, Order, Owner, ProjectionDefinition};
-pub(crate) use problem::{EventLocation, Problem, State};
+pub(crate) use problem::{Cause, EventLocation, HELP_FOR_ERRORS, Problem, State};
 pub(crate) use pruned::Pruned;
-pub(crate) use rebuild::rebuild_name;
+pub(crate) use rebuild::{is_name_of_rebuild, rebuild_name};
 pub(crate) use revision::Revision;
 pub(crate) use sink::{SinkState, Start, sink_checkpoint_name};
 pub(crate) use transitions::CollectorStart;

@@ -17,9 +17,13 @@ pub(crate) fn rebuild_name(name: &str) -> String {
     format!("{name}{SUFFIX}")
 }
 
+pub(crate) fn is_name_of_rebuild(name: &str) -> bool {
+    name.ends_with(SUFFIX)
+}
+
 impl Checkpoint {
     pub fn is_rebuild(&self) -> bool {
-        self.name.ends_with(SUFFIX)
+        is_name_of_rebuild(&self.name)
     }
 
     /// Its name, or for a rebuild the name that it gets at the swap.

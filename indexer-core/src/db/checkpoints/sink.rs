@@ -156,7 +156,7 @@ impl Checkpoint {
             "its receiver has answered 410 Gone, which disables it until it has another URL or \
              `replay {sink}` is run"
         );
-        Some(Problem { state: State::Stopped, reason, event: None })
+        Some(Problem::new(State::Stopped, reason, None))
     }
 
     /// Stores a `change` of its state. It must be locked.

@@ -11,7 +11,9 @@ use crate::query::{
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Syntax {
     /// Rows come by their key. Columns may be called `sort`, `select` or `before`.
-    ByKey {
+    Forward,
+    /// Rows come by their key, and pages go both ways.
+    BothWays {
         is_newest_first: bool,
     },
     Full,
@@ -21,9 +23,20 @@ impl Syntax {
     /// A column with one of these names is filtered only with an operator, as in `order.eq`.
     pub fn parameters(self) -> &'static [&'static str] {
         match self {
-            Self::ByKey { .. } => &["order", "limit", "after"],
+            Self::Forward => &["order", "limit", "after"],
+            Self::BothWays { .. } => &["order", "limit", "after", "before"],
             Self::Full => &["order", "limit", "after", "before", "sort", "select"],
         }
+    }
+
+    /// Whether it takes `before`, and its pages have `previous`.
+    pub fn can_go_back(self) -> bool {
+        self != Self::Forward
+    }
+
+    /// The order of the key, unless a query names one.
+    pub fn is_newest_first(self) -> bool {
+        self == Self::BothWays { is_newest_first: true }
     }
 }
 
@@ -46,7 +59,7 @@ impl PageRequest {
         let limit = parameters.take_limit(MAX_PAGE_ROWS)?.unwrap_or(DEFAULT_PAGE_ROWS);
         let order = parameters.take_order(relation, syntax)?;
         let columns = parameters.take_select(relation, syntax)?;
-        let before = if syntax == Syntax::Full { parameters.take("before") } else { None };
+        let before = if syntax.can_go_back() { parameters.take("before") } else { None };
         let parse = |parameter, text: &str| Cursor::parse(relation, &order, parameter, text);
         let cursor = match (parameters.take("after"), &before) {
             (None, None) => Cursor::Start,
@@ -66,8 +79,8 @@ impl PageRequest {
 impl Parameters {
     fn take_order(&mut self, relation: &Relation, syntax: Syntax) -> Result<Order, QueryError> {
         let direction = self.take_direction()?;
-        if let Syntax::ByKey { is_newest_first } = syntax {
-            return Ok(Order::by_key(relation, direction.unwrap_or(is_newest_first)));
+        if syntax != Syntax::Full {
+            return Ok(Order::by_key(relation, direction.unwrap_or(syntax.is_newest_first())));
         }
         match (self.take_sort(relation.visible_columns())?, direction) {
             (terms, _) if terms.is_empty() => Ok(Order::by_key(relation, direction == Some(true))),
@@ -86,7 +99,7 @@ impl Parameters {
     ) -> Result<Vec<usize>, QueryError> {
         let columns = match syntax {
             Syntax::Full => self.take_columns(relation, "select")?,
-            Syntax::ByKey { .. } => Vec::new(),
+            Syntax::Forward | Syntax::BothWays { .. } => Vec::new(),
         };
         Ok(if columns.is_empty() { relation.visible().collect() } else { columns })
     }

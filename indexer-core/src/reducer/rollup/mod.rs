@@ -18,6 +18,7 @@ pub use period::{block_time, start_of_period, time};
 use super::Reducer;
 use super::cache::EntityCache;
 use super::guess::{CurrentRow, KeyGuesser};
+pub use crate::db::catalog::ColumnFormula;
 use crate::db::stored::StoredRow;
 use crate::height::ChainPosition;
 use crate::projection::{EntitySpec, read_row};
@@ -45,6 +46,7 @@ type Merge<R> = fn(&mut R, &R) -> Result<(), DecodeError>;
 pub fn reducer<R: Entity, Source: Event>(
     formula: &str,
     periods: &'static [u32],
+    columns: &'static [ColumnFormula],
     version: u32,
     skips_errors: bool,
     of_row: OfRow<R, Source::Row>,
@@ -56,7 +58,8 @@ pub fn reducer<R: Entity, Source: Event>(
         EntityCache::<R>::new(Box::new(ComputedKeys::<R, Source> { of_row, through: None }))
     };
     let reducer = Reducer { version, skips_errors, ..Reducer::new(&table.name) };
-    let entity = EntitySpec { table: R::table_definition(), fingerprint, is_rollup: true, periods };
+    let entity =
+        EntitySpec { table: R::table_definition(), fingerprint, formulas: columns, periods };
     reducer.with_cache(entity, new_cache).on::<Source>(move |row, tables| {
         of_row(&row, &mut |key, later| {
             let outcome = match tables.change::<R>(key)? {

@@ -195,7 +195,8 @@ impl AggregateKind {
         Self::ALL.into_iter().find(|kind| kind.name() == name)
     }
 
-    fn name(self) -> &'static str {
+    /// The name of its option.
+    pub fn name(self) -> &'static str {
         match self {
             Self::Key => "key",
             Self::First => "first",

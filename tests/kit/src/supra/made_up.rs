@@ -55,8 +55,25 @@ pub fn swap(seed: u64) -> String {
 /// The pair of a swap, and then its reserves and its amounts.
 fn trade(seed: u64) -> ([&'static str; 2], [u64; 4]) {
     let mut random = Rng::with_seed(seed);
-    let pair = [COINS[0], COINS[random.usize(1..COINS.len())]];
-    (pair, [1 << 52, 1 << 46, 1 << 34, 1 << 28].map(|limit| random.u64(..limit)))
+    let coin = random.usize(1..COINS.len());
+    let reserve_x = random.u64(1 << 51..1 << 52);
+    let reserve_y = (reserve_x as f64 * price(coin, seed)) as u64;
+    let [x_in, y_out] = [1 << 34, 1 << 28].map(|limit| random.u64(..limit));
+    ([COINS[0], COINS[coin]], [reserve_x, reserve_y, x_in, y_out])
+}
+
+/// The price of the first coin in the one at position `coin`. It wanders from seed to seed, as a market's does.
+fn price(coin: usize, seed: u64) -> f64 {
+    let mut change = 0.0;
+    // Each scale adds a line through random points that are `step` seeds apart.
+    for scale in 0..8 {
+        let step = 1_u64 << (2 * scale);
+        let point = |n: u64| Rng::with_seed(n << 8 | (scale << 2) | coin as u64).f64() - 0.5;
+        let (before, after) = (point(seed / step), point((seed / step).wrapping_add(1)));
+        let share = (seed % step) as f64 / step as f64;
+        change += (before + (after - before) * share) * (step as f64).sqrt();
+    }
+    (1.0 + change / 400.0) / (64 * coin) as f64
 }
 
 fn swap_call(seed: u64) -> Call {

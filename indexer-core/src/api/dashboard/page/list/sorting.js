@@ -1,0 +1,27 @@
+// The order of a list, as a click on a column's heading changes it.
+
+import { changed, findColumn, firstPage, isDescending } from "./query.js";
+
+/** @import { Column, Table } from "../types.js" */
+
+/** The columns whose order is that of the key, which always has an index. @param {Table} table */
+function inKeyOrder({ kind, key }) {
+  return kind === "event" ? ["block_time", "block_height"] : key.slice(0, 1);
+}
+
+/** The first column that the rows are sorted by. @param {Table} table @param {URLSearchParams} query */
+export function sortingOf(table, query) {
+  const [term] = (query.get("sort") ?? "").split(",").map((text) => text.trim());
+  const sorted = findColumn(table, term.replace(/^[-+]/, ""));
+  if (sorted) return { column: sorted.name, isDescending: term.startsWith("-") };
+  const column = inKeyOrder(table).find((name) => findColumn(table, name));
+  return column ? { column, isDescending: isDescending(table, query) } : null;
+}
+
+/** The first click puts the greatest first, and the next one the least. @param {Table} table @param {URLSearchParams} query @param {Column} column */
+export function sortedBy(table, query, { name }) {
+  const sorting = sortingOf(table, query);
+  const descends = !(sorting?.column === name && sorting.isDescending);
+  if (inKeyOrder(table).includes(name)) return changed(firstPage(query), { sort: null, order: descends ? "desc" : "asc" });
+  return changed(firstPage(query), { order: null, sort: descends ? `-${name}` : name });
+}

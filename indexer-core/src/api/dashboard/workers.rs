@@ -1,0 +1,182 @@
+//! Each worker as the overview shows it, from the program, the database and this process together.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::summary::Summary;
+use crate::db::checkpoints::{HELP_FOR_ERRORS, is_name_of_rebuild, rebuild_name};
+use crate::db::set_aside;
+use crate::height::Height;
+use crate::progress::{ShownState, Snapshot, WorkerStatus};
+use crate::registry::Registry;
+use crate::status::{Entry, Kind, Status};
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Role {
+    Collector,
+    Lookup,
+    Projection,
+    Rebuild,
+    Sink,
+}
+
+/// The workers that the program defines, whether or not they have a checkpoint yet.
+pub(in crate::api) struct ProgramWorkers {
+    all: Vec<(String, Role)>,
+    /// Those that `--events` leaves in.
+    chosen: BTreeSet<String>,
+}
+
+pub(super) struct Worker<'a> {
+    name: &'a str,
+    pub role: Role,
+    /// Whether the program has it, and `--events` leaves it in.
+    pub is_chosen: bool,
+    stored: Option<&'a Entry>,
+    live: Option<&'a WorkerStatus>,
+    pub summary: Summary,
+    /// Up to the chain's tip or the last block of the run, where that is known.
+    pub blocks_behind: Option<u64>,
+}
+
+impl ProgramWorkers {
+    pub fn new(whole: &Registry, narrowed: &Registry) -> Self {
+        let chosen = names_and_roles(narrowed).into_iter().map(|(name, _)| name).collect();
+        Self { all: names_and_roles(whole), chosen }
+    }
+
+    /// The program's workers, and then any others that the database or this process has.
+    pub(super) fn describe<'a>(
+        &'a self,
+        status: Option<&'a Status>,
+        live: &'a Snapshot,
+    ) -> Vec<Worker<'a>> {
+        let entries = || status.into_iter().flat_map(Status::entries);
+        let of_program = self.all.iter().map(|(name, role)| (&**name, *role));
+        let stored = entries().map(|entry| (&*entry.name, Role::of_entry(entry)));
+        let running = live.workers.iter().map(|worker| (&*worker.name, Role::of_extra(worker)));
+        let mut seen = BTreeSet::new();
+        let all = of_program.chain(stored).chain(running).filter(|(name, _)| seen.insert(*name));
+        let all = Vec::from_iter(all);
+        all.into_iter().map(|(name, role)| self.worker(name, role, status, live)).collect()
+    }
+
+    fn worker<'a>(
+        &self,
+        name: &'a str,
+        role: Role,
+        status: Option<&'a Status>,
+        run: &'a Snapshot,
+    ) -> Worker<'a> {
+        let find = |name: &str| status?.entries().find(|entry| entry.name == name);
+        let stored = find(name);
+        let live = run.workers.iter().find(|worker| worker.name == name);
+        // A rebuild and the past of an added version are named after their worker, with a `/`.
+        let owner = name.split('/').next().unwrap_or(name);
+        let is_chosen = self.chosen.contains(name) || self.chosen.contains(owner);
+        let is_in_program = self.all.iter().any(|(own, _)| own == name || own == owner);
+        let problem = stored.and_then(|entry| entry.problem.as_ref());
+        let is_being_replaced = find(&rebuild_name(name)).is_some();
+
+        let summary = match (live, problem) {
+            (Some(worker), _) => Summary::of_worker(worker, problem),
+            _ if run.is_starting && is_chosen => {
+                Summary::without_cause(Summary::of_start(run).state)
+            }
+            (None, Some(problem)) => Summary::of_problem(problem),
+            _ if !is_in_program => Summary::new(ShownState::LeftOut)
+                .because("the database has it, and this program or its flags do not"),
+            _ if !is_chosen => Summary::new(ShownState::LeftOut)
+                .because("`--events` leaves it out of this process"),
+            _ if is_being_replaced => Summary::new(ShownState::Rebuilding)
+                .because("its tables are served as they are until the rebuild replaces them"),
+            _ if role == Role::Rebuild => Summary::new(ShownState::Rebuilding)
+                .because("it is unfinished, and this process does not run it"),
+            _ if stored.is_some_and(Entry::is_outdated_by_a_change) => {
+                Summary::new(ShownState::Outdated).because("a table that it has read has changed")
+            }
+            _ => Summary::new(ShownState::Unknown),
+        };
+        let mut worker =
+            Worker { name, role, is_chosen, stored, live, summary, blocks_behind: None };
+        let goal = run.tip.map(|tip| run.last_block.map_or(tip, |last| last.min(tip)));
+        let reached = worker.height().or(stored.map(|entry| entry.first_block.previous()));
+        worker.blocks_behind = goal.zip(reached).map(|(goal, reached)| goal.blocks_above(reached));
+        worker
+    }
+}
+
+fn names_and_roles(registry: &Registry) -> Vec<(String, Role)> {
+    let collectors = registry.collectors.iter().map(|it| (it.name.to_owned(), Role::Collector));
+    let lookups = registry.lookups.iter().map(|it| (it.name().to_owned(), Role::Lookup));
+    let projections =
+        registry.projections.iter().map(|it| (it.name().to_owned(), Role::Projection));
+    let sinks = registry.sink_consumers();
+    let sinks = sinks.iter().map(|sink| (sink.cursor().name.clone(), Role::Sink));
+    collectors.chain(lookups).chain(projections).chain(sinks).collect()
+}
+
+impl Role {
+    fn of_entry(entry: &Entry) -> Self {
+        match &entry.kind {
+            Kind::Collector { .. } => Self::Collector,
+            Kind::Consumer { rebuild: Some(_), .. } => Self::Rebuild,
+            Kind::Consumer { version: None, .. } => Self::Sink,
+            Kind::Consumer { is_lookup: true, .. } => Self::Lookup,
+            Kind::Consumer { .. } => Self::Projection,
+        }
+    }
+
+    /// That of a worker which the program does not name: a rebuild, or the past of an added version.
+    fn of_extra(worker: &WorkerStatus) -> Self {
+        if is_name_of_rebuild(&worker.name) { Self::Rebuild } else { Self::Collector }
+    }
+}
+
+impl Worker<'_> {
+    /// A collector's checkpoint may be some empty blocks behind what it has reached.
+    fn height(&self) -> Option<Height> {
+        let reached = self.live.map(|live| live.height).filter(|it| *it >= Height::GENESIS);
+        reached.or(self.stored?.block_height)
+    }
+
+    fn share_done(&self) -> Option<f64> {
+        let of_rebuild = self.stored.and_then(Entry::rebuild).map(|rebuild| rebuild.share_done);
+        let has_resumed = |live: &&WorkerStatus| live.shown != ShownState::Starting;
+        self.live.filter(has_resumed).map(|live| live.share_done).or(of_rebuild)
+    }
+
+    pub fn to_json(&self) -> Value {
+        let time_left = self.live.and_then(|live| live.time_left);
+        let mut json = json!({
+            "name": self.name,
+            "role": self.role,
+            "summary": self.summary.to_json(),
+            "block_height": self.height(),
+            "blocks_behind": self.blocks_behind,
+            "share_done": self.share_done(),
+            "events_per_second": self.live.map(|live| live.events_per_second),
+            "seconds_left": time_left.map(|left| left.as_secs_f64()),
+        });
+        match self.stored.map(|entry| &entry.kind) {
+            Some(Kind::Collector { event_type, unresolved_errors, pruned_through, .. }) => {
+                json["event_type"] = json!(event_type);
+                json["pruned_through"] = json!(pruned_through);
+                json["errors"] = json!({ "rows": unresolved_errors, "help": HELP_FOR_ERRORS });
+            }
+            Some(Kind::Consumer { inputs, lag_blocks, set_aside, .. }) => {
+                json["inputs"] = json!(inputs);
+                json["blocks_behind_inputs"] = json!(lag_blocks);
+                if let Some(set_aside::Summary { rows, reason, .. }) = set_aside {
+                    json["set_aside"] =
+                        json!({ "rows": rows, "reason": reason, "help": set_aside::HELP });
+                }
+            }
+            None => {}
+        }
+        json
+    }
+}
