@@ -45,11 +45,11 @@ fn a_terminal_gets_a_bar_for_each_and_colour_unless_it_is_refused() {
         process.wait_for_line(part);
         process.output()
     };
-    let coloured = run(&[], "retrying");
+    let coloured = run(&[], "% node away");
     for part in ["━", "swap", "direct", "% ", "HTTP 500", "\x1b[0m"] {
         assert!(coloured.contains(part), "no {part:?} in:\n{coloured}");
     }
-    let plain = run(&[("NO_COLOR", "1")], "retrying");
+    let plain = run(&[("NO_COLOR", "1")], "HTTP 500");
     assert!(plain.contains('━') && !plain.contains("\x1b[0m"), "{plain:?}");
     let quiet = run(&[("RUST_LOG", "warn")], "trying again");
     assert!(!quiet.contains('─') && !quiet.contains("INFO"), "{quiet}");
@@ -61,7 +61,7 @@ fn a_file_gets_plain_lines_or_json() {
     let text = indexer(&node.url(), &dbs[0], "--events swap");
     let json = indexer(&node.url(), &dbs[1], "--events swap --log-format JSON");
     for process in [&text, &json] {
-        process.wait_for_line("%, retrying");
+        process.wait_for_line("%, node away");
         assert!(!process.output().contains('\x1b'));
     }
     json.signal("TERM");

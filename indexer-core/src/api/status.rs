@@ -63,7 +63,7 @@ impl Overview {
 pub(super) fn stream_name(stream: &StreamState) -> &'static str {
     match stream {
         StreamState::Off => "off",
-        StreamState::Down(_) => "down",
+        StreamState::Opening | StreamState::Down(_) => "down",
         StreamState::Flowing | StreamState::Silent => "flowing",
     }
 }

@@ -106,7 +106,7 @@ pub(super) async fn follow(
 ) {
     let endpoints = source.stream_endpoints();
     if !endpoints.is_empty() {
-        run_progress.set_stream(StreamState::Down("it has yet to bring a block".to_owned()));
+        run_progress.set_stream(StreamState::Opening);
     }
     let mut backoff = Backoff::up_to(LONGEST_RETRY);
     let mut has_warned = false;

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{Activity, ShownState, Snapshot, WorkerProgress, WorkerStatus};
+use super::{Activity, ShownState, Snapshot, WorkerProgress, WorkerState, WorkerStatus};
 use crate::Error;
 use crate::db::replicas::HoldUps;
 use crate::height::Height;
@@ -64,6 +64,8 @@ pub(crate) enum Ending {
 pub(crate) enum StreamState {
     #[default]
     Off,
+    /// It has yet to bring a block.
+    Opening,
     Down(String),
     Flowing,
     /// It is open, but has brought no block for some seconds.
@@ -185,8 +187,14 @@ impl RunProgress {
                 workers[position].explain_by_input(stuck);
             }
         }
+        // While the nodes are away or behind, the chain goes on unseen.
+        let is_unseen = |it: &WorkerStatus| it.is_collector && it.shown.is_fault_of_nodes();
+        let has_rows = |state: &&WorkerState| state.latest.height >= state.first_block;
+        let reached = states.iter().filter(has_rows).map(|state| state.latest.height).max();
+        let newest_block = tip.max(reached).filter(|_| !workers.iter().any(is_unseen));
         Snapshot {
             tip,
+            newest_block,
             last_block: run.last_block.filter(|last| *last < Height::MAX),
             stream: run.stream.given(traffic.as_ref()),
             traffic,

@@ -85,6 +85,10 @@ impl ShownState {
         self.tone() >= Tone::Warning
     }
 
+    pub fn is_fault_of_nodes(self) -> bool {
+        matches!(self, Self::NodeAway | Self::NodeBehind)
+    }
+
     fn words_and_tone(self) -> (&'static str, Tone) {
         match self {
             Self::LeftOut => ("left out", Tone::Plain),

@@ -17,7 +17,10 @@ pub(crate) const NEAR_BLOCKS: u64 = 100;
 const QUIET_CHAIN: Duration = Duration::from_secs(60);
 
 pub(crate) struct Snapshot {
+    /// The newest block that a node or its stream is giving.
     pub tip: Option<Height>,
+    /// The newest block of the chain, unless the nodes cannot tell.
+    pub newest_block: Option<Height>,
     /// Where the run ends, if it does.
     pub last_block: Option<Height>,
     pub stream: StreamState,

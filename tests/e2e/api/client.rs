@@ -15,15 +15,20 @@ use super::{Served, deposits, serve};
 use crate::state::step;
 use crate::support::{Api, Db, Process, command, free_port, wait_until};
 
-/// Compiles `source`, which is a path from `tests`, beside the client of `program`. Returns their folder.
-fn compile(program: &str, db: &Db, flags: &str, source: &str) -> PathBuf {
-    let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("client").join(program);
-    fs::create_dir_all(&folder).unwrap();
+/// Makes `folder` a package that has the client of `program`.
+pub(super) fn write_client(folder: &Path, program: &str, db: &Db, flags: &str) {
+    fs::create_dir_all(folder).unwrap();
     let printed = command(program, "", db, &format!("client typescript {flags}")).output().unwrap();
     assert!(printed.status.success(), "{printed:?}");
     fs::write(folder.join("client.ts"), printed.stdout).unwrap();
     fs::write(folder.join("package.json"), r#"{ "type": "module" }"#).unwrap();
+}
+
+/// Compiles `source`, which is a path from `tests`, beside the client of `program`. Returns their folder.
+fn compile(program: &str, db: &Db, flags: &str, source: &str) -> PathBuf {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("client").join(program);
+    write_client(&folder, program, db, flags);
     fs::copy(tests.join(source), folder.join("main.ts")).unwrap();
 
     let options = "--strict --noUncheckedIndexedAccess --exactOptionalPropertyTypes --declaration \

@@ -34,6 +34,10 @@ async fn main() -> Result<(), supra_indexer::Error> {
         "ledger-1" => ours().project(changes::ledger(1)),
         "ledger-2" => ours().project(changes::ledger(2)),
         "bars" => ours().rollup::<state::Bar>(),
+        "operated" => {
+            let version = if std::env::var_os("GATE").is_some() { 2 } else { 1 };
+            queries::with_tables(ours()).rollup::<state::Leader>().project(changes::ledger(version))
+        }
         "queries" => queries::with_tables(ours()),
         "relations" => relations::with_tables(ours()),
         "sales" => ours().index::<changes::Sale>().index::<changes::DetailedSale>(),

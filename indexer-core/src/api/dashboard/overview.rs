@@ -31,7 +31,7 @@ pub(super) async fn reply(State(api): Shared) -> Response {
     reply::json(&json!({
         "chain": api.chain.to_string(),
         "chain_id": status.map(|status| &status.chain_id),
-        "tip_height": live.tip,
+        "newest_block": live.newest_block,
         "last_block": live.last_block,
         "stream": describe_stream(&live),
         "summary": summarise(&live, &workers, status.is_some(), is_far_behind).to_json(),
@@ -91,6 +91,7 @@ fn describe_stream(live: &Snapshot) -> Value {
     let (words, tone) = match live.stream {
         _ if !live.is_indexing || live.is_starting || live.ending.is_some() => return Value::Null,
         StreamState::Off => ("off", Tone::Plain),
+        StreamState::Opening => ("no block yet", Tone::Plain),
         StreamState::Down(_) => ("down", Tone::Warning),
         StreamState::Silent => ("silent", Tone::Plain),
         StreamState::Flowing => ("flowing", Tone::Good),

@@ -102,7 +102,7 @@ impl ProgramWorkers {
         };
         let mut worker =
             Worker { name, role, is_chosen, stored, live, summary, blocks_behind: None };
-        let goal = run.tip.map(|tip| run.last_block.map_or(tip, |last| last.min(tip)));
+        let goal = run.newest_block.map(|newest| newest.min(run.last_block.unwrap_or(newest)));
         let reached = worker.height().or(stored.map(|entry| entry.first_block.previous()));
         worker.blocks_behind = goal.zip(reached).map(|(goal, reached)| goal.blocks_above(reached));
         worker
@@ -146,7 +146,11 @@ impl Worker<'_> {
     fn share_done(&self) -> Option<f64> {
         let of_rebuild = self.stored.and_then(Entry::rebuild).map(|rebuild| rebuild.share_done);
         let has_resumed = |live: &&WorkerStatus| live.shown != ShownState::Starting;
-        self.live.filter(has_resumed).map(|live| live.share_done).or(of_rebuild)
+        let is_goal_known = self.blocks_behind.is_some();
+        self.live
+            .filter(|live| is_goal_known && has_resumed(live))
+            .map(|live| live.share_done)
+            .or(of_rebuild)
     }
 
     pub fn to_json(&self) -> Value {

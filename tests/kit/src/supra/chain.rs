@@ -1,6 +1,7 @@
 //! The blocks that simulated nodes serve.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::{Duration, Instant};
 
@@ -50,6 +51,7 @@ pub(super) enum Feed {
     /// Made when they are asked for, so that there can be any number.
     Computed {
         count: u64,
+        hash_seed: u64,
         height: Box<dyn Fn(u64) -> u64 + Send + Sync>,
         data: Box<dyn Fn(u64) -> String + Send + Sync>,
     },
@@ -134,7 +136,10 @@ impl Chain {
         height: impl Fn(u64) -> u64 + Send + Sync + 'static,
         data: impl Fn(u64) -> String + Send + Sync + 'static,
     ) {
-        let feed = Feed::Computed { count, height: Box::new(height), data: Box::new(data) };
+        // No two types share a transaction's hash, as no two blocks of a real chain do.
+        let hash_seed = BuildHasherDefault::<DefaultHasher>::default().hash_one(event_type);
+        let feed =
+            Feed::Computed { count, hash_seed, height: Box::new(height), data: Box::new(data) };
         self.write().feeds.insert(node_spelling(event_type), feed);
     }
 
@@ -292,10 +297,10 @@ impl Feed {
     pub fn get(&self, position: u64) -> Event {
         match self {
             Self::Listed(events) => events[position as usize].clone(),
-            Self::Computed { height, data, .. } => Event {
+            Self::Computed { hash_seed, height, data, .. } => Event {
                 height: height(position),
                 order: position,
-                tx_hash: hash(position),
+                tx_hash: hash(hash_seed.wrapping_add(position)),
                 sender: Sender::Any,
                 call: None,
                 data: data(position),

@@ -58,7 +58,9 @@ fn trade(seed: u64) -> ([&'static str; 2], [u64; 4]) {
     let coin = random.usize(1..COINS.len());
     let reserve_x = random.u64(1 << 51..1 << 52);
     let reserve_y = (reserve_x as f64 * price(coin, seed)) as u64;
-    let [x_in, y_out] = [1 << 34, 1 << 28].map(|limit| random.u64(..limit));
+    // Trades are larger in some runs of seeds than in others, so that volumes differ.
+    let divisor = Rng::with_seed(seed >> 9).u64(1..=4);
+    let [x_in, y_out] = [1 << 34, 1 << 28].map(|limit| random.u64(..limit) / divisor);
     ([COINS[0], COINS[coin]], [reserve_x, reserve_y, x_in, y_out])
 }
 
@@ -133,9 +135,19 @@ pub fn exchange(blocks: u64, swaps: u64) -> Chain {
 /// A chain that has events in every block that it grows to, with their ABIs: two
 /// `0x1::coin::CoinDeposit`, and those of an [`exchange`] with four swaps.
 pub fn endless() -> Chain {
+    make_endless(Chain::new())
+}
+
+/// Like [`endless`], with block times that are `block_time` apart.
+pub fn endless_with_block_time(block_time: Duration) -> Chain {
+    make_endless(Chain::with_block_time(block_time))
+}
+
+fn make_endless(chain: Chain) -> Chain {
     const EVENTS: u64 = 1 << 40;
-    let chain = Chain::new();
-    [coin_abi(), exchange_abi(), router_abi()].iter().for_each(|abi| chain.publish(abi));
+    // The `dex` example also asks for withdrawals, of which this chain has none.
+    let coin = abi_of_coin_events(&["CoinDeposit", "CoinWithdraw"]);
+    [coin, exchange_abi(), router_abi()].iter().for_each(|abi| chain.publish(abi));
     chain.compute(DEPOSIT, EVENTS, |n| 1 + n / 2, deposit);
     chain.compute(SWAP, EVENTS, |n| 1 + n / 4, swap);
     chain.compute(LIQUIDITY_ADDED, EVENTS, |n| 1 + n * 5, liquidity_added);
@@ -146,8 +158,13 @@ pub fn endless() -> Chain {
 
 /// The ABI of the module of [`DEPOSIT`], down to that event.
 pub fn coin_abi() -> Value {
+    abi_of_coin_events(&["CoinDeposit"])
+}
+
+fn abi_of_coin_events(names: &[&str]) -> Value {
     let fields = [("coin_type", "0x1::string::String"), ("account", "address"), ("amount", "u64")];
-    json!({ "address": "0x1", "name": "coin", "structs": [event_abi("CoinDeposit", &fields)] })
+    let structs = Vec::from_iter(names.iter().map(|name| event_abi(name, &fields)));
+    json!({ "address": "0x1", "name": "coin", "structs": structs })
 }
 
 /// The ABI of the module of [`SWAP`], [`LIQUIDITY_ADDED`] and [`LIQUIDITY_REMOVED`].

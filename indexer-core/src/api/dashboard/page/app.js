@@ -55,6 +55,7 @@ async function navigate() {
     link.setAttribute("aria-current", link.hash === addressOf(view) ? "page" : "false");
   }
   closePanel();
+  scrollTo(0, 0);
   const element = byId("view");
   const hadFocus = element.contains(document.activeElement);
   element.replaceChildren(el("p", { class: "card placeholder" }, "Loading…"));

@@ -58,7 +58,7 @@
  * @typedef {object} Overview
  * @property {string} chain
  * @property {string | null} chain_id
- * @property {number | null} tip_height
+ * @property {number | null} newest_block
  * @property {number | null} last_block
  * @property {{words: string, tone: Tone} | null} stream
  * @property {Summary} summary

@@ -49,7 +49,7 @@ export function makeChart(element, signal, { isByBlock = false, isFixed = false,
     layout: { attributionLogo: false, background: { color: "transparent" }, fontSize: 11 },
     localization: { locale: "en", ...(isByBlock ? { precision: 0, timeFormatter: formatCount } : {}) },
     grid: { vertLines: { visible: false } },
-    rightPriceScale: { borderVisible: false },
+    rightPriceScale: { borderVisible: false, entireTextOnly: true },
     timeScale: { borderVisible: false, timeVisible: true, secondsVisible: showsSeconds, lockVisibleTimeRangeOnResize: isFixed },
     // The wheel and an upward swipe are left to the page.
     handleScroll: isFixed ? false : { mouseWheel: false, vertTouchDrag: false },

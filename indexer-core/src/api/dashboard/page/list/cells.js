@@ -51,8 +51,9 @@ function time(text) {
 
 /** @param {number} value */
 function float(value) {
-  const rounded = Number(value.toPrecision(FLOAT_DIGITS));
-  return el("span", {}, String(rounded), el("span", { class: "minor-text" }, rounded === value ? "" : "…"));
+  const rounded = value.toPrecision(FLOAT_DIGITS);
+  if (Number(rounded) === value) return isolated(String(value));
+  return el("span", {}, rounded, el("span", { class: "minor-text" }, "…"));
 }
 
 /** Only the style sheet separates the groups, so that a selection copies the bare digits. @param {string} text */

@@ -31,12 +31,10 @@ export class Grid {
     this.body.addEventListener("focusin", () => this.placeTabStop());
   }
 
-  /** Removes all rows. @param {Column[]} columns @param {(column: Column) => void} [onSort] */
+  /** @param {Column[]} columns @param {(column: Column) => void} [onSort] */
   setColumns(columns, onSort) {
     this.columns = columns;
-    this.lines.clear();
-    this.body.replaceChildren();
-    fillFrom(this.headings, columns, () =>
+    const hasChanged = fillFrom(this.headings, columns, () =>
       columns.map((column) => {
         const canSort = onSort && column.type !== "json";
         const label = el(canSort ? "button" : "span", {}, isolated(column.name));
@@ -44,6 +42,10 @@ export class Grid {
         return el("th", { scope: "col", class: isNumeric(column) ? "numeric" : "" }, label);
       }),
     );
+    if (!hasChanged) return;
+    const rows = [...this.lines.values()].map(({ row }) => row);
+    this.lines.clear();
+    this.show(rows);
   }
 
   /** @param {Sorting | null} sorting */
@@ -54,11 +56,11 @@ export class Grid {
     });
   }
 
-  /** Shows these rows and no others. A row that is shown already keeps its element. @param {Row[]} rows */
-  show(rows) {
+  /** Shows these rows and no others. A row that is shown already keeps its element. @param {Row[]} rows @param {boolean} [isUpdate] Whether to mark those that are new. */
+  show(rows, isUpdate = false) {
     const keys = this.keysOf(rows);
     const newCount = keys.filter((key) => !this.lines.has(key)).length;
-    const marksNew = this.lines.size > 0 && newCount <= MAX_MARKED_ROWS;
+    const marksNew = isUpdate && newCount <= MAX_MARKED_ROWS;
     this.lines = new Map(keys.map((key, position) => [key, this.lines.get(key) ?? this.addLine(rows[position], marksNew)]));
     this.updateInPlace(rows);
     arrange(this.body, [...this.lines.values()].map(({ element }) => element));

@@ -107,11 +107,13 @@ export class Listing {
     this.grid.setColumns(selected ?? this.usualColumns, canSort ? (column) => this.go(sortedBy(this.table, this.query, column)) : undefined);
     this.grid.markSorting(canSort ? sortingOf(this.table, query) : null);
     this.grid.element.classList.toggle("chosen", Boolean(selected));
+    // The old rows stay until the new ones come, so that the page does not jump.
+    this.grid.element.ariaBusy = "true";
     this.filters.show(query);
     this.pager.show(query, null);
     this.setState("loading", "plain");
     setMessage(this.problem, "");
-    setMessage(this.placeholder, "Loading");
+    setMessage(this.placeholder, this.grid.lines.size ? "" : "Loading");
     this.source.onQuery?.(query);
 
     let atHand = page;
@@ -141,7 +143,7 @@ export class Listing {
     }
 
     setMessage(this.problem, "");
-    if (this.isPaused) return this.holdBack(page, "paused");
+    if (this.isPaused && this.shown) return this.holdBack(page, "paused");
     if (this.shown && this.reading.isUnderWay()) {
       const { newCount, isSame } = this.grid.updateInPlace(page.data);
       const more = newCount === page.data.length && page.next ? "+" : "";
@@ -153,9 +155,10 @@ export class Listing {
 
   /** @param {Page} page */
   showPage(page) {
+    this.grid.show(page.data, this.shown !== null);
+    this.grid.element.ariaBusy = null;
     this.shown = page;
     this.heldBack = null;
-    this.grid.show(page.data);
     this.pager.show(this.query, page);
     const isNarrowed = String(onlyFilters(this.query)) || String(firstPage(this.query)) !== String(this.query);
     setMessage(this.placeholder, page.data.length ? "" : isNarrowed ? "No rows match" : this.source.empty);
@@ -180,13 +183,17 @@ export class Listing {
     this.setState("resuming", "plain");
   }
 
-  /** The rows that are shown stay, under the cause. @param {unknown} error */
+  /** The rows of this query stay, under the cause. @param {unknown} error */
   fail(error) {
     const { words, tone, cause } = describeFailure(error);
     this.setState(words, tone);
     setMessage(this.problem, tone === "plain" && this.shown ? "" : cause);
     this.problem.dataset.tone = tone;
-    if (!this.shown) setMessage(this.placeholder, "");
+    if (this.shown) return;
+    // Any rows that are left belong to the query before.
+    this.grid.show([]);
+    this.grid.element.ariaBusy = null;
+    setMessage(this.placeholder, "");
   }
 
   /** @param {string} words @param {Tone} tone */

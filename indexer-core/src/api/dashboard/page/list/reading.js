@@ -11,6 +11,8 @@ export class Reading {
     this.hasPointer = false;
     /** A finger does not hover, so one touch counts until the reader says otherwise. */
     this.wasTouched = false;
+    /** How far the page was scrolled when the reader last asked for current rows. */
+    this.acceptedScroll = 0;
     grid.body.onpointerenter = () => (this.hasPointer = true);
     grid.body.onpointerleave = () => (this.hasPointer = false);
     grid.body.onpointerdown = ({ pointerType }) => (this.wasTouched ||= pointerType === "touch");
@@ -21,7 +23,7 @@ export class Reading {
     if (body.rows.length === 0) return false;
     const selection = getSelection();
     const hasSelection = Boolean(selection && !selection.isCollapsed && body.contains(selection.anchorNode));
-    const isScrolled = element.scrollTop > 0 || element.getBoundingClientRect().top < 0;
+    const isScrolled = element.scrollTop > 0 || scrollY > this.acceptedScroll;
     const hasKeyboard = Boolean(body.querySelector(":focus-visible"));
     return this.hasPointer || this.wasTouched || hasKeyboard || hasSelection || isScrolled || isPanelOpen();
   }
@@ -32,5 +34,6 @@ export class Reading {
     getSelection()?.removeAllRanges();
     this.grid.element.scrollTop = 0;
     if (this.grid.element.getBoundingClientRect().top < 0) this.grid.element.parentElement?.scrollIntoView();
+    this.acceptedScroll = scrollY;
   }
 }

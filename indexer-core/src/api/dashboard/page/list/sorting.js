@@ -1,12 +1,14 @@
 // The order of a list, as a click on a column's heading changes it.
 
-import { changed, findColumn, firstPage, isDescending } from "./query.js";
+import { changed, filtersOf, findColumn, firstPage, isDescending } from "./query.js";
 
 /** @import { Column, Table } from "../types.js" */
 
-/** The columns whose order is that of the key, which always has an index. @param {Table} table */
-function inKeyOrder({ kind, key }) {
-  return kind === "event" ? ["block_time", "block_height"] : key.slice(0, 1);
+/** The columns whose order is that of the key, which always has an index. @param {Table} table @param {URLSearchParams} query */
+function inKeyOrder(table, query) {
+  if (table.kind === "event") return ["block_time", "block_height"];
+  const fixed = filtersOf(table, query).filter(({ operator }) => operator === "eq").map(({ column }) => column);
+  return table.key.filter((column) => !fixed.includes(column)).slice(0, 1);
 }
 
 /** The first column that the rows are sorted by. @param {Table} table @param {URLSearchParams} query */
@@ -14,7 +16,7 @@ export function sortingOf(table, query) {
   const [term] = (query.get("sort") ?? "").split(",").map((text) => text.trim());
   const sorted = findColumn(table, term.replace(/^[-+]/, ""));
   if (sorted) return { column: sorted.name, isDescending: term.startsWith("-") };
-  const column = inKeyOrder(table).find((name) => findColumn(table, name));
+  const column = inKeyOrder(table, query).find((name) => findColumn(table, name));
   return column ? { column, isDescending: isDescending(table, query) } : null;
 }
 
@@ -22,6 +24,6 @@ export function sortingOf(table, query) {
 export function sortedBy(table, query, { name }) {
   const sorting = sortingOf(table, query);
   const descends = !(sorting?.column === name && sorting.isDescending);
-  if (inKeyOrder(table).includes(name)) return changed(firstPage(query), { sort: null, order: descends ? "desc" : "asc" });
+  if (inKeyOrder(table, query).includes(name)) return changed(firstPage(query), { sort: null, order: descends ? "desc" : "asc" });
   return changed(firstPage(query), { order: null, sort: descends ? `-${name}` : name });
 }

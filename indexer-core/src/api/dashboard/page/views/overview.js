@@ -21,7 +21,7 @@ const GROUPS = [
 /** Each gives a text, and a tone where one applies. @type {[string, (overview: Overview) => [string, Tone?]][]} */
 const FACTS = [
   ["Chain", ({ chain, chain_id: id }) => [id ? `${chain} · ${shortHash(id)}` : chain]],
-  ["Newest block", ({ tip_height: tip }) => [formatCount(tip)]],
+  ["Newest block", ({ newest_block: block }) => [formatCount(block)]],
   ["Most blocks behind", ({ most_blocks_behind: blocks }) => [formatCount(blocks)]],
   ["Node's stream", ({ stream }) => [capitalised(stream?.words ?? "not in use"), stream?.tone === "warning" ? "warning" : undefined]],
 ];
