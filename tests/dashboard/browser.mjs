@@ -1,6 +1,6 @@
 // Headless Chromium, which is watched for all that a page must not do, and the steps that scenarios share.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -104,6 +104,14 @@ export async function addFilter(page, column, operator, value) {
 export async function search(page, text) {
   await page.getByLabel("Search", { exact: true }).fill(text);
   await page.keyboard.press("Enter");
+}
+
+/** The lines of the view's file. */
+export async function saveCsv(page) {
+  await press(page, "Export");
+  const download = page.waitForEvent("download");
+  await press(page, "Save as CSV");
+  return readFileSync(await (await download).path(), "utf8").split("\r\n");
 }
 
 export async function tabTo(page, selector) {

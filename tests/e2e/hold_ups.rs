@@ -19,6 +19,7 @@ on_both_databases!(
     a_failing_store_is_named_and_ends_a_run_that_has_a_last_block,
     a_slow_handler_is_named,
     a_signal_ends_the_wait_for_a_lock,
+    the_hold_up_of_a_killed_process_is_soon_forgotten,
 );
 
 /// Checks that the log, `/ready` and the metrics name what holds up the worker `name`, in time.
@@ -55,6 +56,18 @@ fn journal(db: &Db, flags: &str) -> (Chain, Node, Process) {
     let (indexer, _) = serve("journal", &node, db, flags);
     check_journals(db, &chain);
     (chain, node, indexer)
+}
+
+fn the_hold_up_of_a_killed_process_is_soon_forgotten(db: &Db) {
+    let (_chain, node, indexer) = journal(db, "");
+    node.set(|node| node.fail_requests(|_| Some(Fault::Status(503))));
+    wait_for_state(db, "swap", "blocked", "node_away");
+    let make_old = || db.execute("UPDATE __supra_indexer_replicas SET seen_at = '2020-01-01'");
+    make_old();
+    wait_for_state(db, "swap", "blocked", "node_away");
+    drop(indexer);
+    make_old();
+    assert_eq!(db.status_of("swap")["state"], "ok");
 }
 
 fn lock_on_swaps(db: &Db) -> &'static str {

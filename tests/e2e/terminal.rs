@@ -49,7 +49,7 @@ fn a_terminal_gets_a_bar_for_each_and_colour_unless_it_is_refused() {
     for part in ["━", "swap", "direct", "% ", "HTTP 500", "\x1b[0m"] {
         assert!(coloured.contains(part), "no {part:?} in:\n{coloured}");
     }
-    let plain = run(&[("NO_COLOR", "1")], "HTTP 500");
+    let plain = run(&[("NO_COLOR", "1")], "% node away");
     assert!(plain.contains('━') && !plain.contains("\x1b[0m"), "{plain:?}");
     let quiet = run(&[("RUST_LOG", "warn")], "trying again");
     assert!(!quiet.contains('─') && !quiet.contains("INFO"), "{quiet}");

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use diesel::prelude::*;
 use diesel::sql_types::{Bool, Integer, Text};
+use supra_indexer_model::table::Backend;
 
 use super::checkpoints::Problem;
 use super::{DbConnection, with_connection};
@@ -20,6 +21,9 @@ const LEASE: Duration = Duration::from_secs(6);
 
 /// A row is written again once it is this old, which is at every second look.
 const RENEWAL_AGE: Duration = Duration::from_millis(750);
+
+/// A process that was killed leaves its row, so hold-ups that have not been stored again for this long are ignored.
+const HOLD_UP_LIFE: Duration = Duration::from_secs(15);
 
 /// What holds up each worker that is held up, by its name.
 pub(crate) type HoldUps = BTreeMap<String, Problem>;
@@ -111,9 +115,15 @@ pub(crate) fn replace_all(connection: &mut DbConnection<'_>, member: &Member) ->
     with_connection!(connection, |db| insert.execute(db).map(drop))
 }
 
-/// What the processes last said holds up their workers.
+/// What the processes have lately said holds up their workers.
 pub(crate) fn hold_ups(connection: &mut DbConnection<'_>) -> QueryResult<HoldUps> {
-    Ok(all(connection)?.into_iter().flat_map(|member| member.hold_ups).collect())
+    let seconds = HOLD_UP_LIFE.as_secs();
+    let oldest = match connection.backend() {
+        Backend::Postgres => format!("now() - interval '{seconds} s'"),
+        Backend::Sqlite => format!("datetime('now', '-{seconds} seconds')"),
+    };
+    let members = read(connection, &format!("seen_at > {oldest}"))?;
+    Ok(members.into_iter().flat_map(|member| member.hold_ups).collect())
 }
 
 /// The checkpoints that some replica can run.
@@ -164,7 +174,13 @@ fn end_transactions(connection: &mut DbConnection<'_>, condition_on_id: &str) ->
 }
 
 pub(crate) fn all(connection: &mut DbConnection<'_>) -> QueryResult<Vec<Member>> {
-    let query = diesel::sql_query("SELECT id, jobs FROM __supra_indexer_replicas");
+    read(connection, "true")
+}
+
+fn read(connection: &mut DbConnection<'_>, condition: &str) -> QueryResult<Vec<Member>> {
+    let query = diesel::sql_query(format!(
+        "SELECT id, jobs FROM __supra_indexer_replicas WHERE {condition}"
+    ));
     let rows: Vec<Row> = with_connection!(connection, |db| query.load(db)?);
     Ok(rows.into_iter().map(Member::from_row).collect())
 }

@@ -10,7 +10,7 @@ use diesel::dsl::sql;
 use diesel::sql_types::Text;
 use supra_indexer_model::names::printable;
 use tokio::sync::watch;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::{Checkpoints, HEARTBEAT_INTERVAL};
 use crate::db::checkpoints::Checkpoint;
@@ -20,6 +20,8 @@ use crate::progress::RunProgress;
 use crate::{DbConnection, Error};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
+/// Hold-ups are stored again this often, which shows that their process is alive.
+const HOLD_UP_INTERVAL: Duration = Duration::from_secs(3);
 
 /// The write-ahead log is emptied once it is larger than this. A log that has to grow again costs time,
 /// so that is not tried often.
@@ -79,10 +81,13 @@ impl SqliteWriter {
         let heartbeats = async {
             // A process that was killed may have left its row, so the first heartbeat always writes.
             let mut stored = None;
+            let mut stored_at = Instant::now();
             loop {
                 let member =
                     Member { id: 0, jobs: self.sinks.clone(), hold_ups: run_progress.hold_ups() };
-                if stored.as_ref() != Some(&member) {
+                let is_due = !member.hold_ups.is_empty() && stored_at.elapsed() >= HOLD_UP_INTERVAL;
+                if is_due || stored.as_ref() != Some(&member) {
+                    stored_at = Instant::now();
                     let is_stored = self.store(member.clone()).await.is_ok();
                     stored = is_stored.then_some(member);
                 }

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
 import { addFilter, api, cells, clipboard, cue, directory, eventually, follow, open, press, search, see, seeCells } from "../browser.mjs";
-import { seeDrawn, seeList, seeRows, seeRun, shoot, shootBoth } from "../browser.mjs";
+import { saveCsv, seeDrawn, seeList, seeRows, seeRun, shoot, shootBoth } from "../browser.mjs";
 
 export async function dex(page) {
   await open(page, "#/tables");
@@ -33,15 +33,15 @@ function seeNewestCandle(page) {
 
 async function checkCandles(page) {
   await follow(page, /^candle/);
-  await see(page, ".chart h2", "SupraCoin · USD");
+  await see(page, ".chip", "pair_y = USD 0x5f1e…");
   for (const colour of ["good", "bad", "accent"]) await seeDrawn(page, colour);
   await seeNewestCandle(page);
   await shootBoth(page, "candles", ["start", "close"]);
 
-  await page.getByLabel("Series").selectOption({ label: "SupraCoin · GOLD · Uncorrelated" });
+  await page.getByLabel("Series").selectOption({ label: "SupraCoin 0x1 · GOLD 0x9b3d… · Uncorrelated 0xde" });
   await press(page, "1h");
   await page.reload();
-  await see(page, ".chart h2", "SupraCoin · GOLD");
+  await see(page, ".chip", "pair_y = GOLD");
   await see(page, '[aria-pressed="true"]', "1h");
   await seeCells(page, "period", [3600, 3600]);
   const before = await seeNewestCandle(page);
@@ -90,6 +90,15 @@ async function checkEntities(page) {
   await follow(page, "Its rows in swap_event");
   await see(page, ".chip", "pair_y = USD");
 
+  // A file is read by key and sorted afterwards, which has to give the API's order.
+  await open(page, "#/tables/balance?sort=coin_type,-amount&select=account,amount");
+  await seeRows(page, 50);
+  const { data: balances } = await api("tables/balance?sort=coin_type,-amount&limit=1000");
+  const request = page.waitForRequest(/limit=1000/);
+  assert.deepEqual((await saveCsv(page)).slice(1, -1), balances.map(({ account, amount }) => `"${account}",${amount}`));
+  assert.doesNotMatch((await request).url(), /sort=/);
+  await press(page, "Close");
+
   await follow(page, "coin_info");
   await see(page, "td", "Simulated Gold");
   await open(page, "#/tables/swap_call?success=false");
@@ -106,7 +115,7 @@ async function checkSearch(page) {
     const titles = await page.locator(".listing:visible h2", { hasText: ` by ${column}` }).allInnerTexts();
     assert.deepEqual(titles.sort(), tables.map((table) => `${table} by ${column}`));
   };
-  await find(swap.tx_hash.toUpperCase(), "tx_hash", ["swap_call", "swap_event"]);
+  await find(swap.tx_hash.toUpperCase(), "tx_hash", ["moved_hashes", "swap_call", "swap_event"]);
   await shootBoth(page, "search");
   await find(` ${deposit.account.slice(2)} `, "account", ["balance", "coin_deposit"]);
   await find("3", "block_height", ["coin_deposit", "liquidity_removed_event", "swap_call", "swap_event"]);

@@ -62,6 +62,9 @@ async function checkEnd(page) {
   await see(page, `${worker("deposit")}.progress .muted`, "100%");
   await seeFact(page, "Newest block", "2,000");
   await shootBoth(page, "done");
+  await open(page, "#/tables/deposit");
+  await see(page, ".listing > .problem", "The run has ended");
+  await open(page, "#/overview");
 
   cue("start with a wrong struct");
   await seeBadge(page, worker("deposit"), "Stopped", "bad");

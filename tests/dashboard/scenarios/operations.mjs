@@ -60,7 +60,7 @@ async function checkCharts(page) {
   await seeDrawn(page, "accent");
   await page.getByLabel("Value", { exact: true }).first().selectOption("steps");
   await page.reload();
-  await see(page, ".chart h2", "a: steps");
+  await see(page, ".chart h2", "steps");
   await see(page, ".figures", "steps 1");
   await shootBoth(page, "line");
 }

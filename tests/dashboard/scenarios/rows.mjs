@@ -1,9 +1,8 @@
 // Reading a table: its pages, its live rows, its filters and its export. The table has the amounts from 1 to 400 at first.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 
 import { addFilter, assertNoMarkup, cells, clipboard, cue, eventually, expectedFailures, open, press, see, seeCells } from "../browser.mjs";
-import { seeList, seeRows, shootBoth, tabTo } from "../browser.mjs";
+import { saveCsv, seeList, seeRows, shootBoth, tabTo } from "../browser.mjs";
 
 const MARKUP = "<img src=x onerror=alert(1)><i>italic</i>";
 const from = (first, count = 50) => Array.from({ length: count }, (_, offset) => first - offset);
@@ -28,7 +27,7 @@ async function checkHolding(page) {
   const third = page.locator(".grid tbody tr").nth(2);
   await third.hover();
   cue("add three more");
-  await seeList(page, "3 new rows", "plain");
+  await see(page, "button", "Show 3 new rows");
   assert.deepEqual(await cells(page, "amount"), from(403).map(String));
   await page.mouse.down();
   await page.mouse.up();
@@ -39,7 +38,7 @@ async function checkHolding(page) {
 
   await page.locator(".grid").evaluate((grid) => (grid.scrollTop = 200));
   cue("add many");
-  await seeList(page, "50+ new rows", "plain");
+  await see(page, "button", "Show 50+ new rows");
   assert.deepEqual(await cells(page, "amount"), from(406).map(String));
 }
 
@@ -83,6 +82,14 @@ async function checkFilters(page) {
   await page.goBack();
   await seeCells(page, "amount", from(526, 3));
 
+  for (const [amount, left] of [["526", 2], ["525", 1]]) {
+    await addFilter(page, "amount", "ne", amount);
+    await seeRows(page, left);
+  }
+  await page.goBack();
+  await page.goBack();
+  await seeRows(page, 3);
+
   const [hash] = await cells(page, "tx_hash");
   await press(page, /^Remove filter/);
   await addFilter(page, "tx_hash", "eq", ` ${hash.slice(2).toUpperCase()} `);
@@ -95,9 +102,11 @@ async function checkAddress(page) {
   assert.equal(await page.locator(".chip").count(), 0);
   await press(page, "amount");
   await seeCells(page, "amount", from(526, 3));
+  await press(page, "Pause");
   await press(page, "Columns");
   await page.getByLabel("tx_hash").uncheck();
   await press(page, "Close");
+  await seeList(page, "Paused", "plain");
   await page.reload();
   await seeCells(page, "amount", from(526, 3));
   assert.deepEqual(await cells(page, "tx_hash"), []);
@@ -116,7 +125,7 @@ async function checkKeyboard(page) {
   assert.equal(await grid.evaluate((element) => element.scrollLeft), scrolled);
 
   cue("add texts");
-  await seeList(page, /new rows/, "plain");
+  await see(page, "button", /new rows/);
   await page.keyboard.press("Enter");
   await see(page, '#panel div:has(dt :text-is("amount")) dd', /^525$/);
   const names = await page.locator("#panel dt").allInnerTexts();
@@ -124,7 +133,7 @@ async function checkKeyboard(page) {
   await page.keyboard.press("Escape");
   await page.locator("tbody tr:nth-child(2):focus").waitFor();
   await grid.evaluate((element) => (element.style.width = ""));
-  await press(page, "Resume");
+  await press(page, /new rows/);
 }
 
 async function checkText(page) {
@@ -148,10 +157,7 @@ async function checkText(page) {
 async function checkCsv(page) {
   await open(page, "#/tables/deposit?select=coin_type,amount");
   await seeRows(page, 50);
-  await press(page, "Export");
-  const download = page.waitForEvent("download");
-  await press(page, "Save as CSV");
-  const lines = readFileSync(await (await download).path(), "utf8").split("\r\n");
+  const lines = await saveCsv(page);
   await see(page, "#panel", "Saved all 1,132 rows");
   assert.deepEqual(lines.slice(0, 8), [
     '\ufeff"coin_type","amount"',

@@ -31,6 +31,7 @@ async function checkNode(page) {
   await seeRun(page, "Node away", "bad");
   await seeFact(page, "Node's stream", "Down");
   await seeFact(page, "Most blocks behind", "Unknown");
+  await see(page, ".notice p", /^http:\/\/127/);
   await see(page, ".notice .help code", "--rpc-url");
   await seeBadge(page, worker("direct"), "Idle", "plain");
   await shootBoth(page, "node-away");
@@ -46,6 +47,7 @@ async function checkLock(page) {
   cue("lock");
   await seeRun(page, "Blocked", "warning");
   await see(page, ".notice", "holds a lock on block_heights");
+  await see(page, `${worker("deposit")}dd`, /^3,\d{3}$/);
   await shootBoth(page, "locked");
   cue("release");
   await seeRun(page, "Up to date", "good");

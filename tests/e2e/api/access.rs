@@ -59,6 +59,9 @@ fn a_token_guards_all_but_the_probes_and_the_page() {
         "/events/deposit/",
         "/events/deposit/stream",
         "/openapi.json",
+        "/_dashboard/overview",
+        "/_dashboard/catalog",
+        "/_dashboard/history/deposit",
     ] {
         let statuses = ["X: y", "Authorization: Bearer sesam", "Authorization: bearer sesame"]
             .map(|header| api.with(header).open(path).status);
@@ -87,6 +90,7 @@ fn a_token_guards_all_but_the_probes_and_the_page() {
     }
     refusal("--listen 0 --events swp serve").exited(2, &["did you mean `swap`?"]);
     refusal("--listen 0 --api-token=").exited(2, &["`--api-token` is empty"]);
+    refusal("--listen 0 --api-token=a\x07b").exited(2, &["no client can send"]);
     refusal("serve").exited(2, &["pass `--listen"]);
     indexer(&node.url(), &Db::sqlite(), "--listen 0 serve").finish().exited(1, &["does not exist"]);
 }

@@ -162,7 +162,13 @@ fn it_shows_the_example_with_charts_search_and_code() {
     let db = Db::sqlite();
     chain.grow_to(90);
     let node = Node::start(&chain);
-    let (_indexer, api) = serve("dex", &node, &db, "");
+    program("dex", &node.url(), &db, "--last-block 1").finish().succeeded();
+    // A search must not take the block of such a row for that of the transaction.
+    db.execute(
+        "CREATE TABLE moved_hashes (tx_hash text PRIMARY KEY, block_height bigint);
+         INSERT INTO moved_hashes SELECT tx_hash, 77 FROM swap_event",
+    );
+    let (_indexer, api) = serve("dex", &node, &db, "--serve-table moved_hashes");
     write_client(Path::new(PICTURES), "dex", &db, "");
     for name in ["candle", "pools", "balances", "trader_volumes", "coin_info", "swap_call"] {
         db.wait_for(name, chain.tip());

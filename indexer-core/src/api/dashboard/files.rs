@@ -41,6 +41,7 @@ const MODULES: &[(&str, &str)] = served![
     "charts/table-chart.js",
     "dom.js",
     "export/csv.js",
+    "export/order.js",
     "export/panel.js",
     "export/snippets.js",
     "format.js",

@@ -140,7 +140,7 @@ impl Worker<'_> {
     /// A collector's checkpoint may be some empty blocks behind what it has reached.
     fn height(&self) -> Option<Height> {
         let reached = self.live.map(|live| live.height).filter(|it| *it >= Height::GENESIS);
-        reached.or(self.stored?.block_height)
+        reached.or_else(|| self.stored?.block_height)
     }
 
     fn share_done(&self) -> Option<f64> {

@@ -56,6 +56,7 @@ async function navigate() {
   }
   closePanel();
   scrollTo(0, 0);
+  /** @type {HTMLInputElement} */ (byId("search-text")).value = view === "search" ? (query.get("q") ?? "") : "";
   const element = byId("view");
   const hadFocus = element.contains(document.activeElement);
   element.replaceChildren(el("p", { class: "card placeholder" }, "Loading…"));

@@ -63,7 +63,8 @@ export function parsePeriod(text) {
 
 /** @param {string} text */
 export function capitalised(text) {
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  // A URL or a name in code keeps its case.
+  return text.replace(/^[a-z](?=[a-z]*[,.]?(\s|$))/, (letter) => letter.toUpperCase());
 }
 
 /** A value exactly as the API has it. @param {unknown} value @param {number} [indent] */

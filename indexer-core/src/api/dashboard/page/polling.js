@@ -6,7 +6,7 @@ const RETRY_MS = 1500;
 /** A request that is still open after this long is reported. */
 const SLOW_MS = 2500;
 /** The wait is at least this many times as long as the request took, so that an open page spares the database. */
-const REST_FACTOR = 5;
+const REST_FACTOR = 10;
 
 /**
  * @template T
@@ -16,11 +16,12 @@ const REST_FACTOR = 5;
  * @property {(value: T, waitMs: number) => void} show
  * @property {(error: unknown) => void} fail Is told of each failure. After a refusal no request follows.
  * @property {() => void} [slow]
+ * @property {() => boolean} [isPaused] While it is, nothing is asked for.
  * @property {number} [intervalMs] The least wait between two requests.
  */
 
 /** Asks until the signal fires, but not while the tab is hidden. @template T @param {Poll<T>} poll */
-export async function keepCurrent({ signal, load, show, fail, slow, intervalMs = 1000 }) {
+export async function keepCurrent({ signal, load, show, fail, slow, isPaused, intervalMs = 1000 }) {
   while (!signal.aborted) {
     const began = performance.now();
     const rest = () => Math.max(intervalMs, REST_FACTOR * (performance.now() - began));
@@ -39,6 +40,7 @@ export async function keepCurrent({ signal, load, show, fail, slow, intervalMs =
       if (!hasStatus(outcome.reason, 504)) waitMs = RETRY_MS;
     }
     await pause(waitMs);
+    while (isPaused?.() && !signal.aborted) await pause(intervalMs);
     await untilVisible();
   }
 }

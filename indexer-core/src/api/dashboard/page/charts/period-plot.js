@@ -16,6 +16,8 @@ import { fadedColour, inThemeColours, makeChart, onPointing, position, scaleFor 
 /** The pixels for each period at first. */
 const LEAST_SPACING = 7;
 const MOST_SPACING = 28;
+/** Periods without a row are left blank, but a longer run of them is drawn only this wide. */
+const MAX_BLANK_PERIODS = 6;
 
 /** @param {Row} row */
 function startOf(row) {
@@ -31,6 +33,7 @@ export function makePlot(card, { candles, measure, period }, signal) {
   const chart = makeChart(card.plot, signal, { showsSeconds: period < 60 });
   const layers = candles ? [candleLayer(chart, candles, Boolean(measure), signal)] : [];
   if (measure) layers.push(candles ? volumeLayer(chart, measure, signal) : lineLayer(chart, measure, signal));
+  layers.push(blankLayer(chart, period));
   const columns = [...Object.values(candles ?? {}), ...(measure ? [measure] : [])];
 
   /** @type {Row[]} */
@@ -60,6 +63,19 @@ export function makePlot(card, { candles, measure, period }, signal) {
       layers.forEach((draw) => draw(rows));
       showFigures();
     },
+  };
+}
+
+/** The library has a place only for the times that some series has. @param {IChartApi} chart @param {number} period @returns {Layer} */
+function blankLayer(chart, period) {
+  const series = chart.addSeries(LineSeries, { priceScaleId: "blank" });
+  return (rows) => {
+    const blanks = rows.slice(1).flatMap((row, previous) => {
+      const missing = (startOf(row) - startOf(rows[previous])) / period - 1;
+      const length = Math.min(missing, MAX_BLANK_PERIODS);
+      return Array.from({ length }, (_, offset) => ({ time: position(startOf(rows[previous]) + (offset + 1) * period) }));
+    });
+    series.setData(blanks);
   };
 }
 

@@ -63,8 +63,8 @@ export function periodChart(table, changeQuery) {
 
       /** @param {Row[]} rows */
       function show(rows) {
-        const name = rows.length ? nameOfSeries(table, rows[0]) : "";
-        setText(card.title, [name, candles ? "" : measure].filter(Boolean).join(": ") || table.name);
+        const subject = candles ? "Candles" : (measure ?? "");
+        setText(card.title, rows.length === NEWEST_PERIODS ? `${subject}, the newest ${NEWEST_PERIODS}` : subject);
         fillSeriesMenu(seriesMenu, table, series, rows.at(0), changeQuery);
         plot.draw(rows);
         card.say(rows.length ? "" : "No rows to draw");

@@ -19,7 +19,8 @@ export function periodOf(table, query) {
 
 /** @param {Table} table @param {URLSearchParams} query @param {number} seconds */
 export function withPeriod(table, query, seconds) {
-  return withFilter(table, query, { column: "period", operator: "eq", value: formatPeriod(seconds) });
+  const others = withoutFilters(query, filtersOf(table, query).filter(({ column }) => column === "period"));
+  return withFilter(table, others, { column: "period", operator: "eq", value: formatPeriod(seconds) });
 }
 
 /** @param {Table} table @param {URLSearchParams} query @param {Row} key */

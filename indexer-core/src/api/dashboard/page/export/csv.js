@@ -2,8 +2,10 @@
 
 import { get } from "../api.js";
 import { exactText } from "../format.js";
+import { isNumeric } from "../list/cells.js";
 import { apiQuery, changed, firstPage } from "../list/query.js";
 import { pathOf } from "../shell/catalog.js";
+import { FileOrder } from "./order.js";
 
 /** @import { Column, Page, Table } from "../types.js" */
 
@@ -22,21 +24,26 @@ const BYTE_ORDER_MARK = "\ufeff";
  * @returns {Promise<{file: Blob, rows: number, isWhole: boolean}>}
  */
 export async function makeCsv(table, query, columns, signal, onProgress) {
-  const pages = changed(apiQuery(table, firstPage(query)), { limit: String(PAGE_ROWS) });
-  if (pages.has("select")) pages.set("select", columns.map(({ name }) => name).join(","));
-  const parts = [new Blob([BYTE_ORDER_MARK, line(columns.map(({ name }) => textField(name)))])];
-  let rows = 0;
+  const order = new FileOrder(table, apiQuery(table, firstPage(query)));
+  const pages = changed(order.query, { limit: String(PAGE_ROWS), select: null });
+  /** @type {{place: unknown[], text: string}[]} */
+  const lines = [];
   /** @type {string | null} */
   let after = null;
   do {
     /** @type {Page} */
     const page = await get(pathOf(table), changed(pages, { after }), signal);
-    parts.push(new Blob(page.data.map((row) => line(columns.map((column) => field(column, row[column.name]))))));
-    rows += page.data.length;
+    for (const row of page.data) {
+      lines.push({ place: order.placeOf(row), text: line(columns.map((column) => field(column, row[column.name]))) });
+    }
     after = page.next;
-    onProgress(rows);
-  } while (after && rows < MAX_ROWS);
-  return { file: new Blob(parts, { type: "text/csv" }), rows, isWhole: !after };
+    onProgress(lines.length);
+  } while (after && lines.length < MAX_ROWS);
+
+  lines.sort((a, b) => order.compare(a.place, b.place));
+  const heading = BYTE_ORDER_MARK + line(columns.map(({ name }) => textField(name)));
+  const file = new Blob([heading, ...lines.map(({ text }) => text)], { type: "text/csv" });
+  return { file, rows: lines.length, isWhole: !after };
 }
 
 /** @param {string[]} fields */
@@ -45,12 +52,17 @@ function line(fields) {
 }
 
 /** @param {Column} column @param {unknown} value */
-function field({ type }, value) {
+function field(column, value) {
   if (value === null || value === undefined) return "";
-  const text = type === "json" ? JSON.stringify(value) : exactText(value);
-  if (["boolean", "time"].includes(type) || (type === "number" && typeof value === "number")) return text;
-  if (!["integer", "big_integer", "decimal"].includes(type)) return textField(text);
-  const isKeptWhole = /^-?[\d.]+$/.test(text) && text.replace(/\D/g, "").length <= MAX_DIGITS;
+  const text = column.type === "json" ? JSON.stringify(value) : exactText(value);
+  if (["boolean", "time"].includes(column.type)) return text;
+  return isNumeric(column) ? numberField(text) : textField(text);
+}
+
+/** @param {string} text */
+function numberField(text) {
+  const [, digits] = /^-?[0.]*([\d.]*)(e[-+]?\d+)?$/.exec(text) ?? [];
+  const isKeptWhole = digits !== undefined && digits.replace(".", "").length <= MAX_DIGITS;
   return isKeptWhole ? text : quoted(`'${text}`);
 }
 

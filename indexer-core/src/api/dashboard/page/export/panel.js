@@ -53,7 +53,7 @@ async function saveCsv(table, query, columns, signal, progress) {
     const url = URL.createObjectURL(file);
     el("a", { href: url, download: `${table.name.replace(/^__supra_indexer_/, "")}.csv` }).click();
     setTimeout(() => URL.revokeObjectURL(url), URL_LIFE_MS);
-    return isWhole ? `Saved all ${counted(rows, "row")}` : `Saved only the first ${counted(rows, "row")}. Filter the view for the others`;
+    return isWhole ? `Saved all ${counted(rows, "row")}` : `Saved only ${counted(rows, "row")}, since a file has no more. Filter the view to get all`;
   } catch (error) {
     return `Nothing was saved: ${describeFailure(error).cause}`;
   }

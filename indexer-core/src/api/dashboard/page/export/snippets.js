@@ -21,7 +21,10 @@ export function curlLine(table, query) {
 export function typescriptCall(catalog, table, query) {
   /** @type {Members} */
   const options = new Map();
-  for (const filter of filtersOf(table, query)) addFilter(options, catalog, table, filter);
+  const filters = filtersOf(table, query);
+  for (const filter of filters) addFilter(options, catalog, table, filter);
+  const single = filters.filter(({ operator }) => operator !== "in").map(({ column, operator }) => `${column} ${operator}`);
+  const warning = "// This gives more rows than the view: the client takes each operator only once for a column.";
   const parameters = apiQuery(table, query);
   for (const name of ["select", "sort"]) {
     const terms = parameters.getAll(name).flatMap((list) => list.split(","));
@@ -38,6 +41,7 @@ export function typescriptCall(catalog, table, query) {
     'import { createClient } from "./client.js";',
     "",
     `const { tables } = createClient(${string(apiUrl(""))}${currentToken() ? ", { token }" : ""});`,
+    ...(new Set(single).size < single.length ? [warning] : []),
     `const page = await tables${access}.page(${object(options, "")});`,
   ].join("\n");
 }

@@ -34,7 +34,7 @@ export function cellContent(table, column, value) {
 /** A value as plain text, for a menu or a label. @param {unknown} value */
 export function shortText(value) {
   const text = exactText(value);
-  return cut(isMoveType(text) ? structNames(text) : withShortHashes(text));
+  return isMoveType(text) ? `${cut(structNames(text))} ${startOfAddress(text)}` : cut(withShortHashes(text));
 }
 
 /** @param {string} text */
@@ -66,7 +66,11 @@ function groupedDigits(text) {
 
 /** The name comes first. Anyone can publish a coin of that name, so its address follows. @param {string} type */
 function moveType(type) {
+  return el("span", {}, isolated(cut(structNames(type))), el("span", { class: "minor-text" }, ` ${startOfAddress(type)}`));
+}
+
+/** @param {string} type */
+function startOfAddress(type) {
   const address = shortHash(type.slice(0, type.indexOf("::")));
-  const start = address.length > 6 ? `${address.slice(0, 6)}…` : address;
-  return el("span", {}, isolated(cut(structNames(type))), el("span", { class: "minor-text" }, ` ${start}`));
+  return address.length > 6 ? `${address.slice(0, 6)}…` : address;
 }

@@ -36,10 +36,10 @@ export function selectedColumns(table, query) {
 
 /**
  * Opens the choice of columns.
- * @param {Column[]} all @param {Column[]} shown
- * @param {(select: string | null) => void} onChoice Gets null for all columns in their usual order.
+ * @param {Column[]} all @param {Column[]} usual @param {Column[]} shown
+ * @param {(select: string | null) => void} onChoice Gets null for the usual ones.
  */
-export function chooseColumns(all, shown, onChoice) {
+export function chooseColumns(all, usual, shown, onChoice) {
   // The shown ones keep the order that the address gave them.
   const ordered = shown.every((column, at) => all.indexOf(column) > all.indexOf(shown[at - 1])) ? all : [...new Set([...shown, ...all])];
   const boxes = ordered.map((column) => el("input", { type: "checkbox", ...(shown.includes(column) ? { checked: "" } : {}) }));
@@ -51,7 +51,7 @@ export function chooseColumns(all, shown, onChoice) {
     };
   }
   const reset = button("Show the usual columns", () => {
-    boxes.forEach((box) => (box.checked = true));
+    boxes.forEach((box, position) => (box.checked = usual.includes(ordered[position])));
     onChoice(null);
   });
   const labels = ordered.map(({ name }, position) => el("label", {}, boxes[position], isolated(name)));

@@ -134,6 +134,7 @@ export class FilterBar {
 
   /** @param {Filter} filter */
   remove(filter) {
+    if (this.edited?.key === filter.key) this.clearEntry();
     this.column.focus();
     this.list.go(withoutFilters(this.query, [filter]));
   }

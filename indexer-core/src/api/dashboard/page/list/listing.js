@@ -15,7 +15,7 @@ import { showRow } from "./detail.js";
 import { FilterBar } from "./filters.js";
 import { Grid } from "./grid.js";
 import { Pager } from "./pager.js";
-import { apiQuery, changed, findColumn, firstPage, onlyFilters } from "./query.js";
+import { apiQuery, changed, filtersOf, findColumn, firstPage } from "./query.js";
 import { Reading } from "./reading.js";
 import { sortedBy, sortingOf } from "./sorting.js";
 
@@ -57,16 +57,18 @@ export class Listing {
     this.filters = new FilterBar(visit.catalog, table, allColumns, this);
     this.pager = new Pager(table, (query) => this.go(query));
     this.state = el("span", { class: "badge" });
+    // It takes the badge's place, so a click that comes too late for it does nothing.
+    this.showHeldBack = button("", () => this.release(), { class: "badge", "data-tone": "busy", hidden: "" });
     this.pause = button("Pause", () => this.togglePause(), { class: "pause" });
     this.problem = el("p", { class: "problem", role: "alert", hidden: "" });
     this.placeholder = el("p", { class: "placeholder" });
-    const choose = (/** @type {string | null} */ select) => this.go(changed(this.query, { select }));
     const controls = el(
       "div",
       { class: "controls" },
       this.state,
+      this.showHeldBack,
       this.pause,
-      button("Columns", () => chooseColumns(allColumns, this.grid.columns, choose)),
+      button("Columns", () => chooseColumns(allColumns, this.usualColumns, this.grid.columns, (select) => this.select(select))),
       button("Export", () => showExport(visit.catalog, table, this.query, this.grid.columns)),
     );
     const header = el("header", {}, this.filters.element, controls);
@@ -101,12 +103,8 @@ export class Listing {
     this.shown = this.heldBack = null;
     this.isPaused = false;
 
-    const selected = selectedColumns(this.table, query);
-    const canSort = this.table.kind !== "internal";
     this.reading.end();
-    this.grid.setColumns(selected ?? this.usualColumns, canSort ? (column) => this.go(sortedBy(this.table, this.query, column)) : undefined);
-    this.grid.markSorting(canSort ? sortingOf(this.table, query) : null);
-    this.grid.element.classList.toggle("chosen", Boolean(selected));
+    this.showColumns();
     // The old rows stay until the new ones come, so that the page does not jump.
     this.grid.element.ariaBusy = "true";
     this.filters.show(query);
@@ -125,9 +123,27 @@ export class Listing {
         atHand = undefined;
         this.receive(page, waitMs);
       },
+      isPaused: () => this.isPaused,
       slow: () => this.setState("no answer yet", "warning"),
       fail: (error) => this.fail(error),
     });
+  }
+
+  /** Shows other columns of the same rows. @param {string | null} select */
+  select(select) {
+    this.query = changed(this.query, { select });
+    setQuery(this.query);
+    this.showColumns();
+    this.filters.show(this.query);
+    this.pager.show(this.query, this.shown, this.isPaused || this.heldBack !== null);
+  }
+
+  showColumns() {
+    const selected = selectedColumns(this.table, this.query);
+    const canSort = this.table.kind !== "internal";
+    this.grid.setColumns(selected ?? this.usualColumns, canSort ? (column) => this.go(sortedBy(this.table, this.query, column)) : undefined);
+    this.grid.markSorting(canSort ? sortingOf(this.table, this.query) : null);
+    this.grid.element.classList.toggle("chosen", Boolean(selected));
   }
 
   /** @param {Page} page @param {number} waitMs Until the next one is asked for. */
@@ -143,11 +159,12 @@ export class Listing {
     }
 
     setMessage(this.problem, "");
-    if (this.isPaused && this.shown) return this.holdBack(page, "paused");
+    if (this.isPaused && this.shown) return;
     if (this.shown && this.reading.isUnderWay()) {
       const { newCount, isSame } = this.grid.updateInPlace(page.data);
       const more = newCount === page.data.length && page.next ? "+" : "";
-      if (!isSame) return this.holdBack(page, newCount ? counted(newCount, "new row").replace(" ", `${more} `) : "order has changed");
+      const change = newCount ? counted(newCount, "new row").replace(" ", `${more} `) : "new order";
+      if (!isSame) return this.holdBack(page, change);
     }
     this.showPage(page);
     this.setState(waitMs > MAX_LIVE_WAIT_MS ? `every ${formatDuration(waitMs / 1000)}` : "live", "good");
@@ -160,27 +177,36 @@ export class Listing {
     this.shown = page;
     this.heldBack = null;
     this.pager.show(this.query, page);
-    const isNarrowed = String(onlyFilters(this.query)) || String(firstPage(this.query)) !== String(this.query);
-    setMessage(this.placeholder, page.data.length ? "" : isNarrowed ? "No rows match" : this.source.empty);
+    setMessage(this.placeholder, page.data.length ? "" : this.whyEmpty());
   }
 
-  /** @param {Page} page @param {string} words */
-  holdBack(page, words) {
+  whyEmpty() {
+    const filters = filtersOf(this.table, this.query);
+    const isOnText = filters.some(({ column }) => findColumn(this.table, column)?.type === "string");
+    if (isOnText) return "No rows match. Text is compared whole, so write a coin as in `0x1::supra_coin::SupraCoin`";
+    return filters.length || String(firstPage(this.query)) !== String(this.query) ? "No rows match" : this.source.empty;
+  }
+
+  /** @param {Page} page @param {string} change How it differs from the rows that are shown. */
+  holdBack(page, change) {
     this.heldBack = page;
-    const isFirstRowNew = this.grid.keysOf(page.data).at(0) !== this.grid.lines.keys().next().value;
-    this.pager.show(this.query, this.shown, isFirstRowNew);
-    this.setState(words, "plain");
+    this.pager.show(this.query, this.shown, true);
+    this.setState("live", "good");
+    setText(this.showHeldBack, `Show ${change}`);
+  }
+
+  release() {
+    this.reading.end();
+    if (this.heldBack) this.showPage(this.heldBack);
+    this.setState("live", "good");
   }
 
   togglePause() {
-    if (!this.isPaused && !this.heldBack) {
-      this.isPaused = true;
-      return this.setState("paused", "plain");
-    }
-    this.isPaused = false;
-    this.reading.end();
-    if (this.heldBack) this.showPage(this.heldBack);
-    this.setState("resuming", "plain");
+    this.isPaused = !this.isPaused;
+    this.heldBack = null;
+    if (this.isPaused) this.pager.show(this.query, this.shown, true);
+    else this.reading.end();
+    this.setState(this.isPaused ? "paused" : "loading", "plain");
   }
 
   /** The rows of this query stay, under the cause. @param {unknown} error */
@@ -199,6 +225,8 @@ export class Listing {
   /** @param {string} words @param {Tone} tone */
   setState(words, tone) {
     setBadge(this.state, { words, tone });
-    setText(this.pause, this.isPaused || this.heldBack ? "Resume" : "Pause");
+    this.state.hidden = tone === "good" && this.heldBack !== null;
+    this.showHeldBack.hidden = !this.state.hidden;
+    setText(this.pause, this.isPaused ? "Resume" : "Pause");
   }
 }

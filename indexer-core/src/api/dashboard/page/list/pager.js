@@ -19,7 +19,7 @@ export class Pager {
   /**
    * @param {URLSearchParams} query
    * @param {Page | null} page The one whose rows are shown.
-   * @param {boolean} [hasNewRows] Whether rows have come that are not shown.
+   * @param {boolean} [hasNewRows] Whether rows may have come that are not shown.
    */
   show(query, page, hasNewRows = false) {
     const first = firstPage(query);

@@ -58,10 +58,12 @@ export function withoutFilters(query, filters) {
   return new URLSearchParams([...firstPage(query)].filter((parameter) => !isRemoved(parameter)));
 }
 
-/** `query` with a filter, in place of any that has its column and operator. @param {Table} table @param {URLSearchParams} query @param {Omit<Filter, "key">} filter */
+/** `query` with a filter, in place of any that has its column and operator, unless that is `ne`. @param {Table} table @param {URLSearchParams} query @param {Omit<Filter, "key">} filter */
 export function withFilter(table, query, { column, operator, value }) {
-  const replaced = filtersOf(table, query).filter((it) => it.column === column && it.operator === operator);
-  return changed(withoutFilters(query, replaced), { [filterKey(column, operator)]: value });
+  const alike = filtersOf(table, query).filter((it) => it.column === column && it.operator === operator);
+  const result = withoutFilters(query, alike.filter((it) => operator !== "ne" || it.value === value));
+  result.append(filterKey(column, operator), value);
+  return result;
 }
 
 /** Whether the greatest key comes first, where there is no `sort`. @param {Table} table @param {URLSearchParams} query */

@@ -49,14 +49,18 @@ export class ColumnSearch {
         this.failure = error;
       }
     }
-    const isTransaction = ["tx_hash", "signature"].includes(this.column.name);
-    if (isTransaction && this.rows.length > 0) this.clues.blockOfTransaction ??= this.rows[0].block_height ?? this.rows[0].slot;
+    if (this.isOfRowsOwnTransaction() && this.rows.length > 0) this.clues.blockOfTransaction ??= this.rows[0].block_height ?? this.rows[0].slot;
+  }
+
+  /** An entity or a view may keep the hash of a transaction that is in another block than its own. */
+  isOfRowsOwnTransaction() {
+    return ["event", "internal"].includes(this.table.kind) && ["tx_hash", "signature"].includes(this.column.name);
   }
 
   /** @param {AbortSignal} signal */
   async tryStep(signal) {
-    if (this.column.name === "signature") return this.readTransaction(signal);
-    const block = this.column.name === "tx_hash" ? this.clues.blockOfTransaction : null;
+    if (this.table.path === "/transactions/{signature}") return this.readTransaction(signal);
+    const block = this.isOfRowsOwnTransaction() ? this.clues.blockOfTransaction : null;
     // All rows of a transaction are in one block.
     if (block !== null) this.filters.block_height = String(block);
     if (block === null && this.table.kind === "event" && !this.column.indexed) return this.readNextRange(signal);

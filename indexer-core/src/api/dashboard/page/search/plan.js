@@ -18,10 +18,10 @@ export function planSearch(catalog, text) {
   const value = isBlock ? text.replace(/\D/g, "") : text;
 
   /** @param {Table} table @param {Column} column */
-  function couldHold({ kind, built_in: builtIn }, { name, type }) {
+  function couldHold({ kind }, { name, type }) {
     // An entity's `block_height` is only where it has last changed.
     if (isBlock) return name === "block_height" && (kind === "event" || kind === "internal");
-    if (name === "tx_hash" || (name === "signature" && builtIn.includes(name))) return TRANSACTION.test(text);
+    if (name === "tx_hash" || (name === "signature" && kind === "internal")) return TRANSACTION.test(text);
     return (type === "address" && HEX_ADDRESS.test(text)) || (type === "pubkey" && PUBLIC_KEY.test(text));
   }
 

@@ -7,15 +7,18 @@ import { pause } from "../polling.js";
 
 const RETRY_MS = 500;
 
+/** @type {Catalog | null} */
+let lastCatalog = null;
+
 /**
- * It is read for each view, since a rebuild or a deploy may change it. The notices tell of any failure.
+ * It is read for each view, since a rebuild or a deploy may change it. While the server is away, the last one has to do.
  * @param {AbortSignal} signal
  * @returns {Promise<Catalog | null>} Null once the signal has fired.
  */
 export async function loadCatalog(signal) {
   while (!signal.aborted) {
-    const catalog = await get("/_dashboard/catalog", {}, signal).catch(() => null);
-    if (catalog && !signal.aborted) return catalog;
+    lastCatalog = await get("/_dashboard/catalog", {}, signal).catch(() => lastCatalog);
+    if (lastCatalog && !signal.aborted) return lastCatalog;
     await pause(RETRY_MS);
   }
   return null;

@@ -1,6 +1,6 @@
 // The view of all rows that have an address, a transaction's hash or a block.
 
-import { button, byId, el, fillFrom, heading, isolated, prose, setMessage } from "../dom.js";
+import { button, el, fillFrom, heading, isolated, prose, setMessage } from "../dom.js";
 import { formatCount, withShortHashes } from "../format.js";
 import { rankedColumns } from "../list/columns.js";
 import { showRow } from "../list/detail.js";
@@ -19,7 +19,6 @@ const LATER_ROUND_MS = 30000;
 /** @param {Visit} visit */
 export function showSearch({ element, catalog, query, signal }) {
   const text = (query.get("q") ?? "").trim();
-  /** @type {HTMLInputElement} */ (byId("search-text")).value = text;
   const searches = planSearch(catalog, text);
   if (searches.length === 0) {
     const cause = text ? `No table has a column that could hold \`${text.slice(0, 200)}\`. ` : "";
@@ -54,7 +53,7 @@ export function showSearch({ element, catalog, query, signal }) {
     const isWhole = searches.every(({ isDone }) => isDone);
     const hasFound = searches.some(({ rows }) => rows.length > 0);
     further.hidden = isWhole;
-    if (isWhole) setMessage(outcome, hasFound ? "No other table has it" : "No table has it");
+    if (isWhole) setMessage(outcome, hasFound ? "No other table has it" : "No table has it. Text, such as a coin's type, is not searched; filter its table for that");
     else setMessage(outcome, hasFound ? "Other rows may have it too" : "Nothing was found so far");
   }
   run(FIRST_ROUND_MS);

@@ -31,8 +31,7 @@ export async function showTable(visit) {
   setQuery(query, "replaceState");
   const chart = chartOf(table, (change) => listing.go(change(listing.query)), signal);
   if (chart) element.append(chart.element);
-  const empty = table.writer ? "No rows yet. They appear here as they are indexed" : "It has no rows";
-  const listing = new Listing({ ...visit, query }, { table, empty, onQuery: chart?.show });
+  const listing = new Listing({ ...visit, query }, { table, empty: "It has no rows yet", onQuery: chart?.show });
   element.append(listing.element);
 }
 
