@@ -51,7 +51,8 @@ async fn log_lines(run_progress: &RunProgress) {
 
 fn is_worth_a_line(worker: &WorkerStatus) -> bool {
     let is_behind = worker.lag > NEAR_BLOCKS || worker.activity == Activity::Retrying;
-    (is_behind || worker.events_per_second > 0.0) && worker.shown != ShownState::Stopped
+    let has_ended = matches!(worker.shown, ShownState::Done | ShownState::Stopped);
+    (is_behind || worker.events_per_second > 0.0) && !has_ended
 }
 
 async fn draw_bars(run_progress: &RunProgress, all: &MultiProgress) {

@@ -32,7 +32,7 @@ fn fill_tables(rows: u64) -> String {
         "INSERT INTO swap_event
          SELECT n / 4, n % 4, '0x' || md5(n::text) || md5(n::text), to_timestamp(n / 4),
                 '0x' || lpad(to_hex(n % 1000), 64, '0'), 'X', 'Y' || n % 50, 'C', n, 0, 0, n, n, n, n
-         FROM generate_series(4::bigint, {rows} + 3) AS n;
+         FROM generate_series(8::bigint, {rows} + 7) AS n;
          INSERT INTO candle (pair_x, pair_y, curve, period, start, open, high, low, close, x_sold, block_height)
          SELECT 'X', 'Y' || n / ({rows} / 50), 'C', 60, to_timestamp(60 * (n % ({rows} / 50))), 2, 4, 1, 3, n, 0
          FROM generate_series(0::bigint, {rows} - 1) AS n"
@@ -41,12 +41,12 @@ fn fill_tables(rows: u64) -> String {
 
 pub fn measure(postgres: &Postgres) -> Result<()> {
     println!("The dashboard on {LARGE_ROWS} rows, and on {SMALL_ROWS}");
-    let node = Node::start(&samples::exchange(0, 1));
+    let node = Node::start(&samples::exchange(1, 1));
     let start = |rows| {
         let port = free_port()?;
         let flags = format!("--rpc-url {} --contract-address dex=0xde --listen {port}", node.url());
         let mut indexer = Contestant::start("dex", "pool", &flags, &postgres.create_database())?;
-        indexer.wait_for(0, GLANCE)?;
+        indexer.wait_for(1, GLANCE)?;
         indexer.execute(&fill_tables(rows))?;
         // As autovacuum and the checkpointer would within minutes.
         indexer.execute("VACUUM ANALYZE")?;

@@ -48,7 +48,7 @@ fn most_blocks_behind(workers: &[Worker<'_>]) -> Option<u64> {
     let fills_a_served_table = |worker: &&Worker<'_>| {
         worker.is_chosen && !matches!(worker.role, Role::Rebuild | Role::Sink)
     };
-    let all = workers.iter().filter(fills_a_served_table).map(|worker| worker.blocks_behind);
+    let all = workers.iter().filter(fills_a_served_table).map(Worker::blocks_behind);
     all.collect::<Option<Vec<_>>>()?.into_iter().max()
 }
 

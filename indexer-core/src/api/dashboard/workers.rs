@@ -38,8 +38,8 @@ pub(super) struct Worker<'a> {
     stored: Option<&'a Entry>,
     live: Option<&'a WorkerStatus>,
     pub summary: Summary,
-    /// Up to the chain's tip or the last block of the run, where that is known.
-    pub blocks_behind: Option<u64>,
+    /// The chain's newest block or the last block of the run, where that is known.
+    goal: Option<Height>,
 }
 
 impl ProgramWorkers {
@@ -71,41 +71,52 @@ impl ProgramWorkers {
         status: Option<&'a Status>,
         run: &'a Snapshot,
     ) -> Worker<'a> {
-        let find = |name: &str| status?.entries().find(|entry| entry.name == name);
-        let stored = find(name);
+        let stored = find_entry(status, name);
         let live = run.workers.iter().find(|worker| worker.name == name);
-        // A rebuild and the past of an added version are named after their worker, with a `/`.
-        let owner = name.split('/').next().unwrap_or(name);
-        let is_chosen = self.chosen.contains(name) || self.chosen.contains(owner);
-        let is_in_program = self.all.iter().any(|(own, _)| own == name || own == owner);
         let problem = stored.and_then(|entry| entry.problem.as_ref());
-        let is_being_replaced = find(&rebuild_name(name)).is_some();
-
+        let is_chosen = self.chosen.iter().any(|own| is_work_of(own, name));
         let summary = match (live, problem) {
             (Some(worker), _) => Summary::of_worker(worker, problem),
             _ if run.is_starting && is_chosen => {
                 Summary::without_cause(Summary::of_start(run).state)
             }
             (None, Some(problem)) => Summary::of_problem(problem),
-            _ if !is_in_program => Summary::new(ShownState::LeftOut)
-                .because("the database has it, and this program or its flags do not"),
-            _ if !is_chosen => Summary::new(ShownState::LeftOut)
-                .because("`--events` leaves it out of this process"),
-            _ if is_being_replaced => Summary::new(ShownState::Rebuilding)
-                .because("its tables are served as they are until the rebuild replaces them"),
-            _ if role == Role::Rebuild => Summary::new(ShownState::Rebuilding)
-                .because("it is unfinished, and this process does not run it"),
-            _ if stored.is_some_and(Entry::is_outdated_by_a_change) => {
-                Summary::new(ShownState::Outdated).because("a table that it has read has changed")
-            }
-            _ => Summary::new(ShownState::Unknown),
+            (None, None) if is_chosen => summarise_absent(name, status),
+            (None, None) => self.summarise_left_out(name),
         };
-        let mut worker =
-            Worker { name, role, is_chosen, stored, live, summary, blocks_behind: None };
         let goal = run.newest_block.map(|newest| newest.min(run.last_block.unwrap_or(newest)));
-        let reached = worker.height().or(stored.map(|entry| entry.first_block.previous()));
-        worker.blocks_behind = goal.zip(reached).map(|(goal, reached)| goal.blocks_above(reached));
-        worker
+        Worker { name, role, is_chosen, stored, live, summary, goal }
+    }
+
+    fn summarise_left_out(&self, name: &str) -> Summary {
+        let cause = match self.all.iter().any(|(own, _)| is_work_of(own, name)) {
+            true => "`--events` leaves it out of this process",
+            false => "the database has it, and this program or its flags do not",
+        };
+        Summary::new(ShownState::LeftOut).because(cause)
+    }
+}
+
+/// A rebuild and the past of an added version are named after their `owner`, with a `/`.
+fn is_work_of(owner: &str, name: &str) -> bool {
+    name.strip_prefix(owner).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn find_entry<'a>(status: Option<&'a Status>, name: &str) -> Option<&'a Entry> {
+    status?.entries().find(|entry| entry.name == name)
+}
+
+/// For one of the program's workers that this process does not run, and that has no problem.
+fn summarise_absent(name: &str, status: Option<&Status>) -> Summary {
+    let rebuilding = Summary::new(ShownState::Rebuilding);
+    if is_name_of_rebuild(name) {
+        rebuilding.because("this process does not run it; if no other will, `drop` it")
+    } else if find_entry(status, &rebuild_name(name)).is_some() {
+        rebuilding.because("its tables are served as they are until the rebuild replaces them")
+    } else if find_entry(status, name).is_some_and(Entry::is_outdated_by_a_change) {
+        Summary::new(ShownState::Outdated).because("a table that it has read has changed")
+    } else {
+        Summary::new(ShownState::Unknown)
     }
 }
 
@@ -143,10 +154,19 @@ impl Worker<'_> {
         reached.or_else(|| self.stored?.block_height)
     }
 
+    pub fn blocks_behind(&self) -> Option<u64> {
+        // The past of an added version ends before the chain does.
+        if self.summary.state == ShownState::Done {
+            return Some(0);
+        }
+        let reached = self.height().or_else(|| Some(self.stored?.first_block.previous()))?;
+        Some(self.goal?.blocks_above(reached))
+    }
+
     fn share_done(&self) -> Option<f64> {
         let of_rebuild = self.stored.and_then(Entry::rebuild).map(|rebuild| rebuild.share_done);
         let has_resumed = |live: &&WorkerStatus| live.shown != ShownState::Starting;
-        let is_goal_known = self.blocks_behind.is_some();
+        let is_goal_known = self.goal.is_some();
         self.live
             .filter(|live| is_goal_known && has_resumed(live))
             .map(|live| live.share_done)
@@ -160,7 +180,7 @@ impl Worker<'_> {
             "role": self.role,
             "summary": self.summary.to_json(),
             "block_height": self.height(),
-            "blocks_behind": self.blocks_behind,
+            "blocks_behind": self.blocks_behind(),
             "share_done": self.share_done(),
             "events_per_second": self.live.map(|live| live.events_per_second),
             "seconds_left": time_left.map(|left| left.as_secs_f64()),
