@@ -29,7 +29,8 @@ function watch(page) {
   // Chromium reports CSP violations as console errors too.
   page.on("console", (message) => {
     const text = message.text();
-    const expected = text.startsWith("Failed to load resource") && expectedFailures.some((pattern) => pattern.test(text));
+    const expected =
+      text.startsWith("Failed to load resource") && expectedFailures.some((pattern) => pattern.test(text));
     if (message.type() === "error" && !expected) faults.push(`console: ${text} (${message.location().url})`);
   });
   page.on("dialog", (dialog) => {
@@ -38,7 +39,8 @@ function watch(page) {
   });
   page.on("request", (request) => {
     const target = new URL(request.url());
-    if (!["data:", "blob:"].includes(target.protocol) && !allowedOrigins.includes(target.origin)) faults.push(`request to ${target}`);
+    if (!["data:", "blob:"].includes(target.protocol) && !allowedOrigins.includes(target.origin))
+      faults.push(`request to ${target}`);
   });
 }
 
@@ -46,10 +48,21 @@ export async function inBrowser(run, options = {}) {
   const { chromium } = await import("playwright-core");
   const browser = await chromium.launch({
     executablePath: findChromium(),
-    args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
+    args: [
+      "--disable-gpu",
+      "--disable-quic",
+      "--disable-background-networking",
+      "--disable-component-update",
+      "--disable-sync",
+    ],
   });
   try {
-    const page = await browser.newPage({ viewport: WIDE, colorScheme: "light", permissions: ["clipboard-read", "clipboard-write"], ...options });
+    const page = await browser.newPage({
+      viewport: WIDE,
+      colorScheme: "light",
+      permissions: ["clipboard-read", "clipboard-write"],
+      ...options,
+    });
     page.setDefaultTimeout(TIMEOUT_MS);
     watch(page);
     await run(page).catch(async (error) => {
@@ -63,12 +76,19 @@ export async function inBrowser(run, options = {}) {
 
 export const cue = (name) => console.log(name);
 export const open = (page, hash = "") => page.goto(url + hash);
-export const shoot = (page, name) => page.screenshot({ path: join(directory, `${scenario}-${name}.png`), animations: "disabled" });
-export const see = (page, selector, hasText) => page.locator(selector, { hasText }).filter({ visible: true }).first().waitFor();
+export const shoot = (page, name) =>
+  page.screenshot({ path: join(directory, `${scenario}-${name}.png`), animations: "disabled" });
+export const see = (page, selector, hasText) =>
+  page.locator(selector, { hasText }).filter({ visible: true }).first().waitFor();
 export const press = (page, name) => page.getByRole("button", { name, exact: typeof name === "string" }).click();
-export const follow = (page, name) => page.getByRole("link", { name, exact: typeof name === "string" }).first().click();
+export const follow = (page, name) =>
+  page
+    .getByRole("link", { name, exact: typeof name === "string" })
+    .first()
+    .click();
 export const clipboard = (page) => page.evaluate(() => document.defaultView.navigator.clipboard.readText());
-export const cells = (page, column) => page.locator(`.grid td[data-column="${column}"]`).evaluateAll((all) => all.map((cell) => cell.title));
+export const cells = (page, column) =>
+  page.locator(`.grid td[data-column="${column}"]`).evaluateAll((all) => all.map((cell) => cell.title));
 export const api = async (path) => (await fetch(url + path)).json();
 
 /** Runs `check` until it throws no more. */
@@ -82,8 +102,10 @@ export async function eventually(check) {
   }
 }
 
-export const seeCells = (page, column, values) => eventually(async () => assert.deepEqual(await cells(page, column), values.map(String)));
-export const seeRows = (page, count) => eventually(async () => assert.equal(await page.locator(".grid tbody tr").count(), count));
+export const seeCells = (page, column, values) =>
+  eventually(async () => assert.deepEqual(await cells(page, column), values.map(String)));
+export const seeRows = (page, count) =>
+  eventually(async () => assert.equal(await page.locator(".grid tbody tr").count(), count));
 export const seeBadge = (page, selector, words, tone) => see(page, `${selector}.badge[data-tone="${tone}"]`, words);
 export const seeRun = (page, words, tone) => seeBadge(page, "#health", words, tone);
 export const seeList = (page, words, tone) => seeBadge(page, ".listing ", words, tone);
@@ -124,10 +146,15 @@ export async function tabTo(page, selector) {
 
 /** Takes a picture at both widths. At each, the page has to fit, and the first of each of `columns` has to be within it. */
 export async function shootBoth(page, name, columns = []) {
-  for (const [viewport, suffix] of [[NARROW, "-narrow"], [WIDE, ""]]) {
+  for (const [viewport, suffix] of [
+    [NARROW, "-narrow"],
+    [WIDE, ""],
+  ]) {
     await page.setViewportSize(viewport);
     await eventually(async () => {
-      const excess = await page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth);
+      const excess = await page.evaluate(
+        () => document.documentElement.scrollWidth - document.documentElement.clientWidth,
+      );
       assert(excess <= 0, `${name} is ${excess} px too wide at ${viewport.width} px`);
     });
     for (const column of columns) {
@@ -140,14 +167,20 @@ export async function shootBoth(page, name, columns = []) {
 
 /** Waits until the chart has pixels in one of the style sheet's colours. */
 export function seeDrawn(page, colour) {
-  return page.waitForFunction((name) => {
-    const probe = document.body.appendChild(document.createElement("span"));
-    probe.style.color = `var(--${name})`;
-    const wanted = document.defaultView.getComputedStyle(probe).color.match(/\d+/g).map(Number);
-    probe.remove();
-    const canvas = document.querySelector(".chart canvas");
-    if (!canvas?.width) return false;
-    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    return data.some((_, at) => at % 4 === 0 && wanted.every((part, offset) => Math.abs(data[at + offset] - part) < 5));
-  }, colour, { polling: 200 });
+  return page.waitForFunction(
+    (name) => {
+      const probe = document.body.appendChild(document.createElement("span"));
+      probe.style.color = `var(--${name})`;
+      const wanted = document.defaultView.getComputedStyle(probe).color.match(/\d+/g).map(Number);
+      probe.remove();
+      const canvas = document.querySelector(".chart canvas");
+      if (!canvas?.width) return false;
+      const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+      return data.some(
+        (_, at) => at % 4 === 0 && wanted.every((part, offset) => Math.abs(data[at + offset] - part) < 5),
+      );
+    },
+    colour,
+    { polling: 200 },
+  );
 }

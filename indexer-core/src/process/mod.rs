@@ -12,7 +12,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use exit::ExitPolicy;
@@ -26,8 +26,10 @@ use crate::progress::{Ending, RunProgress};
 use crate::registry::Registry;
 use crate::{Error, IndexerConfig, Pool, commands, logging, sink};
 
-/// An open dashboard asks for the progress at least this often, in a hidden tab too.
-const DASHBOARD_INTERVAL: Duration = Duration::from_millis(2_500);
+/// An open dashboard asks for the progress at least this often, in a hidden tab and on a busy machine too.
+const DASHBOARD_INTERVAL: Duration = Duration::from_secs(5);
+/// The time for a dashboard to load the last rows, and for other tabs to ask too.
+const LAST_REQUESTS_TIME: Duration = Duration::from_millis(1_500);
 
 /// A future whose end stops the run.
 pub(crate) type Shutdown = Pin<Box<dyn Future<Output = ()> + Send>>;
@@ -141,11 +143,19 @@ async fn index(pipeline: Pipeline, server: Server, stop: &CancellationToken) -> 
         Ok(()) if stop.is_cancelled() => Ending::ToldToStop,
         Ok(()) => Ending::AtLastBlock,
     });
-    // Without this wait, a dashboard could not tell the end of the run from an outage.
-    if run_progress.was_watched_within(DASHBOARD_INTERVAL) {
-        stop.run_until_cancelled(sleep(DASHBOARD_INTERVAL)).await;
-    }
+    stop.run_until_cancelled(wait_for_dashboards(&run_progress)).await;
     outcome
+}
+
+/// Keeps the server up until an open dashboard knows that the run has ended, which it could not tell from an outage.
+async fn wait_for_dashboards(run_progress: &RunProgress) {
+    let ended_at = Instant::now();
+    while run_progress.was_watched_within(DASHBOARD_INTERVAL) {
+        if run_progress.was_watched_within(ended_at.elapsed()) {
+            return sleep(LAST_REQUESTS_TIME).await;
+        }
+        sleep(Duration::from_millis(50)).await;
+    }
 }
 
 async fn serve(pipeline: &Pipeline, server: Server, stop: &CancellationToken) -> Result<(), Error> {

@@ -12,7 +12,9 @@ export async function openapi() {
   const { default: generate, astToString } = await import("openapi-typescript");
   const { default: ts } = await import("typescript");
   // A server without a token ignores it.
-  const response = await fetch(`${url.replace(/\/$/, "")}/openapi.json`, { headers: { Authorization: "Bearer sesame" } });
+  const response = await fetch(`${url.replace(/\/$/, "")}/openapi.json`, {
+    headers: { Authorization: "Bearer sesame" },
+  });
   assert(response.ok, `/openapi.json answered ${response.status}`);
   const specification = await response.json();
   const { Validator } = await import("@seriousme/openapi-schema-validator");

@@ -5,8 +5,28 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
-import { addFilter, api, cells, clipboard, cue, directory, eventually, follow, open, press, search, see, seeCells } from "../browser.mjs";
-import { saveCsv, seeDrawn, seeList, seeRows, seeRun, shoot, shootBoth } from "../browser.mjs";
+import {
+  addFilter,
+  api,
+  cells,
+  clipboard,
+  cue,
+  directory,
+  eventually,
+  follow,
+  open,
+  press,
+  saveCsv,
+  search,
+  see,
+  seeCells,
+  seeDrawn,
+  seeList,
+  seeRows,
+  seeRun,
+  shoot,
+  shootBoth,
+} from "../browser.mjs";
 
 export async function dex(page) {
   await open(page, "#/tables");
@@ -25,8 +45,13 @@ export async function dex(page) {
 function seeNewestCandle(page) {
   return eventually(async () => {
     const figures = await page.locator(".figures b").allInnerTexts();
-    const newest = await Promise.all(["open", "high", "low", "close"].map(async (name) => (await cells(page, name))[0]));
-    assert.deepEqual(figures.slice(0, 4).map(Number), newest.map((value) => Number(Number(value).toPrecision(6))));
+    const newest = await Promise.all(
+      ["open", "high", "low", "close"].map(async (name) => (await cells(page, name))[0]),
+    );
+    assert.deepEqual(
+      figures.slice(0, 4).map(Number),
+      newest.map((value) => Number(Number(value).toPrecision(6))),
+    );
     return newest;
   });
 }
@@ -59,8 +84,10 @@ async function checkCandles(page) {
 
 async function checkEvents(page) {
   await follow(page, "swap_event");
-  const { data: [{ count }] } = await api("tables/swap_event/aggregate?count");
-  await see(page, ".figures", `${count} rows, in bars of 1m`);
+  await eventually(async () => {
+    const [{ count }] = (await api("tables/swap_event/aggregate?count")).data;
+    assert.equal(await page.locator(".figures").innerText(), `${count} rows, in bars of 1m`);
+  });
   await seeDrawn(page, "accent");
   await shootBoth(page, "swaps", ["pair_y", "x_in", "y_out", "tx_sender", "tx_hash"]);
 
@@ -95,7 +122,10 @@ async function checkEntities(page) {
   await seeRows(page, 50);
   const { data: balances } = await api("tables/balance?sort=coin_type,-amount&limit=1000");
   const request = page.waitForRequest(/limit=1000/);
-  assert.deepEqual((await saveCsv(page)).slice(1, -1), balances.map(({ account, amount }) => `"${account}",${amount}`));
+  assert.deepEqual(
+    (await saveCsv(page)).slice(1, -1),
+    balances.map(({ account, amount }) => `"${account}",${amount}`),
+  );
   assert.doesNotMatch((await request).url(), /sort=/);
   await press(page, "Close");
 
@@ -106,14 +136,21 @@ async function checkEntities(page) {
 }
 
 async function checkSearch(page) {
-  const { data: [swap] } = await api("tables/swap_event?limit=1");
-  const { data: [deposit] } = await api("tables/coin_deposit?limit=1");
+  const {
+    data: [swap],
+  } = await api("tables/swap_event?limit=1");
+  const {
+    data: [deposit],
+  } = await api("tables/coin_deposit?limit=1");
   const find = async (text, column, tables) => {
     await search(page, text);
     await see(page, "h2", `${tables[0]} by ${column}`);
     await see(page, ".outcome", "No other table has it");
     const titles = await page.locator(".listing:visible h2", { hasText: ` by ${column}` }).allInnerTexts();
-    assert.deepEqual(titles.sort(), tables.map((table) => `${table} by ${column}`));
+    assert.deepEqual(
+      titles.sort(),
+      tables.map((table) => `${table} by ${column}`),
+    );
   };
   await find(swap.tx_hash.toUpperCase(), "tx_hash", ["moved_hashes", "swap_call", "swap_event"]);
   await shootBoth(page, "search");
@@ -138,12 +175,21 @@ async function checkCode(page) {
   await press(page, "Copy the curl code");
   const line = await eventually(async () => /^curl .*/.exec(await clipboard(page))[0]);
   const reply = JSON.parse(execSync(`${line} --silent --noproxy '*'`, { encoding: "utf8" }));
-  assert.deepEqual(reply.data.map((row) => row.x_in), shown);
+  assert.deepEqual(
+    reply.data.map((row) => row.x_in),
+    shown,
+  );
 
   const code = await page.locator('pre[aria-label="TypeScript"]').innerText();
-  writeFileSync(join(directory, "view.ts"), `${code}\nexport const amounts: bigint[] = page.data.map((row) => row.x_in);\n`);
+  writeFileSync(
+    join(directory, "view.ts"),
+    `${code}\nexport const amounts: bigint[] = page.data.map((row) => row.x_in);\n`,
+  );
   const tsc = new URL("../node_modules/.bin/tsc", import.meta.url).pathname;
-  execSync(`"${tsc}" --strict --skipLibCheck --target es2022 --module es2022 --moduleResolution bundler view.ts`, { cwd: directory, stdio: "inherit" });
+  execSync(`"${tsc}" --strict --skipLibCheck --target es2022 --module es2022 --moduleResolution bundler view.ts`, {
+    cwd: directory,
+    stdio: "inherit",
+  });
   const { amounts } = await import(pathToFileURL(join(directory, "view.js")));
   assert.deepEqual(amounts.map(String), shown);
   await press(page, "Close");
@@ -173,7 +219,10 @@ async function checkGraphql(page) {
   await shootBoth(page, "completion");
   await complete("erve_y swaps # a comment\n pair_", "pair_x");
   await page.keyboard.type(" } }");
-  assert.equal(await box.inputValue(), "subscription { pool(where: { swaps: { _gt: 0 } }, order_by: [{ pair_y: desc }]) { reserve_y swaps # a comment\n pair_x } }");
+  assert.equal(
+    await box.inputValue(),
+    "subscription { pool(where: { swaps: { _gt: 0 } }, order_by: [{ pair_y: desc }]) { reserve_y swaps # a comment\n pair_x } }",
+  );
 
   await page.keyboard.press("Control+Enter");
   await see(page, ".console .badge", "Live");

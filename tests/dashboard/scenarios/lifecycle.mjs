@@ -22,6 +22,9 @@ export async function lifecycle(page) {
 
   await seeRun(page, "Node away", "bad");
   await see(page, ".notice", "503");
+  cue("make the node slow");
+  await seeRun(page, "Starting", "busy");
+  await see(page, ".notice", "It is checking the node");
   cue("mend the node");
   await seeRun(page, "Standby", "plain");
   await see(page, ".notice", "Another process indexes into this SQLite file");

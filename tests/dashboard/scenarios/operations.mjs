@@ -1,7 +1,20 @@
 // A rebuild, retention and a sink, and the charts of rollups that are no candles.
 import assert from "node:assert/strict";
 
-import { cue, eventually, follow, open, press, see, seeBadge, seeCells, seeDrawn, seeRun, shootBoth, worker } from "../browser.mjs";
+import {
+  cue,
+  eventually,
+  follow,
+  open,
+  press,
+  see,
+  seeBadge,
+  seeCells,
+  seeDrawn,
+  seeRun,
+  shootBoth,
+  worker,
+} from "../browser.mjs";
 
 export async function operations(page) {
   await open(page);
@@ -53,7 +66,9 @@ async function checkSink(page) {
 
 async function checkCharts(page) {
   await open(page, "#/tables/leader");
-  await eventually(async () => assert.deepEqual(await page.locator(".ranking li .numeric").allInnerTexts(), ["1.00e+30", "7", "-5"]));
+  await eventually(async () =>
+    assert.deepEqual(await page.locator(".ranking li .numeric").allInnerTexts(), ["1.00e+30", "7", "-5"]),
+  );
   await shootBoth(page, "ranking");
 
   await open(page, "#/tables/bar");

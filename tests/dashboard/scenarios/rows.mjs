@@ -1,8 +1,24 @@
 // Reading a table: its pages, its live rows, its filters and its export. The table has the amounts from 1 to 400 at first.
 import assert from "node:assert/strict";
 
-import { addFilter, assertNoMarkup, cells, clipboard, cue, eventually, expectedFailures, open, press, see, seeCells } from "../browser.mjs";
-import { saveCsv, seeList, seeRows, shootBoth, tabTo } from "../browser.mjs";
+import {
+  addFilter,
+  assertNoMarkup,
+  cells,
+  clipboard,
+  cue,
+  eventually,
+  expectedFailures,
+  open,
+  press,
+  saveCsv,
+  see,
+  seeCells,
+  seeList,
+  seeRows,
+  shootBoth,
+  tabTo,
+} from "../browser.mjs";
 
 const MARKUP = "<img src=x onerror=alert(1)><i>italic</i>";
 const from = (first, count = 50) => Array.from({ length: count }, (_, offset) => first - offset);
@@ -26,9 +42,11 @@ async function checkHolding(page) {
 
   const third = page.locator(".grid tbody tr").nth(2);
   await third.hover();
+  const place = await third.boundingBox();
   cue("add three more");
   await see(page, "button", "Show 3 new rows");
   assert.deepEqual(await cells(page, "amount"), from(403).map(String));
+  assert.deepEqual(await third.boundingBox(), place);
   await page.mouse.down();
   await page.mouse.up();
   await see(page, '#panel div:has(dt :text-is("amount")) dd', /^401$/);
@@ -82,7 +100,10 @@ async function checkFilters(page) {
   await page.goBack();
   await seeCells(page, "amount", from(526, 3));
 
-  for (const [amount, left] of [["526", 2], ["525", 1]]) {
+  for (const [amount, left] of [
+    ["526", 2],
+    ["525", 1],
+  ]) {
     await addFilter(page, "amount", "ne", amount);
     await seeRows(page, left);
   }

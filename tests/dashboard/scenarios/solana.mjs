@@ -1,7 +1,20 @@
 // Solana's programs and transactions, and a search for its keys and signatures.
 import assert from "node:assert/strict";
 
-import { api, expectedFailures, follow, open, press, search, see, seeDrawn, seeRows, shootBoth } from "../browser.mjs";
+import {
+  api,
+  cue,
+  expectedFailures,
+  follow,
+  open,
+  press,
+  search,
+  see,
+  seeDrawn,
+  seeRows,
+  seeRun,
+  shootBoth,
+} from "../browser.mjs";
 
 export async function solana(page) {
   await open(page);
@@ -23,11 +36,18 @@ export async function solana(page) {
   assert.deepEqual(JSON.parse(await page.locator("#panel pre").textContent()), raw);
   await press(page, "Close");
 
-  const { data: [trade] } = await api("tables/trade?limit=1");
+  const {
+    data: [trade],
+  } = await api("tables/trade?limit=1");
   expectedFailures.push(/status of 404/);
   await search(page, trade.tx_hash);
   await see(page, "h2", "transactions by signature");
   await see(page, "h2", "trade by tx_hash");
   await search(page, trade.trader);
   await see(page, "h2", "trade by trader");
+
+  cue("stop the node");
+  await follow(page, "Overview");
+  await seeRun(page, "Node away", "bad");
+  await shootBoth(page, "node-away");
 }

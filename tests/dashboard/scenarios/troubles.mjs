@@ -1,8 +1,24 @@
 // What the page says while the indexer is behind, held up or waiting at an error.
 import assert from "node:assert/strict";
 
-import { assertNoMarkup, cue, eventually, expectedFailures, follow, open, press, see, seeBadge, seeCells, seeFact } from "../browser.mjs";
-import { seeList, seeRows, seeRun, shootBoth, worker } from "../browser.mjs";
+import {
+  assertNoMarkup,
+  cue,
+  eventually,
+  expectedFailures,
+  follow,
+  open,
+  press,
+  see,
+  seeBadge,
+  seeCells,
+  seeFact,
+  seeList,
+  seeRows,
+  seeRun,
+  shootBoth,
+  worker,
+} from "../browser.mjs";
 
 export async function troubles(page) {
   await open(page);
@@ -19,7 +35,9 @@ async function checkBackfill(page) {
   // A projection that has read all stored rows is as far as its table, and no further.
   await seeBadge(page, worker("direct"), "Backfilling", "busy");
   await see(page, `${worker("direct")}.progress .muted`, /^(0\.[1-9]|[1-9]\d?(\.\d)?)%$/);
-  await eventually(async () => assert.equal(await page.locator(".notice").count(), 0, "a healthy backfill has a notice"));
+  await eventually(async () =>
+    assert.equal(await page.locator(".notice").count(), 0, "a healthy backfill has a notice"),
+  );
   await shootBoth(page, "backfill");
   cue("hurry");
   await seeRun(page, "Up to date", "good");

@@ -110,6 +110,9 @@ fn it_follows_a_process_from_its_start_to_its_end() {
     wait_for(&mut browser, "start with a token");
     node.set(|node| node.fail_requests(|_| Some(Fault::Status(503))));
     let second = start("--api-token sécret€ --events deposit --last-block 2000");
+    wait_for(&mut browser, "make the node slow");
+    let stall = Fault::Delay(Duration::from_secs(8));
+    node.set(|node| node.fail_requests(move |it| it.path.contains("/modules").then_some(stall)));
     wait_for(&mut browser, "mend the node");
     node.set(|node| node.fail_requests(|_| None));
     wait_for(&mut browser, "stop the first");
@@ -227,7 +230,10 @@ fn it_shows_programs_and_transactions_on_solana() {
     for name in [&format!("program:{id}"), "trade"] {
         db.wait_for(name, chain.tip());
     }
-    for scenario in ["solana", "openapi"] {
-        check(scenario, &Api::of(&indexer), PICTURES).finish().succeeded();
-    }
+    let api = Api::of(&indexer);
+    check("openapi", &api, PICTURES).finish().succeeded();
+    let mut browser = check("solana", &api, PICTURES);
+    wait_for(&mut browser, "stop the node");
+    drop(node);
+    browser.finish().succeeded();
 }

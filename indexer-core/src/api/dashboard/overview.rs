@@ -16,7 +16,7 @@ use crate::api::status::Overview;
 use crate::config::{KeepRule, Window};
 use crate::progress::{Cause, NEAR_BLOCKS, ShownState, Snapshot, StreamState, Tone};
 
-/// With a second between two requests, the page still asks as often as the end of a run expects.
+/// The page asks once a second, and has to learn of a locked database within a few.
 const MAX_WAIT_FOR_DATABASE: Duration = Duration::from_millis(1_200);
 
 pub(super) async fn reply(State(api): Shared) -> Response {

@@ -94,7 +94,9 @@ impl Summary {
                 let block = live.last_block.map(|last| format!(", {last}")).unwrap_or_default();
                 Self::new(ShownState::Done)
                     .because(format!("it has reached its last block{block}"))
-                    .with_help("to browse the tables from now on, run the subcommand `serve`")
+                    .with_help(
+                        "once the process has exited, the subcommand `serve` shows its tables",
+                    )
             }
             Ending::ToldToStop => Self::new(ShownState::Stopped)
                 .because("it was told to stop")

@@ -22,7 +22,10 @@ export function hasStatus(error, status) {
   return error instanceof ApiError && error.status === status;
 }
 
-/** Whether the same request would fail again. @param {unknown} error */
+/**
+ * Whether the same request would fail again.
+ * @param {unknown} error
+ */
 export function isRefusal(error) {
   return error instanceof ApiError && error.status < 500 && ![401, 408, 429].includes(error.status);
 }
@@ -37,7 +40,11 @@ export function setToken(text) {
   remember("sessionStorage", "token", text);
 }
 
-/** The page may be mounted under a prefix. @param {string} path @param {URLSearchParams | Record<string, string>} [query] */
+/**
+ * The page may be mounted under a prefix.
+ * @param {string} path
+ * @param {URLSearchParams | Record<string, string>} [query]
+ */
 export function apiUrl(path, query = {}) {
   return withQuery(`${location.origin}${location.pathname.replace(/\/$/, "")}${path}`, query);
 }
@@ -65,7 +72,10 @@ export async function get(path, query, signal, headers = authorization()) {
   });
   if (response.ok) return parseJson(await response.text());
   const body = await response.json().catch(() => null);
-  throw new ApiError(response.status, body?.error ?? `the server has answered ${response.status}; see its log, or that of its proxy`);
+  throw new ApiError(
+    response.status,
+    body?.error ?? `the server has answered ${response.status}; see its log, or that of its proxy`,
+  );
 }
 
 /**

@@ -32,7 +32,10 @@ export function button(label, onClick, attributes = {}) {
   return element;
 }
 
-/** Spells out the characters that could disguise a value. @param {string} text */
+/**
+ * Spells out the characters that could disguise a value.
+ * @param {string} text
+ */
 export function visible(text) {
   return text.replace(
     /(?![\n\t])[\p{Bidi_Control}\p{Cc}\u200b\u2060\ufeff]/gu,
@@ -40,12 +43,18 @@ export function visible(text) {
   );
 }
 
-/** Text from the chain, which must not reorder its neighbours. @param {string} text */
+/**
+ * Text from the chain, which must not reorder its neighbours.
+ * @param {string} text
+ */
 export function isolated(text) {
   return el("bdi", {}, visible(text));
 }
 
-/** A message of the server's as a sentence, with what it has in backticks as code. @param {string} message */
+/**
+ * A message of the server's as a sentence, with what it has in backticks as code.
+ * @param {string} message
+ */
 export function prose(message) {
   const sentence = /[.?!]$/.test(message) ? message : `${message}.`;
   const parts = visible(capitalised(sentence)).split(/`([^`]*)`/);
@@ -54,7 +63,9 @@ export function prose(message) {
 
 /**
  * Fills `element` unless `source` is the same as last time, so that selections and the focus survive a poll.
- * @param {Element} element @param {unknown} source @param {() => (Node | string)[]} build
+ * @param {Element} element
+ * @param {unknown} source
+ * @param {() => (Node | string)[]} build
  * @returns {boolean} Whether it has changed.
  */
 export function fillFrom(element, source, build) {
@@ -70,7 +81,11 @@ export function setText(element, text) {
   fillFrom(element, text, () => [visible(text)]);
 }
 
-/** Shows a message in an element that hides when there is none. @param {HTMLElement} element @param {string} message */
+/**
+ * Shows a message in an element that hides when there is none.
+ * @param {HTMLElement} element
+ * @param {string} message
+ */
 export function setMessage(element, message) {
   fillFrom(element, message, () => (message ? prose(message) : []));
   element.hidden = !message;
@@ -89,7 +104,8 @@ export function heading(title, about) {
 
 /**
  * Makes `children` those of `parent`. One that is in its place already is not touched, and so keeps the focus.
- * @param {Element} parent @param {Element[]} children
+ * @param {Element} parent
+ * @param {Element[]} children
  */
 export function arrange(parent, children) {
   const wanted = new Set(children);
@@ -101,16 +117,24 @@ export function arrange(parent, children) {
 
 /** @param {string} label What is copied, for a screen reader. @param {() => string} text */
 export function copyButton(label, text) {
-  const copy = button("Copy", async () => {
-    copy.textContent = (await copyText(text())) ? "Copied" : "Not allowed";
-    setTimeout(() => (copy.textContent = "Copy"), 1500);
-  }, { "aria-label": `Copy ${label}`, class: "small" });
+  const copy = button(
+    "Copy",
+    async () => {
+      copy.textContent = (await copyText(text())) ? "Copied" : "Not allowed";
+      setTimeout(() => (copy.textContent = "Copy"), 1500);
+    },
+    { "aria-label": `Copy ${label}`, class: "small" },
+  );
   return copy;
 }
 
 /** @param {string} text @returns {Promise<boolean>} */
 async function copyText(text) {
-  if (isSecureContext) return navigator.clipboard.writeText(text).then(() => true, () => false);
+  if (isSecureContext)
+    return navigator.clipboard.writeText(text).then(
+      () => true,
+      () => false,
+    );
   // A page on plain HTTP has no `navigator.clipboard`, unless it is on loopback.
   /** @param {ClipboardEvent} event */
   const fill = (event) => {

@@ -5,19 +5,31 @@ const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignif
 const ROUNDED = new Intl.NumberFormat("en", { maximumSignificantDigits: 6 });
 
 /** @type {[string, number][]} */
-const PERIOD_UNITS = [["w", 604800], ["d", 86400], ["h", 3600], ["m", 60], ["s", 1]];
+const PERIOD_UNITS = [
+  ["w", 604800],
+  ["d", 86400],
+  ["h", 3600],
+  ["m", 60],
+  ["s", 1],
+];
 
 /** @param {number | null | undefined} count */
 export function formatCount(count) {
   return typeof count === "number" ? WHOLE.format(count) : "Unknown";
 }
 
-/** As in `12.3K`. @param {number} count */
+/**
+ * As in `12.3K`.
+ * @param {number} count
+ */
 export function formatCompact(count) {
   return Math.abs(count) < 1e15 ? COMPACT.format(count) : count.toExponential(2);
 }
 
-/** A number of any size in a few characters, for a chart. @param {number} number */
+/**
+ * A number of any size in a few characters, for a chart.
+ * @param {number} number
+ */
 export function formatRounded(number) {
   const size = Math.abs(number);
   if (size >= 1e6) return formatCompact(number);
@@ -34,7 +46,10 @@ export function counted(count, noun) {
   return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** Groups the digits of the heights and counts in a message. A port or an id keeps its form. @param {string} message */
+/**
+ * Groups the digits of the heights and counts in a message. A port or an id keeps its form.
+ * @param {string} message
+ */
 export function groupCounts(message) {
   const counts = /(?<=\bblocks?,? )\d{4,15}\b|(?<=^|\s)\d{4,15}(?= (?:blocks|events|rows)\b)/g;
   return message.replace(counts, (digits) => formatCount(Number(digits)));
@@ -49,13 +64,19 @@ export function formatDuration(seconds) {
   return minutes ? `${minutes}m ${whole % 60}s` : `${whole}s`;
 }
 
-/** As a rollup's attribute writes it, such as `15m`. @param {number} seconds */
+/**
+ * As a rollup's attribute writes it, such as `15m`.
+ * @param {number} seconds
+ */
 export function formatPeriod(seconds) {
   const [unit, length] = PERIOD_UNITS.find(([, length]) => seconds % length === 0) ?? ["s", 1];
   return `${seconds / length}${unit}`;
 }
 
-/** The reverse of {@link formatPeriod}. It also takes bare seconds. @param {string} text */
+/**
+ * The reverse of {@link formatPeriod}. It also takes bare seconds.
+ * @param {string} text
+ */
 export function parsePeriod(text) {
   const [, count, unit] = /^(\d+)\s*([a-z]?)/.exec(text.trim().toLowerCase()) ?? [];
   return Number(count) * (new Map(PERIOD_UNITS).get(unit) ?? 1);
@@ -67,28 +88,44 @@ export function capitalised(text) {
   return text.replace(/^[a-z](?=[a-z]*[,.]?(\s|$))/, (letter) => letter.toUpperCase());
 }
 
-/** A value exactly as the API has it. @param {unknown} value @param {number} [indent] */
+/**
+ * A value exactly as the API has it.
+ * @param {unknown} value
+ * @param {number} [indent]
+ */
 export function exactText(value, indent) {
   return typeof value === "string" ? value : JSON.stringify(value ?? null, null, indent);
 }
 
-/** The ends of a hash or an address. The zeros that pad an address are left out. @param {string} text */
+/**
+ * The ends of a hash or an address. The zeros that pad an address are left out.
+ * @param {string} text
+ */
 export function shortHash(text) {
   const bare = text.replace(/^0x0{16,}(?=[0-9a-f])/, "0x");
   return bare.length > 14 ? `${bare.slice(0, 6)}…${bare.slice(-4)}` : bare;
 }
 
-/** Whether `text` is a Move type, such as a coin's. @param {string} text */
+/**
+ * Whether `text` is a Move type, such as a coin's.
+ * @param {string} text
+ */
 export function isMoveType(text) {
   return /^(0x)?[0-9a-f]{1,64}::\w+::\w/i.test(text);
 }
 
-/** A Move type with only the names of its structs, as in `LP<SupraCoin, USD>`. @param {string} type */
+/**
+ * A Move type with only the names of its structs, as in `LP<SupraCoin, USD>`.
+ * @param {string} type
+ */
 export function structNames(type) {
   return type.replace(/\b(0x)?[0-9a-f]{1,64}::\w+::/gi, "");
 }
 
-/** `text` with each long address or key in it cut down to its ends. @param {string} text */
+/**
+ * `text` with each long address or key in it cut down to its ends.
+ * @param {string} text
+ */
 export function withShortHashes(text) {
   return text.replace(/\b\w{32,}\b/g, (word) => (word.includes("_") ? word : shortHash(word)));
 }

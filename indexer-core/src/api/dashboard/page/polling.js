@@ -20,7 +20,11 @@ const REST_FACTOR = 10;
  * @property {number} [intervalMs] The least wait between two requests.
  */
 
-/** Asks until the signal fires, but not while the tab is hidden. @template T @param {Poll<T>} poll */
+/**
+ * Asks until the signal fires, but not while the tab is hidden.
+ * @template T
+ * @param {Poll<T>} poll
+ */
 export async function keepCurrent({ signal, load, show, fail, slow, isPaused, intervalMs = 1000 }) {
   while (!signal.aborted) {
     const began = performance.now();

@@ -31,7 +31,8 @@ export function withQuery(path, query) {
 
 /**
  * Puts `query` in the address, and leaves the view as it is.
- * @param {URLSearchParams} query @param {"pushState" | "replaceState"} [how] With the first, Back undoes it.
+ * @param {URLSearchParams} query
+ * @param {"pushState" | "replaceState"} [how] With the first, Back undoes it.
  */
 export function setQuery(query, how = "pushState") {
   const address = withQuery(location.hash.split("?")[0] || "#/", query);

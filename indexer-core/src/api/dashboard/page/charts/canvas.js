@@ -21,15 +21,26 @@ export class ChartCard {
     this.plot = el("div", { class: "plot" });
     this.note = el("p", { class: "placeholder", hidden: "" });
     const header = el("header", {}, el("div", { class: "titles" }, this.title, this.figures), this.menus);
-    this.element = el("section", { class: `card chart ${kind}` }, header, el("div", { class: "frame" }, this.plot, this.note));
+    this.element = el(
+      "section",
+      { class: `card chart ${kind}` },
+      header,
+      el("div", { class: "frame" }, this.plot, this.note),
+    );
   }
 
-  /** Shows `message` over the plot, or nothing if it is empty. @param {string} message */
+  /**
+   * Shows `message` over the plot, or nothing if it is empty.
+   * @param {string} message
+   */
   say(message) {
     setMessage(this.note, message);
   }
 
-  /** What is drawn stays true after the end of a run, so that is no failure. @param {unknown} error */
+  /**
+   * What is drawn stays true after the end of a run, so that is no failure.
+   * @param {unknown} error
+   */
   fail(error) {
     const { tone, cause } = describeFailure(error);
     if (tone !== "plain") this.say(`This chart is not current: ${cause}`);
@@ -38,11 +49,14 @@ export class ChartCard {
 
 /**
  * Makes a chart in `element`, which lasts until the signal fires.
- * @param {HTMLElement} element @param {AbortSignal} signal
+ * @param {HTMLElement} element
+ * @param {AbortSignal} signal
  * @param {{isByBlock?: boolean, isFixed?: boolean, showsSeconds?: boolean}} options A fixed one is neither dragged nor zoomed.
  */
 export function makeChart(element, signal, { isByBlock = false, isFixed = false, showsSeconds = false }) {
-  const create = isByBlock ? /** @type {typeof createChart} */ (/** @type {unknown} */ (createOptionsChart)) : createChart;
+  const create = isByBlock
+    ? /** @type {typeof createChart} */ (/** @type {unknown} */ (createOptionsChart))
+    : createChart;
   const chart = create(element, {
     autoSize: true,
     // The foot of the page has the link that the library's licence asks for.
@@ -50,7 +64,12 @@ export function makeChart(element, signal, { isByBlock = false, isFixed = false,
     localization: { locale: "en", ...(isByBlock ? { precision: 0, timeFormatter: formatCount } : {}) },
     grid: { vertLines: { visible: false } },
     rightPriceScale: { borderVisible: false, entireTextOnly: true },
-    timeScale: { borderVisible: false, timeVisible: true, secondsVisible: showsSeconds, lockVisibleTimeRangeOnResize: isFixed },
+    timeScale: {
+      borderVisible: false,
+      timeVisible: true,
+      secondsVisible: showsSeconds,
+      lockVisibleTimeRangeOnResize: isFixed,
+    },
     // The wheel and an upward swipe are left to the page.
     handleScroll: isFixed ? false : { mouseWheel: false, vertTouchDrag: false },
     handleScale: isFixed ? false : { mouseWheel: false },
@@ -65,20 +84,29 @@ export function makeChart(element, signal, { isByBlock = false, isFixed = false,
   return chart;
 }
 
-/** Calls `paint` now, and whenever the theme changes. @param {AbortSignal} signal @param {() => void} paint */
+/**
+ * Calls `paint` now, and whenever the theme changes.
+ * @param {AbortSignal} signal
+ * @param {() => void} paint
+ */
 export function inThemeColours(signal, paint) {
   paint();
   onThemeChange(paint, signal);
 }
 
-/** One of the style sheet's colours, partly transparent. @param {string} name @param {number} opacity */
+/**
+ * One of the style sheet's colours, partly transparent.
+ * @param {string} name
+ * @param {number} opacity
+ */
 export function fadedColour(name, opacity) {
   return themeColour(name).replace(/^rgb\((.*)\)$/, `rgba($1, ${opacity})`);
 }
 
 /**
  * Has the axis of `series` show the true `values`, whatever their size.
- * @param {ISeriesApi<SeriesType>} series @param {number[]} values
+ * @param {ISeriesApi<SeriesType>} series
+ * @param {number[]} values
  * @returns {(value: number) => number} What to draw for a value.
  */
 export function scaleFor(series, values) {
@@ -95,7 +123,11 @@ export function position(seconds) {
   return /** @type {UTCTimestamp} */ (seconds);
 }
 
-/** Calls `show` with the position under the pointer, or null when it leaves. @param {IChartApi} chart @param {(position: number | null) => void} show */
+/**
+ * Calls `show` with the position under the pointer, or null when it leaves.
+ * @param {IChartApi} chart
+ * @param {(position: number | null) => void} show
+ */
 export function onPointing(chart, show) {
   chart.subscribeCrosshairMove(({ time }) => show(typeof time === "number" ? time : null));
 }

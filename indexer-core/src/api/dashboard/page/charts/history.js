@@ -74,7 +74,10 @@ function makeBars(card, isByTime, outerSignal) {
 
 /** @param {ChartCard} card @param {History} history */
 function describe(card, { data, is_by_time: isByTime, width, has_older_rows: hasOlderRows }) {
-  const rows = counted(data.reduce((sum, [, count]) => sum + count, 0), "row");
+  const rows = counted(
+    data.reduce((sum, [, count]) => sum + count, 0),
+    "row",
+  );
   const bar = isByTime ? formatPeriod(width) : counted(width, "block");
   setText(card.title, isByTime ? "Rows over time" : "Rows by block");
   setText(card.figures, data.length ? `${hasOlderRows ? `The newest ${rows}` : rows}, in bars of ${bar}` : "");

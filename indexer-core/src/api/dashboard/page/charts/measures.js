@@ -8,7 +8,10 @@ import { CHART, changed, findColumn } from "../list/query.js";
 
 /** @typedef {{open: string, high: string, low: string, close: string}} CandleColumns */
 
-/** The formulas of its numbers, apart from its key. Sums and counts come first. @param {Table} table */
+/**
+ * The formulas of its numbers, apart from its key. Sums and counts come first.
+ * @param {Table} table
+ */
 export function measuresOf(table) {
   const numbers = (table.formulas ?? []).filter((formula) => {
     const column = findColumn(table, formula.column);
@@ -22,7 +25,11 @@ export function isTotal(formula) {
   return formula.function === "sum" || formula.function === "count";
 }
 
-/** The columns with the first, greatest, least and last of one value, if it has them. @param {Table} table @returns {CandleColumns | null} */
+/**
+ * The columns with the first, greatest, least and last of one value, if it has them.
+ * @param {Table} table
+ * @returns {CandleColumns | null}
+ */
 export function candleColumnsOf(table) {
   const measures = measuresOf(table);
   for (const { value } of measures) {
@@ -34,19 +41,29 @@ export function candleColumnsOf(table) {
   return null;
 }
 
-/** The one of `columns` that the address names, or else the first. @param {string[]} columns @param {URLSearchParams} query */
+/**
+ * The one of `columns` that the address names, or else the first.
+ * @param {string[]} columns
+ * @param {URLSearchParams} query
+ */
 export function chosenMeasure(columns, query) {
   return columns.find((column) => column === query.get(CHART)) ?? columns.at(0);
 }
 
 /**
  * A menu of `columns`, or nothing if there is no choice.
- * @param {string} label @param {string[]} columns @param {string | undefined} chosen
+ * @param {string} label
+ * @param {string[]} columns
+ * @param {string | undefined} chosen
  * @param {(change: (query: URLSearchParams) => URLSearchParams) => void} changeQuery
  */
 export function measureMenu(label, columns, chosen, changeQuery) {
   if (columns.length < 2) return [];
-  const menu = el("select", { "aria-label": label }, ...columns.map((column) => new Option(visible(column), column, false, column === chosen)));
+  const menu = el(
+    "select",
+    { "aria-label": label },
+    ...columns.map((column) => new Option(visible(column), column, false, column === chosen)),
+  );
   menu.onchange = () => changeQuery((query) => changed(query, { [CHART]: menu.value }));
   return [menu];
 }

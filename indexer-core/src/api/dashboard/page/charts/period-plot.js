@@ -44,7 +44,13 @@ export function makePlot(card, { candles, measure, period }, signal) {
   function showFigures() {
     const row = drawn.find((row) => startOf(row) === pointedAt) ?? drawn.at(-1);
     const figure = (/** @type {string} */ column) =>
-      el("span", {}, isolated(column), " ", el("b", {}, row?.[column] === null ? "null" : formatRounded(Number(row?.[column]))));
+      el(
+        "span",
+        {},
+        isolated(column),
+        " ",
+        el("b", {}, row?.[column] === null ? "null" : formatRounded(Number(row?.[column]))),
+      );
     fillFrom(card.figures, row, () => (row ? columns.map(figure) : []));
   }
   onPointing(chart, (start) => {
@@ -66,20 +72,33 @@ export function makePlot(card, { candles, measure, period }, signal) {
   };
 }
 
-/** The library has a place only for the times that some series has. @param {IChartApi} chart @param {number} period @returns {Layer} */
+/**
+ * The library has a place only for the times that some series has.
+ * @param {IChartApi} chart
+ * @param {number} period
+ * @returns {Layer}
+ */
 function blankLayer(chart, period) {
   const series = chart.addSeries(LineSeries, { priceScaleId: "blank" });
   return (rows) => {
     const blanks = rows.slice(1).flatMap((row, previous) => {
       const missing = (startOf(row) - startOf(rows[previous])) / period - 1;
       const length = Math.min(missing, MAX_BLANK_PERIODS);
-      return Array.from({ length }, (_, offset) => ({ time: position(startOf(rows[previous]) + (offset + 1) * period) }));
+      return Array.from({ length }, (_, offset) => ({
+        time: position(startOf(rows[previous]) + (offset + 1) * period),
+      }));
     });
     series.setData(blanks);
   };
 }
 
-/** @param {IChartApi} chart @param {CandleColumns} columns @param {boolean} hasVolume @param {AbortSignal} signal @returns {Layer} */
+/**
+ * @param {IChartApi} chart
+ * @param {CandleColumns} columns
+ * @param {boolean} hasVolume
+ * @param {AbortSignal} signal
+ * @returns {Layer}
+ */
 function candleLayer(chart, columns, hasVolume, signal) {
   const series = chart.addSeries(CandlestickSeries, { borderVisible: false });
   series.priceScale().applyOptions({ scaleMargins: { top: 0.06, bottom: hasVolume ? 0.24 : 0.06 } });
@@ -90,7 +109,10 @@ function candleLayer(chart, columns, hasVolume, signal) {
   const names = [columns.open, columns.high, columns.low, columns.close];
   return (rows) => {
     const whole = rows.filter((row) => names.every((name) => row[name] !== null));
-    const scaled = scaleFor(series, whole.flatMap((row) => names.map((name) => Number(row[name]))));
+    const scaled = scaleFor(
+      series,
+      whole.flatMap((row) => names.map((name) => Number(row[name]))),
+    );
     series.setData(
       whole.map((row) => {
         const [open, high, low, close] = names.map((name) => scaled(Number(row[name])));
@@ -103,7 +125,11 @@ function candleLayer(chart, columns, hasVolume, signal) {
 /** @param {IChartApi} chart @param {string} column @param {AbortSignal} signal @returns {Layer} */
 function volumeLayer(chart, column, signal) {
   // A scale without an axis of its own, in the lowest part of the plot.
-  const series = chart.addSeries(HistogramSeries, { priceScaleId: "volume", priceLineVisible: false, lastValueVisible: false });
+  const series = chart.addSeries(HistogramSeries, {
+    priceScaleId: "volume",
+    priceLineVisible: false,
+    lastValueVisible: false,
+  });
   series.priceScale().applyOptions({ scaleMargins: { top: 0.82, bottom: 0 } });
   inThemeColours(signal, () => series.applyOptions({ color: fadedColour("accent", 0.35) }));
   return (rows) => drawValues(series, rows, column);
@@ -116,9 +142,16 @@ function lineLayer(chart, column, signal) {
   return (rows) => drawValues(series, rows, column);
 }
 
-/** @param {import("../vendor/lightweight-charts.js").ISeriesApi<"Line" | "Histogram">} series @param {Row[]} rows @param {string} column */
+/**
+ * @param {import("../vendor/lightweight-charts.js").ISeriesApi<"Line" | "Histogram">} series
+ * @param {Row[]} rows
+ * @param {string} column
+ */
 function drawValues(series, rows, column) {
   const known = rows.filter((row) => row[column] !== null);
-  const scaled = scaleFor(series, known.map((row) => Number(row[column])));
+  const scaled = scaleFor(
+    series,
+    known.map((row) => Number(row[column])),
+  );
   series.setData(known.map((row) => ({ time: startOf(row), value: scaled(Number(row[column])) })));
 }

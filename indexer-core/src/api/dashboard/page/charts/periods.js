@@ -24,13 +24,19 @@ export function periodChart(table, changeQuery) {
   const card = new ChartCard("tall");
   const candles = candleColumnsOf(table);
   // Under candles, the chosen column is their volume.
-  const columns = measuresOf(table).filter((formula) => !candles || isTotal(formula)).map(({ column }) => column);
+  const columns = measuresOf(table)
+    .filter((formula) => !candles || isTotal(formula))
+    .map(({ column }) => column);
   const seriesMenu = el("select", { "aria-label": "Series", hidden: "" });
   const periodButtons = (table.periods ?? []).map((seconds) =>
     button(formatPeriod(seconds), () => changeQuery((query) => withPeriod(table, query, seconds))),
   );
   const measureSlot = el("span");
-  card.menus.append(seriesMenu, measureSlot, el("span", { class: "group", role: "group", "aria-label": "Period" }, ...periodButtons));
+  card.menus.append(
+    seriesMenu,
+    measureSlot,
+    el("span", { class: "group", role: "group", "aria-label": "Period" }, ...periodButtons),
+  );
 
   return {
     element: card.element,
@@ -41,7 +47,12 @@ export function periodChart(table, changeQuery) {
       periodButtons.forEach((choice, position) => (choice.ariaPressed = String(table.periods?.[position] === period)));
       fillFrom(measureSlot, columns, () => measureMenu(candles ? "Volume" : "Value", columns, measure, changeQuery));
       const plot = makePlot(card, { candles, measure, period }, signal);
-      const selected = [...seriesColumns(table), "start", ...Object.values(candles ?? {}), ...(measure ? [measure] : [])];
+      const selected = [
+        ...seriesColumns(table),
+        "start",
+        ...Object.values(candles ?? {}),
+        ...(measure ? [measure] : []),
+      ];
       const newest = { order: "desc", limit: String(NEWEST_PERIODS), select: selected.join(",") };
 
       /** @type {Awaited<ReturnType<typeof loadSeries>>} */
@@ -57,7 +68,11 @@ export function periodChart(table, changeQuery) {
         const ofOneSeries = namesOneSeries(table, query) ? query : first && withSeries(table, query, first);
         if (!ofOneSeries) return [];
         /** @type {Page} */
-        const page = await get(pathOf(table), changed(onlyFilters(withPeriod(table, ofOneSeries, period)), newest), signal);
+        const page = await get(
+          pathOf(table),
+          changed(onlyFilters(withPeriod(table, ofOneSeries, period)), newest),
+          signal,
+        );
         return page.data.reverse();
       }
 
@@ -76,19 +91,26 @@ export function periodChart(table, changeQuery) {
 
 /** @param {Table} table @param {Row} row */
 function nameOfSeries(table, row) {
-  return seriesColumns(table).map((column) => shortText(row[column])).join(" · ");
+  return seriesColumns(table)
+    .map((column) => shortText(row[column]))
+    .join(" · ");
 }
 
 /**
- * @param {HTMLSelectElement} menu @param {Table} table @param {{data: Row[], has_more: boolean}} series
- * @param {Row | undefined} drawnRow @param {ChangeQuery} changeQuery
+ * @param {HTMLSelectElement} menu
+ * @param {Table} table
+ * @param {{data: Row[], has_more: boolean}} series
+ * @param {Row | undefined} drawnRow
+ * @param {ChangeQuery} changeQuery
  */
 function fillSeriesMenu(menu, table, series, drawnRow, changeQuery) {
   const idOf = (/** @type {Row} */ row) => JSON.stringify(seriesColumns(table).map((column) => row[column]));
   const keys = new Map([...series.data, ...(drawnRow ? [drawnRow] : [])].map((row) => [idOf(row), row]));
   menu.hidden = seriesColumns(table).length === 0 || keys.size === 0;
   fillFrom(menu, [[...keys.keys()], series.has_more, drawnRow && idOf(drawnRow)], () => {
-    const options = [...keys].map(([id, row]) => new Option(visible(nameOfSeries(table, row)), id, false, drawnRow && id === idOf(drawnRow)));
+    const options = [...keys].map(
+      ([id, row]) => new Option(visible(nameOfSeries(table, row)), id, false, drawnRow && id === idOf(drawnRow)),
+    );
     const prompt = drawnRow ? [] : [el("option", { disabled: "", selected: "" }, "Choose a series")];
     const more = series.has_more ? [el("option", { disabled: "" }, "For any other, filter the table")] : [];
     return [...prompt, ...options, ...more];

@@ -16,7 +16,10 @@ const MOST_SECONDS = 180;
 /** The rate at each Unix second. They are collected under every view. @type {Map<number, number>} */
 const samples = new Map();
 
-/** It is not known of a process that runs no collector. @param {Overview | null} overview */
+/**
+ * It is not known of a process that runs no collector.
+ * @param {Overview | null} overview
+ */
 function rateOf(overview) {
   const collectors = (overview?.workers ?? []).filter(({ role }) => role === "collector");
   const rates = collectors.flatMap((worker) => worker.events_per_second ?? []);
@@ -44,7 +47,11 @@ export function rateChart(signal) {
   });
   series.priceScale().applyOptions({ scaleMargins: { top: 0.1, bottom: 0.05 } });
   inThemeColours(signal, () =>
-    series.applyOptions({ lineColor: themeColour("accent"), topColor: fadedColour("accent", 0.25), bottomColor: fadedColour("accent", 0.02) }),
+    series.applyOptions({
+      lineColor: themeColour("accent"),
+      topColor: fadedColour("accent", 0.25),
+      bottomColor: fadedColour("accent", 0.02),
+    }),
   );
 
   watchHealth(({ overview, isCurrent }) => {
@@ -55,7 +62,12 @@ export function rateChart(signal) {
     const last = Math.max(0, ...samples.keys());
     const first = Math.min(last - LEAST_SECONDS, ...samples.keys());
     const seconds = Array.from({ length: last - first + 1 }, (_, offset) => first + offset);
-    series.setData(seconds.map((second) => ({ time: position(second), ...(samples.has(second) ? { value: samples.get(second) } : {}) })));
+    series.setData(
+      seconds.map((second) => ({
+        time: position(second),
+        ...(samples.has(second) ? { value: samples.get(second) } : {}),
+      })),
+    );
     chart.timeScale().setVisibleLogicalRange({ from: 0, to: seconds.length - 1 });
   }, signal);
   return card.element;

@@ -10,7 +10,8 @@ import { rankingChart } from "./ranking.js";
 /**
  * @typedef {object} TableChart
  * @property {HTMLElement} element
- * @property {(query: URLSearchParams) => string} subject What it draws of a view. Another page or order changes nothing.
+ * @property {(query: URLSearchParams) => string} subject What it draws of a view. Another page or order changes
+ * nothing.
  * @property {(query: URLSearchParams, signal: AbortSignal) => void} follow Keeps that current until the signal fires.
  */
 
@@ -24,7 +25,9 @@ function choose(table, changeQuery) {
 }
 
 /**
- * @param {Table} table @param {ChangeQuery} changeQuery @param {AbortSignal} signal
+ * @param {Table} table
+ * @param {ChangeQuery} changeQuery
+ * @param {AbortSignal} signal
  * @returns {{element: HTMLElement, show: (query: URLSearchParams) => void} | null} Null if the table has none.
  */
 export function chartOf(table, changeQuery, signal) {

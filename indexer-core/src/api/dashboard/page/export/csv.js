@@ -19,8 +19,11 @@ const BYTE_ORDER_MARK = "\ufeff";
 
 /**
  * All rows of the view, from its first page on.
- * @param {Table} table @param {URLSearchParams} query @param {Column[]} columns
- * @param {AbortSignal} signal @param {(rows: number) => void} onProgress
+ * @param {Table} table
+ * @param {URLSearchParams} query
+ * @param {Column[]} columns
+ * @param {AbortSignal} signal
+ * @param {(rows: number) => void} onProgress
  * @returns {Promise<{file: Blob, rows: number, isWhole: boolean}>}
  */
 export async function makeCsv(table, query, columns, signal, onProgress) {
@@ -66,7 +69,10 @@ function numberField(text) {
   return isKeptWhole ? text : quoted(`'${text}`);
 }
 
-/** An apostrophe goes before all text that could be taken for a formula, a number, a date or a boolean. @param {string} text */
+/**
+ * An apostrophe goes before all text that could be taken for a formula, a number, a date or a boolean.
+ * @param {string} text
+ */
 function textField(text) {
   const isWords = /^(?!(true|false)\s*$)\p{L}\D*$/iu.test(text);
   const isName = /^\p{L}+_\w*$/u.test(text);

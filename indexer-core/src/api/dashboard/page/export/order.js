@@ -22,12 +22,19 @@ export class FileOrder {
     this.query = last ? changed(query, { sort: null, order: last.sign < 0 ? "desc" : "asc" }) : query;
   }
 
-  /** What {@link compare} needs of a row. @param {Row} row */
+  /**
+   * What {@link compare} needs of a row.
+   * @param {Row} row
+   */
   placeOf(row) {
     return this.terms.map(({ column }) => comparable(column, row[column.name]));
   }
 
-  /** Nulls come last either way. @param {any[]} first @param {any[]} second */
+  /**
+   * Nulls come last either way.
+   * @param {any[]} first
+   * @param {any[]} second
+   */
   compare(first, second) {
     for (const [position, { sign }] of this.terms.entries()) {
       const [a, b] = [first[position], second[position]];

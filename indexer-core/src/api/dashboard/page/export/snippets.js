@@ -9,9 +9,16 @@ import { findTable, pathOf } from "../shell/catalog.js";
 /** @import { Catalog, Column, Table } from "../types.js" */
 /** @import { Filter } from "../list/query.js" */
 
-/** An object of the code. Each member is the text of a literal, or another object. @typedef {Map<string, any>} Members */
+/**
+ * An object of the code. Each member is the text of a literal, or another object.
+ * @typedef {Map<string, any>} Members
+ */
 
-/** The token is left to a variable, so that the line can be shared. @param {Table} table @param {URLSearchParams} query */
+/**
+ * The token is left to a variable, so that the line can be shared.
+ * @param {Table} table
+ * @param {URLSearchParams} query
+ */
 export function curlLine(table, query) {
   const header = currentToken() ? ' -H "Authorization: Bearer $INDEXER_API_TOKEN"' : "";
   return `curl${header} '${apiUrl(pathOf(table), apiQuery(table, query)).replaceAll("'", "%27")}'`;
@@ -23,7 +30,9 @@ export function typescriptCall(catalog, table, query) {
   const options = new Map();
   const filters = filtersOf(table, query);
   for (const filter of filters) addFilter(options, catalog, table, filter);
-  const single = filters.filter(({ operator }) => operator !== "in").map(({ column, operator }) => `${column} ${operator}`);
+  const single = filters
+    .filter(({ operator }) => operator !== "in")
+    .map(({ column, operator }) => `${column} ${operator}`);
   const warning = "// This gives more rows than the view: the client takes each operator only once for a column.";
   const parameters = apiQuery(table, query);
   for (const name of ["select", "sort"]) {
@@ -48,7 +57,9 @@ export function typescriptCall(catalog, table, query) {
 
 /** @param {Members} options @param {Catalog} catalog @param {Table} table @param {Filter} filter */
 function addFilter(options, catalog, table, { column, operator, value }) {
-  const reference = findColumn(table, column) ? undefined : table.references.find(({ name }) => column.toLowerCase().startsWith(`${name}.`));
+  const reference = findColumn(table, column)
+    ? undefined
+    : table.references.find(({ name }) => column.toLowerCase().startsWith(`${name}.`));
   const owner = (reference && findTable(catalog, reference.table)) ?? table;
   const name = reference ? column.slice(reference.name.length + 1) : column;
   const found = findColumn(owner, name) ?? { name, type: "string" };
@@ -69,13 +80,21 @@ function addFilter(options, catalog, table, { column, operator, value }) {
   }
 }
 
-/** A column's name as the client's types have it, with any `-` before it. @param {Table} table @param {string} term */
+/**
+ * A column's name as the client's types have it, with any `-` before it.
+ * @param {Table} table
+ * @param {string} term
+ */
 function properName(table, term) {
   const [, sign, name] = /^\s*\+?(-?)(.*)$/s.exec(term) ?? [];
   return sign + (findColumn(table, name)?.name ?? name);
 }
 
-/** As the server splits it: a JSON list, or else at the commas outside of `<…>`. @param {string} list @returns {string[]} */
+/**
+ * As the server splits it: a JSON list, or else at the commas outside of `<…>`.
+ * @param {string} list
+ * @returns {string[]}
+ */
 function splitList(list) {
   const parsed = parseOrNull(list);
   if (Array.isArray(parsed) && parsed.every((item) => typeof item === "string")) return parsed;
@@ -94,8 +113,10 @@ function literal({ name, type }, value) {
   const word = value.trim();
   const isInteger = /^[-+]?\d+$/.test(word);
   if (type === "big_integer" && isInteger) return `${BigInt(word)}n`;
-  if (type === "integer" && isInteger) return Number.isSafeInteger(Number(word)) ? String(Number(word)) : `${BigInt(word)}n`;
-  if (type === "integer" && name === "period") return /^\d+[smhdw]$/.test(word) ? string(word) : String(parsePeriod(word));
+  if (type === "integer" && isInteger)
+    return Number.isSafeInteger(Number(word)) ? String(Number(word)) : `${BigInt(word)}n`;
+  if (type === "integer" && name === "period")
+    return /^\d+[smhdw]$/.test(word) ? string(word) : String(parsePeriod(word));
   if (type === "number") return String(Number(word));
   if (type === "boolean") return String(word.toLowerCase() === "true");
   if (type === "json") return visible(JSON.stringify(parseOrNull(word)));
@@ -125,7 +146,8 @@ function isPlainName(name) {
 function object(members, indent) {
   const inner = `${indent}  `;
   const texts = [...members].map(
-    ([name, value]) => `${isPlainName(name) ? name : string(name)}: ${typeof value === "string" ? value : object(value, inner)}`,
+    ([name, value]) =>
+      `${isPlainName(name) ? name : string(name)}: ${typeof value === "string" ? value : object(value, inner)}`,
   );
   const isFlat = indent !== "" && [...members.values()].every((value) => typeof value === "string");
   return isFlat ? `{ ${texts.join(", ")} }` : `{\n${texts.map((text) => `${inner}${text},\n`).join("")}${indent}}`;

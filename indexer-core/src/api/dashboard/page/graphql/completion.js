@@ -10,13 +10,18 @@ import { endsInProse, tokensOf } from "./tokens.js";
 /**
  * What one open bracket encloses.
  * @typedef {object} Scope
- * @property {"document" | "variables" | "selection" | "input" | "list"} kind An input is arguments, or an object among them.
+ * @property {"document" | "variables" | "selection" | "input" | "list"} kind An input is arguments, or an object among
+ * them.
  * @property {Member[]} members The names that it may have.
  * @property {Member} [member] The last of those that was typed.
  * @property {string} type That of what a bracket would open next.
  */
 
-/** @param {Schema} schema @param {string} before All text before the caret. @returns {{prefix: string, suggestions: Suggestion[]}} */
+/**
+ * @param {Schema} schema
+ * @param {string} before All text before the caret.
+ * @returns {{prefix: string, suggestions: Suggestion[]}}
+ */
 export function complete(schema, before) {
   const [prefix] = /\w*$/.exec(before.slice(-200)) ?? [""];
   if (endsInProse(before)) return { prefix, suggestions: [] };
@@ -26,7 +31,11 @@ export function complete(schema, before) {
   return { prefix, suggestions: [...all.filter((it) => placeIn(it) === 0), ...all.filter((it) => placeIn(it) > 0)] };
 }
 
-/** The innermost bracket that is open after `tokens`. @param {Schema} schema @param {string[]} tokens */
+/**
+ * The innermost bracket that is open after `tokens`.
+ * @param {Schema} schema
+ * @param {string[]} tokens
+ */
 function scopeAfter(schema, tokens) {
   /** @type {Scope[]} */
   const open = [{ kind: "document", members: [], type: schema.roots.query ?? "" }];
@@ -42,10 +51,12 @@ function scopeAfter(schema, tokens) {
 /** @param {Schema} schema @param {Scope} outer @param {string} bracket @returns {Scope} */
 function opened({ types }, outer, bracket) {
   const type = types.get(outer.type);
-  if (outer.kind === "variables" || (bracket === "(" && outer.kind === "document")) return { kind: "variables", members: [], type: "" };
+  if (outer.kind === "variables" || (bracket === "(" && outer.kind === "document"))
+    return { kind: "variables", members: [], type: "" };
   if (bracket === "(") return { kind: "input", members: outer.member?.args ?? [], type: "" };
   if (bracket === "[") return { kind: "list", members: [], type: outer.type };
-  if (outer.kind === "input" || outer.kind === "list") return { kind: "input", members: type?.inputFields ?? [], type: "" };
+  if (outer.kind === "input" || outer.kind === "list")
+    return { kind: "input", members: type?.inputFields ?? [], type: "" };
   return { kind: "selection", members: type?.fields ?? [], type: "" };
 }
 
@@ -72,10 +83,16 @@ function suggest({ types }, scope, previous) {
   if (previous === "$" || previous === "@") return [];
   if (previous === "on" && !scope.member) return typesWith((type) => type.fields);
   if (scope.kind === "variables") return previous === ":" || previous === "[" ? typesWith((type) => !type.fields) : [];
-  if (scope.kind === "document") return previous === undefined || previous === "}" ? words(["query", "subscription", "fragment"]) : [];
+  if (scope.kind === "document")
+    return previous === undefined || previous === "}" ? words(["query", "subscription", "fragment"]) : [];
   if (scope.kind === "list" || (scope.kind === "input" && previous === ":")) {
-    const values = scope.type === "Boolean" ? ["true", "false"] : (types.get(scope.type)?.enumValues ?? []).map(({ name }) => name);
+    const values =
+      scope.type === "Boolean" ? ["true", "false"] : (types.get(scope.type)?.enumValues ?? []).map(({ name }) => name);
     return words(values, scope.type);
   }
-  return scope.members.map(({ name, type }) => ({ name, detail: writeType(type), suffix: scope.kind === "input" ? ": " : "" }));
+  return scope.members.map(({ name, type }) => ({
+    name,
+    detail: writeType(type),
+    suffix: scope.kind === "input" ? ": " : "",
+  }));
 }

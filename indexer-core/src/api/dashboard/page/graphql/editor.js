@@ -17,7 +17,14 @@ export class Editor {
     this.suggestions = [];
     this.chosen = 0;
     this.prefix = "";
-    this.box = el("textarea", { "aria-label": "Query", "aria-autocomplete": "list", "aria-controls": "suggestions", wrap: "off", spellcheck: "false", autocapitalize: "off" });
+    this.box = el("textarea", {
+      "aria-label": "Query",
+      "aria-autocomplete": "list",
+      "aria-controls": "suggestions",
+      wrap: "off",
+      spellcheck: "false",
+      autocapitalize: "off",
+    });
     this.box.value = text;
     this.list = el("ul", { id: "suggestions", role: "listbox", "aria-label": "Suggestions", hidden: "" });
     this.element = el("div", { class: "editor" }, this.box, this.list);
@@ -47,7 +54,13 @@ export class Editor {
     this.suggestions = suggestions;
     this.list.hidden = suggestions.length === 0;
     const options = suggestions.map((suggestion, position) => {
-      const option = el("li", { id: `suggestion-${position}`, role: "option" }, suggestion.name, " ", el("span", { class: "muted" }, suggestion.detail));
+      const option = el(
+        "li",
+        { id: `suggestion-${position}`, role: "option" },
+        suggestion.name,
+        " ",
+        el("span", { class: "muted" }, suggestion.detail),
+      );
       option.onclick = () => this.accept(suggestion);
       return option;
     });

@@ -3,9 +3,17 @@
 import { execute } from "./transport.js";
 
 /** @typedef {{kind: string, name: string | null, ofType?: TypeReference | null}} TypeReference */
-/** @typedef {{name: string, type: TypeReference, args?: Member[]}} Member A field, an argument, or a field of an input. */
-/** @typedef {{name: string, fields: Member[] | null, inputFields: Member[] | null, enumValues: {name: string}[] | null}} Type */
-/** @typedef {{types: Map<string, Type>, roots: Record<string, string | undefined>}} Schema `roots` has the type of each kind of operation. */
+/**
+ * @typedef {{name: string, type: TypeReference, args?: Member[]}} Member A field, an argument, or a field of an input.
+ */
+/**
+ * @typedef {{name: string, fields: Member[] | null, inputFields: Member[] | null, enumValues: {name: string}[] |
+ * null}} Type
+ */
+/**
+ * @typedef {{types: Map<string, Type>, roots: Record<string, string | undefined>}} Schema `roots` has the type of each
+ * kind of operation.
+ */
 
 const INTROSPECTION = `
   {
@@ -33,12 +41,20 @@ export async function loadSchema(signal) {
   };
 }
 
-/** The name of the type within any lists. @param {TypeReference | null | undefined} type @returns {string} */
+/**
+ * The name of the type within any lists.
+ * @param {TypeReference | null | undefined} type
+ * @returns {string}
+ */
 export function nameOf(type) {
   return type ? (type.name ?? nameOf(type.ofType)) : "";
 }
 
-/** As a schema writes it, such as `[String!]`. @param {TypeReference | null | undefined} type @returns {string} */
+/**
+ * As a schema writes it, such as `[String!]`.
+ * @param {TypeReference | null | undefined} type
+ * @returns {string}
+ */
 export function writeType(type) {
   if (type?.kind === "NON_NULL") return `${writeType(type.ofType)}!`;
   return type?.kind === "LIST" ? `[${writeType(type.ofType)}]` : (type?.name ?? "");

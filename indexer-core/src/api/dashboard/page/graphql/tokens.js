@@ -8,7 +8,10 @@ export function tokensOf(text) {
   return [...text.matchAll(TOKEN)].map(([token]) => token).filter((token) => !token.startsWith("#"));
 }
 
-/** Whether `text` ends inside a comment or a string. @param {string} text */
+/**
+ * Whether `text` ends inside a comment or a string.
+ * @param {string} text
+ */
 export function endsInProse(text) {
   const last = [...text.matchAll(TOKEN)].at(-1);
   if (!last || last.index + last[0].length < text.length) return false;
@@ -16,7 +19,10 @@ export function endsInProse(text) {
   return token.startsWith("#") || (token.startsWith('"') && !/^"(?:\\.|[^"\\])*"$|^"""[\s\S]*"""$/.test(token));
 }
 
-/** Whether a definition of the document is a subscription. @param {string} text */
+/**
+ * Whether a definition of the document is a subscription.
+ * @param {string} text
+ */
 export function isSubscription(text) {
   let depth = 0;
   return tokensOf(text).some((token, position, all) => {

@@ -5,7 +5,10 @@ import { ApiError, apiUrl, authorization, currentToken, parseJson } from "../api
 /** @typedef {{query: string, variables: string}} Request Its variables are JSON, or empty. */
 /** @typedef {{data?: any, errors?: unknown[]}} Reply */
 
-/** The variables go as they were typed, so that no number is rounded. @param {Request} request */
+/**
+ * The variables go as they were typed, so that no number is rounded.
+ * @param {Request} request
+ */
 function toJson({ query, variables }) {
   if (variables) JSON.parse(variables);
   return `{"query":${JSON.stringify(query)},"variables":${variables || "null"}}`;
@@ -16,14 +19,19 @@ export async function execute(request, signal) {
   const headers = { ...authorization(), "Content-Type": "application/json" };
   const response = await fetch(apiUrl("/graphql"), { method: "POST", body: toJson(request), headers, signal });
   if (!response.headers.get("Content-Type")?.includes("json")) {
-    throw new ApiError(response.status, `the server has answered ${response.status}; see its log, or that of its proxy`);
+    throw new ApiError(
+      response.status,
+      `the server has answered ${response.status}; see its log, or that of its proxy`,
+    );
   }
   return parseJson(await response.text());
 }
 
 /**
  * Gives each result to `onData`, until the signal fires or the server ends it.
- * @param {Request} request @param {AbortSignal} signal @param {(reply: Reply) => void} onData
+ * @param {Request} request
+ * @param {AbortSignal} signal
+ * @param {(reply: Reply) => void} onData
  * @returns {Promise<Reply | null>} The errors with which the server has ended it, if any.
  */
 export function subscribe(request, signal, onData) {

@@ -13,7 +13,10 @@ export function isNumeric({ type }) {
   return ["integer", "number", "big_integer", "decimal"].includes(type);
 }
 
-/** Whether it holds an address or a transaction's hash, which can be searched for. @param {Column} column */
+/**
+ * Whether it holds an address or a transaction's hash, which can be searched for.
+ * @param {Column} column
+ */
 export function isIdentifier({ name, type }) {
   return ["address", "pubkey"].includes(type) || ["tx_hash", "signature", "last_seen_signature"].includes(name);
 }
@@ -31,7 +34,10 @@ export function cellContent(table, column, value) {
   return isolated(cut(withShortHashes(text.slice(0, 10 * MAX_CHARACTERS))));
 }
 
-/** A value as plain text, for a menu or a label. @param {unknown} value */
+/**
+ * A value as plain text, for a menu or a label.
+ * @param {unknown} value
+ */
 export function shortText(value) {
   const text = exactText(value);
   return isMoveType(text) ? `${cut(structNames(text))} ${startOfAddress(text)}` : cut(withShortHashes(text));
@@ -42,7 +48,10 @@ function cut(text) {
   return text.length > MAX_CHARACTERS ? `${text.slice(0, MAX_CHARACTERS)}…` : text;
 }
 
-/** The fraction is shown, so that a filter on the time as it stands finds its row. @param {string} text */
+/**
+ * The fraction is shown, so that a filter on the time as it stands finds its row.
+ * @param {string} text
+ */
 function time(text) {
   const [, day, clock, fraction = ""] = /^(.*)T([\d:]{8})(\.\d+)?Z$/.exec(text) ?? [];
   if (!day) return isolated(text);
@@ -56,7 +65,10 @@ function float(value) {
   return el("span", {}, rounded, el("span", { class: "minor-text" }, "…"));
 }
 
-/** Only the style sheet separates the groups, so that a selection copies the bare digits. @param {string} text */
+/**
+ * Only the style sheet separates the groups, so that a selection copies the bare digits.
+ * @param {string} text
+ */
 function groupedDigits(text) {
   const [, whole, rest] = /^(-?\d{5,})(.*)$/.exec(text) ?? [];
   if (!whole) return isolated(text);
@@ -64,9 +76,17 @@ function groupedDigits(text) {
   return el("span", {}, el("span", { class: "digits" }, ...groups), rest);
 }
 
-/** The name comes first. Anyone can publish a coin of that name, so its address follows. @param {string} type */
+/**
+ * The name comes first. Anyone can publish a coin of that name, so its address follows.
+ * @param {string} type
+ */
 function moveType(type) {
-  return el("span", {}, isolated(cut(structNames(type))), el("span", { class: "minor-text" }, ` ${startOfAddress(type)}`));
+  return el(
+    "span",
+    {},
+    isolated(cut(structNames(type))),
+    el("span", { class: "minor-text" }, ` ${startOfAddress(type)}`),
+  );
 }
 
 /** @param {string} type */

@@ -15,7 +15,9 @@ import { addressOfTarget, linksToReferrers } from "./references.js";
 const JSON_AS_TEXT = ["raw_event", "row_json", "first_answer"];
 
 /**
- * @param {Catalog} catalog @param {Table} table @param {Row} row
+ * @param {Catalog} catalog
+ * @param {Table} table
+ * @param {Row} row
  * @param {{title?: string, advice?: string}} [options]
  * @returns {{fields: HTMLElement, closed: AbortSignal}}
  */
@@ -24,9 +26,20 @@ export function showRow(catalog, table, row, { title, advice } = {}) {
     ...table.references.map((it) => ({ label: `Its ${it.name}`, address: addressOfTarget(catalog, it, row) })),
     ...linksToReferrers(catalog, table, row).map((link) => ({ ...link, label: `Its rows in ${link.label}` })),
   ];
-  const anchors = links.flatMap(({ label, address }) => (address ? el("a", { class: "link", href: address }, label) : []));
-  const asJson = el("span", { class: "end" }, "As JSON ", copyButton("the row as JSON", () => exactText(row, 2)));
-  const fields = el("dl", { class: "fields" }, ...rankedColumns(table).map((column) => field(column, row[column.name], table)));
+  const anchors = links.flatMap(({ label, address }) =>
+    address ? el("a", { class: "link", href: address }, label) : [],
+  );
+  const asJson = el(
+    "span",
+    { class: "end" },
+    "As JSON ",
+    copyButton("the row as JSON", () => exactText(row, 2)),
+  );
+  const fields = el(
+    "dl",
+    { class: "fields" },
+    ...rankedColumns(table).map((column) => field(column, row[column.name], table)),
+  );
   const where = table.kind === "event" ? ` at block ${formatCount(row.block_height)}` : "";
   const closed = showPanel(
     title ?? table.name + where,
@@ -46,12 +59,29 @@ export function field(column, value, table) {
   let content = text.includes("\n") ? el("pre", {}, visible(text)) : isolated(text);
   if (value === null) content.className = "muted";
   else if (isIdentifier(column)) {
-    content = el("a", { class: "link", href: addressOf("search", "", { q: exact }), title: "Search all tables" }, content);
+    content = el(
+      "a",
+      { class: "link", href: addressOf("search", "", { q: exact }), title: "Search all tables" },
+      content,
+    );
   }
-  return el("div", {}, el("dt", {}, isolated(column.name)), el("dd", {}, content), el("dd", {}, copyButton(column.name, () => exact)));
+  return el(
+    "div",
+    {},
+    el("dt", {}, isolated(column.name)),
+    el("dd", {}, content),
+    el(
+      "dd",
+      {},
+      copyButton(column.name, () => exact),
+    ),
+  );
 }
 
-/** An event that could not be decoded may not be JSON at all. @param {string} json */
+/**
+ * An event that could not be decoded may not be JSON at all.
+ * @param {string} json
+ */
 function indented(json) {
   try {
     return JSON.stringify(parseJson(json), null, 2);

@@ -25,7 +25,13 @@ const OPERATORS = new Map([
 ]);
 
 /** @type {Record<string, string | undefined>} */
-const VALUE_HINTS = { boolean: "true or false", time: "2026-01-31 12:00 or -24h", address: "0x…", big_integer: "integer", string: "text" };
+const VALUE_HINTS = {
+  boolean: "true or false",
+  time: "2026-01-31 12:00 or -24h",
+  address: "0x…",
+  big_integer: "integer",
+  string: "text",
+};
 
 /** @param {Column} column @param {string} operator */
 function applies({ type, nullable }, operator) {
@@ -34,19 +40,28 @@ function applies({ type, nullable }, operator) {
   return type !== "json" || operator === "eq" || operator === "ne";
 }
 
-/** Its operator as the menu has it. @param {Filter} filter */
+/**
+ * Its operator as the menu has it.
+ * @param {Filter} filter
+ */
 function menuOperator({ operator, value }) {
   return operator === "null" && value.trim().toLowerCase() === "false" ? "not-null" : operator;
 }
 
 export class FilterBar {
   /**
-   * @param {Catalog} catalog @param {Table} table @param {Column[]} columns
+   * @param {Catalog} catalog
+   * @param {Table} table
+   * @param {Column[]} columns
    * @param {Pick<Listing, "go" | "goIfAccepted">} list
    */
   constructor(catalog, table, columns, list) {
     const related = table.references.flatMap(({ name, table }) =>
-      (findTable(catalog, table)?.columns ?? []).map((column) => ({ ...column, name: `${name}.${column.name}`, indexed: false })),
+      (findTable(catalog, table)?.columns ?? []).map((column) => ({
+        ...column,
+        name: `${name}.${column.name}`,
+        indexed: false,
+      })),
     );
     this.table = table;
     this.columns = [...columns, ...related];
@@ -55,10 +70,17 @@ export class FilterBar {
     /** The filter that the form will replace. @type {Filter | null} */
     this.edited = null;
 
-    const options = this.columns.map(({ name, indexed }) => new Option(visible(indexed ? `${name} (indexed)` : name), name));
+    const options = this.columns.map(
+      ({ name, indexed }) => new Option(visible(indexed ? `${name} (indexed)` : name), name),
+    );
     this.column = el("select", { "aria-label": "Column" }, ...options);
     this.operator = el("select", { "aria-label": "Operator" });
-    this.value = el("input", { "aria-label": "Value", autocomplete: "off", autocapitalize: "off", spellcheck: "false" });
+    this.value = el("input", {
+      "aria-label": "Value",
+      autocomplete: "off",
+      autocapitalize: "off",
+      spellcheck: "false",
+    });
     this.submit = el("button", {}, "Add filter");
     this.problem = el("p", { class: "problem", role: "alert", hidden: "" });
     this.chips = el("div", { class: "chips" });
@@ -143,8 +165,17 @@ export class FilterBar {
   chip(filter) {
     const value = filter.operator === "null" ? "" : ` ${shortText(filter.value)}`;
     const text = `${filter.column} ${OPERATORS.get(menuOperator(filter))}${value}`;
-    const edit = el("button", { type: "button", "aria-label": `Edit filter ${text}`, title: visible(filter.value) }, isolated(text));
+    const edit = el(
+      "button",
+      { type: "button", "aria-label": `Edit filter ${text}`, title: visible(filter.value) },
+      isolated(text),
+    );
     edit.onclick = () => this.edit(filter);
-    return el("span", { class: "chip" }, edit, button("×", () => this.remove(filter), { "aria-label": `Remove filter ${text}` }));
+    return el(
+      "span",
+      { class: "chip" },
+      edit,
+      button("×", () => this.remove(filter), { "aria-label": `Remove filter ${text}` }),
+    );
   }
 }

@@ -26,7 +26,11 @@ export class Grid {
     this.lines = new Map();
     this.headings = el("tr");
     this.body = el("tbody");
-    this.element = el("div", { class: "grid" }, el("table", { "aria-label": table.name }, el("thead", {}, this.headings), this.body));
+    this.element = el(
+      "div",
+      { class: "grid" },
+      el("table", { "aria-label": table.name }, el("thead", {}, this.headings), this.body),
+    );
     this.body.onkeydown = (event) => this.moveFocus(event);
     this.body.addEventListener("focusin", () => this.placeTabStop());
   }
@@ -56,21 +60,31 @@ export class Grid {
     });
   }
 
-  /** Shows these rows and no others. A row that is shown already keeps its element. @param {Row[]} rows @param {boolean} [isUpdate] Whether to mark those that are new. */
+  /**
+   * Shows these rows and no others. A row that is shown already keeps its element.
+   * @param {Row[]} rows
+   * @param {boolean} [isUpdate] Whether to mark those that are new.
+   */
   show(rows, isUpdate = false) {
     const keys = this.keysOf(rows);
     const newCount = keys.filter((key) => !this.lines.has(key)).length;
     const marksNew = isUpdate && newCount <= MAX_MARKED_ROWS;
-    this.lines = new Map(keys.map((key, position) => [key, this.lines.get(key) ?? this.addLine(rows[position], marksNew)]));
+    this.lines = new Map(
+      keys.map((key, position) => [key, this.lines.get(key) ?? this.addLine(rows[position], marksNew)]),
+    );
     this.updateInPlace(rows);
-    arrange(this.body, [...this.lines.values()].map(({ element }) => element));
+    arrange(
+      this.body,
+      [...this.lines.values()].map(({ element }) => element),
+    );
     this.placeTabStop();
   }
 
   /**
    * Gives the shown rows the values that they have in `rows`, and moves none.
    * @param {Row[]} rows
-   * @returns {{newCount: number, isSame: boolean}} How many of `rows` are not shown, and whether all are, in this order.
+   * @returns {{newCount: number, isSame: boolean}} How many of `rows` are not shown, and whether all are, in this
+   * order.
    */
   updateInPlace(rows) {
     const keys = this.keysOf(rows);
@@ -87,7 +101,10 @@ export class Grid {
     return { newCount: keys.filter((key) => !this.lines.has(key)).length, isSame };
   }
 
-  /** A view has no key, so its rows are known by all of their values. @param {Row[]} rows */
+  /**
+   * A view has no key, so its rows are known by all of their values.
+   * @param {Row[]} rows
+   */
   keysOf(rows) {
     const { key } = this.table;
     if (key.length) return rows.map((row) => JSON.stringify(key.map((column) => row[column])));

@@ -68,21 +68,38 @@ export class Listing {
       this.state,
       this.showHeldBack,
       this.pause,
-      button("Columns", () => chooseColumns(allColumns, this.usualColumns, this.grid.columns, (select) => this.select(select))),
+      button("Columns", () =>
+        chooseColumns(allColumns, this.usualColumns, this.grid.columns, (select) => this.select(select)),
+      ),
       button("Export", () => showExport(visit.catalog, table, this.query, this.grid.columns)),
     );
     const header = el("header", {}, this.filters.element, controls);
-    this.element = el("section", { class: "card listing" }, header, this.problem, this.grid.element, this.placeholder, this.pager.element);
+    this.element = el(
+      "section",
+      { class: "card listing" },
+      header,
+      this.problem,
+      this.grid.element,
+      this.placeholder,
+      this.pager.element,
+    );
     this.showQuery(this.query);
   }
 
-  /** Shows `query`, as a step that Back undoes. @param {URLSearchParams} query @param {Page} [page] Its rows, if they are at hand. */
+  /**
+   * Shows `query`, as a step that Back undoes.
+   * @param {URLSearchParams} query
+   * @param {Page} [page] Its rows, if they are at hand.
+   */
   go(query, page) {
     setQuery(query);
     this.showQuery(query, page);
   }
 
-  /** Like {@link go}, but changes nothing and fails if the server refuses. @param {URLSearchParams} query */
+  /**
+   * Like {@link go}, but changes nothing and fails if the server refuses.
+   * @param {URLSearchParams} query
+   */
   async goIfAccepted(query) {
     const page = await this.load(query, this.visit.signal);
     this.go(query, page);
@@ -129,7 +146,10 @@ export class Listing {
     });
   }
 
-  /** Shows other columns of the same rows. @param {string | null} select */
+  /**
+   * Shows other columns of the same rows.
+   * @param {string | null} select
+   */
   select(select) {
     this.query = changed(this.query, { select });
     setQuery(this.query);
@@ -141,7 +161,10 @@ export class Listing {
   showColumns() {
     const selected = selectedColumns(this.table, this.query);
     const canSort = this.table.kind !== "internal";
-    this.grid.setColumns(selected ?? this.usualColumns, canSort ? (column) => this.go(sortedBy(this.table, this.query, column)) : undefined);
+    this.grid.setColumns(
+      selected ?? this.usualColumns,
+      canSort ? (column) => this.go(sortedBy(this.table, this.query, column)) : undefined,
+    );
     this.grid.markSorting(canSort ? sortingOf(this.table, this.query) : null);
     this.grid.element.classList.toggle("chosen", Boolean(selected));
   }
@@ -149,7 +172,10 @@ export class Listing {
   /** @param {Page} page @param {number} waitMs Until the next one is asked for. */
   receive(page, waitMs) {
     const row = page.data.at(0);
-    const hasOtherColumns = row && (Object.keys(row).length !== this.table.columns.length || Object.keys(row).some((name) => !findColumn(this.table, name)));
+    const hasOtherColumns =
+      row &&
+      (Object.keys(row).length !== this.table.columns.length ||
+        Object.keys(row).some((name) => !findColumn(this.table, name)));
     // A rebuild has swapped in another version of the table.
     if (hasOtherColumns && this.shown) return this.visit.reload();
     const hasReachedTop = this.query.has("before") && !page.previous;
@@ -209,7 +235,10 @@ export class Listing {
     this.setState(this.isPaused ? "paused" : "loading", "plain");
   }
 
-  /** The rows of this query stay, under the cause. @param {unknown} error */
+  /**
+   * The rows of this query stay, under the cause.
+   * @param {unknown} error
+   */
   fail(error) {
     const { words, tone, cause } = describeFailure(error);
     this.setState(words, tone);

@@ -12,7 +12,11 @@ export class Pager {
     this.table = table;
     this.go = go;
     this.count = el("span", { class: "muted" });
-    this.buttons = { first: button("First", () => {}), previous: button("Previous", () => {}), next: button("Next", () => {}) };
+    this.buttons = {
+      first: button("First", () => {}),
+      previous: button("Previous", () => {}),
+      next: button("Next", () => {}),
+    };
     this.element = el("footer", {}, this.count, el("nav", { "aria-label": "Pages" }, ...Object.values(this.buttons)));
   }
 
@@ -31,17 +35,26 @@ export class Pager {
 
     const isWhole = isOnFirst && !page?.next;
     const count = page ? `${counted(page.data.length, "row")}${isWhole ? " in all" : " on this page"}` : "";
-    const pruned = page?.pruned_through === undefined ? "" : `. Rows through block ${formatCount(page.pruned_through)} are pruned.`;
+    const pruned =
+      page?.pruned_through === undefined ? "" : `. Rows through block ${formatCount(page.pruned_through)} are pruned.`;
     setText(this.count, count + pruned);
   }
 
-  /** A disabled button would lose the focus, so it only looks that way. @param {keyof Pager["buttons"]} name @param {URLSearchParams | null} target */
+  /**
+   * A disabled button would lose the focus, so it only looks that way.
+   * @param {keyof Pager["buttons"]} name
+   * @param {URLSearchParams | null} target
+   */
   aim(name, target) {
     this.buttons[name].ariaDisabled = String(!target);
     this.buttons[name].onclick = () => target && this.go(target);
   }
 
-  /** The server gives none for a first page, but that of an event in chain order is just its key. @param {URLSearchParams} query @param {Page | null} page */
+  /**
+   * The server gives none for a first page, but that of an event in chain order is just its key.
+   * @param {URLSearchParams} query
+   * @param {Page | null} page
+   */
   cursorOfFirstRow(query, page) {
     const row = page?.data.at(0);
     return row && this.table.kind === "event" && !query.has("sort") ? `${row.block_height}-${row.event_index}` : null;

@@ -32,12 +32,20 @@ export function onlyFilters(query) {
   return new URLSearchParams([...query].filter(([key]) => !NOT_FILTERS.includes(key)));
 }
 
-/** The parameter of a filter. @param {string} column @param {string} [operator] */
+/**
+ * The parameter of a filter.
+ * @param {string} column
+ * @param {string} [operator]
+ */
 export function filterKey(column, operator = "eq") {
   return operator === "eq" && !NOT_FILTERS.includes(column) ? column : `${column}.${operator}`;
 }
 
-/** A copy of `query` with these parameters set, or removed where null. @param {URLSearchParams} query @param {Record<string, string | null>} changes */
+/**
+ * A copy of `query` with these parameters set, or removed where null.
+ * @param {URLSearchParams} query
+ * @param {Record<string, string | null>} changes
+ */
 export function changed(query, changes) {
   const copy = new URLSearchParams(query);
   for (const [key, value] of Object.entries(changes)) {
@@ -54,26 +62,45 @@ export function firstPage(query) {
 
 /** @param {URLSearchParams} query @param {Filter[]} filters */
 export function withoutFilters(query, filters) {
-  const isRemoved = (/** @type {string[]} */ [key, value]) => filters.some((it) => it.key === key && it.value === value);
+  const isRemoved = (/** @type {string[]} */ [key, value]) =>
+    filters.some((it) => it.key === key && it.value === value);
   return new URLSearchParams([...firstPage(query)].filter((parameter) => !isRemoved(parameter)));
 }
 
-/** `query` with a filter, in place of any that has its column and operator, unless that is `ne`. @param {Table} table @param {URLSearchParams} query @param {Omit<Filter, "key">} filter */
+/**
+ * `query` with a filter, in place of any that has its column and operator, unless that is `ne`.
+ * @param {Table} table
+ * @param {URLSearchParams} query
+ * @param {Omit<Filter, "key">} filter
+ */
 export function withFilter(table, query, { column, operator, value }) {
   const alike = filtersOf(table, query).filter((it) => it.column === column && it.operator === operator);
-  const result = withoutFilters(query, alike.filter((it) => operator !== "ne" || it.value === value));
+  const result = withoutFilters(
+    query,
+    alike.filter((it) => operator !== "ne" || it.value === value),
+  );
   result.append(filterKey(column, operator), value);
   return result;
 }
 
-/** Whether the greatest key comes first, where there is no `sort`. @param {Table} table @param {URLSearchParams} query */
+/**
+ * Whether the greatest key comes first, where there is no `sort`.
+ * @param {Table} table
+ * @param {URLSearchParams} query
+ */
 export function isDescending(table, query) {
   const order = query.get("order")?.trim().toLowerCase();
   if (order) return order === "desc";
-  return table.kind === "event" || Boolean(table.periods) || table.key.includes("block_height") || table.key.includes("slot");
+  return (
+    table.kind === "event" || Boolean(table.periods) || table.key.includes("block_height") || table.key.includes("slot")
+  );
 }
 
-/** The parameters with which the API gives this view. @param {Table} table @param {URLSearchParams} query */
+/**
+ * The parameters with which the API gives this view.
+ * @param {Table} table
+ * @param {URLSearchParams} query
+ */
 export function apiQuery(table, query) {
   const hasOrder = query.has("sort") || query.has("order");
   const order = isDescending(table, query) ? "desc" : "asc";

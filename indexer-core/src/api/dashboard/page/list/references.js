@@ -7,13 +7,29 @@ import { filterKey } from "./query.js";
 
 /** @import { Catalog, Reference, Row, Table } from "../types.js" */
 
-/** The address of the entity that `row` refers to, unless a value is null. @param {Catalog} catalog @param {Reference} reference @param {Row} row */
+/**
+ * The address of the entity that `row` refers to, unless a value is null.
+ * @param {Catalog} catalog
+ * @param {Reference} reference
+ * @param {Row} row
+ */
 export function addressOfTarget(catalog, { table, columns }, row) {
   const target = findTable(catalog, table);
-  return target ? addressOfRows(table, target.key, columns.map((column) => row[column])) : null;
+  return target
+    ? addressOfRows(
+        table,
+        target.key,
+        columns.map((column) => row[column]),
+      )
+    : null;
 }
 
-/** A label and an address for the rows of each table that may refer to `row`. @param {Catalog} catalog @param {Table} table @param {Row} row */
+/**
+ * A label and an address for the rows of each table that may refer to `row`.
+ * @param {Catalog} catalog
+ * @param {Table} table
+ * @param {Row} row
+ */
 export function linksToReferrers(catalog, table, row) {
   const key = table.key.map((column) => row[column]);
   return catalog.tables.flatMap(({ name, references }) => {

@@ -4,14 +4,24 @@ import { changed, filtersOf, findColumn, firstPage, isDescending } from "./query
 
 /** @import { Column, Table } from "../types.js" */
 
-/** The columns whose order is that of the key, which always has an index. @param {Table} table @param {URLSearchParams} query */
+/**
+ * The columns whose order is that of the key, which always has an index.
+ * @param {Table} table
+ * @param {URLSearchParams} query
+ */
 function inKeyOrder(table, query) {
   if (table.kind === "event") return ["block_time", "block_height"];
-  const fixed = filtersOf(table, query).filter(({ operator }) => operator === "eq").map(({ column }) => column);
+  const fixed = filtersOf(table, query)
+    .filter(({ operator }) => operator === "eq")
+    .map(({ column }) => column);
   return table.key.filter((column) => !fixed.includes(column)).slice(0, 1);
 }
 
-/** The first column that the rows are sorted by. @param {Table} table @param {URLSearchParams} query */
+/**
+ * The first column that the rows are sorted by.
+ * @param {Table} table
+ * @param {URLSearchParams} query
+ */
 export function sortingOf(table, query) {
   const [term] = (query.get("sort") ?? "").split(",").map((text) => text.trim());
   const sorted = findColumn(table, term.replace(/^[-+]/, ""));
@@ -20,10 +30,16 @@ export function sortingOf(table, query) {
   return column ? { column, isDescending: isDescending(table, query) } : null;
 }
 
-/** The first click puts the greatest first, and the next one the least. @param {Table} table @param {URLSearchParams} query @param {Column} column */
+/**
+ * The first click puts the greatest first, and the next one the least.
+ * @param {Table} table
+ * @param {URLSearchParams} query
+ * @param {Column} column
+ */
 export function sortedBy(table, query, { name }) {
   const sorting = sortingOf(table, query);
   const descends = !(sorting?.column === name && sorting.isDescending);
-  if (inKeyOrder(table, query).includes(name)) return changed(firstPage(query), { sort: null, order: descends ? "desc" : "asc" });
+  if (inKeyOrder(table, query).includes(name))
+    return changed(firstPage(query), { sort: null, order: descends ? "desc" : "asc" });
   return changed(firstPage(query), { order: null, sort: descends ? `-${name}` : name });
 }

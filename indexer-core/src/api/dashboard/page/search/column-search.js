@@ -38,7 +38,10 @@ export class ColumnSearch {
     this.rangeBlocks = FIRST_RANGE_BLOCKS;
   }
 
-  /** Makes one short request, or a few. @param {AbortSignal} signal */
+  /**
+   * Makes one short request, or a few.
+   * @param {AbortSignal} signal
+   */
   async step(signal) {
     try {
       await this.tryStep(signal);
@@ -49,7 +52,8 @@ export class ColumnSearch {
         this.failure = error;
       }
     }
-    if (this.isOfRowsOwnTransaction() && this.rows.length > 0) this.clues.blockOfTransaction ??= this.rows[0].block_height ?? this.rows[0].slot;
+    if (this.isOfRowsOwnTransaction() && this.rows.length > 0)
+      this.clues.blockOfTransaction ??= this.rows[0].block_height ?? this.rows[0].slot;
   }
 
   /** An entity or a view may keep the hash of a transaction that is in another block than its own. */
@@ -69,7 +73,10 @@ export class ColumnSearch {
     this.isDone = true;
   }
 
-  /** Solana's own table of transactions has a route for one of them. @param {AbortSignal} signal */
+  /**
+   * Solana's own table of transactions has a route for one of them.
+   * @param {AbortSignal} signal
+   */
   async readTransaction(signal) {
     try {
       this.rows = [await get(`/transactions/${encodeURIComponent(this.value)}`, {}, signal)];
@@ -102,7 +109,11 @@ export class ColumnSearch {
     return page.data.at(0)?.block_height;
   }
 
-  /** Adds the rows that also meet `narrowing`. @param {Record<string, string>} narrowing @param {AbortSignal} signal */
+  /**
+   * Adds the rows that also meet `narrowing`.
+   * @param {Record<string, string>} narrowing
+   * @param {AbortSignal} signal
+   */
   async read(narrowing, signal) {
     const query = { ...this.filters, ...narrowing, order: "desc", limit: String(MAX_ROWS) };
     /** @type {Page} */

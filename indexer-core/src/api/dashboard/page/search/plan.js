@@ -12,7 +12,12 @@ const PUBLIC_KEY = /^[1-9A-HJ-NP-Za-km-z]{32,44}$/;
 /** Supra's is in hex. Sui's and Solana's are in base58. */
 const TRANSACTION = /^((0x)?[0-9a-f]{64}|[1-9A-HJ-NP-Za-km-z]{32,88})$/i;
 
-/** Those that an index serves come first. @param {Catalog} catalog @param {string} text @returns {ColumnSearch[]} */
+/**
+ * Those that an index serves come first.
+ * @param {Catalog} catalog
+ * @param {string} text
+ * @returns {ColumnSearch[]}
+ */
 export function planSearch(catalog, text) {
   const isBlock = BLOCK.test(text);
   const value = isBlock ? text.replace(/\D/g, "") : text;
@@ -29,7 +34,9 @@ export function planSearch(catalog, text) {
   /** @type {import("./column-search.js").Clues} */
   const clues = { blockOfTransaction: null };
   const searches = [...catalog.tables, ...lists].flatMap((table) =>
-    table.columns.filter((column) => couldHold(table, column)).map((column) => new ColumnSearch(table, column, value, clues)),
+    table.columns
+      .filter((column) => couldHold(table, column))
+      .map((column) => new ColumnSearch(table, column, value, clues)),
   );
   return [...searches.filter(({ column }) => column.indexed), ...searches.filter(({ column }) => !column.indexed)];
 }

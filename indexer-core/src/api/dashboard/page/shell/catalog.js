@@ -11,7 +11,8 @@ const RETRY_MS = 500;
 let lastCatalog = null;
 
 /**
- * It is read for each view, since a rebuild or a deploy may change it. While the server is away, the last one has to do.
+ * It is read for each view, since a rebuild or a deploy may change it. While the server is away, the last one has to
+ * do.
  * @param {AbortSignal} signal
  * @returns {Promise<Catalog | null>} Null once the signal has fired.
  */
@@ -34,7 +35,10 @@ export function findList({ lists }, path) {
   return lists.find((list) => list.path === path);
 }
 
-/** The route of its pages. @param {Table} table */
+/**
+ * The route of its pages.
+ * @param {Table} table
+ */
 export function pathOf({ name, path }) {
   return path ?? `/tables/${encodeURIComponent(name)}`;
 }

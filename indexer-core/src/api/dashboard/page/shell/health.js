@@ -23,7 +23,11 @@ const TIMEOUT_MS = 5000;
 let health = { summary: { words: "connecting", tone: "plain" }, overview: null, isCurrent: false, needsToken: false };
 const changes = new EventTarget();
 
-/** Calls `listener` now, and after each poll. @param {(health: Health) => void} listener @param {AbortSignal} [signal] */
+/**
+ * Calls `listener` now, and after each poll.
+ * @param {(health: Health) => void} listener
+ * @param {AbortSignal} [signal]
+ */
 export function watchHealth(listener, signal) {
   changes.addEventListener("change", () => listener(health), { signal });
   listener(health);
@@ -58,14 +62,25 @@ function summariseFailure(error) {
   const summary = describeFailure(error);
   const lastBlock = health.overview?.last_block;
   if (error instanceof ApiError || typeof lastBlock !== "number") return summary;
-  return { ...summary, cause: `${summary.cause}. It was to end at block ${formatCount(lastBlock)}, and may have done so` };
+  return {
+    ...summary,
+    cause: `${summary.cause}. It was to end at block ${formatCount(lastBlock)}, and may have done so`,
+  };
 }
 
-/** What a failed request means, and what to do. @param {unknown} error @returns {Summary & {cause: string}} */
+/**
+ * What a failed request means, and what to do.
+ * @param {unknown} error
+ * @returns {Summary & {cause: string}}
+ */
 export function describeFailure(error) {
   if (hasStatus(error, 401)) return { words: "needs a token", tone: "plain", cause: "the server needs its token" };
   if (health.overview?.has_ended && !(error instanceof ApiError && error.status !== 502)) {
-    return { words: "ended", tone: "plain", cause: "the run has ended, so nothing more can be loaded; run the subcommand `serve` to go on browsing" };
+    return {
+      words: "ended",
+      tone: "plain",
+      cause: "the run has ended, so nothing more can be loaded; run the subcommand `serve` to go on browsing",
+    };
   }
   if (error instanceof ApiError) return { words: "unavailable", tone: "bad", cause: error.message };
   return {

@@ -19,7 +19,10 @@ export function startLogin() {
     try {
       await get(OVERVIEW_PATH, {}, new AbortController().signal, authorization(token));
     } catch (error) {
-      setMessage(byId("login-problem"), hasStatus(error, 401) ? "That token was refused" : describeFailure(error).cause);
+      setMessage(
+        byId("login-problem"),
+        hasStatus(error, 401) ? "That token was refused" : describeFailure(error).cause,
+      );
       input.select();
       return;
     }

@@ -24,7 +24,10 @@ export function isTrouble({ tone }) {
   return tone === "warning" || tone === "bad";
 }
 
-/** A link to the event that a worker is stuck at, if there is one. @param {Summary} summary */
+/**
+ * A link to the event that a worker is stuck at, if there is one.
+ * @param {Summary} summary
+ */
 export function linkToEvent({ event, words }) {
   if (!event) return [];
   const place = { block_height: String(event.block_height), event_index: String(event.event_index) };
@@ -38,7 +41,7 @@ export function linkToEvent({ event, words }) {
 /** @param {Health} health @returns {Notice[]} */
 function collect({ summary, overview, isCurrent, needsToken }) {
   if (needsToken) return [];
-  const isMinor = !isTrouble(summary) && !overview?.has_ended;
+  const isMinor = !isTrouble(summary);
   const ofRun = summary.cause ? [{ summary, workers: [], isMinor }] : [];
   if (!overview || !isCurrent || overview.has_ended) return ofRun;
 
@@ -53,7 +56,11 @@ function collect({ summary, overview, isCurrent, needsToken }) {
     ofWorkers.set(kind, notice);
   }
   /** @type {Notice[]} */
-  const ofChain = overview.notices.map((cause) => ({ summary: { words: "notice", tone: "busy", cause }, workers: [], isMinor: true }));
+  const ofChain = overview.notices.map((cause) => ({
+    summary: { words: "notice", tone: "busy", cause },
+    workers: [],
+    isMinor: true,
+  }));
   return [...ofRun, ...ofWorkers.values(), ...ofChain];
 }
 

@@ -7,7 +7,8 @@ function dialog() {
 }
 
 /**
- * @param {string} title @param {Node[]} content
+ * @param {string} title
+ * @param {Node[]} content
  * @returns {AbortSignal} Fires when it closes.
  */
 export function showPanel(title, ...content) {

@@ -32,7 +32,10 @@ export function onThemeChange(listener, signal) {
   changes.addEventListener("change", listener, { signal });
 }
 
-/** The present value of one of the style sheet's colours, for a canvas. @param {string} name */
+/**
+ * The present value of one of the style sheet's colours, for a canvas.
+ * @param {string} name
+ */
 export function themeColour(name) {
   const probe = document.body.appendChild(document.createElement("span"));
   probe.style.color = `var(--${name})`;

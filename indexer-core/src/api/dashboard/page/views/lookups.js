@@ -18,6 +18,10 @@ export function showLookups(visit) {
   }
   const open = (/** @type {Row} */ row) => showRow(visit.catalog, table, row, { title: `Key of ${row.lookup}` });
   const columns = ["lookup", "key", "error", "first_answer", "asked_at", "block_height"];
-  const about = "Each key has its first answer, or why it was refused. A lookup with `refresh` asks again, and so does one whose `VERSION` is raised";
-  visit.element.append(heading(TITLE, about), new Listing(visit, { table, columns, open, empty: "No key has been asked about yet" }).element);
+  const about =
+    "Each key has its first answer, or why it was refused. A lookup with `refresh` asks again, and so does one whose `VERSION` is raised";
+  visit.element.append(
+    heading(TITLE, about),
+    new Listing(visit, { table, columns, open, empty: "No key has been asked about yet" }).element,
+  );
 }

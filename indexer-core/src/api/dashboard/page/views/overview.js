@@ -23,16 +23,30 @@ const FACTS = [
   ["Chain", ({ chain, chain_id: id }) => [id ? `${chain} · ${shortHash(id)}` : chain]],
   ["Newest block", ({ newest_block: block }) => [formatCount(block)]],
   ["Most blocks behind", ({ most_blocks_behind: blocks }) => [formatCount(blocks)]],
-  ["Node's stream", ({ stream }) => [capitalised(stream?.words ?? "not in use"), stream?.tone === "warning" ? "warning" : undefined]],
+  [
+    "Node's stream",
+    ({ stream }) => [capitalised(stream?.words ?? "not in use"), stream?.tone === "warning" ? "warning" : undefined],
+  ],
 ];
 
 /** @param {Visit} visit */
 export function showOverview({ element, catalog, signal }) {
   const values = FACTS.map(() => el("dd", {}, "Unknown"));
-  const facts = el("dl", { class: "card facts" }, ...FACTS.map(([label], at) => el("div", {}, el("dt", {}, label), values[at])));
+  const facts = el(
+    "dl",
+    { class: "card facts" },
+    ...FACTS.map(([label], at) => el("div", {}, el("dt", {}, label), values[at])),
+  );
   const groups = GROUPS.map(([role, title]) => workerGroup(catalog, role, title));
   const retention = retentionCard();
-  const whole = el("div", { class: "stack" }, facts, rateChart(signal), ...groups.map((group) => group.element), retention.element);
+  const whole = el(
+    "div",
+    { class: "stack" },
+    facts,
+    rateChart(signal),
+    ...groups.map((group) => group.element),
+    retention.element,
+  );
   element.append(el("h1", { class: "unseen" }, "Overview"), whole);
 
   watchHealth(({ overview, isCurrent }) => {
@@ -52,7 +66,12 @@ export function showOverview({ element, catalog, signal }) {
 /** @param {Catalog} catalog @param {Worker["role"]} role @param {string} title */
 function workerGroup(catalog, role, title) {
   const list = el("ul", { class: "workers" });
-  const element = el("section", { class: "card", id: `${role}s`, hidden: "" }, el("header", {}, el("h2", {}, title)), list);
+  const element = el(
+    "section",
+    { class: "card", id: `${role}s`, hidden: "" },
+    el("header", {}, el("h2", {}, title)),
+    list,
+  );
   /** Rows change in place, so that a poll undoes no selection. @type {Map<string, ReturnType<typeof workerRow>>} */
   let rows = new Map();
   return {
@@ -62,7 +81,10 @@ function workerGroup(catalog, role, title) {
       const workers = overview.workers.filter((worker) => worker.role === role);
       rows = new Map(workers.map(({ name }) => [name, rows.get(name) ?? workerRow(catalog, name, role)]));
       workers.forEach((worker) => rows.get(worker.name)?.show(worker, isCurrent));
-      arrange(list, [...rows.values()].map((row) => row.element));
+      arrange(
+        list,
+        [...rows.values()].map((row) => row.element),
+      );
       element.hidden = workers.length === 0;
     },
   };

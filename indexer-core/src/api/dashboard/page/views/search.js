@@ -22,7 +22,12 @@ export function showSearch({ element, catalog, query, signal }) {
   const searches = planSearch(catalog, text);
   if (searches.length === 0) {
     const cause = text ? `No table has a column that could hold \`${text.slice(0, 200)}\`. ` : "";
-    element.append(heading("Search", `${cause}Enter a whole address, a transaction's hash or a block's number. For any other value, filter its table`));
+    element.append(
+      heading(
+        "Search",
+        `${cause}Enter a whole address, a transaction's hash or a block's number. For any other value, filter its table`,
+      ),
+    );
     return;
   }
 
@@ -30,10 +35,19 @@ export function showSearch({ element, catalog, query, signal }) {
   const outcome = el("p", { role: "status" });
   const unfinished = el("ul", { class: "muted" });
   const further = button("Search further back", () => run(LATER_ROUND_MS), { hidden: "" });
-  element.append(heading("Search", `Rows that have \`${withShortHashes(text)}\``), results, el("section", { class: "card outcome" }, outcome, unfinished, further));
-  const cards = new Map(searches.map((search) => [search, results.appendChild(el("section", { class: "card listing", hidden: "" }))]));
+  element.append(
+    heading("Search", `Rows that have \`${withShortHashes(text)}\``),
+    results,
+    el("section", { class: "card outcome" }, outcome, unfinished, further),
+  );
+  const cards = new Map(
+    searches.map((search) => [search, results.appendChild(el("section", { class: "card listing", hidden: "" }))]),
+  );
 
-  /** Takes a step of each in turn, so that the newest blocks of all tables come first. @param {number} roundMs */
+  /**
+   * Takes a step of each in turn, so that the newest blocks of all tables come first.
+   * @param {number} roundMs
+   */
   async function run(roundMs) {
     const end = performance.now() + roundMs;
     further.hidden = true;
@@ -53,7 +67,13 @@ export function showSearch({ element, catalog, query, signal }) {
     const isWhole = searches.every(({ isDone }) => isDone);
     const hasFound = searches.some(({ rows }) => rows.length > 0);
     further.hidden = isWhole;
-    if (isWhole) setMessage(outcome, hasFound ? "No other table has it" : "No table has it. Text, such as a coin's type, is not searched; filter its table for that");
+    if (isWhole)
+      setMessage(
+        outcome,
+        hasFound
+          ? "No other table has it"
+          : "No table has it. Text, such as a coin's type, is not searched; filter its table for that",
+      );
     else setMessage(outcome, hasFound ? "Other rows may have it too" : "Nothing was found so far");
   }
   run(FIRST_ROUND_MS);
@@ -76,8 +96,13 @@ function showFound(catalog, { table, column, rows, hasMore, filters }, card) {
     grid.setColumns(rankedColumns(table));
     grid.show(rows);
     const title = el("h2", {}, isolated(table.name), el("span", { class: "muted" }, ` by ${column.name}`));
-    const address = table.path === "/errors" ? addressOf("errors", "", filters) : !table.path && addressOf("tables", table.name, filters);
-    const toAll = address ? [el("a", { class: "link", href: address }, hasMore ? "See all of them" : "Open in its table")] : [];
+    const address =
+      table.path === "/errors"
+        ? addressOf("errors", "", filters)
+        : !table.path && addressOf("tables", table.name, filters);
+    const toAll = address
+      ? [el("a", { class: "link", href: address }, hasMore ? "See all of them" : "Open in its table")]
+      : [];
     return [el("header", {}, title, ...toAll), grid.element];
   });
 }

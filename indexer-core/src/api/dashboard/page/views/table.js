@@ -19,12 +19,24 @@ export async function showTable(visit) {
   const table = findTable(catalog, item);
   const tabs = element.appendChild(tableTabs(catalog, table));
   if (!table) {
-    element.append(heading("No such table", `There is no table \`${item}\`. Choose one above; a table of your own is listed under \`--serve-table\``));
+    element.append(
+      heading(
+        "No such table",
+        `There is no table \`${item}\`. Choose one above; a table of your own is listed under \`--serve-table\``,
+      ),
+    );
     return;
   }
-  tabs.scrollLeft = /** @type {HTMLElement} */ (tabs.querySelector('[aria-current="true"]')).offsetLeft - tabs.clientWidth / 3;
-  const about = el("p", { class: "muted", title: table.event ?? "" }, `${capitalised(table.noun)} · ${withShortHashes(describeTable(table))}`);
-  element.append(el("div", { class: "heading table" }, el("h1", {}, isolated(table.name)), about, writerState(table, signal)));
+  tabs.scrollLeft =
+    /** @type {HTMLElement} */ (tabs.querySelector('[aria-current="true"]')).offsetLeft - tabs.clientWidth / 3;
+  const about = el(
+    "p",
+    { class: "muted", title: table.event ?? "" },
+    `${capitalised(table.noun)} · ${withShortHashes(describeTable(table))}`,
+  );
+  element.append(
+    el("div", { class: "heading table" }, el("h1", {}, isolated(table.name)), about, writerState(table, signal)),
+  );
 
   const query = table.periods && !String(visit.query) ? await firstSeries(table, signal) : visit.query;
   if (signal.aborted) return;
@@ -35,7 +47,11 @@ export async function showTable(visit) {
   element.append(listing.element);
 }
 
-/** A rollup with periods opens on one series, so that its rows are those of its chart. @param {Table} table @param {AbortSignal} signal */
+/**
+ * A rollup with periods opens on one series, so that its rows are those of its chart.
+ * @param {Table} table
+ * @param {AbortSignal} signal
+ */
 async function firstSeries(table, signal) {
   // With this left in the address, removing every filter does not bring them back.
   const newestFirst = changed(new URLSearchParams(), { order: "desc" });
@@ -44,7 +60,11 @@ async function firstSeries(table, signal) {
   return key ? withPeriod(table, withSeries(table, newestFirst, key), periodOf(table, newestFirst)) : newestFirst;
 }
 
-/** Rows that are current in the database may still be far behind the chain. @param {Table} table @param {AbortSignal} signal */
+/**
+ * Rows that are current in the database may still be far behind the chain.
+ * @param {Table} table
+ * @param {AbortSignal} signal
+ */
 function writerState(table, signal) {
   const badge = el("span", { class: "badge" });
   const place = el("span", { class: "muted" });
@@ -53,7 +73,10 @@ function writerState(table, signal) {
     const worker = overview?.workers.find(({ name }) => name === table.writer);
     link.hidden = !worker || !isCurrent;
     if (!worker) return;
-    const behind = worker.summary.tone !== "good" && worker.blocks_behind ? `, ${counted(worker.blocks_behind, "block")} behind` : "";
+    const behind =
+      worker.summary.tone !== "good" && worker.blocks_behind
+        ? `, ${counted(worker.blocks_behind, "block")} behind`
+        : "";
     setText(place, worker.block_height === null ? "" : `At block ${formatCount(worker.block_height)}${behind}`);
     setBadge(badge, worker.summary);
   }, signal);

@@ -21,7 +21,9 @@ const KINDS = new Map([
 
 /** @param {Visit} visit */
 export function showTables({ element, catalog }) {
-  const about = catalog.tables.length ? "Each has its rows as they are now" : "This indexer has no table that a struct defines";
+  const about = catalog.tables.length
+    ? "Each has its rows as they are now"
+    : "This indexer has no table that a struct defines";
   element.append(heading("Tables", about));
   for (const [noun, title] of KINDS) {
     const tables = catalog.tables.filter((table) => table.noun === noun);
@@ -37,15 +39,25 @@ export function showTables({ element, catalog }) {
   }
 }
 
-/** What its rows are, in a few words. @param {Table} table */
+/**
+ * What its rows are, in a few words.
+ * @param {Table} table
+ */
 export function describeTable({ event, key, periods, columns }) {
   if (event) return event;
   const own = periods ? key.slice(0, -2) : key;
-  const parts = [own.length ? `by ${own.join(", ")}` : "", periods ? `every ${periods.map(formatPeriod).join(", ")}` : ""];
+  const parts = [
+    own.length ? `by ${own.join(", ")}` : "",
+    periods ? `every ${periods.map(formatPeriod).join(", ")}` : "",
+  ];
   return parts.filter(Boolean).join("; ") || counted(columns.length, "column");
 }
 
-/** A link to each table, in the order of their kinds. @param {Catalog} catalog @param {Table} [current] */
+/**
+ * A link to each table, in the order of their kinds.
+ * @param {Catalog} catalog
+ * @param {Table} [current]
+ */
 export function tableTabs(catalog, current) {
   const tables = [...KINDS.keys()].flatMap((noun) => catalog.tables.filter((table) => table.noun === noun));
   const links = tables.map((table) =>

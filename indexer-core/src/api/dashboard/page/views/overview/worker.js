@@ -36,7 +36,10 @@ export function workerRow(catalog, name, role) {
     const summary = isCurrent ? worker.summary : UNKNOWN;
     element.dataset.tone = summary.tone;
     setBadge(badge, summary);
-    setText(source, worker.inputs?.length ? `from ${worker.inputs.join(", ")}` : withShortHashes(worker.event_type ?? ""));
+    setText(
+      source,
+      worker.inputs?.length ? `from ${worker.inputs.join(", ")}` : withShortHashes(worker.event_type ?? ""),
+    );
     source.title = worker.event_type ?? "";
 
     const done = summary.tone === "good" ? 1 : worker.share_done;
@@ -56,7 +59,11 @@ export function workerRow(catalog, name, role) {
   return { element, show };
 }
 
-/** Its name, as a link to what it writes. @param {Catalog} catalog @param {string} name */
+/**
+ * Its name, as a link to what it writes.
+ * @param {Catalog} catalog
+ * @param {string} name
+ */
 function title({ tables }, name) {
   const table = tables.find(({ writer }) => writer === name.split("/")[0]);
   const [, program] = /^program:(\w+)$/.exec(name) ?? [];
@@ -70,16 +77,22 @@ function notesOn(catalog, { name, role, errors, set_aside: setAside }, summary) 
   const link = (text, address) => [" ", el("a", { class: "link", href: address }, text)];
   const notes = [];
   if (summary.cause) {
-    notes.push(el("p", { class: isTrouble(summary) ? "trouble" : "muted" }, ...prose(summary.cause), ...linkToEvent(summary)));
+    notes.push(
+      el("p", { class: isTrouble(summary) ? "trouble" : "muted" }, ...prose(summary.cause), ...linkToEvent(summary)),
+    );
   }
   if (errors?.rows) {
     const text = `${counted(errors.rows, "event")} could not be stored; ${errors.help}`;
     const address = addressOf("errors", "", { collector: name, resolved: "false" });
-    notes.push(el("p", { "data-tone": "warning", class: "trouble" }, ...prose(text), ...link("See the errors", address)));
+    notes.push(
+      el("p", { "data-tone": "warning", class: "trouble" }, ...prose(text), ...link("See the errors", address)),
+    );
   }
   if (setAside) {
     const text = `${counted(setAside.rows, "row")} set aside (${setAside.reason}); ${setAside.help}`;
-    const toRows = findList(catalog, "/set-aside") ? link("See the rows", addressOf("set-aside", "", { sink: name })) : [];
+    const toRows = findList(catalog, "/set-aside")
+      ? link("See the rows", addressOf("set-aside", "", { sink: name }))
+      : [];
     notes.push(el("p", { "data-tone": "warning", class: "trouble" }, ...prose(text), ...toRows));
   }
   if (role === "lookup" && findList(catalog, "/lookups")) {
