@@ -14,7 +14,7 @@ use crate::net::Traffic;
 
 /// What has lasted this long is a hold-up. With a look at the locks and a write for `status`, that
 /// leaves it named within ten seconds.
-pub(super) const THRESHOLD: Duration = Duration::from_secs(4);
+pub(crate) const THRESHOLD: Duration = Duration::from_secs(4);
 /// Longer than any wait between two tries of a request.
 pub(super) const FAULT_MEMORY: Duration = Duration::from_secs(12);
 

@@ -12,6 +12,8 @@ mod worker;
 pub(crate) use histogram::Histogram;
 pub(crate) use hold_up::HoldUp;
 #[cfg(feature = "http")]
+pub(crate) use hold_up::THRESHOLD as HOLD_UP_THRESHOLD;
+#[cfg(feature = "http")]
 pub(crate) use run::WorkerHeights;
 pub(crate) use run::{Ending, RunProgress, StreamState};
 pub(crate) use shown_state::{ShownState, Tone};

@@ -10,12 +10,8 @@ use crate::db::catalog::InternalRoute;
 use crate::query::Relation;
 
 pub(super) async fn reply(State(api): Shared) -> Reply {
-    for table in api.tables.all() {
-        // A table that cannot be read is listed as it was, and its own view says what is wrong.
-        if matches!(table.source, Source::Own { .. }) && table.relation().is_none() {
-            drop(api.refresh(table).await);
-        }
-    }
+    // While the database is away, the page still needs the tables that structs define.
+    drop(api.read_unread_tables().await);
     let tables = api.tables.all().filter_map(|table| Some(describe(table, &*table.relation()?)));
     Ok(reply::json(&json!({
         "tables": Value::from_iter(tables),

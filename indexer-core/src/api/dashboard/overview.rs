@@ -1,7 +1,5 @@
 //! The state of the whole run. Unlike `/status`, it answers in time whatever the database does.
 
-use std::time::Duration;
-
 use axum::extract::State;
 use axum::response::Response;
 use serde_json::{Value, json};
@@ -14,14 +12,13 @@ use crate::api::reply;
 use crate::api::routes::Shared;
 use crate::api::status::Overview;
 use crate::config::{KeepRule, Window};
-use crate::progress::{Cause, NEAR_BLOCKS, ShownState, Snapshot, StreamState, Tone};
-
-/// The page asks once a second, and has to learn of a locked database within a few.
-const MAX_WAIT_FOR_DATABASE: Duration = Duration::from_millis(1_200);
+use crate::progress::{
+    Cause, HOLD_UP_THRESHOLD, NEAR_BLOCKS, ShownState, Snapshot, StreamState, Tone,
+};
 
 pub(super) async fn reply(State(api): Shared) -> Response {
     api.run_progress.note_watcher();
-    let stored = timeout(MAX_WAIT_FOR_DATABASE, Overview::of(&api)).await.ok().and_then(Result::ok);
+    let stored = timeout(HOLD_UP_THRESHOLD, Overview::if_readable(&api)).await.ok().flatten();
     let status = stored.as_ref().map(|stored| &*stored.status);
     let live = api.run_progress.snapshot();
     let workers = api.program_workers.describe(status, &live);

@@ -1,14 +1,9 @@
 //! A state with its cause and what to do, for one worker or for the whole run.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
 use crate::db::checkpoints::{EventLocation, Problem};
-use crate::progress::{Cause, Ending, ShownState, Snapshot, WorkerStatus};
-
-/// A start counts as that of a node that is away once no node has answered for this long.
-const NODE_AWAY_AFTER: Duration = Duration::from_secs(4);
+use crate::progress::{Cause, Ending, HOLD_UP_THRESHOLD, ShownState, Snapshot, WorkerStatus};
 
 #[derive(Clone)]
 pub(super) struct Summary {
@@ -80,7 +75,7 @@ impl Summary {
         let Some(traffic) = &live.traffic else {
             return starting.because("it is reading the database");
         };
-        let is_away = traffic.failing_for.is_some_and(|time| time >= NODE_AWAY_AFTER);
+        let is_away = traffic.failing_for.is_some_and(|time| time >= HOLD_UP_THRESHOLD);
         match &traffic.last_fault {
             Some((fault, _)) if is_away => Self::new(ShownState::NodeAway).because(fault),
             _ if traffic.last_tip.is_none() => starting.because("it is waiting for the node"),

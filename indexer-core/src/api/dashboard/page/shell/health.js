@@ -16,8 +16,8 @@ import { pause } from "../polling.js";
 
 export const OVERVIEW_PATH = "/_dashboard/overview";
 const INTERVAL_MS = 1000;
-/** The server answers within about a second, whatever its database does. */
-const TIMEOUT_MS = 5000;
+/** The server answers within four seconds, whatever its database does. */
+const TIMEOUT_MS = 7000;
 
 /** @type {Health} */
 let health = { summary: { words: "connecting", tone: "plain" }, overview: null, isCurrent: false, needsToken: false };
