@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use diesel::prelude::*;
-use supra_indexer_model::shape::{Scalar, Shape};
+use supra_indexer_model::shape::Scalar;
 use supra_indexer_model::table::{Backend, Column, Table};
 
 use super::by_key::{self, Existing};
@@ -95,7 +95,7 @@ fn insert(
         ("unix_micros", Scalar::I64),
         ("key", Scalar::String),
     ];
-    let columns = columns.map(|(name, scalar)| Column::built_in(name, Shape::Scalar(scalar)));
+    let columns = columns.map(|(name, scalar)| Column::built_in_scalar(name, scalar));
     let table = Table::internal("__supra_indexer_removals", &[], columns.into());
     let now = Timestamp::now().unix_micros();
     let cells = records.flat_map(|(key, height)| {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use diesel::dsl::count_star;
 use diesel::prelude::*;
 use serde::Serialize;
-use supra_indexer_model::shape::{Scalar, Shape};
+use supra_indexer_model::shape::Scalar;
 use supra_indexer_model::table::{Column, Table};
 
 use super::catalog::{InternalRoute, RouteRows};
@@ -44,7 +44,7 @@ const CREATE_TABLE: &str = "CREATE TABLE __supra_indexer_set_aside (
 );";
 
 fn routes() -> Vec<InternalRoute> {
-    let column = |name, scalar| Column::built_in(name, Shape::Scalar(scalar));
+    let column = Column::built_in_scalar;
     let columns = vec![
         column("sink", Scalar::String),
         column("block_height", Scalar::I64),

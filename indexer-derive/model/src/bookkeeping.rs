@@ -3,12 +3,12 @@
 //! The library upgrades them from here. A project's first migration holds this text too, because
 //! later migrations move checkpoints and must also run where the library never did.
 
-use crate::shape::{Scalar, Shape};
+use crate::shape::Scalar;
 use crate::table::{Column, Table};
 
 /// `ingestion_errors` as clients see it: in chain order, and without `details`.
 pub fn ingestion_errors() -> Table {
-    let column = |name, scalar| Column::built_in(name, Shape::Scalar(scalar));
+    let column = Column::built_in_scalar;
     let columns = vec![
         column("block_height", Scalar::I64),
         column("event_index", Scalar::I64),

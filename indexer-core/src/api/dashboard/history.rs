@@ -65,9 +65,7 @@ impl Request for History {
     fn answer(self, connection: &mut DbConnection<'_>, budget: &Budget) -> Answer {
         let (mut heights, mut seconds) = (Vec::new(), Vec::new());
         let has_older_rows = self.rows.read(connection, budget.reply_bytes, |cells| {
-            if let Cell::BigInt(height) = cells[self.height_column] {
-                heights.push(height);
-            }
+            heights.push(cells[self.height_column].place_in_chain());
             if let Some(Cell::Time(time)) = self.time_column.map(|column| &cells[column]) {
                 seconds.push(time.unix_micros() / 1_000_000);
             }

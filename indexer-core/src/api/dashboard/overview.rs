@@ -19,8 +19,11 @@ use crate::progress::{
 pub(super) async fn reply(State(api): Shared) -> Response {
     api.run_progress.note_watcher();
     let stored = timeout(HOLD_UP_THRESHOLD, Overview::if_readable(&api)).await.ok().flatten();
-    let status = stored.as_ref().map(|stored| &*stored.status);
-    let live = api.run_progress.snapshot();
+    let (status, live) = match stored {
+        Some(Overview { status, live, .. }) => (Some(status), live),
+        None => (None, api.run_progress.snapshot()),
+    };
+    let status = status.as_deref();
     let workers = api.program_workers.describe(status, &live);
     let most_blocks_behind = most_blocks_behind(&workers);
     let is_far_behind = most_blocks_behind.is_some_and(|blocks| blocks > NEAR_BLOCKS);
@@ -65,7 +68,7 @@ fn summarise(
     let most_urgent = states.max().unwrap_or(ShownState::Unknown);
     match most_urgent {
         // The page lists the cause of each worker that is in trouble.
-        state if state.is_trouble() => Summary::without_cause(state),
+        state if state.is_trouble() => Summary::without_help(state),
         _ if !is_database_readable => Summary::new(ShownState::Blocked)
             .because("the checkpoints cannot be read: the database is away, slow or locked")
             .with_help(Cause::Database.help()),

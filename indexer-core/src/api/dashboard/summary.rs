@@ -30,7 +30,7 @@ impl Summary {
         Self { state, cause: None, help: help.map(str::to_owned), event: None }
     }
 
-    pub fn without_cause(state: ShownState) -> Self {
+    pub fn without_help(state: ShownState) -> Self {
         Self { help: None, ..Self::new(state) }
     }
 

@@ -78,7 +78,7 @@ impl ProgramWorkers {
         let summary = match (live, problem) {
             (Some(worker), _) => Summary::of_worker(worker, problem),
             _ if run.is_starting && is_chosen => {
-                Summary::without_cause(Summary::of_start(run).state)
+                Summary::without_help(Summary::of_start(run).state)
             }
             (None, Some(problem)) => Summary::of_problem(problem),
             (None, None) if is_chosen => summarise_absent(name, status),

@@ -87,11 +87,11 @@ fn routes() -> Vec<InternalRoute> {
 
 fn tracked_programs() -> Table {
     let columns = vec![
-        required("program_id", Scalar::Pubkey),
+        Column::built_in_scalar("program_id", Scalar::Pubkey),
         optional("last_seen_signature", Scalar::String),
         optional("last_seen_slot", Scalar::I64),
-        required("first_slot", Scalar::I64),
-        required("indexed_slot", Scalar::I64),
+        Column::built_in_scalar("first_slot", Scalar::I64),
+        Column::built_in_scalar("indexed_slot", Scalar::I64),
     ];
     Table::internal("tracked_programs", &["program_id"], columns)
 }
@@ -101,10 +101,10 @@ fn program_transactions() -> Table {
     const JOIN: &str =
         "SELECT * FROM program_transactions JOIN transactions USING (signature, slot)";
     let mut columns = vec![
-        required("slot", Scalar::I64),
-        required("position", Scalar::I64),
-        required("program_id", Scalar::Pubkey),
-        required("signature", Scalar::String),
+        Column::built_in_scalar("slot", Scalar::I64),
+        Column::built_in_scalar("position", Scalar::I64),
+        Column::built_in_scalar("program_id", Scalar::Pubkey),
+        Column::built_in_scalar("signature", Scalar::String),
     ];
     columns.extend(outcome_columns());
     Table {
@@ -115,7 +115,10 @@ fn program_transactions() -> Table {
 }
 
 fn transactions() -> Table {
-    let mut columns = vec![required("signature", Scalar::String), required("slot", Scalar::I64)];
+    let mut columns = vec![
+        Column::built_in_scalar("signature", Scalar::String),
+        Column::built_in_scalar("slot", Scalar::I64),
+    ];
     columns.extend(outcome_columns());
     columns.push(Column::built_in("raw", Shape::Json));
     Table::internal("transactions", &["signature"], columns)
@@ -124,13 +127,9 @@ fn transactions() -> Table {
 fn outcome_columns() -> [Column; 3] {
     [
         optional("block_time", Scalar::Timestamp),
-        required("success", Scalar::Bool),
-        required("fee", Scalar::U64),
+        Column::built_in_scalar("success", Scalar::Bool),
+        Column::built_in_scalar("fee", Scalar::U64),
     ]
-}
-
-fn required(name: &str, scalar: Scalar) -> Column {
-    Column::built_in(name, Shape::Scalar(scalar))
 }
 
 fn optional(name: &str, scalar: Scalar) -> Column {

@@ -17,7 +17,7 @@ use crate::built_in::{BlockOptions, BuiltIn, BuiltIns, CHANGED_AT, EVENT_KEY, PE
 use crate::chain::{Chain, Encoding};
 use crate::move_type::StructType;
 use crate::names::stable_hash;
-use crate::shape::{Against, Shape, compare};
+use crate::shape::{Against, Scalar, Shape, compare};
 use crate::subject::Subject;
 
 /// The most columns that Diesel takes by default.
@@ -272,6 +272,11 @@ impl Column {
     /// A column that the library fills.
     pub fn built_in(name: &str, shape: Shape) -> Self {
         Self { name: name.to_owned(), shape, field: None, is_sortable: false }
+    }
+
+    /// Like [`Self::built_in`], for one value that is never NULL.
+    pub fn built_in_scalar(name: &str, scalar: Scalar) -> Self {
+        Self::built_in(name, Shape::Scalar(scalar))
     }
 
     /// A column that holds the on-chain `field`.

@@ -10,9 +10,9 @@ let token = recall("sessionStorage", "token");
 
 /** A reply with an error status, as opposed to no reply. */
 export class ApiError extends Error {
-  /** @param {number} status @param {string} message */
+  /** @param {number} status @param {string} [message] The server's own, if it gave one. */
   constructor(status, message) {
-    super(message);
+    super(message ?? `the server has answered ${status}; see its log, or that of its proxy`);
     this.status = status;
   }
 }
@@ -72,10 +72,7 @@ export async function get(path, query, signal, headers = authorization()) {
   });
   if (response.ok) return parseJson(await response.text());
   const body = await response.json().catch(() => null);
-  throw new ApiError(
-    response.status,
-    body?.error ?? `the server has answered ${response.status}; see its log, or that of its proxy`,
-  );
+  throw new ApiError(response.status, body?.error);
 }
 
 /**

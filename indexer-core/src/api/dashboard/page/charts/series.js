@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { exactText, formatPeriod, parsePeriod } from "../format.js";
-import { filtersOf, onlyFilters, withFilter, withoutFilters } from "../list/query.js";
+import { filtersOf, fixedColumns, onlyFilters, withFilter, withoutFilters } from "../list/query.js";
 
 /** @import { Row, Table } from "../types.js" */
 
@@ -48,10 +48,8 @@ export function withSeries(table, query, key) {
  * @param {URLSearchParams} query
  */
 export function namesOneSeries(table, query) {
-  const filters = filtersOf(table, query);
-  return seriesColumns(table).every((name) =>
-    filters.some(({ column, operator }) => column === name && operator === "eq"),
-  );
+  const fixed = fixedColumns(table, query);
+  return seriesColumns(table).every((name) => fixed.includes(name));
 }
 
 /**

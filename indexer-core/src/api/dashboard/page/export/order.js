@@ -3,7 +3,7 @@
 // A row whose sorted value changes between two pages would be met twice or never. So rows that can change are
 // read by their key, and sorted here.
 
-import { changed, findColumn } from "../list/query.js";
+import { changed, sortTermsOf } from "../list/query.js";
 
 /** @import { Column, Row, Table } from "../types.js" */
 
@@ -11,11 +11,8 @@ export class FileOrder {
   /** @param {Table} table @param {URLSearchParams} query As the API takes it. */
   constructor(table, query) {
     const canChange = table.kind !== "event" && table.key.length > 0;
-    const words = canChange ? query.getAll("sort").flatMap((list) => list.split(",")) : [];
-    this.terms = words.flatMap((word) => {
-      const column = findColumn(table, word.trim().replace(/^[-+]/, ""));
-      return column ? { column, sign: word.trim().startsWith("-") ? -1 : 1 } : [];
-    });
+    const terms = canChange ? sortTermsOf(table, query) : [];
+    this.terms = terms.flatMap(({ column, isDescending }) => (column ? { column, sign: isDescending ? -1 : 1 } : []));
     // As in the API, the key settles ties in the direction of the last column.
     const last = this.terms.at(-1);
     /** What to ask the API for. */

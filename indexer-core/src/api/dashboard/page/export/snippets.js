@@ -3,7 +3,7 @@
 import { apiUrl, currentToken } from "../api.js";
 import { visible } from "../dom.js";
 import { parsePeriod } from "../format.js";
-import { apiQuery, filtersOf, findColumn } from "../list/query.js";
+import { apiQuery, filtersOf, findColumn, namesIn, sortTermsOf } from "../list/query.js";
 import { findTable, pathOf } from "../shell/catalog.js";
 
 /** @import { Catalog, Column, Table } from "../types.js" */
@@ -35,9 +35,13 @@ export function typescriptCall(catalog, table, query) {
     .map(({ column, operator }) => `${column} ${operator}`);
   const warning = "// This gives more rows than the view: the client takes each operator only once for a column.";
   const parameters = apiQuery(table, query);
-  for (const name of ["select", "sort"]) {
-    const terms = parameters.getAll(name).flatMap((list) => list.split(","));
-    if (terms.length) options.set(name, `[${terms.map((term) => string(properName(table, term))).join(", ")}]`);
+  // The client's types have each name in the letter case of its column.
+  const select = namesIn(parameters, "select").map((name) => findColumn(table, name)?.name ?? name);
+  const sort = sortTermsOf(table, parameters).map(
+    ({ name, column, isDescending }) => (isDescending ? "-" : "") + (column?.name ?? name),
+  );
+  for (const [option, names] of Object.entries({ select, sort })) {
+    if (names.length) options.set(option, `[${names.map(string).join(", ")}]`);
   }
   for (const name of ["order", "after", "before"]) {
     const value = parameters.get(name)?.trim();
@@ -78,16 +82,6 @@ function addFilter(options, catalog, table, { column, operator, value }) {
   } else {
     members.set(operator, literal(found, value));
   }
-}
-
-/**
- * A column's name as the client's types have it, with any `-` before it.
- * @param {Table} table
- * @param {string} term
- */
-function properName(table, term) {
-  const [, sign, name] = /^\s*\+?(-?)(.*)$/s.exec(term) ?? [];
-  return sign + (findColumn(table, name)?.name ?? name);
 }
 
 /**

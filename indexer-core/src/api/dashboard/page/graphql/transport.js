@@ -19,10 +19,7 @@ export async function execute(request, signal) {
   const headers = { ...authorization(), "Content-Type": "application/json" };
   const response = await fetch(apiUrl("/graphql"), { method: "POST", body: toJson(request), headers, signal });
   if (!response.headers.get("Content-Type")?.includes("json")) {
-    throw new ApiError(
-      response.status,
-      `the server has answered ${response.status}; see its log, or that of its proxy`,
-    );
+    throw new ApiError(response.status);
   }
   return parseJson(await response.text());
 }

@@ -2,7 +2,7 @@
 
 import { button, el, isolated } from "../dom.js";
 import { showPanel } from "../shell/panel.js";
-import { findColumn } from "./query.js";
+import { findColumn, namesIn } from "./query.js";
 
 /** @import { Column, Table } from "../types.js" */
 
@@ -48,10 +48,7 @@ export function named(table, names) {
  * @param {URLSearchParams} query
  */
 export function selectedColumns(table, query) {
-  const selected = named(
-    table,
-    query.getAll("select").flatMap((list) => list.split(",")),
-  );
+  const selected = named(table, namesIn(query, "select"));
   return selected.length ? selected : null;
 }
 

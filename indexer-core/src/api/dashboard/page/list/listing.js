@@ -15,7 +15,7 @@ import { showRow } from "./detail.js";
 import { FilterBar } from "./filters.js";
 import { Grid } from "./grid.js";
 import { Pager } from "./pager.js";
-import { apiQuery, changed, filtersOf, findColumn, firstPage } from "./query.js";
+import { apiQuery, changed, filtersOf, findColumn, firstPage, isFirstPage } from "./query.js";
 import { Reading } from "./reading.js";
 import { sortedBy, sortingOf } from "./sorting.js";
 
@@ -210,7 +210,7 @@ export class Listing {
     const filters = filtersOf(this.table, this.query);
     const isOnText = filters.some(({ column }) => findColumn(this.table, column)?.type === "string");
     if (isOnText) return "No rows match. Text is compared whole, so write a coin as in `0x1::supra_coin::SupraCoin`";
-    return filters.length || String(firstPage(this.query)) !== String(this.query) ? "No rows match" : this.source.empty;
+    return filters.length || !isFirstPage(this.query) ? "No rows match" : this.source.empty;
   }
 
   /** @param {Page} page @param {string} change How it differs from the rows that are shown. */

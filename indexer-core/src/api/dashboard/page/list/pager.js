@@ -2,7 +2,7 @@
 
 import { button, el, setText } from "../dom.js";
 import { counted, formatCount } from "../format.js";
-import { changed, firstPage } from "./query.js";
+import { changed, firstPage, isFirstPage } from "./query.js";
 
 /** @import { Page, Table } from "../types.js" */
 
@@ -27,7 +27,7 @@ export class Pager {
    */
   show(query, page, hasNewRows = false) {
     const first = firstPage(query);
-    const isOnFirst = String(first) === String(query);
+    const isOnFirst = isFirstPage(query);
     const previous = page?.previous ?? (hasNewRows ? this.cursorOfFirstRow(query, page) : null);
     this.aim("first", isOnFirst ? null : first);
     this.aim("previous", previous ? changed(first, { before: previous }) : null);

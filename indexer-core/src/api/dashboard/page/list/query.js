@@ -27,6 +27,38 @@ export function filtersOf(table, query) {
   });
 }
 
+/**
+ * The columns that a filter leaves only one value.
+ * @param {Table} table
+ * @param {URLSearchParams} query
+ */
+export function fixedColumns(table, query) {
+  const equalities = filtersOf(table, query).filter(({ operator }) => operator === "eq");
+  return equalities.map(({ column }) => column);
+}
+
+/**
+ * The names in a parameter that has commas between them, and may be repeated.
+ * @param {URLSearchParams} query
+ * @param {string} parameter
+ */
+export function namesIn(query, parameter) {
+  return query.getAll(parameter).flatMap((list) => list.split(","));
+}
+
+/**
+ * The terms of `sort`. Each has its name as it was typed, and its column if the table has one.
+ * @param {Table} table
+ * @param {URLSearchParams} query
+ */
+export function sortTermsOf(table, query) {
+  return namesIn(query, "sort").map((text) => {
+    const word = text.trim();
+    const name = word.replace(/^[-+]/, "");
+    return { name, column: findColumn(table, name), isDescending: word.startsWith("-") };
+  });
+}
+
 /** @param {URLSearchParams} query */
 export function onlyFilters(query) {
   return new URLSearchParams([...query].filter(([key]) => !NOT_FILTERS.includes(key)));
@@ -58,6 +90,11 @@ export function changed(query, changes) {
 /** @param {URLSearchParams} query */
 export function firstPage(query) {
   return changed(query, { after: null, before: null });
+}
+
+/** @param {URLSearchParams} query */
+export function isFirstPage(query) {
+  return !query.has("after") && !query.has("before");
 }
 
 /** @param {URLSearchParams} query @param {Filter[]} filters */

@@ -1,6 +1,6 @@
 // The order of a list, as a click on a column's heading changes it.
 
-import { changed, filtersOf, findColumn, firstPage, isDescending } from "./query.js";
+import { changed, findColumn, firstPage, fixedColumns, isDescending, sortTermsOf } from "./query.js";
 
 /** @import { Column, Table } from "../types.js" */
 
@@ -11,9 +11,7 @@ import { changed, filtersOf, findColumn, firstPage, isDescending } from "./query
  */
 function inKeyOrder(table, query) {
   if (table.kind === "event") return ["block_time", "block_height"];
-  const fixed = filtersOf(table, query)
-    .filter(({ operator }) => operator === "eq")
-    .map(({ column }) => column);
+  const fixed = fixedColumns(table, query);
   return table.key.filter((column) => !fixed.includes(column)).slice(0, 1);
 }
 
@@ -23,9 +21,8 @@ function inKeyOrder(table, query) {
  * @param {URLSearchParams} query
  */
 export function sortingOf(table, query) {
-  const [term] = (query.get("sort") ?? "").split(",").map((text) => text.trim());
-  const sorted = findColumn(table, term.replace(/^[-+]/, ""));
-  if (sorted) return { column: sorted.name, isDescending: term.startsWith("-") };
+  const term = sortTermsOf(table, query).at(0);
+  if (term?.column) return { column: term.column.name, isDescending: term.isDescending };
   const column = inKeyOrder(table, query).find((name) => findColumn(table, name));
   return column ? { column, isDescending: isDescending(table, query) } : null;
 }
