@@ -111,14 +111,21 @@ async function checkFilters(page) {
   await page.goBack();
   await seeRows(page, 3);
 
+  await open(page, "#/tables/deposit?amount=1");
+  await seeCells(page, "amount", [1]);
   const [hash] = await cells(page, "tx_hash");
   await press(page, /^Remove filter/);
+  await seeCells(page, "amount", from(526));
   await addFilter(page, "tx_hash", "eq", ` ${hash.slice(2).toUpperCase()} `);
   await eventually(async () => assert.deepEqual([...new Set(await cells(page, "tx_hash"))], [hash]));
 }
 
 async function checkAddress(page) {
-  await open(page, "#/tables/deposit?order=asc&limit=3");
+  // The old view changes its query between the change of the address and the browser's report of it.
+  await page.getByRole("button", { name: /^Remove filter/ }).evaluate((remove) => {
+    document.location.hash = "#/tables/deposit?order=asc&limit=3";
+    remove.click();
+  });
   await seeCells(page, "amount", [1, 2, 3]);
   assert.equal(await page.locator(".chip").count(), 0);
   await press(page, "amount");

@@ -2,7 +2,7 @@
 
 import { apiUrl } from "./api.js";
 import { byId, el, heading } from "./dom.js";
-import { addressOf, parseAddress } from "./route.js";
+import { addressOf, takeAddress } from "./route.js";
 import { loadCatalog } from "./shell/catalog.js";
 import { startHeader } from "./shell/header.js";
 import { startHealth } from "./shell/health.js";
@@ -46,7 +46,7 @@ async function navigate() {
   currentVisit.abort();
   currentVisit = new AbortController();
   const { signal } = currentVisit;
-  const { view, item, query } = parseAddress(location.hash);
+  const { view, item, query } = takeAddress();
   const [title, show] = VIEWS.get(view) ?? ["No such page", showNotFound];
 
   document.title = `${item || title} · supra-indexer`;

@@ -1,8 +1,12 @@
 // The page's addresses, which have the form `#/VIEW/ITEM?QUERY`.
 
-/** @param {string} hash */
-export function parseAddress(hash) {
-  const [, path, query] = /^#?([^?]*)\??(.*)$/s.exec(hash) ?? ["", "", ""];
+/** The address of the view on the page. The browser changes its own a moment before it reports a change. */
+let shownAddress = "";
+
+/** The parts of the browser's address, whose view the caller is about to show. */
+export function takeAddress() {
+  shownAddress = location.hash;
+  const [, path, query] = /^#?([^?]*)\??(.*)$/s.exec(shownAddress) ?? ["", "", ""];
   const [view = "overview", item = ""] = path.split("/").filter(Boolean).map(decode);
   return { view: view.toLowerCase(), item, query: new URLSearchParams(query) };
 }
@@ -35,6 +39,9 @@ export function withQuery(path, query) {
  * @param {"pushState" | "replaceState"} [how] With the first, Back undoes it.
  */
 export function setQuery(query, how = "pushState") {
-  const address = withQuery(location.hash.split("?")[0] || "#/", query);
-  if (address !== location.hash) history[how](null, "", address);
+  // The user has gone elsewhere, and a late reply to the old view must not undo that.
+  if (location.hash !== shownAddress) return;
+  const address = withQuery(shownAddress.split("?")[0] || "#/", query);
+  if (address !== shownAddress) history[how](null, "", address);
+  shownAddress = location.hash;
 }
