@@ -102,7 +102,7 @@ impl Item {
     pub fn size(&self) -> usize {
         let content = match self {
             Self::Event(event) => return event.size(),
-            Self::Transaction(transaction) => transaction.json.clean().get().len(),
+            Self::Transaction(transaction) => transaction.json.len(),
             Self::Block(block) => block.content_bytes,
             Self::Gap(gap) => gap.reason.len(),
         };

@@ -10,7 +10,7 @@ use crate::db::checkpoints::{
 };
 use crate::db::ingestion_errors::{ErrorFilter, count_unresolved};
 use crate::db::notices::Notice;
-use crate::db::{Failure, replicas, set_aside};
+use crate::db::{Failure, deferred_indexes, replicas, set_aside};
 use crate::height::Height;
 
 #[derive(Serialize)]
@@ -51,6 +51,9 @@ pub(crate) enum Kind {
         /// The last block whose rows `--keep` has deleted.
         #[serde(skip_serializing_if = "Option::is_none")]
         pruned_through: Option<Height>,
+        /// The indexes that its table is without until its backfill is over.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pending_indexes: Vec<String>,
     },
     Consumer {
         /// A sink has none.
@@ -158,6 +161,7 @@ impl Entry {
             unresolved_errors,
             possible_losses: (unresolved_errors - other_errors).max(0),
             pruned_through: pruned.map(|pruned| pruned.through),
+            pending_indexes: deferred_indexes::of_table(connection, &checkpoint.name)?,
         };
         let first_block = pruned.map_or(checkpoint.first_block, |pruned| pruned.through.next());
         let state = if checkpoint.is_collector() { "ok" } else { "behind" };

@@ -43,6 +43,24 @@ pub struct SignedHop {
     pub n: u64,
 }
 
+#[derive(SupraEvent)]
+#[supra(event = "0xde::router::Hop", block_time)]
+pub struct TimedHop {
+    pub n: u64,
+}
+
+#[derive(SupraEvent)]
+#[supra(event = "0xde::router::Quote", block_time)]
+pub struct TimedQuote {
+    pub n: u64,
+}
+
+#[derive(SupraEvent)]
+#[supra(event = "0xde::router::Hop", block_time, tx_sender, tx_function)]
+pub struct TracedHop {
+    pub n: u64,
+}
+
 pub fn supra_trace() -> Reducer {
     Reducer::new("trace")
         .writes::<Trace>()

@@ -9,7 +9,7 @@ use supra_indexer_model::names::{excerpt, suggest};
 use super::changes::{Activity, Found, Interest, Selection, Size};
 use super::reader::Purpose;
 use super::reply::{Refusal, Reply, Unsent};
-use super::request::pruned_through;
+use super::request::table_notes;
 use super::tables::ServedTables;
 use super::{Api, stream};
 use crate::DbConnection;
@@ -80,9 +80,9 @@ pub(super) async fn page(api: &Api, mut parameters: Parameters) -> Reply {
     let size = Size { rows, bytes: api.page_budget.reply_bytes };
     let read = move |db: &mut DbConnection<'_>| {
         let found = activity.page(db, &interest, after.as_ref(), is_descending, size)?;
-        Ok((found, pruned_through(db, activity.relations())?))
+        Ok((found, table_notes(db, activity.relations())?))
     };
-    let (Found { changes, has_more }, pruned) = api.read(Purpose::Lookup, read).await?;
+    let (Found { changes, has_more }, notes) = api.read(Purpose::Lookup, read).await?;
 
     let mut share = api.page_budget.empty_share();
     let fitting_count = changes.iter().take_while(|row| share.add_row(row.json.len())).count();
@@ -92,6 +92,6 @@ pub(super) async fn page(api: &Api, mut parameters: Parameters) -> Reply {
         last => Value::from(last.filter(|_| has_more).map(|last| &*last.cursor)),
     };
     let rows = Vec::from_iter(changes.into_iter().take(fitting_count).map(|row| row.json));
-    let members = Vec::from_iter([("next", next)].into_iter().chain(pruned));
+    let members = Vec::from_iter([("next", next)].into_iter().chain(notes));
     Ok(Unsent::list(&rows, &members, share).into_response())
 }

@@ -5,7 +5,7 @@ use supra_indexer_model::table::Backend;
 use super::budget::Budget;
 use super::reader::Purpose;
 use super::reply::{Refusal, Unsent};
-use super::request::{Answer, Request, pruned_through};
+use super::request::{Answer, Request, table_notes};
 use crate::DbConnection;
 use crate::query::{Aggregate, MAX_GROUPS};
 
@@ -42,7 +42,7 @@ impl Request for Aggregate {
         if let Some(refusal) = refusal {
             return Ok(Err(refusal));
         }
-        let pruned = pruned_through(connection, [&self.relation])?;
-        Ok(Ok(Unsent::list(&groups, pruned.as_slice(), share)))
+        let notes = table_notes(connection, [&self.relation])?;
+        Ok(Ok(Unsent::list(&groups, &notes, share)))
     }
 }

@@ -6,7 +6,7 @@ use supra_indexer_model::table::Backend;
 use super::budget::{Budget, Share};
 use super::reader::Purpose;
 use super::reply::{Refusal, Unsent};
-use super::request::{Answer, Request, pruned_through};
+use super::request::{Answer, Request, table_notes};
 use crate::DbConnection;
 use crate::db::Failure;
 use crate::query::parse::PageRequest;
@@ -89,7 +89,7 @@ impl Request for PageRequest {
         }
         let mut members = vec![("next", Value::from(next))];
         members.extend(syntax.can_go_back().then(|| ("previous", previous.into())));
-        members.extend(pruned_through(connection, [&query.relation])?);
+        members.extend(table_notes(connection, [&query.relation])?);
         Ok(Ok(Unsent::list(&rows, &members, share)))
     }
 }

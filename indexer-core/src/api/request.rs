@@ -1,6 +1,6 @@
 //! The way of a query on one table, from its parameters to its reply.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use axum::response::IntoResponse;
@@ -16,6 +16,7 @@ use super::{Api, MAX_SEARCHES};
 use crate::DbConnection;
 use crate::db::Failure;
 use crate::db::checkpoints::Pruned;
+use crate::db::deferred_indexes;
 use crate::query::{QueryError, Relation, RelationKind};
 
 /// A table is replaced so seldom that a second try is always enough.
@@ -104,18 +105,29 @@ impl Api {
     }
 }
 
-/// The member of a reply that says up to which block any of `relations` has lost rows to `--keep`.
+/// The members of a reply that say what `relations` lack: the rows that `--keep` has deleted, and the indexes that
+/// a backfill has deferred.
 ///
-/// Read it after the rows, so that it covers any that were deleted meanwhile.
-pub(super) fn pruned_through<'a>(
+/// Read them after the rows, so that they cover any that were deleted meanwhile.
+pub(super) fn table_notes<'a>(
     connection: &mut DbConnection<'_>,
     relations: impl IntoIterator<Item = &'a Arc<Relation>>,
-) -> Result<Option<(&'static str, Value)>, Failure> {
-    let mut highest = None;
+) -> Result<Vec<(&'static str, Value)>, Failure> {
+    let mut pruned_through = None;
+    let mut pending_indexes = BTreeSet::new();
     for relation in relations.into_iter().filter(|it| it.kind == RelationKind::Event) {
-        highest = highest.max(Pruned::find(connection, &relation.name)?.map(|it| it.through));
+        pruned_through =
+            pruned_through.max(Pruned::find(connection, &relation.name)?.map(|it| it.through));
+        if relation.table.as_ref().is_some_and(|table| !table.indexes.is_empty()) {
+            pending_indexes.extend(deferred_indexes::of_table(connection, &relation.name)?);
+        }
     }
-    Ok(highest.map(|height| ("pruned_through", height.to_i64().into())))
+    let mut notes =
+        Vec::from_iter(pruned_through.map(|height| ("pruned_through", height.to_i64().into())));
+    if !pending_indexes.is_empty() {
+        notes.push(("pending_indexes", Value::from_iter(pending_indexes)));
+    }
+    Ok(notes)
 }
 
 /// The lines about missing indexes that have been logged.

@@ -23,6 +23,7 @@ pub(super) async fn run(database: &Database, as_json: bool) -> Result<(), Error>
         paragraphs.extend(status.collectors.iter().filter_map(describe_errors));
         paragraphs.extend(status.collectors.iter().filter_map(describe_possible_losses));
         paragraphs.extend(status.collectors.iter().filter_map(describe_pruning));
+        paragraphs.extend(status.collectors.iter().filter_map(describe_pending_indexes));
         paragraphs.extend(
             status.notices.iter().map(|notice| format!("Notice: {}", printable(&notice.message))),
         );
@@ -106,4 +107,15 @@ fn describe_possible_losses(entry: &Entry) -> Option<String> {
 fn describe_pruning(entry: &Entry) -> Option<String> {
     let Kind::Collector { pruned_through: Some(through), .. } = entry.kind else { return None };
     Some(format!("`{}` is pruned through block {through}.", printable(&entry.name)))
+}
+
+fn describe_pending_indexes(entry: &Entry) -> Option<String> {
+    let Kind::Collector { pending_indexes, .. } = &entry.kind else { return None };
+    (!pending_indexes.is_empty()).then(|| {
+        printable(&format!(
+            "`{}` gets these indexes once it has caught up, and until then a filter on it may be slow: {}.",
+            entry.name,
+            pending_indexes.join(", ")
+        ))
+    })
 }

@@ -73,6 +73,16 @@ pub(super) struct Flags {
     #[arg(env = "INDEXER_MAX_TRANSACTION_VERSION", help_heading = "Node")]
     pub max_transaction_version: Option<u8>,
 
+    /// Solana: read history from whole blocks, which takes fewer requests for a busy program
+    #[arg(long, value_parser = Trimmed(BoolishValueParser::new()), hide = !cfg!(feature = "solana"))]
+    #[arg(env = "INDEXER_BACKFILL_BY_BLOCK", help_heading = "Node")]
+    pub backfill_by_block: bool,
+
+    /// Solana: how many transactions to ask for in one request, up to 200 [default: 1]
+    #[arg(long, value_name = "N", value_parser = Trimmed(str::parse::<usize>), hide = !cfg!(feature = "solana"))]
+    #[arg(env = "INDEXER_RPC_BATCH_SIZE", help_heading = "Node")]
+    pub rpc_batch_size: Option<usize>,
+
     /// The most requests in flight to each node [default: 32 on Supra, 64 on Sui, 8 on Solana]
     #[arg(long, value_name = "N", value_parser = Trimmed(str::parse::<usize>))]
     #[arg(env = "INDEXER_MAX_IN_FLIGHT", help_heading = "Node")]
@@ -132,6 +142,11 @@ pub(super) struct Flags {
     #[arg(long, value_parser = Trimmed(BoolishValueParser::new()))]
     #[arg(global = true, env = "INDEXER_NO_MIGRATE", help_heading = "Database")]
     pub no_migrate: bool,
+
+    /// Leave a new table's indexes in place during its backfill, which is slower
+    #[arg(long, value_parser = Trimmed(BoolishValueParser::new()))]
+    #[arg(env = "INDEXER_KEEP_INDEXES", help_heading = "Database")]
+    pub keep_indexes: bool,
 
     /// Keep statements prepared on Postgres, which is faster, but which some poolers break
     #[arg(long, value_parser = Trimmed(BoolishValueParser::new()))]

@@ -133,6 +133,18 @@ impl IndexerConfig {
         self
     }
 
+    /// On Solana, reads history from whole blocks. For a busy program that takes fewer requests, and more bytes.
+    pub fn backfill_by_block(mut self) -> Self {
+        self.flags.backfill_by_block = true;
+        self
+    }
+
+    /// On Solana, how many transactions to ask for in one request, up to 200. The default is 1.
+    pub fn rpc_batch_size(mut self, transactions: usize) -> Self {
+        self.flags.rpc_batch_size = Some(transactions);
+        self
+    }
+
     /// Runs only these of the registered events, each given by its table or its on-chain name.
     pub fn events(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.flags.events = names.into_iter().map(Into::into).collect();
@@ -258,6 +270,12 @@ impl IndexerConfig {
     /// Fails on a pending migration, in place of applying it.
     pub fn no_migrate(mut self) -> Self {
         self.flags.no_migrate = true;
+        self
+    }
+
+    /// Leaves a new table's indexes in place during its backfill. By default they are built after it, which is faster.
+    pub fn keep_indexes(mut self) -> Self {
+        self.flags.keep_indexes = true;
         self
     }
 

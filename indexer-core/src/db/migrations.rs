@@ -13,7 +13,7 @@ use supra_indexer_model::table::Backend;
 
 use super::internal_tables::{COMMON, InternalTables};
 use super::live_schema::has_table;
-use super::{DbConnection, Failure, entity_tables, with_connection};
+use super::{DbConnection, Failure, deferred_indexes, entity_tables, with_connection};
 use crate::error::StoreErrorKind;
 use crate::{Chain, Error, StoreError};
 
@@ -71,6 +71,7 @@ impl Migrations {
         let pending = pending(connection, migrations)?;
         if !pending.is_empty() {
             pause_writers(connection)?;
+            deferred_indexes::build_all(connection)?;
         }
         let help = if self.has_unknown_applied(connection)? { AFTER_REDO } else { CORRECT_IT };
         for migration in &pending {
@@ -96,6 +97,7 @@ impl Migrations {
             Error::schema(problem, "revert it with the build that applied it")
         })?;
         pause_writers(connection)?;
+        deferred_indexes::build_all(connection)?;
         run(connection, migration, Direction::Down, CORRECT_IT)?;
         Ok(migration.name)
     }
@@ -152,7 +154,7 @@ impl Migrations {
 }
 
 /// Makes processes that start together do so one after the other. SQLite has one writer anyway.
-fn lock_migrations(connection: &mut DbConnection<'_>) -> QueryResult<()> {
+pub(crate) fn lock_migrations(connection: &mut DbConnection<'_>) -> QueryResult<()> {
     if connection.backend() == Backend::Sqlite {
         return Ok(());
     }

@@ -9,6 +9,7 @@ pub(crate) mod checkpoints;
 pub(crate) mod client_reads;
 pub(crate) mod column;
 mod connection;
+pub(crate) mod deferred_indexes;
 pub(crate) mod entity_tables;
 pub(crate) mod index_limits;
 pub(crate) mod ingestion_errors;

@@ -9,6 +9,7 @@ use super::cached_checkpoint::CachedCheckpoint;
 use super::collector::Collector;
 use super::feed::FeedSource;
 use super::flusher::{FlushRequests, Flusher};
+use super::index_deferral::IndexDeferral;
 use super::upgrades::{Misreadings, UpgradeWatcher};
 use super::{Engine, live};
 use crate::config::Settings;
@@ -31,6 +32,8 @@ pub(crate) struct CollectorContext<'a> {
     pub checkpoints: watch::Receiver<Checkpoints>,
     /// Whether some consumer reads several tables, and so waits for those that have no new rows.
     pub has_consumer_of_several_tables: bool,
+    /// Whether a new table may do without its indexes during its backfill.
+    pub may_defer_indexes: bool,
     pub last_block: Height,
     pub settings: &'a Settings,
 }
@@ -38,6 +41,7 @@ pub(crate) struct CollectorContext<'a> {
 /// Dropping it stops all its tasks.
 pub(crate) struct Collection {
     collectors: TaskGroup,
+    indexes: Vec<Arc<IndexDeferral>>,
     flusher: Arc<Flusher>,
     flushing: TaskGroup,
     services: TaskGroup,
@@ -62,6 +66,7 @@ impl Engine {
         let flush_requests = Arc::new(FlushRequests::new(context.has_consumer_of_several_tables));
         let collectors = TaskGroup::new();
         let mut cached_checkpoints = Vec::new();
+        let mut indexes = Vec::new();
         for (planned, checkpoint) in self.collectors.iter().zip(checkpoints) {
             let progress = context.run_progress.add_collector(&checkpoint.name);
             progress.resume(checkpoint.first_block, checkpoint.block_height);
@@ -72,6 +77,11 @@ impl Engine {
                 database: context.database.tracked_by(&progress.transactions),
                 lease: replica.lease(&checkpoint.name, &checkpoint.owner),
                 checkpoint: Arc::new(Mutex::new(CachedCheckpoint::stale(checkpoint))),
+                indexes: Arc::new(IndexDeferral::new(
+                    planned.spec.table.as_ref(),
+                    context.database,
+                    context.may_defer_indexes,
+                )),
                 commits: Arc::clone(context.commits),
                 flush_requests: Arc::clone(&flush_requests),
                 progress: Arc::clone(&progress),
@@ -81,6 +91,7 @@ impl Engine {
                 max_undecodable: context.settings.collection.max_undecodable,
                 struct_hint: self.chain.struct_hint(),
             };
+            indexes.push(Arc::clone(&collector.indexes));
             cached_checkpoints.push(Arc::clone(&collector.checkpoint));
             collectors.spawn_fallible(async move { progress.track(collector.run()).await });
         }
@@ -107,7 +118,7 @@ impl Engine {
         });
         let flushing = TaskGroup::new();
         flushing.spawn(Arc::clone(&flusher).run(context.checkpoints));
-        Collection { collectors, flusher, flushing, services: self.services }
+        Collection { collectors, indexes, flusher, flushing, services: self.services }
     }
 
     /// Starts what follows the tip, and returns the cache that the stream fills.
@@ -160,6 +171,14 @@ impl Collection {
     /// Stores the empty blocks and the reference block that no commit has stored yet.
     pub async fn flush(&self) {
         self.flusher.flush_all().await;
+    }
+
+    /// Builds the deferred indexes of the collectors that have stopped before they caught up.
+    pub async fn build_deferred_indexes(&self) -> Result<(), Error> {
+        for indexes in &self.indexes {
+            indexes.build_if_owed().await?;
+        }
+        Ok(())
     }
 
     pub fn into_failures(self) -> Vec<Error> {

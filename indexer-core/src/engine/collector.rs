@@ -4,6 +4,7 @@
 //! - **Back-pressure.** While a commit runs, the next batches are decoded into the one that follows,
 //!   so commits grow as large as the database is slow. Past [`MAX_PENDING_BYTES`] the feed is no longer
 //!   polled, which stops the requests.
+//! - **Indexes.** Those that are deferred are built at the tip or after the last block, between two commits.
 //! - **The end.** It returns after the last block, or after a failure that only a person can mend, and
 //!   first commits what it has. If it loses its lease, it drops what it has and stands by.
 
@@ -20,6 +21,7 @@ use super::consecutive_failures::{ConsecutiveFailures, WrongStruct};
 use super::decoded::{Decoded, TrialSize};
 use super::feed::{Feed, FeedSource};
 use super::flusher::FlushRequests;
+use super::index_deferral::IndexDeferral;
 use super::pending::Pending;
 use super::upgrades::Misreadings;
 use crate::cursor::TableCommits;
@@ -35,6 +37,7 @@ use crate::{DbConnection, Error};
 
 /// About 11,000 ordinary events, past which a larger commit is hardly faster.
 const MAX_PENDING_BYTES: usize = 11 << 19;
+const MANY_ROWS: usize = 1_000;
 /// How often it reads a checkpoint that a later program has taken.
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -46,6 +49,7 @@ pub(super) struct Collector {
     pub database: Database,
     pub lease: Lease,
     pub checkpoint: SharedCheckpoint,
+    pub indexes: Arc<IndexDeferral>,
     pub commits: Arc<TableCommits>,
     pub flush_requests: Arc<FlushRequests>,
     pub progress: Arc<WorkerProgress>,
@@ -85,8 +89,11 @@ impl Collector {
                 },
             };
             match outcome {
-                Ok(()) => break,
-                Err(Interruption::StaleCheckpoint) => self.checkpoint.lock().await.is_stale = true,
+                Ok(()) => return Ok(()),
+                Err(Interruption::StaleCheckpoint) => {
+                    self.indexes.leave_to_other_replica();
+                    self.checkpoint.lock().await.is_stale = true;
+                }
                 Err(Interruption::Fatal(error)) => {
                     self.report(&error).await;
                     return Err(error);
@@ -94,7 +101,8 @@ impl Collector {
             }
             backoff.wait().await;
         }
-        Ok(())
+        // Another replica has stored the last block, and may be going further.
+        self.indexes.build(&self.progress).await
     }
 
     /// Returns once a version that was waited for turns out not to fit the struct.
@@ -179,6 +187,8 @@ impl Collector {
         if self.ends_at_tip || !feed.is_finished() {
             self.feeds.source.nodes().wait_until_checked().await?;
         }
+        let goal = self.last_block.min(self.feeds.source.nodes().tip());
+        self.indexes.begin(&self.progress, &self.lease, goal.blocks_above(first)).await?;
         let mut failures = ConsecutiveFailures::new(
             self.planned.spec.subscription.as_written(),
             self.max_undecodable,
@@ -195,7 +205,15 @@ impl Collector {
             }
             let has_room =
                 pending.as_ref().is_none_or(|pending| pending.decoded.bytes() < MAX_PENDING_BYTES);
-            let wants_batch = has_room && !feed.is_finished() && fatal_error.is_none();
+            let has_caught_up = feed.is_at_tip() || feed.is_finished();
+            let are_indexes_due = has_caught_up && self.indexes.is_owed() && fatal_error.is_none();
+            if are_indexes_due && running_commit.is_none() {
+                self.indexes.build(&self.progress).await?;
+                self.progress.set_activity(feed.activity());
+                continue;
+            }
+            let wants_batch =
+                has_room && !feed.is_finished() && fatal_error.is_none() && !are_indexes_due;
             tokio::select! {
                 Some(committed) = async { Some(running_commit.as_mut()?.await) } => {
                     committed?;
@@ -276,9 +294,13 @@ impl Collector {
 
         self.commits.announce(self.planned.spec.name);
         self.flush_requests.note_commit(height);
-        let decoded = &pending.lock().decoded;
-        self.progress.record_commit(height, decoded.row_count(), took);
-        self.progress.record_errors(decoded.errors());
+        let row_count = pending.lock().decoded.row_count();
+        self.progress.record_commit(height, row_count, took);
+        self.progress.record_errors(pending.lock().decoded.errors());
+        // Freeing many rows takes long enough to keep the database waiting for the next commit.
+        if row_count >= MANY_ROWS {
+            tokio::spawn(async move { drop(pending) });
+        }
         Ok(())
     }
 

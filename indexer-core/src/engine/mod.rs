@@ -18,6 +18,7 @@ pub(crate) mod decoded;
 pub(crate) mod feed;
 mod flusher;
 mod history;
+mod index_deferral;
 mod live;
 mod pending;
 mod pruned_rows;

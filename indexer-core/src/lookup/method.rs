@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use serde_json::value::RawValue;
 
 use super::Lookup;
 use super::view::View;
@@ -29,7 +28,7 @@ pub(super) enum Question {
 }
 
 /// From a key and the node's results to the rest of the row.
-pub(super) type Decode = fn(Cells, &RawValue) -> Result<Cells, DecodeError>;
+pub(super) type Decode = fn(Cells, &str) -> Result<Cells, DecodeError>;
 /// From a key to the rest of its row.
 pub(super) type Fetch = fn(Cells) -> BoxFuture<'static, Result<Cells, StoreError>>;
 
@@ -80,7 +79,7 @@ impl Question {
     }
 }
 
-fn decode<V: FromResults>(key: Cells, results: &RawValue) -> Result<Cells, DecodeError> {
+fn decode<V: FromResults>(key: Cells, results: &str) -> Result<Cells, DecodeError> {
     let key = V::Key::from_cells(&mut key.into_iter())?;
     values_of(V::from_results(key, Input::from_node(results))?)
 }

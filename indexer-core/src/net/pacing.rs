@@ -2,7 +2,7 @@
 //!
 //! Two things adapt. The *window* of requests in flight starts small, doubles with each round of
 //! good replies, and halves on a 429 or a time-out. The *pace* exists only after a 429: it starts
-//! just under the rate that the node was accepting, stays near it for a while, then probes upward.
+//! just under the highest that the node's limit can be, stays near that for a while, then probes upward.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -24,7 +24,13 @@ const SAMPLE: Duration = Duration::from_secs(2);
 /// A bare 429 after fewer good replies than this may be a stray one, and is soon forgotten.
 const REPLIES_OF_A_LIMIT: usize = 15;
 const FASTEST_PROBE: Duration = Duration::from_millis(500);
-const SLOWEST_PROBE: Duration = Duration::from_secs(30);
+/// The first 429 comes after a burst, which says little of the limit.
+const FIRST_PROBE: Duration = Duration::from_secs(1);
+/// The longer a pace has held, the nearer it was to the limit. The next probe takes this many times as long.
+const PROBE_PER_TIME_HELD: u32 = 35;
+const SLOWEST_PROBE: Duration = Duration::from_secs(180);
+/// Where a new pace begins, between the lowest and the highest that the limit can be.
+const SHARE_OF_DOUBT_USED: f64 = 0.85;
 const LOWEST_RATE: f64 = 1.0;
 
 /// Timers fire late. Making up for this much keeps high rates exact, and allows no real burst.
@@ -56,6 +62,7 @@ pub(super) struct Pacing {
     last_cut: Option<Instant>,
     /// When each good reply since the last cut arrived, within the last [`SAMPLE`].
     replies: VecDeque<Instant>,
+    replies_since_cut: u64,
     /// How many requests at the tip have gone before the backfill, in a row.
     tip_streak: u8,
     /// Whether backfill must leave one slot free.
@@ -64,7 +71,7 @@ pub(super) struct Pacing {
 
 #[derive(Clone, Copy)]
 struct Pace {
-    accepted_rate: f64,
+    first_rate: f64,
     /// Stray 429s that have nothing to do with our rate must not drive it ever lower.
     floor: f64,
     since: Instant,
@@ -75,7 +82,7 @@ struct Pace {
 impl Pace {
     fn rate(&self, now: Instant) -> Option<f64> {
         let x = now.saturating_duration_since(self.since).div_duration_f64(self.probe);
-        (x < 4.0).then(|| self.accepted_rate * (0.93 + 0.07 * x + x.powi(3)))
+        (x < 4.0).then(|| self.first_rate * (1.0 + 0.05 * x + x * x))
     }
 }
 
@@ -90,6 +97,7 @@ impl Pacing {
             next_start: now,
             last_cut: None,
             replies: VecDeque::new(),
+            replies_since_cut: 0,
             tip_streak: 0,
             reserves_slot: false,
         }
@@ -164,6 +172,7 @@ impl Pacing {
 
     pub fn succeeded(&mut self, now: Instant) {
         self.replies.push_back(now);
+        self.replies_since_cut += 1;
         self.forget_old_replies(now);
         // A window that is not in use has proved nothing.
         if self.in_flight * 2 >= self.window() || self.window < 2.0 * FIRST_WINDOW {
@@ -195,32 +204,46 @@ impl Pacing {
             self.pace = earlier.map(|pace| Pace { since: self.next_start, ..pace });
             return;
         }
-        let measured_over = match (earlier, self.last_cut, self.replies.front()) {
-            (Some(_), Some(cut), _) => now.duration_since(cut).max(pause),
-            // What got through so far may have been a burst, which the pause pays for.
-            (_, _, Some(first)) => now.duration_since(*first) + pause,
-            _ => pause,
-        };
-        let measured = self.replies.len() as f64 / measured_over.min(SAMPLE).as_secs_f64();
-        let floor = earlier.map_or(0.0, |pace| pace.floor * 0.95).max(LOWEST_RATE);
+        let since_cut = self.last_cut.map_or(pause, |cut| now.duration_since(cut).max(pause));
+        let (lowest, highest) = self.bounds_of_limit(since_cut, pause, now);
         let looks_like_a_limit = wait.is_some() || self.replies.len() >= REPLIES_OF_A_LIMIT;
         let probe = match earlier {
-            Some(earlier) if now >= earlier.since + SAMPLE && looks_like_a_limit => SLOWEST_PROBE,
-            // Too short a time to measure well, so the rate may be far below the limit.
-            _ if looks_like_a_limit => 2 * SAMPLE,
-            // A real limit stops us at the same rate each time, and a stray 429 at any.
-            Some(earlier) if (0.8..1.25).contains(&(measured / earlier.accepted_rate)) => {
-                2 * SAMPLE
+            None if looks_like_a_limit => FIRST_PROBE,
+            Some(_) if looks_like_a_limit && (wait.is_some() || since_cut >= SAMPLE / 2) => {
+                (since_cut * PROBE_PER_TIME_HELD).min(SLOWEST_PROBE)
             }
+            // Too short a time to measure well, so the rate may be far below the limit.
+            Some(_) if looks_like_a_limit => 2 * SAMPLE,
+            // A real limit stops us at the same rate each time, and a stray 429 at any.
+            Some(earlier) if (0.8..1.25).contains(&(lowest / earlier.first_rate)) => 2 * SAMPLE,
             _ => FASTEST_PROBE,
         };
+        let floor = earlier.map_or(0.0, |pace| pace.floor * 0.95).max(LOWEST_RATE);
         self.pace = Some(Pace {
-            accepted_rate: measured.max(floor),
-            floor: floor.max(measured / 4.0),
+            first_rate: (lowest + SHARE_OF_DOUBT_USED * (highest - lowest)).max(floor),
+            floor: floor.max(lowest / 4.0),
             since: self.next_start,
             probe,
         });
         self.cut(now);
+    }
+
+    /// The lowest and the highest rate that the node may allow, now that it has refused a request.
+    ///
+    /// A token bucket saves up during a pause, so its limit is the rate with the pause. A sliding window does
+    /// not, so its limit is the count of the last second. Nothing says which of the two a node has.
+    fn bounds_of_limit(&self, since_cut: Duration, pause: Duration, now: Instant) -> (f64, f64) {
+        let is_of_last_second = |at: &&Instant| now.duration_since(**at) < Duration::from_secs(1);
+        let in_last_second = self.replies.iter().filter(is_of_last_second).count() as f64;
+        let Some(paced) = self.pace.and_then(|pace| pace.rate(now)) else {
+            let busy =
+                self.replies.front().map_or(Duration::ZERO, |first| now.duration_since(*first));
+            let with_pause = self.replies.len() as f64 / (busy + pause).min(SAMPLE).as_secs_f64();
+            return (with_pause.min(in_last_second), with_pause.max(in_last_second));
+        };
+        let with_pause = (self.replies_since_cut as f64 / since_cut.as_secs_f64()).min(paced);
+        // A little under the count, since requests do not arrive as evenly as they leave.
+        (with_pause, (in_last_second * 0.97).max(with_pause).min(paced))
     }
 
     fn began_after_last_cut(&self, started: Instant) -> bool {
@@ -232,6 +255,7 @@ impl Pacing {
         self.doubles_until = self.window;
         self.last_cut = Some(now);
         self.replies.clear();
+        self.replies_since_cut = 0;
     }
 
     fn forget_old_replies(&mut self, now: Instant) {
@@ -315,7 +339,9 @@ mod tests {
                 for (kind, node) in nodes.into_iter().enumerate() {
                     let (accepted, rejected) =
                         press(CAPS, latency, wait.map(Duration::from_secs), node);
-                    if f64::from(accepted) < 0.8 * 60.0 * rate || rejected * 20 > accepted {
+                    if f64::from(accepted) < 0.9 * 60.0 * rate
+                        || rejected * 100 >= 3 * (accepted + rejected)
+                    {
                         misses.push(format!(
                             "{rate} {latency} {wait:?} {kind}: {accepted}, {rejected}"
                         ));

@@ -60,7 +60,8 @@ impl Pipeline {
     /// 2. The transactions that are under way commit, or are ended after [`LAST_COMMIT_TIME`].
     ///    Meanwhile the nodes are asked for the hash of the newest indexed block.
     /// 3. That hash, and the empty blocks since the last commit, are stored.
-    /// 4. The leases are given up. This comes last, since steps 2 and 3 need them.
+    /// 4. The leases are given up, which steps 2 and 3 have needed.
+    /// 5. The indexes that are still deferred are built.
     async fn run_workers(
         &self,
         started: Started,
@@ -90,6 +91,7 @@ impl Pipeline {
             has_consumer_of_several_tables: consumers
                 .iter()
                 .any(|consumer| consumer.cursor().input_names().count() > 1),
+            may_defer_indexes: self.may_defer_indexes(),
             last_block,
             settings,
         };
@@ -150,9 +152,18 @@ impl Pipeline {
         tokio::join!(end_transactions(&database, &replica), nodes.renew_reference_block());
         collection.flush().await;
         replica.leave().await;
+        let indexes = collection.build_deferred_indexes().await;
 
         let failures = collection.into_failures().into_iter().chain(consumers.into_failures());
-        Error::all(failures.chain(superseded))
+        Error::all(failures.chain(superseded).chain(indexes.err()))
+    }
+
+    /// A hand-written projection runs SQL of its own for each event, which may depend on any index.
+    fn may_defer_indexes(&self) -> bool {
+        let database = &self.settings.database;
+        let mut projections = self.registry.projections.iter();
+        let has_own_sql = projections.any(|projection| projection.definition.entities.is_empty());
+        database.migrates && !database.keeps_indexes && !has_own_sql
     }
 }
 

@@ -24,6 +24,7 @@ pub(crate) enum ShownState {
     /// A consumer that is reading stored rows.
     CatchingUp,
     Rebuilding,
+    BuildingIndexes,
     /// It is far from the chain's tip, or reads a table that is.
     Backfilling,
     Starting,
@@ -101,6 +102,7 @@ impl ShownState {
             Self::Polling => ("polling", Tone::Good),
             Self::CatchingUp => ("catching up", Tone::Busy),
             Self::Rebuilding => ("rebuilding", Tone::Busy),
+            Self::BuildingIndexes => ("building indexes", Tone::Busy),
             Self::Backfilling => ("backfilling", Tone::Busy),
             Self::Starting => ("starting", Tone::Busy),
             Self::Outdated => ("outdated", Tone::Warning),

@@ -114,6 +114,7 @@ impl WorkerStatus {
         match self.activity {
             Activity::Starting => ShownState::Starting,
             Activity::Backfilling => ShownState::Backfilling,
+            Activity::BuildingIndexes => ShownState::BuildingIndexes,
             Activity::Streaming => ShownState::Streaming,
             Activity::Polling => ShownState::Polling,
             Activity::Retrying => ShownState::Retrying,

@@ -22,6 +22,7 @@ const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
 pub(crate) enum Activity {
     Starting,
     Backfilling,
+    BuildingIndexes,
     Streaming,
     Polling,
     Retrying,
@@ -38,6 +39,7 @@ impl Activity {
         match self {
             Self::Starting => "starting",
             Self::Backfilling => "backfilling",
+            Self::BuildingIndexes => "building_indexes",
             Self::Streaming => "streaming",
             Self::Polling => "polling",
             Self::Retrying => "retrying",

@@ -9,8 +9,8 @@ use supra_indexer_model::names::{qualified_list, quoted};
 use supra_indexer_model::table::Table;
 
 use crate::DbConnection;
-use crate::db::live_schema;
 use crate::db::select::Select;
+use crate::db::{deferred_indexes, live_schema};
 
 /// A column that the [`hash_index`] is meant for.
 pub(super) struct HashedColumn {
@@ -34,7 +34,10 @@ impl HashedColumn {
         let index = hash_index::name(table, name);
         let has_index = live_schema::has_postgres_index(connection, &table.name, &index)?;
         let lacked_index = self.lacked_index.swap(!has_index, Ordering::Relaxed);
-        if !has_index && !lacked_index {
+        if !has_index
+            && !lacked_index
+            && !deferred_indexes::of_table(connection, &table.name)?.contains(&index)
+        {
             tracing::warn!(
                 "a filter on `{}.{name}` may read much of the table, which lacks an index; \
                  run this in the indexer's schema: CREATE INDEX CONCURRENTLY {} {};",

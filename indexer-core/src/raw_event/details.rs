@@ -61,7 +61,7 @@ pub(crate) struct ObjectDetails {
 
 impl Details {
     /// Roughly the memory that it takes.
-    pub(super) fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         let accounts = self.instruction.iter().flat_map(|instruction| &instruction.accounts);
         let texts = (self.type_args.iter().chain(&self.tx_sender).chain(&self.tx_function))
             .chain(self.call.iter().map(|call| &call.vm_status))

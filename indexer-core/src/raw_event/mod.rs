@@ -5,6 +5,8 @@ pub(crate) mod accounts;
 #[doc(hidden)]
 pub mod built_in;
 mod details;
+mod node_json;
+mod shared_text;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -16,6 +18,8 @@ use serde_json::value::RawValue;
 #[cfg(feature = "sui")]
 pub(crate) use details::ObjectDetails;
 pub(crate) use details::{CallDetails, Details, InstructionDetails};
+pub(crate) use node_json::NodeJson;
+pub(crate) use shared_text::SharedText;
 
 use crate::height::Height;
 use crate::{DecodeError, Timestamp};
@@ -26,7 +30,7 @@ use crate::{DecodeError, Timestamp};
 pub struct RawEvent {
     pub(crate) block_height: Height,
     pub(crate) event_index: u64,
-    tx_hash: Arc<str>,
+    tx_hash: SharedText,
     payload: Payload,
     pub(crate) details: Option<Arc<Details>>,
 }
@@ -35,37 +39,6 @@ pub struct RawEvent {
 enum Payload {
     Json(NodeJson),
     Bytes(Arc<[u8]>, HadNul),
-}
-
-/// JSON from a node. Postgres cannot hold NUL, so that becomes U+FFFD before any decoder sees it.
-#[derive(Clone, Debug)]
-pub(crate) struct NodeJson {
-    clean: Arc<RawValue>,
-    /// What the node sent, if that had a NUL in it.
-    original: Option<Arc<RawValue>>,
-}
-
-impl NodeJson {
-    pub fn new(sent: &RawValue) -> Self {
-        let as_sent = Arc::from(sent.to_owned());
-        match without_nul(sent) {
-            Some(clean) => Self { clean: clean.into(), original: Some(as_sent) },
-            None => Self { clean: as_sent, original: None },
-        }
-    }
-
-    /// The JSON without NUL.
-    pub fn clean(&self) -> &RawValue {
-        &self.clean
-    }
-
-    pub fn as_sent(&self) -> &str {
-        self.original.as_ref().unwrap_or(&self.clean).get()
-    }
-
-    pub fn had_nul(&self) -> bool {
-        self.original.is_some()
-    }
 }
 
 /// Only a decoder can tell which bytes are text.
@@ -82,17 +55,25 @@ impl RawEvent {
     pub(crate) fn from_json(
         block_height: Height,
         event_index: u64,
-        tx_hash: impl Into<Arc<str>>,
+        tx_hash: impl Into<SharedText>,
         sent: &RawValue,
     ) -> Self {
-        let payload = Payload::Json(NodeJson::new(sent));
-        Self { block_height, event_index, tx_hash: tx_hash.into(), payload, details: None }
+        Self::from_node_json(block_height, event_index, tx_hash.into(), NodeJson::new(sent))
+    }
+
+    pub(crate) fn from_node_json(
+        block_height: Height,
+        event_index: u64,
+        tx_hash: SharedText,
+        json: NodeJson,
+    ) -> Self {
+        Self { block_height, event_index, tx_hash, payload: Payload::Json(json), details: None }
     }
 
     pub(crate) fn from_bytes(
         block_height: Height,
         event_index: u64,
-        tx_hash: impl Into<Arc<str>>,
+        tx_hash: impl Into<SharedText>,
         bytes: &[u8],
     ) -> Self {
         let payload = Payload::Bytes(bytes.into(), HadNul::default());
@@ -128,7 +109,7 @@ impl RawEvent {
 
     /// Leaves only its height and index, for a reader that only counts events.
     pub(crate) fn forget_content(&mut self) {
-        self.tx_hash = Arc::default();
+        self.tx_hash = SharedText::default();
         self.payload = Payload::Bytes(Arc::default(), HadNul::default());
     }
 
@@ -175,7 +156,7 @@ impl RawEvent {
     ///
     /// If the JSON is not a `T`, or the chain sends bytes.
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, DecodeError> {
-        Ok(serde_json::from_str(self.payload()?.get())?)
+        Ok(serde_json::from_str(self.payload()?)?)
     }
 
     /// Its fields as BCS on Sui, or as Borsh after the discriminator on Solana.
@@ -190,7 +171,7 @@ impl RawEvent {
         }
     }
 
-    pub(crate) fn payload(&self) -> Result<&RawValue, DecodeError> {
+    pub(crate) fn payload(&self) -> Result<&str, DecodeError> {
         match &self.payload {
             Payload::Json(json) => Ok(json.clean()),
             Payload::Bytes(..) => Err(DecodeError::new("the event is bytes, not JSON")),
@@ -234,23 +215,11 @@ impl RawEvent {
     pub(crate) fn size(&self) -> usize {
         let details = self.details.as_deref().map_or(0, Details::size);
         let payload = match &self.payload {
-            Payload::Json(json) => json.clean().get().len(),
+            Payload::Json(json) => json.len(),
             Payload::Bytes(bytes, _) => bytes.len(),
         };
         size_of::<Self>() + self.tx_hash.len() + payload + details
     }
-}
-
-fn without_nul(json: &RawValue) -> Option<Box<RawValue>> {
-    const NUL: &str = r"\u0000";
-    const BACKSLASH: &str = r"\\";
-    if !json.get().contains(NUL) {
-        return None;
-    }
-    let parts: Vec<_> =
-        json.get().split(BACKSLASH).map(|part| part.replace(NUL, r"\ufffd")).collect();
-    let clean = parts.join(BACKSLASH);
-    (clean != json.get()).then(|| RawValue::from_string(clean).ok())?
 }
 
 #[cfg(test)]

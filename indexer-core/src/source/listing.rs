@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::shared::{BlockQueue, Fetch, Needs, SharedBlocks};
+use super::shared::{BlockQueue, Fetch, Key, Needs, SharedBlocks};
 use crate::Error;
 use crate::height::Height;
 use crate::net::Lane;
@@ -19,7 +19,13 @@ const MAX_UNASKED: usize = 1_000;
 /// One line of a list.
 pub(crate) trait Entry<F: Fetch> {
     /// The block, and the part of it, that it names.
-    fn key(&self) -> (Height, F::Part);
+    fn key(&self) -> Key<F>;
+}
+
+impl<F: Fetch> Entry<F> for Key<F> {
+    fn key(&self) -> Key<F> {
+        self.clone()
+    }
 }
 
 pub(crate) struct Listing<F: Fetch, E> {
@@ -53,11 +59,9 @@ impl<F: Fetch, E: Entry<F>> Listing<F, E> {
 
     /// Asks for as many as there is room for.
     pub fn request(&mut self, lane: Lane) {
-        while let Some((height, part)) = self.entries.get(self.asked).map(E::key)
-            && self.queue.has_room(lane)
-        {
-            self.queue.request(height, part, lane);
-            self.asked += 1;
+        while self.asked < self.entries.len() && self.queue.has_room(lane) {
+            let unasked = self.entries.range(self.asked..).map(E::key);
+            self.asked += self.queue.request(unasked, lane);
         }
     }
 
@@ -75,6 +79,15 @@ impl<F: Fetch, E: Entry<F>> Listing<F, E> {
     /// Throws the first block away, and asks for it again after `delay`.
     pub fn refetch_first(&mut self, lane: Lane, delay: Duration) {
         self.queue.refetch_first(lane, delay);
+    }
+
+    /// Forgets its entries, to list again from the block `first`.
+    pub fn go_back_to(&mut self, first: Height) {
+        self.queue.go_back_to(first);
+        self.entries.clear();
+        self.asked = 0;
+        self.next = first;
+        self.unlisted = first;
     }
 
     /// Moves past the blocks of which no entry is left. Returns the last of them, if there are any.

@@ -10,6 +10,8 @@
 
 pub(crate) mod abi;
 mod batch;
+#[cfg(any(feature = "solana", feature = "sui"))]
+pub(crate) mod by_lane;
 pub(crate) mod doctor;
 pub(crate) mod listing;
 pub(crate) mod scanner;

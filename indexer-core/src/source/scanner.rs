@@ -47,7 +47,7 @@ impl<F: Fetch<Block: AsRef<Block>, Part = ()>> Reader for Scanner<F> {
         loop {
             let batch = self.take_batch();
             while self.unasked <= last && self.queue.has_room(lane) {
-                self.queue.request(self.unasked, (), lane);
+                self.queue.request([(self.unasked, ())], lane);
                 self.unasked = self.unasked.next();
             }
             match batch {

@@ -14,6 +14,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::{join_all, try_join_all};
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, watch};
 use tokio::task::JoinSet;
@@ -57,6 +58,20 @@ pub(crate) trait Fetch: Send + Sync + 'static {
 
     /// How many requests the nodes take at once, for now.
     fn window(&self) -> usize;
+
+    /// How many parts of the kind of `part` one request can bring, for now.
+    fn parts_per_request(&self, _part: &Self::Part) -> usize {
+        1
+    }
+
+    /// One block for each of `keys`, which are of one kind.
+    fn fetch_together(
+        &self,
+        keys: &[Key<Self>],
+        lane: Lane,
+    ) -> impl Future<Output = Result<Vec<Self::Block>, Error>> + Send {
+        try_join_all(keys.iter().map(move |(height, part)| self.fetch(*height, part.clone(), lane)))
+    }
 }
 
 /// Which blocks a reader is going to ask for.
@@ -67,9 +82,46 @@ pub(crate) enum Needs {
     ListedBlocks,
 }
 
-type Key<F> = (Height, <F as Fetch>::Part);
-/// Empty until the first request for the block has ended.
-type BlockCell<B> = Arc<OnceCell<Result<B, Error>>>;
+pub(crate) type Key<F> = (Height, <F as Fetch>::Part);
+
+/// The blocks that are fetched together. Whoever waits for one of them may be the one to send it.
+struct Request<F: Fetch> {
+    keys: Vec<Key<F>>,
+    blocks: OnceCell<Result<Vec<F::Block>, Error>>,
+}
+
+/// The place of one block in a request.
+struct BlockCell<F: Fetch> {
+    request: Arc<Request<F>>,
+    position: usize,
+}
+
+impl<F: Fetch> Request<F> {
+    async fn complete(&self, fetcher: &F, lane: Lane) {
+        let fetch = async || match &self.keys[..] {
+            [(height, part)] => Ok(vec![fetcher.fetch(*height, part.clone(), lane).await?]),
+            several => fetcher.fetch_together(several, lane).await,
+        };
+        self.blocks.get_or_init(fetch).await;
+    }
+}
+
+impl<F: Fetch> BlockCell<F> {
+    /// Empty until its request has ended.
+    fn get(&self) -> Option<Result<&F::Block, &Error>> {
+        Some(self.request.blocks.get()?.as_ref().map(|blocks| &blocks[self.position]))
+    }
+
+    fn key(&self) -> &Key<F> {
+        &self.request.keys[self.position]
+    }
+}
+
+impl<F: Fetch> Clone for BlockCell<F> {
+    fn clone(&self) -> Self {
+        Self { request: Arc::clone(&self.request), position: self.position }
+    }
+}
 
 pub(crate) struct SharedBlocks<F: Fetch> {
     fetcher: F,
@@ -81,7 +133,7 @@ pub(crate) struct SharedBlocks<F: Fetch> {
 struct State<F: Fetch> {
     /// By the position of their collectors.
     readers: BTreeMap<usize, ReaderState>,
-    blocks: BTreeMap<Key<F>, CachedBlock<F::Block>>,
+    blocks: BTreeMap<Key<F>, CachedBlock<F>>,
 }
 
 struct ReaderState {
@@ -93,8 +145,8 @@ struct ReaderState {
     waiting_since: Instant,
 }
 
-struct CachedBlock<B> {
-    cell: BlockCell<B>,
+struct CachedBlock<F: Fetch> {
+    cell: BlockCell<F>,
     /// Set once the block is retained.
     charge: Option<Charge>,
 }
@@ -131,19 +183,23 @@ impl<F: Fetch> SharedBlocks<F> {
             collector,
             reader_moved: self.reader_moved.subscribe(),
             pending: VecDeque::new(),
+            parts_per_request: 1,
             requests: JoinSet::new(),
             bytes_per_block: 0,
             crash: None,
         }
     }
 
-    /// The cell of the block `key`, which is made if nobody has asked for that yet.
-    fn cell(&self, key: Key<F>) -> BlockCell<F::Block> {
-        let mut state = self.state.lock();
-        let entry = state.blocks.entry(key);
-        Arc::clone(
-            &entry.or_insert_with(|| CachedBlock { cell: Arc::default(), charge: None }).cell,
-        )
+    /// The cell of each of `keys`. Those that nobody has asked for yet get one new request.
+    fn cells(&self, keys: &[Key<F>]) -> Vec<BlockCell<F>> {
+        let blocks = &mut self.state.lock().blocks;
+        let new_keys = keys.iter().filter(|key| !blocks.contains_key(key)).cloned().collect();
+        let request = Arc::new(Request { keys: new_keys, blocks: OnceCell::new() });
+        for (position, key) in request.keys.iter().enumerate() {
+            let cell = BlockCell { request: Arc::clone(&request), position };
+            blocks.insert(key.clone(), CachedBlock { cell, charge: None });
+        }
+        keys.iter().map(|key| blocks[key].cell.clone()).collect()
     }
 }
 
@@ -194,7 +250,7 @@ impl<F: Fetch> State<F> {
         if reader.retained_bytes <= allowance {
             reader.waiting_since = Instant::now();
         }
-        let bytes = size_of::<CachedBlock<F::Block>>() + size_of::<F::Block>() + block.size();
+        let bytes = size_of::<CachedBlock<F>>() + size_of::<F::Block>() + block.size();
         entry.charge = Some(Charge { collector, bytes });
         reader.retained_bytes += bytes;
         true
@@ -224,7 +280,9 @@ pub(crate) struct BlockQueue<F: Fetch> {
     shared: Arc<SharedBlocks<F>>,
     collector: usize,
     reader_moved: watch::Receiver<()>,
-    pending: VecDeque<Pending<F>>,
+    pending: VecDeque<BlockCell<F>>,
+    /// That of the last request.
+    parts_per_request: usize,
     requests: JoinSet<()>,
     /// The size of the largest recent block.
     bytes_per_block: usize,
@@ -232,40 +290,52 @@ pub(crate) struct BlockQueue<F: Fetch> {
     crash: Option<Error>,
 }
 
-struct Pending<F: Fetch> {
-    key: Key<F>,
-    cell: BlockCell<F::Block>,
-}
-
 impl<F: Fetch> BlockQueue<F> {
     /// Whether another block may be asked for now. A reader at the tip never waits for the others.
     pub fn has_room(&self, lane: Lane) -> bool {
-        self.pending.len() < WINDOWS_AHEAD * self.shared.fetcher.window()
+        self.pending.len() < WINDOWS_AHEAD * self.shared.fetcher.window() * self.parts_per_request
             && self.pending.len() * self.bytes_per_block < MAX_BYTES_AHEAD
             && (lane == Lane::Tip || !self.shared.state.lock().must_wait_for_others(self.collector))
     }
 
-    pub fn request(&mut self, height: Height, part: F::Part, lane: Lane) {
-        let pending = self.start((height, part), lane, Duration::ZERO);
-        self.pending.push_back(pending);
+    /// Asks for as many of the first `keys` as one request can bring, and returns their number.
+    pub fn request(&mut self, keys: impl IntoIterator<Item = Key<F>>, lane: Lane) -> usize {
+        let fetcher = &self.shared.fetcher;
+        let mut keys = keys.into_iter();
+        let Some(first) = keys.next() else { return 0 };
+        let most = fetcher.parts_per_request(&first.1);
+        let alike = keys.take_while(|(_, part)| fetcher.parts_per_request(part) == most);
+        let keys: Vec<_> = std::iter::once(first).chain(alike).take(most).collect();
+        self.parts_per_request = most;
+        let cells = self.start(&keys, lane, Duration::ZERO);
+        self.pending.extend(cells);
+        keys.len()
     }
 
     /// Throws the first block away, and asks for it again after `delay`.
     pub fn refetch_first(&mut self, lane: Lane, delay: Duration) {
-        if let Some(Pending { key, .. }) = self.pending.pop_front() {
-            self.shared.state.lock().remove(&key);
-            let pending = self.start(key, lane, delay);
-            self.pending.push_front(pending);
+        let Some(key) = self.pending.front().map(BlockCell::key).cloned() else { return };
+        self.shared.state.lock().remove(&key);
+        self.pending[0] = self.start(&[key], lane, delay).remove(0);
+    }
+
+    /// Throws its blocks away. The collector goes on from the block `next`, which it may have been done with.
+    pub fn go_back_to(&mut self, next: Height) {
+        self.requests = JoinSet::new();
+        let mut state = self.shared.state.lock();
+        self.pending.drain(..).for_each(|cell| state.remove(cell.key()));
+        if let Some(reader) = state.readers.get_mut(&self.collector) {
+            reader.next = next;
         }
     }
 
     /// The first block, if it has arrived.
     pub fn first(&self) -> Option<&F::Block> {
-        self.first_outcome()?.as_ref().ok()
+        self.first_outcome()?.ok()
     }
 
-    fn first_outcome(&self) -> Option<&Result<F::Block, Error>> {
-        self.pending.front()?.cell.get()
+    fn first_outcome(&self) -> Option<Result<&F::Block, &Error>> {
+        self.pending.front()?.get()
     }
 
     pub fn pop(&mut self) {
@@ -308,19 +378,19 @@ impl<F: Fetch> BlockQueue<F> {
         }
     }
 
-    /// Starts a task that fetches the block, or waits for another queue's request for it.
-    fn start(&mut self, key: Key<F>, lane: Lane, delay: Duration) -> Pending<F> {
-        let pending = Pending { key: key.clone(), cell: self.shared.cell(key.clone()) };
+    /// Starts a task that fetches the blocks, or waits for other queues' requests for them.
+    fn start(&mut self, keys: &[Key<F>], lane: Lane, delay: Duration) -> Vec<BlockCell<F>> {
+        let cells = self.shared.cells(keys);
+        let mut requests: Vec<_> = cells.iter().map(|cell| Arc::clone(&cell.request)).collect();
+        requests.dedup_by(|a, b| Arc::ptr_eq(a, b));
         let shared = Arc::clone(&self.shared);
-        let cell = Arc::clone(&pending.cell);
-        let (height, part) = key;
         self.requests.spawn(async move {
             if !delay.is_zero() {
                 sleep(delay).await;
             }
-            cell.get_or_init(|| shared.fetcher.fetch(height, part, lane)).await;
+            join_all(requests.iter().map(|request| request.complete(&shared.fetcher, lane))).await;
         });
-        pending
+        cells
     }
 }
 

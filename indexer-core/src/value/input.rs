@@ -14,7 +14,8 @@ use crate::DecodeError;
 /// A JSON value to decode.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
-    json: &'a RawValue,
+    /// It is valid, and has no space around it.
+    json: &'a str,
     /// Whether we wrote it. Our form of `Option` differs from the node's.
     is_stored: bool,
 }
@@ -31,13 +32,14 @@ pub struct Field<'a> {
 struct Str<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'a> Input<'a> {
-    pub(crate) fn from_node(json: &'a RawValue) -> Self {
+    pub(crate) fn from_node(json: &'a str) -> Self {
         Self { json, is_stored: false }
     }
 
     pub(super) fn stored(cell: &'a Cell<'_>) -> Result<Self, DecodeError> {
         let Cell::Json(json) = cell else { return Err(cell.unexpected()) };
-        Ok(Self { json: serde_json::from_str(json)?, is_stored: true })
+        let json: &RawValue = serde_json::from_str(json)?;
+        Ok(Self { json: json.get(), is_stored: true })
     }
 
     /// Finds the fields called `names` in an object, and passes over the others.
@@ -89,7 +91,7 @@ impl<'a> Input<'a> {
     }
 
     pub(super) fn text(self) -> &'a str {
-        self.json.get()
+        self.json
     }
 
     pub(super) fn parse<T: Deserialize<'a>>(self, what: &str) -> Result<T, DecodeError> {
@@ -97,7 +99,12 @@ impl<'a> Input<'a> {
     }
 
     pub(super) fn string(self) -> Result<Cow<'a, str>, DecodeError> {
-        self.parse("a string").map(|Str(text)| text)
+        let content = self.json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        match content.filter(|content| !content.contains('\\')) {
+            // Without an escape there is nothing to parse.
+            Some(content) => Ok(content.into()),
+            None => self.parse("a string").map(|Str(text)| text),
+        }
     }
 
     pub(super) fn items(self) -> Result<Vec<Self>, DecodeError> {
@@ -120,7 +127,7 @@ impl<'a> Input<'a> {
     }
 
     fn with(self, json: &'a RawValue) -> Self {
-        Self { json, ..self }
+        Self { json: json.get(), ..self }
     }
 
     fn find(
@@ -171,11 +178,15 @@ impl<'a> Visitor<'a> for Finder<'a, '_> {
 
     fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Keys, M::Error> {
         let mut keys = Keys::default();
+        let mut next = 0;
         while let Some((Str(key), value)) = map.next_entry()? {
             keys.count += 1;
             keys.has_variant |= key == VARIANT_FIELD;
-            if let Some(position) = self.names.iter().position(|name| *name == key) {
+            // The fields mostly come in the order of their names, so the search begins after the last.
+            let mut positions = (next..self.names.len()).chain(0..next);
+            if let Some(position) = positions.find(|position| self.names[*position] == key) {
                 self.values[position] = Some(value);
+                next = position + 1;
             }
         }
         Ok(keys)

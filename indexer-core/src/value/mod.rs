@@ -226,7 +226,7 @@ mod tests {
     use super::*;
 
     fn decode<T: FieldValue>(json: &str) -> Result<T, String> {
-        let input = Input::from_node(serde_json::from_str(json).unwrap());
+        let input = Input::from_node(json);
         T::decode(input).map_err(|error| error.to_string())
     }
 

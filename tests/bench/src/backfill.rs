@@ -1,5 +1,7 @@
 //! Backfills of DEX swaps from Supra. Each time includes the start, and each run's rows are checked.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 use supra_indexer_testkit::supra::samples;
 use supra_indexer_testkit::{Postgres, TestDatabase};
@@ -16,12 +18,25 @@ pub struct Run {
     /// Events a second.
     pub rate: f64,
     /// For each 100 events.
-    requests: f64,
-    peak_mib: f64,
+    pub requests: f64,
+    /// For each event.
+    pub bytes: f64,
+    pub peak_mib: f64,
 }
 
 impl Run {
-    fn at(rate: f64) -> Self {
+    /// A run of `events` that took `time`, in which the node had so many requests and sent so many bytes.
+    pub fn of(events: u64, time: Duration, [requests, bytes]: [u64; 2], peak_mib: f64) -> Self {
+        let events = events as f64;
+        Self {
+            rate: events / time.as_secs_f64(),
+            requests: requests as f64 * 100.0 / events,
+            bytes: bytes as f64 / events,
+            peak_mib,
+        }
+    }
+
+    pub fn at(rate: f64) -> Self {
         Self { rate, ..Self::default() }
     }
 }
@@ -36,19 +51,21 @@ pub fn run(who: &str, flags: &str, workload: Workload, database: &str) -> Result
         ended = indexer.wait_until(query, rare, GLANCE)?;
         ensure!(indexer.number(query)? == rare, "there are too many rare events");
     }
-    let (peak_mib, requests) =
-        (indexer.peak_mib()?, node.request_count()? as f64 * 100.0 / events as f64);
+    let run = Run::of(events, ended - indexer.started, node.traffic()?, indexer.peak_mib()?);
 
     // The peer commits pages, not blocks, so the rest of the last block may be yet to come.
     indexer.wait_until("SELECT count(*) FROM swaps", events, GLANCE)?;
+    check_swaps(&mut indexer, events)?;
+    Ok(run)
+}
+
+/// Checks that the table of `indexer` holds the first so many swaps, each once.
+pub fn check_swaps(indexer: &mut Contestant, events: u64) -> Result<()> {
     indexer.check_rows(events)?;
     let x_in =
         |n| samples::swap(n).split(r#""x_in":""#).nth(1)?.split('"').next()?.parse::<u64>().ok();
-    indexer.check_sum(
-        "x_in",
-        (0..events).map(x_in).sum::<Option<u64>>().context("a swap has `x_in`")?,
-    )?;
-    Ok(Run { rate: events as f64 / (ended - indexer.started).as_secs_f64(), requests, peak_mib })
+    indexer
+        .check_sum("x_in", (0..events).map(x_in).sum::<Option<u64>>().context("a swap has `x_in`")?)
 }
 
 pub type Entrant<'a> = (&'a str, &'a dyn Fn() -> Result<Run>);
@@ -70,8 +87,9 @@ pub fn race<const N: usize>(title: &str, entrants: [Entrant<'_>; N]) -> Result<[
             _ if peak.median() == 0.0 => println!("  {name}: {rate} events/s"),
             ..100.0 => println!("  {name}: {rate:.2} events/s, {peak} MiB"),
             _ => println!(
-                "  {name}: {rate} events/s, {peak} MiB, {:.3} requests for each 100",
-                requests.median()
+                "  {name}: {rate} events/s, {peak} MiB, {:.3} requests for each 100, {:.0} bytes for each",
+                requests.median(),
+                figure(|run| run.bytes).median()
             ),
         }
     }
@@ -107,9 +125,9 @@ pub fn distant(postgres: &Postgres) -> Result<()> {
     )?
     .map(rates);
     print_ratio("ours to the peer", &ours, &peer, "28");
-    print_ratio("ours to the bound", &ours, &bound, "0.8");
+    print_ratio("ours to the bound", &ours, &bound, "0.93");
     print_ratio("ours with 50,000 to the peer", &short, &peer, "20");
-    print_ratio("ours with 256 to the peer", &wide, &peer, "100");
+    print_ratio("ours with 256 to the peer", &wide, &peer, "200");
     Ok(())
 }
 
@@ -131,7 +149,7 @@ pub fn local(postgres: &Postgres) -> Result<()> {
     )?
     .map(rates);
     print_ratio("ours to the peer", &ours, &peer, "8");
-    print_ratio("ours to COPY", &ours, &copy, "0.7");
+    print_ratio("ours to COPY", &ours, &copy, "0.85");
     Ok(())
 }
 
@@ -148,7 +166,7 @@ pub fn sqlite(_: &Postgres) -> Result<()> {
         ],
     )?
     .map(rates);
-    print_ratio("ours to the inserts", &ours, &inserts, "0.7");
+    print_ratio("ours to the inserts", &ours, &inserts, "0.75");
     Ok(())
 }
 

@@ -10,6 +10,8 @@ use diesel::dsl::sql;
 use diesel::prelude::*;
 use diesel::sql_types::BigInt;
 
+use crate::GLANCE;
+
 const PATIENCE: Duration = Duration::from_secs(300);
 
 pub struct Contestant {
@@ -41,13 +43,26 @@ pub fn command(who: &str, database: &str) -> Result<Command> {
 impl Contestant {
     /// Starts the indexer `who`, which fills `table` in `database`.
     pub fn start(who: &str, table: &'static str, flags: &str, database: &str) -> Result<Self> {
+        Self::start_command(role(who)?, table, flags, database)
+    }
+
+    /// Like [`Self::start`], for another program than this one.
+    pub fn start_command(
+        mut command: Command,
+        table: &'static str,
+        flags: &str,
+        database: &str,
+    ) -> Result<Self> {
         let db = match database.starts_with("postgres") {
             true => AnyConnection::Postgres(PgConnection::establish(database)?),
             false => AnyConnection::Sqlite(SqliteConnection::establish(database)?),
         };
         let started = Instant::now();
-        let process =
-            command(who, database)?.args(flags.split_whitespace()).stdout(Stdio::null()).spawn()?;
+        let process = command
+            .env("DATABASE_URL", database)
+            .args(flags.split_whitespace())
+            .stdout(Stdio::null())
+            .spawn()?;
         Ok(Self { process, db, table, started })
     }
 
@@ -67,6 +82,20 @@ impl Contestant {
             thread::sleep(interval);
         }
         Ok(Instant::now())
+    }
+
+    /// Waits until it has succeeded. Returns when that was, and the most memory that it was seen to hold.
+    pub fn wait_for_exit(&mut self) -> Result<(Instant, f64)> {
+        let mut peak_mib = 0.0;
+        loop {
+            peak_mib = self.peak_mib().unwrap_or(peak_mib);
+            if let Some(status) = self.process.try_wait()? {
+                ensure!(status.success(), "the indexer failed");
+                return Ok((Instant::now(), peak_mib));
+            }
+            ensure!(self.started.elapsed() < 3 * PATIENCE, "the indexer never ended");
+            thread::sleep(GLANCE);
+        }
     }
 
     /// Checks that the table holds the events numbered `0..count`, each once.

@@ -55,21 +55,32 @@ pub fn tip(postgres: &Postgres) -> Result<()> {
     Ok(())
 }
 
+/// Both nodes are pressed at once, since that takes almost no processor time.
 pub fn rate(postgres: &Postgres) -> Result<()> {
     const LIMIT: u32 = 20;
-    const EVENTS: u64 = 50_000;
-    let node = Node::start(&chain(EVENTS, EVENTS));
-    node.set(|node| node.rate_limit = Some(LIMIT));
-    let mut indexer = start("ours", &node, postgres)?;
-    let seconds =
-        (indexer.wait_for(EVENTS / EVENTS_PER_BLOCK, GLANCE)? - indexer.started).as_secs_f64();
-    let (sent, rejected) = (node.request_count() as f64, node.rejected_count() as f64);
-    let (used, rejected) =
-        ((sent - rejected) / seconds / f64::from(LIMIT) * 100.0, rejected / sent * 100.0);
+    const EVENTS: u64 = 110_000;
     println!(
-        "A node that allows {LIMIT} requests a second\n  ours: {used:.0}% of it used over {seconds:.0} s, {rejected:.1}% rejected"
+        "A node that allows {LIMIT} requests a second; the target is 90% used, and under 3% rejected"
     );
-    Ok(())
+    let run = |kind: &str, has_sliding_window: bool| -> Result<()> {
+        let node = Node::start(&chain(EVENTS, EVENTS));
+        node.set(|node| {
+            (node.rate_limit, node.has_sliding_window) = (Some(LIMIT), has_sliding_window)
+        });
+        let mut indexer = start("ours", &node, postgres)?;
+        let seconds =
+            (indexer.wait_for(EVENTS / EVENTS_PER_BLOCK, GLANCE)? - indexer.started).as_secs_f64();
+        let (sent, rejected) = (node.request_count() as f64, node.rejected_count() as f64);
+        indexer.check_rows(EVENTS)?;
+        let (used, rejected) =
+            ((sent - rejected) / seconds / f64::from(LIMIT) * 100.0, rejected / sent * 100.0);
+        println!("  {kind}: {used:.0}% of it used over {seconds:.0} s, {rejected:.1}% rejected");
+        Ok(())
+    };
+    thread::scope(|scope| {
+        let bucket = scope.spawn(|| run("a token bucket", false));
+        run("a sliding window", true).and(bucket.join().expect("the case does not panic"))
+    })
 }
 
 /// One node drops every connection and another swallows every request, for the same minute.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use supra_indexer_testkit::supra::{Chain, Node, samples};
+use supra_indexer_testkit::supra::{BlockEvents, Chain, Node, Version, samples};
 
 use crate::contestant::role;
 
@@ -23,12 +23,23 @@ pub struct Workload {
     /// Whether ten bursts, in 1% of the blocks, hold 99% of the events.
     pub has_bursts: bool,
     pub latency: Duration,
+    /// Whether the node has version 12, and so serves transactions by their hashes.
+    pub is_v12: bool,
+    /// Whether its events route lists `NewBlockEvent`.
+    pub lists_block_events: bool,
 }
 
 impl Workload {
     pub fn even(events: u64, milliseconds: u64) -> Self {
         let latency = Duration::from_millis(milliseconds);
-        Self { events, blocks: events / EVENTS_PER_BLOCK, has_bursts: false, latency }
+        Self {
+            events,
+            blocks: events / EVENTS_PER_BLOCK,
+            has_bursts: false,
+            latency,
+            is_v12: false,
+            lists_block_events: true,
+        }
     }
 
     fn height(self, n: u64) -> u64 {
@@ -44,7 +55,7 @@ impl Workload {
     }
 }
 
-/// Prints its URL, and then for each line of input how many requests it has had.
+/// Prints its URL, and then for each line of input how many requests it has had and how many bytes it has sent.
 pub fn serve(workload: &str) -> Result<()> {
     let (workload, chain): (Workload, _) = (serde_json::from_str(workload)?, Chain::new());
     chain.compute(samples::SWAP, workload.events, move |n| workload.height(n), samples::swap);
@@ -67,9 +78,16 @@ pub fn serve(workload: &str) -> Result<()> {
     chain.grow_to(workload.blocks + 200);
 
     let node = Node::start(&chain);
-    node.set(|node| node.latency = workload.latency);
+    node.set(|node| {
+        node.latency = workload.latency;
+        node.version = if workload.is_v12 { Version::V12 } else { Version::V11 };
+        node.block_events =
+            if workload.lists_block_events { BlockEvents::Listed } else { BlockEvents::Unlisted };
+    });
     println!("{}", node.url());
-    io::stdin().lines().for_each(|_| println!("{}", node.request_count()));
+    io::stdin()
+        .lines()
+        .for_each(|_| println!("{}", json!([node.request_count(), node.sent_bytes()])));
     Ok(())
 }
 
@@ -88,9 +106,10 @@ impl NodeProcess {
         Ok(Self { url: output.next().context("the node did not start")??, process, output })
     }
 
-    pub fn request_count(&mut self) -> Result<u64> {
+    /// How many requests it has had, and how many bytes it has sent.
+    pub fn traffic(&mut self) -> Result<[u64; 2]> {
         writeln!(self.process.stdin.as_mut().context("it is piped")?)?;
-        Ok(self.output.next().context("the node has ended")??.parse()?)
+        Ok(serde_json::from_str(&self.output.next().context("the node has ended")??)?)
     }
 }
 

@@ -49,7 +49,7 @@ pub struct Rebuild {
     /// A query for the number of events that it reads.
     events: &'static str,
     /// A query that gives 0 if its table is right.
-    difference: &'static str,
+    pub difference: &'static str,
 }
 
 const POOL_EVENTS: &str = "SELECT (SELECT count(*) FROM swap_event)

@@ -1,4 +1,4 @@
-//! Sui: a backfill against a reader that takes one checkpoint at a time, and the stream.
+//! Sui: a backfill against a reader that takes one checkpoint at a time, a rare event, and the stream.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -9,7 +9,9 @@ use supra_indexer_testkit::Postgres;
 use supra_indexer_testkit::sui::{Chain, Node, Store, Transaction, samples};
 
 use crate::GLANCE;
+use crate::backfill::{Run, race};
 use crate::contestant::Contestant;
+use crate::figures::print_ratio;
 
 const FILLS_PER_CHECKPOINT: u64 = 10;
 
@@ -52,6 +54,43 @@ pub fn backfill(postgres: &Postgres) -> Result<()> {
     };
     let sequential = run("--max-in-flight 1", 200)?;
     println!("  ratio: {:.1}", run("", 6_000)? / sequential);
+    Ok(())
+}
+
+/// One checkpoint in 500 has fills, and each has ten other transactions with an event.
+pub fn rare(postgres: &Postgres) -> Result<()> {
+    const CHECKPOINTS: u64 = 10_000;
+    const EVERY: u64 = 500;
+    const FILLS: u64 = CHECKPOINTS / EVERY * FILLS_PER_CHECKPOINT;
+    let chain = Chain::new();
+    chain.publish(&samples::order_book());
+    chain.compute(CHECKPOINTS, |checkpoint| {
+        let other = Transaction::new("0xb0b").emit("0xf::other::Event", samples::order_filled(0));
+        let rare = checkpoint.is_multiple_of(EVERY).then(|| fills(checkpoint / EVERY));
+        vec![other; 10].into_iter().chain(rare.unwrap_or_default()).collect()
+    });
+    let run = |has_list_events: bool| {
+        let node = Node::start(&chain);
+        node.set_latency(Duration::from_millis(100));
+        node.set(|node| node.event_index = has_list_events.then_some(0..=CHECKPOINTS));
+        let flags = format!("--rpc-url {} --first-block 1 --last-block {CHECKPOINTS}", node.url());
+        let mut indexer = Contestant::start("sui", "fills", &flags, &postgres.create_database())?;
+        let (ended, peak_mib) = indexer.wait_for_exit()?;
+        indexer.check_rows(FILLS)?;
+        let traffic = [node.request_count() as u64, node.sent_bytes() as u64];
+        Ok(Run::of(FILLS, ended - indexer.started, traffic, peak_mib))
+    };
+    let [listed, scanned] = race(
+        "Sui: an event in one checkpoint of 500, from a node 100 ms away",
+        [("by ListEvents", &|| run(true)), ("by every checkpoint", &|| run(false))],
+    )?;
+    let bytes = |runs: &[Run]| Vec::from_iter(runs.iter().map(|run| run.bytes));
+    print_ratio(
+        "the bytes of a scan to those of ListEvents",
+        &bytes(&scanned),
+        &bytes(&listed),
+        "100",
+    );
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! Solana: program activity and Anchor events.
 
+mod busy;
 mod carriers;
 mod events;
 mod instructions;

@@ -2,6 +2,7 @@
 
 mod faults;
 mod layouts;
+mod list_events;
 mod objects;
 mod recorded;
 mod store;

@@ -1,5 +1,6 @@
 //! What a simulated server was asked, how busy it is, and which requests it fails.
 
+use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -14,9 +15,13 @@ pub struct Tally<R> {
     pub received: usize,
     pub rejected: usize,
     pub most_in_flight: usize,
+    /// Those of the bodies of its replies.
+    pub sent_bytes: usize,
     in_flight: usize,
     /// When the rate limit's allowance will be whole again.
     busy_until: Option<Instant>,
+    /// When it accepted each request of the last second, under a sliding window.
+    accepted: VecDeque<Instant>,
 }
 
 impl<R> Traffic<R> {
@@ -27,7 +32,9 @@ impl<R> Traffic<R> {
             rejected: 0,
             most_in_flight: 0,
             in_flight: 0,
+            sent_bytes: 0,
             busy_until: None,
+            accepted: VecDeque::new(),
         }))
     }
 
@@ -65,6 +72,19 @@ impl<R> Traffic<R> {
             tally.rejected += 1;
         } else {
             tally.busy_until = Some(busy_until);
+        }
+        is_over
+    }
+
+    /// Counts a rejection if `per_second` requests were accepted within the last second.
+    pub fn rejects_by_window(&self, per_second: u32) -> bool {
+        let mut tally = self.tally();
+        tally.accepted.retain(|at| at.elapsed() < Duration::from_secs(1));
+        let is_over = tally.accepted.len() >= per_second as usize;
+        if is_over {
+            tally.rejected += 1;
+        } else {
+            tally.accepted.push_back(Instant::now());
         }
         is_over
     }

@@ -18,6 +18,11 @@ async fn main() -> Result<(), supra_indexer::Error> {
         "dex" => dex::indexer(config.contract_address("dex=0xde")),
         "agave" => ours().index::<solana::Trade>().index::<calls::AnyOrder>(),
         "calls" => ours().project(calls::supra_trace()).index::<calls::SupraSale>(),
+        "options" => {
+            let of_blocks = ours().index::<calls::Hop>();
+            let timed = of_blocks.index::<calls::TimedHop>().index::<calls::TimedQuote>();
+            timed.index::<calls::SignedHop>().index::<calls::TracedHop>()
+        }
         "instructions" => ours().project(calls::solana_trace()).index::<calls::TransferChecked>(),
         "objects" => ours().project(calls::sui_trace()).rollup::<calls::LatestVault>(),
         "coin-objects" => ours().index::<calls::CoinObject>().index::<calls::StoredBalance>(),

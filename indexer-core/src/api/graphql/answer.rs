@@ -14,7 +14,7 @@ use super::plan::Plan;
 use super::request::Request;
 use crate::api::reader::Purpose;
 use crate::api::reply::{Refusal, Unsent};
-use crate::api::request::{MAX_TRIES, pruned_through};
+use crate::api::request::{MAX_TRIES, table_notes};
 use crate::api::tables::ServedTable;
 use crate::api::{Api, MAX_QUERY_TIME};
 use crate::{DbConnection, Error};
@@ -127,8 +127,8 @@ fn execute(
     let share = api.page_budget.with_reply_bytes(limits::REPLY_BYTES).empty_share();
     let mut execution = Execution::new(&api.index_advice, share);
     let data = execution.fill(connection, &plan.template)?;
-    let pruned = pruned_through(connection, plan.tables.iter().map(|(_, relation)| relation))?;
-    let extensions = Map::from_iter(pruned.map(|(name, block)| (name.to_owned(), block)));
+    let notes = table_notes(connection, plan.tables.iter().map(|(_, relation)| relation))?;
+    let extensions = Map::from_iter(notes.into_iter().map(|(name, note)| (name.to_owned(), note)));
     let batch = execution.batch.take();
     let reply = execution.into_reply(&data, extensions);
     let operation = match batch {

@@ -39,15 +39,11 @@ impl Document {
         };
         let collector = self.define(
             "Collector",
-            with_optional(
-                entry(vec![
-                    ("event_type", or_null(text())),
-                    ("unresolved_errors", integer()),
-                    ("possible_losses", integer()),
-                ]),
-                "pruned_through",
-                integer(),
-            ),
+            super::schemas::with_table_notes(entry(vec![
+                ("event_type", or_null(text())),
+                ("unresolved_errors", integer()),
+                ("possible_losses", integer()),
+            ])),
         );
         let consumer = entry(vec![
             ("version", or_null(integer())),

@@ -22,7 +22,13 @@ pub(super) fn partial(mut object: Value) -> Value {
 
 pub(super) fn page(row: &Value) -> Value {
     let page = object([("data", array(row)), ("next", or_null(plain("string")))]);
-    with_optional(page, "pruned_through", plain("integer"))
+    with_table_notes(page)
+}
+
+/// `object`, with the members that say what a table lacks.
+pub(super) fn with_table_notes(object: Value) -> Value {
+    let object = with_optional(object, "pruned_through", plain("integer"));
+    with_optional(object, "pending_indexes", array(&plain("string")))
 }
 
 pub(super) fn schema_of(kind: Kind) -> Value {

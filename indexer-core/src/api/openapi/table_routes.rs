@@ -150,8 +150,7 @@ impl Document {
 
         let any_value = |group, column: ClientColumn| with_optional(group, &column.name, json!({}));
         let group = ambiguous.into_iter().fold(partial(schemas::row(&outputs)), any_value);
-        let reply =
-            with_optional(object([("data", array(&group))]), "pruned_through", plain("integer"));
+        let reply = schemas::with_table_notes(object([("data", array(&group))]));
         let (path, id) = (format!("/tables/{name}/aggregate"), format!("aggregate_tables_{name}"));
         let summary = format!("Sums, counts, minima, maxima and averages of `{name}`");
         self.add(&path, &id, &summary, parameters, (JSON, reply));

@@ -102,6 +102,8 @@ export interface Page<R> {
   previous: string | null;
   /** The table is whole only from the next block on. */
   pruned_through?: number;
+  /** The table gets these once its backfill is over. Until then a filter may be slow. */
+  pending_indexes?: string[];
 }
 
 type SumOf<K> = K extends "number" ? number : K extends "decimal" ? string : bigint;

@@ -112,7 +112,7 @@ impl Activity {
             block_time,
             success,
             fee: fee.into(),
-            raw: JsonText(json.clean().get().to_owned()),
+            raw: JsonText(json.clean().to_owned()),
         };
         Ok(Self { position: (index / ORDINALS).cast_signed(), is_whole, row })
     }

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
+use reqwest::StatusCode;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -16,7 +17,7 @@ use super::mint::Account;
 use super::rpc::{Query, Rpc, SignatureInfo};
 use crate::Timestamp;
 use crate::height::Height;
-use crate::net::http::Http;
+use crate::net::http::{Http, Reply};
 use crate::net::{ADD_ARCHIVE_NODE, Fault, Limiter, Node, NodeRules, UNKNOWN_CHAIN};
 
 const BLOCK_PRUNED: i64 = -32_001;
@@ -56,6 +57,13 @@ struct Response<T> {
     error: Option<RpcError>,
 }
 
+/// One answer in the reply to a batch. If it is an error, its call is made again alone.
+#[derive(Deserialize)]
+struct BatchItem {
+    id: Option<usize>,
+    result: Option<Box<RawValue>>,
+}
+
 #[derive(Deserialize)]
 struct RpcError {
     code: i64,
@@ -65,7 +73,7 @@ struct RpcError {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct BlockHeader {
+pub(super) struct BlockHeader {
     block_time: Option<i64>,
     parent_slot: Height,
 }
@@ -103,10 +111,23 @@ impl Client {
         method: &'static str,
         params: Value,
     ) -> Result<Outcome<T>, Fault> {
-        let request = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
-        self.rates.wait_for(method, self.limiter()).await;
-        let reply = self.http.post(&[], request.to_string()).await?;
+        let reply = self.send(method, &request(1, method, params), 1).await?;
+        match self.http.json(&reply)? {
+            Response { error: Some(RpcError { code: TOO_MANY_REQUESTS, .. }), .. } => {
+                Err(throttled(method, &reply, None))
+            }
+            Response { error: Some(error), .. } => Ok(Outcome::Error(error)),
+            Response { result: Some(result), .. } => Ok(Outcome::Result(result)),
+            Response { .. } => Ok(Outcome::Null),
+        }
+    }
 
+    /// Posts `body`, which holds so many `calls` of `method`, within the limits that the node states.
+    async fn send(&self, method: &'static str, body: &Value, calls: usize) -> Result<Reply, Fault> {
+        for _ in 0..calls {
+            self.rates.wait_for(method, self.limiter()).await;
+        }
+        let reply = self.http.post(&[], body.to_string()).await?;
         let stated = Stated::in_reply(&reply);
         if let Some(calls @ 1..) = stated.method_limit {
             self.rates.set_limit(method, calls);
@@ -114,20 +135,17 @@ impl Client {
         if let Some(pause) = stated.spent_for {
             self.limiter().pause_for(pause);
         }
-        let throttled = |asked_wait: Option<Duration>| match stated.method_limit {
-            Some(0) => Fault::Refused(format!("it has switched {method} off")),
-            _ => Fault::Throttled { wait: asked_wait.or(stated.pause_after_refusal()) },
-        };
-        match self.http.json(&reply) {
-            Ok(Response { error: Some(RpcError { code: TOO_MANY_REQUESTS, .. }), .. }) => {
-                Err(throttled(None))
-            }
-            Ok(Response { error: Some(error), .. }) => Ok(Outcome::Error(error)),
-            Ok(Response { result: Some(result), .. }) => Ok(Outcome::Result(result)),
-            Ok(Response { .. }) => Ok(Outcome::Null),
-            Err(Fault::Throttled { wait }) => Err(throttled(wait)),
-            Err(fault) => Err(fault),
+        if reply.status == StatusCode::OK {
+            return Ok(reply);
         }
+        Err(match self.http.status_fault(&reply) {
+            Fault::Throttled { wait } => throttled(method, &reply, wait),
+            // That is how providers say that a plan has no batches, or none so large.
+            fault if calls > 1 && reply.status.is_client_error() => {
+                Fault::Refused(fault.to_string())
+            }
+            fault => fault,
+        })
     }
 
     async fn slot(&self, method: &'static str, params: Value) -> Result<Height, Fault> {
@@ -172,17 +190,38 @@ impl Client {
     pub(super) async fn time_of_block_from(&self, slot: Height) -> Result<Timestamp, Fault> {
         let header = match self.header(slot).await? {
             Some(header) => Some(header),
-            // A block that the node lacks looks like a skipped slot. Only the next block's parent tells.
-            None => self.header_after(slot).await?.filter(|next| next.parent_slot < slot),
+            None => self.block_after_skipped(slot).await?,
         };
         let time = header.and_then(|header| Timestamp::from_unix_seconds(header.block_time?));
         time.ok_or_else(|| Fault::Lacking(format!("it has no time for slot {slot}")))
     }
 
+    /// The next block after `slot`, if its parent shows that `slot` was skipped. A block that the node lacks looks the same.
+    pub(super) async fn block_after_skipped(
+        &self,
+        slot: Height,
+    ) -> Result<Option<BlockHeader>, Fault> {
+        Ok(self.header_after(slot).await?.filter(|next| next.parent_slot < slot))
+    }
+
+    /// The JSON of the block of `slot`, with all its transactions, unless the node knows of none.
+    pub(super) async fn whole_block(&self, slot: Height) -> Result<Option<Box<RawValue>>, Fault> {
+        let block = self.block(slot, "full").await;
+        block.map_err(|fault| fault.naming(|| format!("the block of slot {slot}")))
+    }
+
     async fn header(&self, slot: Height) -> Result<Option<BlockHeader>, Fault> {
-        let options = json!({ "transactionDetails": "none", "rewards": false, "commitment": "finalized", "maxSupportedTransactionVersion": self.max_version });
+        self.block(slot, "none").await
+    }
+
+    async fn block<T: DeserializeOwned>(
+        &self,
+        slot: Height,
+        details: &str,
+    ) -> Result<Option<T>, Fault> {
+        let options = json!({ "encoding": "json", "transactionDetails": details, "rewards": false, "commitment": "finalized", "maxSupportedTransactionVersion": self.max_version });
         match self.call("getBlock", json!([slot, options])).await? {
-            Outcome::Result(header) => Ok(Some(header)),
+            Outcome::Result(block) => Ok(Some(block)),
             Outcome::Null => Err(no_result("getBlock")),
             Outcome::Error(error) => match error.code {
                 SLOT_SKIPPED | MISSING_FROM_ARCHIVE => Ok(None),
@@ -205,6 +244,12 @@ impl Client {
         }
     }
 
+    fn transaction_params(&self, signature: &str) -> Value {
+        // Versions differ in their bytes, but hardly in their JSON.
+        let options = json!({ "encoding": "json", "commitment": "finalized", "maxSupportedTransactionVersion": self.max_version });
+        json!([signature, options])
+    }
+
     fn note_oldest(&self, oldest: Height) {
         let mut recent = self.recent_oldest.lock();
         if recent.is_none_or(|(higher, at)| oldest >= higher || at.elapsed() >= OLDEST_MEMORY) {
@@ -223,6 +268,21 @@ impl Client {
             )),
             _ => Fault::Busy(reason),
         }
+    }
+}
+
+fn request(id: usize, method: &str, params: Value) -> Value {
+    let mut request = json!({ "jsonrpc": "2.0", "id": id, "method": method });
+    request["params"] = params;
+    request
+}
+
+/// What a `reply` of "too many requests" means.
+fn throttled(method: &str, reply: &Reply, asked_wait: Option<Duration>) -> Fault {
+    let stated = Stated::in_reply(reply);
+    match stated.method_limit {
+        Some(0) => Fault::Refused(format!("it has switched {method} off")),
+        _ => Fault::Throttled { wait: asked_wait.or(stated.pause_after_refusal()) },
     }
 }
 
@@ -312,9 +372,7 @@ impl Rpc for Client {
         signature: &str,
         slot: Height,
     ) -> Result<Option<Box<RawValue>>, Fault> {
-        // Versions differ in their bytes, but hardly in their JSON.
-        let options = json!({ "encoding": "json", "commitment": "finalized", "maxSupportedTransactionVersion": self.max_version });
-        match self.call(GET_TRANSACTION, json!([signature, options])).await? {
+        match self.call(GET_TRANSACTION, self.transaction_params(signature)).await? {
             Outcome::Result(json) => Ok(Some(json)),
             Outcome::Null => Ok(None),
             Outcome::Error(error) => match error.code {
@@ -322,6 +380,34 @@ impl Rpc for Client {
                 BLOCK_PRUNED => Err(Fault::Pruned { oldest: slot + 1 }),
                 _ => Err(self.fault(&error)),
             },
+        }
+    }
+
+    async fn transactions(&self, signatures: &[&str]) -> Result<Vec<Option<Box<RawValue>>>, Fault> {
+        let call = |(id, signature): (usize, &&str)| {
+            request(id, GET_TRANSACTION, self.transaction_params(signature))
+        };
+        let batch = signatures.iter().enumerate().map(call).collect();
+        let reply = self.send(GET_TRANSACTION, &batch, signatures.len()).await?;
+        if reply.body.trim_ascii_start().starts_with(b"{") {
+            let Response::<IgnoredAny> { error, .. } = self.http.json(&reply)?;
+            return Err(match error {
+                Some(RpcError { code: TOO_MANY_REQUESTS, .. }) => {
+                    throttled(GET_TRANSACTION, &reply, None)
+                }
+                Some(error) => Fault::Refused(self.fault(&error).to_string()),
+                None => Fault::Refused("it answers a batch as one call".to_owned()),
+            });
+        }
+        let mut found = vec![None; signatures.len()];
+        for BatchItem { id, result } in self.http.json::<Vec<BatchItem>>(&reply)? {
+            if let Some(place) = id.and_then(|id| found.get_mut(id)) {
+                *place = result;
+            }
+        }
+        match found.iter().any(Option::is_some) {
+            true => Ok(found),
+            false => Err(no_result("any call of a batch")),
         }
     }
 }

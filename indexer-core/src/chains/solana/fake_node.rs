@@ -126,6 +126,10 @@ impl Node for FakeNode {
 }
 
 impl Rpc for FakeNode {
+    async fn transactions(&self, _: &[&str]) -> Result<Vec<Option<Box<RawValue>>>, Fault> {
+        Err(Fault::Refused("it takes no batches".to_owned()))
+    }
+
     fn quote(&self, text: &str) -> String {
         text.to_owned()
     }

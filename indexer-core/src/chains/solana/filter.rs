@@ -97,13 +97,17 @@ impl TransactionFilter {
 
     /// Adds the collector's share of a transaction to `items`.
     pub fn add_items(&self, listed: &Listed, fetched: &Fetched, items: &mut Vec<Item>) {
-        let ParsedTransaction { json, transaction } = match &fetched.outcome {
-            FetchOutcome::Served(parsed) => parsed,
+        match &fetched.outcome {
+            FetchOutcome::Served(parsed) => self.add_items_of(listed, parsed, items),
             FetchOutcome::GivenUp(fault) => {
                 items.push(gap(listed, 0, &format!("the transaction cannot be had: {fault}")));
-                return;
             }
-        };
+        }
+    }
+
+    /// Like [`Self::add_items`], for a transaction that the node has served.
+    pub fn add_items_of(&self, listed: &Listed, parsed: &ParsedTransaction, items: &mut Vec<Item>) {
+        let ParsedTransaction { json, transaction } = parsed;
         match &self.takes {
             Takes::Events(event) => event.add_events(&self.program, listed, transaction, items),
             Takes::Instructions(filter) => {

@@ -1,6 +1,8 @@
 //! Solana: each program's signatures are listed, and their transactions fetched.
 
 mod activity;
+mod block;
+mod block_fetcher;
 mod bookmarks;
 mod client;
 mod coins;

@@ -36,6 +36,12 @@ pub(crate) trait Rpc: Node {
         signature: &str,
         slot: Height,
     ) -> impl Future<Output = Result<Option<Box<RawValue>>, Fault>> + Send;
+
+    /// For each of `signatures` its JSON, if one batch brings that.
+    fn transactions(
+        &self,
+        signatures: &[&str],
+    ) -> impl Future<Output = Result<Vec<Option<Box<RawValue>>>, Fault>> + Send;
 }
 
 pub(crate) struct Query<'a> {
@@ -59,9 +65,13 @@ pub(crate) struct SignatureInfo {
     pub transaction_index: Option<u32>,
 }
 
+pub(super) fn is_signature(text: &str) -> bool {
+    (1..=128).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_graphic())
+}
+
 fn signature<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<str>, D::Error> {
     let text = String::deserialize(deserializer)?;
-    match (1..=128).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_graphic()) {
+    match is_signature(&text) {
         true => Ok(text.into()),
         false => Err(serde::de::Error::custom("a signature is malformed")),
     }

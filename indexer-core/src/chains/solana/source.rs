@@ -1,7 +1,8 @@
 //! Solana as a source. A node lists transactions only by address, so each collector reads its program's.
 //!
 //! ```text
-//! walk (signatures, oldest first) ─ reader ─ fetcher ─ transaction (parsed) ─ filter ─ items
+//! walk (signatures, oldest first) ─ reader ─ fetcher ─┬─ transaction (parsed) ─ filter ─ items
+//!    with `--backfill-by-block`: block_fetcher ─ block ─┘
 //! ```
 
 use std::collections::BTreeMap;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+use super::block_fetcher::BlockFetcher;
 use super::client::Client;
 use super::coins::Coins;
 use super::fetcher::Fetcher;
@@ -23,7 +25,9 @@ use crate::config::Settings;
 use crate::height::Height;
 use crate::net::{Lane, NodePool, Nodes};
 use crate::source::abi::Modules;
+use crate::source::by_lane::ReaderByLane;
 use crate::source::listing::Listing;
+use crate::source::scanner::Scanner;
 use crate::source::shared::SharedBlocks;
 use crate::source::{Reader, Source, SourceOpener, Storage, StoredBlock, StreamEndpoint};
 use crate::{Error, Timestamp};
@@ -35,13 +39,15 @@ pub(super) struct SolanaSource {
     /// One for each program, which all its collectors share.
     walks: BTreeMap<String, Arc<Walk<Client>>>,
     transactions: Arc<SharedBlocks<Fetcher<Client>>>,
+    /// Present with `--backfill-by-block`.
+    blocks: Option<Arc<SharedBlocks<BlockFetcher>>>,
     notifications: Notifications,
 }
 
 impl SolanaSource {
     pub fn new(settings: &Settings, collectors: &[Arc<CollectorSpec>]) -> Result<Self, Error> {
         let nodes = Nodes::new(clients(settings)?);
-        let settings = &settings.nodes;
+        let Settings { nodes: settings, solana, .. } = settings;
         let filters = collectors.iter().map(|collector| TransactionFilter::of(collector));
         let filters = filters.collect::<Result<Arc<[_]>, _>>()?;
         let mut walks = BTreeMap::new();
@@ -50,8 +56,12 @@ impl SolanaSource {
         }
         let polled: Vec<_> = nodes.all().map(Client::http).collect();
         let servers = notifications::servers(settings, &polled, caps(settings, false))?;
-        let fetcher = Fetcher::new(Arc::clone(&nodes), Arc::clone(&filters));
+        let fetcher =
+            Fetcher::new(Arc::clone(&nodes), Arc::clone(&filters), solana.batch_size.unwrap_or(1));
+        let block_fetcher =
+            BlockFetcher { nodes: Arc::clone(&nodes), filters: Arc::clone(&filters) };
         Ok(Self {
+            blocks: solana.backfills_by_block.then(|| SharedBlocks::new(block_fetcher)),
             nodes,
             filters,
             walks,
@@ -94,8 +104,22 @@ impl Source for SolanaSource {
     fn reader(&self, collector: usize, first: Height, storage: &Storage) -> Box<dyn Reader> {
         let filter = self.filters[collector].clone();
         let walk = Arc::clone(&self.walks[&filter.program]);
-        let listing = Listing::new(&self.transactions, collector, first);
-        Box::new(ProgramReader::new(filter, walk, storage.clone(), listing))
+        let (transactions, blocks) = (Arc::clone(&self.transactions), self.blocks.clone());
+        let storage = storage.clone();
+        let by_signature = move |first| -> Box<dyn Reader> {
+            let listing = Listing::new(&transactions, collector, first);
+            Box::new(ProgramReader::new(
+                filter.clone(),
+                Arc::clone(&walk),
+                storage.clone(),
+                listing,
+            ))
+        };
+        let Some(blocks) = blocks else { return by_signature(first) };
+        Box::new(ReaderByLane::new(first, move |lane, first| match lane {
+            Lane::Backfill => Box::new(Scanner::new(&blocks, collector, first)),
+            Lane::Tip => by_signature(first),
+        }))
     }
 
     /// `logsSubscribe` has no inner instructions and no replay, so it only prompts a poll.

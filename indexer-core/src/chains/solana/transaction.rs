@@ -136,18 +136,17 @@ enum Key<'a> {
 }
 
 fn reply<'a, Meta: Deserialize<'a>>(
-    json: &'a RawValue,
+    json: &'a str,
 ) -> Result<(Meta, Option<i64>, &'a RawValue), Malformed> {
-    let Reply { block_time, meta, transaction } =
-        serde_json::from_str(json.get()).map_err(malformed)?;
+    let Reply { block_time, meta, transaction } = serde_json::from_str(json).map_err(malformed)?;
     Ok((meta.ok_or_else(|| Malformed::new("it came without its `meta`"))?, block_time, transaction))
 }
 
-fn malformed(error: serde_json::Error) -> Malformed {
+pub(super) fn malformed(error: serde_json::Error) -> Malformed {
     Malformed::new(format!("it is malformed: {error}"))
 }
 
-pub(super) fn outcome(json: &RawValue) -> Result<Outcome, Malformed> {
+pub(super) fn outcome(json: &str) -> Result<Outcome, Malformed> {
     let (Status { err, fee, log_messages, inner_instructions }, seconds, _) = reply(json)?;
     let block_time =
         seconds.and_then(|seconds| Timestamp::from_unix_micros(seconds.checked_mul(1_000_000)?));
@@ -162,8 +161,8 @@ pub(super) fn parse(
     signature: &str,
     Programs { all: programs, of_instructions }: &Programs<'_>,
 ) -> Result<Transaction, Malformed> {
-    let outcome = outcome(json)?;
-    let (traces, _, body) = reply::<Traces<'_>>(json)?;
+    let outcome = outcome(json.get())?;
+    let (traces, _, body) = reply::<Traces<'_>>(json.get())?;
     let body: Body<'_> = serde_json::from_str(body.get()).map_err(malformed)?;
     if !body.signatures.contains(&signature) {
         return Err(Malformed::new("the node sent another transaction"));

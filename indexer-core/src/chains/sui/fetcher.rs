@@ -31,7 +31,7 @@ impl Fetcher {
     }
 
     /// The stored checkpoint, if the source could not show at the start that it has the same.
-    fn unproved(&self) -> Option<&BlockRef> {
+    pub(super) fn unproved(&self) -> Option<&BlockRef> {
         let stored = self.stored.as_ref()?;
         self.is_stored_unproved.load(Ordering::Relaxed).then_some(&stored.block)
     }

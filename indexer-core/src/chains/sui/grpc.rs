@@ -164,8 +164,12 @@ impl Grpc {
         self
     }
 
+    pub(super) fn client(&self) -> Client {
+        self.client.clone()
+    }
+
     /// Returns when `request` may be sent.
-    async fn begin(&self, method: &str, request: &impl Message) -> RequestRecord {
+    pub(super) async fn begin(&self, method: &str, request: &impl Message) -> RequestRecord {
         let describe = || Request {
             method: "GRPC".to_owned(),
             target: method.to_owned(),
@@ -175,7 +179,7 @@ impl Grpc {
     }
 
     /// Gives up on a `reply` that comes too slowly.
-    async fn in_time<T>(&self, reply: impl Future<Output = T>) -> Result<T, Fault> {
+    pub(super) async fn in_time<T>(&self, reply: impl Future<Output = T>) -> Result<T, Fault> {
         let doublings = self.doublings.load(Ordering::Relaxed);
         let outcome = timeout(REPLY_TIMEOUT * (1 << doublings), reply).await;
         if outcome.is_err() {
@@ -365,7 +369,7 @@ fn recorded<M: Message>(
     Ok(message)
 }
 
-fn record_status(entry: &RequestRecord, failure: Option<&Status>) {
+pub(super) fn record_status(entry: &RequestRecord, failure: Option<&Status>) {
     entry.set_status(failure.map_or(Code::Ok, Status::code) as u16, &HeaderMap::new());
     if let Some(failure) = failure {
         entry.add_text(failure.message().as_bytes());

@@ -11,6 +11,8 @@ mod file;
 mod folder;
 mod grpc;
 mod hook;
+mod list_events;
+mod listed;
 mod objects;
 mod polled;
 mod source;

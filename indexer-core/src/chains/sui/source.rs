@@ -1,8 +1,8 @@
-//! Sui as a source. No route finds events by type, so every collector scans every checkpoint.
+//! Sui as a source. A collector scans every checkpoint, unless a node lists those that have its event.
 //!
 //! ```text
-//! Scanner ─ fetcher ─ endpoint (node, store or folder) ─┬─ checkpoint (filtered) ─ Block
-//!                                                stream ─┘
+//! Scanner or ListedReader ─ fetcher ─ endpoint (node, store or folder) ─┬─ checkpoint (filtered) ─ Block
+//!                                                                stream ─┘
 //! ```
 
 use std::sync::Arc;
@@ -16,6 +16,7 @@ use super::checkpoint::{CheckpointFilter, Parts};
 use super::coins::Coins;
 use super::fetcher::Fetcher;
 use super::grpc::Grpc;
+use super::listed::{EventSearch, ListedReader};
 use super::polled::{Polled, node};
 use super::store_range::SearchHints;
 use super::stream::CheckpointEndpoint;
@@ -23,8 +24,9 @@ use crate::chain_state::{StateRoute, StateRoutes};
 use crate::collector_spec::{CollectorSpec, Subscription};
 use crate::config::Settings;
 use crate::height::Height;
-use crate::net::{Fault, NodePool, Nodes, websocket};
+use crate::net::{Fault, Lane, NodePool, Nodes, OptionalRoute, websocket};
 use crate::source::abi::{self, Modules};
+use crate::source::by_lane::ReaderByLane;
 use crate::source::scanner::Scanner;
 use crate::source::shared::SharedBlocks;
 use crate::source::{Reader, Source, SourceOpener, Storage, StoredBlock, StreamEndpoint};
@@ -140,6 +142,7 @@ impl SourceOpener for SuiOpener {
         let fetcher = Fetcher::new(nodes, self.filters, stored);
         Arc::new(SuiSource {
             blocks: SharedBlocks::new(fetcher.clone()),
+            list_events: Arc::new(OptionalRoute::new("`ListEvents`")),
             fetcher,
             collectors: self.collectors,
             polled_nodes,
@@ -153,6 +156,7 @@ impl SourceOpener for SuiOpener {
 struct SuiSource {
     fetcher: Fetcher,
     blocks: Arc<SharedBlocks<Fetcher>>,
+    list_events: Arc<OptionalRoute>,
     collectors: Vec<Arc<CollectorSpec>>,
     /// Empty where a store or a folder is polled.
     polled_nodes: Vec<Grpc>,
@@ -164,6 +168,21 @@ struct SuiSource {
 }
 
 impl SuiSource {
+    /// The search for the events of `collector`, unless every checkpoint has to be fetched anyway.
+    fn event_search(&self, collector: usize) -> Option<EventSearch> {
+        let filters = &self.fetcher.filters;
+        let CheckpointFilter::Events(ty) = &filters[collector] else { return None };
+        let are_all_events =
+            filters.iter().all(|filter| matches!(filter, CheckpointFilter::Events(_)));
+        // Only the checkpoint after the stored one can still prove the chain.
+        let may_skip = are_all_events && self.fetcher.unproved().is_none();
+        (may_skip && !self.polled_nodes.is_empty()).then(|| EventSearch {
+            nodes: Arc::clone(&self.fetcher.nodes),
+            route: Arc::clone(&self.list_events),
+            ty: ty.clone(),
+        })
+    }
+
     /// The node of `--streaming-url`, if it shows in time that it is on the polled chain.
     async fn checked_node_of_stream(&self, chain_id: &str) -> Result<Option<&Grpc>, Error> {
         let Some(node) = &self.node_of_stream else { return Ok(None) };
@@ -233,14 +252,21 @@ impl Source for SuiSource {
     }
 
     fn reader(&self, collector: usize, first: Height, _: &Storage) -> Box<dyn Reader> {
-        Box::new(Scanner::new(&self.blocks, collector, first))
+        let (blocks, search) = (Arc::clone(&self.blocks), self.event_search(collector));
+        Box::new(ReaderByLane::new(first, move |lane, first| match &search {
+            // At the tip, a node's index of events is behind its checkpoints.
+            Some(search) if lane == Lane::Backfill => {
+                Box::new(ListedReader::new(search.clone(), &blocks, collector, first))
+            }
+            _ => Box::new(Scanner::new(&blocks, collector, first)),
+        }))
     }
 
     fn cost_warning(&self, _: usize, checkpoints: u64) -> Option<String> {
         (self.polls_only_public_nodes && checkpoints > MANY_CHECKPOINTS).then(|| {
             format!(
                 "it has {checkpoints} checkpoints to catch up, and a public node gives fewer a second \
-                 than the chain makes; backfill from a store with `--remote-store-url`"
+                 than the chain makes; unless its event is rare, backfill from a store with `--remote-store-url`"
             )
         })
     }

@@ -31,7 +31,7 @@ impl BlockFilter {
         ty
     }
 
-    fn needs_payloads(&self) -> bool {
+    pub fn needs_payloads(&self) -> bool {
         match self {
             Self::Events(_, options) => options.tx_function,
             Self::Calls(_) => true,

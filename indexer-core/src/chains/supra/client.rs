@@ -248,7 +248,7 @@ impl Client {
         Ok(Some((PackageAbis { modules, without_abi }, next.map(str::to_owned))))
     }
 
-    fn malformed(&self, error: &Malformed) -> Fault {
+    pub(super) fn malformed(&self, error: &Malformed) -> Fault {
         Fault::Busy(format!("its reply is malformed: {}", self.http.quote(error.reason())))
     }
 }

@@ -2,6 +2,7 @@
 
 mod abi;
 mod block;
+mod bulk;
 mod call;
 mod client;
 mod coins;

@@ -12,6 +12,7 @@ use super::rpc::{Page, Query};
 use crate::RawEvent;
 use crate::height::Height;
 use crate::net::Malformed;
+use crate::raw_event::{NodeJson, SharedText};
 
 const MAX_HASH_BYTES: usize = 256;
 
@@ -46,15 +47,26 @@ impl Event<'_> {
         index: u64,
         tx_hash: Arc<str>,
     ) -> Result<RawEvent, Malformed> {
-        if !may_be_hash(&tx_hash) {
-            return Err(Malformed::new(format!("`{}` is no transaction hash", excerpt(&tx_hash))));
-        }
-        Ok(RawEvent::from_json(height, index, tx_hash, self.data.unwrap_or(RawValue::NULL)))
+        check_hash(&tx_hash)?;
+        Ok(RawEvent::from_json(height, index, tx_hash, self.data()))
+    }
+
+    fn data(&self) -> &RawValue {
+        self.data.unwrap_or(RawValue::NULL)
     }
 }
 
+fn check_hash(text: &str) -> Result<(), Malformed> {
+    match may_be_hash(text) {
+        true => Ok(()),
+        false => Err(Malformed::new(format!("`{}` is no transaction hash", excerpt(text)))),
+    }
+}
+
+/// It runs for every event. Without an early end, the compiler checks many bytes at once.
 pub(super) fn may_be_hash(text: &str) -> bool {
-    text.len() <= MAX_HASH_BYTES && text.bytes().all(|byte| byte.is_ascii_graphic())
+    text.len() <= MAX_HASH_BYTES
+        && text.bytes().fold(true, |all, byte| all & byte.is_ascii_graphic())
 }
 
 /// Checks that `body` answers `query` for `limit` events. `cursor` is the reply's `x-supra-cursor`, if it is not empty.
@@ -68,7 +80,10 @@ pub(super) fn read(
     let mut events = Vec::with_capacity(body.data.len());
     let mut lowest = query.heights.start;
     let mut checked_type = None;
-    for Entry { event: item, block_height, transaction_hash } in body.data {
+    let hashes = SharedText::copies_of(body.data.iter().map(|entry| &*entry.transaction_hash));
+    let contents = SharedText::copies_of(body.data.iter().map(|entry| entry.event.data().get()));
+    for (entry, (hash, content)) in body.data.iter().zip(hashes.zip(contents)) {
+        let Entry { event: ref item, block_height, .. } = *entry;
         let is_in_order = |height: &Height| (lowest..query.heights.end).contains(height);
         let Some(height) = Height::new(block_height).filter(is_in_order) else {
             return Err(Malformed::new(format!(
@@ -77,16 +92,17 @@ pub(super) fn read(
             )));
         };
         lowest = height;
+        check_hash(&hash)?;
         // A page may begin within a block, so the plan numbers the events once their block is whole.
-        events.push(item.to_raw(height, 0, transaction_hash.into())?);
-        if checked_type.as_ref() != Some(&item.ty) {
+        events.push(RawEvent::from_node_json(height, 0, hash, NodeJson::of_valid(content)));
+        if checked_type != Some(&item.ty) {
             if item.ty.parse().as_ref() != Ok(event) {
                 return Err(Malformed::new(format!(
                     "it holds `{}`, not `{event}`",
                     excerpt(&item.ty)
                 )));
             }
-            checked_type = Some(item.ty);
+            checked_type = Some(&item.ty);
         }
     }
 

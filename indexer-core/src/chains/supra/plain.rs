@@ -1,20 +1,23 @@
-//! Events without block details, straight from the events route for as long as that can be trusted.
+//! Events without `block_details`, straight from the events route for as long as that can be trusted.
 //!
 //! A block may hold a transaction that did not finish and runs again later. Blocks and the stream mark
 //! it, and its events are left out. The events route has no such mark, and whether it lists them is not
 //! documented. If it does, one hash turns up in two blocks. The reader then goes back to the first of
 //! them, and from there on takes the events from the blocks themselves.
+//!
+//! It also takes them from the blocks for as long as nothing else gives what their options ask for.
 
-use std::collections::HashMap;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
+use foldhash::HashMap;
 
+use super::bulk::{BulkDetails, BulkSource, NeedsBlocks};
+use super::client::Client;
 use super::details::{BlockFetcher, DetailReader};
-use super::reader::EventReader;
-use super::rpc::Rpc;
+use super::reader::{EventReader, EventSource};
 use crate::Error;
 use crate::height::Height;
 use crate::item::Item;
@@ -25,32 +28,39 @@ use crate::source::{Batch, Reader};
 /// At least this many of the last transactions are remembered, and at most twice as many.
 const REMEMBERED: usize = 1_500;
 
-pub(crate) struct PlainReader<R: Rpc> {
-    mode: Mode<R>,
-    blocks: Arc<SharedBlocks<BlockFetcher<R>>>,
-    collector: usize,
-    /// Tells the source's later readers to start with blocks.
-    lists_unfinished: Arc<AtomicBool>,
+/// Where one collector's events can come from.
+pub(super) struct PlainSource {
+    pub events: EventSource<Client>,
+    pub blocks: Arc<SharedBlocks<BlockFetcher<Client>>>,
+    /// Absent if the events have no options.
+    pub bulk: Option<BulkSource>,
+    pub collector: usize,
+    /// Whether the events route has been seen to list a transaction that did not finish. All readers share it.
+    pub lists_unfinished: Arc<AtomicBool>,
 }
 
-enum Mode<R: Rpc> {
-    Pages(PageMode<R>),
-    Blocks {
-        reader: DetailReader<R>,
-        /// The block that the reader went back to, until a batch has said so.
-        went_back_to: Option<Height>,
-    },
+pub(super) struct PlainReader {
+    source: PlainSource,
+    /// Absent until it is polled, and after it has found that it must change.
+    mode: Option<Mode>,
+    /// The first block that is not delivered.
+    next: Height,
+    /// The block that the reader went back to, until a batch has said so.
+    went_back_to: Option<Height>,
+}
+
+enum Mode {
+    Pages(Box<PageMode>, Option<Box<BulkDetails>>),
+    Blocks(Box<DetailReader<Client>>),
 }
 
 /// Takes the events from the pages of the events route, and looks out for repeated hashes.
-struct PageMode<R> {
-    events: EventReader<R>,
+struct PageMode {
+    events: EventReader<Client>,
     /// Absent once hashes have been seen to repeat for some other reason.
     recent: Option<RecentHashes>,
     /// It is kept here, so that dropping a future loses no batch.
     held: Option<HeldBatch>,
-    /// The first block that is not delivered.
-    next: Height,
 }
 
 /// A batch that waits while the earlier block that had one of its hashes is fetched.
@@ -59,64 +69,112 @@ struct HeldBatch {
     earlier_block: Height,
 }
 
-/// What the events route has given.
-enum FromPages {
+/// What a mode has come to.
+enum Outcome {
     Batch(Batch),
-    /// It lists the events of a transaction that did not finish in this block.
+    /// The events route lists the events of a transaction that did not finish in this block.
     UnfinishedIn(Height),
+    NeedsBlocks,
 }
 
-impl<R: Rpc> PlainReader<R> {
-    pub(super) fn new(
-        events: EventReader<R>,
-        blocks: &Arc<SharedBlocks<BlockFetcher<R>>>,
-        collector: usize,
-        first: Height,
-        lists_unfinished: Arc<AtomicBool>,
-    ) -> Self {
-        let recent = Some(RecentHashes::default());
-        let mode = Mode::Pages(PageMode { events, recent, held: None, next: first });
-        Self { mode, blocks: Arc::clone(blocks), collector, lists_unfinished }
+impl PlainSource {
+    fn can_use_pages(&self) -> bool {
+        !self.lists_unfinished.load(Ordering::Relaxed)
+            && self.bulk.as_ref().is_none_or(BulkSource::is_available)
+    }
+
+    fn mode_from(&self, first: Height) -> Mode {
+        let events = EventReader::new(self.events.clone(), first);
+        if !self.can_use_pages() {
+            return Mode::Blocks(
+                DetailReader::new(events, &self.blocks, self.collector, first).into(),
+            );
+        }
+        let pages = PageMode { events, recent: Some(RecentHashes::default()), held: None };
+        Mode::Pages(
+            pages.into(),
+            self.bulk.as_ref().map(|bulk| BulkDetails::new(bulk, first).into()),
+        )
+    }
+}
+
+impl PlainReader {
+    pub fn new(source: PlainSource, first: Height) -> Self {
+        Self { source, mode: None, next: first, went_back_to: None }
+    }
+
+    fn go_back_for_unfinished(&mut self, block: Height) {
+        tracing::warn!(
+            height = block.to_i64(),
+            "the node lists the events of a transaction that did not finish in block \
+             {block}; from there on each block with an event is fetched, which is slower"
+        );
+        self.source.lists_unfinished.store(true, Ordering::Relaxed);
+        self.next = self.next.min(block);
+        self.went_back_to = Some(self.next);
     }
 }
 
 #[async_trait]
-impl<R: Rpc> Reader for PlainReader<R> {
+impl Reader for PlainReader {
     async fn next(&mut self, last: Height, lane: Lane) -> Result<Batch, Error> {
+        // A route that was off may be due for another try.
+        self.mode.take_if(|mode| matches!(mode, Mode::Blocks(_)) && self.source.can_use_pages());
         loop {
-            let pages = match &mut self.mode {
-                Mode::Pages(pages) => pages,
-                Mode::Blocks { reader, went_back_to } => {
-                    let mut batch = reader.next(last, lane).await?;
-                    batch.replaces_from = went_back_to.take();
-                    return Ok(batch);
+            let blocks = self.source.blocks.fetcher();
+            let outcome = match self.mode.get_or_insert_with(|| self.source.mode_from(self.next)) {
+                Mode::Blocks(reader) => Outcome::Batch(reader.next(last, lane).await?),
+                Mode::Pages(pages, None) => pages.next(blocks, last, lane).await?,
+                Mode::Pages(pages, Some(details)) => {
+                    pages.next_with(details, blocks, last, lane).await?
                 }
             };
-            let block = match pages.next(self.blocks.fetcher(), last, lane).await? {
-                FromPages::Batch(batch) => return Ok(batch),
-                FromPages::UnfinishedIn(block) => block,
-            };
-            tracing::warn!(
-                height = block.to_i64(),
-                "the node lists the events of a transaction that did not finish in block \
-                 {block}; from there on each block with an event is fetched, which is slower"
-            );
-            self.lists_unfinished.store(true, Ordering::Relaxed);
-            let first = block.min(pages.next);
-            let events = pages.events.again_from(first);
-            let reader = DetailReader::new(events, &self.blocks, self.collector, first);
-            self.mode = Mode::Blocks { reader, went_back_to: Some(first) };
+            match outcome {
+                Outcome::Batch(batch) => {
+                    self.next = batch.through.next();
+                    return Ok(Batch { replaces_from: self.went_back_to.take(), ..batch });
+                }
+                Outcome::UnfinishedIn(block) => self.go_back_for_unfinished(block),
+                Outcome::NeedsBlocks => {}
+            }
+            self.mode = None;
         }
     }
 }
 
-impl<R: Rpc> PageMode<R> {
-    async fn next(
+impl PageMode {
+    /// Like [`Self::next`], with the events passed through `details`.
+    async fn next_with(
         &mut self,
-        blocks: &BlockFetcher<R>,
+        details: &mut BulkDetails,
+        blocks: &BlockFetcher<Client>,
         last: Height,
         lane: Lane,
-    ) -> Result<FromPages, Error> {
+    ) -> Result<Outcome, Error> {
+        loop {
+            let max_bytes = self.events.memory_share() / 2;
+            match details.poll(last, lane, max_bytes) {
+                Ok(Some(batch)) => return Ok(Outcome::Batch(batch)),
+                Ok(None) => {}
+                Err(NeedsBlocks) => return Ok(Outcome::NeedsBlocks),
+            }
+            let wants_events = details.wants_events(last, max_bytes);
+            tokio::select! {
+                changed = details.changed() => changed?,
+                outcome = self.next(blocks, last, lane), if wants_events => match outcome? {
+                    Outcome::Batch(batch) => details.add(batch),
+                    other => return Ok(other),
+                },
+            }
+        }
+    }
+
+    async fn next(
+        &mut self,
+        blocks: &BlockFetcher<Client>,
+        last: Height,
+        lane: Lane,
+    ) -> Result<Outcome, Error> {
         let earlier_block = match &self.held {
             Some(held) => held.earlier_block,
             None => {
@@ -125,16 +183,13 @@ impl<R: Rpc> PageMode<R> {
                     Some(recent) => recent.add(&batch.items),
                     None => None,
                 };
-                let Some(earlier_block) = repeated else {
-                    self.next = batch.through.next();
-                    return Ok(FromPages::Batch(batch));
-                };
+                let Some(earlier_block) = repeated else { return Ok(Outcome::Batch(batch)) };
                 self.held = Some(HeldBatch { batch, earlier_block });
                 earlier_block
             }
         };
         if blocks.has_unfinished_events(earlier_block, lane).await? {
-            return Ok(FromPages::UnfinishedIn(earlier_block));
+            return Ok(Outcome::UnfinishedIn(earlier_block));
         }
         tracing::info!(
             height = earlier_block.to_i64(),
@@ -143,7 +198,7 @@ impl<R: Rpc> PageMode<R> {
         );
         self.recent = None;
         let held = self.held.take().expect("a batch is held while its block is fetched");
-        Ok(FromPages::Batch(held.batch))
+        Ok(Outcome::Batch(held.batch))
     }
 }
 
@@ -152,7 +207,7 @@ impl<R: Rpc> PageMode<R> {
 struct RecentHashes {
     newer: HashMap<u64, Height>,
     older: HashMap<u64, Height>,
-    digests: std::hash::RandomState,
+    digests: foldhash::quality::RandomState,
 }
 
 impl RecentHashes {

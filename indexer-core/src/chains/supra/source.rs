@@ -3,12 +3,13 @@
 //! | The collector has | Reader | It asks for |
 //! |---|---|---|
 //! | a whole type | [`PlainReader`] | pages of the events route |
-//! | an option such as `block_time` | [`DetailReader`] | those pages, and then each block that has an event |
+//! | `block_time`, `tx_sender` or `tx_function` | [`PlainReader`] | those pages, and then the times or transactions in bulk |
+//! | `block_details` | [`DetailReader`] | those pages, and then each block that has an event |
 //! | `_` in its type | [`Scanner`] | every block, since a node finds events only by their whole type |
 //! | a function | [`Scanner`] | every block, since no route finds calls |
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use async_trait::async_trait;
 use supra_indexer_model::address::AddressBook;
@@ -16,11 +17,12 @@ use supra_indexer_model::built_in::BlockOptions;
 use supra_indexer_model::chain::Chain;
 
 use super::block::BlockFilter;
+use super::bulk::{AnswerFetcher, BulkSource};
 use super::client::Client;
 use super::coins::Coins;
 use super::details::{BlockFetcher, DetailReader};
-use super::plain::PlainReader;
-use super::reader::{Budget, EventReader};
+use super::plain::{PlainReader, PlainSource};
+use super::reader::{Budget, EventReader, EventSource};
 use super::stream::{self, BlockEndpoint};
 use super::views::Views;
 use super::{caps, clients};
@@ -46,6 +48,7 @@ pub(super) struct SupraSource {
     filters: Arc<[BlockFilter]>,
     budget: Arc<Budget>,
     blocks: Arc<SharedBlocks<BlockFetcher<Client>>>,
+    answers: Arc<SharedBlocks<AnswerFetcher>>,
     stream_servers: Vec<Http>,
     /// Whether the events route has been seen to list a transaction that did not finish.
     lists_unfinished: Arc<AtomicBool>,
@@ -57,7 +60,9 @@ impl SupraSource {
         let filters = collectors.iter().map(|collector| filter_of(collector, settings));
         let filters = filters.collect::<Result<Arc<[_]>, Error>>()?;
         let fetcher = BlockFetcher { nodes: Arc::clone(&nodes), filters: Arc::clone(&filters) };
+        let needs_functions = filters.iter().any(BlockFilter::needs_payloads);
         Ok(Self {
+            answers: SharedBlocks::new(AnswerFetcher::new(Arc::clone(&nodes), needs_functions)),
             addresses: settings.collection.addresses.clone(),
             blocks: SharedBlocks::new(fetcher),
             stream_servers: stream::servers(&settings.nodes, nodes.all())?,
@@ -117,13 +122,27 @@ impl Source for SupraSource {
             BlockFilter::Events(ty, options) if !ty.has_wildcard() => (ty, options),
             _ => return Box::new(Scanner::new(&self.blocks, collector, first)),
         };
-        let events =
-            EventReader::new(Arc::clone(&self.nodes), ty.clone(), first, Arc::clone(&self.budget));
-        if *options != BlockOptions::NONE || self.lists_unfinished.load(Ordering::Relaxed) {
+        let events = EventSource {
+            nodes: Arc::clone(&self.nodes),
+            event: Arc::new(ty.clone()),
+            budget: Arc::clone(&self.budget),
+        };
+        if options.block_details {
+            let events = EventReader::new(events, first);
             return Box::new(DetailReader::new(events, &self.blocks, collector, first));
         }
+        let bulk = (*options != BlockOptions::NONE).then(|| BulkSource {
+            answers: Arc::clone(&self.answers),
+            collector,
+            worker: self.collectors[collector].name,
+            options: *options,
+        });
+        let blocks = Arc::clone(&self.blocks);
         let lists_unfinished = Arc::clone(&self.lists_unfinished);
-        Box::new(PlainReader::new(events, &self.blocks, collector, first, lists_unfinished))
+        Box::new(PlainReader::new(
+            PlainSource { events, blocks, bulk, collector, lists_unfinished },
+            first,
+        ))
     }
 
     fn cost_warning(&self, collector: usize, blocks: u64) -> Option<String> {

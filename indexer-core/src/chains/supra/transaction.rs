@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::block::Header;
 use super::page::Event;
 use crate::Address;
 use crate::net::Malformed;
@@ -27,6 +28,9 @@ pub(super) struct Transaction<'a> {
     authenticator: Option<&'a RawValue>,
     #[serde(borrow)]
     header: Option<&'a RawValue>,
+    /// Present where it comes without its block.
+    #[serde(borrow)]
+    block_header: Option<&'a RawValue>,
     #[serde(borrow)]
     pub payload: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -83,6 +87,11 @@ impl<'a> Transaction<'a> {
             .as_deref()
             .map(Arc::from)
             .ok_or_else(|| Malformed::new("a transaction has no hash"))
+    }
+
+    pub fn block_header(&self) -> Result<Header, Malformed> {
+        serde_json::from_str(self.block_header.unwrap_or(RawValue::NULL).get())
+            .map_err(|_| Malformed::new("a transaction came without its block's header"))
     }
 
     /// Only user and automated transactions have one.

@@ -9,6 +9,9 @@ use crate::Error;
 use crate::config::flags::Flags;
 use crate::config::values::parse_url;
 
+/// Agave reads 50 KiB of a request, which is a little more than this many calls.
+const MAX_BATCH_SIZE: usize = 200;
+
 #[derive(Clone)]
 pub(crate) struct SuiSettings {
     pub store_url: Option<Url>,
@@ -20,6 +23,8 @@ pub(crate) struct SolanaSettings {
     /// The addresses whose transactions are all stored.
     pub programs: Vec<String>,
     pub max_transaction_version: Option<u8>,
+    pub backfills_by_block: bool,
+    pub batch_size: Option<usize>,
 }
 
 impl SuiSettings {
@@ -45,16 +50,31 @@ impl SuiSettings {
 }
 
 impl SolanaSettings {
-    pub(super) fn new(flags: &Flags) -> Self {
-        Self {
+    pub(super) fn new(flags: &Flags) -> Result<Self, Error> {
+        if flags.rpc_batch_size.is_some_and(|size| !(1..=MAX_BATCH_SIZE).contains(&size)) {
+            let problem = format!("`--rpc-batch-size` must be from 1 to {MAX_BATCH_SIZE}");
+            return Err(Error::usage(problem, "a node reads no larger request"));
+        }
+        Ok(Self {
             programs: given(&flags.programs),
             max_transaction_version: flags.max_transaction_version,
-        }
+            backfills_by_block: flags.backfill_by_block,
+            batch_size: flags.rpc_batch_size,
+        })
     }
 
     /// One of its flags that is given, if any is. `--program` is checked where its collectors are made.
     pub(super) fn given_flag(&self) -> Option<&'static str> {
-        let Self { programs: _, max_transaction_version } = self;
-        max_transaction_version.is_some().then_some("--max-transaction-version")
+        match self {
+            Self { max_transaction_version: Some(_), .. } => Some("--max-transaction-version"),
+            Self { backfills_by_block: true, .. } => Some("--backfill-by-block"),
+            Self { batch_size: Some(_), .. } => Some("--rpc-batch-size"),
+            Self {
+                programs: _,
+                max_transaction_version: None,
+                backfills_by_block: false,
+                batch_size: None,
+            } => None,
+        }
     }
 }

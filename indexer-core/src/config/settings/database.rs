@@ -21,6 +21,8 @@ pub(crate) struct DatabaseSettings {
     pub literal_schema: Option<String>,
     /// Whether pending migrations are applied, or are an error.
     pub migrates: bool,
+    /// Whether indexes stay in place during a backfill.
+    pub keeps_indexes: bool,
     pub caches_statements: bool,
     /// What each reducer may keep in memory.
     pub cache_bytes: usize,
@@ -50,6 +52,7 @@ impl DatabaseSettings {
             schema,
             literal_schema: flags.literals.schema.clone(),
             migrates: !flags.no_migrate,
+            keeps_indexes: flags.keep_indexes,
             caches_statements: flags.cache_statements,
             keep: given(&flags.keep)
                 .iter()

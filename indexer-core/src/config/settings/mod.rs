@@ -49,7 +49,7 @@ impl IndexerConfig {
         let pipeline = Settings {
             sui: SuiSettings::new(&flags)?,
             nodes: NodeSettings::new(&flags)?,
-            solana: SolanaSettings::new(&flags),
+            solana: SolanaSettings::new(&flags)?,
             collection: CollectionSettings::new(&flags)?,
             database: DatabaseSettings::new(&flags)?,
             sinks: SinkSettings::new(&flags)?,

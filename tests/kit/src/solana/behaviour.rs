@@ -25,6 +25,10 @@ pub struct Behaviour {
     pub stuck_at: Option<u64>,
     /// The most signatures in a page, whatever is asked for.
     pub page_size: usize,
+    /// The most calls in a batch. It answers a larger one with 403, as some providers do.
+    pub batch_size: usize,
+    /// A slot whose block it lacks, and which it reports as skipped.
+    pub lacks_block: Option<u64>,
     /// It answers 429 to requests past this many a second.
     pub rate_limit: Option<u32>,
     /// It allows each method that reads history this many calls in each 10 s, says so in
@@ -53,6 +57,8 @@ impl Default for Behaviour {
             archive_down_below: None,
             stuck_at: None,
             page_size: 1000,
+            batch_size: 200,
+            lacks_block: None,
             rate_limit: None,
             history_limit: None,
             compresses: false,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{Transaction, Version};
+use super::{Transaction, Version, wire};
 
 pub(super) fn block_time(slot: u64) -> i64 {
     1_790_000_000 + (slot / 5) as i64
@@ -72,24 +72,51 @@ impl Entry {
 
     /// The text of its `getTransaction` result. A recording is never changed.
     pub fn result(&self, shows_version: bool, is_from_new_node: bool) -> String {
-        let mut result = match &*self.content {
-            Content::MadeUp(transaction) => transaction.render(&self.signature),
-            Content::Recorded(recording) => return recording.text.clone(),
-        };
+        if let Content::Recorded(recording) = &*self.content {
+            return recording.text.clone();
+        }
+        self.with_place(shows_version, is_from_new_node).to_string()
+    }
+
+    /// Like [`Self::result`], in the `base64` encoding.
+    pub fn result_in_base64(&self, shows_version: bool) -> String {
+        let mut result = self.with_place(shows_version, true);
+        result["transaction"] = wire::in_base64(&result["transaction"]);
+        result.to_string()
+    }
+
+    fn with_place(&self, shows_version: bool, is_from_new_node: bool) -> Value {
+        let mut result = self.without_place(shows_version, is_from_new_node);
         result["slot"] = self.slot.into();
         result["blockTime"] = self.block_time().into();
+        if is_from_new_node {
+            result["transactionIndex"] = self.index.into();
+        }
+        result
+    }
+
+    /// Its text in a `getBlock` result.
+    pub fn in_block(&self, shows_version: bool, is_from_new_node: bool) -> String {
+        self.without_place(shows_version, is_from_new_node).to_string()
+    }
+
+    fn without_place(&self, shows_version: bool, is_from_new_node: bool) -> Value {
+        let mut result = match &*self.content {
+            Content::MadeUp(transaction) => transaction.render(&self.signature),
+            Content::Recorded(Recording { result, .. }) => {
+                json!({ "meta": result["meta"], "transaction": result["transaction"] })
+            }
+        };
         if shows_version {
             result["version"] = self.version().map_or(json!("legacy"), Value::from);
         }
-        if is_from_new_node {
-            result["transactionIndex"] = self.index.into();
-        } else {
+        if !is_from_new_node {
             let outer = result["transaction"]["message"]["instructions"].as_array_mut();
             for instruction in outer.into_iter().flatten() {
                 instruction["stackHeight"] = Value::Null;
             }
         }
-        result.to_string()
+        result
     }
 }
 

@@ -47,7 +47,7 @@ pub(super) fn answer(
         "getFirstAvailableBlock" => json!(oldest),
         "getSlot" => view.check_min_context_slot().map(|()| json!(tip))?,
         "getSignaturesForAddress" => view.signatures()?,
-        "getBlock" => view.block_header()?,
+        "getBlock" => return view.block(),
         "getBlocks" => view.blocks(),
         "getMultipleAccounts" => view.accounts()?,
         "getTransaction" => return view.transaction(),
@@ -141,25 +141,26 @@ impl View<'_> {
     fn transaction(&self) -> Result<String, Error> {
         let signature = base58(&self.request.params[0], 64)?;
         let ceiling = self.request.number("maxSupportedTransactionVersion")?;
-        if self.request.has("encoding") && self.request.option("encoding") != "json" {
-            return Err(Error::invalid_params("only the json encoding is simulated"));
-        }
+        let encoding = self.request.option("encoding").as_str().unwrap_or("json");
         self.check_history()?;
 
         let Some(position) = self.find(signature) else { return Ok(Value::Null.to_string()) };
         let mut entry = self.ledger.entry(position);
-        if let Some(version) = entry.version().filter(|version| Some(*version) > ceiling) {
-            let message = format!(
-                "Transaction version ({version}) is not supported by the requesting client"
-            );
-            return Err(Error::new(-32_015, &message));
-        }
+        check_version(&entry, ceiling)?;
         if self.fault == Some(Fault::OtherTransaction) {
             entry.signature = bs58::encode([7; 64]).into_string();
             entry.content = Arc::new(Content::MadeUp(Transaction::new()));
         }
 
-        let text = entry.result(ceiling.is_some(), self.is_new());
+        let text = match encoding {
+            "json" => entry.result(ceiling.is_some(), self.is_new()),
+            "base64" if entry.version().is_none() => entry.result_in_base64(ceiling.is_some()),
+            _ => {
+                return Err(Error::invalid_params(
+                    "only json, and base64 of a legacy transaction, are simulated",
+                ));
+            }
+        };
         Ok(match self.fault {
             Some(Fault::NullMeta) => with_field(&text, "/meta", Value::Null),
             Some(Fault::NullInnerInstructions) => {
@@ -189,26 +190,38 @@ impl View<'_> {
         !is_missed || !self.ledger.block(slot).is_empty()
     }
 
-    fn block_header(&self) -> Result<Value, Error> {
+    fn block(&self) -> Result<String, Error> {
         let slot = self.request.params[0].as_u64().ok_or_else(|| Error::invalid_params("slot"))?;
-        if self.request.option("transactionDetails") != "none" {
-            return Err(Error::invalid_params("only blocks without transactions are simulated"));
-        }
         match slot {
-            _ if slot < self.oldest => Err(Error::new(-32_001, "Block cleaned up")),
-            _ if slot > self.tip => Err(Error::new(-32_004, "Block not available")),
-            _ if !self.has_block(slot) => Err(Error::new(-32_007, "Slot was skipped")),
-            _ => {
-                let parent = (0..slot).rfind(|earlier| self.has_block(*earlier)).unwrap_or(0);
-                Ok(json!({ "blockTime": block_time(slot), "parentSlot": parent }))
-            }
+            _ if slot < self.oldest => return Err(Error::new(-32_001, "Block cleaned up")),
+            _ if slot > self.tip => return Err(Error::new(-32_004, "Block not available")),
+            _ if !self.serves_block(slot) => return Err(Error::new(-32_007, "Slot was skipped")),
+            _ => {}
         }
+        let parent = (0..slot).rfind(|earlier| self.has_block(*earlier)).unwrap_or(0);
+        let header = format!(r#""blockTime":{},"parentSlot":{parent}"#, block_time(slot));
+        if !self.request.is_for_whole_block() {
+            return Ok(format!("{{{header}}}"));
+        }
+        let ceiling = self.request.number("maxSupportedTransactionVersion")?;
+        let transaction = |position| {
+            let entry = self.ledger.entry(position);
+            check_version(&entry, ceiling)?;
+            Ok(entry.in_block(ceiling.is_some(), self.is_new()))
+        };
+        let transactions = self.ledger.block(slot).into_iter().map(transaction);
+        let transactions = transactions.collect::<Result<Vec<_>, Error>>()?;
+        Ok(format!(r#"{{{header},"transactions":[{}]}}"#, transactions.join(",")))
+    }
+
+    fn serves_block(&self, slot: u64) -> bool {
+        self.has_block(slot) && self.behaviour.lacks_block != Some(slot)
     }
 
     fn blocks(&self) -> Value {
         let bound = |position: usize| self.request.params[position].as_u64().unwrap_or(self.tip);
         let slots = bound(0).max(self.oldest)..=bound(1).min(self.tip);
-        slots.filter(|slot| self.has_block(*slot)).collect()
+        slots.filter(|slot| self.serves_block(*slot)).collect()
     }
 
     fn check_history(&self) -> Result<(), Error> {
@@ -238,6 +251,15 @@ impl View<'_> {
     fn is_new(&self) -> bool {
         self.behaviour.release == Release::New
     }
+}
+
+fn check_version(entry: &Entry, ceiling: Option<u64>) -> Result<(), Error> {
+    let Some(version) = entry.version().filter(|version| Some(*version) > ceiling) else {
+        return Ok(());
+    };
+    let message =
+        format!("Transaction version ({version}) is not supported by the requesting client");
+    Err(Error::new(-32_015, &message))
 }
 
 fn with_field(object: &str, pointer: &str, value: Value) -> String {

@@ -26,6 +26,7 @@ mod stream;
 #[cfg(all(test, feature = "internals"))]
 mod tests;
 mod transaction;
+mod wire;
 
 use std::any::Any;
 

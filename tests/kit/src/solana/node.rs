@@ -9,7 +9,7 @@ use http_body_util::BodyExt;
 use hyper::Method;
 
 use super::quota::{Quotas, Standing};
-use super::rpc::Call;
+use super::rpc::{Call, Error};
 use super::{Behaviour, Chain, Fault, Request, methods, stream};
 use crate::server::{self, Listener, Reply, Response, Server, pause};
 use crate::traffic::Traffic;
@@ -20,8 +20,7 @@ const MAX_LOGGED: usize = 200_000;
 /// A node that serves a [`Chain`] over HTTP and WebSocket on loopback, until it is dropped.
 ///
 /// It has `getGenesisHash`, `getSlot`, `getFirstAvailableBlock`, `getSignaturesForAddress`,
-/// `getTransaction` in the `json` encoding, and `logsSubscribe`. It takes
-/// no batches.
+/// `getTransaction`, `getBlock`, `getBlocks`, `getMultipleAccounts` and `logsSubscribe`, and it takes batches.
 ///
 /// It runs on a thread of its own, so it suits blocking and async tests alike.
 pub struct Node {
@@ -112,6 +111,11 @@ impl Node {
         self.shared.traffic.tally().rejected
     }
 
+    /// How many bytes the bodies of its replies have had.
+    pub fn sent_bytes(&self) -> usize {
+        self.shared.traffic.tally().sent_bytes
+    }
+
     /// The most requests that it was ever answering at once.
     pub fn most_in_flight(&self) -> usize {
         self.shared.traffic.tally().most_in_flight
@@ -176,6 +180,7 @@ impl Shared {
         if self.state().behaviour.compresses {
             reply = reply.compressed_for(accepted.as_deref());
         }
+        self.traffic.tally().sent_bytes += reply.body.len();
         Ok(reply.whole())
     }
 
@@ -217,9 +222,30 @@ impl Shared {
             server::upgrade(http, move |socket| stream::serve(node, socket))
                 .unwrap_or_else(|message| Reply::new(400, message))
         } else if http.method() == Method::POST && port == Port::Own {
-            Reply::json(call.reply(methods::answer(&self.chain, behaviour, &call.request, fault)))
+            self.answer(behaviour, call, fault)
         } else {
             Reply::new(405, "Method Not Allowed")
+        }
+    }
+
+    /// The `fault` of a batch is that of its first call alone.
+    fn answer(&self, behaviour: &Behaviour, call: &Call, mut fault: Option<Fault>) -> Reply {
+        let mut answer = |call: &Call| {
+            call.reply(methods::answer(&self.chain, behaviour, &call.request, fault.take()))
+        };
+        match call.batch() {
+            None => Reply::json(answer(call)),
+            Some(calls) if calls.len() > behaviour.batch_size => {
+                let refusal =
+                    Error::new(-32_403, "Batch requests are only available for paid plans");
+                Reply { status: 403, ..Reply::json(call.reply(Err(refusal))) }
+            }
+            Some(calls) => {
+                let mut replies = Vec::from_iter(calls.iter().map(answer));
+                // A node may answer in any order.
+                replies.reverse();
+                Reply::json(format!("[{}]", replies.join(",")))
+            }
         }
     }
 }

@@ -102,6 +102,9 @@ impl Transaction {
                 "innerInstructions": inner_instructions,
                 "loadedAddresses": { "readonly": readonly, "writable": writable },
                 "logMessages": trace.logs,
+                "postBalances": vec![0; accounts.len()],
+                "preBalances": vec![0; accounts.len()],
+                "status": if self.has_failed { json!({ "Err": self.err() }) } else { json!({ "Ok": null }) },
             },
             "transaction": { "signatures": [signature] },
         });

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 #[non_exhaustive]
 pub struct Request {
     /// Its JSON-RPC method: [`OPEN_STREAM`](Self::OPEN_STREAM) for the handshake of a WebSocket,
-    /// and empty for a body that is not one call.
+    /// [`BATCH`](Self::BATCH) for a batch, and empty for a body that is no call.
     pub method: String,
     /// Its parameters.
     pub params: Value,
@@ -16,6 +16,14 @@ pub struct Request {
 impl Request {
     /// Stands for the method of a request to open the WebSocket.
     pub const OPEN_STREAM: &str = "openStream";
+
+    /// Stands for the method of a batch, whose parameters are its calls.
+    pub const BATCH: &str = "batch";
+
+    /// Whether it asks for a block with its transactions.
+    pub fn is_for_whole_block(&self) -> bool {
+        self.method == "getBlock" && self.option("transactionDetails") != "none"
+    }
 
     /// Whether it asks for a page of signatures.
     pub fn is_for_signatures(&self) -> bool {
@@ -70,7 +78,21 @@ pub(super) struct Call {
 
 impl Call {
     pub fn parse(body: &[u8]) -> Self {
-        let call: Value = serde_json::from_slice(body).unwrap_or_default();
+        Self::of(&serde_json::from_slice(body).unwrap_or_default())
+    }
+
+    /// The calls in it, if it is a batch.
+    pub fn batch(&self) -> Option<Vec<Self>> {
+        let calls =
+            self.request.params.as_array().filter(|_| self.request.method == Request::BATCH)?;
+        Some(calls.iter().map(Self::of).collect())
+    }
+
+    fn of(call: &Value) -> Self {
+        if call.is_array() {
+            let request = Request { method: Request::BATCH.to_owned(), params: call.clone() };
+            return Self { request, id: Value::Null };
+        }
         let method = call["method"].as_str().filter(|_| call["jsonrpc"] == "2.0");
         let method = method.unwrap_or_default().to_owned();
         Self { request: Request { method, params: call["params"].clone() }, id: call["id"].clone() }

@@ -206,7 +206,7 @@ impl Event {
     }
 
     /// The data of the instruction that carries it under `emit_cpi!`.
-    pub(super) fn cpi_data(&self) -> Vec<u8> {
+    pub fn cpi_data(&self) -> Vec<u8> {
         const TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
         [&TAG, &*self.0].concat()
     }

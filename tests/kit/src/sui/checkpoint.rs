@@ -83,6 +83,22 @@ impl Checkpoint {
         }
     }
 
+    /// The type of each of its events.
+    pub fn event_types(&self) -> Vec<sdk::StructTag> {
+        let of_transaction = |executed: &proto::ExecutedTransaction| {
+            let events = executed.events.as_ref()?.bcs().deserialize::<sdk::TransactionEvents>();
+            Some(events.expect("events in BCS").0)
+        };
+        let events = self
+            .blobs()
+            .transactions
+            .iter()
+            .filter_map(of_transaction)
+            .flatten()
+            .collect::<Vec<_>>();
+        events.into_iter().map(|event| event.type_).collect()
+    }
+
     /// As a store holds it: no digests, no timestamp and no parsed events.
     pub fn blobs(&self) -> proto::Checkpoint {
         if let Body::Recorded(blobs) = &self.body {

@@ -30,6 +30,14 @@ pub struct Behaviour {
     pub views_per_batch: usize,
     /// It answers 429 to requests past this many a second.
     pub rate_limit: Option<u32>,
+    /// Whether that limit counts the requests of the last second. Otherwise it is a token bucket.
+    pub has_sliding_window: bool,
+    /// What it lists as `0x1::block::NewBlockEvent`.
+    pub block_events: BlockEvents,
+    /// The most hashes in a request for transactions. Only version 12 has that route.
+    pub hashes_per_request: usize,
+    /// The most transactions in a reply to that. It names the other hashes as omitted.
+    pub transactions_per_reply: usize,
     /// How its events route differs from what the indexer assumes, if it does.
     pub deviation: Option<Deviation>,
     /// Whether it sends gzip to a client that accepts it.
@@ -54,6 +62,10 @@ impl Default for Behaviour {
             page_size: 100,
             views_per_batch: 20,
             rate_limit: None,
+            has_sliding_window: false,
+            block_events: BlockEvents::Listed,
+            hashes_per_request: 100,
+            transactions_per_reply: 100,
             deviation: None,
             compresses: false,
             streams: true,
@@ -93,6 +105,20 @@ pub enum Version {
     V11,
     /// The last page has no cursor header.
     V12,
+}
+
+/// What the events route gives for the event that begins each block. Nobody knows what real nodes do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BlockEvents {
+    /// One for each block, with the time of its header. This is the default.
+    Listed,
+    /// None.
+    Unlisted,
+    /// None for the blocks whose height is a multiple of this.
+    MissingEvery(u64),
+    /// From this block on, their time is a microsecond after that of the header.
+    LateFrom(u64),
 }
 
 /// Something that no real node is known to do, and that could cost an indexer events.
@@ -143,6 +169,22 @@ impl Request {
     pub fn block_height(&self) -> Option<u64> {
         self.query.get("with_finalized_transactions")?;
         self.path.split_once("/rpc/v3/block/height/")?.1.parse().ok()
+    }
+
+    /// Whether it asks for a page of the events that begin blocks.
+    pub fn is_for_block_events(&self) -> bool {
+        self.is_for_events() && self.path.ends_with("::block::NewBlockEvent")
+    }
+
+    /// The height of the block that it asks for, if it asks for one without its transactions.
+    pub fn header_height(&self) -> Option<u64> {
+        let height = self.path.split_once("/rpc/v3/block/height/")?.1;
+        height.parse().ok().filter(|_| self.block_height().is_none())
+    }
+
+    /// The hashes of the transactions that it asks for.
+    pub fn hashes(&self) -> Vec<&str> {
+        self.body["hashes"].as_array().into_iter().flatten().filter_map(Value::as_str).collect()
     }
 
     /// Whether it asks for a resource, for a view or for a batch of views.

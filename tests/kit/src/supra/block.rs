@@ -55,18 +55,13 @@ fn write_transactions(
     recorded: &[String],
 ) {
     json.push('[');
-    let kinds = KINDS.iter().cycle().skip(height as usize % KINDS.len());
-    for (position, (events, kind)) in emitting.iter().zip(kinds).enumerate() {
+    for (position, events) in emitting.iter().enumerate() {
+        let kind = kind_at(height, position);
         // The first is also listed as one that will run again, whose events must not count.
         if position == 0 {
             write_transaction(json, kind, UNFINISHED, events);
         }
-        let status = match &events[0].1 {
-            Event { is_finished: false, .. } => UNFINISHED,
-            Event { call: Some(call), .. } if call.failure.is_some() => "Fail",
-            _ => "Success",
-        };
-        write_transaction(json, kind, status, events);
+        write_transaction(json, kind, status(events), events);
     }
     for transaction in recorded {
         json.extend([transaction, ","]);
@@ -76,6 +71,35 @@ fn write_transactions(
             .to_string()
     });
     json.extend([&without_move_output.join(","), "]"]);
+}
+
+/// The transaction `tx_hash` of the block at `height`, with that block's `header` in it.
+pub(super) fn transaction_by_hash(
+    view: &View,
+    height: u64,
+    header: &Value,
+    tx_hash: &str,
+) -> Option<String> {
+    let state = view.chain.read();
+    let events = state.block(height);
+    let mut emitting = events.chunk_by(|a, b| a.1.tx_hash == b.1.tx_hash).enumerate();
+    let (position, events) = emitting.find(|(_, events)| events[0].1.tx_hash == tx_hash)?;
+    let mut json = String::new();
+    write_transaction(&mut json, kind_at(height, position), status(events), events);
+    let fields = json.strip_prefix('{')?.strip_suffix(',')?;
+    Some(format!(r#"{{"block_header":{header},{fields}"#))
+}
+
+fn kind_at(height: u64, position: usize) -> &'static str {
+    KINDS[(height as usize % KINDS.len() + position) % KINDS.len()]
+}
+
+fn status(events: &[(&str, Event)]) -> &'static str {
+    match &events[0].1 {
+        Event { is_finished: false, .. } => UNFINISHED,
+        Event { call: Some(call), .. } if call.failure.is_some() => "Fail",
+        _ => "Success",
+    }
 }
 
 /// Writes it with a comma after it.

@@ -1,6 +1,6 @@
 //! The blocks that simulated nodes serve.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::{Duration, Instant};
@@ -40,6 +40,8 @@ pub(super) struct State {
     pub recorded: BTreeMap<u64, Vec<String>>,
     /// When each height was reached.
     pub reached: BTreeMap<u64, Instant>,
+    /// The last block that has each transaction which is not computed.
+    heights: HashMap<String, u64>,
     emitted: u64,
 }
 
@@ -247,6 +249,8 @@ impl State {
         data: &Value,
     ) -> &mut Event {
         self.emitted += 1;
+        let newest = self.heights.entry(tx_hash.to_owned()).or_default();
+        *newest = height.max(*newest);
         let event = Event {
             height,
             order: self.emitted,
@@ -259,6 +263,16 @@ impl State {
         let feed = self.feeds.entry(node_spelling(event_type)).or_insert(Feed::Listed(Vec::new()));
         let Feed::Listed(events) = feed else { panic!("the events of {event_type} are computed") };
         events.insert_mut(events.partition_point(|other| other.height <= height), event)
+    }
+
+    /// The last block that has the transaction `tx_hash`.
+    pub fn height_of(&self, tx_hash: &str) -> Option<u64> {
+        let computed = |feed: &Feed| {
+            let Feed::Computed { count, hash_seed, height, .. } = feed else { return None };
+            let position = seed_of(tx_hash)?.wrapping_sub(*hash_seed);
+            (position < *count).then(|| height(position))
+        };
+        self.heights.get(tx_hash).copied().or_else(|| self.feeds.values().find_map(computed))
     }
 
     /// The events of a block, each with its type, in order.
@@ -313,6 +327,12 @@ impl Feed {
 pub(super) fn hash(seed: u64) -> String {
     let word = format!("{:016x}", seed.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
     ["0x", &word, &word, &word, &word].concat()
+}
+
+/// Undoes [`hash`], by the inverse of its factor.
+fn seed_of(hash: &str) -> Option<u64> {
+    let word = u64::from_str_radix(hash.get(2..18)?, 16).ok()?;
+    Some(word.wrapping_mul(0xf1de_83e1_9937_733d).wrapping_sub(1))
 }
 
 /// Addresses lose their leading zeros, and type arguments are joined by a comma and a space.

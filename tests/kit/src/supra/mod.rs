@@ -3,6 +3,7 @@
 
 mod behaviour;
 mod block;
+mod bulk_routes;
 mod chain;
 mod made_up;
 mod node;
@@ -16,9 +17,9 @@ use std::any::Any;
 use supra_indexer::IndexerConfig;
 
 #[cfg(feature = "internals")]
-pub use behaviour::{Behaviour, Deviation, Fault, Request, StreamFault, Version};
+pub use behaviour::{Behaviour, BlockEvents, Deviation, Fault, Request, StreamFault, Version};
 #[cfg(not(feature = "internals"))]
-use behaviour::{Behaviour, Deviation, Fault, Request, StreamFault, Version};
+use behaviour::{Behaviour, BlockEvents, Deviation, Fault, Request, StreamFault, Version};
 pub use chain::Chain;
 pub use node::Node;
 pub use transaction::Transaction;

@@ -101,6 +101,11 @@ impl Node {
         self.shared.traffic.tally().rejected
     }
 
+    /// How many bytes the bodies of its replies have had.
+    pub fn sent_bytes(&self) -> usize {
+        self.shared.traffic.tally().sent_bytes
+    }
+
     /// The most requests that it was ever answering at once.
     pub fn most_in_flight(&self) -> usize {
         self.shared.traffic.tally().most_in_flight
@@ -182,11 +187,16 @@ impl Shared {
             Some(Fault::Drip) => return Ok(answer().dripping()),
             Some(Fault::EndlessBody) => return Ok(answer().endless()),
         };
+        self.traffic.tally().sent_bytes += reply.body.len();
         Ok(reply.whole())
     }
 
     fn fault(&self, behaviour: &mut Behaviour, request: &Request) -> Option<Fault> {
-        if behaviour.rate_limit.is_some_and(|limit| self.traffic.rejects(limit)) {
+        let is_over = |limit| match behaviour.has_sliding_window {
+            true => self.traffic.rejects_by_window(limit),
+            false => self.traffic.rejects(limit),
+        };
+        if behaviour.rate_limit.is_some_and(is_over) {
             Some(Fault::RetryAfter(1))
         } else {
             (behaviour.faults)(request)

@@ -1,15 +1,16 @@
 //! The REST routes of a node that works.
 
 use std::fmt::Write;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use super::block::{block, header, write_event};
+use super::bulk_routes::{self, NEW_BLOCK_EVENT};
 use super::chain::node_spelling;
 use super::node::{Shared, State};
 use super::transaction::Sender;
-use super::{Chain, Deviation, Request, Version, state_routes};
+use super::{BlockEvents, Chain, Deviation, Request, Version, state_routes};
 use crate::server::Reply;
 
 pub(super) fn error(status: u16, message: &str) -> Reply {
@@ -33,6 +34,9 @@ pub(super) struct View {
     port: u16,
     pub version: Version,
     pub views_per_batch: usize,
+    pub block_events: BlockEvents,
+    pub hashes_per_request: usize,
+    pub transactions_per_reply: usize,
     pub deviation: Option<Deviation>,
     replica_lag: Duration,
     page_size: u64,
@@ -53,12 +57,23 @@ impl View {
             port: node.port,
             version: behaviour.version,
             views_per_batch: behaviour.views_per_batch,
+            block_events: behaviour.block_events,
+            hashes_per_request: behaviour.hashes_per_request,
+            transactions_per_reply: behaviour.transactions_per_reply,
             deviation: behaviour.deviation,
             oldest: behaviour.oldest_block,
             replica_lag: behaviour.replica_lag,
             page_size: behaviour.page_size,
             prefix: format!("{}/rpc/", behaviour.path_prefix),
         }
+    }
+
+    /// The newest block that a lagging replica has.
+    pub fn replicated_tip(&self) -> u64 {
+        let is_replicated = |(_, at): &(&u64, &Instant)| at.elapsed() >= self.replica_lag;
+        let state = self.chain.read();
+        let replicated = state.reached.iter().rev().find(is_replicated);
+        replicated.map_or(0, |(height, _)| *height).min(self.tip)
     }
 
     pub fn storage_failure(&self) -> Reply {
@@ -97,6 +112,7 @@ pub(super) fn answer(chain: &Chain, view: &View, request: &Request) -> Reply {
         ),
         ["v3", "accounts", address, "resources", ty] => state_routes::resource(view, address, ty),
         ["v3", "view"] => state_routes::single_view(view, request),
+        ["v4", "transactions", "by_hashes"] => bulk_routes::by_hashes(view, request),
         ["v4", "view", "batch"] => state_routes::batch_of_views(view, request),
         _ => error(404, "Not Found"),
     };
@@ -162,18 +178,23 @@ fn events(chain: &Chain, view: &View, event_type: &str, request: &Request) -> Re
     }
 
     // Blocks that are pruned, missing or too new for this replica all look empty: the worst case.
+    let end = end.min(view.replicated_tip() + 1);
     let state = chain.read();
-    let is_replicated = |(_, at): &(&u64, &std::time::Instant)| at.elapsed() >= view.replica_lag;
-    let replicated =
-        state.reached.iter().rev().find(is_replicated).map_or(0, |(height, _)| *height);
-    let end = end.min(view.tip.min(replicated) + 1);
     let feed = state.feeds.get(event_type);
-    let count_below = |height| feed.map_or(0, |feed| feed.count_below(height));
+    let begins_blocks = feed.is_none() && event_type == NEW_BLOCK_EVENT;
+    let count_below = |height| match feed {
+        Some(feed) => feed.count_below(height),
+        None if begins_blocks && view.block_events != BlockEvents::Unlisted => height,
+        None => 0,
+    };
     let first = cursor.unwrap_or(0).max(count_below(start.max(view.oldest)));
     let in_range = count_below(end).max(first);
     let last = in_range.min(first + request.number("limit").unwrap_or(20).min(view.page_size));
 
-    let mut page: Vec<_> = (first..last).filter_map(|position| Some(feed?.get(position))).collect();
+    let mut page = match feed {
+        Some(feed) => (first..last).map(|position| feed.get(position)).collect(),
+        None => bulk_routes::block_events(view, first..last),
+    };
     page.retain(|event| !does(Deviation::OmitsBlocks) || event.height % 3 != 0);
     page.retain(|event| event.is_finished || does(Deviation::ListsUnfinished));
     if does(Deviation::OmitsSystemTransactions) {

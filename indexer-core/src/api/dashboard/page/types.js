@@ -2,7 +2,7 @@
 
 /** @typedef {"plain" | "good" | "busy" | "warning" | "bad"} Tone */
 /** @typedef {Record<string, any>} Row */
-/** @typedef {{data: Row[], next: string | null, previous?: string | null, pruned_through?: number}} Page */
+/** @typedef {{data: Row[], next: string | null, previous?: string | null, pruned_through?: number, pending_indexes?: string[]}} Page */
 /** @typedef {{name: string, type: string, nullable?: boolean, indexed?: boolean}} Column */
 /** @typedef {{name: string, table: string, columns: string[]}} Reference */
 /** @typedef {{column: string, function: string, value: string}} Formula */

@@ -7,6 +7,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tokio::time::Instant;
@@ -17,8 +18,8 @@ use super::served::{Example, Served};
 use super::transaction::{self, Programs, Transaction};
 use crate::Error;
 use crate::height::Height;
-use crate::net::{Fault, Lane, Nodes};
-use crate::source::shared::{Fetch, Shared};
+use crate::net::{Fault, Lane, Malformed, Nodes, OptionalRoute};
+use crate::source::shared::{Fetch, Key, Shared};
 
 /// A transaction is given up after this many counted failures, which take about eight seconds.
 const MAX_FAILURES: u32 = 10;
@@ -80,6 +81,9 @@ impl Shared for Fetched {
 pub(crate) struct Fetcher<R> {
     nodes: Arc<Nodes<R>>,
     filters: Arc<[TransactionFilter]>,
+    /// How many transactions to ask for in one request.
+    batch_size: usize,
+    batches: OptionalRoute,
     served: Mutex<Served>,
     /// When a transaction was last given up although none had been served, or else the start.
     last_unproven_give_up: Mutex<Instant>,
@@ -112,10 +116,16 @@ struct Failures {
 }
 
 impl<R: Rpc> Fetcher<R> {
-    pub(super) fn new(nodes: Arc<Nodes<R>>, filters: Arc<[TransactionFilter]>) -> Self {
+    pub(super) fn new(
+        nodes: Arc<Nodes<R>>,
+        filters: Arc<[TransactionFilter]>,
+        batch_size: usize,
+    ) -> Self {
         Self {
             nodes,
             filters,
+            batch_size,
+            batches: OptionalRoute::new("batches"),
             served: Mutex::default(),
             last_unproven_give_up: Mutex::new(Instant::now()),
         }
@@ -154,12 +164,41 @@ impl<R: Rpc> Fetcher<R> {
         slot: Height,
     ) -> Result<ParsedTransaction, Miss> {
         let json = node.transaction(signature, slot).await.map_err(Miss::Failed)?;
-        let json = json.ok_or(Miss::Absent)?;
+        let parsed = self.parse(json.ok_or(Miss::Absent)?, signature, slot);
+        parsed.map_err(|error| Miss::Failed(Fault::Busy(node.quote(error.reason()))))
+    }
+
+    fn parse(
+        &self,
+        json: Box<RawValue>,
+        signature: &Arc<str>,
+        slot: Height,
+    ) -> Result<ParsedTransaction, Malformed> {
         let programs = TransactionFilter::programs(&self.filters);
-        let transaction = transaction::parse(&json, signature, &programs)
-            .map_err(|error| Miss::Failed(Fault::Busy(node.quote(error.reason()))))?;
+        let transaction = transaction::parse(&json, signature, &programs)?;
         self.served.lock().add(Arc::clone(signature), slot);
         Ok(ParsedTransaction { json, transaction })
+    }
+
+    fn shared(&self, outcome: FetchOutcome) -> Fetched {
+        let collectors = 0..self.filters.len();
+        let concerned =
+            collectors.filter(|collector| outcome.concerns(&self.filters[*collector])).collect();
+        Fetched { outcome, concerned }
+    }
+
+    /// The transaction as a batch has brought it, if that is whole. Otherwise it is asked for alone.
+    async fn take_or_fetch(
+        &self,
+        (slot, signature): &Key<Self>,
+        from_batch: Option<Box<RawValue>>,
+        lane: Lane,
+    ) -> Result<Fetched, Error> {
+        let parsed = from_batch.and_then(|json| self.parse(json, signature, *slot).ok());
+        match parsed.filter(|parsed| !parsed.transaction.lacks_inner) {
+            Some(parsed) => Ok(self.shared(FetchOutcome::Served(parsed))),
+            None => Box::pin(self.fetch(*slot, Arc::clone(signature), lane)).await,
+        }
     }
 
     /// Counts `miss` if it is the transaction's fault, and returns whether to give up.
@@ -253,10 +292,21 @@ impl<R: Rpc> Fetch for Fetcher<R> {
                 outcome = served;
             }
         }
-        let collectors = 0..self.filters.len();
-        let concerned =
-            collectors.filter(|collector| outcome.concerns(&self.filters[*collector])).collect();
-        Ok(Fetched { outcome, concerned })
+        Ok(self.shared(outcome))
+    }
+
+    fn parts_per_request(&self, _: &Arc<str>) -> usize {
+        if self.batches.is_on() { self.batch_size } else { 1 }
+    }
+
+    async fn fetch_together(&self, keys: &[Key<Self>], lane: Lane) -> Result<Vec<Fetched>, Error> {
+        let Some((newest, _)) = keys.last() else { return Ok(Vec::new()) };
+        let signatures = Vec::from_iter(keys.iter().map(|(_, signature)| &**signature));
+        let request = |node| R::transactions(node, &signatures);
+        let batch = self.batches.ask(&self.nodes, *newest, lane, request).await?;
+        let batch = batch.unwrap_or_else(|| vec![None; keys.len()]);
+        try_join_all(keys.iter().zip(batch).map(|(key, json)| self.take_or_fetch(key, json, lane)))
+            .await
     }
 
     fn window(&self) -> usize {

@@ -11,7 +11,7 @@ const MINUTE: Duration = Duration::from_secs(60);
 async fn connect() -> (FakeNetwork, Fetcher<FakeNode>) {
     let network = FakeNetwork::with_history_to(0).await;
     let filter = TransactionFilter::of_transactions(PROGRAM);
-    let fetcher = Fetcher::new(Arc::clone(&network.nodes), Arc::new([filter]));
+    let fetcher = Fetcher::new(Arc::clone(&network.nodes), Arc::new([filter]), 1);
     (network, fetcher)
 }
 

@@ -19,15 +19,18 @@ use crate::source::Batch;
 /// The widest range that nodes are known to answer in one ordinary round trip.
 pub(super) const MAX_QUERY_BLOCKS: u64 = 100_000;
 
-/// Each segment wastes half a page at its end, and waits in memory until those before it are done.
+/// A segment is to end this far before the end of a page, so that this page's last event still lies past it.
+const SPARE_SHARE_OF_PAGE: f64 = 0.1;
+
+/// Each segment wastes part of a page at its end, and waits in memory until those before it are done.
 const PAGES_PER_SEGMENT: f64 = 8.0;
 
-/// No segment takes more than this share of the blocks that are left, unless that is under two pages.
-const FINAL_SEGMENTS: f64 = 24.0;
+/// The plan makes segments for at least this many requests at once, since a window starts small.
+const MIN_WINDOW: usize = 32;
 
-/// Each segment that is begun before the last has answered is this much wider, so that few
+/// A segment is this much wider if a whole window of those before it has yet to answer, so that few
 /// requests are wasted where a burst ends.
-const GROWTH_PER_UNANSWERED_SEGMENT: f64 = 1.05;
+const GROWTH_PER_UNANSWERED_WINDOW: f64 = 4.8;
 
 /// A batch takes no further segment past this, so that what waits stays within the plan's budget.
 const BATCH_EVENTS: usize = 1_000;
@@ -65,11 +68,23 @@ pub(super) struct Plan {
     end: Height,
     /// The `blocks_per_page` of the last segment delivered.
     blocks_per_page: Option<f64>,
+    /// How many requests run at once.
+    window: usize,
 }
 
 impl Plan {
     pub fn new(first: Height) -> Self {
-        Self { segments: BTreeMap::new(), delivered_to: first, end: first, blocks_per_page: None }
+        Self {
+            segments: BTreeMap::new(),
+            delivered_to: first,
+            end: first,
+            blocks_per_page: None,
+            window: MIN_WINDOW,
+        }
+    }
+
+    pub fn set_window(&mut self, requests: usize) {
+        self.window = requests.max(MIN_WINDOW);
     }
 
     /// Adds the blocks up to `last`.
@@ -101,7 +116,8 @@ impl Plan {
     pub fn next_request(&mut self, max_bytes: usize) -> Option<Request> {
         let id = self.next_segment(max_bytes)?;
         if self.segments[&id].is_unread() {
-            self.cut(id, self.expected_blocks_per_page(id));
+            let (blocks_per_page, growth) = self.expected_blocks_per_page(id);
+            self.cut(id, blocks_per_page, growth);
         }
         let segment = self.segments.get_mut(&id)?;
         segment.is_in_flight = true;
@@ -136,7 +152,8 @@ impl Plan {
     }
 
     /// How many blocks a page of the segment `id` should span, going by the nearest answer before it.
-    fn expected_blocks_per_page(&self, id: SegmentId) -> Option<f64> {
+    /// It comes with the factor by which that segment is to be longer than usual.
+    fn expected_blocks_per_page(&self, id: SegmentId) -> (Option<f64>, f64) {
         let mut nearest = self.blocks_per_page;
         let mut unanswered = 0;
         for (_, earlier) in self.segments.range(..id).rev() {
@@ -146,7 +163,7 @@ impl Plan {
             }
             unanswered += 1;
         }
-        Some(nearest? * GROWTH_PER_UNANSWERED_SEGMENT.powi(unanswered))
+        (nearest, GROWTH_PER_UNANSWERED_WINDOW.powf(f64::from(unanswered) / self.window as f64))
     }
 
     /// Takes the answer to the request for `id`.
@@ -161,7 +178,7 @@ impl Plan {
         segment.accept(page, node);
         let blocks_per_page = segment.blocks_per_page;
         self.segments.insert(id, segment);
-        self.cut(id, blocks_per_page);
+        self.cut(id, blocks_per_page, 1.0);
     }
 
     /// Gives up the cursor of `id`. Its next request starts from the first block that is not whole.
@@ -193,16 +210,18 @@ impl Plan {
     }
 
     /// Leaves the segment a few pages of blocks, and makes the rest a segment of its own.
-    fn cut(&mut self, id: SegmentId, blocks_per_page: Option<f64>) {
+    fn cut(&mut self, id: SegmentId, blocks_per_page: Option<f64>, growth: f64) {
         let Some(segment) = self.segments.get_mut(&id) else { return };
         // Near the end segments shrink, or the last few would each run on alone.
-        let share = self.end.blocks_above(segment.read_to) as f64 / FINAL_SEGMENTS;
-        let width = blocks_per_page
-            .map_or(u64::MAX, |page| share.clamp(2.0 * page, PAGES_PER_SEGMENT * page) as u64);
+        let share = self.end.blocks_above(segment.read_to) as f64 / self.window as f64;
+        let width = blocks_per_page.map_or(u64::MAX, |page| {
+            let pages = (share / page).clamp(2.0 * growth, PAGES_PER_SEGMENT * growth).round();
+            ((pages - SPARE_SHARE_OF_PAGE) * page) as u64
+        });
         let width = width.clamp(1, MAX_QUERY_BLOCKS);
         let end = segment.read_to + width;
         // A small rest is not worth a request of its own.
-        if end + width / 4 < segment.end {
+        if end + width / 2 < segment.end {
             let rest = Segment::unread(end, segment.end);
             segment.end = end;
             self.segments.insert(end, rest);

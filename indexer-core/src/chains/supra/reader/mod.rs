@@ -59,6 +59,20 @@ struct Outcome {
     reply: Result<(Page, NodeId), Interruption>,
 }
 
+/// One type of event, and what it takes to read it.
+pub(super) struct EventSource<R> {
+    pub nodes: Arc<Nodes<R>>,
+    pub event: Arc<StructType>,
+    pub budget: Arc<Budget>,
+}
+
+impl<R> Clone for EventSource<R> {
+    fn clone(&self) -> Self {
+        let Self { nodes, event, budget } = self;
+        Self { nodes: Arc::clone(nodes), event: Arc::clone(event), budget: Arc::clone(budget) }
+    }
+}
+
 pub(crate) struct EventReader<R> {
     nodes: Arc<Nodes<R>>,
     event: Arc<StructType>,
@@ -79,15 +93,10 @@ pub(crate) struct EventReader<R> {
 }
 
 impl<R: Rpc> EventReader<R> {
-    pub(super) fn new(
-        nodes: Arc<Nodes<R>>,
-        event: StructType,
-        first: Height,
-        budget: Arc<Budget>,
-    ) -> Self {
+    pub(super) fn new(EventSource { nodes, event, budget }: EventSource<R>, first: Height) -> Self {
         Self {
             nodes,
-            event: event.into(),
+            event,
             plan: Plan::new(first),
             requests: JoinSet::new(),
             budget,
@@ -104,10 +113,9 @@ impl<R: Rpc> EventReader<R> {
         Self { only_counts: true, ..self }
     }
 
-    /// A new reader of the same events.
-    pub(super) fn again_from(&self, first: Height) -> Self {
-        let event = StructType::clone(&self.event);
-        Self::new(Arc::clone(&self.nodes), event, first, Arc::clone(&self.budget))
+    /// How many bytes of pages it may hold, for now.
+    pub(super) fn memory_share(&self) -> usize {
+        self.budget.share()
     }
 
     async fn accept(&mut self, outcome: Result<Outcome, JoinError>) -> Result<(), Error> {
@@ -138,6 +146,7 @@ impl<R: Rpc> EventReader<R> {
         let ample = (self.quickest_page * AMPLE_PAGES_PER_SECOND) as usize;
         let affordable = (self.budget.bytes / self.page_bytes.max(1)).max(1);
         let window = self.nodes.pool().window().min(ample.max(MIN_WINDOW)).min(affordable);
+        self.plan.set_window(window);
         while self.requests.len() < window
             && let Some(Request { segment, query, node }) =
                 self.plan.next_request(self.budget.share())

@@ -110,8 +110,11 @@ async fn reading_resumes_within_five_seconds_wherever_an_outage_ends() {
         let monitors = crate::tasks::TaskGroup::new();
         nodes.pool().connect(&monitors, second, second).await.unwrap();
 
-        let mut reader =
-            EventReader::new(nodes, "0xa::m::E".parse().unwrap(), Height::GENESIS, Budget::new(32));
+        let event = Arc::new("0xa::m::E".parse().unwrap());
+        let mut reader = EventReader::new(
+            EventSource { nodes, event, budget: Budget::new(32) },
+            Height::GENESIS,
+        );
         let (mut next, mut resumed) = (Height::GENESIS, None);
         while next <= TIP {
             let batch = reader.next(TIP, Lane::Backfill).await.unwrap();

@@ -1,6 +1,7 @@
 //! The ways in which a simulated node can differ from a perfect one.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use tonic::Code;
@@ -23,6 +24,10 @@ pub struct Behaviour {
     pub pruned_status: Code,
     /// The newest checkpoint that it has, if it has stopped following the chain.
     pub stuck_at: Option<u64>,
+    /// The checkpoints whose events `ListEvents` finds. Without any, it answers `UNIMPLEMENTED`.
+    pub event_index: Option<RangeInclusive<u64>>,
+    /// The most checkpoints that one `ListEvents` searches.
+    pub scan_limit: u64,
     /// What it does with a subscription.
     pub streams: Streams,
     /// The `x-token` header without which it answers `UNAUTHENTICATED`.
@@ -41,6 +46,8 @@ impl Default for Behaviour {
             oldest_objects: 0,
             pruned_status: Code::OutOfRange,
             stuck_at: None,
+            event_index: Some(0..=u64::MAX),
+            scan_limit: 10_000,
             streams: Streams::FromTip,
             token: None,
             gateway_replies: Vec::new(),
@@ -93,6 +100,8 @@ pub enum Method {
     GetServiceInfo,
     /// `LedgerService.GetCheckpoint`.
     GetCheckpoint,
+    /// `LedgerService.ListEvents`.
+    ListEvents,
     /// `SubscriptionService.SubscribeCheckpoints`.
     SubscribeCheckpoints,
     /// `MovePackageService.GetPackage`.
@@ -135,6 +144,8 @@ pub enum Fault {
     OnlySummary,
     /// Answers `GetCheckpoint` without its last transaction.
     LastTransactionMissing,
+    /// Ends the stream of `ListEvents` halfway, with no error.
+    CutList,
     /// Answers `GetCheckpoint` with this checkpoint, and other methods as usual.
     OtherCheckpoint(u64),
 }

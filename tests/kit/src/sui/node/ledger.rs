@@ -1,7 +1,10 @@
-//! `LedgerService`: what a node has, and single checkpoints.
+//! `LedgerService`: what a node has, single checkpoints, and lists of events.
 
+use futures_util::{StreamExt, stream};
+use prost::Message;
 use sui_rpc::field::FieldMaskUtil;
 use sui_rpc::proto::timestamp_ms_to_proto;
+use tonic::codegen::BoxStream;
 use tonic::{Request, Response, Result, Status};
 
 use super::mask::{Mask, keep_only_summary};
@@ -57,12 +60,26 @@ impl LedgerService for Service {
             Some(Fault::LastTransactionMissing) => drop(reply.transactions.pop()),
             _ => {}
         }
+        self.traffic.tally().sent_bytes += reply.encoded_len();
         Ok(Response::new(proto::GetCheckpointResponse::new(reply)))
+    }
+
+    async fn list_events(
+        &self,
+        request: Request<proto::ListEventsRequest>,
+    ) -> Result<Response<BoxStream<proto::ListEventsResponse>>> {
+        let fault = self.admit(Method::ListEvents, None, request.metadata()).await?;
+        let mut frames = self.event_frames(request.get_ref())?;
+        if fault == Some(Fault::CutList) {
+            frames.truncate(frames.len() / 2);
+        }
+        self.traffic.tally().sent_bytes += frames.iter().map(Message::encoded_len).sum::<usize>();
+        Ok(Response::new(stream::iter(frames).map(Ok).boxed()))
     }
 }
 
 impl Service {
-    fn oldest_checkpoint(&self) -> u64 {
+    pub(super) fn oldest_checkpoint(&self) -> u64 {
         self.chain.oldest().max(self.behaviour().oldest_checkpoint)
     }
 

@@ -2,6 +2,7 @@
 
 pub(super) mod behaviour;
 mod ledger;
+mod list_events;
 mod mask;
 mod packages;
 mod state;
@@ -99,6 +100,11 @@ impl Node {
     /// How many requests it received.
     pub fn request_count(&self) -> usize {
         self.service.traffic.tally().received
+    }
+
+    /// How many bytes the bodies of its replies have had.
+    pub fn sent_bytes(&self) -> usize {
+        self.service.traffic.tally().sent_bytes
     }
 
     /// The most requests that it was ever answering at once. An open stream is not one.
