@@ -63,8 +63,13 @@ fn times_are_the_same_by_every_route_and_whatever_is_wrong_with_one() {
     let chain = chain(700, 1);
     let (of_blocks, ..) = index(&chain, "hop", |_| ());
     // Each has the node, what the log says, and the most headers that it may take.
-    let cases: [Case; 8] = [
+    let cases: [Case; 9] = [
         (|_| (), &[BY_BLOCK_EVENTS], 20),
+        (
+            |node| node.block_events = BlockEvents::LateOrMissing,
+            &["is not that of the header", BY_HEADERS],
+            760,
+        ),
         (|node| node.page_size = 30, &[BY_BLOCK_EVENTS], 20),
         (|node| node.block_events = BlockEvents::MissingEvery(40), &[BY_BLOCK_EVENTS], 40),
         (
@@ -161,4 +166,18 @@ fn passing_faults_and_a_transaction_that_runs_again_change_no_row() {
         check(&db, "timed_hop", &of_blocks, "block_time");
         check(&db, "traced_hop", &of_blocks, "block_time, tx_sender, tx_function");
     });
+}
+
+#[test]
+fn a_slow_block_does_not_keep_a_repeated_hash_from_being_looked_into() {
+    let chain = chain(20, 1);
+    chain.emit_unfinished(10, "0xa9a1", HOP, &json!({ "n": "0" }));
+    chain.emit(21, "0xa9a1", HOP, &json!({ "n": "0" }));
+    let (db, requests, _) = index(&chain, "timed_hop", |node| {
+        node.deviation = Some(Deviation::ListsUnfinished);
+        let mut delay = Some(Fault::Delay(Duration::from_secs(4)));
+        node.fail_requests(move |request| delay.take_if(|_| request.block_height() == Some(10)));
+    });
+    assert_eq!(db.sorted("block_height", "timed_hop WHERE n = 0"), ["21"]);
+    assert_eq!(count(&requests, |request| request.block_height() == Some(10)), 2);
 }

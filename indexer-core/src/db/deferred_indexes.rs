@@ -3,7 +3,7 @@
 //! An index is dropped in the transaction that notes its definition here, and built in the one that removes
 //! that note. So after a kill at any moment, each index is in one place or the other.
 //!
-//! The table is made when it is first needed, so a database that never was has the first release's format.
+//! The table is made when it is first needed, so a database that has never deferred an index has the first release's format.
 
 use diesel::prelude::*;
 use supra_indexer_model::hash_index;
@@ -84,7 +84,10 @@ pub(super) fn build_all(connection: &mut DbConnection<'_>) -> QueryResult<()> {
 
 /// The table and the name of each.
 fn all(connection: &mut DbConnection<'_>) -> QueryResult<Vec<(String, String)>> {
-    if !has_table(connection, TABLE)? {
+    // A role that only serves the API may have been given its rights before this table was made.
+    const POSTGRES: &str = "SELECT '' AS text WHERE has_table_privilege(to_regclass($1), 'SELECT')";
+    const SQLITE: &str = "SELECT name AS text FROM sqlite_master WHERE name = ?";
+    if live_schema::texts_about(connection, TABLE, [POSTGRES, SQLITE])?.is_empty() {
         return Ok(Vec::new());
     }
     let query = deferred::table.select((deferred::table_name, deferred::index_name));
@@ -100,7 +103,7 @@ fn own_names(table: &Table) -> Vec<String> {
     table.indexes.iter().flat_map(names_of).collect()
 }
 
-/// The statement that makes the index `name` as it is. A unique one is a rule of the user's, and has none.
+/// The statement that makes the index `name` as it is, unless the user has made it unique. Such an index must stay.
 fn live_definition(connection: &mut DbConnection<'_>, name: &str) -> QueryResult<Option<String>> {
     const POSTGRES: &str = "SELECT pg_get_indexdef(to_regclass($1), 0, true) AS text";
     const SQLITE: &str = "SELECT sql AS text FROM sqlite_master WHERE type = 'index' AND name = ?";

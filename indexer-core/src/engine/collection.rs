@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use tokio::sync::{Mutex, watch};
 
 use super::added_version::{AddedVersion, VersionHistory};
@@ -174,11 +175,8 @@ impl Collection {
     }
 
     /// Builds the deferred indexes of the collectors that have stopped before they caught up.
-    pub async fn build_deferred_indexes(&self) -> Result<(), Error> {
-        for indexes in &self.indexes {
-            indexes.build_if_owed().await?;
-        }
-        Ok(())
+    pub async fn build_deferred_indexes(&self) {
+        join_all(self.indexes.iter().map(|indexes| indexes.build_before_exit())).await;
     }
 
     pub fn into_failures(self) -> Vec<Error> {

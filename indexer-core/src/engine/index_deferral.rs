@@ -4,22 +4,25 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use supra_indexer_model::names::printable;
-use supra_indexer_model::table::Table;
-use tokio::time::Instant;
+use supra_indexer_model::table::{Backend, Table};
+use tokio::time::{Instant, timeout};
 
 use crate::db::checkpoints::Checkpoint;
 use crate::db::migrations::lock_migrations;
 use crate::db::stored::block_of_row;
-use crate::db::{Access, Database, Failure, Worker, deferred_indexes};
+use crate::db::{Database, Failure, Worker, deferred_indexes, replicas};
 use crate::height::Height;
 use crate::progress::{Activity, WorkerProgress};
 use crate::replica::Lease;
-use crate::{DbConnection, Error};
+use crate::{DbConnection, Error, StoreError};
 
 /// A shorter backfill is over too soon to gain anything.
 const MIN_BLOCKS: u64 = 10_000;
+/// A database that does not answer must not keep the process from ending.
+const LAST_READ_TIME: Duration = Duration::from_secs(1);
 
 /// The indexes of one collector's table.
 pub(super) struct IndexDeferral {
@@ -93,17 +96,36 @@ impl IndexDeferral {
         Ok(())
     }
 
-    /// Like [`Self::build`], for a run that is ending before its collector has caught up.
-    pub async fn build_if_owed(&self) -> Result<(), Error> {
-        let Some(table) = self.table.as_ref().filter(|_| self.is_owed()) else { return Ok(()) };
-        let name = table.name.clone();
-        let pending = move |connection: &mut DbConnection<'_>| {
-            Ok(deferred_indexes::of_table(connection, &name)?)
+    /// Like [`Self::build`], for a run that has given up its leases and is about to end. It waits out no outage and no lock.
+    pub async fn build_before_exit(&self) {
+        let Some(table) = &self.table else { return };
+        if let Err(failure) = self.try_build_before_exit(table).await
+            && self.is_owed()
+        {
+            let worker = &table.name;
+            tracing::warn!(
+                worker,
+                "{worker}: its indexes are left for the next run to build: {failure}"
+            );
+        }
+    }
+
+    async fn try_build_before_exit(&self, table: &Arc<Table>) -> Result<(), Failure> {
+        let database = self.database.housekeeping().with_brief_lock_wait();
+        let (name, is_owed) = (table.name.clone(), self.is_owed());
+        let due = move |connection: &mut DbConnection<'_>| {
+            let pending = deferred_indexes::of_table(connection, &name)?;
+            let may_be_of_other =
+                !is_owed && !pending.is_empty() && connection.backend() == Backend::Postgres;
+            let is_of_other =
+                may_be_of_other && replicas::jobs_of_living(connection)?.contains(&name);
+            Ok(if is_of_other { Vec::new() } else { pending })
         };
-        for index in self.database.read(pending).await? {
+        let due = timeout(LAST_READ_TIME, database.try_read(due)).await;
+        for index in due.map_err(StoreError::new)?? {
             let build = announced_build(table, &index);
             let began = Instant::now();
-            self.database.when_unlocked(Access::Write, |_| (), build).await?;
+            database.transaction(build).await?;
             log_built(table, &index, began);
         }
         Ok(())

@@ -27,7 +27,11 @@ pub(crate) struct OptionalRoute {
 enum State {
     Untried,
     Proven,
-    Off { since: Instant },
+    Off {
+        since: Instant,
+    },
+    /// It has given a wrong answer.
+    Distrusted,
 }
 
 impl OptionalRoute {
@@ -40,16 +44,28 @@ impl OptionalRoute {
         match *self.state.lock() {
             State::Untried | State::Proven => true,
             State::Off { since } => since.elapsed() >= OFF_TIME,
+            State::Distrusted => false,
         }
     }
 
-    /// Stops its use for a while. `reason` must be fit to print.
-    pub fn turn_off(&self, reason: impl Display) {
-        let before =
-            std::mem::replace(&mut *self.state.lock(), State::Off { since: Instant::now() });
-        if !matches!(before, State::Off { .. }) {
-            tracing::info!("going on without {}: {reason}", self.name);
+    /// Stops its use for the rest of the run, since it has given a wrong answer. `reason` must be fit to print.
+    pub fn distrust(&self, reason: impl Display) {
+        let before = std::mem::replace(&mut *self.state.lock(), State::Distrusted);
+        if !matches!(before, State::Distrusted) {
+            tracing::warn!("going on without {}: {reason}", self.name);
         }
+    }
+
+    fn turn_off(&self, fault: &Fault) {
+        let mut state = self.state.lock();
+        match *state {
+            State::Untried | State::Proven => {
+                tracing::info!("going on without {}: {fault}", self.name)
+            }
+            State::Off { .. } => {}
+            State::Distrusted => return,
+        }
+        *state = State::Off { since: Instant::now() };
     }
 
     /// Like [`Nodes::ask_about`]. `None` means that the route is off, which a refusal or a lasting fault brings about.
@@ -63,6 +79,9 @@ impl OptionalRoute {
     where
         F: Future<Output = Result<T, Fault>>,
     {
+        if !self.is_on() {
+            return Ok(None);
+        }
         let failures = AtomicU32::new(0);
         nodes.ask_about(height, lane, |node| self.try_once(request(node), &failures)).await
     }
@@ -75,34 +94,37 @@ impl OptionalRoute {
         if !self.is_on() {
             return Ok(None);
         }
-        match request.await {
+        let fault = match request.await {
             // Another request may have turned it off meanwhile.
-            Ok(_) if !self.is_on() => Ok(None),
+            Ok(_) if !self.is_on() => return Ok(None),
             Ok(reply) => {
                 *self.state.lock() = State::Proven;
-                Ok(Some(reply))
+                return Ok(Some(reply));
             }
-            Err(fault) if self.is_lasting(&fault, failures) => {
-                self.turn_off(fault);
-                Ok(None)
-            }
-            Err(fault) => Err(fault),
+            Err(fault) => fault,
+        };
+        let Some(tries) = self.tries_for(&fault) else { return Err(fault) };
+        if failures.fetch_add(1, Ordering::Relaxed) + 1 < tries {
+            return Err(fault);
+        }
+        self.turn_off(&fault);
+        match fault {
+            // The limiter must learn of it. The next try finds the route off.
+            Fault::Throttled { .. } => Err(fault),
+            _ => Ok(None),
         }
     }
 
-    /// Counts `fault` among the `failures` of one request, unless any other request would have met it too.
-    fn is_lasting(&self, fault: &Fault, failures: &AtomicU32) -> bool {
+    /// How often one request may fail with `fault`. There is no limit if any other request would have met it too.
+    fn tries_for(&self, fault: &Fault) -> Option<u32> {
         let is_proven = matches!(*self.state.lock(), State::Proven);
-        let tries = match fault {
-            Fault::Refused(_) | Fault::TooLarge { .. } => return true,
-            Fault::OtherChain(_) => return false,
-            Fault::Throttled { .. } | Fault::Down(_) | Fault::Unusable(_) if is_proven => {
-                return false;
-            }
-            _ if is_proven => TRIES_IF_PROVEN,
-            _ => TRIES_IF_UNPROVEN,
-        };
-        failures.fetch_add(1, Ordering::Relaxed) + 1 >= tries
+        match fault {
+            Fault::Refused(_) | Fault::TooLarge { .. } => Some(1),
+            Fault::OtherChain(_) => None,
+            Fault::Down(_) | Fault::Unusable(_) if is_proven => None,
+            _ if is_proven => Some(TRIES_IF_PROVEN),
+            _ => Some(TRIES_IF_UNPROVEN),
+        }
     }
 }
 
@@ -114,7 +136,8 @@ mod tests {
     async fn tries_until_off(route: &OptionalRoute, fault: Fault) -> Option<u32> {
         let failures = AtomicU32::new(0);
         for tries in 1..=20 {
-            if route.try_once::<()>(async { Err(fault.clone()) }, &failures).await == Ok(None) {
+            let _ = route.try_once::<()>(async { Err(fault.clone()) }, &failures).await;
+            if !route.is_on() {
                 return Some(tries);
             }
         }
@@ -130,14 +153,14 @@ mod tests {
 
         tokio::time::advance(OFF_TIME).await;
         assert_eq!(route.try_once(async { Ok(1) }, &AtomicU32::new(0)).await, Ok(Some(1)));
-        assert_eq!(tries_until_off(&route, throttled).await, None);
         assert_eq!(tries_until_off(&route, Fault::Down(String::new())).await, None);
-        assert_eq!(
-            tries_until_off(&route, Fault::Busy(String::new())).await,
-            Some(TRIES_IF_PROVEN)
-        );
+        assert_eq!(tries_until_off(&route, throttled).await, Some(TRIES_IF_PROVEN));
 
         tokio::time::advance(OFF_TIME).await;
         assert_eq!(tries_until_off(&route, Fault::Refused(String::new())).await, Some(1));
+
+        route.distrust("it is wrong");
+        tokio::time::advance(OFF_TIME).await;
+        assert!(!route.is_on());
     }
 }

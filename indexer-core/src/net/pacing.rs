@@ -82,7 +82,7 @@ struct Pace {
 impl Pace {
     fn rate(&self, now: Instant) -> Option<f64> {
         let x = now.saturating_duration_since(self.since).div_duration_f64(self.probe);
-        (x < 4.0).then(|| self.first_rate * (1.0 + 0.05 * x + x * x))
+        (x < 4.0).then_some(self.first_rate * (1.0 + 0.05 * x + x * x))
     }
 }
 

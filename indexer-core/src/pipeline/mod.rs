@@ -152,10 +152,10 @@ impl Pipeline {
         tokio::join!(end_transactions(&database, &replica), nodes.renew_reference_block());
         collection.flush().await;
         replica.leave().await;
-        let indexes = collection.build_deferred_indexes().await;
+        collection.build_deferred_indexes().await;
 
         let failures = collection.into_failures().into_iter().chain(consumers.into_failures());
-        Error::all(failures.chain(superseded).chain(indexes.err()))
+        Error::all(failures.chain(superseded))
     }
 
     /// A hand-written projection runs SQL of its own for each event, which may depend on any index.

@@ -57,6 +57,12 @@ impl<F: Fetch, E: Entry<F>> Listing<F, E> {
         self.unlisted = through.next();
     }
 
+    /// Lets faster readers keep all blocks for this one, or again only those that concern it.
+    #[cfg(feature = "sui")]
+    pub fn set_needs(&self, needs: Needs) {
+        self.queue.set_needs(needs);
+    }
+
     /// Asks for as many as there is room for.
     pub fn request(&mut self, lane: Lane) {
         while self.asked < self.entries.len() && self.queue.has_room(lane) {

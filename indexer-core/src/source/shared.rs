@@ -11,7 +11,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use futures_util::future::{join_all, try_join_all};
@@ -84,42 +84,58 @@ pub(crate) enum Needs {
 
 pub(crate) type Key<F> = (Height, <F as Fetch>::Part);
 
+/// Empty until the request for the block has ended.
+type Outcome<F> = OnceLock<Result<<F as Fetch>::Block, Error>>;
+
 /// The blocks that are fetched together. Whoever waits for one of them may be the one to send it.
 struct Request<F: Fetch> {
     keys: Vec<Key<F>>,
-    blocks: OnceCell<Result<Vec<F::Block>, Error>>,
+    /// One for each key. They are weak, so that a block which is retained keeps no other in memory.
+    outcomes: Vec<Weak<Outcome<F>>>,
+    ended: OnceCell<()>,
 }
 
-/// The place of one block in a request.
+/// One block, and the request that brings it.
 struct BlockCell<F: Fetch> {
+    key: Key<F>,
+    outcome: Arc<Outcome<F>>,
     request: Arc<Request<F>>,
-    position: usize,
 }
 
 impl<F: Fetch> Request<F> {
     async fn complete(&self, fetcher: &F, lane: Lane) {
-        let fetch = async || match &self.keys[..] {
-            [(height, part)] => Ok(vec![fetcher.fetch(*height, part.clone(), lane).await?]),
+        self.ended.get_or_init(|| self.send(fetcher, lane)).await;
+    }
+
+    async fn send(&self, fetcher: &F, lane: Lane) {
+        let fetched = match &self.keys[..] {
+            [(height, part)] => {
+                fetcher.fetch(*height, part.clone(), lane).await.map(|block| vec![block])
+            }
             several => fetcher.fetch_together(several, lane).await,
         };
-        self.blocks.get_or_init(fetch).await;
+        let results: Vec<_> = match fetched {
+            Ok(blocks) => blocks.into_iter().map(Ok).collect(),
+            Err(error) => self.keys.iter().map(|_| Err(error.clone())).collect(),
+        };
+        for (outcome, result) in self.outcomes.iter().zip(results) {
+            if let Some(outcome) = outcome.upgrade() {
+                outcome.get_or_init(|| result);
+            }
+        }
     }
 }
 
 impl<F: Fetch> BlockCell<F> {
-    /// Empty until its request has ended.
     fn get(&self) -> Option<Result<&F::Block, &Error>> {
-        Some(self.request.blocks.get()?.as_ref().map(|blocks| &blocks[self.position]))
-    }
-
-    fn key(&self) -> &Key<F> {
-        &self.request.keys[self.position]
+        self.outcome.get().map(Result::as_ref)
     }
 }
 
 impl<F: Fetch> Clone for BlockCell<F> {
     fn clone(&self) -> Self {
-        Self { request: Arc::clone(&self.request), position: self.position }
+        let Self { key, outcome, request } = self;
+        Self { key: key.clone(), outcome: Arc::clone(outcome), request: Arc::clone(request) }
     }
 }
 
@@ -193,10 +209,13 @@ impl<F: Fetch> SharedBlocks<F> {
     /// The cell of each of `keys`. Those that nobody has asked for yet get one new request.
     fn cells(&self, keys: &[Key<F>]) -> Vec<BlockCell<F>> {
         let blocks = &mut self.state.lock().blocks;
-        let new_keys = keys.iter().filter(|key| !blocks.contains_key(key)).cloned().collect();
-        let request = Arc::new(Request { keys: new_keys, blocks: OnceCell::new() });
-        for (position, key) in request.keys.iter().enumerate() {
-            let cell = BlockCell { request: Arc::clone(&request), position };
+        let new_keys: Vec<_> =
+            keys.iter().filter(|key| !blocks.contains_key(key)).cloned().collect();
+        let outcomes: Vec<_> = new_keys.iter().map(|_| Arc::default()).collect();
+        let weak = outcomes.iter().map(Arc::downgrade).collect();
+        let request = Arc::new(Request { keys: new_keys, outcomes: weak, ended: OnceCell::new() });
+        for (key, outcome) in request.keys.iter().zip(outcomes) {
+            let cell = BlockCell { key: key.clone(), outcome, request: Arc::clone(&request) };
             blocks.insert(key.clone(), CachedBlock { cell, charge: None });
         }
         keys.iter().map(|key| blocks[key].cell.clone()).collect()
@@ -314,7 +333,7 @@ impl<F: Fetch> BlockQueue<F> {
 
     /// Throws the first block away, and asks for it again after `delay`.
     pub fn refetch_first(&mut self, lane: Lane, delay: Duration) {
-        let Some(key) = self.pending.front().map(BlockCell::key).cloned() else { return };
+        let Some(key) = self.pending.front().map(|cell| cell.key.clone()) else { return };
         self.shared.state.lock().remove(&key);
         self.pending[0] = self.start(&[key], lane, delay).remove(0);
     }
@@ -323,9 +342,17 @@ impl<F: Fetch> BlockQueue<F> {
     pub fn go_back_to(&mut self, next: Height) {
         self.requests = JoinSet::new();
         let mut state = self.shared.state.lock();
-        self.pending.drain(..).for_each(|cell| state.remove(cell.key()));
+        self.pending.drain(..).for_each(|cell| state.remove(&cell.key));
         if let Some(reader) = state.readers.get_mut(&self.collector) {
             reader.next = next;
+        }
+    }
+
+    /// Says which blocks the collector is going to ask for from now on.
+    #[cfg(feature = "sui")]
+    pub fn set_needs(&self, needs: Needs) {
+        if let Some(reader) = self.shared.state.lock().readers.get_mut(&self.collector) {
+            reader.needs = needs;
         }
     }
 

@@ -88,7 +88,9 @@ async fn store(db: Client, mut trades: mpsc::Receiver<Trade>) -> Result<(), toki
             let [mint, user] = [event.mint, event.user].map(|key| key.to_string());
             let TradeEventEvent { is_buy, timestamp, .. } = event;
             copy.as_mut()
-                .write(&[&slot, &signature, &path, &mint, &sol, &tokens, &is_buy, &user, &timestamp])
+                .write(&[
+                    &slot, &signature, &path, &mint, &sol, &tokens, &is_buy, &user, &timestamp,
+                ])
                 .await?;
         }
         copy.finish().await?;

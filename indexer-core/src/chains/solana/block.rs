@@ -15,7 +15,7 @@ use crate::height::Height;
 use crate::net::Malformed;
 use crate::source::Block;
 
-/// The fields of a transaction, in the order in which a node writes them.
+/// The fields of a transaction, by their names. Agave writes them in that order too.
 type Fields<'a> = BTreeMap<&'a str, &'a RawValue>;
 
 #[derive(Deserialize)]
@@ -74,8 +74,9 @@ pub(super) fn read(
 /// Rules most transactions out without parsing them. One without `meta` may hide a program in a lookup table.
 fn may_mention(fields: &Fields<'_>, programs: &[&str]) -> bool {
     let has_meta = fields.get("meta").is_some_and(|meta| meta.get() != "null");
-    let names = |program: &&str| fields.values().any(|field| field.get().contains(program));
-    !has_meta || programs.iter().any(names)
+    let has_text = |text: &str| fields.values().any(|field| field.get().contains(text));
+    programs.iter().any(|program| has_text(program))
+        || (!has_meta && has_text("addressTableLookups"))
 }
 
 fn signature(fields: &Fields<'_>) -> Result<Arc<str>, Malformed> {
@@ -99,4 +100,24 @@ fn as_single(
     let mut fields = fields.clone();
     fields.extend([("slot", &*slot), ("blockTime", &*block_time), ("transactionIndex", &*index)]);
     to_raw_value(&fields)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_transaction_without_meta_spoils_its_block_only_if_it_may_be_the_programs() {
+        let is_read = |message: Value| {
+            let transaction =
+                json!({"meta": null, "transaction": {"signatures": ["s"], "message": message}});
+            let block = to_raw_value(&json!({"transactions": [transaction]})).unwrap();
+            read(&block, Height::GENESIS, &[TransactionFilter::of_transactions("Ours")]).is_ok()
+        };
+        assert!(is_read(json!({"accountKeys": ["Theirs"]})));
+        assert!(!is_read(json!({"accountKeys": ["Ours"]})));
+        assert!(!is_read(json!({"accountKeys": ["Theirs"], "addressTableLookups": [{}]})));
+    }
 }

@@ -20,7 +20,7 @@ impl BlockFetcher {
     async fn fetch_from(&self, node: &Client, slot: Height) -> Result<Block, Fault> {
         let unusable = |reason: &str| {
             Fault::Lacking(format!(
-                "the block of slot {slot} cannot be used: {}",
+                "the block of slot {slot} cannot be used with `--backfill-by-block`: {}",
                 node.http().quote(reason)
             ))
         };

@@ -232,7 +232,7 @@ impl Client {
     }
 
     async fn header_after(&self, slot: Height) -> Result<Option<BlockHeader>, Fault> {
-        let range = json!([slot + 1, slot + MAX_SKIPPED_SLOTS, { "commitment": "finalized" }]);
+        let range = json!([slot + 1, slot + MAX_SKIPPED_SLOTS, { "commitment": "finalized", "minContextSlot": slot + 1 }]);
         let slots: Vec<Height> = match self.call("getBlocks", range).await? {
             Outcome::Result(slots) => slots,
             Outcome::Null => return Err(no_result("getBlocks")),
@@ -384,6 +384,11 @@ impl Rpc for Client {
     }
 
     async fn transactions(&self, signatures: &[&str]) -> Result<Vec<Option<Box<RawValue>>>, Fault> {
+        if !self.rates.allows_in_a_second(GET_TRANSACTION, signatures.len()) {
+            return Err(Fault::Refused(
+                "it allows fewer calls a second than a batch has".to_owned(),
+            ));
+        }
         let call = |(id, signature): (usize, &&str)| {
             request(id, GET_TRANSACTION, self.transaction_params(signature))
         };

@@ -63,6 +63,10 @@ impl MethodRates {
         *self.of(method).interval.lock() = PERIOD.div_f64(f64::from(calls) * SHARE_USED);
     }
 
+    pub fn allows_in_a_second(&self, method: &'static str, calls: usize) -> bool {
+        self.of(method).interval.lock().as_secs_f64() * calls as f64 <= 1.0
+    }
+
     /// Returns when `method` may be called at the node of `limiter`.
     pub async fn wait_for(&self, method: &'static str, limiter: &Limiter) {
         let method = self.of(method);

@@ -1,4 +1,6 @@
 //! The checkpoints that have an event, from a node's `ListEvents`.
+//!
+//! Each search begins at a checkpoint and not at a cursor, so that any node can take it.
 
 use std::ops::Range;
 
@@ -17,7 +19,7 @@ const MAX_EVENTS: u32 = 1_000;
 
 /// What one reply says of the checkpoints from the first that was asked for.
 #[derive(Default)]
-pub(super) struct Listed {
+pub(super) struct Found {
     /// Those up to `through` that have an event, in order.
     pub with_events: Vec<Height>,
     /// The last that the node has searched whole, if there is one.
@@ -30,13 +32,13 @@ impl Grpc {
         &self,
         ty: &StructType,
         checkpoints: Range<Height>,
-    ) -> Result<Listed, Fault> {
+    ) -> Result<Found, Fault> {
         let request = request(ty, &checkpoints);
         let entry = self.begin("ListEvents", &request).await;
         let mut ledger = self.client().ledger_client();
         let read = async {
             let mut frames = ledger.list_events(request).await?.into_inner();
-            let mut listed = Listed::default();
+            let mut listed = Found::default();
             while let Some(frame) = frames.message().await? {
                 entry.add_binary(|| frame.encode_to_vec());
                 listed.add(&frame, &checkpoints)?;
@@ -51,7 +53,7 @@ impl Grpc {
         match outcome {
             Ok(listed) => Ok(listed),
             // Its index may begin later than its checkpoints do.
-            Err(status) if status.code() == Code::OutOfRange => Ok(Listed::default()),
+            Err(status) if status.code() == Code::OutOfRange => Ok(Found::default()),
             Err(status) => Err(self.fault(&status)),
         }
     }
@@ -71,7 +73,7 @@ fn request(ty: &StructType, checkpoints: &Range<Height>) -> proto::ListEventsReq
         .with_options(proto::QueryOptions::default().with_limit(MAX_EVENTS))
 }
 
-impl Listed {
+impl Found {
     fn add(
         &mut self,
         frame: &proto::ListEventsResponse,

@@ -15,13 +15,13 @@ use tokio::task::JoinSet;
 
 use super::endpoint::Endpoint;
 use super::fetcher::Fetcher;
-use super::list_events::Listed;
+use super::list_events::Found;
 use crate::Error;
 use crate::height::Height;
 use crate::item::Item;
 use crate::net::{BlockRef, Lane, Nodes, OptionalRoute};
 use crate::source::listing::Listing;
-use crate::source::shared::SharedBlocks;
+use crate::source::shared::{Needs, SharedBlocks};
 use crate::source::{Batch, Reader};
 
 /// A node gives a search five seconds, so none is wider than this.
@@ -41,6 +41,7 @@ pub(super) struct EventSearch {
 struct Stretch {
     wanted: Vec<Height>,
     through: Height,
+    needs: Needs,
 }
 
 pub(super) struct ListedReader {
@@ -59,7 +60,7 @@ impl EventSearch {
         let request = |endpoint| async move {
             match Endpoint::as_node(endpoint) {
                 Some(node) => node.list_events(ty, checkpoints.clone()).await,
-                None => Ok(Listed::default()),
+                None => Ok(Found::default()),
             }
         };
         let listed = self.route.ask(&self.nodes, first, lane, request).await?;
@@ -69,18 +70,14 @@ impl EventSearch {
 
 impl Stretch {
     /// What is `listed`. If that is nothing, or most checkpoints, all of the next ones are added.
-    fn of(
-        Listed { with_events: mut wanted, through }: Listed,
-        first: Height,
-        last: Height,
-    ) -> Self {
+    fn of(Found { with_events: mut wanted, through }: Found, first: Height, last: Height) -> Self {
         let unsearched = through.map_or(first, Height::next);
         if (wanted.len() as u64) * 2 < unsearched.blocks_above(first) {
-            return Self { wanted, through: unsearched.previous() };
+            return Self { wanted, through: unsearched.previous(), needs: Needs::ListedBlocks };
         }
         let end = last.next().min(unsearched + UNSEARCHED);
         wanted.extend(unsearched.until(end));
-        Self { wanted, through: end.previous() }
+        Self { wanted, through: end.previous(), needs: Needs::EveryBlock }
     }
 }
 
@@ -125,7 +122,8 @@ impl Reader for ListedReader {
             tokio::select! {
                 changed = self.listing.changed() => changed?,
                 Some(stretch) = self.searching.join_next() => {
-                    let Stretch { wanted, through } = stretch.map_err(Error::crash)??;
+                    let Stretch { wanted, through, needs } = stretch.map_err(Error::crash)??;
+                    self.listing.set_needs(needs);
                     self.listing.add(wanted.into_iter().map(|height| (height, ())), through);
                 }
             }

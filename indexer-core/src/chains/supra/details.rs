@@ -1,4 +1,4 @@
-//! Events with their block's time or details: the events route says which blocks to fetch.
+//! Events that need their whole block: the events route says which blocks to fetch.
 //!
 //! The events themselves are then taken from the block, exactly as from the stream.
 //!

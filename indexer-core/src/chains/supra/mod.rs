@@ -1,6 +1,7 @@
 //! Supra: everything that knows its routes and its JSON.
 
 mod abi;
+mod batch_limit;
 mod block;
 mod bulk;
 mod call;

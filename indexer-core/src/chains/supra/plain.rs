@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use foldhash::HashMap;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::bulk::{BulkDetails, BulkSource, NeedsBlocks};
 use super::client::Client;
@@ -67,6 +68,8 @@ struct PageMode {
 struct HeldBatch {
     batch: Batch,
     earlier_block: Height,
+    /// Whether that block has unfinished events. It is a task, so that it outlasts a dropped future.
+    check: AbortOnDropHandle<Result<bool, Error>>,
 }
 
 /// What a mode has come to.
@@ -121,7 +124,7 @@ impl Reader for PlainReader {
         // A route that was off may be due for another try.
         self.mode.take_if(|mode| matches!(mode, Mode::Blocks(_)) && self.source.can_use_pages());
         loop {
-            let blocks = self.source.blocks.fetcher();
+            let blocks = &self.source.blocks;
             let outcome = match self.mode.get_or_insert_with(|| self.source.mode_from(self.next)) {
                 Mode::Blocks(reader) => Outcome::Batch(reader.next(last, lane).await?),
                 Mode::Pages(pages, None) => pages.next(blocks, last, lane).await?,
@@ -147,7 +150,7 @@ impl PageMode {
     async fn next_with(
         &mut self,
         details: &mut BulkDetails,
-        blocks: &BlockFetcher<Client>,
+        blocks: &Arc<SharedBlocks<BlockFetcher<Client>>>,
         last: Height,
         lane: Lane,
     ) -> Result<Outcome, Error> {
@@ -171,12 +174,12 @@ impl PageMode {
 
     async fn next(
         &mut self,
-        blocks: &BlockFetcher<Client>,
+        blocks: &Arc<SharedBlocks<BlockFetcher<Client>>>,
         last: Height,
         lane: Lane,
     ) -> Result<Outcome, Error> {
-        let earlier_block = match &self.held {
-            Some(held) => held.earlier_block,
+        let held = match &mut self.held {
+            Some(held) => held,
             None => {
                 let batch = self.events.next(last, lane).await?;
                 let repeated = match &mut self.recent {
@@ -184,11 +187,18 @@ impl PageMode {
                     None => None,
                 };
                 let Some(earlier_block) = repeated else { return Ok(Outcome::Batch(batch)) };
-                self.held = Some(HeldBatch { batch, earlier_block });
-                earlier_block
+                let blocks = Arc::clone(blocks);
+                let check = async move {
+                    blocks.fetcher().has_unfinished_events(earlier_block, lane).await
+                };
+                let check = AbortOnDropHandle::new(tokio::spawn(check));
+                self.held.insert(HeldBatch { batch, earlier_block, check })
             }
         };
-        if blocks.has_unfinished_events(earlier_block, lane).await? {
+        let has_unfinished = (&mut held.check).await;
+        let HeldBatch { batch, earlier_block, .. } =
+            self.held.take().expect("a batch is held during its check");
+        if has_unfinished.map_err(Error::crash)?? {
             return Ok(Outcome::UnfinishedIn(earlier_block));
         }
         tracing::info!(
@@ -197,8 +207,7 @@ impl PageMode {
              one, so repeated hashes are no longer looked into"
         );
         self.recent = None;
-        let held = self.held.take().expect("a batch is held while its block is fetched");
-        Ok(Outcome::Batch(held.batch))
+        Ok(Outcome::Batch(batch))
     }
 }
 

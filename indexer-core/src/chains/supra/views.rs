@@ -1,18 +1,16 @@
 //! View functions: in batches where the nodes have that route, and else one at a time.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
-use parking_lot::Mutex;
 use reqwest::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use supra_indexer_model::address::AddressBook;
 use supra_indexer_model::move_type::StructType;
-use tokio::time::Instant;
 
+use super::batch_limit::BatchLimit;
 use super::client::Client;
 use crate::Error;
 use crate::chain_state::{Reply, StateRoute, ViewCall};
@@ -21,8 +19,6 @@ use crate::net::{Fault, Nodes, http};
 
 /// What a node takes, unless its operator has set another limit.
 const BATCH_SIZE: usize = 20;
-/// A lower limit is kept for this long. The node may be upgraded, or one host may mix versions.
-const LOWER_LIMIT_TIME: Duration = Duration::from_secs(600);
 
 /// A view that has failed with one of these in its message would fail so again. The status does not
 /// tell, since nodes before 11.7 answer all of them with 500.
@@ -45,8 +41,7 @@ const FINAL_FAILURES: [&str; 13] = [
 pub(super) struct Views {
     nodes: Arc<Nodes<Client>>,
     addresses: AddressBook,
-    /// The batch size since a larger batch was refused, and when that was.
-    lower_limit: Mutex<Option<(usize, Instant)>>,
+    limit: BatchLimit,
 }
 
 #[derive(Deserialize)]
@@ -66,7 +61,7 @@ struct Failure {
 
 impl Views {
     pub fn new(nodes: Arc<Nodes<Client>>, addresses: AddressBook) -> Self {
-        Self { nodes, addresses, lower_limit: Mutex::default() }
+        Self { nodes, addresses, limit: BatchLimit::new(BATCH_SIZE) }
     }
 
     fn request(&self, ViewCall { function, arguments }: &ViewCall) -> Result<Value, Error> {
@@ -99,8 +94,7 @@ impl Views {
             StatusCode::INTERNAL_SERVER_ERROR => self.batch_size(),
             _ => return Err(node.http().status_fault(&reply)),
         };
-        let limit = limit.min(self.batch_size());
-        *self.lower_limit.lock() = Some((limit, Instant::now()));
+        self.limit.lower_to(limit);
         Ok(requests.iter().map(|_| Reply::AskAlone).collect())
     }
 }
@@ -108,9 +102,7 @@ impl Views {
 #[async_trait]
 impl StateRoute<ViewCall> for Views {
     fn batch_size(&self) -> usize {
-        let recent =
-            self.lower_limit.lock().filter(|(_, since)| since.elapsed() < LOWER_LIMIT_TIME);
-        recent.map_or(BATCH_SIZE, |(limit, _)| limit)
+        self.limit.get()
     }
 
     fn window(&self) -> usize {

@@ -119,6 +119,8 @@ pub enum BlockEvents {
     MissingEvery(u64),
     /// From this block on, their time is a microsecond after that of the header.
     LateFrom(u64),
+    /// All are late, and there is none for the first and the last of each hundred blocks.
+    LateOrMissing,
 }
 
 /// Something that no real node is known to do, and that could cost an indexer events.

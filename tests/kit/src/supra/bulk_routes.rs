@@ -20,6 +20,8 @@ pub(super) fn block_events(view: &View, heights: Range<u64>) -> Vec<Event> {
             BlockEvents::Unlisted => return None,
             BlockEvents::MissingEvery(blocks) if height.is_multiple_of(blocks) => return None,
             BlockEvents::LateFrom(first) if height >= first => 1,
+            BlockEvents::LateOrMissing if matches!(height % 100, 0 | 99) => return None,
+            BlockEvents::LateOrMissing => 1,
             _ => 0,
         };
         let time = view.chain.time_of(height).unix_micros() + delay;

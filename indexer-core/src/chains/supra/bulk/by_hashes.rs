@@ -1,12 +1,12 @@
 //! Many transactions by their hashes, which version 12 of the node serves.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use reqwest::StatusCode;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::chains::supra::batch_limit::BatchLimit;
 use crate::chains::supra::call::Call;
 use crate::chains::supra::client::Client;
 use crate::chains::supra::transaction::Transaction;
@@ -18,11 +18,10 @@ use crate::raw_event::Details;
 const MAX_HASHES: usize = 100;
 
 /// A transaction's hash, and the block for which the events route has listed it.
-pub(super) type Listed = (Height, Arc<str>);
+pub(super) type HashInBlock = (Height, Arc<str>);
 
 pub(super) struct ByHashes {
-    /// It is halved whenever a node refuses so many.
-    hashes_per_request: AtomicUsize,
+    limit: BatchLimit,
     /// Whether any table stores `tx_function`.
     needs_functions: bool,
 }
@@ -42,15 +41,19 @@ struct Entry<'a> {
 
 impl ByHashes {
     pub fn new(needs_functions: bool) -> Self {
-        Self { hashes_per_request: AtomicUsize::new(MAX_HASHES), needs_functions }
+        Self { limit: BatchLimit::new(MAX_HASHES), needs_functions }
     }
 
     pub fn hashes_per_request(&self) -> usize {
-        self.hashes_per_request.load(Ordering::Relaxed)
+        self.limit.get()
     }
 
     /// The time, the sender and the function of each of `listed`.
-    pub async fn details(&self, node: &Client, listed: &[Listed]) -> Result<Vec<Details>, Fault> {
+    pub async fn details(
+        &self,
+        node: &Client,
+        listed: &[HashInBlock],
+    ) -> Result<Vec<Details>, Fault> {
         let mut found = Vec::with_capacity(listed.len());
         while found.len() < listed.len() {
             let rest = &listed[found.len()..];
@@ -61,13 +64,13 @@ impl ByHashes {
     }
 
     /// The details of the first few of `asked`. There are none only if the next request will be smaller.
-    async fn ask(&self, node: &Client, asked: &[Listed]) -> Result<Vec<Details>, Fault> {
+    async fn ask(&self, node: &Client, asked: &[HashInBlock]) -> Result<Vec<Details>, Fault> {
         let hashes = Vec::from_iter(asked.iter().map(|(_, hash)| &**hash));
         let request = json!({ "hashes": hashes }).to_string();
         let reply = node.post(&["v4", "transactions", "by_hashes"], request).await?;
         match reply.status {
             StatusCode::BAD_REQUEST | StatusCode::PAYLOAD_TOO_LARGE if asked.len() > 1 => {
-                self.hashes_per_request.fetch_min(asked.len() / 2, Ordering::Relaxed);
+                self.limit.lower_to(asked.len() / 2);
                 return Ok(Vec::new());
             }
             StatusCode::NOT_FOUND
@@ -82,7 +85,7 @@ impl ByHashes {
         if transactions.is_empty() {
             return Err(Fault::Busy("it has answered none of the hashes".to_owned()));
         }
-        let read = |(Entry { transaction }, listed): (&Entry<'_>, &Listed)| match transaction {
+        let read = |(Entry { transaction }, listed): (&Entry<'_>, &HashInBlock)| match transaction {
             Some(transaction) => {
                 self.read(transaction, listed).map_err(|error| node.malformed(&error))
             }
@@ -96,7 +99,7 @@ impl ByHashes {
     fn read(
         &self,
         transaction: &Transaction<'_>,
-        (height, hash): &Listed,
+        (height, hash): &HashInBlock,
     ) -> Result<Details, Malformed> {
         if !transaction.hash()?.eq_ignore_ascii_case(hash) {
             return Err(Malformed::new("it holds another transaction"));

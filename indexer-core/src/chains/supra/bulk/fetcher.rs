@@ -7,7 +7,7 @@ use futures_util::future::try_join_all;
 use parking_lot::Mutex;
 
 use super::block_events;
-use super::by_hashes::{ByHashes, Listed};
+use super::by_hashes::{ByHashes, HashInBlock};
 use super::choice::{Available, Question, Route};
 use crate::chains::supra::client::Client;
 use crate::height::Height;
@@ -25,7 +25,7 @@ pub(crate) enum Answer {
 }
 
 impl Shared for Answer {
-    /// Only a collector's own events say which blocks it asks about.
+    /// Any collector may ask for it, since only its own events say which blocks it needs.
     fn concerns(&self, _: usize) -> bool {
         true
     }
@@ -41,7 +41,7 @@ impl Shared for Answer {
 
 pub(crate) struct AnswerFetcher {
     nodes: Arc<Nodes<Client>>,
-    pub(super) block_events: OptionalRoute,
+    block_events: OptionalRoute,
     hashes: OptionalRoute,
     by_hashes: ByHashes,
     /// The routes that the log has named, each with its table.
@@ -81,13 +81,34 @@ impl AnswerFetcher {
         let Some(mut times) = times else { return Ok(Answer::Unavailable) };
         let missing: Vec<_> =
             start.until(end).filter(|height| !times.contains_key(height)).collect();
+        // The sample may fall on a block whose time is from its header, which would prove nothing.
+        if let Some((&height, &time)) = times.last_key_value().filter(|_| !missing.is_empty())
+            && !self.check_sample(height, time, self.header(height, lane).await?)
+        {
+            return Ok(Answer::Unavailable);
+        }
         let from_headers =
             try_join_all(missing.iter().map(|height| self.header(*height, lane))).await?;
         times.extend(missing.into_iter().zip(from_headers));
         Ok(Answer::Span(times))
     }
 
-    async fn transactions(&self, listed: &[Listed], lane: Lane) -> Result<Vec<Answer>, Error> {
+    /// Returns whether the two times of the block `height` agree. If not, `NewBlockEvent` is never used again.
+    pub(super) fn check_sample(
+        &self,
+        height: Height,
+        of_event: Timestamp,
+        of_header: Timestamp,
+    ) -> bool {
+        if of_event != of_header {
+            self.block_events.distrust(format_args!(
+                "its time in block {height} is not that of the header; if a table has taken times from it before, run `refetch`"
+            ));
+        }
+        of_event == of_header
+    }
+
+    async fn transactions(&self, listed: &[HashInBlock], lane: Lane) -> Result<Vec<Answer>, Error> {
         let Some((newest, _)) = listed.last() else { return Ok(Vec::new()) };
         let request = |node| self.by_hashes.details(node, listed);
         Ok(match self.hashes.ask(&self.nodes, *newest, lane, request).await? {

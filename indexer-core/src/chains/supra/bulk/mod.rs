@@ -1,7 +1,7 @@
 //! Gives the events of the events route their time, sender and function, without fetching their blocks.
 //!
-//! - **Order.** Events leave as they came, in whole blocks. A time from `NewBlockEvent` leaves only once a
-//!   later one has matched its block's header.
+//! - **Order.** Events leave as they came, in whole blocks. Times from `NewBlockEvent` wait until a sample,
+//!   which is one of the last of them, has matched its block's header.
 //! - **Back-pressure.** It takes no more events while those that wait fill its memory.
 //! - **End.** Dropping it cancels its requests. When a route is turned off, it asks again by another.
 
@@ -42,6 +42,9 @@ pub(super) struct BulkSource {
 
 /// Only whole blocks have what the options ask for.
 pub(super) struct NeedsBlocks;
+
+/// Some questions must be asked again by another route.
+struct RouteIsOff;
 
 pub(super) struct BulkDetails {
     source: BulkSource,
@@ -105,7 +108,7 @@ impl BulkDetails {
         lane: Lane,
         max_bytes: usize,
     ) -> Result<Option<Batch>, NeedsBlocks> {
-        if !self.take_answers() {
+        if let Err(RouteIsOff) = self.take_answers() {
             self.forget_answers();
         }
         let mut batch = self.take_batch();
@@ -144,16 +147,15 @@ impl BulkDetails {
         self.waiting.partition_point(|event| event.height() < height)
     }
 
-    /// Returns false if a route has turned out to be of no use.
-    fn take_answers(&mut self) -> bool {
+    fn take_answers(&mut self) -> Result<(), RouteIsOff> {
         let BulkSource { answers, worker, options, .. } = &self.source;
         let fetcher = answers.fetcher();
         let mut routes = Vec::new();
         while let Some((&(height, _), answer)) = self.listing.first() {
             let route = match answer {
-                Answer::Unavailable => return false,
+                Answer::Unavailable => return Err(RouteIsOff),
                 // Another collector's sample may have failed.
-                Answer::Span(_) if !fetcher.block_events.is_on() => return false,
+                Answer::Span(_) if !fetcher.available().block_events => return Err(RouteIsOff),
                 Answer::Span(times) => {
                     self.times.extend(times);
                     self.unchecked.get_or_insert(height);
@@ -161,16 +163,11 @@ impl BulkDetails {
                 }
                 Answer::Header(time) => match self.times.insert(height, *time) {
                     None => Some(Route::Headers),
-                    Some(from_span) if from_span == *time => {
+                    Some(of_event) if fetcher.check_sample(height, of_event, *time) => {
                         self.unchecked = None;
                         Some(Route::BlockEvents)
                     }
-                    Some(_) => {
-                        fetcher.block_events.turn_off(format_args!(
-                            "its time in block {height} is not that of the header"
-                        ));
-                        return false;
-                    }
+                    Some(_) => return Err(RouteIsOff),
                 },
                 Answer::Transaction(details) => {
                     self.times.extend(details.block_time.map(|time| (height, time)));
@@ -185,7 +182,7 @@ impl BulkDetails {
         for route in routes {
             fetcher.announce(worker, route, &format!("`{}`", options.names().join("`, `")));
         }
-        true
+        Ok(())
     }
 
     fn forget_answers(&mut self) {

@@ -30,7 +30,7 @@ const MIN_WINDOW: usize = 32;
 
 /// A segment is this much wider if a whole window of those before it has yet to answer, so that few
 /// requests are wasted where a burst ends.
-const GROWTH_PER_UNANSWERED_WINDOW: f64 = 4.8;
+const GROWTH_PER_UNANSWERED_WINDOW: f64 = 3.0;
 
 /// A batch takes no further segment past this, so that what waits stays within the plan's budget.
 const BATCH_EVENTS: usize = 1_000;
@@ -216,7 +216,9 @@ impl Plan {
         let share = self.end.blocks_above(segment.read_to) as f64 / self.window as f64;
         let width = blocks_per_page.map_or(u64::MAX, |page| {
             let pages = (share / page).clamp(2.0 * growth, PAGES_PER_SEGMENT * growth).round();
-            ((pages - SPARE_SHARE_OF_PAGE) * page) as u64
+            // Blocks that each fill pages take one more page wherever the segment ends.
+            let spare = if page > 1.0 { SPARE_SHARE_OF_PAGE } else { 0.0 };
+            ((pages - spare) * page) as u64
         });
         let width = width.clamp(1, MAX_QUERY_BLOCKS);
         let end = segment.read_to + width;

@@ -91,10 +91,10 @@ fn read(chain: &Chain, blocks: u64) -> (usize, usize) {
 
 #[test]
 fn a_dense_backfill_keeps_the_window_full_and_wastes_little() {
-    for blocks in [2_000, 100_000, 15_000_000] {
+    for (blocks, most_requests) in [(2_000, 4_600), (100_000, 4_120), (15_000_000, 4_120)] {
         let (rounds, requests) = read(&Chain::even(400_000, blocks), blocks);
         assert!(
-            requests <= 4_600 && rounds * WINDOW <= 5_000,
+            requests <= most_requests && rounds * WINDOW <= 5_000,
             "{blocks}: {rounds} rounds, {requests} requests"
         );
     }
