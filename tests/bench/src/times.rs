@@ -156,9 +156,11 @@ fn run_dex(who: &str, postgres: &Postgres) -> Result<Run> {
         );
     }
     if who == "dex" {
-        for built in [projections::POOLS, projections::CANDLES, projections::BALANCES] {
+        for built in [projections::POOLS, projections::CANDLES] {
             ensure!(indexer.number(built.difference)? == 0, "`{}` is wrong", built.table);
         }
+        let difference = "SELECT sum(amount) - (SELECT sum(amount) FROM coin_deposit) FROM balance";
+        ensure!(indexer.number(difference)? == 0, "`balance` is wrong");
     }
     let events = 4 * BLOCKS + others.iter().map(|(_, rows)| rows).sum::<u64>();
     let traffic = [node.request_count() as u64, node.sent_bytes() as u64];

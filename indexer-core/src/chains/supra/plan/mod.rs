@@ -223,7 +223,7 @@ impl Plan {
         let width = width.clamp(1, MAX_QUERY_BLOCKS);
         let end = segment.read_to + width;
         // A small rest is not worth a request of its own.
-        if end + width / 2 < segment.end {
+        if end + width / 3 < segment.end {
             let rest = Segment::unread(end, segment.end);
             segment.end = end;
             self.segments.insert(end, rest);

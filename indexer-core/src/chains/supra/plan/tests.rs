@@ -108,14 +108,16 @@ fn a_sparse_backfill_takes_a_few_rounds() {
 
 #[test]
 fn bursts_are_split_up() {
-    for bursts in [1, 10, 100] {
-        let (blocks, period) = (1_000_000, 1_000_000 / bursts);
+    let shapes =
+        [(1, 1_000_000, 140), (10, 1_000_000, 145), (100, 1_000_000, 180), (10, 100_000, 142)];
+    for (bursts, blocks, most_rounds) in shapes {
+        let period = blocks / bursts;
         let squeeze = |height: &u64| height / period * period + period / 2 + height % period / 100;
         let mut heights: Vec<_> = Chain::even(396_000, blocks).0.iter().map(squeeze).collect();
         heights.extend(Chain::even(4_000, blocks).0);
         heights.sort_unstable();
         let (rounds, requests) = read(&Chain(heights), blocks);
-        assert!(rounds * WINDOW <= 6_400, "{bursts}: {rounds} rounds, {requests} requests");
+        assert!(rounds <= most_rounds, "{bursts}: {rounds} rounds, {requests} requests");
     }
 }
 
