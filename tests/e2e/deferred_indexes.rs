@@ -1,5 +1,7 @@
 //! A new table's indexes are built after its backfill, and are never lost.
 
+use std::time::Duration;
+
 use serde_json::json;
 use supra_indexer_testkit::supra::{Chain, Fault, Node, samples};
 
@@ -157,4 +159,18 @@ fn the_replica_that_takes_over_builds_them() {
     standby.wait_for_line("built the index");
     wait_until("all are built", || indexes(&db) == all);
     assert_eq!(db.rows("deposit", "amount").len() as u64, DEPOSITS);
+}
+
+#[test]
+fn a_stop_waits_for_a_short_lock_such_as_that_of_a_vacuum() {
+    let (node, db) = (node(), Db::postgres());
+    let all = migrate(&node, &db);
+    let stopped = begin_backfill(&node, &db, "");
+    db.holding("LOCK TABLE deposit IN SHARE UPDATE EXCLUSIVE MODE", || {
+        stopped.signal("TERM");
+        stopped.wait_for_line("building the index");
+        std::thread::sleep(Duration::from_secs(2));
+    });
+    stopped.finish().succeeded();
+    assert_eq!(indexes(&db), all);
 }

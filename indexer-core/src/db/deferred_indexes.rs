@@ -44,9 +44,8 @@ pub(crate) fn defer(connection: &mut DbConnection<'_>, table: &Table) -> QueryRe
             deferred::table_name.eq(&table.name),
             deferred::definition.eq(definition),
         );
-        with_connection!(connection, |db| diesel::insert_into(deferred::table)
-            .values(note)
-            .execute(db))?;
+        let insert = diesel::insert_into(deferred::table).values(note);
+        with_connection!(connection, |db| insert.execute(db).map(drop)?);
         connection.execute(&format!("DROP INDEX {}", quoted(name)))?;
     }
     Ok(())

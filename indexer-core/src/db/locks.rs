@@ -77,6 +77,16 @@ pub(super) fn mark(tracker: &Tracker) -> String {
     format!("SELECT pg_advisory_xact_lock_shared({key});")
 }
 
+/// Makes the rest of a Postgres transaction fail on a lock that is not free within `limit`. SQLite has its own limit.
+pub(crate) fn limit_wait(connection: &mut DbConnection<'_>, limit: Duration) -> QueryResult<()> {
+    match connection.backend() {
+        Backend::Postgres => {
+            connection.execute(&format!("SET LOCAL lock_timeout = {}", limit.as_millis()))
+        }
+        Backend::Sqlite => Ok(()),
+    }
+}
+
 impl Database {
     /// Who holds the lock that each tracked transaction waits for, by its tracker's key. SQLite cannot say.
     pub async fn lock_holders(&self) -> Result<BTreeMap<u32, String>, Failure> {

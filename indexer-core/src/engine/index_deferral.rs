@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout};
 use crate::db::checkpoints::Checkpoint;
 use crate::db::migrations::lock_migrations;
 use crate::db::stored::block_of_row;
-use crate::db::{Database, Failure, Worker, deferred_indexes, replicas};
+use crate::db::{Database, Failure, Worker, deferred_indexes, locks, replicas};
 use crate::height::Height;
 use crate::progress::{Activity, WorkerProgress};
 use crate::replica::Lease;
@@ -23,6 +23,8 @@ use crate::{DbConnection, Error, StoreError};
 const MIN_BLOCKS: u64 = 10_000;
 /// A database that does not answer must not keep the process from ending.
 const LAST_READ_TIME: Duration = Duration::from_secs(1);
+/// The wait at the end for indexes that are known to be missing. An automatic vacuum gives up its lock after a second.
+const LAST_WAIT_IF_OWED: Duration = Duration::from_secs(10);
 
 /// The indexes of one collector's table.
 pub(super) struct IndexDeferral {
@@ -96,7 +98,7 @@ impl IndexDeferral {
         Ok(())
     }
 
-    /// Like [`Self::build`], for a run that has given up its leases and is about to end. It waits out no outage and no lock.
+    /// Like [`Self::build`], for a run that has given up its leases and is about to end. It soon gives up on an outage or a lock.
     pub async fn build_before_exit(&self) {
         let Some(table) = &self.table else { return };
         if let Err(failure) = self.try_build_before_exit(table).await
@@ -111,7 +113,7 @@ impl IndexDeferral {
     }
 
     async fn try_build_before_exit(&self, table: &Arc<Table>) -> Result<(), Failure> {
-        let database = self.database.housekeeping().with_brief_lock_wait();
+        let database = self.database.housekeeping();
         let (name, is_owed) = (table.name.clone(), self.is_owed());
         let due = move |connection: &mut DbConnection<'_>| {
             let pending = deferred_indexes::of_table(connection, &name)?;
@@ -121,11 +123,16 @@ impl IndexDeferral {
                 may_be_of_other && replicas::jobs_of_living(connection)?.contains(&name);
             Ok(if is_of_other { Vec::new() } else { pending })
         };
-        let due = timeout(LAST_READ_TIME, database.try_read(due)).await;
+        let time_limit = if is_owed { LAST_WAIT_IF_OWED } else { LAST_READ_TIME };
+        let due = timeout(time_limit, database.try_read(due)).await;
         for index in due.map_err(StoreError::new)?? {
             let build = announced_build(table, &index);
             let began = Instant::now();
-            database.transaction(build).await?;
+            let build_unless_locked = move |connection: &mut DbConnection<'_>| {
+                locks::limit_wait(connection, LAST_WAIT_IF_OWED)?;
+                build(connection)
+            };
+            database.transaction(build_unless_locked).await?;
             log_built(table, &index, began);
         }
         Ok(())

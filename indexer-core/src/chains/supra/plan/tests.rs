@@ -101,6 +101,15 @@ fn a_dense_backfill_keeps_the_window_full_and_wastes_little() {
 }
 
 #[test]
+fn events_at_random_heights_waste_about_half_a_page_of_each_segment() {
+    let mut random = Rng::with_seed(1);
+    let mut heights = Vec::from_iter((0..400_000).map(|_| random.u64(..100_000)));
+    heights.sort_unstable();
+    let (_, requests) = read(&Chain(heights), 100_000);
+    assert!((4_200..=4_300).contains(&requests), "{requests}");
+}
+
+#[test]
 fn a_sparse_backfill_takes_a_few_rounds() {
     let (rounds, requests) = read(&Chain::even(20, 15_000_000), 15_000_000);
     assert!(rounds <= 10 && requests <= 180, "{rounds} rounds, {requests} requests");
