@@ -166,7 +166,7 @@ fn a_stop_waits_for_a_short_lock_such_as_that_of_a_vacuum() {
     let (node, db) = (node(), Db::postgres());
     let all = migrate(&node, &db);
     let stopped = begin_backfill(&node, &db, "");
-    db.holding("LOCK TABLE deposit IN SHARE UPDATE EXCLUSIVE MODE", || {
+    db.holding("BEGIN; LOCK TABLE deposit IN SHARE UPDATE EXCLUSIVE MODE", || {
         stopped.signal("TERM");
         stopped.wait_for_line("building the index");
         std::thread::sleep(Duration::from_secs(2));
