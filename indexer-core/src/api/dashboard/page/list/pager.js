@@ -37,7 +37,9 @@ export class Pager {
     const count = page ? `${counted(page.data.length, "row")}${isWhole ? " in all" : " on this page"}` : "";
     const pruned =
       page?.pruned_through === undefined ? "" : `. Rows through block ${formatCount(page.pruned_through)} are pruned.`;
-    const slow = page?.pending_indexes ? ". Filters may be slow until the backfill is over and the indexes are built." : "";
+    const slow = page?.pending_indexes
+      ? ". Filters may be slow until the backfill is over and the indexes are built."
+      : "";
     setText(this.count, count + (pruned || slow));
   }
 
