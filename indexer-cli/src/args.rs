@@ -21,8 +21,7 @@ pub(crate) struct Args {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Create a project that indexes some events, calls or objects
-    #[command(group = ArgGroup::new("types").args(["events", "calls", "objects"]).multiple(true).required(true))]
+    /// Create a project that indexes some events, calls or objects, or else an empty one
     New {
         /// The folder to create, which also names the package
         dir: PathBuf,

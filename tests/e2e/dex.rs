@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use dex::balances::Balance;
-use dex::candles::{Candle, CandleRow};
-use dex::pools::{Pool, PoolRow};
-use dex::traders::TraderVolume;
+use dex::rollups::{Candle, CandleRow, TraderVolume};
+use dex::state::{Balance, Pool, PoolRow};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use supra_indexer::{Address, Timestamp, U256};
@@ -21,7 +19,7 @@ on_both_databases!(
     every_repair_beside_a_running_indexer_gives_the_model,
 );
 
-const PROJECTIONS: [&str; 4] = ["pools", "candle", "trader_volumes", "balances"];
+const PROJECTIONS: [&str; 4] = ["pools", "candle", "trader_volume", "balances"];
 const WITHDRAW: &str = "0x1::coin::CoinWithdraw";
 
 /// Makes up blocks, and applies each event in turn.
@@ -73,7 +71,7 @@ impl Model {
                 vec![("returned_x_val", a), ("returned_y_val", b), ("lp_tokens_burned", 1)],
             ),
             2 => return self.move_coins(a),
-            _ => (SWAP, vec![("x_in", a), ("x_out", 0), ("y_in", 0), ("y_out", b)]),
+            _ => (SWAP, vec![("x_in", a), ("x_out", b), ("y_in", 0), ("y_out", 1)]),
         };
         let mut data = json!({ "pair_x": pair_x, "pair_y": pair_y, "curve": curve });
         for (name, value) in
@@ -95,7 +93,7 @@ impl Model {
             block_height,
         };
         if event_type == SWAP {
-            self.trade(&pool, sender, y as f64 / x as f64, [a, b]);
+            self.trade(&pool, sender, y as f64 / x as f64, U256::from(a) + U256::from(b));
         }
         self.pools.insert(pair_y, pool);
         (event_type, data)
@@ -113,7 +111,7 @@ impl Model {
         (event_type, json!({ "coin_type": "X", "account": account, "amount": amount.to_string() }))
     }
 
-    fn trade(&mut self, pool: &PoolRow, sender: Option<&str>, price: f64, [x_in, y_out]: [u64; 2]) {
+    fn trade(&mut self, pool: &PoolRow, sender: Option<&str>, price: f64, volume: U256) {
         for period in [60, 3_600, 86_400_i64] {
             let time = self.chain.time_of(self.chain.tip() + 1);
             let start = time.floor(Duration::from_secs(period.cast_unsigned()));
@@ -129,19 +127,17 @@ impl Model {
                         high: price,
                         low: price,
                         close: price,
-                        x_sold: U256::ZERO,
+                        volume: U256::ZERO,
                         block_height: 0,
                     }
                 });
             (candle.high, candle.low, candle.close) =
                 (candle.high.max(price), candle.low.min(price), price);
-            candle.x_sold += x_in.into();
+            candle.volume += volume;
             candle.block_height = pool.block_height;
         }
         let Some(trader) = sender.map(|sender| sender.parse().unwrap()) else { return };
-        for (coin, amount) in [(&pool.pair_x, x_in), (&pool.pair_y, y_out)] {
-            *self.volumes.entry((trader, coin.clone())).or_default() += amount.into();
-        }
+        *self.volumes.entry((trader, pool.pair_x.clone())).or_default() += volume;
     }
 
     #[track_caller]

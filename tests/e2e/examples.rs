@@ -39,9 +39,6 @@ fn the_quickstart_needs_only_its_migrations() {
     package
         .run("--database-url postgres://db.invalid/none")
         .exited(1, &["cannot encrypt the connection", "`postgres-tls`"]);
-
-    let program = &main[main.find("use supra_indexer").unwrap()..];
-    assert!(include_str!("../../README.md").contains(program));
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn a_block_of_200_000_events_takes_bounded_memory(db: &Db) {
     node.set(|node| node.compresses = false);
     let indexer = program("dex", &node.url(), db, "");
     db.wait_for("swap_event", 1);
-    ["pools", "candle", "trader_volumes"].iter().for_each(|name| db.wait_for(name, 1));
+    ["pools", "candle", "trader_volume"].iter().for_each(|name| db.wait_for(name, 1));
     indexer.check_peak_memory();
     assert_eq!(db.value("count(*)", "swap_event"), "200000");
 }

@@ -1,14 +1,16 @@
-//! The events of `dex::liquidity_pool`, and the framework's movements of coins.
+//! What is collected: the exchange's events and calls, and the framework's movements of coins.
+//! `supra-indexer add` writes such structs from an ABI.
 //!
 //! Each event of a pool carries its reserves as it left them. `block_details` gives those events a
 //! time and a sender, and puts the three types in one order.
 
-use crate::pools::Pool;
+use crate::state::Pool;
 use supra_indexer::prelude::*;
 
-/// A trade.
+/// A trade. Its second version is made up, to show a contract's upgrade, and is waited for.
 #[derive(SupraEvent)]
 #[supra(event = "dex::liquidity_pool::SwapEvent", block_details)]
+#[supra(also = "dex::liquidity_pool::SwapEventV2")]
 #[supra(references(Pool, pair_x, pair_y, curve))]
 #[supra(index(block_time), index(tx_sender), index(pair_x, pair_y, curve))]
 pub struct SwapEvent {
@@ -22,6 +24,16 @@ pub struct SwapEvent {
     pub timestamp: u64,
     pub reserve_x: u64,
     pub reserve_y: u64,
+    /// Only the second version has it.
+    pub fee: Option<u64>,
+}
+
+/// An attempt at a trade. A swap that fails emits no event, so only its call shows it.
+#[derive(SupraCall)]
+#[supra(function = "dex::router::swap", index(tx_sender))]
+pub struct SwapCall {
+    pub amount_in: u64,
+    pub min_amount_out: u64,
 }
 
 /// A deposit into a pool.

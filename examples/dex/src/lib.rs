@@ -1,25 +1,25 @@
-//! Indexes an exchange, and keeps its pools, their coins and candles, each trader's volume and all balances.
+//! An exchange's whole backend. `README.md` says how to run it.
 
-pub mod balances;
-pub mod calls;
-pub mod candles;
 pub mod events;
-pub mod pools;
-pub mod traders;
+pub mod rollups;
+pub mod state;
 
-#[cfg(test)]
-mod tests;
+use events::{SwapCall, SwapEvent};
+use supra_indexer::{Webhook, json, prelude::*};
 
-use supra_indexer::prelude::*;
-
-/// The reducers and the rollup name their events, which are thereby indexed.
 pub fn indexer(config: IndexerConfig) -> Indexer {
+    let alert = Webhook::from_flags().on::<SwapEvent>(|swap| {
+        let is_large = swap.volume() * 100 >= swap.reserve_x.into();
+        let text = format!("A swap of 1% of its pool or more: {}", swap.tx_hash);
+        is_large.then(|| json!({ "content": text }))
+    });
     Indexer::new(config)
         .migrations(migrations!())
-        .project(pools::reducer())
-        .project(traders::reducer())
-        .project(balances::reducer())
-        .rollup::<candles::Candle>()
-        .index::<calls::SwapCall>()
-        .lookup::<CoinInfo, events::SwapEvent>(|swap| vec![swap.pair_x, swap.pair_y])
+        .project(state::pools())
+        .project(state::balances())
+        .rollup::<rollups::Candle>()
+        .rollup::<rollups::TraderVolume>()
+        .index::<SwapCall>()
+        .lookup::<CoinInfo, SwapEvent>(|swap| vec![swap.pair_x, swap.pair_y])
+        .webhook(alert)
 }

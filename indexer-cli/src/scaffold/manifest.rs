@@ -10,6 +10,8 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
 
 use crate::files::Files;
 
+const TEST_KIT: &str = "supra-indexer-testkit";
+
 /// Names that Cargo refuses for a binary, or that would hide a dependency.
 const TAKEN_NAMES: [&str; 10] = [
     "build",
@@ -26,6 +28,9 @@ const TAKEN_NAMES: [&str; 10] = [
 
 pub(super) fn new(folder: &Path, sdk: Option<&str>, database: Option<Backend>) -> Result<String> {
     let mut dependency = sdk.map_or_else(own_source, named_source)?;
+    let test_kit = test_kit_beside(&dependency)
+        .map(|source| format!("[dev-dependencies]\n{TEST_KIT} = {source}\n\n"))
+        .unwrap_or_default();
     if let Some(database) = database {
         let features = ["http".to_owned(), database.to_string(), "streaming".to_owned()];
         dependency.insert("default-features", false.into());
@@ -36,6 +41,7 @@ pub(super) fn new(folder: &Path, sdk: Option<&str>, database: Option<Backend>) -
         "[package]\nname = \"{}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n\n\
          [dependencies]\ndiesel = \"2.4\"\nsupra-indexer = {dependency}\n\
          tokio = {{ version = \"1\", features = [\"macros\", \"rt-multi-thread\"] }}\n\n\
+         {test_kit}\
          # A sum that overflows in a handler is then a failure, and not a wrong number.\n\
          [profile.release]\noverflow-checks = true\npackage.\"*\".overflow-checks = false\n",
         package_name(folder)?
@@ -76,6 +82,15 @@ fn named_source(sdk: &str) -> Result<InlineTable> {
         .find(|path| path.join("src/lib.rs").is_file());
     let path = path.with_context(|| format!("{sdk} is not a checkout of supra-indexer"))?;
     Ok(InlineTable::from_iter([("path", path.display().to_string())]))
+}
+
+/// The test kit that comes from the same place as `library`. A folder may have the library alone.
+fn test_kit_beside(library: &InlineTable) -> Option<InlineTable> {
+    let Some(path) = library.get("path").and_then(Value::as_str) else {
+        return Some(library.clone());
+    };
+    let kit = Path::new(path).with_file_name("tests").join("kit");
+    kit.is_dir().then(|| InlineTable::from_iter([("path", kit.display().to_string())]))
 }
 
 /// The place that this command was built from: a git repository, a checkout, or the registry.
@@ -119,24 +134,37 @@ pub(super) fn set_database(files: &mut Files, database: Backend) -> Result<()> {
 
 /// Turns on a feature of `supra-indexer`. Returns whether it was off.
 pub(super) fn turn_on(files: &mut Files, feature: &str) -> Result<bool> {
+    let was_off = add_feature(files, ["dependencies", "supra-indexer"], feature)?;
+    was_off.context("Cargo.toml does not depend on supra-indexer")
+}
+
+/// Turns on a feature of the test kit, if the project has that.
+pub(super) fn turn_on_in_test_kit(files: &mut Files, feature: &str) -> Result<()> {
+    add_feature(files, ["dev-dependencies", TEST_KIT], feature).map(drop)
+}
+
+/// Returns whether the feature was off, or `None` if that section has no such dependency.
+fn add_feature(
+    files: &mut Files,
+    [section, name]: [&str; 2],
+    feature: &str,
+) -> Result<Option<bool>> {
     let mut manifest: DocumentMut = files.read("Cargo.toml")?.parse()?;
-    let dependency = manifest.get_mut("dependencies").and_then(|all| all.get_mut("supra-indexer"));
-    let dependency = dependency
-        .filter(|item| !item.is_none())
-        .context("Cargo.toml does not depend on supra-indexer")?;
+    let all = manifest.get_mut(section).and_then(Item::as_table_like_mut);
+    let Some(dependency) = all.and_then(|all| all.get_mut(name)) else { return Ok(None) };
     if let Some(version) = dependency.as_str() {
         *dependency = InlineTable::from_iter([("version", version)]).into();
     }
-    ensure!(dependency.is_table_like(), "the `supra-indexer` line of Cargo.toml is malformed");
+    ensure!(dependency.is_table_like(), "the `{name}` line of Cargo.toml is malformed");
     let features = dependency["features"].or_insert(Item::Value(Value::Array(Array::new())));
     let features = features.as_array_mut().context("`features` in Cargo.toml is not a list")?;
     if features.iter().any(|on| on.as_str() == Some(feature)) {
-        return Ok(false);
+        return Ok(Some(false));
     }
     features.push(feature);
     if let Some(table) = dependency.as_inline_table_mut() {
         table.fmt();
     }
     files.write("Cargo.toml", manifest.to_string());
-    Ok(true)
+    Ok(Some(true))
 }

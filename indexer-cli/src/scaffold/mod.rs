@@ -3,6 +3,7 @@
 mod accounts;
 mod manifest;
 mod naming;
+mod next_steps;
 mod selection;
 mod structs;
 mod successors;
@@ -15,8 +16,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use supra_indexer_model::built_in::BlockOptions;
+use supra_indexer_model::chain::Chain;
 use supra_indexer_model::move_type::ModuleId;
-use supra_indexer_model::table::{Backend, DEFAULT_MAX_COLUMNS, WIDE_TABLES_FEATURE};
+use supra_indexer_model::table::{DEFAULT_MAX_COLUMNS, WIDE_TABLES_FEATURE};
 
 use naming::Names;
 use selection::Selected;
@@ -68,29 +70,21 @@ pub(crate) fn new(
     project.files.write("src/main.rs", MAIN.to_owned());
     project.files.write(".gitignore", "/target\n/indexer.db*\n".to_owned());
 
-    stage_events(&mut project, types, choices, source, "init")?;
-    let addresses = project.lock.addresses.0.clone();
+    if types.is_empty() {
+        ensure!(
+            source.files.is_empty(),
+            "`--abi` is given, but nothing to take from it\nhelp: name a contract, as in `--event ADDRESS`"
+        );
+        keep_to_chosen_database(&mut project, choices)?;
+        turn_on_chain(&mut project, source.chain.unwrap_or_default())?;
+    } else {
+        stage_events(&mut project, types, choices, source, "init")?;
+    }
+    let next_steps = next_steps::describe(dir, &project.lock, source, choices.database)?;
     project.save()?;
     fs::create_dir_all(target.parent().unwrap_or(nearest))?;
     fs::rename(root, &target).with_context(taken)?;
-
-    let node = source
-        .node
-        .network
-        .map_or("--rpc-url URL".to_owned(), |network| format!("--network {network}"));
-    let addresses =
-        addresses.iter().map(|(name, address)| format!(" --contract-address {name}={address}"));
-    let addresses = addresses.collect::<String>().replace(" _=", " ");
-    let has_quick_history = source.chain.unwrap_or_default().spec().has_quick_history;
-    let start = if has_quick_history { "" } else { " --first-block latest" };
-    let database = match choices.database {
-        Some(Backend::Postgres) => " --database-url postgres://localhost/DATABASE",
-        Some(Backend::Sqlite) | None => "",
-    };
-    say!(
-        "\nCreated {0}. To run it:\n\n    cd {0}\n    cargo run --release -- {node}{addresses}{start}{database}",
-        dir.display()
-    );
+    say!("{next_steps}");
     Ok(())
 }
 
@@ -112,9 +106,7 @@ fn stage_events(
     source: &Source,
     migration: &str,
 ) -> Result<()> {
-    if let Some(database) = choices.database {
-        keep_to_one_database(project, database)?;
-    }
+    keep_to_chosen_database(project, choices)?;
     let existing = scan::events(project)?;
     let mut library = Library::open(source, project, &existing)?;
     let chain = library.abis.chain;
@@ -140,9 +132,7 @@ fn stage_events(
             "Turned on the `{WIDE_TABLES_FEATURE}` feature for a wide event. Diesel will take longer to build."
         );
     }
-    if chain.spec().needs_feature {
-        manifest::turn_on(&mut project.files, chain.name())?;
-    }
+    turn_on_chain(project, chain)?;
     write_structs(project, &selected, &existing)?;
 
     // Only the new tables: any other edit to the structs is the user's to migrate.
@@ -152,7 +142,16 @@ fn stage_events(
     migrate::stage(project, tables, migration, Permissions::default())
 }
 
-fn keep_to_one_database(project: &mut Project, database: Backend) -> Result<()> {
+fn turn_on_chain(project: &mut Project, chain: Chain) -> Result<()> {
+    if chain.spec().needs_feature {
+        manifest::turn_on(&mut project.files, chain.name())?;
+        manifest::turn_on_in_test_kit(&mut project.files, chain.name())?;
+    }
+    Ok(())
+}
+
+fn keep_to_chosen_database(project: &mut Project, choices: Choices) -> Result<()> {
+    let Some(database) = choices.database else { return Ok(()) };
     if project.databases == [database].into() {
         return Ok(());
     }

@@ -19,6 +19,12 @@ pub(crate) struct Types {
     pub others: OtherTypes,
 }
 
+impl Types {
+    pub fn is_empty(&self) -> bool {
+        self.events.is_empty() && self.others.calls.is_empty() && self.others.objects.is_empty()
+    }
+}
+
 /// One `TYPE` of the command line.
 enum EventSelector {
     /// Every event of every module at an address.

@@ -54,6 +54,7 @@ use crate::db::catalog::InternalRoute;
 use crate::db::{Location, internal_tables};
 use crate::progress::RunProgress;
 use crate::registry::Registry;
+use crate::retention::Rule;
 use crate::status::Status;
 use crate::{Chain, DbConnection, Error};
 
@@ -75,6 +76,7 @@ pub(crate) struct Api {
     run_progress: Arc<RunProgress>,
     readiness: Readiness,
     program_workers: ProgramWorkers,
+    retention_rules: Vec<Rule>,
     reader: Reader,
     status: SharedRead<Result<Arc<Status>, Refusal>>,
     streams: Arc<Semaphore>,
@@ -110,6 +112,7 @@ impl Api {
             graphql: Graphql::new(&api_settings),
             readiness: Readiness::new(&narrowed, api_settings),
             program_workers: ProgramWorkers::new(registry, &narrowed),
+            retention_rules: Rule::resolve_all(&settings.database.keep, registry)?,
             reader: Reader::new(location.clone(), settings.database.schema.clone()),
             status: SharedRead::new(),
             feeds: Feeds::default(),

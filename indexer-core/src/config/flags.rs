@@ -158,8 +158,8 @@ pub(super) struct Flags {
     #[arg(global = true, env = "INDEXER_CACHE_MIB", help_heading = "Database")]
     pub cache_mib: Option<f64>,
 
-    /// Delete older rows, as in swap=30d, swap=100000blocks or candle:1m=7d; may be repeated
-    #[arg(long, value_name = "TABLE=WINDOW", value_delimiter = ',')]
+    /// Delete older rows, as in 30d, swap=100000blocks, swap=forever or candle:1m=7d; may be repeated
+    #[arg(long, value_name = "[TABLE=]WINDOW", value_delimiter = ',')]
     #[arg(env = "INDEXER_KEEP", help_heading = "Database")]
     pub keep: Vec<String>,
 
@@ -226,6 +226,14 @@ pub(super) struct Flags {
 
     #[arg(skip)]
     pub literals: Literals,
+
+    /// What the program has given for `--keep`. A flag replaces a rule of these.
+    #[arg(skip)]
+    pub keep_of_program: Vec<String>,
+
+    /// What stands in for a missing `--contract-address` on each network.
+    #[arg(skip)]
+    pub contract_addresses_by_network: Vec<(Network, String)>,
 }
 
 impl Flags {

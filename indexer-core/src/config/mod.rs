@@ -121,6 +121,21 @@ impl IndexerConfig {
         self
     }
 
+    /// Like [`contract_address`](Self::contract_address), for the runs on one `network`. So one
+    /// binary serves several, and `--network` chooses. A `--contract-address` for the same name replaces it.
+    ///
+    /// ```
+    /// use supra_indexer::{IndexerConfig, Network};
+    ///
+    /// let config = IndexerConfig::new()
+    ///     .contract_address_on(Network::Mainnet, "dex=0xa11ce")
+    ///     .contract_address_on(Network::Testnet, "dex=0xb0b");
+    /// ```
+    pub fn contract_address_on(mut self, network: Network, address: impl Into<String>) -> Self {
+        self.flags.contract_addresses_by_network.push((network, address.into()));
+        self
+    }
+
     /// On Solana, adds a program whose transactions are stored, with no struct needed.
     pub fn program(mut self, address: impl Into<String>) -> Self {
         self.flags.programs.push(address.into());
@@ -239,10 +254,12 @@ impl IndexerConfig {
         self
     }
 
-    /// Adds a rule by which old rows are deleted: `swap=30d`, `swap=100000blocks`, or for one period
-    /// of a rollup `candle:1m=7d`.
+    /// Adds a rule by which old rows are deleted: `30d` for every collected table, `swap=100000blocks`
+    /// or `swap=forever` for one, or `candle:1m=7d` for one period of a rollup.
+    ///
+    /// A `--keep` for the same table replaces it, so that whoever runs the program can keep more.
     pub fn keep(mut self, rule: impl Into<String>) -> Self {
-        self.flags.keep.push(rule.into());
+        self.flags.keep_of_program.push(rule.into());
         self
     }
 

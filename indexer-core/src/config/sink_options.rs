@@ -27,7 +27,7 @@ pub struct SinkOptions {
     pub(crate) start: Option<SinkStart>,
     pub(crate) batch_rows: Option<usize>,
     pub(crate) timeout: Option<Duration>,
-    pub(crate) on_refusal: OnRefusal,
+    pub(crate) on_refusal: Option<OnRefusal>,
 }
 
 /// Where a sink begins with a table that it has not had before. A `u64` converts into it.
@@ -97,8 +97,16 @@ impl SinkOptions {
 
     /// What becomes of a row that is refused for good.
     pub fn on_refusal(mut self, policy: OnRefusal) -> Self {
-        self.on_refusal = policy;
+        self.on_refusal = Some(policy);
         self
+    }
+
+    /// Adds the tables of `flags`, and takes each other option that they give.
+    pub(crate) fn apply_flags(&mut self, flags: &Self) {
+        self.tables.extend_from_slice(&flags.tables);
+        self.start = flags.start.or(self.start);
+        self.timeout = flags.timeout.or(self.timeout);
+        self.on_refusal = flags.on_refusal.or(self.on_refusal);
     }
 }
 

@@ -24,7 +24,7 @@ use crate::logging::terminal;
 use crate::pipeline::Pipeline;
 use crate::progress::{Ending, RunProgress};
 use crate::registry::Registry;
-use crate::{Error, IndexerConfig, Pool, commands, logging, sink};
+use crate::{Error, IndexerConfig, Pool, commands, logging};
 
 /// An open dashboard asks for the progress at least this often, in a hidden tab and on a busy machine too.
 const DASHBOARD_INTERVAL: Duration = Duration::from_secs(5);
@@ -60,7 +60,7 @@ impl Process {
     pub fn router(&self) -> Result<axum::Router, Error> {
         let (ProcessSettings { pipeline: settings, api, .. }, location) = self.check_settings()?;
         let mut registry = self.registry.clone();
-        registry.sinks.extend(sink::from_settings(&settings.sinks)?);
+        registry.add_sinks_of_flags(&settings.sinks)?;
         let registry = registry.complete(&settings.solana.programs)?;
         crate::api::Api::new(&registry, &settings, api, &location, &self.run_progress)?
             .into_router(&self.own_routes)
@@ -81,7 +81,7 @@ impl Process {
             self.check_settings()?;
         let Self { mut registry, own_routes, shutdown, run_progress, .. } = self;
         let server = Server { settings: api, own_routes };
-        registry.sinks.extend(sink::from_settings(&settings.sinks)?);
+        registry.add_sinks_of_flags(&settings.sinks)?;
 
         let only_serves = match mode {
             Some(Mode::Command(command)) => {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use supra_indexer_model::names::{excerpt, suggest};
 
 use crate::collector_spec::CollectorSpec;
-use crate::config::DatabaseSettings;
+use crate::config::{DatabaseSettings, SinkSettings};
 use crate::cursor::Consumer;
 use crate::db::catalog::{Catalog, CollectedTable, EntityTable};
 use crate::db::internal_tables::{self, InternalTables};
@@ -15,7 +15,7 @@ use crate::db::schema::Schema;
 use crate::db::{answers, removals, set_aside};
 use crate::lookup::LookupSpec;
 use crate::projection::ProjectionSpec;
-use crate::sink::{SinkSpec, Webhook};
+use crate::sink::{self, SinkSpec, Webhook};
 use crate::{Chain, Error, Migrations, chains};
 
 #[derive(Clone, Default)]
@@ -38,12 +38,20 @@ impl Registry {
         }
     }
 
+    pub fn add_sinks_of_flags(&mut self, settings: &SinkSettings) -> Result<(), Error> {
+        if let Some(flags) = &settings.webhook {
+            Webhook::apply_flags(&mut self.webhooks, flags);
+        }
+        self.sinks.extend(sink::from_settings(settings)?);
+        Ok(())
+    }
+
     /// Adds the collectors that only a projection, a lookup or a webhook asks for and those of the `programs` whose
     /// transactions are stored, and refuses what does not fit together.
     pub fn complete(mut self, programs: &[String]) -> Result<Self, Error> {
         let webhooks = std::mem::take(&mut self.webhooks);
         for webhook in &webhooks {
-            self.sinks.push(webhook.clone().into_spec()?);
+            self.sinks.extend(webhook.clone().into_spec()?);
         }
         self.check_spelling_of_names()?;
         let of_webhooks = webhooks.iter().flat_map(Webhook::collector_specs);

@@ -32,19 +32,43 @@ impl Rule {
     /// `registry` must be all of the program, since a projection that this run leaves out still needs its rows.
     pub fn resolve_all(written: &[KeepRule], registry: &Registry) -> Result<Vec<Self>, Error> {
         let mut subjects = BTreeSet::new();
+        if let Some(repeated) = written.iter().find(|rule| !subjects.insert(rule.subject())) {
+            let problem = match &repeated.table {
+                Some(table) => format!("`{}` has two rules", excerpt(table)),
+                None => "two rules are for every table".to_owned(),
+            };
+            return Err(Error::usage(format!("`--keep` cannot be used: {problem}"), "remove one"));
+        }
+        let catalog = registry.catalog();
+        let has_no_rule = |name: &&str| !subjects.contains(&(Some(name.to_ascii_lowercase()), None));
+        let collected = catalog.collected_tables().map(|table| &*table.name);
+        let without_rule = Vec::from_iter(collected.filter(has_no_rule));
+
         let mut rules = Vec::new();
-        for written in written {
-            let rule = Self::resolve(written, registry)?;
-            if !subjects.insert((rule.table.name.clone(), written.period)) {
-                return Err(refuse(&rule.table.name, "has two rules", "remove one"));
+        for rule in written {
+            let tables = rule.table.as_deref().map_or(without_rule.clone(), |table| vec![table]);
+            for table in tables {
+                rules.extend(Self::resolve(table, rule, registry)?);
             }
-            rules.push(rule);
         }
         Ok(rules)
     }
 
-    fn resolve(written: &KeepRule, registry: &Registry) -> Result<Self, Error> {
-        let is_meant = |name: &str| name.eq_ignore_ascii_case(&written.table);
+    pub fn table_name(&self) -> &str {
+        &self.table.name
+    }
+
+    /// The length of the periods that it is for, in seconds, and how much it keeps.
+    pub fn period_and_window(&self) -> (Option<u32>, Window) {
+        match &self.subject {
+            Subject::Events(events) => (None, events.window),
+            Subject::Period(period) => (Some(period.seconds), Window::Time(period.window)),
+        }
+    }
+
+    /// `written` as a rule for the table that the user calls `meant`. There is none if it keeps all rows.
+    fn resolve(meant: &str, written: &KeepRule, registry: &Registry) -> Result<Option<Self>, Error> {
+        let is_meant = |name: &str| name.eq_ignore_ascii_case(meant);
         let entities =
             || registry.projections.iter().flat_map(|projection| &projection.definition.entities);
         if let Some(entity) = entities().find(|entity| is_meant(&entity.table.name)) {
@@ -57,9 +81,9 @@ impl Rule {
                 entities().filter(|entity| !entity.periods.is_empty()).map(|entity| &entity.table);
             let names = catalog.collected_tables().chain(rollups).map(|table| &*table.name);
             return Err(refuse(
-                &written.table,
+                meant,
                 "is no table of this program",
-                &suggest(&written.table, names),
+                &suggest(meant, names),
             ));
         };
         let name = collector.name;
@@ -76,13 +100,14 @@ impl Rule {
         let mut consumers = registry.consumers();
         consumers.retain(|consumer| consumer.cursor().table_names().any(|input| input == name));
         let readers = consumers.iter().map(|consumer| Arc::clone(consumer.cursor())).collect();
-        Ok(Self { table, subject: Subject::Events(KeptEvents { window: written.window, readers }) })
+        let kept = written.window.map(|window| KeptEvents { window, readers });
+        Ok(kept.map(|kept| Self { table, subject: Subject::Events(kept) }))
     }
 
     fn of_period(
         written: &KeepRule,
         EntitySpec { table, periods, .. }: &EntitySpec,
-    ) -> Result<Self, Error> {
+    ) -> Result<Option<Self>, Error> {
         let name = &table.name;
         let [shortest, ..] = periods else {
             let help =
@@ -104,15 +129,14 @@ impl Rule {
                     &help,
                 ));
             }
-            (_, Window::Blocks(_)) => {
+            (_, None) => return Ok(None),
+            (_, Some(Window::Blocks(_))) => {
                 return Err(refuse(name, "has periods of time, and not of blocks", &help));
             }
-            (Some(seconds), Window::Time(window)) => (seconds, window),
+            (Some(seconds), Some(Window::Time(window))) => (seconds, window),
         };
-        Ok(Self {
-            table: Arc::clone(table),
-            subject: Subject::Period(KeptPeriod { seconds, window }),
-        })
+        let subject = Subject::Period(KeptPeriod { seconds, window });
+        Ok(Some(Self { table: Arc::clone(table), subject }))
     }
 }
 

@@ -73,11 +73,10 @@ pub trait Sink: Send + Sync + 'static {
     fn publish(&self, messages: &[Message]) -> impl Future<Output = Result<(), StoreError>> + Send;
 }
 
-/// The sinks that flags ask for.
+/// The sinks that flags ask for, but for the webhook, to which a program may add closures.
 pub(crate) fn from_settings(settings: &SinkSettings) -> Result<Vec<SinkSpec>, Error> {
-    let SinkSettings { webhook, nats, parquet } = settings;
-    let webhook = webhook.iter().map(|settings| Webhook::of_flags(settings).into_spec());
-    webhook.chain(nats.iter().map(nats_sink)).chain(parquet.iter().map(parquet_sink)).collect()
+    let SinkSettings { webhook: _, nats, parquet } = settings;
+    nats.iter().map(nats_sink).chain(parquet.iter().map(parquet_sink)).collect()
 }
 
 #[cfg(feature = "nats")]

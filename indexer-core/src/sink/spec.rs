@@ -68,7 +68,7 @@ impl SinkSpec {
     }
 
     pub fn sets_rows_aside(&self) -> bool {
-        self.options.on_refusal == OnRefusal::SetAside
+        self.options.on_refusal == Some(OnRefusal::SetAside)
     }
 
     /// Checks its options, and finds its tables in `catalog`, which is that of the whole program.

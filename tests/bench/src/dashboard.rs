@@ -31,9 +31,10 @@ fn fill_tables(rows: u64) -> String {
     format!(
         "INSERT INTO swap_event
          SELECT n / 4, n % 4, '0x' || md5(n::text) || md5(n::text), to_timestamp(n / 4),
-                '0x' || lpad(to_hex(n % 1000), 64, '0'), 'X', 'Y' || n % 50, 'C', n, 0, 0, n, n, n, n
+                '0x' || lpad(to_hex(n % 1000), 64, '0'), 'dex::liquidity_pool::SwapEvent',
+                'X', 'Y' || n % 50, 'C', n, 0, 0, n, n, n, n
          FROM generate_series(8::bigint, {rows} + 7) AS n;
-         INSERT INTO candle (pair_x, pair_y, curve, period, start, open, high, low, close, x_sold, block_height)
+         INSERT INTO candle (pair_x, pair_y, curve, period, start, open, high, low, close, volume, block_height)
          SELECT 'X', 'Y' || n / ({rows} / 50), 'C', 60, to_timestamp(60 * (n % ({rows} / 50))), 2, 4, 1, 3, n, 0
          FROM generate_series(0::bigint, {rows} - 1) AS n"
     )

@@ -16,7 +16,7 @@ use crate::http::{SAMPLES, free_port, get, post};
 const FILL_TABLES: &str = "
     INSERT INTO swap_event
     SELECT -n, 0, '0x' || md5(n::text) || md5(n::text), now() - n * interval '1 second',
-           '0x' || lpad(to_hex(n % 1000), 64, '0'), '0x1::supra_coin::SupraCoin',
+           '0x' || lpad(to_hex(n % 1000), 64, '0'), 'dex::liquidity_pool::SwapEvent', '0x1::supra_coin::SupraCoin',
            '0x' || md5(pool::text) || md5(pool::text) || '::coin::Coin', '0xde::curves::Uncorrelated',
            n, 0, 0, n * 3, n, n * 1000, n * 3000
     FROM generate_series(1000000::bigint, 1, -1) AS n, LATERAL (SELECT floor(sqrt(n / 400.01) * (n % 4 > 0)::int) AS pool) AS it;

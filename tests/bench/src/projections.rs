@@ -86,7 +86,7 @@ pub const CANDLES: Rebuild = Rebuild {
     name: "candle",
     table: "candle",
     events: SWAPS,
-    difference: "SELECT 3 * sum(x_in) - (SELECT sum(x_sold) FROM candle) FROM swap_event",
+    difference: "SELECT 3 * sum(x_in + x_out) - (SELECT sum(volume) FROM candle) FROM swap_event",
 };
 pub const BALANCES: Rebuild = Rebuild {
     title: "balances",

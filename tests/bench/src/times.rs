@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use dex::{calls, events};
+use dex::events;
 use supra_indexer::prelude::*;
 use supra_indexer_testkit::Postgres;
 use supra_indexer_testkit::supra::{Chain, Node, samples};
@@ -62,7 +62,7 @@ pub fn dex_collectors(config: IndexerConfig) -> Indexer {
         .index::<events::LiquidityRemovedEvent>()
         .index::<events::CoinDeposit>()
         .index::<events::CoinWithdraw>()
-        .index::<calls::SwapCall>()
+        .index::<events::SwapCall>()
 }
 
 /// The slow routes have a steady rate, so they get fewer events.

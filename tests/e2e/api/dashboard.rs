@@ -173,7 +173,7 @@ fn it_shows_the_example_with_charts_search_and_code() {
     );
     let (_indexer, api) = serve("dex", &node, &db, "--serve-table moved_hashes");
     write_client(Path::new(PICTURES), "dex", &db, "");
-    for name in ["candle", "pools", "balances", "trader_volumes", "coin_info", "swap_call"] {
+    for name in ["candle", "pools", "balances", "trader_volume", "coin_info", "swap_call"] {
         db.wait_for(name, chain.tip());
     }
 

@@ -11,7 +11,8 @@ use super::workers::{Role, Worker};
 use crate::api::reply;
 use crate::api::routes::Shared;
 use crate::api::status::Overview;
-use crate::config::{KeepRule, Window};
+use crate::config::Window;
+use crate::retention::Rule;
 use crate::progress::{
     Cause, HOLD_UP_THRESHOLD, NEAR_BLOCKS, ShownState, Snapshot, StreamState, Tone,
 };
@@ -38,7 +39,7 @@ pub(super) async fn reply(State(api): Shared) -> Response {
         "has_ended": live.ending.is_some(),
         "most_blocks_behind": most_blocks_behind,
         "workers": Value::from_iter(workers.iter().map(Worker::to_json)),
-        "keep": Value::from_iter(api.pipeline_settings.database.keep.iter().map(describe_rule)),
+        "keep": Value::from_iter(api.retention_rules.iter().map(describe_rule)),
         "notices": Value::from_iter(notices.map(|notice| &*notice.message)),
     }))
 }
@@ -99,10 +100,11 @@ fn describe_stream(live: &Snapshot) -> Value {
     json!({ "words": words, "tone": tone })
 }
 
-fn describe_rule(KeepRule { table, period, window }: &KeepRule) -> Value {
+fn describe_rule(rule: &Rule) -> Value {
+    let (period, window) = rule.period_and_window();
     let window = match window {
         Window::Blocks(blocks) => format!("{blocks} blocks"),
         Window::Time(time) => period::to_text(time.as_secs().try_into().unwrap_or(u32::MAX)),
     };
-    json!({ "table": table.to_lowercase(), "period": period.map(period::to_text), "window": window })
+    json!({ "table": rule.table_name(), "period": period.map(period::to_text), "window": window })
 }

@@ -42,10 +42,8 @@ impl CollectionSettings {
         for FirstBlockOf { block, .. } in &flags.first_block_of {
             within("--first-block-of", block.height(), 0..=highest)?;
         }
-        let addresses = AddressBook::parse(&given(&flags.contract_addresses))
-            .map_err(|error| Error::usage(format!("bad `--contract-address`: {error}"), ""))?;
         Ok(Self {
-            addresses,
+            addresses: contract_addresses(flags)?,
             events: given(&flags.events),
             first_block: flags.first_block,
             first_block_of: flags.first_block_of.clone(),
@@ -65,4 +63,19 @@ impl CollectionSettings {
         self.first_blocks().any(|block| matches!(block, FirstBlock::Time(_)))
             || matches!(self.last_block, Some(LastBlock::Time(_)))
     }
+}
+
+/// Those of `--contract-address`, and for the other names those that the program has for `--network`.
+fn contract_addresses(flags: &Flags) -> Result<AddressBook, Error> {
+    let on_this_network = flags
+        .contract_addresses_by_network
+        .iter()
+        .filter(|(network, _)| Some(*network) == flags.network)
+        .map(|(_, address)| address);
+    let mut book = AddressBook::parse(&given(on_this_network))
+        .map_err(|error| Error::setup(format!("bad `contract_address_on`: {error}"), ""))?;
+    let of_flags = AddressBook::parse(&given(&flags.contract_addresses))
+        .map_err(|error| Error::usage(format!("bad `--contract-address`: {error}"), ""))?;
+    book.0.extend(of_flags.0);
+    Ok(book)
 }

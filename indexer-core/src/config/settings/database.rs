@@ -54,10 +54,7 @@ impl DatabaseSettings {
             migrates: !flags.no_migrate,
             keeps_indexes: flags.keep_indexes,
             caches_statements: flags.cache_statements,
-            keep: given(&flags.keep)
-                .iter()
-                .map(|rule| KeepRule::parse(rule))
-                .collect::<Result<_, _>>()?,
+            keep: KeepRule::parse_all(&given(&flags.keep), &flags.keep_of_program)?,
             allows_loss: flags.allow_loss,
             served_tables: served_tables(flags)?,
         })

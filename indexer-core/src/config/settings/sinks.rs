@@ -74,7 +74,7 @@ impl WebhookSettings {
             tables: given(&flags.webhook_filters),
             start: flags.webhook_from,
             timeout: flags.webhook_timeout,
-            on_refusal: flags.webhook_on_refusal.unwrap_or_default(),
+            on_refusal: flags.webhook_on_refusal,
             ..SinkOptions::new()
         };
         let Some(url) = given(&flags.webhook).pop() else {
@@ -112,7 +112,7 @@ impl NatsSettings {
             start: flags.nats_from,
             batch_rows: flags.nats_batch_rows,
             timeout: flags.nats_timeout,
-            on_refusal: flags.nats_on_refusal.unwrap_or_default(),
+            on_refusal: flags.nats_on_refusal,
             ..SinkOptions::new()
         };
         if urls.is_empty() {

@@ -1,6 +1,6 @@
 //! From a value of the source's row to a field of a rollup, without loss.
 
-use crate::value::FieldValue;
+use crate::value::{Cell, FieldValue};
 use crate::{StoreError, U256};
 
 /// A type of field that can take a `Value`.
@@ -94,9 +94,9 @@ fn refusal(column: &str, reason: impl std::fmt::Display) -> StoreError {
     ))
 }
 
-/// The value of a `filter`.
+/// The value of a `filter`. A row is passed over if it is `false` or `None`.
 #[diagnostic::on_unimplemented(
-    message = "a filter must give a `bool`, and this gives a `{Self}`",
+    message = "a filter must give a `bool` or an `Option`, and this gives a `{Self}`",
     note = "write a method of the row that returns a `bool`, and name it as in `filter = is_large()`"
 )]
 pub trait Condition {
@@ -111,9 +111,9 @@ impl Condition for bool {
 }
 
 #[diagnostic::do_not_recommend]
-impl Condition for Option<bool> {
+impl<T: FieldValue> Condition for Option<T> {
     fn holds(self) -> bool {
-        self == Some(true)
+        self.is_some_and(|value| !matches!(value.to_cell(), Cell::Bool(false)))
     }
 }
 

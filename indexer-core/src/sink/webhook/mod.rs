@@ -41,7 +41,8 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 #[must_use]
 pub struct Webhook {
     name: String,
-    url: String,
+    /// That of [`Self::from_flags`] has none, until the flags give it one.
+    url: Option<String>,
     secrets: Vec<String>,
     options: SinkOptions,
     bodies: Vec<OwnBody>,
@@ -61,8 +62,21 @@ type BodyFunction = dyn Fn(&Message) -> Result<Option<Value>, StoreError> + Send
 impl Webhook {
     /// Its checkpoints are named `NAME:TABLE`, so `name` has only letters, digits, `-` and `_`.
     pub fn new(name: impl Into<String>, url: impl Into<String>) -> Self {
-        let (name, url) = (name.into(), url.into());
-        Self { name, url, secrets: Vec::new(), options: SinkOptions::new(), bodies: Vec::new() }
+        Self { name: name.into(), url: Some(url.into()), ..Self::from_flags() }
+    }
+
+    /// The webhook that `--webhook` and its flags set up, to give it closures. Without that flag it
+    /// posts nothing, so the program needs no code to read a URL or a secret.
+    ///
+    /// Its name is `webhook`. The flags add to its secrets and tables, and replace its other options.
+    pub fn from_flags() -> Self {
+        Self {
+            name: Poster::NAME.to_owned(),
+            url: None,
+            secrets: Vec::new(),
+            options: SinkOptions::new(),
+            bodies: Vec::new(),
+        }
     }
 
     /// Adds a secret, as in `whsec_…`. Each request has a signature for each, so a receiver can change
@@ -105,8 +119,16 @@ impl Webhook {
         self
     }
 
-    pub(super) fn of_flags(WebhookSettings { url, secrets, options }: &WebhookSettings) -> Self {
-        Self { secrets: secrets.clone(), options: options.clone(), ..Self::new(Poster::NAME, url) }
+    /// Gives the flags to the one of `webhooks` that waits for them, or else to a new one.
+    pub(crate) fn apply_flags(webhooks: &mut Vec<Self>, flags: &WebhookSettings) {
+        if webhooks.iter().all(|webhook| webhook.url.is_some()) {
+            webhooks.push(Self::from_flags());
+        }
+        for webhook in webhooks.iter_mut().filter(|webhook| webhook.url.is_none()) {
+            webhook.url = Some(flags.url.clone());
+            webhook.secrets.extend_from_slice(&flags.secrets);
+            webhook.options.apply_flags(&flags.options);
+        }
     }
 
     /// The collectors of the events that it has closures for.
@@ -114,8 +136,11 @@ impl Webhook {
         self.bodies.iter().filter_map(|body| body.collector).map(|collector| collector())
     }
 
-    pub(crate) fn into_spec(self) -> Result<SinkSpec, Error> {
-        let Self { name, url, secrets, mut options, bodies } = self;
+    /// There is none for a webhook without a URL.
+    pub(crate) fn into_spec(self) -> Result<Option<SinkSpec>, Error> {
+        let Self { name, url: Some(url), secrets, mut options, bodies } = self else {
+            return Ok(None);
+        };
         let name = options.name.get_or_insert(name).clone();
         let within_webhook =
             |error: Error| error.within(format_args!("the sink `{name}` cannot be set up"));
@@ -142,7 +167,7 @@ impl Webhook {
         spec.default_start = SinkStart::Tip;
         spec.receiver = receiver;
         spec.repeats_only_changes = true;
-        Ok(spec)
+        Ok(Some(spec))
     }
 }
 

@@ -254,7 +254,7 @@ fn each_example_of_the_manual_finds_rows() {
     chain.grow_to(30);
     let node = Node::start(&chain);
     let (_indexer, api) = serve("dex", &node, &db, "");
-    ["pools", "candle", "trader_volumes"].iter().for_each(|name| db.wait_for(name, chain.tip()));
+    ["pools", "candle", "trader_volume"].iter().for_each(|name| db.wait_for(name, chain.tip()));
 
     let page =
         fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/graphql.md")).unwrap();

@@ -25,8 +25,8 @@ struct Args {
 }
 
 fn main() -> ExitCode {
-    let (Args { port, blocks, latency }, chain) = (Args::parse(), samples::endless());
-    chain.grow_to(blocks.into());
+    let Args { port, blocks, latency } = Args::parse();
+    let chain = samples::live(blocks, BLOCK_TIME);
 
     let node = match Node::start_on(&chain, port) {
         Ok(node) => node,
@@ -40,7 +40,6 @@ fn main() -> ExitCode {
     node.set_latency(Duration::from_millis(latency.into()));
     println!("A SIMULATED Supra node is at {}", node.url());
     loop {
-        thread::sleep(BLOCK_TIME);
-        chain.grow_to(chain.tip() + 1);
+        thread::park();
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
-use std::time::{Duration, Instant};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 use supra_indexer::Timestamp;
@@ -11,7 +12,7 @@ use tokio::sync::watch;
 
 use super::transaction::{Call, Sender, Transaction};
 
-/// The time of block 0, in Unix microseconds. It is the start of an hour.
+/// The usual time of block 0, in Unix microseconds. It is the start of an hour.
 const GENESIS: u64 = 1_789_999_200_000_000;
 
 /// A chain that a test writes. Clones are the same chain, and several nodes can serve it.
@@ -19,6 +20,8 @@ const GENESIS: u64 = 1_789_999_200_000_000;
 pub struct Chain {
     state: Arc<RwLock<State>>,
     pub(super) tip: watch::Sender<u64>,
+    /// The time of block 0, in Unix microseconds.
+    genesis: u64,
     block_time: Duration,
     /// How often the network has been reset. The hashes of its blocks depend on that.
     pub(super) resets: u64,
@@ -86,14 +89,22 @@ impl Chain {
 
     /// Like [`new`](Self::new), with block times that are `block_time` apart.
     pub fn with_block_time(block_time: Duration) -> Self {
-        Self { state: Arc::default(), tip: watch::Sender::new(0), block_time, resets: 0 }
+        let tip = watch::Sender::new(0);
+        Self { state: Arc::default(), tip, genesis: GENESIS, block_time, resets: 0 }
     }
 
-    /// The time of the block at `height`. That of block 0 is the start of an hour.
+    /// A chain of one empty block, whose block at `height` will have the present time.
+    pub(super) fn reaching_now_at(height: u32, block_time: Duration) -> Self {
+        let genesis = SystemTime::now() - block_time * height;
+        let genesis = genesis.duration_since(UNIX_EPOCH).expect("a start after 1970");
+        Self { genesis: genesis.as_micros() as u64, ..Self::with_block_time(block_time) }
+    }
+
+    /// The time of the block at `height`. In a new chain, that of block 0 is the start of an hour.
     pub fn time_of(&self, height: u64) -> Timestamp {
         // Wrapping keeps even the highest block within range.
         let elapsed = self.block_time.as_micros() * u128::from(height) % (1 << 56);
-        Timestamp::from_unix_micros((GENESIS + elapsed as u64).cast_signed())
+        Timestamp::from_unix_micros((self.genesis + elapsed as u64).cast_signed())
             .expect("a time in range")
     }
 
@@ -106,6 +117,19 @@ impl Chain {
     pub fn grow_to(&self, height: u64) {
         self.write().reached.entry(height).or_insert_with(Instant::now);
         self.tip.send_modify(|tip| *tip = height.max(*tip));
+    }
+
+    /// Has a thread add each block once its time has come, for as long as this chain or a clone exists.
+    pub(super) fn grow_with_the_clock(&self) {
+        let chain = self.clone();
+        thread::spawn(move || {
+            while Arc::strong_count(&chain.state) > 1 {
+                let next = chain.tip() + 1;
+                let time = SystemTime::from(chain.time_of(next));
+                thread::sleep(time.duration_since(SystemTime::now()).unwrap_or_default());
+                chain.grow_to(next);
+            }
+        });
     }
 
     /// Adds a block of `transactions`, and returns its height.

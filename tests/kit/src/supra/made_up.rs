@@ -143,6 +143,15 @@ pub fn endless_with_block_time(block_time: Duration) -> Chain {
     make_endless(Chain::with_block_time(block_time))
 }
 
+/// Like [`endless`], with `blocks` blocks after block 0 that end at the present time. It grows by
+/// itself, a block in each `block_time`.
+pub fn live(blocks: u32, block_time: Duration) -> Chain {
+    let chain = make_endless(Chain::reaching_now_at(blocks, block_time));
+    chain.grow_to(blocks.into());
+    chain.grow_with_the_clock();
+    chain
+}
+
 fn make_endless(chain: Chain) -> Chain {
     const EVENTS: u64 = 1 << 40;
     // The `dex` example also asks for withdrawals, of which this chain has none.

@@ -28,7 +28,7 @@ pub use transaction::Transaction;
 pub mod samples {
     #[cfg(feature = "internals")]
     pub use super::made_up::*;
-    pub use super::made_up::{endless, exchange};
+    pub use super::made_up::{endless, exchange, live};
 }
 
 impl crate::database::Serve for Chain {

@@ -1,33 +1,33 @@
--- supra-indexer stamp: 58dc1d0e07981ae0
+-- supra-indexer stamp: 451a72edd43eb1be
 
 -- Balance
 CREATE TABLE "balance" (
-    "account" text COLLATE "C" NOT NULL,
-    "coin_type" text COLLATE "C" NOT NULL,
-    "amount" numeric(39,0) NOT NULL,
+    "account" text NOT NULL,
+    "coin_type" text NOT NULL,
+    "amount" text NOT NULL,
     "block_height" bigint NOT NULL,
-    CONSTRAINT "balance_pkey_f998390b" PRIMARY KEY ("account", "coin_type")
-);
+    PRIMARY KEY ("account", "coin_type")
+) WITHOUT ROWID;
 CREATE INDEX "balance_amount_idx_9ede5889"
-    ON "balance" ("amount", "account", "coin_type");
+    ON "balance" ("amount");
 CREATE INDEX "balance_block_height_idx_614f60d8"
     ON "balance" ("block_height");
 
 -- Candle
 CREATE TABLE "candle" (
-    "pair_x" text COLLATE "C" NOT NULL,
-    "pair_y" text COLLATE "C" NOT NULL,
-    "curve" text COLLATE "C" NOT NULL,
+    "pair_x" text NOT NULL,
+    "pair_y" text NOT NULL,
+    "curve" text NOT NULL,
     "period" bigint NOT NULL,
-    "start" timestamp with time zone NOT NULL,
-    "open" double precision NOT NULL,
-    "high" double precision NOT NULL,
-    "low" double precision NOT NULL,
-    "close" double precision NOT NULL,
-    "x_sold" numeric(78,0) NOT NULL,
+    "start" text NOT NULL,
+    "open" real NOT NULL,
+    "high" real NOT NULL,
+    "low" real NOT NULL,
+    "close" real NOT NULL,
+    "volume" NOT NULL,
     "block_height" bigint NOT NULL,
-    CONSTRAINT "candle_pkey_32c43ef8" PRIMARY KEY ("pair_x", "pair_y", "curve", "period", "start")
-);
+    PRIMARY KEY ("pair_x", "pair_y", "curve", "period", "start")
+) WITHOUT ROWID;
 CREATE INDEX "candle_block_height_idx_700a9395"
     ON "candle" ("block_height");
 
@@ -38,11 +38,11 @@ CREATE TABLE "coin_deposit" (
     "tx_hash" text NOT NULL,
     "coin_type" text NOT NULL,
     "account" text NOT NULL,
-    "amount" numeric(20,0) NOT NULL,
-    CONSTRAINT "coin_deposit_pkey_1c547121" PRIMARY KEY ("block_height", "event_index")
-);
+    "amount" NOT NULL,
+    PRIMARY KEY ("block_height", "event_index")
+) WITHOUT ROWID;
 CREATE INDEX "coin_deposit_account_idx_9fc65db2"
-    ON "coin_deposit" ("account", "block_height", "event_index");
+    ON "coin_deposit" ("account");
 
 -- 0x1::coin::CoinWithdraw
 CREATE TABLE "coin_withdraw" (
@@ -51,61 +51,61 @@ CREATE TABLE "coin_withdraw" (
     "tx_hash" text NOT NULL,
     "coin_type" text NOT NULL,
     "account" text NOT NULL,
-    "amount" numeric(20,0) NOT NULL,
-    CONSTRAINT "coin_withdraw_pkey_6057fb0b" PRIMARY KEY ("block_height", "event_index")
-);
+    "amount" NOT NULL,
+    PRIMARY KEY ("block_height", "event_index")
+) WITHOUT ROWID;
 CREATE INDEX "coin_withdraw_account_idx_732d815c"
-    ON "coin_withdraw" ("account", "block_height", "event_index");
+    ON "coin_withdraw" ("account");
 
 -- dex::liquidity_pool::LiquidityAddedEvent
 CREATE TABLE "liquidity_added_event" (
     "block_height" bigint NOT NULL,
     "event_index" bigint NOT NULL,
     "tx_hash" text NOT NULL,
-    "block_time" timestamp with time zone NOT NULL,
+    "block_time" text NOT NULL,
     "tx_sender" text,
     "pair_x" text NOT NULL,
     "pair_y" text NOT NULL,
     "curve" text NOT NULL,
-    "added_x_val" numeric(20,0) NOT NULL,
-    "added_y_val" numeric(20,0) NOT NULL,
-    "lp_tokens_received" numeric(20,0) NOT NULL,
-    "timestamp" numeric(20,0) NOT NULL,
-    "reserve_x" numeric(20,0) NOT NULL,
-    "reserve_y" numeric(20,0) NOT NULL,
-    CONSTRAINT "liquidity_added_event_pkey_1fff6b41" PRIMARY KEY ("block_height", "event_index")
-);
+    "added_x_val" NOT NULL,
+    "added_y_val" NOT NULL,
+    "lp_tokens_received" NOT NULL,
+    "timestamp" NOT NULL,
+    "reserve_x" NOT NULL,
+    "reserve_y" NOT NULL,
+    PRIMARY KEY ("block_height", "event_index")
+) WITHOUT ROWID;
 
 -- dex::liquidity_pool::LiquidityRemovedEvent
 CREATE TABLE "liquidity_removed_event" (
     "block_height" bigint NOT NULL,
     "event_index" bigint NOT NULL,
     "tx_hash" text NOT NULL,
-    "block_time" timestamp with time zone NOT NULL,
+    "block_time" text NOT NULL,
     "tx_sender" text,
     "pair_x" text NOT NULL,
     "pair_y" text NOT NULL,
     "curve" text NOT NULL,
-    "returned_x_val" numeric(20,0) NOT NULL,
-    "returned_y_val" numeric(20,0) NOT NULL,
-    "lp_tokens_burned" numeric(20,0) NOT NULL,
-    "timestamp" numeric(20,0) NOT NULL,
-    "reserve_x" numeric(20,0) NOT NULL,
-    "reserve_y" numeric(20,0) NOT NULL,
-    CONSTRAINT "liquidity_removed_event_pkey_24a6dcb7" PRIMARY KEY ("block_height", "event_index")
-);
+    "returned_x_val" NOT NULL,
+    "returned_y_val" NOT NULL,
+    "lp_tokens_burned" NOT NULL,
+    "timestamp" NOT NULL,
+    "reserve_x" NOT NULL,
+    "reserve_y" NOT NULL,
+    PRIMARY KEY ("block_height", "event_index")
+) WITHOUT ROWID;
 
 -- Pool
 CREATE TABLE "pool" (
-    "pair_x" text COLLATE "C" NOT NULL,
-    "pair_y" text COLLATE "C" NOT NULL,
-    "curve" text COLLATE "C" NOT NULL,
-    "reserve_x" numeric(20,0) NOT NULL,
-    "reserve_y" numeric(20,0) NOT NULL,
-    "swaps" numeric(20,0) NOT NULL,
+    "pair_x" text NOT NULL,
+    "pair_y" text NOT NULL,
+    "curve" text NOT NULL,
+    "reserve_x" NOT NULL,
+    "reserve_y" NOT NULL,
+    "swaps" NOT NULL,
     "block_height" bigint NOT NULL,
-    CONSTRAINT "pool_pkey_a88b1083" PRIMARY KEY ("pair_x", "pair_y", "curve")
-);
+    PRIMARY KEY ("pair_x", "pair_y", "curve")
+) WITHOUT ROWID;
 CREATE INDEX "pool_block_height_idx_fa60b260"
     ON "pool" ("block_height");
 
@@ -114,58 +114,60 @@ CREATE TABLE "swap_call" (
     "block_height" bigint NOT NULL,
     "event_index" bigint NOT NULL,
     "tx_hash" text NOT NULL,
-    "block_time" timestamp with time zone NOT NULL,
+    "block_time" text NOT NULL,
     "tx_sender" text,
-    "type_args" jsonb NOT NULL,
+    "type_args" text NOT NULL,
     "next_event_index" bigint NOT NULL,
-    "success" boolean NOT NULL,
+    "success" integer NOT NULL,
     "vm_status" text NOT NULL,
-    "gas_used" numeric(20,0) NOT NULL,
+    "gas_used" NOT NULL,
     "tx_kind" text NOT NULL,
     "multisig_address" text,
-    "amount_in" numeric(20,0) NOT NULL,
-    "min_amount_out" numeric(20,0) NOT NULL,
-    CONSTRAINT "swap_call_pkey_dc84a793" PRIMARY KEY ("block_height", "event_index")
-);
+    "amount_in" NOT NULL,
+    "min_amount_out" NOT NULL,
+    PRIMARY KEY ("block_height", "event_index")
+) WITHOUT ROWID;
 CREATE INDEX "swap_call_tx_sender_idx_302da6d7"
-    ON "swap_call" ("tx_sender", "block_height", "event_index");
+    ON "swap_call" ("tx_sender");
 
 -- dex::liquidity_pool::SwapEvent
 CREATE TABLE "swap_event" (
     "block_height" bigint NOT NULL,
     "event_index" bigint NOT NULL,
     "tx_hash" text NOT NULL,
-    "block_time" timestamp with time zone NOT NULL,
+    "block_time" text NOT NULL,
     "tx_sender" text,
+    "event_type" text NOT NULL,
     "pair_x" text NOT NULL,
     "pair_y" text NOT NULL,
     "curve" text NOT NULL,
-    "x_in" numeric(20,0) NOT NULL,
-    "x_out" numeric(20,0) NOT NULL,
-    "y_in" numeric(20,0) NOT NULL,
-    "y_out" numeric(20,0) NOT NULL,
-    "timestamp" numeric(20,0) NOT NULL,
-    "reserve_x" numeric(20,0) NOT NULL,
-    "reserve_y" numeric(20,0) NOT NULL,
-    CONSTRAINT "swap_event_pkey_4de2fc71" PRIMARY KEY ("block_height", "event_index")
-);
+    "x_in" NOT NULL,
+    "x_out" NOT NULL,
+    "y_in" NOT NULL,
+    "y_out" NOT NULL,
+    "timestamp" NOT NULL,
+    "reserve_x" NOT NULL,
+    "reserve_y" NOT NULL,
+    "fee",
+    PRIMARY KEY ("block_height", "event_index")
+) WITHOUT ROWID;
 CREATE INDEX "swap_event_block_time_idx_a8c77544"
-    ON "swap_event" ("block_time", "block_height", "event_index");
+    ON "swap_event" ("block_time");
 CREATE INDEX "swap_event_pair_x_pair_y_curve_idx_fe9da3d3"
-    ON "swap_event" ("pair_x", "pair_y", "curve", "block_height", "event_index");
+    ON "swap_event" ("pair_x", "pair_y", "curve");
 CREATE INDEX "swap_event_tx_sender_idx_ce4a63dd"
-    ON "swap_event" ("tx_sender", "block_height", "event_index");
+    ON "swap_event" ("tx_sender");
 
 -- TraderVolume
 CREATE TABLE "trader_volume" (
-    "trader" text COLLATE "C" NOT NULL,
-    "coin" text COLLATE "C" NOT NULL,
-    "volume" numeric(78,0) NOT NULL,
+    "trader" text NOT NULL,
+    "coin" text NOT NULL,
+    "volume" NOT NULL,
     "block_height" bigint NOT NULL,
-    CONSTRAINT "trader_volume_pkey_6ec4131c" PRIMARY KEY ("trader", "coin")
-);
+    PRIMARY KEY ("trader", "coin")
+) WITHOUT ROWID;
 CREATE INDEX "trader_volume_coin_volume_idx_421b2f3d"
-    ON "trader_volume" ("coin", "volume", "trader");
+    ON "trader_volume" ("coin", "volume");
 CREATE INDEX "trader_volume_block_height_idx_47b1c239"
     ON "trader_volume" ("block_height");
 

@@ -1,20 +1,17 @@
 //! Scripted blocks on a simulated node, indexed into throwaway databases.
 
+use dex::rollups::{Candle, TraderVolume};
+use dex::state::{Balance, Pool};
 use serde_json::{Value, json};
 use supra_indexer::prelude::*;
 use supra_indexer_testkit::TestDatabase;
 use supra_indexer_testkit::supra::{Chain, Transaction};
 
-use crate::balances::Balance;
-use crate::candles::Candle;
-use crate::pools::Pool;
-use crate::traders::TraderVolume;
-
 const SWAP: &str = "0xde::liquidity_pool::SwapEvent";
 const ADDED: &str = "0xde::liquidity_pool::LiquidityAddedEvent";
 
 fn indexer(config: IndexerConfig) -> Indexer {
-    crate::indexer(config.contract_address("dex=0xde"))
+    dex::indexer(config.contract_address("dex=0xde"))
 }
 
 fn swap(x_in: u64, reserve_x: u64) -> Value {
