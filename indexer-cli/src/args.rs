@@ -149,7 +149,7 @@ pub(crate) enum MigrateCommand {
         #[command(flatten)]
         permissions: Permissions,
     },
-    /// Write the newest migration again from the structs, if no database has applied it yet
+    /// Write the newest migration again from the structs; only for one that no database has applied
     Redo {
         #[command(flatten)]
         permissions: Permissions,

@@ -17,7 +17,7 @@ pub use crate::db::index_limits::IndexLimits;
 pub use crate::db::migrations::{LockedTable, Migration};
 pub use crate::db::table::{Cells, Row, replace_blocks};
 pub use crate::doctor::{DoctorSubject, Examination, examine};
-pub use crate::entity::{HasKey, HasZero, is_key_of};
+pub use crate::entity::{DefaultEntity, KeyedEntity, is_key_of};
 pub use crate::event::{Derived, HasBlockDetails, HasBlockTime, Version, VersionField};
 pub use crate::lookup::{FromResults, Method};
 #[cfg(feature = "solana")]

@@ -13,15 +13,17 @@ use crate::db::column::ClientColumn;
 use crate::db::table::Row;
 use crate::value::{Cell, FieldValue, heap_bytes};
 
-/// A struct with `#[derive(Entity)]` or `#[derive(Rollup)]`.
+/// A struct that derives `Entity`, `Rollup` or `SupraView`, or [`CoinInfo`](crate::CoinInfo).
 ///
-/// It is sealed: nothing but those derives may implement it. Use it as a bound, in code for any entity.
+/// It is sealed: nothing but those may implement it. Use it as a bound, in code for any entity.
+/// Code that uses [`Tables`](crate::Tables) needs [`KeyedEntity`] or [`DefaultEntity`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an entity",
     label = "this needs `#[derive(Entity)]`"
 )]
 pub trait Entity: Sized + Send + 'static {
-    /// The type of its key's field, or a tuple of several, in the order of the fields.
+    /// The type of its key's field, or a tuple of several, in the order of the fields. That of a rollup
+    /// with periods ends with their length and their start. It is `Clone`, `Eq` and `Hash`.
     type Key: Key;
     /// The flat row of its table, such as `BalanceRow`.
     type Row: Row;
@@ -48,24 +50,28 @@ pub trait Entity: Sized + Send + 'static {
     fn normalize(&mut self) -> Result<usize, DecodeError>;
 }
 
-/// An entity that a handler can write, since its fields hold all of its key.
+/// An [`Entity`] that a handler can use, since its fields hold all of its key: any but a rollup.
+///
+/// It is sealed. Use it as a bound.
 #[diagnostic::on_unimplemented(
     message = "a handler cannot use `{Self}`",
     label = "this needs `#[derive(Entity)]`",
     note = "a rollup is written by `Indexer::rollup` alone"
 )]
-#[doc(hidden)]
-pub trait HasKey: Entity {
+pub trait KeyedEntity: Entity {
+    #[doc(hidden)]
     fn to_key(&self) -> Self::Key;
 }
 
-/// An entity whose fields all have a default.
+/// A [`KeyedEntity`] whose fields all have a default, so that [`Tables::entry`](crate::Tables::entry) can make one.
+///
+/// It is sealed. Use it as a bound.
 #[diagnostic::on_unimplemented(
     message = "`entry` cannot make a new `{Self}`",
     note = "it needs `#[derive(Entity)]`, and `Default` for the type of each field; or use `get` and `set`"
 )]
-#[doc(hidden)]
-pub trait HasZero: HasKey {
+pub trait DefaultEntity: KeyedEntity {
+    #[doc(hidden)]
     fn zero(key: Self::Key) -> Self;
 }
 

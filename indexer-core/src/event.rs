@@ -40,7 +40,7 @@ pub trait ExtractEventData<E> {
     const TX_FUNCTION: bool = false;
 
     #[doc(hidden)]
-    const SUBJECT: Subject = Subject::Event;
+    const __SUBJECT: Subject = Subject::Event;
 
     /// On Solana, the bytes that begin the event, if they are not Anchor's default for its name.
     const DISCRIMINATOR: Option<&'static [u8]> = None;
@@ -50,7 +50,7 @@ pub trait ExtractEventData<E> {
 
     /// Every version of an event that has several, with the first.
     #[doc(hidden)]
-    const VERSIONS: &'static [Version] = &[];
+    const __VERSIONS: &'static [Version] = &[];
 
     /// Decodes one event. The same event must always give the same result.
     ///

@@ -133,7 +133,7 @@ impl Indexer {
     /// Keeps the table of a struct that derives [`Rollup`](derive@crate::Rollup) up to date, and indexes
     /// its event. In `status` and `rebuild` it has the name of its table.
     pub fn rollup<R: Rollup>(self) -> Self {
-        self.project(R::reducer())
+        self.project(R::__reducer())
     }
 
     /// Fetches the row of `L` for each key that `keys` finds in a stored `E`, and indexes that event.

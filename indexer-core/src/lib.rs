@@ -55,6 +55,8 @@
 //! What is documented here keeps working in later releases, and so do the databases, locks and
 //! migrations that this one writes. Hidden items are for generated code, and may change. The API
 //! shows types of Diesel 2, Serde 1, `serde_json` 1 and axum 0.8, and it runs on Tokio 1.
+//!
+//! The prelude may gain names. If one is also that of a struct which you import with `*`, import yours by its name.
 
 // The CLI uses the node client alone, with no database.
 #![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
@@ -122,11 +124,11 @@ pub use config::{
 };
 pub use db::migrations::Migrations;
 pub use db::{DbConnection, Pool};
-pub use entity::Entity;
+pub use entity::{DefaultEntity, Entity, KeyedEntity};
 pub use error::{DecodeError, Error, ErrorKind, StoreError};
 pub use event::{Event, EventStore, ExtractEventData, HasBlockHeight};
 pub use indexer::Indexer;
-pub use lookup::coin_info::{CoinInfo, coin_info};
+pub use lookup::coin_info::{CoinInfo, CoinInfoRow, coin_info};
 pub use lookup::{Lookup, LookupTable};
 pub use projection::{ByBlock, Handler, Inputs, IntoProjection, Projection};
 pub use raw_event::RawEvent;

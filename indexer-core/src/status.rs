@@ -84,7 +84,7 @@ impl Status {
         let all = Checkpoint::all(connection)?;
         let mut hold_ups = replicas::hold_ups(connection)?;
         let chain_id = all.first().map(|first| first.chain_id.clone());
-        let has_sinks = all.iter().any(|stored| stored.owner.sink_state().is_some());
+        let has_sinks = all.iter().any(|stored| stored.owner.is_sink());
         let mut set_aside =
             if has_sinks { set_aside::summaries(connection)? } else { BTreeMap::new() };
         let notices = Notice::recent(connection)?;

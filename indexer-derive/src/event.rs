@@ -91,7 +91,7 @@ impl Traits<'_> {
             .map(|(name, _)| format_ident!("{name}"));
         let subject = (event.subject != Subject::Event).then(|| {
             let subject = shapes::variant(event.subject);
-            quote!(const SUBJECT: #private::Subject = #private::Subject::#subject;)
+            quote!(const __SUBJECT: #private::Subject = #private::Subject::#subject;)
         });
         let time = self.time();
         let versions =
@@ -245,7 +245,7 @@ impl Traits<'_> {
         let private = private();
         let row = &self.output.row;
         let [decoded, value, version] = ["decoded", "row", "version"].map(local);
-        let versions = quote!(<Self as ::supra_indexer::ExtractEventData<#row>>::VERSIONS);
+        let versions = quote!(<Self as ::supra_indexer::ExtractEventData<#row>>::__VERSIONS);
         let find_version = (!self.event.also.is_empty())
             .then(|| quote!(let #version = #private::version_of(#raw, #versions)?;));
         let decode = self.decode(raw, &version);

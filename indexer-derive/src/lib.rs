@@ -34,12 +34,13 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `#[supra(…)]` on the struct | Means |
 /// |---|---|
 /// | `event = "ADDRESS::module::Name"` | The on-chain type. `ADDRESS` is hex, or a name or left out and given with `--contract-address`. Type arguments are written in full, or as `_` for any, which adds the column `type_args` and reads every block. |
+/// | `also = "ADDRESS::module::Name"` | A later version of the event, for the same table. It may be repeated, and adds the column `event_type`. A field that some version lacks is an `Option`. |
 /// | `table = "name"` | The table and its module. The default is the struct's name in snake case. |
 /// | `index(a, b)` | An index over several columns. It may be repeated. |
 /// | `references(Entity, a, b)` | Says that these fields hold the key of an [`Entity`]. It makes no foreign key. |
-/// | `block_time` | Adds that column. It costs a request for each block that holds such an event, unless the block is streamed. |
-/// | `block_details` | Adds `block_time` and `tx_sender`, and makes `event_index` the position among all the block's events. It costs what `block_time` does. |
-/// | `tx_sender`, `tx_function` | Each adds just that column, at the same cost. |
+/// | `block_time` | Adds that column. It costs a request for about 100 blocks where the node has a bulk route, and else one for each block that holds such an event. |
+/// | `block_details` | Adds `block_time` and `tx_sender`, and makes `event_index` the position among all the block's events. It costs a request for each block that holds such an event. |
+/// | `tx_sender`, `tx_function` | Each adds just that column. They cost what `block_time` does. |
 ///
 /// | `#[supra(…)]` on a field | Means |
 /// |---|---|
@@ -50,7 +51,7 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `stored_as = Type` | What a type from another crate amounts to; `Json` for a struct. |
 ///
 /// A field is a `bool`, an integer up to 128 bits, a float, `U256`, `Address`, `String`, `Json`, a
-/// [`MoveStruct`], or an `Option`, `Vec` or array of one. The struct may leave on-chain fields out.
+/// [`MoveStruct`], or an `Option`, `Vec`, array, set or map of those. The struct may leave on-chain fields out.
 #[proc_macro_derive(SupraEvent, attributes(supra))]
 pub fn derive_supra_event(input: TokenStream) -> TokenStream {
     derive_event(input, Chain::Supra, Subject::Event)
@@ -60,19 +61,23 @@ pub fn derive_supra_event(input: TokenStream) -> TokenStream {
 ///
 /// `#[supra(function = "ADDRESS::module::name")]` names the function. Without type arguments it takes
 /// the calls with any. The fields are its arguments in their order, without the signer, and may end early.
+/// Of an event's options, it takes `table`, `index`, `references`, `column` and `stored_as`.
 ///
-/// Every row also has its block details, `type_args`, `success`, `vm_status`, `gas_used`, `tx_kind` and
-/// `multisig_address`. No route finds calls by their function, so the table reads every block.
+/// Every row also has its block details, `type_args`, `success`, `vm_status`, `gas_used`, `tx_kind`,
+/// `multisig_address` and `next_event_index`. No route finds calls by their function, so the table reads every block.
 #[proc_macro_derive(SupraCall, attributes(supra))]
 pub fn derive_supra_call(input: TokenStream) -> TokenStream {
     derive_event(input, Chain::Supra, Subject::Call)
 }
 
-/// [`SupraEvent`] for Sui, with the same options in `#[sui(…)]`.
+/// [`SupraEvent`] for Sui, with its options but `tx_function` in `#[sui(…)]`.
 ///
 /// `ADDRESS` is that of the package version which first had the type. The event is read as BCS, so
 /// the struct must have all its fields, in their order, and none can be `Json`. An `ID` is an
 /// `Address`, and a `TypeName` is a `String`. Every row has its block details.
+///
+/// With `also`, `trailing` marks a field that earlier versions end before, and `trailing_option` one
+/// that is an `Option` on chain too. A version whose ABI is saved needs neither.
 #[cfg(feature = "sui")]
 #[proc_macro_derive(SuiEvent, attributes(sui))]
 pub fn derive_sui_event(input: TokenStream) -> TokenStream {
@@ -85,15 +90,15 @@ pub fn derive_sui_event(input: TokenStream) -> TokenStream {
 /// value has that type. The struct has all of the type's fields in their order, a `UID` is an `Address`,
 /// and a `Balance` is a `u64`.
 ///
-/// Every row also has `block_time`, `object_id`, `version`, `change`, `is_gone`, `owner_kind`, `owner`
-/// and `field_key`.
+/// Every row also has `block_time`, `object_id`, `version`, `change`, `is_gone`, `owner_kind`, `owner`,
+/// `field_key` and `next_event_index`.
 #[cfg(feature = "sui")]
 #[proc_macro_derive(SuiObject, attributes(sui))]
 pub fn derive_sui_object(input: TokenStream) -> TokenStream {
     derive_event(input, Chain::Sui, Subject::Object)
 }
 
-/// [`SupraEvent`] for an Anchor event on Solana, with these options in `#[solana(…)]` as well.
+/// [`SupraEvent`] for an Anchor event on Solana, with its options but `tx_function` in `#[solana(…)]`, and these.
 ///
 /// | On the struct | Means |
 /// |---|---|
@@ -121,15 +126,16 @@ pub fn derive_solana_event(input: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `program = "BASE58"` | The program. Required. |
 /// | `instruction = "name"` | Its name in the program. The default is the struct's, in snake case. |
-/// | `discriminator = [3]` | The bytes that begin its data, if they are not Anchor's default. |
+/// | `discriminator = [3]` | The bytes that begin its data, if they are not Anchor's default. `[]` takes every instruction of the program. |
 ///
 /// | On a field | Means |
 /// |---|---|
 /// | `account`, `account = 6` | It holds the next account, or the one at that position. A `Pubkey` must be there, an `Option<Pubkey>` may be absent, and a `Vec<Pubkey>` takes all the rest. |
-/// | `trailing` | Older calls end before this argument or this account. |
+/// | `trailing` | Older calls end before this argument or this account. `trailing_option` is for an argument that is an `Option` on chain too. |
+/// | `rename = "name"` | Its name in the IDL. |
 ///
 /// The other fields are the arguments, in their order. Every row also has its block details,
-/// `outer_index` and `inner_index`.
+/// `outer_index`, `inner_index` and `next_event_index`.
 #[cfg(feature = "solana")]
 #[proc_macro_derive(SolanaInstruction, attributes(solana))]
 pub fn derive_solana_instruction(input: TokenStream) -> TokenStream {
@@ -175,7 +181,7 @@ pub fn derive_entity(input: TokenStream) -> TokenStream {
 /// | `from = Event` | The event that it reads. Required. |
 /// | `every = ["1m", "1h"]` | A row for each period of each length. It adds the key columns `period` and `start`. |
 /// | `at = value` | The `Timestamp` that decides the period. The default is `block_time`. |
-/// | `filter = value` | Passes over the rows for which this is false. |
+/// | `filter = value` | Passes over the rows for which this is `false` or `None`. |
 /// | `version = N` | Raise it when a method changes, and the next start rebuilds the table. |
 /// | `skip_errors` | Passes over events that are in `ingestion_errors`. |
 /// | `latest` | Each field without an option of its own holds the last value. |

@@ -41,7 +41,7 @@ pub(crate) fn describe(versions: &[Version], fields: &[&Field]) -> TokenStream {
         });
         quote!(#private::Version { event_type: #event_type, discriminator: #discriminator, fields: &[#(#fields),*] })
     });
-    quote!(const VERSIONS: &'static [#private::Version] = &[#(#versions),*];)
+    quote!(const __VERSIONS: &'static [#private::Version] = &[#(#versions),*];)
 }
 
 /// An expression that reads `Self` from the bytes `input`, as the one of `versions` at the position `version`.

@@ -1,7 +1,9 @@
 // Headless Chromium, which is watched for all that a page must not do, and the steps that scenarios share.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { createServer } from "node:http";
+import { basename, delimiter, extname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const TIMEOUT_MS = Number(process.env.BROWSER_TIMEOUT_MS ?? 60_000);
@@ -13,7 +15,7 @@ export const [scenario, url, directory] = process.argv.slice(2);
 export const faults = [];
 /** Patterns for the failed requests that the scenario has caused so far. */
 export const expectedFailures = [];
-export const allowedOrigins = [URL.canParse(url) && new URL(url).origin];
+const allowedOrigins = [URL.canParse(url) && new URL(url).origin];
 
 function findChromium() {
   const path = (process.env.PATH ?? "")
@@ -72,6 +74,20 @@ export async function inBrowser(run, options = {}) {
   } finally {
     await browser.close();
   }
+}
+
+/** Serves the files of the folder from another origin than the API's, and returns that origin. */
+export async function serveFolder() {
+  const types = { ".css": "text/css", ".html": "text/html", ".js": "text/javascript" };
+  const server = createServer((request, response) => {
+    const file = join(directory, basename(request.url.split("?")[0]) || "index.html");
+    if (!existsSync(file)) return response.writeHead(404).end();
+    response.writeHead(200, { "Content-Type": types[extname(file)] }).end(readFileSync(file));
+  });
+  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  allowedOrigins.push(origin);
+  return origin;
 }
 
 export const cue = (name) => console.log(name);

@@ -1,10 +1,11 @@
-// Drives the dashboard or the generated client: node check.mjs SCENARIO URL FOLDER
+// Drives the dashboard, the example's page or the generated client: node check.mjs SCENARIO URL FOLDER
 //
 // Screenshots go to the folder, and the compiled client is in it.
 // A line on stdout is a cue: it asks the caller to act, as by adding a block or by stopping the server.
 import { mkdirSync } from "node:fs";
 
 import { directory, faults, inBrowser, scenario } from "./browser.mjs";
+import { app } from "./scenarios/app.mjs";
 import { clientInBrowser, clientInNode, openapi } from "./scenarios/clients.mjs";
 import { dex, picture } from "./scenarios/dex.mjs";
 import { lifecycle } from "./scenarios/lifecycle.mjs";
@@ -15,6 +16,7 @@ import { troubles } from "./scenarios/troubles.mjs";
 
 const SCENARIOS = new Map(
   Object.entries({
+    app: () => inBrowser(app),
     dex: () => inBrowser(dex),
     lifecycle: () => inBrowser(lifecycle),
     operations: () => inBrowser(operations),

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use diesel::{QueryDsl, RunQueryDsl, SelectableHelper};
 use serde_json::json;
 use supra_indexer::Tables;
 use supra_indexer::prelude::*;
+use supra_indexer::{CoinInfoRow, coin_info};
 use supra_indexer_testkit::supra::samples::{event_abi, function_abi};
 use supra_indexer_testkit::supra::{Chain, Fault, Node, Transaction, Version};
 use supra_indexer_testkit::{solana, sui};
@@ -270,6 +272,10 @@ fn a_coin_of_sui_is_found_by_its_type_name() {
         .index(&chain, |config| ours(config).lookup::<CoinInfo, Fill>(|fill| vec![fill.asset]))
         .unwrap();
     assert_eq!(db.sorted("name, symbol, decimals", "coin_info"), ["NULL NULL NULL", "Sui SUI 9"]);
+    let query = coin_info::table.select(CoinInfoRow::as_select()).order(coin_info::coin);
+    let rows: Vec<CoinInfoRow> = db.with(|db| query.load(db.sqlite().unwrap())).unwrap();
+    assert_eq!(rows, db.kit().entity_rows::<CoinInfo>());
+    assert_eq!(rows.iter().filter_map(|row| row.decimals).collect::<Vec<_>>(), [9]);
 }
 
 #[test]

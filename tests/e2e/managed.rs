@@ -177,4 +177,10 @@ fn with_no_migrate_a_role_needs_no_right_to_change_tables() {
     );
     run("--no-migrate --cache-statements").succeeded();
     check_journals(&admin, &chain);
+
+    // These are made when they are first needed, which may be after the rights were given.
+    for table in ["notices", "deferred_indexes"] {
+        admin.execute(&format!("CREATE TABLE __supra_indexer_{table} ()"));
+    }
+    run("status").exited(0, &["deposit"]);
 }

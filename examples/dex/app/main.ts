@@ -1,66 +1,90 @@
-// Shows pools by their volume in 24 hours, a leaderboard, a wallet's feed and its failed swaps, and then follows a pool's candles.
-//
-//   cargo run -p dex -- client typescript > client.ts
-//   tsc --strict --target es2022 --module es2022 --moduleResolution bundler main.ts
-//   node main.js http://localhost:8080 WALLET
+// The pools and the leaderboard, and the choice of a pool, a period and a wallet.
 
-import { createClient, type Row } from "./client.js";
+import { tables, type Pool } from "./api.js";
+import { followCandles, PERIODS, type Period } from "./candles.js";
+import { amount, loadCoins, symbol } from "./coins.js";
+import { button, element, fillTable, latestTask } from "./dom.js";
+import { followTrades } from "./trades.js";
+import { followWallet } from "./wallet.js";
 
-declare const process: { argv: string[] };
-const [url = "http://localhost:8080", wallet = "0x1"] = process.argv.slice(2);
-const { tables, activity } = createClient(url);
+const COUNT = 10;
+const REFRESH_MS = 3_000;
 
-const pools = await tables.swap_event.aggregate({
-  where: { block_time: { gte: "-24h" } },
-  group: ["pair_x", "pair_y", "curve"],
-  sum: ["x_in"],
-  count: true,
-  sort: ["-sum_x_in"],
-  limit: 10,
+const runRankings = latestTask();
+const runChart = latestTask();
+const runTrades = latestTask();
+const runWallet = latestTask();
+const walletForm = element("wallet") as HTMLFormElement;
+const addressBox = walletForm.elements.namedItem("address") as HTMLInputElement;
+
+let chosenPool: Pool | undefined;
+let chosenPeriod: Period = "1m";
+
+/** The rankings change with every swap, so they are asked for from time to time. */
+function refreshRankings(): void {
+  runRankings(async (signal) => {
+    try {
+      await showPools(signal);
+      if (chosenPool !== undefined) await showLeaders(chosenPool.pair_x, signal);
+    } finally {
+      setTimeout(() => signal.aborted || refreshRankings(), REFRESH_MS);
+    }
+  });
+}
+
+async function showPools(signal: AbortSignal): Promise<void> {
+  const volumes = await tables.candle.aggregate({
+    where: { period: "1m", start: { gte: "-24h" } },
+    group: ["pair_x", "pair_y", "curve"],
+    sum: ["volume"],
+    sort: ["-sum_volume"],
+    limit: COUNT,
+    signal,
+  });
+  await loadCoins(volumes.flatMap(({ pair_x, pair_y }) => [pair_x, pair_y]));
+  const rows = volumes.map(({ sum_volume, ...pool }) => {
+    if (chosenPool === undefined) choosePool(pool);
+    const name = `${symbol(pool.pair_x)}/${symbol(pool.pair_y)}`;
+    const isChosen = JSON.stringify(pool) === JSON.stringify(chosenPool);
+    const choose = (): void => {
+      choosePool(pool);
+      refreshRankings();
+    };
+    return [button(name, choose, isChosen), amount(sum_volume ?? 0n, pool.pair_x)];
+  });
+  fillTable("pools", rows);
+}
+
+async function showLeaders(coin: string, signal: AbortSignal): Promise<void> {
+  const { data } = await tables.trader_volume.page({ where: { coin }, sort: ["-volume"], limit: COUNT, signal });
+  const rows = data.map(({ trader, volume }) => [
+    button(`${trader.slice(0, 6)}…${trader.slice(-4)}`, () => chooseWallet(trader)),
+    amount(volume, coin),
+  ]);
+  fillTable("leaders", rows);
+}
+
+function choosePool(pool: Pool): void {
+  chosenPool = pool;
+  choosePeriod(chosenPeriod);
+  runTrades((signal) => followTrades(pool, signal));
+}
+
+function choosePeriod(period: Period): void {
+  chosenPeriod = period;
+  const buttons = PERIODS.map((each) => button(each, () => choosePeriod(each), each === period));
+  element("periods").replaceChildren(...buttons);
+  const pool = chosenPool;
+  if (pool !== undefined) runChart((signal) => followCandles(pool, period, signal));
+}
+
+function chooseWallet(address: string): void {
+  addressBox.value = address;
+  runWallet((signal) => followWallet(address, signal));
+}
+
+walletForm.addEventListener("submit", (event) => {
+  event.preventDefault();
+  chooseWallet(addressBox.value);
 });
-const traded = pools.flatMap((pool) => [pool.pair_x, pool.pair_y]);
-if (pools[0] === undefined) throw new Error("nothing was traded in the last 24 hours");
-const coins = await tables.coin_info.page({ where: { coin: { in: traded } } });
-
-function symbol(coin: string): string {
-  return coins.data.find((info) => info.coin === coin)?.symbol ?? coin;
-}
-
-/** Without known decimals, an amount stays in the coin's smallest unit. */
-function inCoins(amount: bigint | string | null, coin: string): string {
-  const decimals = coins.data.find((info) => info.coin === coin)?.decimals ?? 0;
-  const digits = String(amount ?? 0).padStart(decimals + 1, "0");
-  const point = digits.length - decimals;
-  return `${digits.slice(0, point)}${decimals > 0 ? "." : ""}${digits.slice(point)} ${symbol(coin)}`;
-}
-
-for (const { pair_x, pair_y, sum_x_in, count } of pools) {
-  console.log(`pool ${symbol(pair_x)}/${symbol(pair_y)}: ${inCoins(sum_x_in, pair_x)} in ${count} swaps`);
-}
-const { pair_x, pair_y, curve } = pools[0];
-
-const leaders = await tables.trader_volume.page({ where: { coin: pair_x }, sort: ["-volume"], limit: 10 });
-for (const { trader, volume } of leaders.data) console.log(`trader ${trader}: ${volume}`);
-
-const feed = await activity.page({ address: wallet, limit: 10 });
-for (const entry of feed.data) {
-  if (entry.table === "swap_call") continue;
-  const amount = entry.table === "swap_event" ? entry.row.x_in : entry.row.amount;
-  console.log(`wallet, block ${entry.row.block_height}: ${entry.table} of ${amount}`);
-}
-
-const failed = await tables.swap_call.page({ where: { tx_sender: wallet, success: false }, limit: 10 });
-for (const call of failed.data) console.log(`failed swap of ${call.amount_in}: ${call.vm_status}`);
-
-function draw({ start, open, close, x_sold }: Row<"candle">): void {
-  console.log(`candle ${start}: from ${open} to ${close}, ${x_sold} sold`);
-}
-
-const where = { pair_x, pair_y, curve, period: "1h" } as const;
-for await (const change of tables.candle.stream({ where })) {
-  if (change.type === "row") draw(change.row);
-  if (change.type === "load") {
-    const newest = await tables.candle.page({ where, sort: ["-start"], limit: 24 });
-    newest.data.reverse().forEach(draw);
-  }
-}
+refreshRankings();

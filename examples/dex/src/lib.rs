@@ -9,7 +9,7 @@ use supra_indexer::{Webhook, json, prelude::*};
 
 pub fn indexer(config: IndexerConfig) -> Indexer {
     let alert = Webhook::from_flags().on::<SwapEvent>(|swap| {
-        let is_large = swap.volume() * 100 >= swap.reserve_x.into();
+        let is_large = swap.volume() * 100 >= u128::from(swap.reserve_x);
         let text = format!("A swap of 1% of its pool or more: {}", swap.tx_hash);
         is_large.then(|| json!({ "content": text }))
     });

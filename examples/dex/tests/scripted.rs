@@ -74,7 +74,7 @@ fn a_swap_is_in_a_candle_of_each_period() {
         chain.push_block([Transaction::new("0xa11ce").emit(SWAP, swap(1, reserve_x))]);
     }
     database.index(&chain, indexer).unwrap();
-    let rows = database.rows::<Candle>();
+    let rows = database.entity_rows::<Candle>();
     let periods: Vec<_> = rows.iter().map(|candle| candle.period).collect();
     assert_eq!(periods, [60, 3_600, 86_400]);
     for candle in rows {

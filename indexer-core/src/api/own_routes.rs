@@ -9,7 +9,8 @@ use axum::extract::Request;
 use axum::http::{StatusCode, Uri};
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
-use diesel::{OptionalExtension, QueryResult};
+use diesel::QueryResult;
+use diesel::result::Error as DieselError;
 use parking_lot::Mutex;
 use supra_indexer_model::address::AddressBook;
 use tower::ServiceExt;
@@ -18,6 +19,7 @@ use super::reader::Purpose;
 use super::reply::Refusal;
 use super::{Api, access};
 use crate::db::client_reads;
+use crate::error::StoreErrorKind;
 use crate::{Address, DbConnection, Network};
 
 type Build = Box<dyn FnOnce(RouteContext) -> Router + Send>;
@@ -79,6 +81,7 @@ pub struct RouteContext {
 
 impl RouteContext {
     /// Runs `work` on a blocking thread, with one of the API's connections and in the indexer's schema.
+    /// It cannot write.
     ///
     /// # Errors
     ///
@@ -88,7 +91,7 @@ impl RouteContext {
         &self,
         work: impl FnOnce(&mut DbConnection<'_>) -> QueryResult<T> + Send + 'static,
     ) -> Result<T, RouteError> {
-        self.run(Purpose::Search, work).await
+        self.run(Purpose::Search, |connection| client_reads::without_writes(connection, work)).await
     }
 
     /// Like [`read`](Self::read), in a transaction that commits if `work` succeeds. It is for tables of
@@ -96,7 +99,7 @@ impl RouteContext {
     ///
     /// # Errors
     ///
-    /// As for `read`.
+    /// As for `read`. A row that the database refuses for its values, as by a `UNIQUE` constraint, is a 409.
     pub async fn write<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut DbConnection<'_>) -> QueryResult<T> + Send + 'static,
@@ -114,14 +117,24 @@ impl RouteContext {
         purpose: Purpose,
         work: impl FnOnce(&mut DbConnection<'_>) -> QueryResult<T> + Send + 'static,
     ) -> Result<T, RouteError> {
-        let find = |connection: &mut DbConnection<'_>| {
+        let find = move |connection: &mut DbConnection<'_>| {
             client_reads::allow_any_scan(connection)?;
-            Ok(work(connection).optional()?)
+            let (status, message) = match work(connection) {
+                Ok(found) => return Ok(Ok(found)),
+                Err(DieselError::NotFound) => (StatusCode::NOT_FOUND, "there is no such row"),
+                Err(error) if purpose == Purpose::Write && is_rejection(&error) => {
+                    (StatusCode::CONFLICT, "the database refuses these values")
+                }
+                Err(error) => return Err(error.into()),
+            };
+            Ok(Err(RouteError::new(status, message)))
         };
-        let found = self.api.read(purpose, find).await;
-        let missing = || RouteError::new(StatusCode::NOT_FOUND, "there is no such row");
-        found.map_err(RouteError)?.ok_or_else(missing)
+        self.api.read(purpose, find).await.map_err(RouteError)?
     }
+}
+
+fn is_rejection(error: &DieselError) -> bool {
+    matches!(StoreErrorKind::of(error), StoreErrorKind::Rejection)
 }
 
 impl fmt::Debug for RouteContext {
@@ -142,7 +155,7 @@ impl<'a> RouteSettings<'a> {
         self.api.pipeline_settings.nodes.network
     }
 
-    /// The nodes that are given by their URLs.
+    /// The nodes that are given by their URLs. The public node of a network is not among them.
     pub fn rpc_urls(self) -> Vec<&'a str> {
         self.api.pipeline_settings.nodes.urls.iter().map(url::Url::as_str).collect()
     }
@@ -162,21 +175,6 @@ impl<'a> RouteSettings<'a> {
     /// The Postgres schema, unless it is the default.
     pub fn schema(self) -> Option<&'a str> {
         self.api.pipeline_settings.database.schema.as_deref()
-    }
-
-    /// Where the API is served, as it was given.
-    pub fn listen(self) -> Option<&'a str> {
-        self.api.settings.listen.as_deref()
-    }
-
-    /// The origins whose pages may call the API.
-    pub fn cors_origins(self) -> &'a [String] {
-        &self.api.settings.cors_origins
-    }
-
-    /// The token that clients must send.
-    pub fn api_token(self) -> Option<&'a str> {
-        self.api.settings.token.as_deref()
     }
 }
 

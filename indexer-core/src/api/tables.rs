@@ -12,7 +12,7 @@ use supra_indexer_model::table::{ColumnType, Table};
 
 use super::reply::Refusal;
 use crate::DbConnection;
-use crate::db::catalog::{Catalog, CollectedTable, ColumnFormula, EntityTable};
+use crate::db::catalog::{Catalog, CollectedTable, ColumnFormula};
 use crate::db::column::{ClientColumn, Kind};
 use crate::db::live_table::{self, LiveTable};
 use crate::db::{Failure, live_schema};
@@ -48,17 +48,11 @@ pub(super) enum Source {
 
 impl ServedTables {
     pub fn new(catalog: &Catalog, own_names: &[String]) -> Self {
-        let of_entity = |EntityTable { table, formulas, .. }: &EntityTable| {
-            Relation::of(
-                table,
-                if formulas.is_empty() { RelationKind::Entity } else { RelationKind::Rollup },
-            )
-        };
-        let find_entity = |name: &str| {
-            catalog.entities.iter().find(|entity| entity.table.name == name).map(of_entity)
-        };
         let events = catalog.collected.iter().map(|CollectedTable { table, event_type }| {
-            (Relation::of(table, RelationKind::Event), Source::Event { event_type })
+            ServedTable::defined(
+                Relation::of_collected(table, catalog),
+                Source::Event { event_type },
+            )
         });
         let entities = catalog.entities.iter().map(|entity| {
             let source = Source::Entity {
@@ -67,12 +61,9 @@ impl ServedTables {
                 formulas: entity.formulas,
                 periods: entity.periods,
             };
-            (of_entity(entity), source)
+            ServedTable::defined(Relation::of_entity(entity, catalog), source)
         });
-        let derived = events.chain(entities).map(|(relation, source)| {
-            ServedTable::defined(relation.with_references(find_entity), source)
-        });
-        let mut all: Vec<_> = derived.collect();
+        let mut all: Vec<_> = events.chain(entities).collect();
 
         // A view may well call a sum by the name of what it adds up, which then has no such limits.
         let columns = all.iter().flat_map(|table| &table.defined).flat_map(|it| &it.columns);

@@ -45,7 +45,7 @@ impl CollectorSpec {
     {
         let subscription = Subscription::to_event::<E, R>();
         let spec = Self::with_decoder(S::NAME, R::CHAIN, subscription, decode_event::<E, R>, store);
-        Self { versions: R::VERSIONS, ..spec }
+        Self { versions: R::__VERSIONS, ..spec }
     }
 
     /// A collector of any kind of item. `decode` turns each into a row for `store`.

@@ -55,7 +55,7 @@ impl Subscription {
             tx_sender: R::TX_SENDER,
             tx_function: R::TX_FUNCTION,
         };
-        match (R::SUBJECT, R::CHAIN) {
+        match (R::__SUBJECT, R::CHAIN) {
             (Subject::Event, Chain::Supra) => {
                 Self::MoveEvent { event_type, block_options: asked.simplified() }
             }

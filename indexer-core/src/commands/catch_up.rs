@@ -25,7 +25,7 @@ pub(super) async fn rebuild(context: &Context, names: &[String]) -> Result<(), E
     // The name of a sink stands for all its tables, of which `--events` may have left some out.
     let has_no_table = |consumer: &Arc<dyn Consumer>| {
         let cursor = consumer.cursor();
-        cursor.owner.sink_state().is_some()
+        cursor.owner.is_sink()
             && cursor.input_names().any(|input| checkpoint_of(&checkpoints, input).is_err())
     };
     if !consumers.iter().all(has_no_table) {
@@ -67,8 +67,7 @@ pub(super) async fn rebuild(context: &Context, names: &[String]) -> Result<(), E
         };
         workers.push(context.database.transaction_with_retry(&*name, claim).await?);
     }
-    let (sinks, writers) =
-        workers.into_iter().partition(|it| it.cursor().owner.sink_state().is_some());
+    let (sinks, writers) = workers.into_iter().partition(|it| it.cursor().owner.is_sink());
     run(context, &context.database, writers, None).await?;
     deliver(context, sinks).await.map(drop)
 }
@@ -109,7 +108,7 @@ async fn require_pruned_rows(
     checkpoints: &[Checkpoint],
 ) -> Result<(), Error> {
     let cursors = consumers.iter().map(|consumer| consumer.cursor());
-    let projections = cursors.filter(|cursor| cursor.owner.row_counts().is_some());
+    let projections = cursors.filter(|cursor| cursor.owner.is_projection());
     for table in BTreeSet::from_iter(projections.flat_map(|cursor| cursor.table_names())) {
         if let Some(Pruned { through, .. }) = Pruned::among(checkpoints, table) {
             let first = checkpoint_of(checkpoints, table)?.first_block;

@@ -41,7 +41,7 @@ pub(super) async fn run(context: &Context, names: Vec<String>) -> Result<(), Err
 /// The checkpoints of all tables of the sink `name`, or else that name itself.
 fn checkpoints_of(connection: &mut DbConnection<'_>, name: &str) -> Result<Vec<String>, Failure> {
     let consumers =
-        Checkpoint::all(connection)?.into_iter().filter(|stored| stored.owner.inputs().is_some());
+        Checkpoint::all(connection)?.into_iter().filter(|stored| stored.owner.is_consumer());
     let all = Vec::from_iter(consumers.map(|stored| stored.name));
     let meant = Vec::from_iter(meant_by(name, &all).into_iter().map(str::to_owned));
     Ok(if meant.is_empty() { vec![name.trim().to_owned()] } else { meant })
@@ -53,7 +53,7 @@ fn drop_one(
     name: &str,
     running: &BTreeSet<String>,
 ) -> Result<String, Failure> {
-    let is_consumer = |stored: &Checkpoint| stored.owner.inputs().is_some();
+    let is_consumer = |stored: &Checkpoint| stored.owner.is_consumer();
     let named = Checkpoint::lock_all(connection, |stored| {
         is_consumer(stored)
             && [stored.live_name(), &stored.name].iter().any(|own| own.eq_ignore_ascii_case(name))

@@ -9,9 +9,10 @@ use supra_indexer_model::table::Table;
 
 use crate::db::Failure;
 use crate::db::checkpoints::{Checkpoint, Pruned, Revision};
-use crate::db::ingestion_errors::{self, IngestionError, printable_reason};
+use crate::db::ingestion_errors::{self, IngestionError};
 use crate::db::stored::{StoredRow, load_blocks};
 use crate::engine::decoded::Decoded;
+use crate::error::printable_reason;
 use crate::height::{ChainPosition, Height};
 use crate::{DbConnection, Error};
 

@@ -177,7 +177,7 @@ fn still_failing(count: i64, first: &IngestionError) -> Error {
     };
     let problem = format!(
         "`{collector}` still has {count} in `ingestion_errors`; the first is event {event_index} of block {block_height}: {}",
-        ingestion_errors::printable_reason(reason)
+        crate::error::printable_reason(reason)
     );
     Error::decode(problem, help)
 }

@@ -50,9 +50,8 @@ pub(super) async fn run(context: &Context, names: &[String]) -> Result<bool, Err
 
 fn ask_sinks(connection: &mut DbConnection<'_>, names: &[String]) -> Result<Vec<Request>, Failure> {
     let is_named = |stored: &Checkpoint| names.iter().any(|name| is_name_of(name, stored));
-    let is_meant = |stored: &Checkpoint| {
-        stored.owner.sink_state().is_some() && (names.is_empty() || is_named(stored))
-    };
+    let is_meant =
+        |stored: &Checkpoint| stored.owner.is_sink() && (names.is_empty() || is_named(stored));
     let mut requests = Vec::new();
     for mut sink in Checkpoint::lock_all(connection, is_meant)? {
         // A receiver that has asked for no more gets none, unless its sink is named.

@@ -30,7 +30,10 @@ pub(crate) enum Window {
 
 impl KeepRule {
     /// The rules of the flags, and those of the program that no flag replaces.
-    pub(super) fn parse_all(of_flags: &[String], of_program: &[String]) -> Result<Vec<Self>, Error> {
+    pub(super) fn parse_all(
+        of_flags: &[String],
+        of_program: &[String],
+    ) -> Result<Vec<Self>, Error> {
         let parse = |texts: &[String]| -> Result<Vec<Self>, Error> {
             texts.iter().map(|text| Self::parse(text)).collect()
         };
@@ -49,7 +52,8 @@ impl KeepRule {
             Error::usage(format!("`--keep {}` cannot be used: {problem}", excerpt(text)), help)
         };
         let Some((subject, window)) = text.split_once('=') else {
-            let window = Window::parse(text).map_err(|error| refuse(PeriodError { help: FORMS, ..error }))?;
+            let window = Window::parse(text)
+                .map_err(|error| refuse(PeriodError { help: FORMS, ..error }))?;
             return Ok(Self { table: None, period: None, window });
         };
         let (table, period) = match subject.split_once(':') {

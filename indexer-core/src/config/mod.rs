@@ -37,7 +37,7 @@ use crate::Error;
 ///
 /// Each setting is a flag, an environment variable and a method of the same name: `--rpc-url`,
 /// `INDEXER_RPC_URL`, [`rpc_url`](Self::rpc_url). A flag wins over its variable, and a method over
-/// both, unless it is one that adds to a list. Values are checked when the indexer runs.
+/// both, unless it adds to a list or its own text says otherwise. Values are checked when the indexer runs.
 ///
 /// ```
 /// use supra_indexer::{IndexerConfig, Network};
@@ -214,7 +214,7 @@ impl IndexerConfig {
     }
 
     /// Like [`first_block`](Self::first_block), for one table. It lets a table of calls, which reads
-    /// every block, begin later than the others.
+    /// every block, begin later than the others. A `--first-block-of` for the same table replaces it.
     pub fn first_block_of(
         mut self,
         table: impl Into<String>,

@@ -1,5 +1,6 @@
 //! The methods that stand for the flags of sinks.
 
+use std::path::Path;
 use std::time::Duration;
 
 use super::{IndexerConfig, OnRefusal, SinkStart};
@@ -54,8 +55,8 @@ impl IndexerConfig {
     }
 
     /// Signs in to NATS with the credentials file at `path`.
-    pub fn nats_credentials(mut self, path: impl Into<String>) -> Self {
-        self.flags.nats.nats_credentials = Some(path.into());
+    pub fn nats_credentials(mut self, path: impl AsRef<Path>) -> Self {
+        self.flags.nats.nats_credentials = Some(path.as_ref().display().to_string());
         self
     }
 

@@ -39,7 +39,7 @@ pub enum SinkStart {
     /// At the first row that is stored.
     Earliest,
     /// At the block of this height.
-    Block(u64),
+    Height(u64),
 }
 
 /// What becomes of a row that is refused for good, which a sink says with a
@@ -112,7 +112,7 @@ impl SinkOptions {
 
 impl From<u64> for SinkStart {
     fn from(height: u64) -> Self {
-        Self::Block(height)
+        Self::Height(height)
     }
 }
 
@@ -125,7 +125,7 @@ impl FromStr for SinkStart {
             // `--first-block` calls it `latest`.
             "tip" | "latest" => Ok(Self::Tip),
             "earliest" => Ok(Self::Earliest),
-            _ => parse_height(text).map(Self::Block).map_err(unknown),
+            _ => parse_height(text).map(Self::Height).map_err(unknown),
         }
     }
 }

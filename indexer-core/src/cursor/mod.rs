@@ -10,6 +10,7 @@
 //! - **The end.** It returns once collection has ended and it has caught up. It is dropped at a shutdown.
 
 mod backlog;
+mod claimant;
 mod commits;
 mod losses;
 mod merge;
@@ -25,6 +26,7 @@ use async_trait::async_trait;
 use supra_indexer_model::table::Table;
 
 pub(crate) use backlog::superseded;
+pub(crate) use claimant::Claimant;
 pub(crate) use commits::TableCommits;
 pub(crate) use losses::pruned_everywhere;
 pub(crate) use pruned_rows::{Chunk, ChunkReader, PrunedRows};

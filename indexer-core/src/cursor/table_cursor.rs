@@ -215,7 +215,7 @@ impl LockedCursor {
         pruned: Vec<Option<Pruned>>,
         all: &[Checkpoint],
     ) -> Result<Next<Ready>, Failure> {
-        let is_projection = self.checkpoint.owner.row_counts().is_some();
+        let is_projection = self.checkpoint.owner.is_projection();
         if is_projection && !self.cursor.allows_loss {
             let starts = Vec::from_iter(inputs.iter().map(|input| input.first_block));
             if let Err(missing) = self.chunks_at(&inputs, &starts, &pruned, Height::MAX) {

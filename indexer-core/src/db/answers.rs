@@ -16,6 +16,7 @@ use super::by_key::{self, Existing};
 use super::catalog::{InternalRoute, RouteRows};
 use super::internal_tables::InternalTables;
 use super::select::Select;
+use super::statements::select_columns;
 use super::{DbConnection, with_connection};
 use crate::height::Height;
 use crate::value::{Cell, FieldValue};
@@ -131,15 +132,11 @@ pub(crate) fn oldest(
     limit: usize,
 ) -> QueryResult<Vec<Record>> {
     let mut select = Select::new();
-    select.sql(&format!("{} FROM {} WHERE lookup = ", by_key::select_columns(&TABLE), TABLE.name));
+    select.sql(&format!("{} FROM {} WHERE lookup = ", select_columns(&TABLE), TABLE.name));
     select.bind(Cell::Text(lookup.to_owned().into()));
     select.sql(&format!(" AND block_height < {} ORDER BY asked_at LIMIT {limit}", Height::MAX));
-    let mut records = Vec::new();
-    select.read_while(connection, &TABLE.column_types(), |cells| {
-        records.extend(Record::of(cells));
-        true
-    })?;
-    Ok(records)
+    let rows = select.read_all(connection, &TABLE.column_types())?;
+    Ok(rows.into_iter().filter_map(Record::of).collect())
 }
 
 /// Notes that no block has named a key of `lookup` yet. The answers stay.

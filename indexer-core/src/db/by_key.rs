@@ -3,11 +3,12 @@
 //! Rows and keys come as one list of cells, one row or key after another.
 
 use diesel::QueryResult;
-use supra_indexer_model::names::{qualified_list, quoted, quoted_list};
+use supra_indexer_model::names::{qualified_list, quoted};
 use supra_indexer_model::table::{ColumnType, Table};
 
 use super::DbConnection;
 use super::select::Select;
+use super::statements::{key_types, on_conflict_update, select_columns};
 use crate::StoreError;
 use crate::value::Cell;
 
@@ -96,34 +97,9 @@ pub(crate) fn read_all(
     let key = qualified_list(&table.name, &table.key);
     let mut select = Select::new();
     select.sql(&format!("{} FROM {} ORDER BY {key}", select_columns(table), quoted(&table.name)));
-    let mut rows = Vec::new();
-    select.read_while(connection, &table.column_types(), |cells| {
-        rows.push(cells);
-        true
-    })?;
-    Ok(rows)
+    select.read_all(connection, &table.column_types())
 }
 
 fn in_columns<'a>(cells: Vec<Cell<'a>>, types: &[ColumnType]) -> Vec<Cell<'a>> {
     cells.into_iter().zip(types.iter().cycle()).map(|(cell, ty)| cell.in_column(*ty)).collect()
-}
-
-pub(super) fn key_types(table: &Table) -> Vec<ColumnType> {
-    table.key_positions().into_iter().map(|at| table.columns[at].column_type()).collect()
-}
-
-pub(super) fn select_columns(table: &Table) -> String {
-    format!("SELECT {}", qualified_list(&table.name, table.column_names()))
-}
-
-/// The alias keeps a table that is called `excluded` apart from the row that [`on_conflict_update`] names so.
-pub(super) fn insert_into(table: &Table) -> String {
-    format!("INSERT INTO {} AS __row ({})", quoted(&table.name), quoted_list(table.column_names()))
-}
-
-/// What makes an `INSERT` replace the rows that exist.
-pub(super) fn on_conflict_update(table: &Table) -> String {
-    let values = table.column_names().filter(|name| table.key.iter().all(|key| key != name));
-    let changes: Vec<_> = values.map(|name| format!("{0} = excluded.{0}", quoted(name))).collect();
-    format!("ON CONFLICT ({}) DO UPDATE SET {}", quoted_list(&table.key), changes.join(", "))
 }

@@ -1,5 +1,6 @@
-//! What sets the transactions of [`Database::for_clients`](super::Database::for_clients) apart on Postgres.
+//! What sets the transactions of [`Database::for_clients`](super::Database::for_clients) apart.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 
 use diesel::QueryResult;
@@ -34,6 +35,21 @@ pub(crate) fn allow_any_scan(connection: &mut DbConnection<'_>) -> QueryResult<(
 /// Undoes [`allow_any_scan`].
 pub(crate) fn prefer_indexes(connection: &mut DbConnection<'_>) -> QueryResult<()> {
     on_postgres(connection, PREFER_INDEXES)
+}
+
+/// Runs `work`, and makes any write in it fail. On Postgres its transaction does that already.
+pub(crate) fn without_writes<T>(
+    connection: &mut DbConnection<'_>,
+    work: impl FnOnce(&mut DbConnection<'_>) -> QueryResult<T>,
+) -> QueryResult<T> {
+    if connection.backend() == Backend::Postgres {
+        return work(connection);
+    }
+    connection.execute("PRAGMA query_only = ON")?;
+    let outcome = catch_unwind(AssertUnwindSafe(|| work(connection)));
+    // The connection goes back to a pool, from which a writer may take it.
+    connection.execute("PRAGMA query_only = OFF")?;
+    outcome.unwrap_or_else(|panic| resume_unwind(panic))
 }
 
 fn on_postgres(connection: &mut DbConnection<'_>, statements: &str) -> QueryResult<()> {

@@ -83,10 +83,7 @@ pub(super) fn build_all(connection: &mut DbConnection<'_>) -> QueryResult<()> {
 
 /// The table and the name of each.
 fn all(connection: &mut DbConnection<'_>) -> QueryResult<Vec<(String, String)>> {
-    // A role that only serves the API may have been given its rights before this table was made.
-    const POSTGRES: &str = "SELECT '' AS text WHERE has_table_privilege(to_regclass($1), 'SELECT')";
-    const SQLITE: &str = "SELECT name AS text FROM sqlite_master WHERE name = ?";
-    if live_schema::texts_about(connection, TABLE, [POSTGRES, SQLITE])?.is_empty() {
+    if !live_schema::can_read(connection, TABLE)? {
         return Ok(Vec::new());
     }
     let query = deferred::table.select((deferred::table_name, deferred::index_name));

@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 
 use diesel::prelude::*;
 use serde::{Deserialize, Serialize};
-use supra_indexer_model::names::printable;
 
 use super::{DbConnection, with_connection};
+use crate::error::printable_reason;
 use crate::height::{ChainPosition, Height};
 use crate::item::{Gap, Item, possible_loss};
 use crate::raw_event::Details;
@@ -15,7 +15,6 @@ use crate::{DecodeError, RawEvent};
 
 /// Keeps a batch of inserts within the 65,535 binds that Postgres allows.
 const ROWS_PER_INSERT: usize = 1_000;
-const MAX_REASON_CHARS: usize = 1_000;
 /// The `raw_event` of an item that has no raw form.
 const NO_BYTES: &str = "0x";
 
@@ -161,11 +160,6 @@ impl IngestionError {
     pub fn for_nul(collector: &str, item: &Item) -> Self {
         Self { resolved: true, ..Self::new(collector, item, "NUL in a string is stored as U+FFFD") }
     }
-}
-
-/// `reason`, cut to a size and made safe to store and to print.
-pub(crate) fn printable_reason(reason: &str) -> String {
-    printable(&reason.chars().take(MAX_REASON_CHARS).collect::<String>())
 }
 
 /// Which of the unresolved records are meant.

@@ -49,6 +49,13 @@ pub(crate) fn has_table(connection: &mut DbConnection<'_>, table: &str) -> Query
     Ok(!columns(connection, table)?.is_empty())
 }
 
+/// Whether `table` exists and may be read. A role may have been given its rights before the table was made.
+pub(super) fn can_read(connection: &mut DbConnection<'_>, table: &str) -> QueryResult<bool> {
+    const POSTGRES: &str = "SELECT '' AS text WHERE has_table_privilege(to_regclass($1), 'SELECT')";
+    const SQLITE: &str = "SELECT name AS text FROM sqlite_master WHERE name = ?";
+    Ok(!texts_about(connection, table, [POSTGRES, SQLITE])?.is_empty())
+}
+
 /// The names of the columns of its primary key, in order.
 pub(super) fn key(connection: &mut DbConnection<'_>, table: &str) -> QueryResult<Vec<String>> {
     const POSTGRES: &str = "

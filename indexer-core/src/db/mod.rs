@@ -33,6 +33,7 @@ pub(crate) mod select;
 pub(crate) mod set_aside;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod statements;
 pub(crate) mod stored;
 pub(crate) mod table;
 mod tracker;
@@ -41,6 +42,9 @@ mod transaction;
 use std::sync::Arc;
 use std::time::Duration;
 
+use diesel::RunQueryDsl;
+use diesel::dsl::sql;
+use diesel::sql_types::Text;
 use supra_indexer_model::table::Backend;
 use tokio::sync::Semaphore;
 
@@ -184,6 +188,15 @@ impl Database {
     /// The same database, for the transactions of one worker.
     pub fn tracked_by(&self, tracker: &Tracker) -> Self {
         Self { tracker: Some(tracker.clone()), ..self.clone() }
+    }
+
+    /// The file that an SQLite database is in.
+    pub async fn sqlite_path(&self) -> Result<String, Error> {
+        let read = |connection: &mut DbConnection<'_>| {
+            let path = sql::<Text>("(SELECT file FROM pragma_database_list WHERE name = 'main')");
+            Ok(with_connection!(connection, |db| diesel::select(path).get_result::<String>(db)?))
+        };
+        self.read(read).await
     }
 
     /// Gives back the space of SQLite's write-ahead log, unless a reader or a writer needs that.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use diesel::prelude::*;
 use serde::Serialize;
 
-use super::live_schema::has_table;
+use super::live_schema::{can_read, has_table};
 use super::{DbConnection, with_connection};
 use crate::Timestamp;
 
@@ -49,7 +49,7 @@ impl Notice {
     }
 
     pub fn recent(connection: &mut DbConnection<'_>) -> QueryResult<Vec<Self>> {
-        if !has_table(connection, TABLE)? {
+        if !can_read(connection, TABLE)? {
             return Ok(Vec::new());
         }
         let since = Timestamp::now().checked_sub(TIME_SHOWN).unwrap_or_default();

@@ -5,8 +5,9 @@ use supra_indexer_model::built_in::{BLOCK_TIME, PERIOD_KEY};
 use supra_indexer_model::names::{qualified_list, quoted};
 use supra_indexer_model::table::{ColumnType, Table};
 
-use super::by_key::{MAX_ROWS, key_types};
+use super::by_key::MAX_ROWS;
 use super::select::Select;
+use super::statements::{delete_blocks, key_types};
 use super::stored::block_of_row;
 use super::{Database, DbConnection, with_connection};
 use crate::Timestamp;
@@ -25,10 +26,7 @@ pub(crate) fn delete_oldest(
     last: Height,
 ) -> QueryResult<(usize, Height)> {
     let last = block_of_row(connection, table, first, MAX_ROWS)?.map_or(last, |end| end.min(last));
-    let name = quoted(&table.name);
-    let delete = diesel::sql_query(format!(
-        "DELETE FROM {name} WHERE block_height BETWEEN {first} AND {last}"
-    ));
+    let delete = diesel::sql_query(delete_blocks(&table.name, first, last));
     with_connection!(connection, |db| Ok((delete.execute(db)?, last)))
 }
 
@@ -86,23 +84,14 @@ pub(crate) fn keys_of_old_periods(
         select.sql(&format!(" AND ({key}) > ")).bind_row(&Vec::from_iter(after));
     }
     select.sql(&format!(" ORDER BY {key} LIMIT {MAX_ROWS}"));
-    let mut keys = Vec::new();
-    select.read_while(connection, &types, |key| {
-        keys.push(key);
-        true
-    })?;
-    Ok(keys)
+    select.read_all(connection, &types)
 }
 
 fn read_time(connection: &mut DbConnection<'_>, select: Select) -> QueryResult<Option<Timestamp>> {
-    let mut found = None;
-    select.read_while(connection, &[ColumnType::Time], |cells| {
-        if let [Cell::Time(time)] = cells[..] {
-            found = Some(time);
-        }
-        true
-    })?;
-    Ok(found)
+    match select.read_all(connection, &[ColumnType::Time])?.concat()[..] {
+        [Cell::Time(time)] => Ok(Some(time)),
+        _ => Ok(None),
+    }
 }
 
 impl Database {

@@ -64,6 +64,19 @@ impl Select {
         self.sql(before).bind(value).sql(after)
     }
 
+    pub fn read_all(
+        self,
+        connection: &mut DbConnection<'_>,
+        types: &[ColumnType],
+    ) -> QueryResult<Vec<Vec<Cell<'static>>>> {
+        let mut rows = Vec::new();
+        self.read_while(connection, types, |cells| {
+            rows.push(cells);
+            true
+        })?;
+        Ok(rows)
+    }
+
     /// Hands one row at a time to `take`, until that returns false.
     ///
     /// Postgres still sends the rows that are not taken, and they are thrown away.

@@ -119,7 +119,7 @@ impl Record {
 pub(crate) fn summaries(
     connection: &mut DbConnection<'_>,
 ) -> QueryResult<BTreeMap<String, Summary>> {
-    if !has_table(connection, TABLE)? {
+    if !super::live_schema::can_read(connection, TABLE)? {
         return Ok(BTreeMap::new());
     }
     let counts = set_aside::table.group_by(set_aside::sink).select((set_aside::sink, count_star()));

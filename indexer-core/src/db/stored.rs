@@ -6,11 +6,15 @@ use std::sync::Arc;
 use diesel::dsl::sql;
 use diesel::prelude::*;
 use diesel::sql_types::BigInt;
-use supra_indexer_model::built_in::{BLOCK_HEIGHT, EVENT_INDEX, NEXT_EVENT_INDEX, TX_HASH};
-use supra_indexer_model::names::quoted;
+use supra_indexer_model::built_in::{
+    BLOCK_HEIGHT, CHANGED_AT, EVENT_INDEX, NEXT_EVENT_INDEX, TX_HASH,
+};
+use supra_indexer_model::names::{qualified_list, quoted};
 use supra_indexer_model::table::{Column, Table};
 
 use super::row_pages::RowPages;
+use super::select::Select;
+use super::statements::select_columns;
 use super::table::{Cells, Row};
 use super::{DbConnection, with_connection};
 use crate::height::{ChainPosition, Height};
@@ -160,4 +164,23 @@ pub(crate) fn count_rows_in(
     let count: i64 =
         with_connection!(connection, |db| diesel::select(sql::<BigInt>(&count)).get_result(db)?);
     Ok(count.unsigned_abs())
+}
+
+/// Hands `take` the rows of an entity that have last changed in `blocks`, oldest first, until that returns false.
+pub(crate) fn read_changed_rows(
+    connection: &mut DbConnection<'_>,
+    table: &Table,
+    blocks: RangeInclusive<Height>,
+    take: impl FnMut(Vec<Cell<'static>>) -> bool,
+) -> QueryResult<()> {
+    let (first, last) = blocks.into_inner();
+    let changed_at = qualified_list(&table.name, [CHANGED_AT.name]);
+    let mut select = Select::new();
+    select.sql(&format!(
+        "{} FROM {} WHERE {changed_at} BETWEEN {first} AND {last} ORDER BY {changed_at}, {}",
+        select_columns(table),
+        quoted(&table.name),
+        qualified_list(&table.name, &table.key),
+    ));
+    select.read_while(connection, &table.column_types(), take)
 }

@@ -6,9 +6,9 @@ use std::ops::RangeInclusive;
 use diesel::sql_types::Text;
 use diesel::{QueryResult, RunQueryDsl};
 use parking_lot::Mutex;
-use supra_indexer_model::names::quoted;
 use supra_indexer_model::table::Table;
 
+use super::statements::delete_blocks;
 use super::{DbConnection, with_connection};
 use crate::height::Height;
 use crate::value::Cell;
@@ -39,11 +39,7 @@ pub fn replace_blocks<R: Row>(
     rows: &[R],
 ) -> Result<(), StoreError> {
     if !blocks.is_empty() {
-        let name = quoted(&table.name);
-        let (first, last) = blocks.into_inner();
-        connection.execute(&format!(
-            "DELETE FROM {name} WHERE block_height BETWEEN {first} AND {last}"
-        ))?;
+        connection.execute(&delete_blocks(&table.name, blocks.start(), blocks.end()))?;
     }
     if rows.is_empty() {
         return Ok(());
@@ -59,10 +55,7 @@ pub(crate) fn delete_version(
     event_type: &'static str,
     blocks: &RangeInclusive<Height>,
 ) -> QueryResult<()> {
-    let (table, first, last) = (quoted(table), blocks.start(), blocks.end());
-    let delete = format!(
-        "DELETE FROM {table} WHERE block_height BETWEEN {first} AND {last} AND event_type = $1"
-    );
+    let delete = delete_blocks(table, blocks.start(), blocks.end()) + " AND event_type = $1";
     let delete = diesel::sql_query(delete).bind::<Text, _>(event_type);
     with_connection!(connection, |db| delete.execute(db).map(drop))
 }

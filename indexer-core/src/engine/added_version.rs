@@ -15,8 +15,7 @@ use super::history::Part;
 use crate::collector_spec::CollectorSpec;
 use crate::config::Settings;
 use crate::cursor::TableCommits;
-use crate::db::checkpoints::{Checkpoint, Problem, Pruned, Revision, State};
-use crate::db::ingestion_errors::printable_reason;
+use crate::db::checkpoints::{Checkpoint, Problem, Pruned, Revision};
 use crate::db::{Access, Database, Failure, Worker};
 use crate::height::Height;
 use crate::progress::{Activity, WorkerProgress};
@@ -226,7 +225,7 @@ impl VersionHistory {
     /// Stores why it has stopped, for `status`, if the database allows that at once.
     async fn report(&self, error: &Error) {
         let added = self.added.clone();
-        let problem = Problem::new(State::Stopped, printable_reason(&error.in_one_line()), None);
+        let problem = Problem::stopped_by(error);
         let report = move |db: &mut DbConnection<'_>| Ok(added.lock(db)?.1.report(db, &problem)?);
         let _ = self.database.with_brief_lock_wait().transaction(report).await;
     }

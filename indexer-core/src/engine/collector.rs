@@ -26,8 +26,7 @@ use super::pending::Pending;
 use super::upgrades::Misreadings;
 use crate::cursor::TableCommits;
 use crate::db::Database;
-use crate::db::checkpoints::{Checkpoint, Problem, State};
-use crate::db::ingestion_errors::printable_reason;
+use crate::db::checkpoints::{Checkpoint, Problem};
 use crate::height::Height;
 use crate::progress::{Activity, WorkerProgress};
 use crate::replica::Lease;
@@ -318,8 +317,7 @@ impl Collector {
             cached.is_stale = true;
             cached.stored.clone()
         };
-        let reason = error.to_string().lines().map(printable_reason).collect::<Vec<_>>().join("\n");
-        let problem = Problem::new(State::Stopped, reason, None);
+        let problem = Problem::stopped_by(error);
         let report =
             move |connection: &mut DbConnection<'_>| Ok(stored.report(connection, &problem)?);
         let _ = self.database.with_brief_lock_wait().transaction(report).await;

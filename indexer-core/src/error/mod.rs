@@ -5,10 +5,14 @@ mod decode;
 mod run;
 mod store;
 
+use supra_indexer_model::names::printable;
+
 pub use decode::DecodeError;
 pub use run::{Error, ErrorKind};
 pub use store::StoreError;
 pub(crate) use store::StoreErrorKind;
+
+const MAX_REASON_CHARS: usize = 1_000;
 
 macro_rules! into_boxed {
     ($($error:ty),*) => {$(
@@ -35,4 +39,9 @@ pub(crate) fn panic_message(payload: &(dyn std::any::Any + Send)) -> String {
         "panicked: {}",
         text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message")
     )
+}
+
+/// `reason`, cut to a size and made safe to store and to print.
+pub(crate) fn printable_reason(reason: &str) -> String {
+    printable(&reason.chars().take(MAX_REASON_CHARS).collect::<String>())
 }

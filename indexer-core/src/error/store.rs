@@ -57,7 +57,8 @@ impl StoreError {
     /// Some of the events can never be stored.
     ///
     /// The indexer finds out which, moves them to `ingestion_errors`, and stores the rest. From a
-    /// [`Sink`](crate::Sink) it means that a row is [refused for good](crate::OnRefusal).
+    /// [`Sink`](crate::Sink) it means that a row is [refused for good](crate::OnRefusal), and
+    /// from a [`Lookup`](crate::Lookup) that the key has no row. To a reducer it is a failure like any other.
     pub fn rejection(reason: impl fmt::Display) -> Self {
         Self::of_kind(StoreErrorKind::Rejection, reason)
     }

@@ -8,10 +8,9 @@
 
 use super::LookupSpec;
 use crate::DbConnection;
-use crate::cursor::{Claim, CursorSpec};
+use crate::cursor::{Claim, Claimant, CursorSpec};
 use crate::db::checkpoints::Checkpoint;
 use crate::db::{Failure, answers, entity_tables};
-use crate::projection::Claimant;
 
 impl LookupSpec {
     pub(super) fn claim_checkpoint(

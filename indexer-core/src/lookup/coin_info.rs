@@ -3,13 +3,15 @@
 use std::sync::{Arc, LazyLock};
 use std::vec::IntoIter;
 
+use diesel::deserialize::{self, FromSql};
+use diesel::sql_types::{Nullable, SmallInt};
 use supra_indexer_model::migration::ddl::{create_index, create_table};
 use supra_indexer_model::table::{Backend, Column, EntityOrigin, Table};
 
 use super::{FromResults, LookupTable, Method};
 use crate::db::internal_tables::InternalTables;
 use crate::db::table::{Cells, Row};
-use crate::entity::HasKey;
+use crate::entity::KeyedEntity;
 use crate::value::{Cell, FieldValue, Input};
 use crate::{DecodeError, Entity};
 
@@ -38,8 +40,49 @@ pub struct CoinInfo {
     pub decimals: Option<u8>,
 }
 
+/// A row of the table `coin_info`. Load it with `select(CoinInfoRow::as_select())`.
+#[derive(Clone, Debug, PartialEq, Eq, diesel::Queryable, diesel::Selectable)]
+#[diesel(table_name = coin_info)]
+#[non_exhaustive]
+pub struct CoinInfoRow {
+    /// As in [`CoinInfo::coin`].
+    pub coin: String,
+    /// As in [`CoinInfo::name`].
+    pub name: Option<String>,
+    /// As in [`CoinInfo::symbol`].
+    pub symbol: Option<String>,
+    /// As in [`CoinInfo::decimals`].
+    #[diesel(deserialize_as = StoredDecimals)]
+    pub decimals: Option<u8>,
+    /// The first block that has named it.
+    pub block_height: i64,
+}
+
+/// The column `decimals` as Diesel loads it, which has no type for a `u8`.
+#[derive(diesel::FromSqlRow)]
+pub struct StoredDecimals(Option<u8>);
+
+impl<DB: diesel::backend::Backend> FromSql<Nullable<SmallInt>, DB> for StoredDecimals
+where
+    i16: FromSql<SmallInt, DB>,
+{
+    fn from_sql(value: DB::RawValue<'_>) -> deserialize::Result<Self> {
+        Ok(Self(Some(i16::from_sql(value)?.try_into()?)))
+    }
+
+    fn from_nullable_sql(value: Option<DB::RawValue<'_>>) -> deserialize::Result<Self> {
+        value.map_or(Ok(Self(None)), Self::from_sql)
+    }
+}
+
+impl From<StoredDecimals> for Option<u8> {
+    fn from(decimals: StoredDecimals) -> Self {
+        decimals.0
+    }
+}
+
 diesel::table! {
-    /// The Diesel table of [`CoinInfo`](crate::CoinInfo).
+    /// The Diesel table of [`CoinInfo`](crate::CoinInfo). It may gain columns, so select yours by name.
     coin_info (coin) {
         /// Its key.
         coin -> Text,
@@ -83,7 +126,7 @@ fn define_table() -> Arc<Table> {
 /// The derive cannot write this, since it checks a struct against the project's lock.
 impl Entity for CoinInfo {
     type Key = String;
-    type Row = Self;
+    type Row = CoinInfoRow;
 
     const TABLE_NAME: &'static str = "coin_info";
 
@@ -115,19 +158,22 @@ impl Entity for CoinInfo {
     }
 }
 
-/// It leaves out `block_height`.
-impl Row for CoinInfo {
+impl Row for CoinInfoRow {
     fn push_cells<'a>(&'a self, cells: &mut Vec<Cell<'a>>) {
-        cells.push(self.coin.to_cell());
-        self.push_values(cells);
+        let Self { coin, name, symbol, decimals, block_height } = self;
+        cells.extend([coin.to_cell(), name.to_cell(), symbol.to_cell(), decimals.to_cell()]);
+        cells.push(block_height.to_cell());
     }
 
-    fn from_cells(cells: Cells) -> Result<Self, DecodeError> {
-        Ok(crate::entity::from_cells(cells.collect())?.1)
+    fn from_cells(mut cells: Cells) -> Result<Self, DecodeError> {
+        let key = String::from_cell(cells.next().unwrap_or(Cell::Null))?;
+        let CoinInfo { coin, name, symbol, decimals } = CoinInfo::from_values(key, &mut cells)?;
+        let block_height = i64::from_cell(cells.next().unwrap_or(Cell::Null))?;
+        Ok(Self { coin, name, symbol, decimals, block_height })
     }
 }
 
-impl HasKey for CoinInfo {
+impl KeyedEntity for CoinInfo {
     fn to_key(&self) -> String {
         self.coin.clone()
     }

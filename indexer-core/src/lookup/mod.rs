@@ -25,7 +25,7 @@ pub use method::{FromResults, Method};
 pub(crate) use spec::{Keys, LookupSpec, answer_layout};
 
 use crate::StoreError;
-use crate::entity::HasKey;
+use crate::entity::KeyedEntity;
 
 /// An entity whose rows an async function gives, such as a price or the JSON of an NFT. Give it to
 /// [`Indexer::lookup`](crate::Indexer::lookup).
@@ -55,7 +55,7 @@ use crate::entity::HasKey;
 /// let indexer = Indexer::new(IndexerConfig::from_args())
 ///     .lookup::<Received, CoinDeposit>(|deposit| vec![deposit.account]);
 /// ```
-pub trait Lookup: HasKey {
+pub trait Lookup: KeyedEntity {
     /// How many calls of [`fetch`](Self::fetch) may run at once.
     const CONCURRENCY: usize = 8;
 
@@ -65,7 +65,8 @@ pub trait Lookup: HasKey {
     /// Raise it when `fetch` changes, and the next start fetches every key again.
     const VERSION: u32 = 1;
 
-    /// The row of `key`. It runs outside any transaction.
+    /// The row of `key`. It runs outside any transaction. The row is stored under `key`, whatever its
+    /// own fields say. Keep a client or a secret that it needs in a `static`.
     ///
     /// # Errors
     ///
@@ -82,7 +83,7 @@ pub trait Lookup: HasKey {
     message = "`{Self}` is not a lookup",
     label = "this needs `#[derive(SupraView)]`, or `#[derive(Entity)]` and the trait `Lookup`"
 )]
-pub trait LookupTable: HasKey {
+pub trait LookupTable: KeyedEntity {
     #[doc(hidden)]
     fn method() -> Method;
 }

@@ -10,7 +10,7 @@ use crate::db::answers::{self, Record};
 use crate::db::by_key::{self, Existing};
 use crate::db::checkpoints::Checkpoint;
 use crate::db::index_limits::IndexLimits;
-use crate::db::ingestion_errors::printable_reason;
+use crate::error::printable_reason;
 use crate::value::Cell;
 use crate::{DbConnection, StoreError, Timestamp};
 

@@ -74,9 +74,9 @@ impl LookupSpec {
             task.begin_step().await;
             let this = Arc::clone(self);
             let step = move |db: &mut DbConnection<'_>, cursor| this.take_step(db, cursor, limits);
-            let committed = task.step_until_committed(MAX_FAILURES, step).await?;
+            let committed = task.step_or_idle(MAX_FAILURES, Outcome::Idle, step).await?;
             limits = LIMITS;
-            match committed.unwrap_or((Outcome::Idle(Idle::NoCheckpoint), Duration::ZERO)) {
+            match committed {
                 (Outcome::Reset, _) => {
                     let worker = task.name();
                     tracing::info!(

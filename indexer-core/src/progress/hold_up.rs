@@ -103,7 +103,7 @@ impl HoldUp {
     /// How `status` shows it.
     pub fn to_problem(&self) -> Problem {
         let state = if self.cause == Cause::FailingCode { State::Failing } else { State::Blocked };
-        let reason = crate::db::ingestion_errors::printable_reason(&self.reason);
+        let reason = crate::error::printable_reason(&self.reason);
         Problem { state, reason, event: None, cause: Some(self.cause) }
     }
 }

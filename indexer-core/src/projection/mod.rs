@@ -8,7 +8,6 @@ mod spec;
 mod step;
 mod swap;
 
-pub(crate) use claim::Claimant;
 pub(crate) use inputs::read_row;
 pub use inputs::{ByBlock, Inputs};
 pub(crate) use session::{NextRow, Session, SessionSettings};

@@ -9,7 +9,8 @@ use supra_indexer_model::names::{excerpt, quoted, suggest};
 use supra_indexer_model::table::{self, Origin, Table};
 
 use super::hashed::HashedColumn;
-use super::{JsonWriter, Link, QueryError};
+use super::{Condition, JsonWriter, Link, QueryError};
+use crate::db::catalog::{Catalog, EntityTable};
 use crate::db::column::{ClientColumn, read_values};
 use crate::value::Cell;
 
@@ -90,6 +91,21 @@ impl Relation {
         this
     }
 
+    /// A collected table of `catalog`, with its references.
+    pub fn of_collected(table: &Arc<Table>, catalog: &Catalog) -> Self {
+        Self::of(table, RelationKind::Event).with_references(catalog)
+    }
+
+    /// An entity of `catalog`, with its references.
+    pub fn of_entity(entity: &EntityTable, catalog: &Catalog) -> Self {
+        Self::of_entity_alone(entity).with_references(catalog)
+    }
+
+    fn of_entity_alone(EntityTable { table, formulas, .. }: &EntityTable) -> Self {
+        let kind = if formulas.is_empty() { RelationKind::Entity } else { RelationKind::Rollup };
+        Self::of(table, kind)
+    }
+
     /// A result of a query, which has no source of its own.
     pub(super) fn of_result(columns: Vec<ClientColumn>) -> Self {
         Self {
@@ -105,8 +121,8 @@ impl Relation {
         }
     }
 
-    /// Adds those references of its definition whose entity `find_entity` knows.
-    pub fn with_references(mut self, find_entity: impl Fn(&str) -> Option<Self>) -> Self {
+    /// Adds those references of its definition whose entity `catalog` has.
+    fn with_references(mut self, catalog: &Catalog) -> Self {
         let all = self.table.as_ref().map_or(&[][..], |table| &table.references);
         let resolve = |table::Reference { table, columns }: &table::Reference| {
             let is_only_one = all.iter().filter(|other| other.table == *table).count() == 1;
@@ -114,7 +130,8 @@ impl Relation {
                 true => table.clone(),
                 false => format!("{table}_by_{}", columns.join("_")),
             };
-            let target = Arc::new(find_entity(table)?);
+            let entity = catalog.entities.iter().find(|entity| entity.table.name == *table)?;
+            let target = Arc::new(Self::of_entity_alone(entity));
             let columns = self.positions_of(columns).into_iter().zip(target.key.clone()).collect();
             Some(Reference { name, link: Link { target, columns } })
         };
@@ -127,6 +144,16 @@ impl Relation {
         let rest_of_key = self.key.iter().filter(|column| !columns.contains(column));
         columns.extend(Vec::from_iter(rest_of_key));
         self.indexes.push(Index { columns, hashed: hashed.map(Arc::new) });
+    }
+
+    /// The cells of `row` that are its key.
+    pub fn key_of<'a>(&self, row: &[Cell<'a>]) -> Vec<Cell<'a>> {
+        self.key.iter().map(|&column| row[column].clone()).collect()
+    }
+
+    /// Whether `condition` is on a column of the key, and so holds of a row always or never.
+    pub fn is_on_key(&self, condition: &Condition) -> bool {
+        condition.column().is_some_and(|column| self.key.contains(&column))
     }
 
     /// The positions of the columns that clients see.

@@ -10,7 +10,6 @@ use super::sql::Scope;
 use super::{Condition, Test};
 use crate::DbConnection;
 use crate::db::select::Select;
-use crate::value::Cell;
 
 /// Each combination of spellings costs one look into the index.
 const MAX_COMBINATIONS: usize = 500;
@@ -64,11 +63,7 @@ pub(super) fn keep(
     }
     select.sql(" LIMIT 1)");
 
-    let mut combinations: Vec<Vec<Cell<'static>>> = Vec::new();
-    select.read_while(connection, &vec![ColumnType::Text; choices.len()], |combination| {
-        combinations.push(combination);
-        true
-    })?;
+    let combinations = select.read_all(connection, &vec![ColumnType::Text; choices.len()])?;
     for (number, (_, spellings)) in choices.into_iter().enumerate() {
         spellings.retain(|spelling| combinations.iter().any(|stored| stored[number] == *spelling));
     }

@@ -27,7 +27,7 @@ pub use tables::Tables;
 use crate::cursor::Limits;
 use crate::db::checkpoints::Order;
 use crate::db::table::Cells;
-use crate::entity::HasKey;
+use crate::entity::KeyedEntity;
 use crate::lookup::answer_layout;
 use crate::projection::{
     Definition, EntitySpec, InputSpec, IntoProjection, LookupInput, NextRow, ProjectionSpec,
@@ -99,7 +99,7 @@ impl Reducer {
     }
 
     /// Lets its handlers read and write the entity `E`. No other reducer may then do so.
-    pub fn writes<E: HasKey>(self) -> Self {
+    pub fn writes<E: KeyedEntity>(self) -> Self {
         let table = E::table_definition();
         if self.entities.iter().any(|known| Arc::ptr_eq(&known.table, &table)) {
             return self;
@@ -127,7 +127,7 @@ impl Reducer {
         self
     }
 
-    /// Gives each stored `E` to `handler`, which runs on a blocking thread.
+    /// Gives each stored `E` to `handler`, which runs on a blocking thread. An event has one handler in a reducer.
     ///
     /// An error or a panic rolls back to the end of the block before, and shows in `status`. The event
     /// is tried again until it works, while collection and other reducers go on.

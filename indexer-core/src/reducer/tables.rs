@@ -5,7 +5,7 @@ use std::fmt;
 use super::cache::{EntityCache, Position};
 use super::caches::Caches;
 use super::guess::CurrentRow;
-use crate::entity::{self, HasKey, HasZero};
+use crate::entity::{self, DefaultEntity, KeyedEntity};
 use crate::height::Height;
 use crate::{DbConnection, Entity, StoreError};
 
@@ -36,7 +36,7 @@ impl<'a> Tables<'a> {
     }
 
     /// The row with this key, to change it. If there is none, it is made with zero values.
-    pub fn entry<E: HasZero>(&mut self, key: E::Key) -> Result<&mut E, StoreError> {
+    pub fn entry<E: DefaultEntity>(&mut self, key: E::Key) -> Result<&mut E, StoreError> {
         let row = self.change::<E>(&key)?;
         Ok(row.get_or_insert_with(|| E::zero(key)))
     }
@@ -45,7 +45,7 @@ impl<'a> Tables<'a> {
     ///
     /// For a lookup that the reducer [`reads`](super::Reducer::reads), that is the key's first answer.
     /// There is none if the key was refused, or if no event up to this block has named it.
-    pub fn get<E: HasKey>(&mut self, key: E::Key) -> Result<Option<E>, StoreError> {
+    pub fn get<E: KeyedEntity>(&mut self, key: E::Key) -> Result<Option<E>, StoreError> {
         self.attempt(|tables| {
             if let Some(lookup) =
                 tables.caches.lookups.iter_mut().find(|it| it.name == E::TABLE_NAME)
@@ -59,12 +59,12 @@ impl<'a> Tables<'a> {
     }
 
     /// Stores `row`, in place of any with its key.
-    pub fn set<E: HasKey>(&mut self, row: E) -> Result<(), StoreError> {
+    pub fn set<E: KeyedEntity>(&mut self, row: E) -> Result<(), StoreError> {
         self.replace(row.to_key(), Some(row))
     }
 
     /// Deletes the row with this key, if there is one.
-    pub fn remove<E: HasKey>(&mut self, key: E::Key) -> Result<(), StoreError> {
+    pub fn remove<E: KeyedEntity>(&mut self, key: E::Key) -> Result<(), StoreError> {
         self.replace::<E>(key, None)
     }
 

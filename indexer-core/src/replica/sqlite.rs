@@ -5,19 +5,16 @@ use std::convert::Infallible;
 use std::fs::{File, TryLockError};
 use std::time::Duration;
 
-use diesel::RunQueryDsl;
-use diesel::dsl::sql;
-use diesel::sql_types::Text;
 use supra_indexer_model::names::printable;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::{Checkpoints, HEARTBEAT_INTERVAL};
+use crate::Error;
 use crate::db::checkpoints::Checkpoint;
 use crate::db::replicas::{self, Member};
-use crate::db::{Database, Failure, with_connection};
+use crate::db::{Database, Failure};
 use crate::progress::RunProgress;
-use crate::{DbConnection, Error};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 /// Hold-ups are stored again this often, which shows that their process is alive.
@@ -40,7 +37,7 @@ pub(crate) struct SqliteWriter {
 
 impl SqliteWriter {
     pub(super) async fn wait_for_file(database: &Database) -> Result<Self, Error> {
-        let path = read_path(database).await?;
+        let path = database.sqlite_path().await?;
         let mut has_waited = false;
         loop {
             if let Some(writer) = Self::lock(database, &path)? {
@@ -57,7 +54,7 @@ impl SqliteWriter {
 
     /// There is none while another process has the file.
     pub(super) async fn take_file(database: &Database) -> Result<Option<Self>, Error> {
-        Self::lock(database, &read_path(database).await?)
+        Self::lock(database, &database.sqlite_path().await?)
     }
 
     fn lock(database: &Database, path: &str) -> Result<Option<Self>, Error> {
@@ -122,14 +119,6 @@ impl SqliteWriter {
             }
         }
     }
-}
-
-async fn read_path(database: &Database) -> Result<String, Error> {
-    let read = |connection: &mut DbConnection<'_>| {
-        let path = sql::<Text>("(SELECT file FROM pragma_database_list WHERE name = 'main')");
-        Ok(with_connection!(connection, |db| diesel::select(path).get_result::<String>(db)?))
-    };
-    database.read(read).await
 }
 
 /// Returns a file whose lock the system frees when it is closed, however the process ends. There is none

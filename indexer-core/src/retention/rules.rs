@@ -40,7 +40,8 @@ impl Rule {
             return Err(Error::usage(format!("`--keep` cannot be used: {problem}"), "remove one"));
         }
         let catalog = registry.catalog();
-        let has_no_rule = |name: &&str| !subjects.contains(&(Some(name.to_ascii_lowercase()), None));
+        let has_no_rule =
+            |name: &&str| !subjects.contains(&(Some(name.to_ascii_lowercase()), None));
         let collected = catalog.collected_tables().map(|table| &*table.name);
         let without_rule = Vec::from_iter(collected.filter(has_no_rule));
 
@@ -67,7 +68,11 @@ impl Rule {
     }
 
     /// `written` as a rule for the table that the user calls `meant`. There is none if it keeps all rows.
-    fn resolve(meant: &str, written: &KeepRule, registry: &Registry) -> Result<Option<Self>, Error> {
+    fn resolve(
+        meant: &str,
+        written: &KeepRule,
+        registry: &Registry,
+    ) -> Result<Option<Self>, Error> {
         let is_meant = |name: &str| name.eq_ignore_ascii_case(meant);
         let entities =
             || registry.projections.iter().flat_map(|projection| &projection.definition.entities);
@@ -80,11 +85,7 @@ impl Rule {
             let rollups =
                 entities().filter(|entity| !entity.periods.is_empty()).map(|entity| &entity.table);
             let names = catalog.collected_tables().chain(rollups).map(|table| &*table.name);
-            return Err(refuse(
-                meant,
-                "is no table of this program",
-                &suggest(meant, names),
-            ));
+            return Err(refuse(meant, "is no table of this program", &suggest(meant, names)));
         };
         let name = collector.name;
         let Some(table) = collector.table.clone() else {

@@ -7,7 +7,6 @@ use std::ops::RangeInclusive;
 
 use diesel::QueryResult;
 use supra_indexer_model::built_in::CHANGED_AT;
-use supra_indexer_model::names::{qualified_list, quoted};
 use supra_indexer_model::table::Table;
 
 use super::message::{Message, MessageWriter};
@@ -15,8 +14,7 @@ use super::selection::Selection;
 use crate::DbConnection;
 use crate::db::by_key;
 use crate::db::removals::{self, Removal};
-use crate::db::select::Select;
-use crate::db::stored::block_of_row;
+use crate::db::stored::{block_of_row, read_changed_rows};
 use crate::height::{ChainPosition, Height};
 use crate::value::Cell;
 
@@ -70,8 +68,7 @@ fn removed_rows(
     if removed.is_empty() {
         return Ok(Vec::new());
     }
-    let keys =
-        removed.iter().flat_map(|(_, row)| relation.key.iter().map(|&column| row[column].clone()));
+    let keys = removed.iter().flat_map(|(_, row)| relation.key_of(row));
     let mut present = HashSet::new();
     by_key::read(connection, table, keys.collect(), |row| {
         present.insert(relation.row_json(&relation.key, &row));
@@ -90,17 +87,9 @@ fn changed_rows(
     max_bytes: usize,
 ) -> QueryResult<(Vec<Message>, Height)> {
     let (table, (first, mut last)) = (&selection.table, blocks.into_inner());
-    let changed_at = qualified_list(&table.name, [CHANGED_AT.name]);
-    let mut select = Select::new();
-    select.sql(&format!(
-        "SELECT {} FROM {} WHERE {changed_at} BETWEEN {first} AND {last} ORDER BY {changed_at}, {}",
-        qualified_list(&table.name, table.column_names()),
-        quoted(&table.name),
-        qualified_list(&table.name, &table.key),
-    ));
     let mut messages: Vec<Message> = Vec::new();
     let mut bytes = 0;
-    select.read_while(connection, &table.column_types(), |cells| {
+    read_changed_rows(connection, table, first..=last, |cells| {
         let height = height_of(table, &cells);
         let begins_block = messages.last().is_some_and(|previous| previous.block_height < height);
         let height = Height::from_i64(height);

@@ -4,7 +4,6 @@
 //! move the checkpoint. A stop in between sends those rows again.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 
@@ -12,7 +11,7 @@ use super::batch::{Loader, Outcome};
 use super::caller::Caller;
 use super::delivery::Delivery;
 use super::table_sink::{MAX_FAILURES, TableSink};
-use crate::cursor::{Claim, Consumer, CursorSpec, CursorTask, Idle};
+use crate::cursor::{Claim, Consumer, CursorSpec, CursorTask};
 use crate::db::Failure;
 use crate::{DbConnection, Error};
 
@@ -36,9 +35,7 @@ impl Consumer for Publisher {
             task.begin_step_alone().await;
             let loader = Loader::new(&self.sink);
             let step = move |db: &mut DbConnection<'_>, cursor| loader.load(db, cursor);
-            let committed = task.step_until_committed(MAX_FAILURES, step).await?;
-            let (outcome, took) =
-                committed.unwrap_or((Outcome::Idle(Idle::NoCheckpoint), Duration::ZERO));
+            let (outcome, took) = task.step_or_idle(MAX_FAILURES, Outcome::Idle, step).await?;
             match outcome {
                 Outcome::Reset(checkpoint) => self.sink.log_reset(&checkpoint),
                 Outcome::Loaded(batch) => Delivery::new(&self, task, *batch).run().await?,

@@ -7,7 +7,7 @@ use supra_indexer_model::table::Table;
 
 use crate::db::catalog::Catalog;
 use crate::query::parse::Parameters;
-use crate::query::{Condition, QueryError, Relation, RelationKind};
+use crate::query::{Condition, QueryError, Relation};
 use crate::value::Cell;
 
 /// What a sink gets of one table.
@@ -49,20 +49,18 @@ impl Selection {
 
     /// Each table that a sink can have, with no row selected.
     fn of_catalog(catalog: &Catalog) -> Vec<Self> {
-        let find_entity = |name: &str| {
-            let entity = catalog.entities.iter().find(|entity| entity.table.name == name)?;
-            Some(Relation::of(&entity.table, RelationKind::Entity))
-        };
-        let of_table = |table: &Arc<Table>, kind, writer| Self {
+        let of_table = |table: &Arc<Table>, relation, writer| Self {
             table: Arc::clone(table),
-            relation: Relation::of(table, kind).with_references(find_entity),
+            relation,
             writer,
             filters: Vec::new(),
         };
-        let collected =
-            catalog.collected_tables().map(|table| of_table(table, RelationKind::Event, None));
+        let collected = catalog
+            .collected_tables()
+            .map(|table| of_table(table, Relation::of_collected(table, catalog), None));
         let entities = catalog.entities.iter().map(|entity| {
-            of_table(&entity.table, RelationKind::Entity, Some(entity.writer.clone()))
+            let writer = Some(entity.writer.clone());
+            of_table(&entity.table, Relation::of_entity(entity, catalog), writer)
         });
         collected.chain(entities).collect()
     }
@@ -89,11 +87,8 @@ impl Selection {
 
     /// Whether a row with the key that `row` has may have been included.
     pub fn includes_key(&self, row: &[Cell<'_>]) -> bool {
-        let allows_key = |condition: &Condition| {
-            let is_on_key =
-                condition.column().is_some_and(|column| self.relation.key.contains(&column));
-            !is_on_key || condition.matches(row)
-        };
+        let allows_key =
+            |condition: &Condition| !self.relation.is_on_key(condition) || condition.matches(row);
         self.filters.iter().any(|conditions| conditions.iter().all(allows_key))
     }
 }

@@ -74,7 +74,7 @@ impl TableSink {
         };
         match asked {
             SinkStart::Earliest => Ok(Start::Earliest),
-            SinkStart::Block(height) => Ok(Start::Block(Height::saturating(height))),
+            SinkStart::Height(height) => Ok(Start::Block(Height::saturating(height))),
             SinkStart::Tip => tip.map(Start::Tip).ok_or_else(|| {
                 Error::usage(
                     format!("`{}` has never begun at the tip, so it cannot go back there", self.cursor.name),

@@ -57,6 +57,8 @@ impl Timestamp {
     }
 
     /// The moment this many milliseconds after 1970 began, unless that is out of range.
+    ///
+    /// It takes any integer, so a literal needs its type, as in `1_790_000_000_000_u64`.
     pub fn from_unix_millis(millis: impl TryInto<i64>) -> Option<Self> {
         Self::from_unix_micros(millis.try_into().ok()?.checked_mul(1_000)?)
     }

@@ -148,14 +148,14 @@ impl Traits<'_> {
         let zeroed = self.construct(&key, |_| quote!(::core::default::Default::default()));
         quote! {
             #[automatically_derived]
-            impl #private::HasKey for #name {
+            impl #private::KeyedEntity for #name {
                 fn to_key(&self) -> Self::Key {
                     #own_key
                 }
             }
 
             #[automatically_derived]
-            impl #private::HasZero for #name where #(for<'__a> #value_types: ::core::default::Default,)* {
+            impl #private::DefaultEntity for #name where #(for<'__a> #value_types: ::core::default::Default,)* {
                 fn zero(#key: Self::Key) -> Self {
                     #zeroed
                 }

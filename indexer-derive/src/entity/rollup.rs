@@ -28,7 +28,7 @@ pub(super) fn expand(traits: &Traits<'_>, formula: &Formula) -> TokenStream {
     quote! {
         #[automatically_derived]
         impl ::supra_indexer::Rollup for #name {
-            fn reducer() -> ::supra_indexer::Reducer {
+            fn __reducer() -> ::supra_indexer::Reducer {
                 #reducer
             }
         }

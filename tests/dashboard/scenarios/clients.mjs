@@ -1,12 +1,10 @@
 // The OpenAPI document and the generated TypeScript client.
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
-import { allowedOrigins, directory, expectedFailures, faults, url } from "../browser.mjs";
+import { directory, expectedFailures, faults, serveFolder, url } from "../browser.mjs";
 
 export async function openapi() {
   const { default: generate, astToString } = await import("openapi-typescript");
@@ -49,15 +47,8 @@ export async function clientInNode() {
 /** The client runs in a page of another origin than the API's, which the browser gets from the folder. */
 export async function clientInBrowser(page) {
   expectedFailures.push(/./);
-  const server = createServer((request, response) => {
-    const isScript = ["/main.js", "/client.js"].includes(request.url);
-    response.setHeader("Content-Type", isScript ? "text/javascript" : "text/html");
-    response.end(isScript ? readFileSync(join(directory, request.url)) : "<title>app</title>");
-  });
-  await once(server.listen(0, "127.0.0.1").unref(), "listening");
-  const origin = `http://127.0.0.1:${server.address().port}`;
-  allowedOrigins.push(origin);
-  await page.goto(origin);
+  writeFileSync(join(directory, "index.html"), "<title>app</title>");
+  await page.goto(await serveFolder());
   await page.exposeFunction("cue", console.log);
   await page.evaluate(async (api) => (await import("/main.js")).run(api, globalThis.cue), url);
 }

@@ -15,7 +15,7 @@ pub fn differences(validator: &Validator) -> Vec<String> {
     let event = samples::trade(1 << 40);
     let pairs = [
         (Order::LogData, Carrier::Log),
-        (Order::Log, Carrier::PlainLog),
+        (Order::Log, Carrier::LegacyLog),
         (Order::CallItself, Carrier::Cpi),
     ];
     let emitting = pairs.map(|(order, _)| order.instruction(&event)).to_vec();

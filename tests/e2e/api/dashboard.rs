@@ -39,7 +39,7 @@ fn while_waiting_for(browser: &mut Process, cue: &str, mut meanwhile: impl FnMut
 }
 
 #[track_caller]
-fn wait_for(browser: &mut Process, cue: &str) {
+pub fn wait_for(browser: &mut Process, cue: &str) {
     while_waiting_for(browser, cue, || ());
 }
 

@@ -4,7 +4,7 @@ mod access;
 mod activity;
 mod aggregates;
 mod client;
-mod dashboard;
+pub mod dashboard;
 mod entity_streams;
 mod graphql;
 mod health;

@@ -36,6 +36,16 @@ async fn erase(
     context.write(work).await
 }
 
+async fn write_in_read(State(context): State<RouteContext>) -> Result<(), RouteError> {
+    let delete = diesel::sql_query("DELETE FROM deposit");
+    context.read(|db| with_connection!(db, |db| delete.execute(db).map(drop))).await
+}
+
+async fn copy_rows(State(context): State<RouteContext>) -> Result<(), RouteError> {
+    let insert = diesel::sql_query("INSERT INTO deposit SELECT * FROM deposit");
+    context.write(|db| with_connection!(db, |db| insert.execute(db).map(drop))).await
+}
+
 async fn broken(State(context): State<RouteContext>) -> Result<(), RouteError> {
     let query = diesel::sql_query("SELECT secret FROM nowhere");
     context.read(|db| with_connection!(db, |db| query.execute(db).map(drop))).await
@@ -64,7 +74,11 @@ fn they_share_the_port_the_schema_the_token_and_the_origins(db: &Db) {
                 .route("/{block}", get(amount_in))
                 .route("/{block}/erase", post(erase))
                 .fallback(async || "private");
-            Router::new().nest("/blocks", blocks).route("/broken", get(broken)).with_state(context)
+            let misused = Router::new()
+                .route("/broken", get(broken))
+                .route("/write-in-read", get(write_in_read))
+                .route("/copy", post(copy_rows));
+            misused.nest("/blocks", blocks).with_state(context)
         })
         .routes(|_| Router::new())
         .routes(|context| {
@@ -99,6 +113,7 @@ fn they_share_the_port_the_schema_the_token_and_the_origins(db: &Db) {
     assert!(settings.contains("00de") && settings.contains(&node.url()), "{settings}");
     let failure = api.open("/broken");
     assert!(failure.status == 503 && !failure.text().contains("nowhere"));
+    assert_eq!([api.open("/write-in-read").status, api.send("POST", "/copy").status], [503, 409]);
 
     let asking =
         stranger.with("Origin: https://app.example.com\r\nAccess-Control-Request-Method: POST");

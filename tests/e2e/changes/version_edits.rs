@@ -82,7 +82,9 @@ fn a_version_is_added_without_a_reindex_and_rebuilds_only_what_it_changes() {
     package
         .run(&flags(&other, ""))
         .exited(1, &["the oldest that the node keeps is 10", "--allow-loss"]);
-    package.run(&flags(&other, "status")).exited(0, &["`sale/2` is stopped"]);
+    let status = package.run(&flags(&other, "status")).exited(0, &["`sale/2` is stopped"]);
+    let help = status.lines().find(|line| line.starts_with("help: ")).unwrap();
+    assert!(help.contains("--allow-loss"), "{status}");
     node.set(|node| node.oldest_block = 0);
     for (db, is_rebuilt) in [(&early, false), (&late, true), (&other, true)] {
         let output = package.run(&flags(db, "")).succeeded();

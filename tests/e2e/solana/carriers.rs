@@ -15,19 +15,19 @@ on_both_databases!(every_carrier_fills_one_table_and_refetch_adds_what_was_misse
 fn every_carrier_fills_one_table_and_refetch_adds_what_was_missed(db: &Db) {
     let emit = |carrier, n| move |own: Invocation| own.emit(carrier, samples::trade(n));
     let steps = [
-        emit(Carrier::PlainLog, 0),
+        emit(Carrier::LegacyLog, 0),
         emit(Carrier::Log, 1),
-        emit(Carrier::PlainLog, 2),
-        emit(Carrier::PlainLog, 2),
+        emit(Carrier::LegacyLog, 2),
+        emit(Carrier::LegacyLog, 2),
         // These two are one event, under the key that the second has always had.
-        emit(Carrier::PlainLog, 3),
+        emit(Carrier::LegacyLog, 3),
         emit(Carrier::Log, 3),
         emit(Carrier::Cpi, 4),
     ];
     let in_prose =
         format!("Program log: trade {}", BASE64_STANDARD.encode(samples::trade(90).bytes()));
     let ours = steps.into_iter().fold(Invocation::of(PROGRAM), |own, step| step(own)).log(in_prose);
-    let other = Invocation::of(&samples::address(1)).emit(Carrier::PlainLog, samples::trade(91));
+    let other = Invocation::of(&samples::address(1)).emit(Carrier::LegacyLog, samples::trade(91));
     let chain = Chain::new();
     chain.push_slot([Transaction::new().invoke(ours).invoke(other)]);
     let node = Node::start(&chain);

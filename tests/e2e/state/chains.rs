@@ -30,7 +30,7 @@ fn sums_by_sql(db: &Db, table: &str, key: &str, column: &str) -> Vec<String> {
 fn a_rollup_on_sui_sums_its_rows(db: &Db) {
     let chain = crate::sui::chain_of(0, 40);
     db.kit().index(&chain, |config| from_the_start(config).rollup::<FillDay>()).unwrap();
-    let rows = db.kit().rows::<FillDay>();
+    let rows = db.kit().entity_rows::<FillDay>();
     let lines =
         rows.iter().map(|row| format!("{} {:.10} {}", row.sender, row.start, row.timestamp));
     assert_eq!(Vec::from_iter(lines), sums_by_sql(db, "fill", "tx_sender", "timestamp"));
@@ -39,7 +39,7 @@ fn a_rollup_on_sui_sums_its_rows(db: &Db) {
 fn a_rollup_on_solana_sums_its_rows(db: &Db) {
     let chain = crate::solana::trades(40, 3);
     db.kit().index(&chain, |config| from_the_start(config).rollup::<TradeDay>()).unwrap();
-    let rows = db.kit().rows::<TradeDay>();
+    let rows = db.kit().entity_rows::<TradeDay>();
     let lines = rows.iter().map(|row| format!("{} {:.10} {}", row.mint, row.start, row.sequence));
     assert_eq!(Vec::from_iter(lines), sums_by_sql(db, "trade", "mint", "sequence"));
 }

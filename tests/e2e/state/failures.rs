@@ -58,7 +58,7 @@ fn a_handlers_mistake_fails_its_event_and_keeps_the_blocks_before() {
             });
         let parts = [parts, &["event 0 of block 3"]].concat();
         refusal(&db, &chain, |indexer| indexer.project(reducer), &parts);
-        let rows = db.kit().rows::<Holding>();
+        let rows = db.kit().entity_rows::<Holding>();
         assert_eq!(Vec::from_iter(rows.iter().map(|row| (row.amount, row.block_height))), [(3, 2)]);
     });
 }

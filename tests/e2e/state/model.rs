@@ -200,7 +200,7 @@ impl Model {
         let owners = Vec::from_iter(self.owners.values().cloned());
         assert_eq!(stored.entities::<Owner>(), owners, "seed {seed}");
         assert_eq!(
-            stored.rows::<Bar>(),
+            stored.entity_rows::<Bar>(),
             Vec::from_iter(self.bars.values().cloned()),
             "seed {seed}"
         );

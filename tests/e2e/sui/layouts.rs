@@ -24,7 +24,7 @@ fn a_scaffolded_project_follows_upgrades_and_is_held_to_the_order_of_fields() {
     );
     let transaction = Transaction::new("0x1").emit(samples::ORDER_FILLED, samples::order_filled(7));
     chain.push_checkpoint([transaction
-        .create(book)
+        .create_object(book)
         .emit(ROUTED, vec![1, 0, 0])
         .emit("0xdf::order_info::Later", vec![0])]);
     let node = Node::start(&chain);

@@ -31,16 +31,16 @@ fn every_route_gives_each_version_and_each_removal() {
     let fill = |n| alice().emit(samples::ORDER_FILLED, samples::order_filled(n));
     let other = Object::new("0xc", "0xdf::vault::Vault", [0; 8]);
     chain.push_checkpoint([
-        fill(1).create(vault("0xa", 1).owned_by("0xa11ce")).create(other),
-        fill(2).create(vault("0xb", 2)),
+        fill(1).create_object(vault("0xa", 1).owned_by("0xa11ce")).create_object(other),
+        fill(2).create_object(vault("0xb", 2)),
     ]);
     chain.push_checkpoint([
-        alice().change(vault("0xa", 3).owned_by("0xb0b")),
+        alice().change_object(vault("0xa", 3).owned_by("0xb0b")),
         alice().wrap_object(vault("0xb", 2)),
     ]);
     chain.push_checkpoint([
         alice().unwrap_object(vault("0xb", 4)),
-        alice().delete(vault("0xa", 3).owned_by("0xb0b")),
+        alice().delete_object(vault("0xa", 3).owned_by("0xb0b")),
     ]);
     let (node, store, folder) =
         (Node::start(&chain), Store::start(&chain), tempfile::tempdir().unwrap());
@@ -79,15 +79,15 @@ fn dynamic_fields_are_found_by_the_type_of_their_value(db: &Db) {
     };
     let chain = Chain::new();
     chain.push_checkpoint([alice()
-        .create(field(("u64", &7_u64.to_le_bytes()), 1))
-        .create(field(("0x1::string::String", b"\x03SUI"), 2))
-        .create(field(("0xde::keys::Key", &[1, 2, 3]), 3))
-        .create(Object::dynamic_field("0xba9", ("u8", &[1]), ("u64", &[0; 8])))
-        .create(Object::dynamic_field("0xba9", ("u8", &[2]), (BALANCE, &[0; 3])))]);
+        .create_object(field(("u64", &7_u64.to_le_bytes()), 1))
+        .create_object(field(("0x1::string::String", b"\x03SUI"), 2))
+        .create_object(field(("0xde::keys::Key", &[1, 2, 3]), 3))
+        .create_object(Object::dynamic_field("0xba9", ("u8", &[1]), ("u64", &[0; 8])))
+        .create_object(Object::dynamic_field("0xba9", ("u8", &[2]), (BALANCE, &[0; 3])))]);
     let long_key = bcs::to_bytes(&"k".repeat(5_000)).unwrap();
     let as_flag = Object::dynamic_field("0xba9", ("u8", &[3]), ("bool", &[1]));
     chain.push_checkpoint([alice()
-        .create(field(("0x1::string::String", &long_key), 4))
+        .create_object(field(("0x1::string::String", &long_key), 4))
         .replace(field(("u8", &[3]), 5), as_flag)]);
     let node = Node::start(&chain);
     program("coin-objects", &node.url(), db, RANGE).finish().succeeded();
@@ -107,7 +107,7 @@ fn dynamic_fields_are_found_by_the_type_of_their_value(db: &Db) {
 #[test]
 fn objects_are_requested_only_for_a_table_of_objects() {
     let chain = Chain::new();
-    chain.push_checkpoint([alice().create(vault("0xa", 1))]);
+    chain.push_checkpoint([alice().create_object(vault("0xa", 1))]);
     for (name, needs_objects) in [("sui-sales", false), ("objects", true)] {
         let node = Node::start(&chain);
         program(name, &node.url(), &Db::sqlite(), RANGE).finish().succeeded();

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 pub use db::Db;
 pub use http::{Api, Frame, Response};
-pub use package::{Package, cli};
+pub use package::{Package, checkout, cli, share_built_dependencies};
 pub use process::{Process, command, in_shell, index, indexer, program};
 pub use receiver::{Answer, Receiver, Request};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

@@ -21,13 +21,27 @@ fn one_build_at_a_time() -> MutexGuard<'static, ()> {
     BUILDS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn checkout() -> &'static Path {
+pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
 /// The tests' own, so that most dependencies are built already.
 fn target() -> &'static Path {
     Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
+}
+
+/// Makes any Cargo that `command` runs use what the tests have built.
+pub fn share_built_dependencies(command: &mut Command) {
+    command
+        .env("CARGO_TARGET_DIR", target())
+        .env("CARGO_PROFILE_DEV_DEBUG", "false")
+        .env("CARGO_TERM_COLOR", "never");
+    // Cargo has set these for the tests. `ring` watches them, and it and all above it would be built again.
+    for (name, _) in std::env::vars() {
+        if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
+            command.env_remove(name);
+        }
+    }
 }
 
 /// Runs the CLI in `folder`. `arguments` are split at spaces.
@@ -133,16 +147,7 @@ impl Package {
             fs::copy(checkout().join("Cargo.lock"), self.root.join("Cargo.lock")).unwrap();
         }
         let mut command = Command::new(env!("CARGO"));
-        command
-            .env("CARGO_TARGET_DIR", target())
-            .env("CARGO_PROFILE_DEV_DEBUG", "false")
-            .env("CARGO_TERM_COLOR", "never");
-        // Cargo has set these for the tests. `ring` watches them, and it and all above it would be built again.
-        for (name, _) in std::env::vars() {
-            if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
-                command.env_remove(name);
-            }
-        }
+        share_built_dependencies(&mut command);
         Process::start(command.current_dir(&self.root).args(arguments.split_whitespace()))
             .finish_eventually()
     }
@@ -164,7 +169,7 @@ impl Package {
         kept
     }
 
-    fn binary(&self) -> PathBuf {
+    pub fn binary(&self) -> PathBuf {
         target().join("debug").join(self.root.file_name().unwrap())
     }
 

@@ -79,6 +79,10 @@ impl Process {
         self.child.try_wait().unwrap().is_some()
     }
 
+    pub fn has_succeeded(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some_and(|status| status.success())
+    }
+
     pub fn id(&self) -> u32 {
         self.child.id()
     }

@@ -82,7 +82,7 @@ impl TestDatabase {
     }
 
     /// The same as flat rows, which also have `block_height`, and a rollup's `period` and `start`.
-    pub fn rows<E: Entity>(&self) -> Vec<E::Row> {
+    pub fn entity_rows<E: Entity>(&self) -> Vec<E::Row> {
         self.load::<E>().into_iter().map(|(_, row)| row).collect()
     }
 

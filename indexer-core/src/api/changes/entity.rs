@@ -59,7 +59,7 @@ impl EntityChanges {
     /// A row that fails one of these has never been the client's, and never will be.
     fn filters_on_key<'a>(&'a self, interest: &'a Interest) -> impl Iterator<Item = &'a Condition> {
         let filters = interest.selections.iter().flat_map(|selection| &selection.filters);
-        filters.filter(|filter| filter.column().is_some_and(|at| self.relation.key.contains(&at)))
+        filters.filter(|filter| self.relation.is_on_key(filter))
     }
 
     fn find_rows(
@@ -87,7 +87,7 @@ impl EntityChanges {
             ..RowQuery::new(relation)
         };
         let describe = |cells: Vec<Cell<'static>>, json| {
-            let key = relation.key.iter().map(|&column| cells[column].clone()).collect();
+            let key = relation.key_of(&cells);
             let position = after.moved_to(height_in(&cells[*changed_at]), Within::Row { key });
             Change::of_entity(position, cells, json)
         };

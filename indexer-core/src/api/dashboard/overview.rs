@@ -12,10 +12,10 @@ use crate::api::reply;
 use crate::api::routes::Shared;
 use crate::api::status::Overview;
 use crate::config::Window;
-use crate::retention::Rule;
 use crate::progress::{
     Cause, HOLD_UP_THRESHOLD, NEAR_BLOCKS, ShownState, Snapshot, StreamState, Tone,
 };
+use crate::retention::Rule;
 
 pub(super) async fn reply(State(api): Shared) -> Response {
     api.run_progress.note_watcher();

@@ -1,7 +1,6 @@
 //! What `doctor` tries on a Solana node.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 use supra_indexer_model::solana::Via;
@@ -16,7 +15,9 @@ use crate::height::Height;
 use crate::net::http::Http;
 use crate::net::{Fault, Node};
 use crate::source::doctor::NotConfirmed::{Broken, Untried};
-use crate::source::doctor::{Finding, NotConfirmed, Report, ask, compression, identify, only};
+use crate::source::doctor::{
+    Finding, NotConfirmed, Report, STREAM_TIMEOUT, ask, compression, identify, only,
+};
 use crate::{Error, Pubkey};
 
 /// The Token program, which is in use on every network.
@@ -27,7 +28,6 @@ const TRANSACTIONS_READ: usize = 4;
 /// Replicas should all have the slots that are this far below the tip, and none those this far past it.
 const MARGIN_SLOTS: u64 = 50;
 const FAR_PAST_TIP: u64 = 1_000_000;
-const STREAM_TIMEOUT: Duration = Duration::from_secs(10);
 
 struct Examiner {
     client: Client,

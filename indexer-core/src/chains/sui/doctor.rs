@@ -1,7 +1,6 @@
 //! What `doctor` tries on a Sui node or checkpoint store.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use supra_indexer_model::address::MoveAddress;
 use tokio::time::timeout;
@@ -20,13 +19,12 @@ use crate::height::Height;
 use crate::net::{Fault, Node, websocket};
 use crate::source::Stream;
 use crate::source::doctor::NotConfirmed::{Broken, Untried};
-use crate::source::doctor::{Finding, NotConfirmed, Report, ask, identify, only};
+use crate::source::doctor::{Finding, NotConfirmed, Report, STREAM_TIMEOUT, ask, identify, only};
 
 /// Replicas, and a store's concurrent writers, should all be done with checkpoints this far below the tip.
 const MARGIN: u64 = 20;
 const CHECKPOINTS_READ: u64 = 3;
 const CHECKPOINTS_STREAMED: usize = 3;
-const STREAM_TIMEOUT: Duration = Duration::from_secs(10);
 /// Clear of the oldest checkpoint, which may be pruned at any moment.
 const PRUNING_MARGIN: u64 = 1_000;
 /// The framework, which every network has.

@@ -14,7 +14,9 @@ pub(crate) use retries::{FailedTry, Retries};
 
 use super::pruned_rows::OpenReader;
 use super::table_cursor::TableCursor;
-use super::{ConsumerContext, CursorSpec, LockedCursor, Moved, Output, PrunedRows, TableCommits};
+use super::{
+    ConsumerContext, CursorSpec, Idle, LockedCursor, Moved, Output, PrunedRows, TableCommits,
+};
 use crate::chain_state::ChainState;
 use crate::db::checkpoints::{Checkpoint, Problem};
 use crate::db::ingestion_errors::ErrorFilter;
@@ -254,6 +256,20 @@ impl CursorTask {
                 Attempt::Failed(failure) => self.back_off(*failure, &mut retries).await?,
             }
         }
+    }
+
+    /// Like [`Self::step_until_committed`]. Without a checkpoint, the outcome is what `idle` makes of that.
+    pub async fn step_or_idle<T: Send + 'static>(
+        &mut self,
+        max_failures: u32,
+        idle: fn(Idle) -> T,
+        step: impl FnOnce(&mut DbConnection<'_>, LockedCursor) -> Result<T, Failure>
+        + Clone
+        + Send
+        + 'static,
+    ) -> Result<(T, Duration), Error> {
+        let committed = self.step_until_committed(max_failures, step).await?;
+        Ok(committed.unwrap_or((idle(Idle::NoCheckpoint), Duration::ZERO)))
     }
 
     /// Records a step that `took` so long to move the checkpoint. It returns once there may be more rows.

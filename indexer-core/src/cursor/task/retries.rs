@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep_until};
 use super::CursorTask;
 use crate::db::Worker;
 use crate::db::checkpoints::{Checkpoint, EventLocation, Problem, State};
-use crate::db::ingestion_errors::printable_reason;
+use crate::error::printable_reason;
 use crate::retry::Backoff;
 use crate::{DbConnection, Error, StoreError};
 

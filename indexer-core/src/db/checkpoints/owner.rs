@@ -139,6 +139,20 @@ impl Owner {
         entities.any(|(name, hash)| name == table.name && hash.starts_with(&table.fingerprint()))
     }
 
+    /// Whether it reads stored rows: a projection or a sink.
+    pub fn is_consumer(&self) -> bool {
+        self.is_projection() || self.is_sink()
+    }
+
+    /// Reducers, rollups and lookups are projections too.
+    pub fn is_projection(&self) -> bool {
+        matches!(self, Self::Projection { .. })
+    }
+
+    pub fn is_sink(&self) -> bool {
+        matches!(self, Self::Sink { .. })
+    }
+
     pub fn is_lookup(&self) -> bool {
         let mut entities = self.definition().into_iter().flat_map(ProjectionDefinition::entities);
         entities.any(|(_, hash)| hash.ends_with(LOOKUP_MARK))

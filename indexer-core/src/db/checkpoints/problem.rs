@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Error;
+use crate::error::printable_reason;
 use crate::height::Height;
 use crate::item::possible_loss;
 
@@ -61,6 +63,12 @@ pub(crate) struct EventLocation {
 impl Problem {
     pub fn new(state: State, reason: String, event: Option<EventLocation>) -> Self {
         Self { state, reason, event, cause: None }
+    }
+
+    /// That of a worker which has given up. It keeps the lines of `error`, and with them its help.
+    pub fn stopped_by(error: &Error) -> Self {
+        let lines = Vec::from_iter(error.to_string().lines().map(printable_reason));
+        Self::new(State::Stopped, lines.join("\n"), None)
     }
 
     /// What has happened, and what to do about it.

@@ -89,7 +89,7 @@ fn carry_over(
         return None;
     }
     let mut consumer = consumer.clone();
-    if consumer.owner.sink_state().is_some() || consumer.owner.is_lookup() {
+    if consumer.owner.is_sink() || consumer.owner.is_lookup() {
         let mut first_block = table.first_block;
         if let Some(state) = consumer.owner.sink_state_mut() {
             state.note_repair(consumer.block_height, changed);

@@ -177,7 +177,7 @@ pub(super) fn replace(
     let replacements = tables.iter().copied().map(prepare).collect::<Result<Vec<_>, _>>()?;
     let finish_all = |connection: &mut DbConnection<'_>| -> Result<(), StoreError> {
         let usual_wait = texts(connection, "SELECT current_setting($1) AS text", "lock_timeout")?;
-        connection.execute(&format!("SET LOCAL lock_timeout = {}", LOCK_WAIT.as_millis()))?;
+        crate::db::locks::limit_wait(connection, LOCK_WAIT)?;
         // A reader locks a view before its table. Making each view anew, unchanged, does the same.
         replacements.iter().try_for_each(|replacement| replacement.restore_views(connection))?;
         replacements.iter().try_for_each(|replacement| replacement.finish(connection))?;

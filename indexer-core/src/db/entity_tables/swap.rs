@@ -10,8 +10,9 @@ use supra_indexer_model::table::{Backend, Table};
 
 use super::{postgres, shadow, sqlite, update_indexes};
 use crate::StoreError;
-use crate::db::by_key::{MAX_ROWS, insert_into, key_types, on_conflict_update};
+use crate::db::by_key::MAX_ROWS;
 use crate::db::select::Select;
+use crate::db::statements::{insert_into, key_types, on_conflict_update, value_names};
 use crate::db::{DbConnection, live_schema, removals, with_connection};
 use crate::height::Height;
 
@@ -118,11 +119,8 @@ pub(crate) fn record_vanishing_rows(
         qualified_list(&table.name, &table.key),
         from_vanishing_rows(table)
     ));
-    let mut keys = Vec::new();
-    select.read_while(connection, &key_types(table), |key| {
-        keys.push((key, height));
-        true
-    })?;
+    let keys = select.read_all(connection, &key_types(table))?;
+    let keys = Vec::from_iter(keys.into_iter().map(|key| (key, height)));
     keys.chunks(MAX_ROWS).try_for_each(|keys| removals::record(connection, table, keys))
 }
 
@@ -149,9 +147,8 @@ fn merge(connection: &mut DbConnection<'_>, table: &Table) -> QueryResult<()> {
 /// A query for the rows of the shadow that the live `table` lacks, or has with other values.
 fn differing_rows(table: &Table) -> String {
     let shadow = shadow::name_of(&table.name);
-    let values = || table.column_names().filter(|name| table.key.iter().all(|key| key != name));
     let [live_values, shadow_values] =
-        [&table.name, &shadow].map(|name| qualified_list(name, values()));
+        [&table.name, &shadow].map(|name| qualified_list(name, value_names(table)));
     format!(
         "SELECT {} FROM {} WHERE NOT EXISTS (
              SELECT 1 FROM {} WHERE {} AND ({live_values}) IS NOT DISTINCT FROM ({shadow_values})

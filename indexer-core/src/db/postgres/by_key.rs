@@ -9,9 +9,9 @@ use diesel::{PgConnection, QueryResult};
 use supra_indexer_model::names::{qualified_list, quoted, quoted_list};
 use supra_indexer_model::table::{ColumnType, Table};
 
-use crate::db::by_key::{insert_into, key_types, select_columns};
 use crate::db::read_cells::read_rows;
 use crate::db::select::Select;
+use crate::db::statements::{insert_into, key_types, select_columns};
 use crate::sql::postgres::write_cell;
 use crate::sql::{Int, JsonValue, UtcTime};
 use crate::value::Cell;

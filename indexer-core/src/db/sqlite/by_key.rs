@@ -6,8 +6,8 @@ use supra_indexer_model::table::Table;
 
 use super::statement::{parameters, with_prepared};
 use crate::StoreError;
-use crate::db::by_key::{insert_into, select_columns};
 use crate::db::select::Select;
+use crate::db::statements::{insert_into, select_columns};
 use crate::sql::sqlite::Value;
 use crate::value::Cell;
 

@@ -5,7 +5,7 @@ use supra_indexer_model::table::Table;
 
 use super::statement::{parameters, with_prepared};
 use crate::StoreError;
-use crate::db::by_key::insert_into;
+use crate::db::statements::insert_into;
 use crate::db::table::Row;
 use crate::sql::sqlite::Value;
 

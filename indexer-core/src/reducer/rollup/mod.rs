@@ -33,7 +33,7 @@ use crate::{DecodeError, Entity, Event, StoreError, entity};
 )]
 pub trait Rollup: Entity {
     #[doc(hidden)]
-    fn reducer() -> Reducer;
+    fn __reducer() -> Reducer;
 }
 
 /// Gives the rollup of one row to [`Add`], once for each key that the row counts under.

@@ -11,7 +11,7 @@ use super::Archive;
 use super::file::FileWriter;
 use super::plan::{FilePlan, Known, Outcome, Planner};
 use super::store::{Blocks, file_name};
-use crate::cursor::{Claim, Consumer, CursorSpec, CursorTask, FailedTry, Idle, Retries};
+use crate::cursor::{Claim, Consumer, CursorSpec, CursorTask, FailedTry, Retries};
 use crate::db::checkpoints::Checkpoint;
 use crate::db::{Failure, Worker};
 use crate::height::Height;
@@ -71,9 +71,7 @@ impl Archiver {
             known: known.clone(),
         };
         let step = move |db: &mut DbConnection<'_>, cursor| planner.plan(db, cursor);
-        let committed = task.step_until_committed(MAX_FAILURES, step).await?;
-        let (outcome, took) =
-            committed.unwrap_or((Outcome::Idle(Idle::NoCheckpoint), Duration::ZERO));
+        let (outcome, took) = task.step_or_idle(MAX_FAILURES, Outcome::Idle, step).await?;
 
         let files = known.as_ref().map(|known| Arc::clone(&known.files)).unwrap_or_default();
         match outcome {

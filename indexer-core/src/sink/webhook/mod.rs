@@ -113,7 +113,7 @@ impl Webhook {
         self
     }
 
-    /// Its other tables, its filters, its start and the rest.
+    /// Its other tables, its filters, its start and the rest, in place of any earlier options.
     pub fn options(mut self, options: SinkOptions) -> Self {
         self.options = options;
         self

@@ -20,6 +20,8 @@ use crate::retry::Backoff;
 /// Enough to wait about five seconds for a replica that lags.
 const TRIES: u32 = 5;
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
+/// How long a check waits for a stream.
+pub(crate) const STREAM_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What to take samples from. Where nothing is given, a chain takes something common.
 pub(crate) struct SampleChoice {

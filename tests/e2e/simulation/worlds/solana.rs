@@ -42,7 +42,7 @@ impl World for Solana {
         use solana::{Carrier, Invocation, Transaction};
 
         let transaction = |events: &[Event]| {
-            let carrier = [Carrier::Log, Carrier::PlainLog, Carrier::Cpi][events.len() % 3];
+            let carrier = [Carrier::Log, Carrier::LegacyLog, Carrier::Cpi][events.len() % 3];
             let emit = |invocation: Invocation, event: &Event| match event {
                 Event::Number(number) => invocation.emit(carrier, trade(*number)),
                 Event::Undecodable => invocation.emit(carrier, solana::Event::named(TRADE, &[1])),

@@ -135,11 +135,11 @@ impl Invocation {
     pub fn emit(self, carrier: Carrier, event: Event) -> Self {
         match carrier {
             Carrier::Log => self.then(Step::LogData(event.0)),
-            Carrier::PlainLog => {
+            Carrier::LegacyLog => {
                 self.then(Step::Log(format!("Program log: {}", BASE64_STANDARD.encode(event.0))))
             }
             Carrier::Cpi => {
-                let call_to_itself = Self::of(&self.program).data(event.cpi_data());
+                let call_to_itself = Self::of(&self.program).data(cpi_data_of(&event));
                 self.invoke(call_to_itself)
             }
             Carrier::Both => self.emit(Carrier::Log, event.clone()).emit(Carrier::Cpi, event),
@@ -182,7 +182,7 @@ pub enum Carrier {
     /// The line, and then the same bytes as an inner instruction.
     Both,
     /// `msg!` of the event in base64: a `Program log:` line.
-    PlainLog,
+    LegacyLog,
 }
 
 /// An Anchor event: a discriminator, and then its fields in Borsh.
@@ -201,15 +201,21 @@ impl Event {
     }
 
     /// Its discriminator and its fields.
+    #[cfg(feature = "internals")]
     pub fn bytes(&self) -> &[u8] {
         &self.0
     }
 
     /// The data of the instruction that carries it under `emit_cpi!`.
+    #[cfg(feature = "internals")]
     pub fn cpi_data(&self) -> Vec<u8> {
-        const TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
-        [&TAG, &*self.0].concat()
+        cpi_data_of(self)
     }
+}
+
+fn cpi_data_of(event: &Event) -> Vec<u8> {
+    const TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
+    [&TAG, &*event.0].concat()
 }
 
 /// The one that Anchor gives by default: to an `event`, or to an instruction, whose namespace is `global`.

@@ -8,7 +8,7 @@ use super::{address, sdk, struct_tag};
 /// use supra_indexer_testkit::sui::{Object, Transaction};
 ///
 /// let vault = Object::new("0x5afe", "0xde::vault::Vault", 100_u64.to_le_bytes()).owned_by("0xa11ce");
-/// let transaction = Transaction::new("0xa11ce").create(vault);
+/// let transaction = Transaction::new("0xa11ce").create_object(vault);
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]

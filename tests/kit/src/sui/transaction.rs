@@ -37,22 +37,23 @@ impl Transaction {
     }
 
     /// Creates `object`.
-    pub fn create(self, object: Object) -> Self {
+    pub fn create_object(self, object: Object) -> Self {
         self.with(None, Some(object), sdk::IdOperation::Created)
     }
 
     /// Writes a new version of `object`.
-    pub fn change(self, object: Object) -> Self {
-        self.replace(object.clone(), object)
+    pub fn change_object(self, object: Object) -> Self {
+        self.with(Some(object.clone()), Some(object), sdk::IdOperation::None)
     }
 
-    /// Like [`change`](Self::change), for a dynamic field whose value gets another type.
+    /// Like [`change_object`](Self::change_object), for a dynamic field whose value gets another type.
+    #[cfg(feature = "internals")]
     pub fn replace(self, before: Object, after: Object) -> Self {
         self.with(Some(before), Some(after), sdk::IdOperation::None)
     }
 
     /// Deletes `object`.
-    pub fn delete(self, object: Object) -> Self {
+    pub fn delete_object(self, object: Object) -> Self {
         self.with(Some(object), None, sdk::IdOperation::Deleted)
     }
 

@@ -24,7 +24,7 @@ pub use chain::Chain;
 pub use node::Node;
 pub use transaction::Transaction;
 
-/// Made-up chains that look like real ones.
+/// Made-up chains that look like real ones. Their amounts may change from release to release.
 pub mod samples {
     #[cfg(feature = "internals")]
     pub use super::made_up::*;

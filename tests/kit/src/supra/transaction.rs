@@ -75,6 +75,8 @@ impl Transaction {
     /// Makes it call an entry function. `arguments` is an array as a node sends it, without the signer.
     ///
     /// Like a real one, it then emits a `0x1::transaction_fee::FeeStatement` after its own events.
+    /// [`failed`](Self::failed), [`automated`](Self::automated) and [`multisig`](Self::multisig) come after
+    /// it, and panic otherwise.
     pub fn call(self, function: &str, type_arguments: &[&str], arguments: Value) -> Self {
         Self { call: Some(Call::of(function, type_arguments, arguments)), ..self }
     }

@@ -12,7 +12,7 @@ use crate::chains::supra::rpc::{PAGE_EVENTS, Query};
 use crate::height::Height;
 use crate::net::Fault;
 
-const NEW_BLOCK_EVENT: &str = "0x1::block::NewBlockEvent";
+pub(in crate::chains::supra) const NEW_BLOCK_EVENT: &str = "0x1::block::NewBlockEvent";
 /// A node that lacks the event of more blocks in a span than this does not list it.
 const MAX_MISSING_BLOCKS: usize = 10;
 

@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use supra_indexer_model::built_in::BlockOptions;
 
+pub(super) use block_events::NEW_BLOCK_EVENT;
 use choice::{Question, Route};
 use fetcher::Answer;
 pub(super) use fetcher::AnswerFetcher;

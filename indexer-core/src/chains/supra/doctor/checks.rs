@@ -3,7 +3,6 @@
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::Value;
 use supra_indexer_model::built_in::BlockOptions;
@@ -21,7 +20,7 @@ use crate::item::Item;
 use crate::net::Fault;
 use crate::net::http::Http;
 use crate::source::doctor::NotConfirmed::{Broken, Untried};
-use crate::source::doctor::{Finding, NotConfirmed, ask};
+use crate::source::doctor::{Finding, NotConfirmed, STREAM_TIMEOUT, ask};
 use crate::source::{Block, Stream};
 
 /// Replicas should all have the blocks that are this far below the tip.
@@ -30,7 +29,6 @@ const SAMPLE_EVENTS: usize = 20;
 const PAGES: usize = 5;
 const BLOCKS_COMPARED: usize = 6;
 const BLOCKS_STREAMED: usize = 3;
-const STREAM_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// All the events of some blocks. The first of those has one, and so does the block after the last.
 pub(super) struct Sample {

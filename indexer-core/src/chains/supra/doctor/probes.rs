@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::Examiner;
 use super::checks::Sample;
 use super::transactions::items;
+use crate::chains::supra::bulk::NEW_BLOCK_EVENT;
 use crate::chains::supra::client::padded;
 use crate::chains::supra::clients;
 use crate::chains::supra::rpc::Query;
@@ -19,7 +20,6 @@ use crate::net::recording::Body;
 use crate::source::doctor::NotConfirmed::Untried;
 use crate::source::doctor::{Finding, Report, ask, compression, only};
 
-const NEW_BLOCK_EVENT: &str = "0x1::block::NewBlockEvent";
 const BLOCK_TIMES_COMPARED: u64 = 2;
 /// No replica is this far ahead of the one that named the tip.
 const FAR_PAST_TIP: u64 = 50_000;

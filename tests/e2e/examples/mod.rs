@@ -1,4 +1,9 @@
-//! The examples, copied out of the checkout as a user would.
+//! The examples and the manual, used outside the checkout as a user would.
+
+mod manual;
+mod markdown;
+mod output;
+mod reader;
 
 use supra_indexer_testkit::supra::{Chain, Node, samples};
 
@@ -26,7 +31,7 @@ fn indexes(package: &Package, table: &str, repair: &str, expected: &[&str]) {
 
 #[test]
 fn the_quickstart_needs_only_its_migrations() {
-    let main = include_str!("../../examples/quickstart/src/main.rs");
+    let main = include_str!("../../../examples/quickstart/src/main.rs");
     let package = Package::with_main("copied-quickstart", main);
     package.plain_cargo("build --offline").exited(101, &["supra-indexer migrate generate init"]);
     package.cli("migrate generate init").succeeded();
@@ -51,7 +56,7 @@ fn the_custom_store_keeps_large_deposits_once() {
 /// A passing case would make `trybuild` build every dependency again, so it is a package of its own.
 #[test]
 fn generated_code_is_hygienic() {
-    let package = Package::with_main("hygiene", include_str!("../ui/pass/hygiene.rs"));
-    package.write("indexer.lock", include_str!("../ui/pass/indexer.lock"));
+    let package = Package::with_main("hygiene", include_str!("../../ui/pass/hygiene.rs"));
+    package.write("indexer.lock", include_str!("../../ui/pass/indexer.lock"));
     package.build().succeeded();
 }

@@ -144,8 +144,8 @@ impl Model {
     fn check(&self, db: &Db) {
         PROJECTIONS.iter().for_each(|name| db.wait_for(name, self.chain.tip()));
         let stored = db.kit();
-        assert_eq!(stored.rows::<Pool>(), Vec::from_iter(self.pools.values().cloned()));
-        assert_eq!(stored.rows::<Candle>(), Vec::from_iter(self.candles.values().cloned()));
+        assert_eq!(stored.entity_rows::<Pool>(), Vec::from_iter(self.pools.values().cloned()));
+        assert_eq!(stored.entity_rows::<Candle>(), Vec::from_iter(self.candles.values().cloned()));
         let balances =
             stored.entities::<Balance>().into_iter().map(|row| (row.account, row.amount));
         assert_eq!(BTreeMap::from_iter(balances), self.balances);
