@@ -280,6 +280,7 @@ pub(crate) enum Mode {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub(crate) enum ClientLanguage {
+    /// A typed client with no dependencies
     #[value(alias = "ts")]
     Typescript,
     /// The schema of `/graphql`

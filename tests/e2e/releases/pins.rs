@@ -66,7 +66,7 @@ pub fn check_flags(package: &Package) {
             (_, subcommand) => package.run(&format!("{subcommand} --help")),
         };
         let help = help.succeeded();
-        let words = BTreeSet::from_iter(help.split([' ', '\n', '=', ']']));
+        let words = BTreeSet::from_iter(help.split([' ', '\n', '=', ']', ':']));
         assert_eq!(flags.split_whitespace().find(|flag| !words.contains(flag)), None, "{command}");
     }
 }
@@ -96,15 +96,6 @@ pub fn check_routes(api: &Api, routes: &str) {
         } else {
             let reply =
                 if path.contains("/stream") { json!(response.event()) } else { response.json() };
-            if let Ok(file) = std::env::var("RECORD") {
-                use std::io::Write;
-                writeln!(
-                    fs::File::options().append(true).create(true).open(file).unwrap(),
-                    "{status} {path} {reply}"
-                )
-                .unwrap();
-                continue;
-            } // TEMP
             assert!(has(&reply, &serde_json::from_str(pinned).unwrap()), "{path}: {reply}");
         }
     }

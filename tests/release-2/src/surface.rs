@@ -147,8 +147,8 @@ fn query(db: &mut DbConnection<'_>) -> QueryResult<()> {
         let _: (String, Option<String>, Option<String>) = (coin, name, symbol);
         let _: (Option<u8>, i64) = (decimals, block_height);
     });
-    use coin_info::{block_height, coin, decimals, name, symbol};
-    let _ = (coin, name, symbol, decimals, block_height);
+    let _ = (coin_info::coin, coin_info::name, coin_info::symbol);
+    let _ = (coin_info::decimals, coin_info::block_height);
     Ok(())
 }
 

@@ -1,0 +1,239 @@
+PRAGMA foreign_keys=OFF;
+BEGIN TRANSACTION;
+CREATE TABLE IF NOT EXISTS "block_heights" (
+    "name" text NOT NULL PRIMARY KEY,
+    "block_height" bigint NOT NULL,
+    "first_block" bigint NOT NULL,
+    "chain_id" text NOT NULL,
+    "event_type" text,
+    "fingerprint" text,
+    "generation" bigint NOT NULL,
+    "inputs" text,
+    "problem" text,
+    "landmark" text,
+    "holder" integer NOT NULL DEFAULT 0
+);
+INSERT INTO block_heights VALUES('print:order',3,1,'TestGenesis11111111111111111111111111111111',NULL,'sink',1,'{"order":0}',NULL,NULL,0);
+INSERT INTO block_heights VALUES('order',3,1,'TestGenesis11111111111111111111111111111111','TestMarket111111111111111111111111111111111::buy','cec66deb61a71ccf 66063d1201daebea',0,NULL,NULL,'3 45WueVy1pRh9mptxjFvr69KW54Hy5UFRwAEpxaNLzrVifbznyz5ufD8nmnCJeybF7d36F2aDK3NW6tRfgRnPKnJ5',0);
+CREATE TABLE IF NOT EXISTS "__supra_indexer_replicas" (
+    "id" integer NOT NULL PRIMARY KEY,
+    "seen_at" timestamptz NOT NULL,
+    "backend" integer NOT NULL,
+    "jobs" text NOT NULL
+);
+CREATE TABLE IF NOT EXISTS "ingestion_errors" (
+    "collector" text NOT NULL,
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "reason" text NOT NULL,
+    "raw_event" text NOT NULL,
+    "details" text,
+    "resolved" boolean NOT NULL,
+    PRIMARY KEY ("collector", "block_height", "event_index")
+);
+CREATE TABLE __supra_indexer_versions (version bigint NOT NULL PRIMARY KEY);
+INSERT INTO __supra_indexer_versions VALUES(1);
+CREATE TABLE transactions (
+            signature text NOT NULL PRIMARY KEY,
+            slot bigint NOT NULL,
+            block_time text,
+            success integer NOT NULL,
+            fee  NOT NULL,
+            raw text NOT NULL
+        );
+CREATE TABLE program_transactions (
+            program_id text NOT NULL,
+            slot bigint NOT NULL,
+            position bigint NOT NULL,
+            signature text NOT NULL,
+            PRIMARY KEY (program_id, slot, position)
+        );
+CREATE TABLE signature_bookmarks (
+            program_id text NOT NULL,
+            slot bigint NOT NULL,
+            signature text NOT NULL,
+            PRIMARY KEY (program_id, slot)
+        );
+CREATE TABLE __supra_indexer_solana_versions (version bigint NOT NULL PRIMARY KEY);
+INSERT INTO __supra_indexer_solana_versions VALUES(1);
+CREATE TABLE __supra_indexer_set_aside (
+    sink text NOT NULL,
+    block_height bigint NOT NULL,
+    event_index bigint NOT NULL,
+    id text NOT NULL,
+    is_removal boolean NOT NULL,
+    row_json text NOT NULL,
+    reason text NOT NULL,
+    is_due boolean NOT NULL,
+    PRIMARY KEY (sink, block_height, event_index, id)
+);
+CREATE TABLE __supra_indexer_sink_versions (version bigint NOT NULL PRIMARY KEY);
+INSERT INTO __supra_indexer_sink_versions VALUES(1);
+CREATE TABLE __diesel_schema_migrations (
+       version VARCHAR(50) PRIMARY KEY NOT NULL,
+       run_on TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP
+);
+INSERT INTO __diesel_schema_migrations VALUES('202701012324340000','2027-01-02 03:53:53');
+CREATE TABLE IF NOT EXISTS "bar" (
+    "coin" text NOT NULL,
+    "period" bigint NOT NULL,
+    "start" text NOT NULL,
+    "open" real NOT NULL,
+    "high" real NOT NULL,
+    "low" real NOT NULL,
+    "close" real NOT NULL,
+    "volume" NOT NULL,
+    "sales" NOT NULL,
+    "block_height" bigint NOT NULL,
+    PRIMARY KEY ("coin", "period", "start")
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS "buy" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "block_time" text NOT NULL,
+    "tx_sender" text,
+    "type_args" text NOT NULL,
+    "next_event_index" bigint NOT NULL,
+    "success" integer NOT NULL,
+    "vm_status" text NOT NULL,
+    "gas_used" NOT NULL,
+    "tx_kind" text NOT NULL,
+    "multisig_address" text,
+    "amount" NOT NULL,
+    PRIMARY KEY ("block_height", "event_index")
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS "label" (
+    "seller" text NOT NULL,
+    "text" text NOT NULL,
+    "block_height" bigint NOT NULL,
+    PRIMARY KEY ("seller")
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS "latest_vault" (
+    "object_id" text NOT NULL,
+    "amount" NOT NULL,
+    "is_gone" integer NOT NULL,
+    "block_height" bigint NOT NULL,
+    PRIMARY KEY ("object_id")
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS "listed" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "block_time" text,
+    "tx_sender" text NOT NULL,
+    "event_type" text NOT NULL,
+    "ordered_prices" text NOT NULL,
+    "prices" text NOT NULL,
+    "ordered_tags" blob NOT NULL,
+    "tags" blob NOT NULL,
+    PRIMARY KEY ("block_height", "event_index")
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS "opened" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "block_time" text NOT NULL,
+    "tx_sender" text NOT NULL,
+    "event_type" text NOT NULL,
+    "vault" text NOT NULL,
+    "fee",
+    "note" text,
+    PRIMARY KEY ("block_height", "event_index")
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS "order" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "block_time" text,
+    "tx_sender" text NOT NULL,
+    "next_event_index" bigint NOT NULL,
+    "outer_index" bigint NOT NULL,
+    "inner_index" bigint,
+    "amount" NOT NULL,
+    "limit",
+    "trader" text NOT NULL,
+    "referrer" text,
+    "rest" text NOT NULL,
+    PRIMARY KEY ("block_height", "event_index")
+) WITHOUT ROWID;
+INSERT INTO "order" VALUES(1,0,'4wrebX371pN39enanDLvHDv4o2QagJPe7b8e7noQu5wR1PcToMkHEPoMF7aaUy7EU5fcjtYMvaDxK9BTZatCWrpX','2026-09-21T14:13:20.000000Z','TestPayer1111111111111111111111111111111111',0,0,NULL,1,NULL,'CxqvbEBWNh38BPH8hC98UyJjkDL2r9xmSPpCB7Ergefp',NULL,'[]');
+INSERT INTO "order" VALUES(2,0,'4CdtDbreiwm67QTyBbLJUYgsoKaZNv5SMVsYpi5akJFZtAZVSvrEbHG8hCsLJMLFk1wr7D5yKAe911UsGRA3XEKi','2026-09-21T14:13:20.000000Z','TestPayer1111111111111111111111111111111111',0,0,NULL,2,NULL,'AahM8tRN6DuvictRD1vEU8yUTwJjdzaoDEKZTDDqzJGt',NULL,'[]');
+INSERT INTO "order" VALUES(3,0,'45WueVy1pRh9mptxjFvr69KW54Hy5UFRwAEpxaNLzrVifbznyz5ufD8nmnCJeybF7d36F2aDK3NW6tRfgRnPKnJ5','2026-09-21T14:13:20.000000Z','TestPayer1111111111111111111111111111111111',0,0,NULL,3,NULL,'GFsDvjHNbKrSwkuTBNzKr1bAbZ1jx3ZwuJmGvYaqXXd9',NULL,'[]');
+CREATE TABLE IF NOT EXISTS "rate" (
+    "coin" text NOT NULL,
+    "seller" text NOT NULL,
+    "percent" integer NOT NULL,
+    "block_height" bigint NOT NULL,
+    PRIMARY KEY ("coin", "seller")
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS "sale" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "block_time" text NOT NULL,
+    "tx_sender" text,
+    "tx_function" text,
+    "event_type" text NOT NULL,
+    "seller" text NOT NULL,
+    "coin" text NOT NULL,
+    "amount" NOT NULL,
+    "fee",
+    PRIMARY KEY ("block_height", "event_index")
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS "seller" (
+    "address" text NOT NULL,
+    "profit" text NOT NULL,
+    "last_sale" text NOT NULL,
+    "mean" real NOT NULL,
+    "label" text,
+    "block_height" bigint NOT NULL,
+    PRIMARY KEY ("address")
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS "vault" (
+    "block_height" bigint NOT NULL,
+    "event_index" bigint NOT NULL,
+    "tx_hash" text NOT NULL,
+    "block_time" text NOT NULL,
+    "next_event_index" bigint NOT NULL,
+    "object_id" text NOT NULL,
+    "version" NOT NULL,
+    "change" text NOT NULL,
+    "is_gone" integer NOT NULL,
+    "owner_kind" text NOT NULL,
+    "owner" text,
+    "field_key" text,
+    "id" text NOT NULL,
+    "amount" NOT NULL,
+    PRIMARY KEY ("block_height", "event_index")
+) WITHOUT ROWID;
+CREATE INDEX program_transactions_signature ON program_transactions (signature);
+CREATE VIEW tracked_programs AS SELECT
+            substr(name, length('program:') + 1) AS program_id,
+            substr(landmark, instr(landmark, ' ') + 1) AS last_seen_signature,
+            CAST(substr(landmark, 1, instr(landmark, ' ') - 1) AS bigint) AS last_seen_slot,
+            first_block AS first_slot,
+            block_height AS indexed_slot
+        FROM block_heights WHERE name LIKE 'program:%';
+CREATE INDEX "bar_volume_idx_f13e5704"
+    ON "bar" ("volume");
+CREATE INDEX "bar_block_height_idx_e59f74f3"
+    ON "bar" ("block_height");
+CREATE INDEX "buy_tx_sender_idx_b5aff90f"
+    ON "buy" ("tx_sender");
+CREATE INDEX "label_block_height_idx_f8aa1aee"
+    ON "label" ("block_height");
+CREATE INDEX "latest_vault_block_height_idx_dcc789ce"
+    ON "latest_vault" ("block_height");
+CREATE INDEX "rate_block_height_idx_be5c8eb4"
+    ON "rate" ("block_height");
+CREATE INDEX "sale_seller_idx_a0ee7809"
+    ON "sale" ("seller");
+CREATE INDEX "seller_last_sale_mean_idx_6d218911"
+    ON "seller" ("last_sale", "mean");
+CREATE INDEX "seller_profit_idx_3e62081c"
+    ON "seller" ("profit");
+CREATE INDEX "seller_block_height_idx_a493463f"
+    ON "seller" ("block_height");
+COMMIT;
