@@ -41,7 +41,7 @@ use crate::{DbConnection, Event, StoreError};
 ///     type Inputs = CoinDeposit;
 ///
 ///     fn reset(&self, db: &mut DbConnection<'_>) -> Result<(), StoreError> {
-///         diesel::delete(depositors::table).execute(db.postgres()?)?;
+///         with_connection!(db, |db| diesel::delete(depositors::table).execute(db))?;
 ///         Ok(())
 ///     }
 /// }
@@ -49,7 +49,8 @@ use crate::{DbConnection, Event, StoreError};
 /// impl Handler<CoinDeposit> for Depositors {
 ///     fn handle(&mut self, db: &mut DbConnection<'_>, event: CoinDepositRow) -> Result<(), StoreError> {
 ///         let row = depositors::account.eq(event.account);
-///         diesel::insert_into(depositors::table).values(row).on_conflict_do_nothing().execute(db.postgres()?)?;
+///         let insert = diesel::insert_into(depositors::table).values(row).on_conflict_do_nothing();
+///         with_connection!(db, |db| insert.execute(db))?;
 ///         Ok(())
 ///     }
 /// }

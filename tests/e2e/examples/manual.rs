@@ -2,7 +2,7 @@
 //!
 //! | A block | Is |
 //! |---|---|
-//! | `rust` with `fn main` | The `src/main.rs` of a new project. The page's later `rust` blocks are added to it at once. |
+//! | `rust` with `fn main` | The `src/main.rs` of a new project, for Supra or `chain=NAME`. The page's later `rust` blocks are added to it at once. |
 //! | `rust later` | Added to `src/main.rs` when the reader gets there. |
 //! | `diff file=PATH` | Applied to that file. In any other language, `file=PATH` writes the file. |
 //! | `sh` | Run, and has to succeed. With `fails` it has to fail. |
@@ -145,7 +145,8 @@ fn run_commands(reader: &mut Reader, block: &Block, next: Option<&Block>) -> Str
 fn start_project(reader: &mut Reader, name: &str, program: &Block, later: &[Block]) {
     reader.stop_all();
     let home = reader.home();
-    reader.run(&format!("cd {home:?} && supra-indexer new {name} && cd {name}"));
+    let chain = program.value_of("chain").unwrap_or("supra");
+    reader.run(&format!("cd {home:?} && supra-indexer new {name} --chain {chain} && cd {name}"));
     let is_item = |block: &&Block| block.language == "rust" && !block.has("later");
     let items = later.iter().take_while(|block| !block.is_program()).filter(is_item);
     let items = String::from_iter(items.map(|block| format!("\n{}", block.text)));
