@@ -56,12 +56,11 @@ pub(crate) fn new(
         )
     };
     ensure!(dir.symlink_metadata().is_err(), taken());
-    let target: PathBuf = std::path::absolute(dir)?.components().collect();
+    let (nearest, target) = resolve(dir)?;
     let manifest = manifest::new(&target, sdk, choices.database)?;
 
     // Built beside its place and renamed, so that a failure leaves nothing behind.
-    let nearest = target.ancestors().find(|dir| dir.is_dir()).unwrap_or(&target);
-    let draft = tempfile::Builder::new().prefix(".supra-indexer-").tempdir_in(nearest);
+    let draft = tempfile::Builder::new().prefix(".supra-indexer-").tempdir_in(&nearest);
     let draft = draft.with_context(|| format!("cannot write in {}", nearest.display()))?;
     let root = draft.path().join("project");
     fs::create_dir(&root)?;
@@ -82,10 +81,20 @@ pub(crate) fn new(
     }
     let next_steps = next_steps::describe(dir, &project.lock, source, choices.database)?;
     project.save()?;
-    fs::create_dir_all(target.parent().unwrap_or(nearest))?;
+    fs::create_dir_all(target.parent().unwrap_or(&nearest))?;
     fs::rename(root, &target).with_context(taken)?;
     say!("{next_steps}");
     Ok(())
+}
+
+/// The nearest folder above `dir` that exists, and `dir` itself. Both are absolute, with no `..` or link
+/// in the part that exists, because Cargo names a package's files in that form.
+fn resolve(dir: &Path) -> Result<(PathBuf, PathBuf)> {
+    let absolute: PathBuf = std::path::absolute(dir)?.components().collect();
+    let existing = absolute.ancestors().find(|dir| dir.is_dir()).unwrap_or(&absolute);
+    let nearest = fs::canonicalize(existing)?;
+    let target = nearest.join(absolute.strip_prefix(existing)?);
+    Ok((nearest, target))
 }
 
 pub(crate) fn add(
