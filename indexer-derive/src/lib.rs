@@ -40,7 +40,7 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `references(Entity, a, b)` | Says that these fields hold the key of an [`Entity`]. It makes no foreign key. |
 /// | `block_time` | Adds that column. It costs a request for about 100 blocks where the node has a bulk route, and else one for each block that holds such an event. |
 /// | `block_details` | Adds `block_time` and `tx_sender`, and makes `event_index` the position among all the block's events. It costs a request for each block that holds such an event. |
-/// | `tx_sender`, `tx_function` | Each adds just that column. They cost what `block_time` does. |
+/// | `tx_sender`, `tx_function` | Each adds just that column. They cost a request for 100 transactions on a node of version 12, and else one for each block that holds such an event. |
 ///
 /// | `#[supra(…)]` on a field | Means |
 /// |---|---|

@@ -28,12 +28,12 @@ pub(super) struct Flags {
     #[arg(env = "INDEXER_RPC_URL", hide_env_values = true, help_heading = "Node")]
     pub rpc_urls: Vec<String>,
 
-    /// Sui: read checkpoints from this HTTP store, in place of a node
+    /// Sui: read blocks from this HTTP store, in place of a node
     #[arg(long, value_name = "URL", hide = !cfg!(feature = "sui"))]
     #[arg(env = "INDEXER_REMOTE_STORE_URL", hide_env_values = true, help_heading = "Node")]
     pub remote_store_url: Option<String>,
 
-    /// Sui: read checkpoints from the files in this folder, in place of a node
+    /// Sui: read blocks from the files in this folder, in place of a node
     #[arg(long, value_name = "PATH", hide = !cfg!(feature = "sui"))]
     #[arg(env = "INDEXER_LOCAL_INGESTION_PATH", help_heading = "Node")]
     pub local_ingestion_path: Option<String>,
@@ -63,7 +63,7 @@ pub(super) struct Flags {
     #[arg(env = "INDEXER_POLL_INTERVAL", help_heading = "Node")]
     pub poll_interval: Option<Duration>,
 
-    /// How long replicas get to catch up before a block is polled [default: 1s on Supra]
+    /// How long a block must have been known before it is polled [default: 1s on Supra]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     #[arg(env = "INDEXER_TIP_LAG", help_heading = "Node")]
     pub tip_lag: Option<Duration>,

@@ -187,7 +187,7 @@ impl IndexerConfig {
 
     /// How long a block must have been known before it is polled. On Supra the default is one second.
     ///
-    /// Behind one URL there may be replicas, and one that lags can answer as if a block were empty.
+    /// Behind one URL there may be several servers, and one that lags can answer as if a block were empty.
     pub fn tip_lag(mut self, lag: Duration) -> Self {
         self.flags.tip_lag = Some(lag);
         self

@@ -43,7 +43,7 @@ pub enum ErrorKind {
     Schema,
     /// A struct does not fit the chain, or events are left in `ingestion_errors`.
     Decode,
-    /// A store, hook, handler or sink keeps failing.
+    /// A store, handler or sink keeps failing.
     Handler,
     /// A newer version of the program, or of this library, has taken over the database.
     Superseded,

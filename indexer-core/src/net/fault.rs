@@ -28,7 +28,7 @@ pub(crate) enum Fault {
     TooLarge { what: String, max_bytes: usize },
     #[error("too many requests")]
     Throttled { wait: Option<Duration> },
-    /// It says that it no longer keeps the blocks that were asked for. One replica, or a node whose
+    /// It says that it no longer keeps the blocks that were asked for. One server, or a node whose
     /// archive is down, says the same.
     #[error("it keeps no blocks before {oldest}")]
     Pruned { oldest: Height },

@@ -22,7 +22,7 @@ const REPLY_TIMEOUT: Duration = Duration::from_secs(120);
 /// Some servers close idle connections after 5 s, and a request sent just then is lost.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
-/// A refusal with these words is from a replica that lags, whatever its status. It must never be taken
+/// A refusal with these words is from a server that lags, whatever its status. It must never be taken
 /// for "not found", nor for "nothing".
 const LAGGING_PHRASE: &str = "not yet available";
 

@@ -46,7 +46,7 @@ const MAX_FIRST_TIPS: usize = 4;
 impl NodePool {
     /// Starts the monitors in `tasks`, and returns the chain's id once the nodes have answered.
     ///
-    /// A block counts as settled `lag` after a node named it, when its replicas should have it too.
+    /// A block counts as settled `lag` after a node named it, when its servers should have it too.
     pub async fn connect(
         self: &Arc<Self>,
         tasks: &TaskGroup,
@@ -78,7 +78,7 @@ impl NodePool {
     }
 
     /// Asks again each node that has said that it lacks the block `needed`, and keeps its best answer.
-    /// One URL may stand before both an archive and a replica that prunes.
+    /// One URL may stand before both an archive and a server that prunes.
     pub async fn confirm_oldest(&self, needed: Height) {
         for (position, member) in self.members.iter().enumerate() {
             for _ in 0..TRIES_FOR_OLDEST {
@@ -151,7 +151,7 @@ impl Monitor {
     async fn identify(&self) {
         let (chain_id, tip) =
             tokio::join!(self.ask_until_answered(|_| self.node().chain_id()), self.first_tip());
-        // Either end of the chain may be what a replica cannot serve, so the tries alternate.
+        // Either end of the chain may be what a server cannot serve, so the tries alternate.
         let probe =
             |tries: u64| if tries.is_multiple_of(2) { tip.height() } else { Height::GENESIS };
         let ask_for_oldest = || self.ask_until_answered(|tries| self.node().oldest(probe(tries)));
@@ -290,7 +290,7 @@ impl Monitor {
         });
     }
 
-    /// Counts each confirmed block as settled once the replicas have had their time.
+    /// Counts each confirmed block as settled once the servers have had their time.
     async fn settle_regularly(&self) {
         let mut changes = self.nodes.health.subscribe();
         loop {

@@ -15,7 +15,7 @@ const TRIES_PER_NODE: usize = 6;
 /// Some nodes answer their own transient faults as they answer a bad request.
 const RETRY_TIME_IF_REFUSED: Duration = Duration::from_secs(15);
 const RETRY_TIME_IF_LACKING: Duration = Duration::from_secs(10);
-/// The node had these blocks at the start, so the answer may be one replica's, or its archive may be down.
+/// The node had these blocks at the start, so the answer may be one server's, or its archive may be down.
 const RETRY_TIME_IF_PRUNED: Duration = Duration::from_secs(30);
 
 /// Why a request was given up.

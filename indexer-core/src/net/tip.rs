@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use crate::height::Height;
 
-/// One or two lower replies are most likely from a replica that lags.
+/// One or two lower replies are most likely from a server that lags.
 const REPLIES_BEFORE_FALLING: usize = 3;
 
 /// Twenty times the fastest known network. A block this far below the tip is surely old enough.
@@ -20,7 +20,7 @@ const LONG_PAUSE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(super) struct Tip {
-    /// How long the replicas behind the node's URL may take to get a block.
+    /// How long the servers behind the node's URL may take to get a block.
     lag: Duration,
     /// The largest rise that one reply is enough for.
     trusted_rise: u64,
@@ -28,7 +28,7 @@ pub(super) struct Tip {
     replies: VecDeque<(Height, Instant)>,
     height: Height,
     settled: Option<Height>,
-    /// Blocks above `settled` that were named, each with the time at which the replicas should have it.
+    /// Blocks above `settled` that were named, each with the time at which the servers should have it.
     unsettled: Vec<(Height, Instant)>,
 }
 
@@ -42,7 +42,7 @@ impl Tip {
         self.height
     }
 
-    /// The newest block that every replica behind its URL has had time to get.
+    /// The newest block that every server behind its URL has had time to get.
     pub fn settled(&self) -> Option<Height> {
         self.settled
     }

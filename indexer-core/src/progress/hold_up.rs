@@ -57,7 +57,7 @@ impl HoldUp {
             }
             (Phase::Running, LockLookUp::OnSqlite | LockLookUp::NotWaiting) => (
                 Cause::SlowCode,
-                "its transaction runs on and on, in a slow handler, store, hook or statement",
+                "its transaction runs on and on, in a slow handler, store or statement",
             ),
         };
         Self::new(cause, reason, age)

@@ -27,7 +27,7 @@ pub(crate) enum Condition {
 pub(crate) enum JsonTest {
     Contains(Cell<'static>),
     IsContainedIn(Cell<'static>),
-    KeyedEntity(Cell<'static>),
+    HasKey(Cell<'static>),
 }
 
 /// NULL passes none but [`Test::IsNull`], as in SQL.

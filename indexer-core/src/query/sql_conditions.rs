@@ -108,14 +108,14 @@ impl Scope<'_> {
             (Backend::Postgres, JsonTest::IsContainedIn(value)) => {
                 (format!("{name} <@ "), value, "")
             }
-            (Backend::Postgres, JsonTest::KeyedEntity(key)) => (format!("{name} ? "), key, ""),
+            (Backend::Postgres, JsonTest::HasKey(key)) => (format!("{name} ? "), key, ""),
             (Backend::Sqlite, JsonTest::Contains(value)) => {
                 (format!("__contains({name}, "), value, ")")
             }
             (Backend::Sqlite, JsonTest::IsContainedIn(value)) => {
                 (format!("__is_contained({name}, "), value, ")")
             }
-            (Backend::Sqlite, JsonTest::KeyedEntity(key)) => {
+            (Backend::Sqlite, JsonTest::HasKey(key)) => {
                 (format!("__has_key({name}, "), key, ")")
             }
         };

@@ -25,7 +25,7 @@ const COMMON_PROGRAM: &str = "TokenkegQfeZyiNwAJbNbGKPFXCWuBvf9Ss623VQ5DA";
 const SAMPLE_SIGNATURES: usize = 20;
 const PAGE: usize = 7;
 const TRANSACTIONS_READ: usize = 4;
-/// Replicas should all have the slots that are this far below the tip, and none those this far past it.
+/// Servers should all have the slots that are this far below the tip, and none those this far past it.
 const MARGIN_SLOTS: u64 = 50;
 const FAR_PAST_TIP: u64 = 1_000_000;
 
@@ -178,7 +178,7 @@ impl Examiner {
         ))
     }
 
-    /// A replica that lags must refuse, or its short list would be taken for a whole one.
+    /// A server that lags must refuse, or its short list would be taken for a whole one.
     async fn future_slot(&self) -> Finding {
         let query = Query { min_context_slot: self.tip + FAR_PAST_TIP, ..self.query(None, 1) };
         let refusal = ask(|| async {
@@ -193,7 +193,7 @@ impl Examiner {
                 Ok(format!("it refuses a `minContextSlot` that it has not reached, with {reason}"))
             }
             None => Err(Broken(
-                "it ignores `minContextSlot`, so a replica that lags can hide transactions"
+                "it ignores `minContextSlot`, so a server that lags can hide transactions"
                     .to_owned(),
             )),
         }

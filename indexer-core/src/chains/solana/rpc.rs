@@ -12,7 +12,7 @@ use crate::net::{Fault, Node};
 /// The most signatures that a node puts in one page.
 pub(super) const PAGE_SIGNATURES: usize = 1_000;
 
-/// How often to ask again after an answer that is valid, but may be less than another replica has.
+/// How often to ask again after an answer that is valid, but may be less than another server has.
 pub(super) const EXTRA_TRIES: usize = 3;
 
 /// A Solana node. Everything that it is asked is at the commitment `finalized`.

@@ -21,7 +21,7 @@ use crate::source::Stream;
 use crate::source::doctor::NotConfirmed::{Broken, Untried};
 use crate::source::doctor::{Finding, NotConfirmed, Report, STREAM_TIMEOUT, ask, identify, only};
 
-/// Replicas, and a store's concurrent writers, should all be done with checkpoints this far below the tip.
+/// Servers, and a store's concurrent writers, should all be done with checkpoints this far below the tip.
 const MARGIN: u64 = 20;
 const CHECKPOINTS_READ: u64 = 3;
 const CHECKPOINTS_STREAMED: usize = 3;

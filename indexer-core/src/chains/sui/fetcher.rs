@@ -91,7 +91,7 @@ impl Fetcher {
         match Endpoint::Node(node.clone()).summary(reference_block.height).await? {
             Some(summary) if continues(&summary, reference_block).is_ok() => Ok(()),
             _ => Err(Fault::Busy(format!(
-                "it lacks the database's checkpoint {}",
+                "it lacks block {}, which the database has indexed",
                 reference_block.height
             ))),
         }

@@ -30,8 +30,8 @@ const HEADERS_TIMEOUT: Duration = Duration::from_secs(10);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_DOUBLINGS: u32 = 4;
 
-/// A replica may be this many checkpoints behind the others, which is over an hour.
-const LONGEST_REPLICA_LAG: u64 = 20_000;
+/// A server may be this many checkpoints behind the others, which is over an hour.
+const LONGEST_SERVER_LAG: u64 = 20_000;
 
 /// Without a mask a checkpoint comes with no events, and with no error either.
 const EVENTS: [&str; 5] = [
@@ -65,7 +65,7 @@ pub(super) struct Info {
 }
 
 impl Info {
-    /// This may be from another replica than the one that lacked the checkpoint `height`.
+    /// This may be from another server than the one that lacked the checkpoint `height`.
     fn explain_absence(&self, height: Height) -> Fault {
         let Self { tip, oldest, .. } = *self;
         if height < oldest {
@@ -74,8 +74,8 @@ impl Info {
         let below_tip = tip.blocks_above(height);
         let is_far_from_pruning =
             oldest == Height::GENESIS || height.blocks_above(oldest) >= below_tip;
-        if below_tip <= LONGEST_REPLICA_LAG && is_far_from_pruning {
-            return Fault::Busy(format!("a replica does not have checkpoint {height} yet"));
+        if below_tip <= LONGEST_SERVER_LAG && is_far_from_pruning {
+            return Fault::Busy(format!("a server does not have checkpoint {height} yet"));
         }
         Fault::Lacking(format!("it claims to keep checkpoint {height}, but has pruned it"))
     }

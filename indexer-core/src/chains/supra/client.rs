@@ -106,7 +106,7 @@ impl Client {
         Ok(())
     }
 
-    /// An events reply, and the oldest block that the replica which sent it keeps.
+    /// An events reply, and the oldest block that the server which sent it keeps.
     async fn get_events(
         &self,
         event: &str,
@@ -133,7 +133,7 @@ impl Client {
             }
             // The header is missing where the archive is empty, and "no events" would be a lie.
             None if reply.status.is_success() && self.reports_oldest.load(Ordering::Relaxed) => {
-                return Err(Fault::Busy("a replica has no blocks yet".to_owned()));
+                return Err(Fault::Busy("a server has no blocks yet".to_owned()));
             }
             None => Height::GENESIS,
         };

@@ -14,7 +14,7 @@ use crate::chain_state::{Coin, Reply, StateRoute, coin_type};
 use crate::height::Height;
 use crate::net::{Fault, Nodes};
 
-/// How a node says that there is no such resource. A replica that lags says "not yet available".
+/// How a node says that there is no such resource. A server that lags says "not yet available".
 const MISSING: &str = "information not available";
 
 pub(super) struct Coins(pub Arc<Nodes<Client>>);

@@ -23,7 +23,7 @@ use crate::source::shared::{Fetch, SharedBlocks};
 use crate::source::{Batch, Reader};
 
 const RETRY_DELAY: Duration = Duration::from_millis(500);
-/// A block that has too few events this often, and for this long, is not one replica's transient fault.
+/// A block that has too few events this often, and for this long, is not one server's transient fault.
 const TRIES_IF_SHORT: usize = 10;
 const RETRY_TIME_IF_SHORT: Duration = Duration::from_secs(15);
 

@@ -69,7 +69,7 @@ impl ChainSupport for Supra {
         true
     }
 
-    /// A replica that lags answers for blocks that it lacks as if they were empty.
+    /// A server that lags answers for blocks that it lacks as if they were empty.
     fn default_tip_lag(&self) -> Duration {
         Duration::from_secs(1)
     }

@@ -46,9 +46,9 @@ pub(crate) enum Cause {
     NodeAway,
     /// The nodes answer, and lack blocks that are indexed or asked for.
     NodeBehind,
-    /// A store, hook, handler or sink returns errors.
+    /// A store, handler or sink returns errors.
     FailingCode,
-    /// A store, hook, handler, sink or statement is slow.
+    /// A store, handler, sink or statement is slow.
     SlowCode,
 }
 

@@ -17,7 +17,7 @@ use crate::net::http::Reply;
 use crate::net::{Fault, Node};
 use crate::retry::Backoff;
 
-/// Enough to wait about five seconds for a replica that lags.
+/// Enough to wait about five seconds for a server that lags.
 const TRIES: u32 = 5;
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 /// How long a check waits for a stream.

@@ -190,7 +190,7 @@ impl Arguments<'_> {
             "_contained_in" => JsonTest::IsContainedIn(self.value(column, value, path)?),
             "_has_key" => {
                 let key = ClientColumn::new(operator, Kind::String, ColumnType::Text);
-                JsonTest::KeyedEntity(self.value(&key, value, path)?)
+                JsonTest::HasKey(self.value(&key, value, path)?)
             }
             "_has_keys_any" if value.items(path)?.len() == 0 => {
                 return Ok(true_unless_null(position).negated());
@@ -214,7 +214,7 @@ impl Arguments<'_> {
 
 /// A null in the JSON column at `position` meets neither this nor its negation.
 fn true_unless_null(position: usize) -> Condition {
-    let any_test = Condition::Json(position, JsonTest::KeyedEntity(Cell::Text("".into())));
+    let any_test = Condition::Json(position, JsonTest::HasKey(Cell::Text("".into())));
     Condition::Any(vec![any_test.clone(), any_test.negated()])
 }
 

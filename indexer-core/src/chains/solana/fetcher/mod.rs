@@ -283,7 +283,7 @@ impl<R: Rpc> Fetch for Fetcher<R> {
                 .ask_about(slot, lane, |node| self.try_once(node, &signature, slot, &failures))
         };
         let mut outcome = ask().await?;
-        // Another replica may have the inner instructions that this one left out.
+        // Another server may have the inner instructions that this one left out.
         for _ in 0..EXTRA_TRIES {
             if !outcome.transaction().is_some_and(|transaction| transaction.lacks_inner) {
                 break;

@@ -96,7 +96,7 @@ impl<R: Rpc> Pages<R> {
         }
 
         let mut page = self.fetch(request).await?;
-        // The end of the list is asked for again, since another replica may have more.
+        // The end of the list is asked for again, since another server may have more.
         for _ in 0..EXTRA_TRIES {
             if page.as_ref().is_some_and(|page| page.history_start.is_some()) {
                 page = self.fetch(request).await?;
@@ -191,7 +191,7 @@ async fn confirm_end(
     if oldest > first {
         return Err(Fault::Pruned { oldest });
     }
-    // The list may be from a replica that prunes, and `oldest` from one that does not. An entry that
+    // The list may be from a server that prunes, and `oldest` from one that does not. An entry that
     // the former lacks shows that it is not.
     let is_from_archive = entries.last().is_some_and(|entry| node.has_lately_lacked(entry.slot));
     if node.has_lately_lacked(first) && !is_from_archive {

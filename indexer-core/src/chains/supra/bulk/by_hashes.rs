@@ -90,7 +90,7 @@ impl ByHashes {
                 self.read(transaction, listed).map_err(|error| node.malformed(&error))
             }
             None => {
-                Err(Fault::Busy(format!("a replica lacks a transaction of block {}", listed.0)))
+                Err(Fault::Busy(format!("a server lacks a transaction of block {}", listed.0)))
             }
         };
         transactions.iter().zip(asked).map(read).collect()

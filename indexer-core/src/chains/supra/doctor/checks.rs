@@ -23,7 +23,7 @@ use crate::source::doctor::NotConfirmed::{Broken, Untried};
 use crate::source::doctor::{Finding, NotConfirmed, STREAM_TIMEOUT, ask};
 use crate::source::{Block, Stream};
 
-/// Replicas should all have the blocks that are this far below the tip.
+/// Servers should all have the blocks that are this far below the tip.
 pub(super) const MARGIN_BLOCKS: u64 = 20;
 const SAMPLE_EVENTS: usize = 20;
 const PAGES: usize = 5;

@@ -21,7 +21,7 @@ use crate::source::doctor::NotConfirmed::Untried;
 use crate::source::doctor::{Finding, Report, ask, compression, only};
 
 const BLOCK_TIMES_COMPARED: u64 = 2;
-/// No replica is this far ahead of the one that named the tip.
+/// No server is this far ahead of the one that named the tip.
 const FAR_PAST_TIP: u64 = 50_000;
 
 impl Examiner {
@@ -161,7 +161,7 @@ impl Examiner {
         }
     }
 
-    /// A new connection may reach another replica.
+    /// A new connection may reach another server.
     async fn cursor_on_new_connection(&self, sample: &Sample, settings: &NodeSettings) -> Finding {
         let mut query = Query { heights: sample.heights.clone(), cursor: None };
         query.cursor = self.page(&sample.event, &query, 1).await?.next_cursor;

@@ -162,7 +162,7 @@ impl<R: Rpc> EventReader<R> {
                 let began = Instant::now();
                 let call = nodes.call(&route, |node, settled| {
                     let mut query = query.clone();
-                    // A replica asked for blocks that it lacks may answer as if they were empty.
+                    // A server asked for blocks that it lacks may answer as if they were empty.
                     query.heights.end = query.heights.end.min(settled.next());
                     node.events(&event, query)
                 });
