@@ -18,11 +18,11 @@ jobs:
       - run: rustup toolchain install 1.95.0 --profile default && rustup default 1.95.0
       - run: .ci/run
 
-  slow-features:
+  each-feature:
     runs-on: ubuntu-24.04
     strategy:
       matrix:
-        feature: [postgres-tls, 64-column-tables]
+        feature: [64-column-tables, graphql, http, nats, parquet, postgres, postgres-tls, solana, sqlite, streaming, sui]
     steps:
       - uses: actions/checkout@v4
       - run: cargo build --locked -p supra-indexer --no-default-features --features ${{ matrix.feature }}

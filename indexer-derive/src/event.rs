@@ -12,6 +12,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
 use crate::checks::{self, Checked};
+use crate::copies;
 use crate::project::{Project, ProjectError};
 use crate::shapes::{self, field_value, local, private};
 use crate::table::{self, Column, MAX_COLUMNS, Output};
@@ -94,8 +95,8 @@ impl Traits<'_> {
             quote!(const __SUBJECT: #private::Subject = #private::Subject::#subject;)
         });
         let time = self.time();
-        let versions =
-            (!self.versions.is_empty()).then(|| versions::describe(self.versions, &self.fields()));
+        let versions = (!self.versions.is_empty())
+            .then(|| versions::describe(self.versions, &self.event.on_chain_fields()));
         let is_ordered = event.built_ins().is_ordered_across_tables();
         let marker = is_ordered.then(|| quote!(impl #private::HasBlockDetails for #name {}));
         quote! {
@@ -185,10 +186,6 @@ impl Traits<'_> {
         })
     }
 
-    fn fields(&self) -> Vec<&Field> {
-        self.event.item.fields.iter().map(|field| &field.field).collect()
-    }
-
     fn chain(&self) -> Ident {
         shapes::variant(self.event.chain)
     }
@@ -248,7 +245,8 @@ impl Traits<'_> {
         let versions = quote!(<Self as ::supra_indexer::ExtractEventData<#row>>::__VERSIONS);
         let find_version = (!self.event.also.is_empty())
             .then(|| quote!(let #version = #private::version_of(#raw, #versions)?;));
-        let decode = self.decode(raw, &version);
+        let decode =
+            copies::fill(self.event, |constructor| self.decode(constructor, raw, &version));
         let values = self.output.columns.iter().map(|column| {
             let ident = &column.ident;
             let from_cell = column.value("from_cell");
@@ -269,32 +267,46 @@ impl Traits<'_> {
         }
     }
 
-    /// An expression that decodes `Self` from the event `raw`, which is of the one at `version` if it has several.
-    fn decode(&self, raw: &Ident, version: &Ident) -> TokenStream {
+    /// An expression that decodes the struct `this` from the event `raw`, which is of the one at `version` if it has several.
+    fn decode(&self, this: &TokenStream, raw: &Ident, version: &Ident) -> TokenStream {
         let private = private();
         let input = local("input");
-        let this = quote!(Self);
         let has_versions = !self.versions.is_empty();
         match self.event.chain.spec().encoding {
-            Encoding::Json if self.event.subject.is_function() => {
-                shapes::decode_in_order(&quote!(#private::payload(#raw)?), self.fields(), &quote!())
-            }
+            Encoding::Json if self.event.subject.is_function() => shapes::decode_in_order(
+                &quote!(#private::payload(#raw)?),
+                self.event.on_chain_fields(),
+                &quote!(),
+            ),
             Encoding::Json => {
                 let finder = if has_versions { quote!(fields_or_null) } else { quote!(fields) };
-                shapes::decode(&quote!(#private::payload(#raw)?.#finder), &this, self.fields())
+                shapes::decode(
+                    &quote!(#private::payload(#raw)?.#finder),
+                    this,
+                    self.event.on_chain_fields(),
+                )
             }
             Encoding::Binary(format) => {
                 let format = shapes::variant(format);
                 let read = match has_versions {
-                    true => versions::read(&input, version, self.versions, &self.fields()),
+                    true => versions::read(
+                        this,
+                        &input,
+                        version,
+                        self.versions,
+                        &self.event.on_chain_fields(),
+                    ),
                     false => {
                         let data = self
                             .event
                             .data_fields()
                             .into_iter()
                             .map(|field| shapes::read_field(&input, field));
-                        let accounts =
-                            self.fields().into_iter().filter_map(|field| take_account(raw, field));
+                        let accounts = self
+                            .event
+                            .on_chain_fields()
+                            .into_iter()
+                            .filter_map(|field| take_account(raw, field));
                         let values = data.chain(accounts);
                         quote!(#this { #(#values),* })
                     }

@@ -4,6 +4,7 @@
 //! checks found. So a mistake gives its own error and no others.
 
 mod checks;
+mod copies;
 mod entity;
 mod event;
 mod migrations;
@@ -48,6 +49,7 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `column = "name"` | Its name in SQL, in the Diesel table and in the row. |
 /// | `references = Entity` | Says that it holds the key of that entity. |
 /// | `rename = "name"` | Its name on chain. |
+/// | `copy = header.wallet` | It is not on chain, but repeats that field of a nested struct, so that it can be indexed and filtered. |
 /// | `stored_as = Type` | What a type from another crate amounts to; `Json` for a struct. |
 ///
 /// A field is a `bool`, an integer up to 128 bits, a float, `U256`, `Address`, `String`, `Json`, a

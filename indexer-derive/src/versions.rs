@@ -44,15 +44,16 @@ pub(crate) fn describe(versions: &[Version], fields: &[&Field]) -> TokenStream {
     quote!(const __VERSIONS: &'static [#private::Version] = &[#(#versions),*];)
 }
 
-/// An expression that reads `Self` from the bytes `input`, as the one of `versions` at the position `version`.
+/// An expression that reads the struct `this` from the bytes `input`, as the one of `versions` at the position `version`.
 pub(crate) fn read(
+    this: &TokenStream,
     input: &Ident,
     version: &Ident,
     versions: &[Version],
     fields: &[&Field],
 ) -> TokenStream {
     let arms = versions.iter().enumerate().map(|(position, layout)| {
-        let read = read_version(input, layout, fields);
+        let read = read_version(this, input, layout, fields);
         match position + 1 == versions.len() {
             true => quote!(_ => #read),
             false => quote!(#position => #read),
@@ -61,7 +62,12 @@ pub(crate) fn read(
     quote!(match #version { #(#arms),* })
 }
 
-fn read_version(input: &Ident, version: &Version, fields: &[&Field]) -> TokenStream {
+fn read_version(
+    this: &TokenStream,
+    input: &Ident,
+    version: &Version,
+    fields: &[&Field],
+) -> TokenStream {
     let variable = |position: usize| local(&position.to_string());
     let reads =
         version.fields.iter().map(|&VersionField { position, adds_option, may_be_absent }| {
@@ -84,5 +90,5 @@ fn read_version(input: &Ident, version: &Version, fields: &[&Field]) -> TokenStr
             false => quote!(#member: ::core::option::Option::None),
         }
     });
-    quote!({ #(#reads)* Self { #(#values),* } })
+    quote!({ #(#reads)* #this { #(#values),* } })
 }

@@ -44,6 +44,7 @@ mod layers;
 mod lookups;
 mod managed;
 mod migration_sequences;
+mod nested_fields;
 mod node_faults;
 mod parsers;
 mod projections;

@@ -49,11 +49,12 @@ pub(super) fn offer_also(
     let on_chain = library.abis.event_fields(resolved).and_then(Result::ok).unwrap_or_default();
     for new in on_chain
         .iter()
-        .filter(|new| table.fields().all(|(ours, _)| !spec.names.is_same(ours, &new.name)))
+        .filter(|new| table.on_chain_fields().all(|(ours, _)| !spec.names.is_same(ours, &new.name)))
     {
         say!("- add an `Option` for its field `{}: {}`", new.name, new.move_type);
     }
-    for (ours, column) in table.fields().filter(|(_, column)| !column.shape.is_optional()) {
+    for (ours, column) in table.on_chain_fields().filter(|(_, column)| !column.shape.is_optional())
+    {
         if on_chain.iter().all(|theirs| !spec.names.is_same(ours, &theirs.name)) {
             say!("- make `{}` an `Option`, since it lacks that", column.name);
         }

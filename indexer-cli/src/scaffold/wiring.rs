@@ -37,7 +37,7 @@ pub(super) fn register(files: &mut Files, main: &Path, structs: &[(String, Strin
     let mut modules = if files.exists(&parent) {
         files.read(&parent)?
     } else {
-        "//! The events to index, by Move module.\n".to_owned()
+        "//! The events to index, with a file for each module or program.\n".to_owned()
     };
     for (stem, _) in structs {
         modules = declare_module(modules, "pub mod", stem)?;
@@ -49,18 +49,18 @@ pub(super) fn register(files: &mut Files, main: &Path, structs: &[(String, Strin
         .iter()
         .map(|(stem, name)| format!(".index::<events::{}::{name}>()", rust_identifier(stem)))
         .collect();
-    let mut finder = RunFinder(None);
+    let mut finder = BuilderFinder(None);
     finder.visit_file(&syn::parse_file(&text)?);
-    match finder.0.map(|dot| offset(&text, dot)) {
-        Some(at) => {
-            let line_start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
-            let indent = &text[line_start..at];
-            let separator = if indent.trim().is_empty() {
-                format!("{}{indent}", line_end(&text))
-            } else {
-                String::new()
-            };
+    match finder.0 {
+        Some(BuilderEnd::Run(dot)) => {
+            let at = offset(&text, dot);
+            let separator = separator_at(&text, at);
             text.insert_str(at, &(calls.join(&separator) + &separator));
+        }
+        Some(BuilderEnd::LastCall(dot, bracket)) => {
+            let separator = separator_at(&text, offset(&text, dot));
+            let at = offset(&text, bracket) + 1;
+            text.insert_str(at, &(separator.clone() + &calls.join(&separator)));
         }
         None => say!(
             "Add these to your `Indexer`, which was not found in {}:\n    {}",
@@ -132,20 +132,38 @@ fn line_end(text: &str) -> &'static str {
     if text.contains("\r\n") { "\r\n" } else { "\n" }
 }
 
-/// Finds the dot of the `.run()` that ends a chain which builds an indexer.
-struct RunFinder(Option<Span>);
+/// Finds where a chain of calls that builds an indexer takes another call.
+struct BuilderFinder(Option<BuilderEnd>);
 
-impl Visit<'_> for RunFinder {
+enum BuilderEnd {
+    /// The dot of its `.run()`.
+    Run(Span),
+    /// The dot and the brackets of its last call, where the indexer is returned or stored.
+    LastCall(Span, Span),
+}
+
+impl Visit<'_> for BuilderFinder {
     fn visit_expr_method_call(&mut self, call: &ExprMethodCall) {
-        let mut chain = std::iter::successors(Some(call), |call| match &*call.receiver {
+        let chain = std::iter::successors(Some(call), |call| match &*call.receiver {
             Expr::MethodCall(earlier) => Some(earlier),
             _ => None,
         });
-        if call.method == "run"
-            && chain.any(|call| call.method == "migrations" || call.method == "index")
-        {
-            self.0.get_or_insert(call.dot_token.span);
+        let has = |name| chain.clone().any(|call| call.method == name);
+        if call.method == "run" && (has("migrations") || has("index")) {
+            if !matches!(self.0, Some(BuilderEnd::Run(_))) {
+                self.0 = Some(BuilderEnd::Run(call.dot_token.span));
+            }
+        } else if has("migrations") && !has("run") && !has("router") {
+            let end = BuilderEnd::LastCall(call.dot_token.span, call.paren_token.span.close());
+            self.0.get_or_insert(end);
         }
         visit::visit_expr_method_call(self, call);
     }
+}
+
+/// What goes between two calls of the chain that has a dot at `at`: a new line with its indent, or nothing.
+fn separator_at(text: &str, at: usize) -> String {
+    let line_start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
+    let indent = &text[line_start..at];
+    if indent.trim().is_empty() { format!("{}{indent}", line_end(text)) } else { String::new() }
 }

@@ -115,9 +115,7 @@ impl Scope<'_> {
             (Backend::Sqlite, JsonTest::IsContainedIn(value)) => {
                 (format!("__is_contained({name}, "), value, ")")
             }
-            (Backend::Sqlite, JsonTest::HasKey(key)) => {
-                (format!("__has_key({name}, "), key, ")")
-            }
+            (Backend::Sqlite, JsonTest::HasKey(key)) => (format!("__has_key({name}, "), key, ")"),
         };
         select.sql(&before).bind(value.clone()).sql(after);
     }

@@ -174,7 +174,7 @@ fn expected_fields<'a>(collector: &CollectorSpec, table: &'a Table) -> Vec<Expec
             shape: &column.shape,
             may_be_absent: false,
         };
-        return table.fields().map(field).collect();
+        return table.on_chain_fields().map(field).collect();
     };
     let field = |&VersionField { name, adds_option, may_be_absent }: &VersionField| {
         let shape = &table.column_of(name)?.shape;

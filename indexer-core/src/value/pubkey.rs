@@ -52,6 +52,12 @@ impl Pubkey {
     }
 }
 
+impl From<[u8; 32]> for Pubkey {
+    fn from(bytes: [u8; 32]) -> Self {
+        Self::new(bytes)
+    }
+}
+
 impl FromStr for Pubkey {
     type Err = ParsePubkeyError;
 

@@ -88,7 +88,9 @@ impl EventEntry {
         };
         let mut table = Table::of_event(name, event, Vec::new(), Vec::new());
         for (name, ColumnEntry { field, shape }) in self.columns {
-            let field = checked(field, |field| is_word(field) && table.column_of(field).is_none())?;
+            let is_new_path =
+                |field: &str| field.split('.').all(is_word) && table.column_of(field).is_none();
+            let field = checked(field, is_new_path)?;
             let name = checked(name, is_identifier)?;
             table.columns.push(Column::of_field(&name, &field, shape.parse()?));
         }

@@ -54,9 +54,9 @@ impl Checks<'_, EventStruct> {
         &mut self,
         locked: Option<&Table>,
     ) -> (AbiMismatch, Vec<Version>) {
-        let (derived, item) = (self.derived, self.item);
+        let derived = self.derived;
         let our_field = |field| OurField { field, shape: shape_of(field, locked) };
-        let ours = Vec::from_iter(item.fields.iter().map(|field| our_field(&field.field)));
+        let ours = Vec::from_iter(derived.on_chain_fields().into_iter().map(our_field));
         let known_errors = self.errors.0.len();
 
         let mut all_declared = Vec::new();

@@ -28,12 +28,17 @@ fn compile(program: &str, db: &Db, flags: &str, source: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("client").join(program);
     write_client(&folder, program, db, flags);
     fs::copy(tests.join(source), folder.join("main.ts")).unwrap();
+    check_types(&folder);
+    folder
+}
 
+/// Compiles the `main.ts` in `folder`.
+pub(crate) fn check_types(folder: &Path) {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
     let options = "--strict --noUncheckedIndexedAccess --exactOptionalPropertyTypes --declaration \
                    --target es2022 --module es2022 --moduleResolution bundler main.ts";
     let mut tsc = Command::new(tests.join("dashboard/node_modules/.bin/tsc"));
-    Process::start(tsc.args(options.split_whitespace()).current_dir(&folder)).finish().succeeded();
-    folder
+    Process::start(tsc.args(options.split_whitespace()).current_dir(folder)).finish().succeeded();
 }
 
 #[test]

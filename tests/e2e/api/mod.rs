@@ -3,7 +3,7 @@
 mod access;
 mod activity;
 mod aggregates;
-mod client;
+pub mod client;
 pub mod dashboard;
 mod entity_streams;
 mod graphql;

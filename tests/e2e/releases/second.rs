@@ -18,7 +18,6 @@ const ON_SUPRA: Tables = &[
     ("rate", "coin, seller, percent"),
     ("label", "seller, text"),
     ("coin_info", "coin, symbol, decimals"),
-    ("__supra_indexer_removals", "block_height"),
     ("__supra_indexer_set_aside", "id"),
 ];
 const ON_SUI: Tables = &[
@@ -112,10 +111,7 @@ fn the_second_release_builds_and_its_databases_resume() {
             for (table, columns) in tables {
                 let rows = |db: &Db| db.sorted(columns, &format!("\"{table}\""));
                 assert!(!rows(&old).is_empty(), "`{table}` on {kind}");
-                // A new database need not note the removal of a row that came back in the same step.
-                if !table.ends_with("removals") {
-                    assert_eq!(rows(&old), rows(&fresh), "`{table}` on {kind}");
-                }
+                assert_eq!(rows(&old), rows(&fresh), "`{table}` on {kind}");
             }
         }
     }

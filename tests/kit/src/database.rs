@@ -4,13 +4,25 @@ use std::any::Any;
 use std::time::Duration;
 
 use diesel::connection::SimpleConnection;
-use diesel::{Connection as _, PgConnection, SqliteConnection};
+use diesel::prelude::*;
 use supra_indexer::__private::load_entities;
-use supra_indexer::{DbConnection, Entity, Error, Indexer, IndexerConfig, LastBlock};
+use supra_indexer::{
+    DbConnection, Entity, Error, Indexer, IndexerConfig, LastBlock, with_connection,
+};
 use tempfile::TempDir;
 
 #[cfg(unix)]
 use crate::postgres::Postgres;
+
+diesel::table! {
+    ingestion_errors (collector, block_height, event_index) {
+        collector -> Text,
+        block_height -> BigInt,
+        event_index -> BigInt,
+        reason -> Text,
+        resolved -> Bool,
+    }
+}
 
 /// The `Chain` of any of the kit's modules. It is sealed.
 pub trait Simulated: Serve {}
@@ -84,6 +96,20 @@ impl TestDatabase {
     /// The same as flat rows, which also have `block_height`, and a rollup's `period` and `start`.
     pub fn entity_rows<E: Entity>(&self) -> Vec<E::Row> {
         self.load::<E>().into_iter().map(|(_, row)| row).collect()
+    }
+
+    /// The table and the reason of each event that could not be stored, in chain order.
+    ///
+    /// [`index`](Self::index) fails for such an event only if a projection waits at it.
+    pub fn errors(&self) -> Vec<String> {
+        use ingestion_errors::{block_height, collector, event_index, reason, resolved, table};
+
+        let unresolved = table.filter(resolved.eq(false));
+        let query =
+            unresolved.order((block_height, event_index, collector)).select((collector, reason));
+        let rows: Vec<(String, String)> =
+            self.with(|db| with_connection!(db, |db| query.load(db))).expect("the table of errors");
+        rows.into_iter().map(|(name, text)| format!("{name}: {text}")).collect()
     }
 
     fn load<E: Entity>(&self) -> Vec<(E, E::Row)> {

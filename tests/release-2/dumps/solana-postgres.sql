@@ -119,6 +119,7 @@ CREATE TABLE public.opened (
     block_time timestamp with time zone NOT NULL,
     tx_sender text NOT NULL,
     event_type text NOT NULL,
+    terms jsonb NOT NULL,
     vault text NOT NULL,
     fee numeric(20,0),
     note text
@@ -208,12 +209,12 @@ CREATE TABLE public.vault (
     id text NOT NULL,
     amount numeric(20,0) NOT NULL
 );
-INSERT INTO public.__diesel_schema_migrations VALUES ('202701012324340000', '2027-01-02 03:53:53.006087');
+INSERT INTO public.__diesel_schema_migrations VALUES ('202701020445160000', '2027-01-02 04:48:22.16046');
 INSERT INTO public.__supra_indexer_sink_versions VALUES (1);
 INSERT INTO public.__supra_indexer_solana_versions VALUES (1);
 INSERT INTO public.__supra_indexer_versions VALUES (1);
-INSERT INTO public.block_heights VALUES ('order', 3, 1, 'TestGenesis11111111111111111111111111111111', 'TestMarket111111111111111111111111111111111::buy', 'cec66deb61a71ccf 66063d1201daebea', 0, NULL, NULL, '3 45WueVy1pRh9mptxjFvr69KW54Hy5UFRwAEpxaNLzrVifbznyz5ufD8nmnCJeybF7d36F2aDK3NW6tRfgRnPKnJ5', 1653555622);
-INSERT INTO public.block_heights VALUES ('print:order', 3, 1, 'TestGenesis11111111111111111111111111111111', NULL, 'sink', 1, '{"order":0}', NULL, NULL, 1653555622);
+INSERT INTO public.block_heights VALUES ('order', 3, 1, 'TestGenesis11111111111111111111111111111111', 'TestMarket111111111111111111111111111111111::buy', 'cec66deb61a71ccf 66063d1201daebea', 0, NULL, NULL, '3 45WueVy1pRh9mptxjFvr69KW54Hy5UFRwAEpxaNLzrVifbznyz5ufD8nmnCJeybF7d36F2aDK3NW6tRfgRnPKnJ5', 864225508);
+INSERT INTO public.block_heights VALUES ('print:order', 3, 1, 'TestGenesis11111111111111111111111111111111', NULL, 'sink', 1, '{"order":0}', NULL, NULL, 864225508);
 INSERT INTO public."order" VALUES (1, 0, '4wrebX371pN39enanDLvHDv4o2QagJPe7b8e7noQu5wR1PcToMkHEPoMF7aaUy7EU5fcjtYMvaDxK9BTZatCWrpX', '2026-09-21 14:13:20+00', 'TestPayer1111111111111111111111111111111111', 0, 0, NULL, 1, NULL, 'CxqvbEBWNh38BPH8hC98UyJjkDL2r9xmSPpCB7Ergefp', NULL, '[]');
 INSERT INTO public."order" VALUES (2, 0, '4CdtDbreiwm67QTyBbLJUYgsoKaZNv5SMVsYpi5akJFZtAZVSvrEbHG8hCsLJMLFk1wr7D5yKAe911UsGRA3XEKi', '2026-09-21 14:13:20+00', 'TestPayer1111111111111111111111111111111111', 0, 0, NULL, 2, NULL, 'AahM8tRN6DuvictRD1vEU8yUTwJjdzaoDEKZTDDqzJGt', NULL, '[]');
 INSERT INTO public."order" VALUES (3, 0, '45WueVy1pRh9mptxjFvr69KW54Hy5UFRwAEpxaNLzrVifbznyz5ufD8nmnCJeybF7d36F2aDK3NW6tRfgRnPKnJ5', '2026-09-21 14:13:20+00', 'TestPayer1111111111111111111111111111111111', 0, 0, NULL, 3, NULL, 'GFsDvjHNbKrSwkuTBNzKr1bAbZ1jx3ZwuJmGvYaqXXd9', NULL, '[]');

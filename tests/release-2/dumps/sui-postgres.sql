@@ -134,6 +134,7 @@ CREATE TABLE public.opened (
     block_time timestamp with time zone NOT NULL,
     tx_sender text NOT NULL,
     event_type text NOT NULL,
+    terms jsonb NOT NULL,
     vault text NOT NULL,
     fee numeric(20,0),
     note text
@@ -196,13 +197,13 @@ CREATE TABLE public.vault (
     id text NOT NULL,
     amount numeric(20,0) NOT NULL
 );
-INSERT INTO public.__diesel_schema_migrations VALUES ('202701012324340000', '2027-01-02 03:53:52.166583');
+INSERT INTO public.__diesel_schema_migrations VALUES ('202701020445160000', '2027-01-02 04:48:20.937694');
 INSERT INTO public.__supra_indexer_entity_versions VALUES (1);
 INSERT INTO public.__supra_indexer_sink_versions VALUES (1);
 INSERT INTO public.__supra_indexer_versions VALUES (1);
-INSERT INTO public.block_heights VALUES ('vault', 3, 1, '3iBnLWYqNpsnUpN38wuBAhZEPv3G7gcYxi5rb4Esqkce', '0xde::vault::Vault', '050922310e44a205', 0, NULL, NULL, '3 DqVq4yh3rAiPrZPE73hd4vLf7hkUsmQ7T3htdPbogBKc', 12724969);
-INSERT INTO public.block_heights VALUES ('latest_vault', 3, 1, '3iBnLWYqNpsnUpN38wuBAhZEPv3G7gcYxi5rb4Esqkce', NULL, '1 of vault into latest_vault#fcf3095314c6f570-592ddb1b756bf548', 1, '{"vault":0}', NULL, '{"vault":3}', 12724969);
-INSERT INTO public.block_heights VALUES ('print:vault', 3, 1, '3iBnLWYqNpsnUpN38wuBAhZEPv3G7gcYxi5rb4Esqkce', NULL, 'sink', 1, '{"vault":0}', NULL, NULL, 12724969);
+INSERT INTO public.block_heights VALUES ('vault', 3, 1, '3iBnLWYqNpsnUpN38wuBAhZEPv3G7gcYxi5rb4Esqkce', '0xde::vault::Vault', '050922310e44a205', 0, NULL, NULL, '3 DqVq4yh3rAiPrZPE73hd4vLf7hkUsmQ7T3htdPbogBKc', 142251842);
+INSERT INTO public.block_heights VALUES ('latest_vault', 3, 1, '3iBnLWYqNpsnUpN38wuBAhZEPv3G7gcYxi5rb4Esqkce', NULL, '1 of vault into latest_vault#fcf3095314c6f570-592ddb1b756bf548', 1, '{"vault":0}', NULL, '{"vault":3}', 142251842);
+INSERT INTO public.block_heights VALUES ('print:vault', 3, 1, '3iBnLWYqNpsnUpN38wuBAhZEPv3G7gcYxi5rb4Esqkce', NULL, 'sink', 1, '{"vault":0}', NULL, NULL, 142251842);
 INSERT INTO public.latest_vault VALUES ('0x000000000000000000000000000000000000000000000000000000000005afe1', 3, false, 3);
 INSERT INTO public.latest_vault VALUES ('0x000000000000000000000000000000000000000000000000000000000005afe0', 2, false, 2);
 INSERT INTO public.vault VALUES (1, 0, 'G566qAYdzHRg8EZLyU3oGZhZri6d2XpsnHZrScQX697Z', '2023-11-14 22:13:20.25+00', 0, '0x000000000000000000000000000000000000000000000000000000000005afe1', 2002, 'changed', false, 'shared', NULL, NULL, '0x000000000000000000000000000000000000000000000000000000000005afe1', 1);

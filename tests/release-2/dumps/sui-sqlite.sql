@@ -61,7 +61,7 @@ CREATE TABLE __diesel_schema_migrations (
        version VARCHAR(50) PRIMARY KEY NOT NULL,
        run_on TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP
 );
-INSERT INTO __diesel_schema_migrations VALUES('202701012324340000','2027-01-02 03:53:52');
+INSERT INTO __diesel_schema_migrations VALUES('202701020445160000','2027-01-02 04:48:21');
 CREATE TABLE IF NOT EXISTS "bar" (
     "coin" text NOT NULL,
     "period" bigint NOT NULL,
@@ -126,6 +126,7 @@ CREATE TABLE IF NOT EXISTS "opened" (
     "block_time" text NOT NULL,
     "tx_sender" text NOT NULL,
     "event_type" text NOT NULL,
+    "terms" text NOT NULL,
     "vault" text NOT NULL,
     "fee",
     "note" text,

@@ -155,6 +155,7 @@ CREATE TABLE public.opened (
     block_time timestamp with time zone NOT NULL,
     tx_sender text NOT NULL,
     event_type text NOT NULL,
+    terms jsonb NOT NULL,
     vault text NOT NULL,
     fee numeric(20,0),
     note text
@@ -217,16 +218,16 @@ CREATE TABLE public.vault (
     id text NOT NULL,
     amount numeric(20,0) NOT NULL
 );
-INSERT INTO public.__diesel_schema_migrations VALUES ('202701012324340000', '2027-01-02 03:53:50.764663');
+INSERT INTO public.__diesel_schema_migrations VALUES ('202701020445160000', '2027-01-02 04:46:12.439122');
 INSERT INTO public.__supra_indexer_coin_versions VALUES (1);
 INSERT INTO public.__supra_indexer_entity_versions VALUES (1);
 INSERT INTO public.__supra_indexer_lookup_versions VALUES (1);
-INSERT INTO public.__supra_indexer_lookups VALUES ('label', '["0x00000000000000000000000000000000000000000000000000000000000000b1"]', 1, '2027-01-02 03:53:50.898026+00', '["seller 177"]', NULL);
-INSERT INTO public.__supra_indexer_lookups VALUES ('rate', '["0xc::coins::Gold","0x00000000000000000000000000000000000000000000000000000000000000b1"]', 1, '2027-01-02 03:53:50.899776+00', '["30"]', NULL);
-INSERT INTO public.__supra_indexer_lookups VALUES ('coin_info', '["0xc::coins::Gold"]', 1, '2027-01-02 03:53:50.902169+00', '["Gold","AU","6"]', NULL);
-INSERT INTO public.__supra_indexer_lookups VALUES ('rate', '["0xc::coins::Gold","0x00000000000000000000000000000000000000000000000000000000000000b0"]', 2, '2027-01-02 03:53:50.912389+00', '["30"]', NULL);
-INSERT INTO public.__supra_indexer_lookups VALUES ('label', '["0x00000000000000000000000000000000000000000000000000000000000000b0"]', 2, '2027-01-02 03:53:50.914318+00', '["seller 176"]', NULL);
-INSERT INTO public.__supra_indexer_removals OVERRIDING SYSTEM VALUE VALUES (1, 'seller', 3, 1798862030925322, '["0x00000000000000000000000000000000000000000000000000000000000000b1"]');
+INSERT INTO public.__supra_indexer_lookups VALUES ('coin_info', '["0xc::coins::Gold"]', 1, '2027-01-02 04:46:12.557366+00', '["Gold","AU","6"]', NULL);
+INSERT INTO public.__supra_indexer_lookups VALUES ('label', '["0x00000000000000000000000000000000000000000000000000000000000000b1"]', 1, '2027-01-02 04:46:12.560014+00', '["seller 177"]', NULL);
+INSERT INTO public.__supra_indexer_lookups VALUES ('rate', '["0xc::coins::Gold","0x00000000000000000000000000000000000000000000000000000000000000b1"]', 1, '2027-01-02 04:46:12.564921+00', '["30"]', NULL);
+INSERT INTO public.__supra_indexer_lookups VALUES ('label', '["0x00000000000000000000000000000000000000000000000000000000000000b0"]', 2, '2027-01-02 04:46:12.575317+00', '["seller 176"]', NULL);
+INSERT INTO public.__supra_indexer_lookups VALUES ('rate', '["0xc::coins::Gold","0x00000000000000000000000000000000000000000000000000000000000000b0"]', 2, '2027-01-02 04:46:12.579204+00', '["30"]', NULL);
+INSERT INTO public.__supra_indexer_removals OVERRIDING SYSTEM VALUE VALUES (1, 'seller', 3, 1798865172585736, '["0x00000000000000000000000000000000000000000000000000000000000000b1"]');
 INSERT INTO public.__supra_indexer_set_aside VALUES ('print:sale', 2, 1000000000000, 'sale:2:1000000000000:98ec5048f18e728c', false, '{"amount":"2","block_height":2,"block_time":"2026-09-21T14:00:00.440000Z","coin":"0xc::coins::Gold","event_index":1000000000000,"event_type":"own::market::SaleV2","fee":"18446744073709551615","seller":"0x00000000000000000000000000000000000000000000000000000000000000b0","tx_function":"0xa::market::buy","tx_hash":"0xdaa66d2c7ddf743fdaa66d2c7ddf743fdaa66d2c7ddf743fdaa66d2c7ddf743f","tx_sender":"0x00000000000000000000000000000000000000000000000000000000000a11ce"}', 'not this one', false);
 INSERT INTO public.__supra_indexer_sink_versions VALUES (1);
 INSERT INTO public.__supra_indexer_versions VALUES (1);
@@ -234,15 +235,15 @@ INSERT INTO public.__supra_indexer_versions VALUES (2);
 INSERT INTO public.bar VALUES ('0xc::coins::Gold', 60, '2026-09-21 14:00:00+00', 0.25, 0.75, 0.25, 0.75, 6, 3, 3);
 INSERT INTO public.bar VALUES ('0xc::coins::Gold', 604800, '2026-09-21 00:00:00+00', 0.25, 0.75, 0.25, 0.75, 6, 3, 3);
 INSERT INTO public.block_heights VALUES ('sale/2', 9223372036854775806, 1, '255', '0xa::market::SaleV2', 'added version', 0, NULL, NULL, '{"last_block":0,"lowest_change":null}', 0);
+INSERT INTO public.block_heights VALUES ('buy', 3, 1, '255', '0xa::market::buy', 'd03ba76d8bf0ba7a', 0, NULL, NULL, '3 0x78dde6e5fd29f05478dde6e5fd29f05478dde6e5fd29f05478dde6e5fd29f054', 114734304);
+INSERT INTO public.block_heights VALUES ('sale', 3, 1, '255', '0xa::market::Sale', '58fc3ccc266f14c5 with block time with tx function with tx sender also 1fc8d9c5f6b12bf3 in 2 versions', 0, NULL, NULL, '3 0x78dde6e5fd29f05478dde6e5fd29f05478dde6e5fd29f05478dde6e5fd29f054', 114734304);
+INSERT INTO public.block_heights VALUES ('bar', 3, 1, '255', NULL, '2 of sale into bar#2158bc886acc8126-ca8311a3e51295b3', 1, '{"sale":0}', NULL, '{"sale":3}', 114734304);
+INSERT INTO public.block_heights VALUES ('coin_info', 3, 1, '255', NULL, '1 by block of sale into coin_info#6c1bef075dbb1e07-f92ee8c3a71e2dfc-0bdaf091196bd10c-lookup', 1, '{"sale":0}', NULL, '{"sale":3}', 114734304);
+INSERT INTO public.block_heights VALUES ('print:sale', 3, 1, '255', NULL, 'sink', 1, '{"sale":0}', NULL, NULL, 114734304);
+INSERT INTO public.block_heights VALUES ('label', 3, 1, '255', NULL, '1 by block of sale into label#4e579b195beba807-eacf23693832a006-25ad03bc7837002e-lookup', 1, '{"sale":0}', NULL, '{"sale":3}', 114734304);
+INSERT INTO public.block_heights VALUES ('rate', 3, 1, '255', NULL, '1 by block of sale into rate#2adb3685d531070a-b4998bfec61bd367-8c284866fbba0489-lookup', 1, '{"sale":0}', NULL, '{"sale":3}', 114734304);
+INSERT INTO public.block_heights VALUES ('sellers', 3, 1, '255', NULL, '2 by block of sale, label@4e579b195beba807-eacf23693832a006, rate@2adb3685d531070a-b4998bfec61bd367 into seller#17725ca4b5660b12', 1, '{"label":1,"rate":1,"sale":0}', NULL, '{"sale":3}', 114734304);
 INSERT INTO public.block_heights VALUES ('buy/pruned', 1, 1, '255', NULL, 'pruned', 1, NULL, NULL, NULL, 0);
-INSERT INTO public.block_heights VALUES ('buy', 3, 1, '255', '0xa::market::buy', 'd03ba76d8bf0ba7a', 0, NULL, NULL, '3 0x78dde6e5fd29f05478dde6e5fd29f05478dde6e5fd29f05478dde6e5fd29f054', 1308931594);
-INSERT INTO public.block_heights VALUES ('sale', 3, 1, '255', '0xa::market::Sale', '58fc3ccc266f14c5 with block time with tx function with tx sender also 1fc8d9c5f6b12bf3 in 2 versions', 0, NULL, NULL, '3 0x78dde6e5fd29f05478dde6e5fd29f05478dde6e5fd29f05478dde6e5fd29f054', 1308931594);
-INSERT INTO public.block_heights VALUES ('bar', 3, 1, '255', NULL, '2 of sale into bar#2158bc886acc8126-ca8311a3e51295b3', 1, '{"sale":0}', NULL, '{"sale":3}', 1308931594);
-INSERT INTO public.block_heights VALUES ('coin_info', 3, 1, '255', NULL, '1 by block of sale into coin_info#6c1bef075dbb1e07-f92ee8c3a71e2dfc-0bdaf091196bd10c-lookup', 1, '{"sale":0}', NULL, '{"sale":3}', 1308931594);
-INSERT INTO public.block_heights VALUES ('print:sale', 3, 1, '255', NULL, 'sink', 1, '{"sale":0}', NULL, NULL, 1308931594);
-INSERT INTO public.block_heights VALUES ('label', 3, 1, '255', NULL, '1 by block of sale into label#4e579b195beba807-eacf23693832a006-25ad03bc7837002e-lookup', 1, '{"sale":0}', NULL, '{"sale":3}', 1308931594);
-INSERT INTO public.block_heights VALUES ('rate', 3, 1, '255', NULL, '1 by block of sale into rate#2adb3685d531070a-b4998bfec61bd367-8c284866fbba0489-lookup', 1, '{"sale":0}', NULL, '{"sale":3}', 1308931594);
-INSERT INTO public.block_heights VALUES ('sellers', 3, 1, '255', NULL, '2 by block of sale, label@4e579b195beba807-eacf23693832a006, rate@2adb3685d531070a-b4998bfec61bd367 into seller#17725ca4b5660b12', 1, '{"label":1,"rate":1,"sale":0}', NULL, '{"sale":3}', 1308931594);
 INSERT INTO public.buy VALUES (2, 0, '0xdaa66d2c7ddf743fdaa66d2c7ddf743fdaa66d2c7ddf743fdaa66d2c7ddf743f', '2026-09-21 14:00:00.44+00', '0x00000000000000000000000000000000000000000000000000000000000a11ce', '["0xc::coins::Gold"]', 0, true, 'Executed successfully', 9, 'user', NULL, 2);
 INSERT INTO public.buy VALUES (3, 0, '0x78dde6e5fd29f05478dde6e5fd29f05478dde6e5fd29f05478dde6e5fd29f054', '2026-09-21 14:00:00.66+00', '0x00000000000000000000000000000000000000000000000000000000000a11ce', '["0xc::coins::Gold"]', 0, true, 'Executed successfully', 9, 'user', NULL, 3);
 INSERT INTO public.coin_info VALUES ('0xc::coins::Gold', 'Gold', 'AU', 6, 1);

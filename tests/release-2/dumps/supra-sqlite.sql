@@ -50,7 +50,7 @@ CREATE TABLE __supra_indexer_removals (
              unix_micros bigint NOT NULL,
              key text
          );
-INSERT INTO __supra_indexer_removals VALUES(1,'seller',3,1798862031739094,'["0x00000000000000000000000000000000000000000000000000000000000000b1"]');
+INSERT INTO __supra_indexer_removals VALUES(1,'seller',3,1798865311350985,'["0x00000000000000000000000000000000000000000000000000000000000000b1"]');
 CREATE TABLE __supra_indexer_entity_versions (version bigint NOT NULL PRIMARY KEY);
 INSERT INTO __supra_indexer_entity_versions VALUES(1);
 CREATE TABLE IF NOT EXISTS "__supra_indexer_lookups" (
@@ -62,11 +62,11 @@ CREATE TABLE IF NOT EXISTS "__supra_indexer_lookups" (
     "error" text,
     PRIMARY KEY ("lookup", "key")
 ) WITHOUT ROWID;
-INSERT INTO __supra_indexer_lookups VALUES('coin_info','["0xc::coins::Gold"]',1,'2027-01-02T03:53:51.725270Z','["Gold","AU","6"]',NULL);
-INSERT INTO __supra_indexer_lookups VALUES('label','["0x00000000000000000000000000000000000000000000000000000000000000b0"]',2,'2027-01-02T03:53:51.728525Z','["seller 176"]',NULL);
-INSERT INTO __supra_indexer_lookups VALUES('label','["0x00000000000000000000000000000000000000000000000000000000000000b1"]',1,'2027-01-02T03:53:51.728525Z','["seller 177"]',NULL);
-INSERT INTO __supra_indexer_lookups VALUES('rate','["0xc::coins::Gold","0x00000000000000000000000000000000000000000000000000000000000000b0"]',2,'2027-01-02T03:53:51.736483Z','["30"]',NULL);
-INSERT INTO __supra_indexer_lookups VALUES('rate','["0xc::coins::Gold","0x00000000000000000000000000000000000000000000000000000000000000b1"]',1,'2027-01-02T03:53:51.725982Z','["30"]',NULL);
+INSERT INTO __supra_indexer_lookups VALUES('coin_info','["0xc::coins::Gold"]',1,'2027-01-02T04:48:31.337426Z','["Gold","AU","6"]',NULL);
+INSERT INTO __supra_indexer_lookups VALUES('label','["0x00000000000000000000000000000000000000000000000000000000000000b0"]',2,'2027-01-02T04:48:31.334850Z','["seller 176"]',NULL);
+INSERT INTO __supra_indexer_lookups VALUES('label','["0x00000000000000000000000000000000000000000000000000000000000000b1"]',1,'2027-01-02T04:48:31.334850Z','["seller 177"]',NULL);
+INSERT INTO __supra_indexer_lookups VALUES('rate','["0xc::coins::Gold","0x00000000000000000000000000000000000000000000000000000000000000b0"]',2,'2027-01-02T04:48:31.346939Z','["30"]',NULL);
+INSERT INTO __supra_indexer_lookups VALUES('rate','["0xc::coins::Gold","0x00000000000000000000000000000000000000000000000000000000000000b1"]',1,'2027-01-02T04:48:31.330954Z','["30"]',NULL);
 CREATE TABLE __supra_indexer_lookup_versions (version bigint NOT NULL PRIMARY KEY);
 INSERT INTO __supra_indexer_lookup_versions VALUES(1);
 CREATE TABLE IF NOT EXISTS "coin_info" (
@@ -98,7 +98,7 @@ CREATE TABLE __diesel_schema_migrations (
        version VARCHAR(50) PRIMARY KEY NOT NULL,
        run_on TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP
 );
-INSERT INTO __diesel_schema_migrations VALUES('202701012324340000','2027-01-02 03:53:51');
+INSERT INTO __diesel_schema_migrations VALUES('202701020445160000','2027-01-02 04:48:31');
 CREATE TABLE IF NOT EXISTS "bar" (
     "coin" text NOT NULL,
     "period" bigint NOT NULL,
@@ -167,6 +167,7 @@ CREATE TABLE IF NOT EXISTS "opened" (
     "block_time" text NOT NULL,
     "tx_sender" text NOT NULL,
     "event_type" text NOT NULL,
+    "terms" text NOT NULL,
     "vault" text NOT NULL,
     "fee",
     "note" text,

@@ -167,6 +167,7 @@ async fn serve(context: RouteContext) -> Result<(), RouteError> {
 
 fn simulate(database: &TestDatabase) {
     let _: (Vec<Bar>, Vec<BarRow>) = (database.entities::<Bar>(), database.entity_rows::<Bar>());
+    let _: (Vec<String>, Pubkey) = (database.errors(), [0; 32].into());
 
     let chain = supra::samples::live(1, Duration::ZERO);
     chain.issue_coin("", "", "", 0);

@@ -101,11 +101,18 @@ pub struct LatestVault {
 #[derive(SuiEvent)]
 #[sui(event = "0xde::vault::Opened", also = "0xdf::vault::OpenedV2")]
 pub struct Opened {
+    pub terms: Terms,
+    #[sui(copy = terms.vault)]
     pub vault: Address,
     #[sui(trailing)]
     pub fee: Option<u64>,
     #[sui(trailing_option)]
     pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, MoveStruct)]
+pub struct Terms {
+    pub vault: Address,
 }
 
 #[derive(SolanaInstruction)]

@@ -4,7 +4,7 @@
 //   const client = createClient("http://localhost:8080");
 //   const page = await client.tables.pool.page({ sort: ["-volume"], limit: 10 });
 
-import { ACTIVITY_TABLES, TABLES } from "./sample.js";
+import { ACTIVITY_TABLES, type JsonColumns, TABLES } from "./sample.js";
 
 // Rows
 
@@ -39,6 +39,9 @@ export type TableName = keyof Tables;
 type Columns<T extends TableName> = Tables[T]["columns"];
 export type Column<T extends TableName> = keyof Columns<T> & string;
 type TypeOf<T extends TableName, C extends Column<T>> = Columns<T>[C] extends { type: infer K extends ColumnType } ? K : never;
+type ValueOf<T extends TableName, C extends Column<T>> = `${T}.${C}` extends infer N extends keyof JsonColumns
+  ? JsonColumns[N]
+  : Values[TypeOf<T, C>];
 type NullOf<T extends TableName, C extends Column<T>> = Columns<T>[C] extends { nullable: true } ? null : never;
 type ColumnOfType<T extends TableName, K> = { [C in Column<T>]: TypeOf<T, C> extends K ? C : never }[Column<T>];
 type Ordered<T extends TableName> = ColumnOfType<T, Exclude<ColumnType, "json">>;
@@ -46,7 +49,7 @@ type Summable<T extends TableName> = ColumnOfType<T, "integer" | "number" | "big
 type Comparable<T extends TableName> = ColumnOfType<T, Exclude<ColumnType, "json" | "boolean" | "bytes">>;
 
 /** A row of the table `T`, or only its columns `S`. */
-export type Row<T extends TableName, S extends Column<T> = Column<T>> = { [C in S]: Values[TypeOf<T, C>] | NullOf<T, C> };
+export type Row<T extends TableName, S extends Column<T> = Column<T>> = { [C in S]: ValueOf<T, C> | NullOf<T, C> };
 export type Key<T extends TableName> = Row<T, Tables[T]["key"][number] & Column<T>>;
 
 // Queries

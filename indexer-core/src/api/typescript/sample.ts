@@ -9,6 +9,7 @@ export const TABLES = {
       block_height: { type: "integer", nullable: false },
       event_index: { type: "integer", nullable: false },
       pair: { type: "string", nullable: false },
+      route: { type: "json", nullable: false },
       tx_sender: { type: "address", nullable: true },
     },
   },
@@ -24,3 +25,7 @@ export const TABLES = {
 } as const;
 
 export const ACTIVITY_TABLES = ["swap"] as const;
+
+export interface JsonColumns {
+  "swap.route": ReadonlyArray<{ pool: string }>;
+}

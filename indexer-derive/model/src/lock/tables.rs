@@ -13,6 +13,7 @@ pub(super) fn oldest_version(table: &Table) -> u32 {
     let is_of_first_release = |event: &EventOrigin| {
         event.subject == Subject::Event
             && event.also.is_empty()
+            && table.on_chain_fields().count() == table.fields().count()
             && [BlockOptions::NONE, BlockOptions::DETAILS].contains(&event.block_options)
     };
     match &table.origin {

@@ -95,10 +95,15 @@ impl EventStruct {
         this
     }
 
-    /// The fields that are read from its JSON or its bytes, which are all but the accounts.
-    pub fn data_fields(&self) -> Vec<&Field> {
+    /// The fields that are read from the chain, which are all but the copies.
+    pub fn on_chain_fields(&self) -> Vec<&Field> {
         let fields = self.item.fields.iter().map(|field| &field.field);
-        fields.filter(|field| field.account.is_none()).collect()
+        fields.filter(|field| !field.is_copy()).collect()
+    }
+
+    /// Those of them that are read from its JSON or its bytes, which are all but the accounts.
+    pub fn data_fields(&self) -> Vec<&Field> {
+        self.on_chain_fields().into_iter().filter(|field| field.account.is_none()).collect()
     }
 
     /// Its event and then each later version, with where it is written.

@@ -3,6 +3,7 @@
 //! Every reader goes on after a mistake and adds it to [`Errors`], so one run reports them all.
 
 mod attributes;
+mod copies;
 mod entity;
 mod event;
 mod nested;

@@ -5,7 +5,7 @@ use syn::{Attribute, Data, DeriveInput, Fields, Ident, Member, Type};
 
 use super::attributes::{Options, Place};
 use super::types::{TypeError, apparent_shape, declared_shape};
-use super::{Errors, Name};
+use super::{Errors, Name, copies};
 use crate::names::{excerpt, is_word};
 use crate::shape::Shape;
 use crate::subject::Subject;
@@ -40,6 +40,9 @@ pub struct Field {
     pub on_chain: Name,
     /// Set if it holds an account of an instruction, and not an argument.
     pub account: Option<Account>,
+    /// Set if it is not read from the chain, but repeats the nested field at this path. Its on-chain name is
+    /// then that path, with dots.
+    pub copy_of: Option<Vec<Member>>,
     /// The shape that `stored_as` declares.
     pub declared: Option<Shape>,
     /// The shape that the text of its type suggests, if it names only built-in types.
@@ -107,9 +110,16 @@ impl Field {
         let mut fields: Vec<_> = fields.iter().zip(fields.members()).map(read).collect();
         name_by_position(&mut fields, place);
         if place.is_on_chain() {
-            check_on_chain_names(fields.iter().map(|(field, _)| &field.on_chain), errors);
+            let read = fields.iter().map(|(field, _)| field).filter(|field| !field.is_copy());
+            check_on_chain_names(read.map(|field| &field.on_chain), errors);
         }
+        copies::name_and_check(&mut fields, errors);
         fields
+    }
+
+    /// Whether it repeats a nested field.
+    pub fn is_copy(&self) -> bool {
+        self.copy_of.is_some()
     }
 
     /// Its shape, if `stored_as` or the text of its type tells.
@@ -141,6 +151,7 @@ impl Field {
         let field = Self {
             on_chain: options.rename.clone().unwrap_or_else(|| member_name(&member, &field.ty)),
             account: None,
+            copy_of: options.copy.clone(),
             member,
             ty: field.ty.clone(),
             docs: field.attrs.iter().filter(|attr| attr.path().is_ident("doc")).cloned().collect(),
@@ -181,7 +192,7 @@ fn refuse_cfg(attributes: &[Attribute], errors: &mut Errors) {
     }
 }
 
-fn member_name(member: &Member, ty: &Type) -> Name {
+pub(super) fn member_name(member: &Member, ty: &Type) -> Name {
     match member {
         Member::Named(ident) => Name::from(ident),
         Member::Unnamed(position) => Name { text: position.index.to_string(), span: ty.span() },

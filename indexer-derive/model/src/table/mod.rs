@@ -231,6 +231,11 @@ impl Table {
         self.columns.iter().filter_map(|column| Some((column.field.as_deref()?, column)))
     }
 
+    /// The same without the copies of nested fields, whose names are paths.
+    pub fn on_chain_fields(&self) -> impl Iterator<Item = (&str, &Column)> {
+        self.fields().filter(|(field, _)| !field.contains('.'))
+    }
+
     /// The column that holds the on-chain `field`.
     pub fn column_of(&self, field: &str) -> Option<&Column> {
         self.columns.iter().find(|column| column.field.as_deref() == Some(field))

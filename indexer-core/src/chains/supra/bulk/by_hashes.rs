@@ -89,9 +89,7 @@ impl ByHashes {
             Some(transaction) => {
                 self.read(transaction, listed).map_err(|error| node.malformed(&error))
             }
-            None => {
-                Err(Fault::Busy(format!("a server lacks a transaction of block {}", listed.0)))
-            }
+            None => Err(Fault::Busy(format!("a server lacks a transaction of block {}", listed.0))),
         };
         transactions.iter().zip(asked).map(read).collect()
     }

@@ -6,8 +6,9 @@ mod place;
 use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
+use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Attribute, Ident, Lit, LitInt, LitStr, Meta, Path, Token, Type, token};
+use syn::{Attribute, Ident, Lit, LitInt, LitStr, Member, Meta, Path, Token, Type, token};
 
 pub(super) use place::Place;
 use place::{Choices, chain_of};
@@ -30,6 +31,8 @@ pub(super) struct Options {
     pub tx_sender: Option<Span>,
     pub tx_function: Option<Span>,
     pub rename: Option<Name>,
+    /// A field of the struct, and then one inside it for each level.
+    pub copy: Option<Vec<Member>>,
     /// With the position, if that is given.
     pub account: Option<Option<u8>>,
 
@@ -156,6 +159,7 @@ impl Options {
             "type_arg" => set_once(&mut self.type_arg, span),
             "latest" => set_once(&mut self.latest, span),
             "rename" => set_once(&mut self.rename, assigned(input, string)?),
+            "copy" => set_once(&mut self.copy, assigned(input, nested_field)?),
             "table" => set_once(&mut self.table, assigned(input, string)?),
             "column" => set_once(&mut self.column, assigned(input, string)?),
             "stored_as" => set_once(&mut self.stored_as, assigned(input, |input| input.parse())?),
@@ -219,6 +223,15 @@ fn bytes(input: ParseStream<'_>) -> syn::Result<Vec<u8>> {
 
 fn names(input: ParseStream<'_>) -> syn::Result<Vec<Name>> {
     one_or_more(input, |input| Ok(Name::from(&input.call(Ident::parse_any)?)))
+}
+
+/// `field.inner`, with any number of further levels.
+fn nested_field(input: ParseStream<'_>) -> syn::Result<Vec<Member>> {
+    let path = Punctuated::<Member, Token![.]>::parse_separated_nonempty(input)?;
+    if path.len() < 2 {
+        return Err(input.error("it is not inside a field"));
+    }
+    Ok(path.into_iter().collect())
 }
 
 /// One period or a list of them, each a string or a number of seconds.

@@ -25,6 +25,7 @@ pub(in crate::syntax) enum Place {
 type Choice = (&'static str, &'static str);
 
 const RENAME: Choice = ("rename", "rename = \"on_chain_name\"");
+const COPY: Choice = ("copy", "copy = header.wallet");
 const STORED_AS: Choice = ("stored_as", "stored_as = u64");
 
 const OF_TABLE: &[Choice] = &[
@@ -146,12 +147,12 @@ impl Choices {
             }
             Place::Event(Subject::Object) => &[&[OBJECT], OF_TABLE],
             Place::EventField(Subject::Event) if is_binary => {
-                &[OF_COLUMN, &[RENAME], OF_BINARY_FIELD]
+                &[OF_COLUMN, &[RENAME, COPY], OF_BINARY_FIELD]
             }
-            Place::EventField(Subject::Event | Subject::Object) => &[OF_COLUMN, &[RENAME]],
+            Place::EventField(Subject::Event | Subject::Object) => &[OF_COLUMN, &[RENAME, COPY]],
             Place::EventField(Subject::Call) => &[OF_COLUMN],
             Place::EventField(Subject::Instruction) => {
-                &[&[ACCOUNT, RENAME], OF_COLUMN, OF_BINARY_FIELD]
+                &[&[ACCOUNT, RENAME, COPY], OF_COLUMN, OF_BINARY_FIELD]
             }
             Place::View => &[OF_VIEW, OF_TABLE],
             Place::ViewField => &[OF_VIEW_FIELD, OF_COLUMN],

@@ -1,4 +1,4 @@
--- supra-indexer stamp: 34ca66c6e2c7019d
+-- supra-indexer stamp: cf9a8960f4769e35
 
 -- Bar
 CREATE TABLE "bar" (
@@ -83,6 +83,7 @@ CREATE TABLE "opened" (
     "block_time" timestamp with time zone NOT NULL,
     "tx_sender" text NOT NULL,
     "event_type" text NOT NULL,
+    "terms" jsonb NOT NULL,
     "vault" text NOT NULL,
     "fee" numeric(20,0),
     "note" text,
