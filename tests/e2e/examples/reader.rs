@@ -123,11 +123,12 @@ impl Reader {
         numbered().fold(marked, |text, (n, it)| text.replace(&marker(n), &it.1))
     }
 
-    /// Presses Ctrl-C for each command that was left running. None may have ended by itself.
+    /// Stops each command that was left running. None may have ended by itself.
     pub fn stop_all(&mut self) {
         while let Some(mut terminal) = self.running.pop() {
             assert!(!terminal.0.has_exited(), "a command has ended:\n{}", terminal.0.output());
-            terminal.signal(Signal::INT);
+            // Not SIGINT, which is ignored by all that a background job starts.
+            terminal.signal(Signal::TERM);
             wait_until("a command stops", || terminal.0.has_exited());
         }
     }

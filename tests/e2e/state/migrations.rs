@@ -171,7 +171,7 @@ fn a_project_can_be_for_one_database_from_the_start() {
     let scaffold =
         |flags| package.scaffold(&format!("--event {} {source} {flags}", samples::DEPOSIT));
     scaffold("--database mysql").exited(2, &["`postgres` or `sqlite`"]);
-    scaffold("--database PostgreSQL").exited(0, &["--database-url postgres://"]);
+    scaffold("--database PostgreSQL").exited(0, &["--database-url", "postgres://"]);
     package
         .cli(&format!("add {} {source} --database sqlite", samples::SWAP))
         .exited(1, &["another database"]);
