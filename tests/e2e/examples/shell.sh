@@ -8,6 +8,8 @@ save_state() {
     mv "$NEXT_STATE.new" "$NEXT_STATE"
 }
 trap save_state DEBUG EXIT
+# With a trap, a shell that is stopped first waits for its command to end.
+trap exit TERM
 
 supra-indexer() { "$TEST_CLI" "$@"; }
 tsc() { "$CHECKOUT/tests/dashboard/node_modules/.bin/tsc" "$@"; }
