@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
@@ -37,6 +38,11 @@ impl TaskGroup {
 
     /// Like [`Self::spawn`]. An error or a panic is logged at once, since the others may run for long.
     pub fn spawn_fallible(&self, task: impl Future<Output = Result<(), Error>> + Send + 'static) {
+        self.spawn_boxed(Box::pin(task));
+    }
+
+    /// It is not generic, so Tokio's code for a task is compiled once.
+    fn spawn_boxed(&self, task: BoxFuture<'static, Result<(), Error>>) {
         let stop = self.stop.clone();
         let running = tokio::spawn(async move {
             tokio::select! {

@@ -42,6 +42,8 @@ pub(super) fn new(folder: &Path, sdk: Option<&str>, database: Option<Backend>) -
          [dependencies]\ndiesel = \"2.4\"\nsupra-indexer = {dependency}\n\
          tokio = {{ version = \"1\", features = [\"macros\", \"rt-multi-thread\"] }}\n\n\
          {test_kit}\
+         # The first build is quicker without debug information for the dependencies.\n\
+         [profile.dev]\npackage.\"*\".debug = false\n\n\
          # A sum that overflows in a handler is then a failure, and not a wrong number.\n\
          [profile.release]\noverflow-checks = true\npackage.\"*\".overflow-checks = false\n",
         package_name(folder)?

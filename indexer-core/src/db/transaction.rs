@@ -1,5 +1,6 @@
 //! Transactions: on a blocking thread, as many at once as there are connections, and with retries.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +16,10 @@ use crate::{Error, StoreError};
 /// A worker that may give up does so once its code has failed this often in a row, and for this long.
 const TRIES_BEFORE_GIVING_UP: usize = 5;
 const TIME_BEFORE_GIVING_UP: Duration = Duration::from_secs(10);
+
+/// Work without its types, so that the code of a transaction is compiled once and not for each caller.
+type BoxedWork =
+    Box<dyn FnOnce(&mut DbConnection<'_>) -> Result<Box<dyn Any + Send>, Failure> + Send>;
 
 /// Whose transactions these are, which decides how one is ended if its process freezes.
 #[derive(Clone, Copy)]
@@ -57,6 +62,16 @@ impl Database {
         access: Access,
         work: impl FnOnce(&mut DbConnection<'_>) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Failure> {
+        let work: BoxedWork = Box::new(|connection| Ok(Box::new(work(connection)?)));
+        let outcome = self.run_boxed(access, work).await?;
+        Ok(*outcome.downcast().expect("it is what `work` has returned"))
+    }
+
+    async fn run_boxed(
+        &self,
+        access: Access,
+        work: BoxedWork,
+    ) -> Result<Box<dyn Any + Send>, Failure> {
         let tracked = self.tracker.as_ref().map(Tracker::queue);
         let permit = Arc::clone(&self.permits).acquire_owned().await;
         let this = self.clone();
