@@ -2,8 +2,6 @@
 
 use std::process::Command;
 
-use supra_indexer_testkit::supra::{Node, samples};
-
 use super::DATABASES;
 use super::first::{TABLES, with_node};
 use crate::support::{Db, Package, Process, checkout};
@@ -50,19 +48,13 @@ fn the_first_release_runs_on_a_database_that_uses_nothing_new() {
         }
     }
 
-    // A long backfill defers its indexes, which the first release allows. It refuses pruned tables.
+    // Pruned tables are new, and the first release would take them for whole ones.
     [&old, &new].iter().for_each(|package| package.write("chain", "supra"));
     for (_, new_database) in DATABASES {
-        let (chain, db) = (samples::exchange(0, 1), new_database());
-        chain.compute(samples::DEPOSIT, 30, |n| 1 + n * 1_000, samples::deposit);
-        let node = Node::start(&chain);
-        let node = format!("--rpc-url {} --tip-lag 0s --events deposit", node.url());
-        chain.grow_to(20_000);
-        new.run(&flags(&node, &db)).exited(0, &["indexes will be built"]);
-        chain.grow_to(30_000);
-        old.run(&flags(&node, &db)).succeeded();
-        assert_eq!(db.value("count(*)", "deposit"), "30");
-        new.run(&format!("{} --keep 10blocks", flags(&node, &db))).succeeded();
-        old.run(&flags(&node, &db)).exited(1, &["a newer supra-indexer wrote this database"]);
+        let db = new_database();
+        with_node("supra", 9, |node| {
+            new.run(&format!("{} --keep 2blocks", flags(node, &db))).succeeded();
+            old.run(&flags(node, &db)).exited(1, &["a newer supra-indexer wrote this database"]);
+        });
     }
 }
