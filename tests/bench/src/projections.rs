@@ -189,7 +189,7 @@ pub fn make_coin_events(db: &mut PgConnection, accounts: u64, events: u64) -> Re
 
 /// Appends a copy of every block, which is quicker than indexing as many again.
 fn double_history(db: &mut PgConnection) -> Result<()> {
-    let blocks = number(db, "SELECT max(block_height) FROM block_heights")?;
+    let blocks = number(db, "SELECT block_height FROM block_heights WHERE name = 'swap_event'")?;
     for table in TABLES {
         db.batch_execute(&format!(
             "CREATE TEMP TABLE copy AS SELECT * FROM {table};
