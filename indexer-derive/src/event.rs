@@ -271,42 +271,28 @@ impl Traits<'_> {
     fn decode(&self, this: &TokenStream, raw: &Ident, version: &Ident) -> TokenStream {
         let private = private();
         let input = local("input");
+        let fields = self.event.on_chain_fields();
         let has_versions = !self.versions.is_empty();
         match self.event.chain.spec().encoding {
-            Encoding::Json if self.event.subject.is_function() => shapes::decode_in_order(
-                &quote!(#private::payload(#raw)?),
-                self.event.on_chain_fields(),
-                &quote!(),
-            ),
+            Encoding::Json if self.event.subject.is_function() => {
+                shapes::decode_in_order(&quote!(#private::payload(#raw)?), fields, &quote!())
+            }
             Encoding::Json => {
                 let finder = if has_versions { quote!(fields_or_null) } else { quote!(fields) };
-                shapes::decode(
-                    &quote!(#private::payload(#raw)?.#finder),
-                    this,
-                    self.event.on_chain_fields(),
-                )
+                shapes::decode(&quote!(#private::payload(#raw)?.#finder), this, fields)
             }
             Encoding::Binary(format) => {
                 let format = shapes::variant(format);
                 let read = match has_versions {
-                    true => versions::read(
-                        this,
-                        &input,
-                        version,
-                        self.versions,
-                        &self.event.on_chain_fields(),
-                    ),
+                    true => versions::read(this, &input, version, self.versions, &fields),
                     false => {
                         let data = self
                             .event
                             .data_fields()
                             .into_iter()
                             .map(|field| shapes::read_field(&input, field));
-                        let accounts = self
-                            .event
-                            .on_chain_fields()
-                            .into_iter()
-                            .filter_map(|field| take_account(raw, field));
+                        let accounts =
+                            fields.into_iter().filter_map(|field| take_account(raw, field));
                         let values = data.chain(accounts);
                         quote!(#this { #(#values),* })
                     }

@@ -49,20 +49,20 @@ pub(super) fn register(files: &mut Files, main: &Path, structs: &[(String, Strin
         .iter()
         .map(|(stem, name)| format!(".index::<events::{}::{name}>()", rust_identifier(stem)))
         .collect();
-    let mut finder = BuilderFinder(None);
+    let mut finder = BuilderFinder::default();
     finder.visit_file(&syn::parse_file(&text)?);
-    match finder.0 {
-        Some(BuilderEnd::Run(dot)) => {
+    match (finder.run, finder.last_call) {
+        (Some(dot), _) => {
             let at = offset(&text, dot);
             let separator = separator_at(&text, at);
             text.insert_str(at, &(calls.join(&separator) + &separator));
         }
-        Some(BuilderEnd::LastCall(dot, bracket)) => {
+        (None, Some((dot, bracket))) => {
             let separator = separator_at(&text, offset(&text, dot));
             let at = offset(&text, bracket) + 1;
             text.insert_str(at, &(separator.clone() + &calls.join(&separator)));
         }
-        None => say!(
+        (None, None) => say!(
             "Add these to your `Indexer`, which was not found in {}:\n    {}",
             main.display(),
             calls.join("\n    ")
@@ -133,13 +133,12 @@ fn line_end(text: &str) -> &'static str {
 }
 
 /// Finds where a chain of calls that builds an indexer takes another call.
-struct BuilderFinder(Option<BuilderEnd>);
-
-enum BuilderEnd {
+#[derive(Default)]
+struct BuilderFinder {
     /// The dot of its `.run()`.
-    Run(Span),
-    /// The dot and the brackets of its last call, where the indexer is returned or stored.
-    LastCall(Span, Span),
+    run: Option<Span>,
+    /// The dot and the closing bracket of its last call, where the indexer is returned or stored.
+    last_call: Option<(Span, Span)>,
 }
 
 impl Visit<'_> for BuilderFinder {
@@ -150,12 +149,9 @@ impl Visit<'_> for BuilderFinder {
         });
         let has = |name| chain.clone().any(|call| call.method == name);
         if call.method == "run" && (has("migrations") || has("index")) {
-            if !matches!(self.0, Some(BuilderEnd::Run(_))) {
-                self.0 = Some(BuilderEnd::Run(call.dot_token.span));
-            }
+            self.run.get_or_insert(call.dot_token.span);
         } else if has("migrations") && !has("run") && !has("router") {
-            let end = BuilderEnd::LastCall(call.dot_token.span, call.paren_token.span.close());
-            self.0.get_or_insert(end);
+            self.last_call.get_or_insert((call.dot_token.span, call.paren_token.span.close()));
         }
         visit::visit_expr_method_call(self, call);
     }

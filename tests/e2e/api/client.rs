@@ -11,7 +11,7 @@ use super::dashboard::check;
 use super::tables::holdings;
 use super::{Served, deposits};
 use crate::state::step;
-use crate::support::{Api, Db, Process, command, free_port, wait_until};
+use crate::support::{Api, Db, Process, checkout, command, free_port, wait_until};
 
 /// Makes `folder` a package that has the client of `program`.
 pub(super) fn write_client(folder: &Path, program: &str, db: &Db, flags: &str) {
@@ -34,10 +34,13 @@ fn compile(program: &str, db: &Db, flags: &str, source: &str) -> PathBuf {
 
 /// Compiles the `main.ts` in `folder`.
 pub(crate) fn check_types(folder: &Path) {
-    let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
     let options = "--strict --noUncheckedIndexedAccess --exactOptionalPropertyTypes --declaration \
                    --target es2022 --module es2022 --moduleResolution bundler main.ts";
-    let mut tsc = Command::new(tests.join("dashboard/node_modules/.bin/tsc"));
+    run_tsc(folder, options);
+}
+
+pub(crate) fn run_tsc(folder: &Path, options: &str) {
+    let mut tsc = Command::new(checkout().join("tests/dashboard/node_modules/.bin/tsc"));
     Process::start(tsc.args(options.split_whitespace()).current_dir(folder)).finish().succeeded();
 }
 

@@ -2,15 +2,15 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 use supra_indexer_testkit::supra::{Chain, Node, Transaction, samples};
 
 use super::EXAMPLE;
+use crate::api::client::run_tsc;
 use crate::api::dashboard::{check, wait_for};
-use crate::support::{Api, Db, Process, Receiver, wait_until};
+use crate::support::{Api, Db, Receiver, wait_until};
 
 const MAX_LINES: usize = 150;
 const BLOCK_TIME: Duration = Duration::from_secs(6 * 3_600);
@@ -89,8 +89,7 @@ fn build_page() -> PathBuf {
         }
     }
     fs::write(folder.join("client.ts"), EXAMPLE.run("client typescript").succeeded()).unwrap();
-    let tsc = Path::new(env!("CARGO_MANIFEST_DIR")).join("dashboard/node_modules/.bin/tsc");
-    Process::start(Command::new(tsc).current_dir(&folder)).finish().succeeded();
+    run_tsc(&folder, "");
     folder
 }
 
